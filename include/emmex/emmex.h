@@ -1,0 +1,13 @@
+#pragma once
+
+// The whole C++ API.
+
+#include "emmex/autograd.h"
+#include "emmex/error.h"
+#include "emmex/executor.h"
+#include "emmex/ndarray.h"
+#include "emmex/ops.h"
+#include "emmex/random.h"
+#include "emmex/runtime.h"
+#include "emmex/symbol.h"
+#include "emmex/tensor.h"

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+
+#include "emmex/function.h"
+#include "emmex/shape.h"
+
+namespace emmex::op {
+
+enum class ActType { kRelu, kSigmoid, kSoftrelu, kSoftsign, kTanh };
+
+struct Activation {
+  ActType act_type = ActType::kRelu;
+};
+inline constexpr Function<Activation> activation{"Activation"};
+
+enum class LeakyType { kElu, kGelu, kLeaky, kPrelu, kRrelu, kSelu };
+
+/// Takes data, and with kPrelu a gamma for each channel.
+struct LeakyReLU {
+  LeakyType act_type = LeakyType::kLeaky;
+  double slope = 0.25;
+  double lower_bound = 0.125;
+  double upper_bound = 0.334;
+};
+inline constexpr Function<LeakyReLU> leaky_relu{"LeakyReLU"};
+
+enum class DropoutMode { kAlways, kTraining };
+
+struct Dropout {
+  double p = 0.5;
+  DropoutMode mode = DropoutMode::kTraining;
+  Shape axes{};
+  std::optional<bool> cudnn_off = false;
+};
+inline constexpr Function<Dropout> dropout{"Dropout"};
+
+}  // namespace emmex::op

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "emmex/function.h"
+#include "emmex/shape.h"
+
+namespace emmex::op {
+
+enum class Layout { kNCDHW, kNCHW, kNCW, kNDHWC, kNHWC, kNWC };
+enum class CudnnTune { kFastest, kLimitedWorkspace, kOff };
+
+/// Takes data, weight and bias. `workspace` and the cuDNN options never change the result.
+struct Convolution {
+  Shape kernel{};
+  Shape stride{};
+  Shape dilate{};
+  Shape pad{};
+  std::int64_t num_filter = 0;
+  std::int64_t num_group = 1;
+  std::int64_t workspace = 1024;
+  bool no_bias = false;
+  std::optional<CudnnTune> cudnn_tune{};
+  bool cudnn_off = false;
+  std::optional<Layout> layout{};
+};
+inline constexpr Function<Convolution> convolution{"Convolution"};
+
+/// The transpose of a convolution. Takes data, weight and bias.
+struct Deconvolution {
+  Shape kernel{};
+  Shape stride{};
+  Shape dilate{};
+  Shape pad{};
+  Shape adj{};
+  Shape target_shape{};
+  std::int64_t num_filter = 0;
+  std::int64_t num_group = 1;
+  std::int64_t workspace = 512;
+  bool no_bias = true;
+  std::optional<CudnnTune> cudnn_tune{};
+  bool cudnn_off = false;
+  std::optional<Layout> layout{};
+};
+inline constexpr Function<Deconvolution> deconvolution{"Deconvolution"};
+
+}  // namespace emmex::op

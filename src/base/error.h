@@ -1,0 +1,53 @@
+#pragma once
+
+#include <fmt/base.h>
+
+#include <string>
+#include <string_view>
+
+#include "emmex/context.h"
+#include "emmex/dtype.h"
+#include "emmex/error.h"
+#include "emmex/shape.h"
+
+namespace emmex {
+
+std::string vtext(fmt::string_view format, fmt::format_args arguments);
+
+/// fmt::format without its heavy header.
+template <class... Args>
+std::string text(fmt::format_string<const Args&...> format, const Args&... arguments) {
+  return vtext(format, fmt::make_format_args(arguments...));
+}
+
+template <class... Args>
+[[noreturn]] void fail(fmt::format_string<const Args&...> format, const Args&... arguments) {
+  throw Error(text(format, arguments...));
+}
+
+template <class... Args>
+[[noreturn]] void fail(ErrorKind kind, fmt::format_string<const Args&...> format,
+                       const Args&... arguments) {
+  throw Error(text(format, arguments...), kind);
+}
+
+/// Throws `error` again with a place (a node, a file) in front of its message.
+[[noreturn]] void rethrow_at(std::string_view place, const Error& error);
+
+/// Checks what no input can cause; it throws too, so that a host process survives our mistake.
+void expect(bool condition, const char* what);
+
+}  // namespace emmex
+
+template <class T>
+  requires std::same_as<T, emmex::Shape> || std::same_as<T, emmex::Context> ||
+           std::same_as<T, emmex::DType>
+struct fmt::formatter<T> : fmt::formatter<fmt::string_view> {
+  auto format(const T& value, fmt::format_context& context) const {
+    if constexpr (std::same_as<T, emmex::DType>) {
+      return fmt::formatter<fmt::string_view>::format(name_of(value), context);
+    } else {
+      return fmt::formatter<fmt::string_view>::format(to_string(value), context);
+    }
+  }
+};

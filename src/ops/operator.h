@@ -1,0 +1,99 @@
+#pragma once
+
+// An operator with its options' type erased. Families declare theirs through ops/registry.h.
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <typeinfo>
+#include <vector>
+
+#include "emmex/attrs.h"
+#include "emmex/context.h"
+#include "ir/value.h"
+#include "ops/param.h"
+
+namespace emmex::ops {
+
+class Inputs;
+class Shapes;
+class Types;
+
+enum class InputRole {
+  kData,
+  /// Learned, so that inference may keep what it derives from it between runs.
+  kWeight,
+  /// The target of an output layer, which only the gradient reads.
+  kLabel,
+  /// Changed in place by the operator; its variable is an auxiliary state.
+  kState,
+};
+
+struct Input {
+  std::string name;
+  InputRole role = InputRole::kData;
+  /// The `__init__` attribute that composition gives its variable, if any.
+  std::string_view initializer{};
+};
+
+struct Output {
+  std::string name = "output";
+  /// A hidden output counts in a symbol file's `node_row_ptr`, but users don't get it.
+  bool hidden = false;
+};
+
+struct Operator {
+  std::string name;
+  std::vector<std::string> aliases;
+  std::string doc;
+  std::vector<Param> params;
+  /// The parameter that counts the inputs of a variadic operator, or empty.
+  std::string count_param;
+
+  const std::type_info* options_type = nullptr;
+  std::shared_ptr<void> (*copy_options)(const void* options_or_null_for_defaults) = nullptr;
+
+  std::function<std::vector<Input>(const void* options)> inputs;
+  std::function<std::vector<Output>(const void* options)> outputs;
+  /// May be empty: then shapes follow from lowering, once all inputs' are known.
+  std::function<void(const void* options, Shapes&)> infer_shapes;
+  std::function<void(const void* options, Types&)> infer_types;
+  std::function<ir::Values(const void* options, Inputs&)> lower;
+};
+
+/// An operator with checked options.
+struct Call {
+  const Operator* op = nullptr;
+  std::shared_ptr<const void> options;
+
+  std::vector<Input> inputs() const { return op->inputs(options.get()); }
+  /// The visible outputs come first.
+  std::vector<Output> outputs() const { return op->outputs(options.get()); }
+  int visible_output_count() const;
+};
+
+/// The operator of that name or alias, or null.
+const Operator* find_operator(std::string_view name);
+/// The same, but throws if there is none.
+const Operator& operator_named(std::string_view name);
+/// Every operator once, by name.
+std::vector<const Operator*> all_operators();
+
+/// Reads options from text. Keys of the form `__key__` are annotations and are passed over.
+Call parse_call(const Operator& op, const Attrs& attrs, int input_count);
+/// Checks options that came as a struct.
+Call typed_call(const Operator& op, const std::type_info& options_type,
+                std::shared_ptr<const void> options, int input_count);
+/// The required options and those that differ from their defaults, as text that MXNet reads.
+Attrs attrs_of(const Call& call);
+
+/// Appends bytes that are equal for two calls only if they lower alike, launch scalars aside.
+void append_key(const Call& call, std::string& key);
+/// The values of the parameters that are fed at launch, in the order of their declaration.
+std::vector<double> launch_scalars(const Call& call);
+/// The context that the `ctx` parameter of an operator without inputs names.
+std::optional<Context> requested_context(const Call& call);
+
+}  // namespace emmex::ops
