@@ -17,7 +17,7 @@ std::string vtext(fmt::string_view format, fmt::format_args arguments);
 /// fmt::format without its heavy header.
 template <class... Args>
 std::string text(fmt::format_string<const Args&...> format, const Args&... arguments) {
-  return vtext(format, fmt::make_format_args(arguments...));
+  return vtext(format.get(), fmt::make_format_args(arguments...));
 }
 
 template <class... Args>
