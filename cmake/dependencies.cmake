@@ -1,0 +1,30 @@
+# Finds the libraries that Emmex is built on.
+
+find_package(Threads REQUIRED)
+find_package(dnnl 3 CONFIG REQUIRED)
+find_package(hwy CONFIG REQUIRED)
+find_package(fmt CONFIG REQUIRED)
+find_package(nlohmann_json CONFIG REQUIRED)
+find_package(libzip CONFIG REQUIRED)
+find_package(ZLIB REQUIRED)
+find_package(JPEG REQUIRED)
+find_package(PNG REQUIRED)
+find_package(CLI11 CONFIG REQUIRED)
+if(EMMEX_BUILD_TESTS)
+  find_package(GTest CONFIG REQUIRED)
+endif()
+
+if(NOT DNNL_CPU_THREADING_RUNTIME STREQUAL "THREADPOOL")
+  message(FATAL_ERROR "Emmex needs oneDNN built with ONEDNN_CPU_RUNTIME=THREADPOOL, but the one "
+                      "in ${dnnl_DIR} uses ${DNNL_CPU_THREADING_RUNTIME}")
+endif()
+
+if(EMMEX_BUNDLE_PREFIX)
+  include("${CMAKE_CURRENT_LIST_DIR}/bundle.cmake")
+  emmex_bundle(DNNL::dnnl hwy::hwy fmt::fmt libzip::zip ZLIB::ZLIB JPEG::JPEG PNG::PNG)
+  get_property(bundled_libraries GLOBAL PROPERTY EMMEX_BUNDLED_LIBRARIES)
+  install(PROGRAMS ${bundled_libraries} TYPE LIB)
+  if(EMMEX_BUILD_TESTS)
+    emmex_bundle(GTest::gtest GTest::gtest_main GTest::gmock)
+  endif()
+endif()

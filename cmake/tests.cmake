@@ -1,0 +1,66 @@
+# The C++ tests (test_<room>), the examples (example_<name>) and the benchmark's worker.
+
+function(emmex_program target folder name)
+  add_executable(${target} ${ARGN})
+  target_link_libraries(${target} PRIVATE emmex)
+  set_target_properties(${target} PROPERTIES
+    OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${folder}")
+endfunction()
+
+add_library(emmex_testing INTERFACE)
+target_include_directories(emmex_testing INTERFACE tests)
+target_link_libraries(emmex_testing INTERFACE emmex_internals GTest::gmock GTest::gtest)
+file(GLOB_RECURSE support_sources CONFIGURE_DEPENDS tests/support/*.cc)
+if(support_sources)
+  add_library(test_support OBJECT ${support_sources})
+  target_link_libraries(test_support PRIVATE emmex_testing)
+endif()
+
+get_property(rooms GLOBAL PROPERTY EMMEX_ROOMS)
+foreach(room IN LISTS rooms)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS tests/${room}/*.cc)
+  if(NOT sources)
+    continue()
+  endif()
+  emmex_program(test_${room} tests test_${room} ${sources})
+  target_link_libraries(test_${room} PRIVATE emmex_testing emmex_${room}_uses GTest::gtest_main
+                        $<TARGET_NAME_IF_EXISTS:test_support>)
+  # Optimising GoogleTest's macros takes far longer than it saves; the work is in the library.
+  target_compile_options(test_${room} PRIVATE -O0)
+  add_test(NAME ${room} COMMAND test_${room} --gtest_brief=1)
+endforeach()
+
+file(GLOB examples CONFIGURE_DEPENDS examples/*.cc)
+foreach(source IN LISTS examples)
+  cmake_path(GET source STEM name)
+  emmex_program(example_${name} examples ${name} "${source}")
+  set(output "${PROJECT_BINARY_DIR}/examples/output/${name}")
+  file(MAKE_DIRECTORY "${output}")
+  add_test(NAME example_${name} COMMAND example_${name} "${output}")
+endforeach()
+
+# An example with a CMakeLists.txt is built as a user's project would be.
+file(GLOB projects CONFIGURE_DEPENDS examples/*/CMakeLists.txt)
+foreach(list_file IN LISTS projects)
+  cmake_path(GET list_file PARENT_PATH folder)
+  cmake_path(GET folder FILENAME name)
+  set(output "${PROJECT_BINARY_DIR}/examples/output/${name}")
+  file(MAKE_DIRECTORY "${output}")
+  add_test(NAME example_${name} COMMAND "${CMAKE_CTEST_COMMAND}"
+    --build-and-test "${folder}" "${PROJECT_BINARY_DIR}/examples/projects/${name}"
+    --build-generator "${CMAKE_GENERATOR}" --build-makeprogram "${CMAKE_MAKE_PROGRAM}"
+    --build-noclean
+    --build-options "-DEmmex_DIR=${PROJECT_BINARY_DIR}" "-DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER}"
+                    "-DCMAKE_CXX_FLAGS=${CMAKE_CXX_FLAGS}"
+    --test-command ${name} "${output}")
+  # Never built here: it puts the sources into compile_commands.json, for clang-tidy and editors.
+  file(GLOB sources CONFIGURE_DEPENDS "${folder}/*.cc")
+  add_library(example_${name}_sources OBJECT EXCLUDE_FROM_ALL ${sources})
+  target_link_libraries(example_${name}_sources PRIVATE emmex)
+endforeach()
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS bench/*.cc)
+if(sources)
+  emmex_program(bench_worker bench emmex_worker ${sources})
+  target_link_libraries(bench_worker PRIVATE nlohmann_json::nlohmann_json)
+endif()

@@ -1,0 +1,47 @@
+"""Configures and builds build/ against the dependencies in .deps/."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from scripts.compiler import find_compiler
+from scripts.environments import environment
+from scripts.paths import BUILD, DEPS, ROOT
+from scripts.process import call, core_count, say
+from scripts.stamps import locked
+
+
+def configure() -> Path:
+    """Makes build/ ready for Ninja, and gives the folder of the build tools."""
+    stamp = BUILD / ".stamp"
+    # A missing compiler is reported before anything is downloaded.
+    compiler = None if stamp.is_file() else find_compiler()
+    prefix = environment("build")
+    tools = prefix / "bin"
+    wanted = (prefix / ".stamp").read_text()
+    with locked(DEPS / "build"):
+        if stamp.is_file() and stamp.read_text() == wanted:
+            return tools
+        say("configuring build/")
+        settings = {
+            "CMAKE_CXX_COMPILER": compiler or find_compiler(),
+            "CMAKE_MAKE_PROGRAM": tools / "ninja",
+            "CMAKE_PREFIX_PATH": prefix,
+            "CMAKE_INSTALL_LIBDIR": "lib",
+            "EMMEX_BUNDLE_PREFIX": prefix,
+        }
+        command = [tools / "cmake", "--fresh", "-G", "Ninja", "-S", ROOT, "-B", BUILD]
+        call([*command, *(f"-D{key}={value}" for key, value in settings.items())], quiet=True)
+        stamp.write_text(wanted)
+    return tools
+
+
+def build(ninja_arguments: Sequence[str] = (), *, quiet: bool = False) -> Path:
+    """Builds the given targets, or all, and gives the folder of the build tools."""
+    tools = configure()
+    jobs = os.environ.get("CMAKE_BUILD_PARALLEL_LEVEL") or str(core_count())
+    with locked(DEPS / "build"):
+        call([tools / "ninja", "-j", jobs, *ninja_arguments], cwd=BUILD, quiet=quiet)
+    return tools

@@ -1,0 +1,55 @@
+"""Environments under .deps/, each installed from a file in conda's format."""
+
+from __future__ import annotations
+
+import shutil
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from scripts import conda
+from scripts.paths import DEPS, ROOT
+from scripts.process import RunError, call, say
+from scripts.stamps import once
+
+
+@dataclass
+class Packages:
+    conda: list[str] = field(default_factory=list)
+    pip: list[str] = field(default_factory=list)
+
+
+def read_packages(file: Path) -> Packages:
+    """Reads the dependencies from the plain subset of YAML that our environment files use."""
+    packages = Packages()
+    section = ""
+    for number, text in enumerate(file.read_text().splitlines(), start=1):
+        line = text.split("#")[0].rstrip()
+        if line and not line.startswith(" "):
+            section = line
+        elif section != "dependencies:" or line in ("", "  - pip:"):
+            continue
+        elif line.startswith("  - "):
+            packages.conda.append(line.removeprefix("  - "))
+        elif line.startswith("      - "):
+            packages.pip.append(line.removeprefix("      - "))
+        else:
+            raise RunError(f"{file}:{number}: expected '  - PACKAGE', but found {text!r}")
+    return packages
+
+
+def environment(name: str) -> Path:
+    """Installs an environment unless it is up to date, and gives its prefix."""
+    file = ROOT / "environment.yml" if name == "build" else ROOT / "environments" / f"{name}.yml"
+    packages = read_packages(file)
+    prefix = DEPS / "envs" / name
+
+    def install() -> None:
+        say(f"installing {file.relative_to(ROOT)} into {prefix.relative_to(ROOT)}")
+        shutil.rmtree(prefix, ignore_errors=True)
+        conda.create(prefix, packages.conda)
+        if packages.pip:
+            pip = [prefix / "bin" / "python", "-I", "-m", "pip"]
+            call([*pip, "install", *packages.pip], quiet=True)
+
+    once(prefix, repr(packages), install)
+    return prefix

@@ -1,0 +1,64 @@
+"""Messages and child processes. All of it goes to stderr, since stdout belongs to the command."""
+
+from __future__ import annotations
+
+import os
+import shlex
+import subprocess
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import NoReturn, Union
+
+Command = Sequence[Union[str, Path]]
+
+
+class RunError(Exception):
+    """A failure that the user can act on, shown without a traceback."""
+
+
+def say(message: str) -> None:
+    print(f"run: {message}", file=sys.stderr, flush=True)
+
+
+def call(
+    command: Command,
+    *,
+    env: Mapping[str, str] | None = None,
+    cwd: Path | None = None,
+    quiet: bool = False,
+) -> None:
+    """Runs a command to its end; a quiet one shows its output only if it fails."""
+    words = [str(word) for word in command]
+    try:
+        result = subprocess.run(
+            words,
+            env={**os.environ, **(env or {})},
+            cwd=cwd,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE if quiet else sys.stderr,
+            stderr=subprocess.STDOUT,
+            check=False,
+        )
+    except OSError as error:
+        raise RunError(f"cannot start {words[0]}: {error.strerror}") from error
+    if result.returncode != 0:
+        output = (result.stdout or b"").decode(errors="replace").rstrip()
+        raise RunError(f"this failed: {shlex.join(words)}\n{output}".rstrip())
+
+
+def succeeds(command: Command) -> bool:
+    try:
+        call(command, quiet=True)
+    except RunError:
+        return False
+    return True
+
+
+def become(command: Command) -> NoReturn:
+    """Replaces this process, so that Ctrl-C and the exit status are the command's own."""
+    os.execv(command[0], [str(word) for word in command])
+
+
+def core_count() -> int:
+    return len(os.sched_getaffinity(0))
