@@ -5,6 +5,7 @@
 #include "emmex/autograd.h"
 #include "emmex/error.h"
 #include "emmex/executor.h"
+#include "emmex/io.h"
 #include "emmex/ndarray.h"
 #include "emmex/ops.h"
 #include "emmex/random.h"
