@@ -34,7 +34,8 @@ struct BackwardOptions {
   std::vector<NDArray> head_gradients{};
   /// Keeps the recorded operators for another backward pass.
   bool retain_graph = false;
-  /// Records the backward pass too, for gradients of a higher order; implies retain_graph.
+  /// For gradients(): records the pass, so that its results can be differentiated in turn.
+  /// Implies retain_graph.
   bool create_graph = false;
 };
 

@@ -89,7 +89,7 @@ class NDArray {
   /// The only element of an array of size one, converted to T.
   template <Element T = float>
   T item() const {
-    return view({1}).to_vector<T>()[0];
+    return detach().view({1}).to_vector<T>()[0];
   }
   /// Waits until the elements are computed, and raises the error of work that failed to.
   void wait() const;

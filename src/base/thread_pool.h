@@ -8,6 +8,8 @@
 
 namespace emmex {
 
+inline constexpr int kMaxThreads = 1024;
+
 /// Calls body(0) to body(count - 1) on the pool and this thread, and rethrows the first exception.
 /// When the pool is taken, the same calls run on this thread, so results don't depend on load.
 void parallel_tasks(int count, FunctionRef<void(int)> body);

@@ -81,7 +81,10 @@ const Operator& operator_named(std::string_view name);
 /// Every operator once, by name.
 std::vector<const Operator*> all_operators();
 
-/// Reads options from text. Keys of the form `__key__` are annotations and are passed over.
+/// Whether an attribute has the form `__key__`, and so is no parameter.
+bool is_annotation(std::string_view key);
+
+/// Reads options from text, passing over annotations.
 Call parse_call(const Operator& op, const Attrs& attrs, int input_count);
 /// Checks options that came as a struct.
 Call typed_call(const Operator& op, const std::type_info& options_type,

@@ -1,0 +1,123 @@
+#include "array/invoke.h"
+
+#include <algorithm>
+
+#include "array/tape.h"
+#include "base/error.h"
+#include "emmex/autograd.h"
+#include "emmex/function.h"
+
+namespace emmex {
+namespace {
+
+graph::Signature signature_of(const std::vector<NDArray>& inputs, const RunOptions& options) {
+  graph::Signature signature = {inputs.empty() ? options.context : inputs[0].context(), {}, options.training};
+  const bool records = std::ranges::any_of(inputs, is_recorded);
+  signature.inputs.reserve(inputs.size());
+  for (const NDArray& input : inputs) {
+    signature.inputs.push_back(input.state().type);
+    if (records) signature.gradients.push_back(is_recorded(input) ? GradReq::kWrite : GradReq::kNull);
+  }
+  return signature;
+}
+
+void check_outputs(const std::vector<NDArray>& outputs, const std::vector<ir::Type>& types) {
+  if (outputs.size() != types.size()) {
+    fail("the operator has {} outputs, but {} arrays were given for them", types.size(), outputs.size());
+  }
+  for (std::size_t i = 0; i < types.size(); ++i) {
+    if (outputs[i].state().type != types[i]) {
+      fail("the result is {} {}, but the array given for it is {} {}", types[i].dtype,
+           types[i].shape, outputs[i].dtype(), outputs[i].shape());
+    }
+    if (is_recorded(outputs[i])) {
+      fail("an array that autograd tracks can't be changed in place while recording; assign the "
+           "result to a new array, or pause recording");
+    }
+  }
+}
+
+// The backward pass needs the inputs as they were.
+void preserve_overwritten(std::vector<NDArray>& inputs, const std::vector<NDArray>& outputs) {
+  for (NDArray& input : inputs) {
+    const auto overwrites = [&](const NDArray& output) {
+      return output.state().region.overlaps(input.state().region);
+    };
+    if (std::ranges::any_of(outputs, overwrites)) input = input.copy();
+  }
+}
+
+template <class MakeCall>
+std::vector<NDArray> run_call(std::string_view op, const std::vector<NDArray>& inputs,
+                              const std::vector<NDArray>& outputs, MakeCall make_call) {
+  const ops::Operator& found = ops::operator_named(op);
+  ops::Call call;
+  RunOptions options = {.training = autograd::is_training()};
+  try {
+    call = make_call(found, static_cast<int>(inputs.size()));
+    const auto none = std::ranges::find_if(inputs, &NDArray::is_none);
+    if (none != inputs.end()) fail("input {} is a handle to no array", none - inputs.begin());
+    if (inputs.empty()) {
+      options.context = ops::requested_context(call).value_or(outputs.empty() ? cpu() : outputs[0].context());
+    }
+  } catch (const Error& error) {
+    rethrow_at(found.name, error);
+  }
+  options.values.scalars = ops::launch_scalars(call);
+  return run(graph::Program(call), inputs, outputs, std::move(options));
+}
+
+}  // namespace
+
+bool is_recorded(const NDArray& array) {
+  return autograd::is_recording() && array.state().history.node != nullptr;
+}
+
+std::vector<NDArray> run(const graph::Program& program, std::vector<NDArray> inputs,
+                         std::vector<NDArray> outputs, RunOptions options) {
+  const graph::Signature signature = signature_of(inputs, options);
+  const bool records = !signature.gradients.empty();
+  std::shared_ptr<const graph::Executable> executable = program.compile(signature);
+  if (outputs.empty()) {
+    for (const ir::Type& type : executable->output_types()) {
+      outputs.push_back(NDArray::empty(type.shape, type.dtype, signature.context));
+    }
+  } else {
+    check_outputs(outputs, executable->output_types());
+    if (records) preserve_overwritten(inputs, outputs);
+  }
+  graph::Regions saved = executable->forward(regions_of(inputs), regions_of(outputs), options.values);
+  if (records) {
+    autograd::record({program, std::move(executable), std::move(options), std::move(saved)}, inputs, outputs);
+  }
+  return outputs;
+}
+
+void record_view(const NDArray& source, const NDArray& view) {
+  const std::size_t offset_bytes = view.state().region.offset_bytes - source.state().region.offset_bytes;
+  const graph::Program program = graph::Program::view(
+      static_cast<std::int64_t>(offset_bytes / size_of(view.dtype())), view.shape());
+  auto executable = program.compile(signature_of({source}, {}));
+  graph::Regions saved = executable->saved_for_backward({source.state().region}, {view.state().region});
+  autograd::record({program, std::move(executable), {}, std::move(saved)}, {source}, {view});
+}
+
+std::vector<NDArray> invoke(std::string_view op, const std::vector<NDArray>& inputs,
+                            const Attrs& attrs, const std::vector<NDArray>& outputs) {
+  return run_call(op, inputs, outputs, [&](const ops::Operator& found, int input_count) {
+    return ops::parse_call(found, attrs, input_count);
+  });
+}
+
+std::vector<NDArray> op::submit(const Request& request, const std::vector<NDArray>& inputs,
+                                const std::vector<NDArray>& outputs) {
+  return run_call(request.op, inputs, outputs, [&](const ops::Operator& found, int input_count) {
+    return ops::typed_call(found, *request.options_type, request.options, input_count);
+  });
+}
+
+std::vector<NDArray> op::submit(const Request& request, const std::vector<NDArray>& inputs) {
+  return submit(request, inputs, {});
+}
+
+}  // namespace emmex

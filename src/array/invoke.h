@@ -1,0 +1,28 @@
+#pragma once
+
+#include <vector>
+
+#include "array/state.h"
+#include "graph/executable.h"
+
+namespace emmex {
+
+struct RunOptions {
+  graph::LaunchValues values{};
+  /// Where a Program without inputs runs; any other runs where its first input lives.
+  Context context = cpu();
+  bool training = false;
+};
+
+/// Submits a Program, and records it if this thread records and an input has history.
+/// It overwrites `outputs`, or makes new ones if the list is empty.
+std::vector<NDArray> run(const graph::Program& program, std::vector<NDArray> inputs,
+                         std::vector<NDArray> outputs, RunOptions options);
+
+/// Records that `view` is a range of the elements of `source`, which must be recorded.
+void record_view(const NDArray& source, const NDArray& view);
+
+/// Whether an operator on this array would be recorded.
+bool is_recorded(const NDArray& array);
+
+}  // namespace emmex

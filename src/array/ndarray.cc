@@ -1,0 +1,174 @@
+#include "emmex/ndarray.h"
+
+#include <cstring>
+
+#include "array/tape.h"
+#include "base/error.h"
+#include "emmex/autograd.h"
+#include "emmex/ops/creation.h"
+#include "emmex/ops/elementwise.h"
+#include "emmex/random.h"
+#include "engine/engine.h"
+
+namespace emmex {
+namespace {
+
+void check_bytes(const ir::Type& type, std::size_t size_bytes) {
+  if (size_bytes == type.size_bytes()) return;
+  fail("{} {} takes {} bytes, not {}", type.dtype, type.shape, type.size_bytes(), size_bytes);
+}
+
+ir::Type checked_type(DType dtype, const Shape& shape) {
+  if (!shape.is_known()) fail("an array's shape must be known and not negative, but is {}", shape);
+  return {dtype, shape};
+}
+
+NDArray view_of(const NDArray& source, std::int64_t first_element, const Shape& shape) {
+  const ir::Type type = checked_type(source.dtype(), shape);
+  const engine::Region& whole = source.state().region;
+  NDArray view = array_over(
+      {whole.buffer, whole.offset_bytes + first_element * size_of(type.dtype), type.size_bytes()}, type);
+  if (is_recorded(source)) record_view(source, view);
+  return view;
+}
+
+// Operators read an empty shape as (1,) and an extent of 0 as unknown, so these fill a flat view.
+template <class Options>
+NDArray generated(op::Function<Options> function, Options options, NDArray array) {
+  options.shape = {array.size()};
+  options.dtype = array.dtype();
+  if (array.size() > 0) function.into(array.view(options.shape), {}, options);
+  return array;
+}
+
+}  // namespace
+
+NDArray array_over(engine::Region region, ir::Type type) {
+  return NDArray(std::make_shared<NDArray::State>(NDArray::State{std::move(region), std::move(type)}));
+}
+
+std::vector<engine::Region> regions_of(const std::vector<NDArray>& arrays) {
+  std::vector<engine::Region> regions;
+  regions.reserve(arrays.size());
+  for (const NDArray& array : arrays) regions.push_back(array.state().region);
+  return regions;
+}
+
+NDArray NDArray::empty(const Shape& shape, DType dtype, Context context) {
+  ir::Type type = checked_type(dtype, shape);
+  engine::Region region = engine::Region::allocate(type.size_bytes(), context);
+  return array_over(std::move(region), std::move(type));
+}
+
+NDArray NDArray::zeros(const Shape& shape, DType dtype, Context context) {
+  return full(shape, 0, dtype, context);
+}
+
+NDArray NDArray::ones(const Shape& shape, DType dtype, Context context) {
+  return full(shape, 1, dtype, context);
+}
+
+NDArray NDArray::full(const Shape& shape, double value, DType dtype, Context context) {
+  return generated(op::full, {.value = value}, empty(shape, dtype, context));
+}
+
+NDArray random::uniform(const Shape& shape, double low, double high, DType dtype, Context context) {
+  return generated(op::random_uniform, {low, high}, NDArray::empty(shape, dtype, context));
+}
+
+NDArray random::normal(const Shape& shape, double mean, double deviation, DType dtype, Context context) {
+  return generated(op::random_normal, {mean, deviation}, NDArray::empty(shape, dtype, context));
+}
+
+NDArray NDArray::from_bytes(const Shape& shape, DType dtype, std::span<const std::byte> bytes,
+                            Context context) {
+  NDArray array = empty(shape, dtype, context);
+  array.write_bytes(bytes);
+  return array;
+}
+
+NDArray NDArray::from(const Shape& shape, std::initializer_list<float> values, Context context) {
+  return from_bytes(shape, DType::kFloat32, std::as_bytes(std::span(values)), context);
+}
+
+NDArray::State& NDArray::state() const {
+  if (state_ == nullptr) fail("this NDArray is a handle to no array");
+  return *state_;
+}
+
+const Shape& NDArray::shape() const { return state().type.shape; }
+DType NDArray::dtype() const { return state().type.dtype; }
+Context NDArray::context() const { return state().region.buffer->context(); }
+std::int64_t NDArray::size() const { return shape().size(); }
+std::size_t NDArray::size_bytes() const { return state().region.size_bytes; }
+
+NDArray NDArray::at(std::int64_t index) const {
+  if (shape().rank() == 0 || index < 0 || index >= shape()[0]) {
+    fail(ErrorKind::kIndex, "index {} is out of range for shape {}", index, shape());
+  }
+  const Shape item = shape().without(0);
+  return view_of(*this, index * item.size(), item);
+}
+
+NDArray NDArray::slice(std::int64_t begin, std::int64_t end) const {
+  if (shape().rank() == 0 || begin < 0 || begin > end || end > shape()[0]) {
+    fail(ErrorKind::kIndex, "the range from {} to {} is not within shape {}", begin, end, shape());
+  }
+  return view_of(*this, begin * shape().without(0).size(), shape().with(0, end - begin));
+}
+
+NDArray NDArray::view(const Shape& new_shape) const {
+  if (new_shape.size() != size()) fail("an array of shape {} can't be viewed as {}", shape(), new_shape);
+  return view_of(*this, 0, new_shape);
+}
+
+NDArray NDArray::copy() const { return op::identity(*this); }
+
+void NDArray::copy_to(const NDArray& target) const {
+  op::cast.into(target, {*this}, {target.dtype()});
+}
+
+NDArray NDArray::as_type(DType new_dtype) const {
+  return new_dtype == dtype() ? *this : op::cast(*this, {new_dtype});
+}
+
+NDArray NDArray::to(Context new_context) const {
+  if (new_context == context()) return *this;
+  NDArray target = empty(shape(), dtype(), new_context);
+  copy_to(target);
+  return target;
+}
+
+void NDArray::write_bytes(std::span<const std::byte> bytes) const {
+  check_bytes(state().type, bytes.size());
+  engine::run_now({{}, {state().region}}, [&](const engine::Access& access) {
+    if (!bytes.empty()) std::memcpy(access.writes[0].data(), bytes.data(), bytes.size());
+  });
+}
+
+void NDArray::read_bytes(std::span<std::byte> bytes) const {
+  check_bytes(state().type, bytes.size());
+  engine::run_now({{state().region}, {}}, [&](const engine::Access& access) {
+    if (!bytes.empty()) std::memcpy(bytes.data(), access.reads[0].data(), bytes.size());
+  });
+}
+
+void NDArray::wait() const { engine::run_now({{state().region}, {}}, [](const engine::Access&) {}); }
+
+void NDArray::attach_grad(GradReq request) const {
+  auto variable = std::make_shared<autograd::TapeNode>();
+  variable->gradient = zeros(shape(), dtype(), context());
+  variable->request = request;
+  state().history = {std::move(variable)};
+}
+
+NDArray NDArray::grad() const {
+  const auto& node = state().history.node;
+  return node == nullptr ? NDArray() : node->gradient;
+}
+
+NDArray NDArray::detach() const { return array_over(state().region, state().type); }
+
+void NDArray::backward() const { autograd::backward({*this}); }
+
+}  // namespace emmex

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "emmex/ndarray.h"
+#include "engine/buffer.h"
+#include "ir/value.h"
+
+namespace emmex {
+
+namespace autograd {
+struct TapeNode;
+
+/// Where an array stands on the tape: one output of a node, or nowhere.
+struct History {
+  std::shared_ptr<TapeNode> node;
+  int index = 0;
+};
+}  // namespace autograd
+
+struct NDArray::State {
+  engine::Region region;
+  ir::Type type;
+  autograd::History history{};
+};
+
+/// An array over existing storage, without history.
+NDArray array_over(engine::Region region, ir::Type type);
+
+std::vector<engine::Region> regions_of(const std::vector<NDArray>& arrays);
+
+}  // namespace emmex

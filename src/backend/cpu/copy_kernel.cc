@@ -1,0 +1,134 @@
+#include <algorithm>
+#include <array>
+
+#include "backend/cpu/kernels.h"
+#include "backend/cpu/loops.h"
+#include "base/element.h"
+#include "base/thread_pool.h"
+
+namespace emmex::backend::cpu {
+namespace {
+
+constexpr std::int64_t kBlockElements = 4096;
+// A transposed block must stay in the first cache on both sides.
+constexpr std::int64_t kTransposedColumns = 64;
+
+// Copies between two layouts of one shape, in blocks of rows and columns.
+class StridedCopy {
+ public:
+  StridedCopy(const Layout& source, const Layout& target)
+      : element_bytes_(size_of(source.dtype())),
+        loops_(loop_nest(source.shape(), std::array{source, target}, target.order())) {
+    // Columns follow the target; if the source runs along another loop, that one gives the rows.
+    const auto dense_in_source = std::find_if(loops_.begin(), loops_.end() - 1, [&](auto& loop) {
+      return loop.stride_bytes[0] == static_cast<std::int64_t>(element_bytes_);
+    });
+    const bool transposes = dense_in_source != loops_.end() - 1 && loops_.back().stride_bytes[0] != 0;
+    if (transposes) std::rotate(dense_in_source, dense_in_source + 1, loops_.end() - 1);
+    rows_ = loops_[loops_.size() - 2];
+    columns_ = loops_.back();
+    block_columns_ = std::min(columns_.count, transposes ? kTransposedColumns : kBlockElements);
+    block_rows_ = std::min(rows_.count, kBlockElements / block_columns_);
+    loops_[loops_.size() - 2] = in_blocks(rows_, block_rows_);
+    loops_.back() = in_blocks(columns_, block_columns_);
+  }
+
+  void run(std::byte* source, std::byte* target) const {
+    const int last = static_cast<int>(loops_.size()) - 1;
+    const auto copy_blocks = [&](std::int64_t begin, std::int64_t end) {
+      for (Cursor at(loops_, begin); begin < end; ++begin, at.advance()) {
+        copy_block({source + at.offset_bytes(0), rows_.stride_bytes[0], columns_.stride_bytes[0]},
+                   {target + at.offset_bytes(1), rows_.stride_bytes[1], columns_.stride_bytes[1]},
+                   std::min(block_rows_, rows_.count - at.index(last - 1) * block_rows_),
+                   std::min(block_columns_, columns_.count - at.index(last) * block_columns_),
+                   element_bytes_);
+      }
+    };
+    parallel_ranges(iteration_count(loops_), kGrain / (block_rows_ * block_columns_), copy_blocks);
+  }
+
+ private:
+  std::size_t element_bytes_;
+  std::vector<Loop> loops_;
+  Loop rows_;
+  Loop columns_;
+  std::int64_t block_rows_ = 1;
+  std::int64_t block_columns_ = 1;
+};
+
+// Each input goes to a part of the output, one after the other.
+class CopyKernel final : public Kernel {
+ public:
+  explicit CopyKernel(const KernelRequest& request) {
+    const Layout& output = request.outputs[0];
+    const Shape ones = Shape::filled(output.rank(), 1);
+    Shape begin = Shape::filled(output.rank(), 0);
+    if (const auto* concat = std::get_if<ir::Concat>(&request.primitive)) {
+      for (const Layout& part : request.inputs) {
+        add_part(part, output, begin, ones);
+        begin[concat->axis] += part.shape()[concat->axis];
+      }
+      return;
+    }
+    add_part(request.inputs[0], output, begin, ones);
+    keeps_first_input_ = request.inputs[0].matches(output);
+    if (const auto* update = std::get_if<ir::SliceUpdate>(&request.primitive)) {
+      add_part(request.inputs[1], output, update->begin, update->step);
+    }
+  }
+
+  void launch(const Launch& launch) const override {
+    for (std::size_t i = 0; i < parts_.size(); ++i) {
+      const bool is_in_place = i == 0 && launch.inputs[0] == launch.outputs[0];
+      if (!parts_[i].copy || is_in_place) continue;
+      parts_[i].copy->run(launch.inputs[i], launch.outputs[0] + parts_[i].offset_bytes);
+    }
+  }
+
+  bool may_overwrite(int /*output*/, int input) const override {
+    return input == 0 && keeps_first_input_;
+  }
+
+ private:
+  struct Part {
+    std::optional<StridedCopy> copy;
+    std::int64_t offset_bytes = 0;
+  };
+
+  void add_part(const Layout& input, const Layout& output, const Shape& begin, const Shape& step) {
+    Part& part = parts_.emplace_back();
+    if (input.shape().size() == 0) return;
+    part = {StridedCopy(input, output.stepped(step, input.shape())), output.offset_bytes(begin)};
+  }
+
+  std::vector<Part> parts_;
+  bool keeps_first_input_ = false;
+};
+
+class FillKernel final : public Kernel {
+ public:
+  FillKernel(double value, const Layout& output)
+      : copy_({output.type, Shape::filled(output.rank(), 0)}, output) {
+    store_real(output.dtype(), value, element_.data());
+  }
+
+  void launch(const Launch& launch) const override {
+    alignas(8) std::array<std::byte, 8> element = element_;
+    copy_.run(element.data(), launch.outputs[0]);
+  }
+
+ private:
+  StridedCopy copy_;
+  std::array<std::byte, 8> element_{};
+};
+
+}  // namespace
+
+KernelPointer copy_kernel(const KernelRequest& request) {
+  if (const auto* constant = std::get_if<ir::Constant>(&request.primitive)) {
+    return std::make_shared<FillKernel>(constant->value, request.outputs[0]);
+  }
+  return std::make_shared<CopyKernel>(request);
+}
+
+}  // namespace emmex::backend::cpu

@@ -1,0 +1,148 @@
+// Decides which kernel serves a primitive. What has none here goes to the reference back end.
+
+#include <algorithm>
+
+#include "backend/cpu/kernels.h"
+#include "ir/build.h"
+#include "ir/decomposition.h"
+
+namespace emmex::backend {
+namespace cpu {
+namespace {
+
+template <class... Choices>
+bool is_one_of(const ir::Primitive& primitive) {
+  return (std::holds_alternative<Choices>(primitive) || ...);
+}
+
+// Registers hold float32, so they serve the dtypes that it holds exactly.
+bool fits_register(DType dtype) { return dtype == DType::kFloat32 || size_of(dtype) <= 2; }
+
+bool computes_in_register(DType dtype) { return fits_register(dtype) && is_floating(dtype); }
+
+bool is_register_work(const ir::Primitive& primitive, DType operand) {
+  if (const auto* map = std::get_if<ir::Map>(&primitive)) {
+    const bool only_chooses = map->op == ir::Opcode::kSelect || ir::is_comparison(map->op);
+    return only_chooses ? fits_register(operand) : computes_in_register(operand);
+  }
+  if (const auto* cast = std::get_if<ir::Cast>(&primitive)) {
+    return cast->dtype == DType::kFloat32 || (fits_register(cast->dtype) && fits_register(operand));
+  }
+  return is_one_of<ir::Reduce>(primitive) && computes_in_register(operand);
+}
+
+bool is_heavy(const ir::Primitive& primitive) {
+  return is_one_of<ir::MatMul, ir::Conv, ir::Pool, ir::Unpool>(primitive);
+}
+
+bool has_empty_input(const ir::Node& node) {
+  return std::ranges::any_of(node.inputs, [](ir::Value x) { return x.shape().size() == 0; });
+}
+
+// The program of one Map, Cast or Reduce that no pass fused.
+ir::Fused lone_program(const KernelRequest& request) {
+  using Kind = ir::Fused::Instruction::Kind;
+  ir::Fused program = {.shape = request.inputs[0].shape()};
+  const int inputs = static_cast<int>(request.inputs.size());
+  for (int i = 0; i < inputs; ++i) {
+    program.code.push_back({.dtype = request.inputs[i].dtype(), .operands = {i}});
+  }
+  if (const auto* reduce = std::get_if<ir::Reduce>(&request.primitive)) {
+    program.axes = reduce->axes;
+    program.results = {{0, reduce->op}};
+    return program;
+  }
+  const auto* map = std::get_if<ir::Map>(&request.primitive);
+  program.code.push_back({.kind = map != nullptr ? Kind::kMap : Kind::kCast,
+                          .dtype = request.outputs[0].dtype(),
+                          .op = map != nullptr ? map->op : ir::Opcode::kCopy,
+                          .operands = {0, 1, 2}});
+  program.results = {{inputs}};
+  return program;
+}
+
+KernelPointer heavy_kernel(const KernelRequest& request) {
+  const ir::Primitive& primitive = request.primitive;
+  if (const auto* p = std::get_if<ir::MatMul>(&primitive)) return matmul_kernel(*p, request);
+  if (const auto* p = std::get_if<ir::Conv>(&primitive)) return conv_kernel(*p, request);
+  if (const auto* p = std::get_if<ir::Unpool>(&primitive)) return unpool_kernel(*p, request);
+  return pool_kernel(std::get<ir::Pool>(primitive), request);
+}
+
+class CpuBackend final : public Backend {
+ public:
+  Support support(const ir::Node& node) const override {
+    if (ir::has_decomposition(node.primitive)) return Support::kDecompose;
+    const DType dtype = node.output().dtype();
+    const bool is_short_float = is_floating(dtype) && size_of(dtype) == 2;
+    // Widening would change the lowest number, which a maximum of nothing gives.
+    const auto* pool = node.as<ir::Pool>();
+    const bool is_maximum = pool != nullptr && pool->op == ir::Reduction::kMax;
+    return is_heavy(node.primitive) && is_short_float && !is_maximum ? Support::kWiden
+                                                                     : Support::kKernel;
+  }
+
+  bool can_fuse(const ir::Node& node) const override {
+    return !node.inputs.empty() && !has_empty_input(node) &&
+           is_register_work(node.primitive, node.inputs.back().dtype());
+  }
+
+  bool takes_epilogue(const ir::Node& node) const override {
+    return node.output().dtype() == DType::kFloat32 && !has_empty_input(node);
+  }
+
+  LayoutChoice choose_layouts(const ir::Node& node, std::span<const Layout> inputs) const override {
+    const int rank = node.output().rank();
+    if (node.as<ir::MatMul>() != nullptr) return matmul_layouts(inputs);
+    if (!is_heavy(node.primitive)) {
+      const bool follows_inputs =
+          is_one_of<ir::Map, ir::Cast, ir::Reduce, ir::Fused, ir::Concat, ir::SliceUpdate>(
+              node.primitive);
+      return {.output = follows_inputs ? common_order(inputs, rank) : ir::all_axes(rank)};
+    }
+    LayoutChoice choice = {{inputs.size(), channels_last(rank)}, channels_last(rank)};
+    if (const auto* conv = node.as<ir::Conv>()) {
+      if (conv->role == ir::Conv::Role::kWeightGradient) {
+        choice.output = ir::all_axes(rank);
+      } else {
+        choice.inputs[1] = ir::all_axes(rank);
+      }
+      if (conv->epilogue.bias) choice.inputs[2] = ir::all_axes(1);
+    }
+    return choice;
+  }
+
+  KernelPointer compile(const KernelRequest& request) const override {
+    const ir::Primitive& primitive = request.primitive;
+    const DType dtype = request.outputs[0].dtype();
+    const auto* map = std::get_if<ir::Map>(&primitive);
+    if (is_one_of<ir::Constant, ir::Concat, ir::SliceUpdate>(primitive) ||
+        (map != nullptr && map->op == ir::Opcode::kCopy)) {
+      return copy_kernel(request);
+    }
+    if (const auto* p = std::get_if<ir::Fused>(&primitive)) return fused_kernel(*p, request);
+    if (const auto* p = std::get_if<ir::RandomBits>(&primitive); p && dtype == DType::kUint32) {
+      return random_kernel(*p, request);
+    }
+    const auto is_empty = [](const Layout& input) { return input.shape().size() == 0; };
+    if (!request.inputs.empty() && std::ranges::none_of(request.inputs, is_empty)) {
+      if (is_register_work(primitive, request.inputs.back().dtype())) {
+        return fused_kernel(lone_program(request), request);
+      }
+      if (is_heavy(primitive) && dtype == DType::kFloat32) return heavy_kernel(request);
+    }
+    return reference_backend().compile(request);
+  }
+
+  Stream& stream() const override { return host_stream(); }
+};
+
+}  // namespace
+}  // namespace cpu
+
+const Backend& cpu_backend() {
+  static const auto* const backend = new cpu::CpuBackend;
+  return *backend;
+}
+
+}  // namespace emmex::backend

@@ -1,0 +1,29 @@
+#pragma once
+
+// The CPU's kernels, one file each.
+
+#include "backend/backend.h"
+
+namespace emmex::backend::cpu {
+
+using KernelPointer = std::shared_ptr<const Kernel>;
+
+/// Elements of light work that are worth waking another thread for.
+inline constexpr std::int64_t kGrain = 16384;
+
+/// For Map::kCopy, Constant, Concat and SliceUpdate, in any dtype.
+KernelPointer copy_kernel(const KernelRequest& request);
+KernelPointer fused_kernel(const ir::Fused& program, const KernelRequest& request);
+/// For uint32 results.
+KernelPointer random_kernel(const ir::RandomBits& p, const KernelRequest& request);
+
+// For float32, with channels last.
+KernelPointer conv_kernel(const ir::Conv& p, const KernelRequest& request);
+KernelPointer pool_kernel(const ir::Pool& p, const KernelRequest& request);
+KernelPointer unpool_kernel(const ir::Unpool& p, const KernelRequest& request);
+
+/// For float32.
+KernelPointer matmul_kernel(const ir::MatMul& p, const KernelRequest& request);
+LayoutChoice matmul_layouts(std::span<const Layout> inputs);
+
+}  // namespace emmex::backend::cpu

@@ -1,0 +1,100 @@
+// Pooling, with the channels across a vector.
+// Included once for each target by vector_kernels.cc.
+
+#if defined(EMMEX_VECTOR_POOLING_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef EMMEX_VECTOR_POOLING_INL_H
+#undef EMMEX_VECTOR_POOLING_INL_H
+#else
+#define EMMEX_VECTOR_POOLING_INL_H
+#endif
+
+#include <limits>
+
+#include "backend/cpu/vector_kernels.h"
+#include "backend/cpu/vector_lanes-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace emmex::backend::cpu::HWY_NAMESPACE {
+
+/// Calls body(channels, the window's offset in the data, its offset in the pooled result).
+template <class Body>
+HWY_INLINE void for_each_window(const WindowRun run, Body body) {
+  for (std::int64_t window = 0; window < run.count; ++window) {
+    for_each_vector(run.channels,
+                    [&](auto at) HWY_ATTR { body(at, window * run.step, window * run.channels); });
+  }
+}
+
+/// Gives the maximum, and tells `on_better` in which lanes each tap beats those before it.
+template <class At, class OnBetter>
+HWY_INLINE Vector find_maximum(std::span<const std::int64_t> taps, At at, const float* data,
+                               OnBetter on_better) {
+  Vector best = at.load(data + taps[0]);
+  for (std::size_t i = 1; i < taps.size(); ++i) {
+    const Vector x = at.load(data + taps[i]);
+    const auto is_better = hn::AndNot(hn::Le(x, best), hn::Eq(best, best));
+    best = hn::IfThenElse(is_better, x, best);
+    on_better(is_better, i);
+  }
+  return best;
+}
+
+inline void pool_sum(const WindowRun& run, const float* data, float* pooled) {
+  for_each_window(run, [=](auto at, std::int64_t from, std::int64_t to) HWY_ATTR {
+    Vector total = splat(0);
+    for (const std::int64_t tap : run.taps) total += at.load(data + from + tap);
+    at.store(total, pooled + to);
+  });
+}
+
+inline void pool_max(const WindowRun& run, const float* data, float* pooled) {
+  for_each_window(run, [=](auto at, std::int64_t from, std::int64_t to) HWY_ATTR {
+    at.store(run.taps.empty() ? splat(std::numeric_limits<float>::lowest())
+                              : find_maximum(run.taps, at, data + from, [](auto, auto) HWY_ATTR {}),
+             pooled + to);
+  });
+}
+
+inline void pick_at_max(const WindowRun& run, const float* data, const float* values,
+                        float* pooled) {
+  for_each_window(run, [=](auto at, std::int64_t from, std::int64_t to) HWY_ATTR {
+    Vector picked = splat(0);
+    if (!run.taps.empty()) {
+      picked = at.load(values + from + run.taps[0]);
+      find_maximum(run.taps, at, data + from, [&](auto is_better, std::size_t i) HWY_ATTR {
+        picked = hn::IfThenElse(is_better, at.load(values + from + run.taps[i]), picked);
+      });
+    }
+    at.store(picked, pooled + to);
+  });
+}
+
+inline void unpool_sum(const WindowRun& run, const float* pooled, float* target) {
+  for_each_window(run, [=](auto at, std::int64_t to, std::int64_t from) HWY_ATTR {
+    const Vector x = at.load(pooled + from);
+    for (const std::int64_t tap : run.taps) at.store(at.load(target + to + tap) + x, target + to + tap);
+  });
+}
+
+inline void unpool_max(const WindowRun& run, const float* pooled, const float* data,
+                       float* target) {
+  if (run.taps.empty()) return;
+  const hn::RebindToUnsigned<Floats> indices;
+  for_each_window(run, [=](auto at, std::int64_t to, std::int64_t from) HWY_ATTR {
+    auto winner = hn::Zero(indices);
+    find_maximum(run.taps, at, data + to, [&](auto is_better, std::size_t i) HWY_ATTR {
+      winner = hn::IfThenElse(hn::RebindMask(indices, is_better), hn::Set(indices, i), winner);
+    });
+    const Vector x = at.load(pooled + from);
+    for (std::size_t i = 0; i < run.taps.size(); ++i) {
+      const auto won = hn::RebindMask(kFloats, hn::Eq(winner, hn::Set(indices, i)));
+      float* const place = target + to + run.taps[i];
+      at.store(at.load(place) + hn::IfThenElseZero(won, x), place);
+    }
+  });
+}
+
+}  // namespace emmex::backend::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,115 @@
+#include "base/system.h"
+
+#include <sched.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cmath>
+#include <csignal>
+#include <cstdint>
+#include <cstdlib>
+#include <fstream>
+#include <string>
+#include <thread>
+
+#include "base/error.h"
+#include "base/parse.h"
+#include "base/thread_pool.h"
+
+namespace emmex {
+namespace {
+
+constexpr std::size_t kHugePageBytes = std::size_t{2} << 20;
+
+int allowed_processors() {
+  cpu_set_t set;
+  if (sched_getaffinity(0, sizeof(set), &set) == 0) return CPU_COUNT(&set);
+  return static_cast<int>(std::thread::hardware_concurrency());
+}
+
+// In processors; a cgroup without a limit says "max" or -1.
+double quota_of(std::istream& quota_file, std::istream& period_file) {
+  double quota = 0;
+  double period = 0;
+  const bool is_limited = quota_file >> quota && period_file >> period && quota > 0 && period > 0;
+  return is_limited ? quota / period : kMaxThreads;
+}
+
+double cgroup_quota() {
+  std::ifstream v1_quota("/sys/fs/cgroup/cpu/cpu.cfs_quota_us");
+  std::ifstream v1_period("/sys/fs/cgroup/cpu/cpu.cfs_period_us");
+  double quota = quota_of(v1_quota, v1_period);
+
+  std::string group;
+  std::ifstream groups("/proc/self/cgroup");
+  for (std::string line; std::getline(groups, line);) {
+    if (line.starts_with("0::/")) group = line.substr(3);
+  }
+  // In version 2, each ancestor's limit holds too.
+  for (;; group.resize(group.rfind('/'))) {
+    std::ifstream limit("/sys/fs/cgroup" + group + "/cpu.max");
+    quota = std::min(quota, quota_of(limit, limit));
+    if (group.empty()) return quota;
+  }
+}
+
+std::size_t rounded_up(std::size_t value, std::size_t step) {
+  return (value + step - 1) / step * step;
+}
+
+}  // namespace
+
+int default_thread_count() {
+  const char* const setting = std::getenv("OMP_NUM_THREADS");
+  if (setting != nullptr && !trimmed(setting).empty()) {
+    try {
+      // OpenMP allows a list, with a count for each level of nesting.
+      const Shape counts = parse_shape(setting);
+      if (counts.rank() > 0 && counts[0] > 0) {
+        return static_cast<int>(std::min<std::int64_t>(counts[0], kMaxThreads));
+      }
+      fail("'{}' is not a positive count", setting);
+    } catch (const Error& error) {
+      rethrow_at("OMP_NUM_THREADS", error);
+    }
+  }
+  return std::clamp(allowed_processors(), 1, static_cast<int>(std::ceil(cgroup_quota())));
+}
+
+std::byte* map_pages(std::size_t size_bytes) {
+  const std::size_t size = rounded_up(size_bytes, getpagesize());
+  const std::size_t slack = size >= kHugePageBytes ? kHugePageBytes : 0;
+  void* const mapping =
+      mmap(nullptr, size + slack, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (mapping == MAP_FAILED) return nullptr;
+  auto* const start = static_cast<std::byte*>(mapping);
+  if (slack == 0) return start;
+
+  const auto address = reinterpret_cast<std::uintptr_t>(start);
+  const std::size_t lead = rounded_up(address, kHugePageBytes) - address;
+  if (lead > 0) munmap(start, lead);
+  munmap(start + lead + size, slack - lead);
+  madvise(start + lead, size, MADV_HUGEPAGE);
+  return start + lead;
+}
+
+void unmap_pages(std::byte* pages, std::size_t size_bytes) { munmap(pages, size_bytes); }
+
+void spin_pause() {
+#if defined(__x86_64__)
+  __builtin_ia32_pause();
+#elif defined(__aarch64__)
+  asm volatile("yield");
+#endif
+}
+
+void block_signals_on_this_thread() {
+  sigset_t signals;
+  sigfillset(&signals);
+  // A fault belongs to the thread that caused it, and a profiler's tick to the one that runs.
+  for (const int own : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGPROF}) sigdelset(&signals, own);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+}
+
+}  // namespace emmex

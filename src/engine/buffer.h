@@ -1,0 +1,72 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "engine/memory.h"
+
+namespace emmex::engine {
+
+struct Task;
+struct Failure;
+
+/// Bytes on a device, and the unit by which the engine orders reads and writes.
+class Buffer {
+ public:
+  /// What the engine knows of a buffer, under its own lock.
+  struct Schedule {
+    Task* writer = nullptr;
+    /// The unfinished readers that were submitted after the writer.
+    std::vector<Task*> readers;
+    std::shared_ptr<Failure> failure;
+    std::uint64_t version = 0;
+  };
+
+  Buffer(std::size_t size_bytes, Context context);
+  Buffer(const Buffer&) = delete;
+  Buffer& operator=(const Buffer&) = delete;
+  ~Buffer();
+
+  std::size_t size_bytes() const { return size_bytes_; }
+  Context context() const { return context_; }
+  /// Never the same for two buffers.
+  std::uint64_t id() const { return id_; }
+
+  // Only for work that declared the buffer to the engine.
+
+  /// Allocates on first use, so that work that waits holds no memory for its results.
+  std::byte* data();
+  /// Changes whenever a write finishes.
+  std::uint64_t version() const { return schedule_.version; }
+
+  Schedule& schedule() { return schedule_; }
+  /// Has a derived value dropped when this buffer goes.
+  void note_derived(const std::string& key);
+
+ private:
+  std::size_t size_bytes_;
+  Context context_;
+  std::uint64_t id_;
+  std::atomic<std::byte*> data_ = nullptr;
+  Memory memory_;
+  Schedule schedule_;
+  std::vector<std::string> derived_keys_;
+};
+
+/// A range of a buffer.
+struct Region {
+  std::shared_ptr<Buffer> buffer;
+  std::size_t offset_bytes = 0;
+  std::size_t size_bytes = 0;
+
+  /// All of a new buffer.
+  static Region allocate(std::size_t size_bytes, Context context);
+
+  std::byte* data() const { return buffer->data() + offset_bytes; }
+  bool overlaps(const Region& other) const;
+};
+
+}  // namespace emmex::engine

@@ -1,0 +1,27 @@
+#pragma once
+
+// Values computed from weights alone, such as packed filters. They live outside any Plan, so
+// Plans for different input shapes share them.
+
+#include <memory>
+#include <span>
+#include <string_view>
+
+#include "base/function_ref.h"
+#include "engine/buffer.h"
+
+namespace emmex::engine {
+
+/// The value that `recipe` makes of the sources as they are now, from the cache or from `compute`.
+/// The caller must be work that reads the sources.
+std::shared_ptr<const Memory> derived_value(std::string_view recipe,
+                                            std::span<const Region* const> sources,
+                                            std::size_t size_bytes,
+                                            FunctionRef<void(std::byte*)> compute);
+
+void forget_derived(std::string_view key);
+
+/// The bytes that the cache holds.
+std::size_t derived_bytes();
+
+}  // namespace emmex::engine

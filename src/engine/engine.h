@@ -1,0 +1,36 @@
+#pragma once
+
+// Runs work in an order that gives the results of running it as submitted.
+//
+// An error belongs to what the failed work writes, and spreads to whatever is computed from that.
+// It is raised once, at a wait. Overwriting a whole buffer clears it.
+
+#include <functional>
+#include <vector>
+
+#include "engine/buffer.h"
+
+namespace emmex::engine {
+
+/// What a piece of work touches. Work that updates a region lists it on both sides.
+struct Access {
+  std::vector<Region> reads;
+  std::vector<Region> writes;
+};
+
+/// Work gets its own Access back, and must neither submit nor wait.
+using Work = std::function<void(const Access&)>;
+
+enum class Cost {
+  /// Less than handing it to another thread; it runs on the caller's if its inputs are ready.
+  kSmall,
+  kLarge,
+};
+
+/// Returns at once, unless too much work is pending.
+void submit(Access access, Work work, Cost cost);
+
+/// Waits for its turn, raises the error of what it reads, and runs the work on this thread.
+void run_now(Access access, Work work);
+
+}  // namespace emmex::engine

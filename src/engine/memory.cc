@@ -1,0 +1,110 @@
+#include "engine/memory.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstdlib>
+#include <deque>
+
+#include "base/error.h"
+#include "base/fork.h"
+#include "base/system.h"
+
+namespace emmex::engine {
+namespace {
+
+// malloc reuses smaller blocks well; larger ones it returns to the system, to fault in again.
+constexpr std::size_t kSmallestPooledBytes = std::size_t{64} << 10;
+constexpr std::size_t kSpareAllowanceBytes = std::size_t{32} << 20;
+
+// Eight sizes to each power of two, so that nearly equal requests share blocks.
+std::size_t size_class(std::size_t size_bytes) {
+  const std::size_t step = std::max(kAlignmentBytes, std::bit_floor(size_bytes) / 8);
+  return (size_bytes + step - 1) / step * step;
+}
+
+// Keeps at most as many spare bytes as were ever in use at once.
+class PagePool {
+ public:
+  std::byte* take(std::size_t size) {
+    const std::scoped_lock lock(mutex_);
+    std::byte* pages = take_spare(size);
+    if (pages == nullptr) pages = map_pages(size);
+    if (pages == nullptr) {
+      trim_to(0);
+      pages = map_pages(size);
+    }
+    if (pages == nullptr) return nullptr;
+    used_bytes_ += size;
+    peak_bytes_ = std::max(peak_bytes_, used_bytes_);
+    return pages;
+  }
+
+  void give_back(std::byte* pages, std::size_t size) {
+    const std::scoped_lock lock(mutex_);
+    used_bytes_ -= size;
+    spare_bytes_ += size;
+    spares_.push_front({pages, size});
+    trim_to(std::max(kSpareAllowanceBytes, peak_bytes_));
+  }
+
+ private:
+  struct Block {
+    std::byte* pages;
+    std::size_t size;
+  };
+
+  std::byte* take_spare(std::size_t size) {
+    const auto found = std::ranges::find(spares_, size, &Block::size);
+    if (found == spares_.end()) return nullptr;
+    std::byte* const pages = found->pages;
+    spares_.erase(found);
+    spare_bytes_ -= size;
+    return pages;
+  }
+
+  void trim_to(std::size_t limit_bytes) {
+    for (; spare_bytes_ > limit_bytes; spares_.pop_back()) {
+      unmap_pages(spares_.back().pages, spares_.back().size);
+      spare_bytes_ -= spares_.back().size;
+    }
+  }
+
+  LeafMutex mutex_;
+  // The block that was freed last comes first, since it may still be in cache.
+  std::deque<Block> spares_;
+  std::size_t spare_bytes_ = 0;
+  std::size_t used_bytes_ = 0;
+  std::size_t peak_bytes_ = 0;
+};
+
+PagePool& page_pool() {
+  static auto* const pool = new PagePool;
+  return *pool;
+}
+
+}  // namespace
+
+void check_available(Context context) {
+  if (context.id < 0) fail("{} has a negative id", context);
+  if (context.type == DeviceType::kCpu || context.type == DeviceType::kCpuPinned) return;
+  fail("{} is not supported: this version of Emmex has only cpu and cpu_pinned", context);
+}
+
+Memory::Memory(std::size_t size_bytes) : size_bytes_(size_class(size_bytes)) {
+  if (size_bytes_ == 0) return;
+  data_ = size_bytes_ < kSmallestPooledBytes
+              ? static_cast<std::byte*>(std::aligned_alloc(kAlignmentBytes, size_bytes_))
+              : page_pool().take(size_bytes_);
+  if (data_ == nullptr) fail("out of memory: {} more bytes were needed", size_bytes);
+}
+
+Memory::~Memory() {
+  if (data_ == nullptr) return;
+  if (size_bytes_ < kSmallestPooledBytes) {
+    std::free(data_);
+  } else {
+    page_pool().give_back(data_, size_bytes_);
+  }
+}
+
+}  // namespace emmex::engine

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "engine/buffer.h"
+#include "engine/random_keys.h"
+#include "graph/program.h"
+
+namespace emmex::plan {
+class Plan;
+}
+
+namespace emmex::graph {
+
+using Regions = std::vector<engine::Region>;
+
+/// What a run depends on besides its arrays.
+struct LaunchValues {
+  std::vector<double> scalars{};
+  /// A run that draws takes the next key of its context, unless it repeats an earlier run.
+  std::optional<engine::RandomKey> random_key{};
+};
+
+/// A Program's Plans for one Signature. It is immutable, so many threads may run it.
+class Executable {
+ public:
+  Executable(const Program& program, const Signature& signature);
+
+  const std::vector<ir::Type>& output_types() const { return output_types_; }
+
+  /// Submits the forward pass, which also writes the inputs that the Program updates.
+  /// Gives what backward() needs of it.
+  Regions forward(Regions inputs, Regions outputs, LaunchValues& values) const;
+  /// Gives that alone, for a view: its output holds the result already, so nothing has to run.
+  Regions saved_for_backward(const Regions& inputs, const Regions& outputs) const;
+
+  /// Whether backward() looks at that output's gradient; an output layer's does not.
+  bool reads_gradient_of(int output) const { return reads_gradient_[output]; }
+  /// Submits the backward pass. `targets` has a region for each request that is not kNull.
+  void backward(const Regions& saved, const Regions& output_gradients, Regions targets) const;
+
+  /// The steps of the Plans, as text.
+  std::string describe() const;
+
+ private:
+  void compile_with_gradients(ir::Graph& graph, const Signature& signature);
+  void append_launch_arguments(Regions& inputs, LaunchValues& values) const;
+
+  // Where an input of the backward Plan comes from.
+  struct Source {
+    enum class Kind { kInput, kOutput, kOutputGradient, kTarget };
+    Kind kind;
+    int index;
+  };
+
+  Context context_;
+  std::vector<ir::Type> output_types_;
+  std::vector<int> updated_inputs_;
+  std::vector<ops::LaunchArgument> launch_arguments_;
+  std::shared_ptr<const plan::Plan> forward_;
+  std::shared_ptr<const plan::Plan> backward_;
+  std::vector<Source> backward_sources_;
+  std::vector<bool> reads_gradient_;
+};
+
+}  // namespace emmex::graph

@@ -1,0 +1,142 @@
+#include "graph/inference.h"
+
+#include <algorithm>
+#include <set>
+
+#include "base/error.h"
+#include "base/parse.h"
+#include "ops/inference.h"
+
+namespace emmex::graph {
+namespace {
+
+// Applies each node's rule until none learns more. A node is visited again only when one of its
+// entries changes, earliest node first, so that most conflicts show where the data meets them.
+template <class Ports, class T>
+class Solver {
+ public:
+  Solver(const NodeOrder& order, std::vector<T> values, void (*rule)(Ports&))
+      : order_(order), rule_(rule), values_(std::move(values)), neighbours_(values_.size()) {
+    for (const auto& node : order.nodes()) {
+      if (node->is_variable()) continue;
+      for (const int entry : entries_of(*node)) neighbours_[entry].push_back(order.index_of(*node));
+      waiting_.insert(order.index_of(*node));
+    }
+  }
+
+  const std::vector<T>& values() const { return values_; }
+
+  void set(int entry, const T& value) {
+    if (values_[entry] == value) return;
+    values_[entry] = value;
+    waiting_.insert(neighbours_[entry].begin(), neighbours_[entry].end());
+  }
+
+  void solve() {
+    while (!waiting_.empty()) {
+      const Node& node = *order_.nodes()[waiting_.extract(waiting_.begin()).value()];
+      try {
+        apply_rule(node);
+      } catch (const Error& error) {
+        rethrow_at(place_of(node), error);
+      }
+    }
+  }
+
+ private:
+  std::vector<int> entries_of(const Node& node) const {
+    std::vector<int> entries;
+    for (const Entry& input : node.inputs) entries.push_back(order_.entry_id(input));
+    for (int i = 0, count = node.output_count(); i < count; ++i) entries.push_back(order_.entry_id(node, i));
+    return entries;
+  }
+
+  void apply_rule(const Node& node) {
+    const std::vector<int> entries = entries_of(node);
+    std::vector<T> inputs;
+    std::vector<T> outputs;
+    for (const int entry : entries) {
+      (inputs.size() < node.inputs.size() ? inputs : outputs).push_back(values_[entry]);
+    }
+    Ports ports(node.call, std::move(inputs), std::move(outputs));
+    rule_(ports);
+    for (int port = 0; port < ports.port_count(); ++port) {
+      // One entry may stand at two ports, and must keep what it learned at the first.
+      ports.unify(port, values_[entries[port]]);
+      set(entries[port], ports[port]);
+    }
+  }
+
+  const NodeOrder& order_;
+  void (*rule_)(Ports&);
+  std::vector<T> values_;
+  std::vector<std::vector<int>> neighbours_;
+  std::set<int> waiting_;
+};
+
+template <class T>
+std::vector<T> starting_values(const NodeOrder& order, const ByName<T>& known, const T& unknown,
+                               const char* attribute, T (*parse)(std::string_view)) {
+  std::vector<T> values(order.entry_count(), unknown);
+  std::set<std::string_view> names;
+  for (const Node* variable : order.variables()) {
+    names.insert(variable->name);
+    T& value = values[order.entry_id(*variable, 0)];
+    if (const auto given = known.find(variable->name); given != known.end()) {
+      value = given->second;
+    } else if (const auto noted = variable->attrs.find(attribute); noted != variable->attrs.end()) {
+      try {
+        value = parse(noted->second);
+      } catch (const Error& error) {
+        rethrow_at(text("{}: {}", place_of(*variable), attribute), error);
+      }
+    }
+  }
+  for (const auto& [name, value] : known) {
+    if (!names.contains(name)) fail("the symbol has no variable '{}'", name);
+  }
+  return values;
+}
+
+// Files write an unknown extent as 0, and an unknown rank as ().
+Shape parse_noted_shape(std::string_view text) {
+  Shape shape = parse_shape(text);
+  for (int axis = 0; axis < shape.rank(); ++axis) {
+    if (shape[axis] <= 0) shape[axis] = kUnknownExtent;
+  }
+  return shape.rank() == 0 ? Shape::unknown() : shape;
+}
+
+DType parse_noted_type(std::string_view text) {
+  if (trimmed(text).find_first_not_of("-0123456789") != std::string_view::npos) return dtype_named(text);
+  const std::int64_t code = std::clamp<std::int64_t>(parse_integer(text), -2, kDTypeCount);
+  return code == -1 ? DType::kUnknown : dtype_from_code(static_cast<int>(code));
+}
+
+void infer_types(ops::Types& types) {
+  types.call().op->infer_types(types.call().options.get(), types);
+}
+
+}  // namespace
+
+std::vector<Shape> infer_entry_shapes(const NodeOrder& order, const ByName<Shape>& known) {
+  Solver solver(order, starting_values(order, known, Shape::unknown(), "__shape__", parse_noted_shape),
+                ops::infer);
+  solver.solve();
+  return solver.values();
+}
+
+std::vector<DType> infer_entry_types(const NodeOrder& order, const ByName<DType>& known) {
+  Solver solver(order, starting_values(order, known, DType::kUnknown, "__dtype__", parse_noted_type),
+                infer_types);
+  solver.solve();
+  for (const Node* variable : order.variables()) {
+    const int entry = order.entry_id(*variable, 0);
+    if (solver.values()[entry] != DType::kUnknown) continue;
+    solver.set(entry, DType::kFloat32);
+    solver.solve();
+  }
+  return solver.values();
+}
+
+}  // namespace emmex::graph

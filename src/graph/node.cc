@@ -1,0 +1,117 @@
+#include "graph/node.h"
+
+#include <algorithm>
+#include <cctype>
+#include <map>
+
+#include "base/error.h"
+#include "base/release.h"
+#include "ops/lowering.h"
+
+namespace emmex::graph {
+namespace {
+
+Attrs with_underscores(Attrs attrs) {
+  for (const char* key : {"ctx_group", "lr_mult", "wd_mult", "force_mirroring", "mirror_stage"}) {
+    auto bare = attrs.extract(key);
+    if (!bare.empty()) attrs[text("__{}__", key)] = std::move(bare.mapped());
+  }
+  return attrs;
+}
+
+// As MXNet's frontends do it: each thread counts for each operator, from "convolution0".
+std::string generated_name(const ops::Operator& op) {
+  thread_local std::map<const ops::Operator*, int> counts;
+  std::string name = op.name;
+  std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::tolower(c); });
+  return name + std::to_string(counts[&op]++);
+}
+
+void complete_inputs(Node& node) {
+  const std::vector<ops::Input> declared = node.call.inputs();
+  for (std::size_t i = node.inputs.size(); i < declared.size(); ++i) {
+    node.inputs.push_back({make_variable(node.name + "_" + declared[i].name, node.attrs)});
+  }
+  ops::check_input_count(node.call, node.inputs.size());
+  for (std::size_t i = 0; i < declared.size(); ++i) {
+    Node& input = *node.inputs[i].node;
+    if (input.is_variable() && !declared[i].initializer.empty()) {
+      input.attrs.emplace("__init__", declared[i].initializer);
+    }
+  }
+}
+
+}  // namespace
+
+Node::~Node() {
+  for (Entry& input : inputs) release_flat(std::move(input.node));
+}
+
+int Node::output_count() const { return is_variable() ? 1 : static_cast<int>(call.outputs().size()); }
+
+std::shared_ptr<Node> make_variable(std::string name, Attrs attrs) {
+  auto node = std::make_shared<Node>();
+  node->name = std::move(name);
+  node->attrs = with_underscores(std::move(attrs));
+  return node;
+}
+
+std::shared_ptr<Node> make_node(const ops::Operator& op, std::string name, Attrs attrs,
+                                std::vector<Entry> inputs) {
+  auto node = make_variable(name.empty() ? generated_name(op) : std::move(name), std::move(attrs));
+  node->call.op = &op;
+  node->inputs = std::move(inputs);
+  try {
+    node->call = ops::parse_call(op, node->attrs, static_cast<int>(node->inputs.size()));
+    if (!op.count_param.empty()) node->attrs[op.count_param] = std::to_string(node->inputs.size());
+    complete_inputs(*node);
+  } catch (const Error& error) {
+    rethrow_at(place_of(*node), error);
+  }
+  return node;
+}
+
+std::string name_of(const Entry& entry) {
+  const Node& node = *entry.node;
+  return node.is_variable() ? node.name : node.name + "_" + node.call.outputs()[entry.index].name;
+}
+
+std::string place_of(const Node& node) {
+  return text("{} '{}'", node.is_variable() ? "variable" : node.call.op->name, node.name);
+}
+
+NodeOrder::NodeOrder(const Symbol& symbol) : first_entry_{0} {
+  struct Visit {
+    const std::shared_ptr<Node>* node;
+    std::size_t next_input;
+  };
+  std::vector<Visit> path;
+  const auto visit = [&](const Entry& entry) {
+    if (index_.try_emplace(entry.node.get()).second) path.push_back({&entry.node, 0});
+  };
+  for (const Entry& head : symbol.heads()) {
+    for (visit(head); !path.empty();) {
+      const std::shared_ptr<Node>& node = *path.back().node;
+      if (path.back().next_input < node->inputs.size()) {
+        visit(node->inputs[path.back().next_input++]);
+        continue;
+      }
+      path.pop_back();
+      index_[node.get()] = static_cast<int>(nodes_.size());
+      nodes_.push_back(node);
+      first_entry_.push_back(first_entry_.back() + node->output_count());
+      if (node->is_variable()) variables_.push_back(node.get());
+    }
+  }
+
+  is_auxiliary_.resize(nodes_.size());
+  for (const auto& node : nodes_) {
+    if (node->is_variable()) continue;
+    const std::vector<ops::Input> declared = node->call.inputs();
+    for (std::size_t i = 0; i < declared.size(); ++i) {
+      if (declared[i].role == ops::InputRole::kState) is_auxiliary_[index_of(*node->inputs[i].node)] = true;
+    }
+  }
+}
+
+}  // namespace emmex::graph

@@ -1,0 +1,154 @@
+#include "graph/program.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/key.h"
+#include "base/lru_cache.h"
+#include "emmex/runtime.h"
+#include "graph/executable.h"
+#include "graph/inference.h"
+#include "ir/build.h"
+#include "ir/gradient.h"
+
+namespace emmex::graph {
+namespace {
+
+constexpr std::size_t kCachedExecutables = 4096;
+
+bool is_weight(const ops::Input& input) {
+  return input.role == ops::InputRole::kWeight || input.role == ops::InputRole::kState;
+}
+
+std::vector<bool> weights_of(const NodeOrder& order) {
+  std::vector<bool> serves_as_data(order.nodes().size());
+  for (const auto& node : order.nodes()) {
+    if (node->is_variable()) continue;
+    const std::vector<ops::Input> declared = node->call.inputs();
+    for (std::size_t i = 0; i < declared.size(); ++i) {
+      if (!is_weight(declared[i])) serves_as_data[order.index_of(*node->inputs[i].node)] = true;
+    }
+  }
+  std::vector<bool> weights;
+  for (const Node* variable : order.variables()) weights.push_back(!serves_as_data[order.index_of(*variable)]);
+  return weights;
+}
+
+ops::Lowered lower_symbol(const Symbol& symbol, const NodeOrder& order, ops::Environment& environment,
+                          const ir::Values& inputs) {
+  ir::Values values(order.entry_count());
+  ByName<Shape> known;
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    values[order.entry_id(*order.variables()[i], 0)] = inputs[i];
+    known[order.variables()[i]->name] = inputs[i].shape();
+  }
+  // An operator without inputs may leave extents for the rest of the graph to decide.
+  const std::vector<Shape> shapes = infer_entry_shapes(order, known);
+  const auto value_of = [&](const Entry& entry) {
+    const ir::Value value = values[order.entry_id(entry)];
+    if (!value) fail("{}: its hidden output '{}' can't be read", place_of(*entry.node), name_of(entry));
+    return value;
+  };
+
+  for (const auto& node : order.nodes()) {
+    if (node->is_variable()) continue;
+    ir::Values operands;
+    for (const Entry& input : node->inputs) operands.push_back(value_of(input));
+    const int first = order.entry_id(*node, 0);
+    const ops::Lowered lowered = ops::lower(node->call, place_of(*node), environment, operands, shapes[first]);
+    std::ranges::copy(lowered.outputs, values.begin() + first);
+    for (const auto& [input, value] : lowered.updates) values[order.entry_id(node->inputs[input])] = value;
+  }
+
+  ops::Lowered result;
+  for (const Entry& head : symbol.heads()) result.outputs.push_back(value_of(head));
+  for (int i = 0; i < std::ssize(inputs); ++i) {
+    const ir::Value last = values[order.entry_id(*order.variables()[i], 0)];
+    if (last != inputs[i]) result.updates.push_back({i, last});
+  }
+  return result;
+}
+
+}  // namespace
+
+Program::Program(const ops::Call& call) {
+  key_ = "op";
+  ops::append_key(call, key_);
+  lower_ = [call](ops::Environment& environment, const ir::Values& inputs) {
+    ops::Lowered lowered = ops::lower(call, call.op->name, environment, inputs);
+    lowered.outputs.resize(call.visible_output_count());
+    return lowered;
+  };
+  weights_ = [call] {
+    std::vector<bool> weights;
+    for (const ops::Input& input : call.inputs()) weights.push_back(is_weight(input));
+    return weights;
+  };
+}
+
+Program::Program(const Symbol& symbol) {
+  const auto order = std::make_shared<const NodeOrder>(symbol);
+  lower_ = [symbol, order](ops::Environment& environment, const ir::Values& inputs) {
+    return lower_symbol(symbol, *order, environment, inputs);
+  };
+  weights_ = [order] { return weights_of(*order); };
+}
+
+Program Program::view(std::int64_t first, const Shape& shape) {
+  Program result;
+  result.key_ = "view";
+  append_to_key(result.key_, first);
+  append_to_key(result.key_, shape);
+  result.lower_ = [=](ops::Environment& /*environment*/, const ir::Values& inputs) {
+    const ir::Value flat = ir::reshape(inputs[0], {inputs[0].shape().size()});
+    return ops::Lowered{{ir::reshape(ir::slice_axis(flat, 0, first, first + shape.size()), shape)}};
+  };
+  return result;
+}
+
+Program Program::gradient(const std::vector<bool>& wanted) const {
+  Program result;
+  if (is_cached()) {
+    result.key_ = "gradient";
+    append_to_key(result.key_, wanted.size());
+    for (const bool flag : wanted) append_to_key(result.key_, flag);
+    result.key_ += key_;
+  }
+  result.lower_ = [forward = lower_, wanted](ops::Environment& environment, const ir::Values& all) {
+    const auto first_gradient = all.begin() + std::ssize(wanted);
+    ir::Values sources;
+    for (std::size_t i = 0; i < wanted.size(); ++i) {
+      if (wanted[i]) sources.push_back(all[i]);
+    }
+    const ir::Values outputs = forward(environment, {all.begin(), first_gradient}).outputs;
+    return ops::Lowered{ir::differentiate(outputs, {first_gradient, all.end()}, sources)};
+  };
+  return result;
+}
+
+std::shared_ptr<const Executable> Program::compile(const Signature& signature) const {
+  if (!is_cached()) return std::make_shared<const Executable>(*this, signature);
+  std::string key;
+  key.reserve(256);
+  key += key_;
+  append_to_key(key, signature.context.type);
+  append_to_key(key, signature.context.id);
+  append_to_key(key, signature.training);
+  append_to_key(key, thread_count());
+  append_to_key(key, signature.inputs.size());
+  for (const ir::Type& input : signature.inputs) {
+    append_to_key(key, input.dtype);
+    append_to_key(key, input.shape);
+  }
+  for (const GradReq request : signature.gradients) append_to_key(key, request);
+
+  static auto* const cache = new LruCache<const Executable>(kCachedExecutables);
+  std::shared_ptr<const Executable> executable = cache->find(key);
+  if (executable == nullptr) {
+    executable = std::make_shared<const Executable>(*this, signature);
+    cache->insert(std::move(key), executable);
+  }
+  return executable;
+}
+
+}  // namespace emmex::graph

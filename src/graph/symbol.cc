@@ -1,0 +1,157 @@
+#include "emmex/symbol.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "emmex/function.h"
+#include "graph/inference.h"
+
+namespace emmex {
+namespace {
+
+using graph::Entry;
+using graph::Node;
+using graph::NodeOrder;
+
+const Node& only_node(const std::vector<Entry>& heads) {
+  const auto is_other = [&](const Entry& head) { return head.node != heads[0].node; };
+  if (heads.empty() || std::ranges::any_of(heads, is_other)) {
+    fail("a symbol of {} outputs that are not of one node has no name or attributes", heads.size());
+  }
+  return *heads[0].node;
+}
+
+std::vector<std::string> variable_names(const Symbol& symbol, bool auxiliary) {
+  const NodeOrder order(symbol);
+  std::vector<std::string> names;
+  for (const Node* variable : order.variables()) {
+    if (order.is_auxiliary(*variable) == auxiliary) names.push_back(variable->name);
+  }
+  return names;
+}
+
+template <class T>
+Inferred<T> by_role(const Symbol& symbol, const NodeOrder& order, const std::vector<T>& entries) {
+  Inferred<T> inferred;
+  for (const Node* variable : order.variables()) {
+    (order.is_auxiliary(*variable) ? inferred.auxiliary_states : inferred.arguments)
+        .push_back(entries[order.entry_id(*variable, 0)]);
+  }
+  for (const Entry& head : symbol.heads()) inferred.outputs.push_back(entries[order.entry_id(head)]);
+  return inferred;
+}
+
+void add_visible_outputs(const std::shared_ptr<Node>& node, std::vector<Entry>& entries) {
+  const int count = node->is_variable() ? 1 : node->call.visible_output_count();
+  for (int index = 0; index < count; ++index) entries.push_back({node, index});
+}
+
+}  // namespace
+
+Symbol Symbol::variable(std::string name, Attrs attrs) {
+  if (name.empty()) fail("a variable needs a name");
+  return Symbol({{graph::make_variable(std::move(name), std::move(attrs))}});
+}
+
+Symbol Symbol::group(const std::vector<Symbol>& symbols) {
+  std::vector<Entry> heads;
+  for (const Symbol& symbol : symbols) heads.insert(heads.end(), symbol.heads_.begin(), symbol.heads_.end());
+  return Symbol(std::move(heads));
+}
+
+Symbol Symbol::operator[](int index) const {
+  if (index < 0 || index >= output_count()) {
+    fail("output {} is out of range for a symbol of {} outputs", index, output_count());
+  }
+  return Symbol({heads_[index]});
+}
+
+Symbol Symbol::output(std::string_view name) const {
+  const std::vector<std::string> names = outputs();
+  const auto count = std::ranges::count(names, name);
+  if (count != 1) fail("the symbol has {} outputs named '{}'", count, name);
+  return (*this)[static_cast<int>(std::ranges::find(names, name) - names.begin())];
+}
+
+Symbol Symbol::internals() const {
+  const NodeOrder order(*this);
+  std::vector<Entry> entries;
+  for (const auto& node : order.nodes()) add_visible_outputs(node, entries);
+  return Symbol(std::move(entries));
+}
+
+const std::string& Symbol::name() const { return only_node(heads_).name; }
+
+std::optional<std::string> Symbol::attr(std::string_view key) const {
+  const Attrs& attrs = only_node(heads_).attrs;
+  auto found = attrs.find(key);
+  if (found == attrs.end()) found = attrs.find(text("__{}__", key));
+  return found == attrs.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::vector<std::string> Symbol::arguments() const { return variable_names(*this, false); }
+
+std::vector<std::string> Symbol::auxiliary_states() const { return variable_names(*this, true); }
+
+std::vector<std::string> Symbol::outputs() const {
+  std::vector<std::string> names;
+  for (const Entry& head : heads_) names.push_back(graph::name_of(head));
+  return names;
+}
+
+Inferred<Shape> Symbol::infer_shapes(const ByName<Shape>& known) const {
+  const NodeOrder order(*this);
+  const std::vector<Shape> shapes = graph::infer_entry_shapes(order, known);
+  const auto check = [&](const Entry& entry) {
+    const Shape& shape = shapes[order.entry_id(entry)];
+    if (shape.is_known()) return;
+    fail("the shapes given leave '{}' {}", graph::name_of(entry),
+         shape.has_rank() ? "at " + to_string(shape) : "unknown");
+  };
+  for (const auto& node : order.nodes()) {
+    if (node->is_variable()) check({node});
+  }
+  for (const Entry& head : heads_) check(head);
+  return by_role(*this, order, shapes);
+}
+
+Inferred<Shape> Symbol::infer_shapes_partial(const ByName<Shape>& known) const {
+  const NodeOrder order(*this);
+  return by_role(*this, order, graph::infer_entry_shapes(order, known));
+}
+
+Inferred<DType> Symbol::infer_types(const ByName<DType>& known) const {
+  const NodeOrder order(*this);
+  return by_role(*this, order, graph::infer_entry_types(order, known));
+}
+
+Symbol compose(std::string_view op, const std::vector<Symbol>& inputs, const Attrs& attrs,
+               std::string name) {
+  std::vector<Entry> entries;
+  for (const Symbol& input : inputs) {
+    if (input.output_count() != 1) {
+      fail("{}: input {} has {} outputs; pick one of them", op, entries.size(), input.output_count());
+    }
+    entries.push_back(input.heads()[0]);
+  }
+  std::vector<Entry> outputs;
+  add_visible_outputs(graph::make_node(ops::operator_named(op), std::move(name), attrs, std::move(entries)),
+                      outputs);
+  return Symbol(std::move(outputs));
+}
+
+std::vector<Symbol> op::submit(const Request& request, const std::vector<Symbol>& inputs) {
+  Attrs attrs;
+  try {
+    attrs = ops::attrs_of(ops::typed_call(ops::operator_named(request.op), *request.options_type,
+                                          request.options, static_cast<int>(inputs.size())));
+  } catch (const Error& error) {
+    rethrow_at(request.op, error);
+  }
+  const Symbol node = compose(request.op, inputs, attrs, std::string(request.node_name));
+  std::vector<Symbol> outputs;
+  for (int index = 0; index < node.output_count(); ++index) outputs.push_back(node[index]);
+  return outputs;
+}
+
+}  // namespace emmex

@@ -1,0 +1,95 @@
+#include <array>
+
+#include "base/error.h"
+#include "ir/primitives.h"
+
+namespace emmex::ir {
+namespace {
+
+constexpr std::array<std::string_view, kOpcodeCount> kOpcodeNames = {
+    "copy",    "negate",  "abs",   "sign",      "relu",     "floor",      "ceil",   "trunc",
+    "sqrt",    "exp",     "expm1", "log",       "log1p",    "sin",        "cos",    "tanh",
+    "erf",     "sigmoid", "add",   "subtract",  "multiply", "divide",     "power",  "maximum",
+    "minimum", "equal",   "not_equal", "less",  "less_equal", "select"};
+constexpr std::array<std::string_view, 4> kReductionNames = {"sum", "product", "max", "min"};
+constexpr std::array<std::string_view, 3> kConvNames = {"conv", "conv_data_gradient",
+                                                        "conv_weight_gradient"};
+
+std::string_view name(Opcode op) { return kOpcodeNames[static_cast<int>(op)]; }
+std::string_view name(Reduction op) { return kReductionNames[static_cast<int>(op)]; }
+
+Shape tuple(const Axes& axes) { return Shape(std::vector<std::int64_t>(axes.begin(), axes.end())); }
+
+std::string words(const Window& w) {
+  return text("{} stride {} dilation {} pad {} {}", w.size, w.stride, w.dilation, w.pad_begin,
+              w.pad_end);
+}
+
+std::string words(const Epilogue& e) {
+  return text("{}{}{}", e.bias ? " +bias" : "", e.residual ? " +residual" : "",
+              e.relu ? " +relu" : "");
+}
+
+std::string words(const Fused::Instruction& instruction) {
+  using Kind = Fused::Instruction::Kind;
+  if (instruction.kind == Kind::kInput) return text("input {}", instruction.operands[0]);
+  if (instruction.kind == Kind::kConstant) return text("{}", instruction.constant);
+  if (instruction.kind == Kind::kCast) {
+    return text("{} r{}", instruction.dtype, instruction.operands[0]);
+  }
+  std::string result(name(instruction.op));
+  for (int i = 0; i < arity_of(instruction.op); ++i) result += text(" r{}", instruction.operands[i]);
+  return result;
+}
+
+std::string words(const Input& p) { return "input " + describe(p.type); }
+std::string words(const Constant& p) { return text("constant {} {}", p.value, describe(p.type)); }
+std::string words(const Iota& p) { return text("iota {} {}", p.dtype, p.size); }
+std::string words(const RandomBits& p) { return text("random {} {}", p.stream, describe(p.type)); }
+std::string words(const Map& p) { return std::string(name(p.op)); }
+std::string words(const Cast& p) { return text("cast {}", p.dtype); }
+std::string words(const StopGradient& /*p*/) { return "stop_gradient"; }
+std::string words(const CustomGradient& /*p*/) { return "custom_gradient"; }
+std::string words(const Broadcast& p) { return text("broadcast {}", p.shape); }
+std::string words(const Reshape& p) { return text("reshape {}", p.shape); }
+std::string words(const Transpose& p) { return text("transpose {}", tuple(p.axes)); }
+std::string words(const Slice& p) { return text("slice {} {} {}", p.begin, p.step, p.shape); }
+std::string words(const SliceUpdate& p) { return text("slice_update {} {}", p.begin, p.step); }
+std::string words(const Concat& p) { return text("concat {}", p.axis); }
+std::string words(const Gather& p) { return text("gather {}", p.axis); }
+std::string words(const ScatterAdd& p) { return text("scatter_add {}", p.axis); }
+std::string words(const Reduce& p) { return text("{} {}", name(p.op), tuple(p.axes)); }
+std::string words(const ArgReduce& p) { return text("arg{} {}", name(p.op), p.axis); }
+std::string words(const MatMul& p) { return "matmul" + words(p.epilogue); }
+std::string words(const Pool& p) { return text("pool {} {}", name(p.op), words(p.window)); }
+std::string words(const Softmax& p) { return text("{}softmax {}", p.log ? "log_" : "", p.axis); }
+std::string words(const Normalize& p) { return text("normalize {} {}", tuple(p.axes), p.epsilon); }
+
+std::string words(const Conv& p) {
+  return text("{} {} groups {} of {}{}", kConvNames[static_cast<int>(p.role)], words(p.window),
+              p.groups, p.data_shape, words(p.epilogue));
+}
+
+std::string words(const Unpool& p) {
+  return text("unpool {} {} to {}", name(p.op), words(p.window), p.data_shape);
+}
+
+std::string words(const Fused& p) {
+  std::string result = text("fused {} [", p.shape);
+  for (int i = 0; i < std::ssize(p.code); ++i) result += text("r{} = {}; ", i, words(p.code[i]));
+  for (const Fused::Result& out : p.results) {
+    result += out.reduction ? text("{} {} r{}; ", name(*out.reduction), tuple(p.axes), out.source)
+                            : text("store r{}; ", out.source);
+  }
+  return result + "]";
+}
+
+}  // namespace
+
+std::string describe(const Type& type) { return text("{}{}", type.dtype, type.shape); }
+
+std::string describe(const Primitive& primitive) {
+  return std::visit([](const auto& p) { return words(p); }, primitive);
+}
+
+}  // namespace emmex::ir

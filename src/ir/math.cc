@@ -1,0 +1,25 @@
+#include "ir/math.h"
+
+#include "base/error.h"
+#include "ir/build.h"
+
+namespace emmex::ir {
+
+Value map(Opcode op, std::initializer_list<Operand> operands) {
+  Shape shape;
+  Value last;
+  for (const Operand& operand : operands) {
+    if (!operand.value) continue;
+    last = operand.value;
+    shape = broadcast_shapes(shape, last.shape());
+  }
+  expect(static_cast<bool>(last), "an elementwise function has a value among its operands");
+  Values inputs;
+  for (const Operand& operand : operands) {
+    inputs.push_back(operand.value ? broadcast_to(operand.value, shape)
+                                   : constant(last.graph(), {last.dtype(), shape}, operand.number));
+  }
+  return ir::apply(Map{op}, std::move(inputs));
+}
+
+}  // namespace emmex::ir

@@ -1,0 +1,272 @@
+#pragma once
+
+// The primitives. Each has a type rule in type_rules.cc, a gradient rule in gradient_rules.cc and
+// a description in describe.cc. Operands agree in shape unless said: Broadcast is explicit.
+
+#include <array>
+#include <functional>
+#include <optional>
+#include <string>
+#include <variant>
+
+#include "ir/value.h"
+
+namespace emmex::ir {
+
+enum class Opcode {
+  // One operand.
+  kCopy,
+  kNegate,
+  kAbs,
+  kSign,
+  kRelu,
+  kFloor,
+  kCeil,
+  kTrunc,
+  kSqrt,
+  kExp,
+  kExpm1,
+  kLog,
+  kLog1p,
+  kSin,
+  kCos,
+  kTanh,
+  kErf,
+  kSigmoid,
+  // Two operands. Integer division truncates, and gives 0 for a zero divisor. NaN wins kMaximum
+  // and kMinimum.
+  kAdd,
+  kSubtract,
+  kMultiply,
+  kDivide,
+  kPower,
+  kMaximum,
+  kMinimum,
+  // Two operands, and a bool result.
+  kEqual,
+  kNotEqual,
+  kLess,
+  kLessEqual,
+  // A bool, and the two values to choose from.
+  kSelect,
+};
+
+inline constexpr int kOpcodeCount = static_cast<int>(Opcode::kSelect) + 1;
+
+constexpr int arity_of(Opcode op) {
+  if (op == Opcode::kSelect) return 3;
+  return op < Opcode::kAdd ? 1 : 2;
+}
+constexpr bool is_comparison(Opcode op) { return op >= Opcode::kEqual && op < Opcode::kSelect; }
+/// Whether it takes many times as long as an addition.
+constexpr bool is_costly(Opcode op) {
+  return (op >= Opcode::kSqrt && op < Opcode::kAdd) || op == Opcode::kPower;
+}
+
+enum class Reduction { kSum, kProduct, kMax, kMin };
+
+/// A sliding window over the axes after the batch and the channels.
+struct Window {
+  Shape size;
+  Shape stride;
+  Shape dilation;
+  Shape pad_begin;
+  Shape pad_end;
+
+  int rank() const { return size.rank(); }
+  /// The window's positions along one of its axes; throws if it does not fit.
+  std::int64_t positions(int axis, std::int64_t extent) const;
+};
+
+/// Steps that a pass moved into a MatMul or Conv, in this order. Each of the first two adds an
+/// input: the bias, a vector along the channels or columns, and the residual.
+struct Epilogue {
+  bool bias = false;
+  bool residual = false;
+  bool relu = false;
+};
+
+struct Input {
+  Type type;
+};
+
+/// One number in every element.
+struct Constant {
+  Type type;
+  double value = 0;
+};
+
+/// 0, 1, 2 and so on, as a vector.
+struct Iota {
+  DType dtype = DType::kInt64;
+  std::int64_t size = 0;
+};
+
+/// From a key of two uint64, uniform integers below 2^24 as uint32, or below 2^53 as uint64:
+/// as many bits as a float holds. Each element depends only on the key, the stream and its index.
+struct RandomBits {
+  Type type;
+  std::uint32_t stream = 0;
+};
+
+struct Map {
+  Opcode op = Opcode::kCopy;
+};
+
+struct Cast {
+  DType dtype = DType::kFloat32;
+};
+
+struct StopGradient {};
+
+/// From the operands, the result and the result's gradient, a gradient or none for each operand.
+using GradientRule = std::function<Values(const Values& operands, Value result, Value grad)>;
+
+/// Gives its first input, and sends the gradient to the others by a rule of its own.
+struct CustomGradient {
+  GradientRule rule;
+  /// An output layer's rule applies even where no gradient arrives.
+  bool starts_gradient = false;
+};
+
+/// Repeats axes of extent 1; the rank stays.
+struct Broadcast {
+  Shape shape;
+};
+
+struct Reshape {
+  Shape shape;
+};
+
+/// Axis i of the result is axis axes[i] of the input.
+struct Transpose {
+  Axes axes;
+};
+
+/// Element i of the result is element begin + i * step of the input.
+struct Slice {
+  Shape begin;
+  Shape step;
+  Shape shape;
+};
+
+/// The first input, with the slice that has the second's shape replaced by the second.
+struct SliceUpdate {
+  Shape begin;
+  Shape step;
+};
+
+struct Concat {
+  int axis = 0;
+};
+
+/// From data and int64 indices that differ only along the axis, the element at each index.
+/// An index out of range counts as the nearest valid one.
+struct Gather {
+  int axis = 0;
+};
+
+/// From a base, indices and updates, the base with each update added where Gather would read.
+struct ScatterAdd {
+  int axis = 0;
+};
+
+/// Leaves the axes, which ascend, with extent 1.
+struct Reduce {
+  Reduction op = Reduction::kSum;
+  Axes axes;
+};
+
+/// The int64 index of the first largest or smallest element, or first NaN; the axis stays.
+struct ArgReduce {
+  Reduction op = Reduction::kMax;
+  int axis = 0;
+};
+
+/// (..., m, k) times (..., k, n).
+struct MatMul {
+  Epilogue epilogue{};
+};
+
+/// Data is (batch, channels, ...), and weights are (filters, channels / groups, ...).
+struct Conv {
+  enum class Role {
+    /// From data and weights.
+    kForward,
+    /// From the result's gradient and weights.
+    kDataGradient,
+    /// From data and the result's gradient.
+    kWeightGradient,
+  };
+  Role role = Role::kForward;
+  Window window;
+  std::int64_t groups = 1;
+  Shape data_shape;
+  Epilogue epilogue{};
+};
+
+/// The sum or the maximum of each window, padding left out; a maximum of nothing is the lowest
+/// finite number. With a second input, kMax gives its element where the first has its maximum.
+struct Pool {
+  Reduction op = Reduction::kMax;
+  Window window;
+};
+
+/// The transpose of Pool: adds each element of the first input to its whole window for kSum, and
+/// for kMax to the place where the second input first has the window's maximum.
+struct Unpool {
+  Reduction op = Reduction::kMax;
+  Window window;
+  Shape data_shape;
+};
+
+/// Has a decomposition.
+struct Softmax {
+  int axis = 0;
+  bool log = false;
+};
+
+/// From data, and a scale and a shift of its rank that broadcast to it, gives the data normalised
+/// over the axes, scaled and shifted, then its mean and its biased variance. Has a decomposition.
+struct Normalize {
+  Axes axes;
+  double epsilon = 0;
+};
+
+/// Elementwise steps and reductions over one shape, as a register program. A pass makes it.
+struct Fused {
+  /// Defines the register that has its position as number.
+  struct Instruction {
+    enum class Kind { kInput, kConstant, kMap, kCast };
+    Kind kind = Kind::kInput;
+    DType dtype = DType::kFloat32;
+    Opcode op = Opcode::kCopy;
+    /// Registers, or the number of an input.
+    std::array<int, 3> operands{};
+    double constant = 0;
+  };
+  struct Result {
+    int source = 0;
+    std::optional<Reduction> reduction{};
+  };
+
+  Shape shape;
+  std::vector<Instruction> code;
+  std::vector<Result> results;
+  /// The axes of every reduction.
+  Axes axes;
+};
+
+using Primitive =
+    std::variant<Input, Constant, Iota, RandomBits, Map, Cast, StopGradient, CustomGradient,
+                 Broadcast, Reshape, Transpose, Slice, SliceUpdate, Concat, Gather, ScatterAdd,
+                 Reduce, ArgReduce, MatMul, Conv, Pool, Unpool, Softmax, Normalize, Fused>;
+
+/// The types of a primitive's results; throws if the inputs don't suit it.
+std::vector<Type> result_types(const Primitive& primitive, const Values& inputs);
+
+/// Text that is the same for two primitives only if they compute the same.
+std::string describe(const Primitive& primitive);
+std::string describe(const Type& type);
+
+}  // namespace emmex::ir

@@ -1,0 +1,106 @@
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/key.h"
+#include "base/parse.h"
+#include "ops/operator.h"
+
+namespace emmex::ops {
+namespace {
+
+const Param* find_param(const Operator& op, std::string_view name) {
+  const auto found = std::ranges::find(op.params, name, &Param::name);
+  return found == op.params.end() ? nullptr : &*found;
+}
+
+[[noreturn]] void fail_unknown_param(const Operator& op, std::string_view key) {
+  std::string names;
+  for (const Param& param : op.params) names += text("{}{}", names.empty() ? "" : ", ", param.name);
+  fail("there is no parameter '{}'; it takes {}", key, names.empty() ? "none" : names);
+}
+
+// A count of 0 stands for the inputs that were given.
+void settle_input_count(const Operator& op, void* options, int input_count) {
+  const Param& count = *find_param(op, op.count_param);
+  const std::int64_t stated = *static_cast<const std::int64_t*>(count.value_in(options));
+  if (stated == 0) count.parse(std::to_string(input_count), options);
+  if (stated != 0 && stated != input_count) {
+    fail("{} is {}, but there are {} inputs", count.name, stated, input_count);
+  }
+  if (input_count == 0) fail("at least one input is needed");
+}
+
+Call checked(const Operator& op, std::shared_ptr<const void> options) {
+  for (const Param& param : op.params) param.check(options.get());
+  return {&op, std::move(options)};
+}
+
+}  // namespace
+
+bool is_annotation(std::string_view key) {
+  return key.size() > 4 && key.starts_with("__") && key.ends_with("__");
+}
+
+int Call::visible_output_count() const {
+  return static_cast<int>(std::ranges::count(outputs(), false, &Output::hidden));
+}
+
+Call parse_call(const Operator& op, const Attrs& attrs, int input_count) {
+  const std::shared_ptr<void> options = op.copy_options(nullptr);
+  for (const auto& [key, value] : attrs) {
+    if (is_annotation(key)) continue;
+    const Param* const param = find_param(op, key);
+    if (param == nullptr) fail_unknown_param(op, key);
+    param->parse(value, options.get());
+  }
+  for (const Param& param : op.params) {
+    if (param.is_required && param.name != op.count_param && !attrs.contains(param.name)) {
+      fail("parameter '{}' is required", param.name);
+    }
+  }
+  if (!op.count_param.empty()) settle_input_count(op, options.get(), input_count);
+  return checked(op, options);
+}
+
+Call typed_call(const Operator& op, const std::type_info& options_type,
+                std::shared_ptr<const void> options, int input_count) {
+  if (options_type != *op.options_type) fail("these are another operator's options");
+  if (op.count_param.empty()) return checked(op, std::move(options));
+  const std::shared_ptr<void> counted = op.copy_options(options.get());
+  settle_input_count(op, counted.get(), input_count);
+  return checked(op, counted);
+}
+
+Attrs attrs_of(const Call& call) {
+  const std::shared_ptr<void> defaults = call.op->copy_options(nullptr);
+  Attrs attrs;
+  for (const Param& param : call.op->params) {
+    std::string value = param.format(call.options.get());
+    if (param.is_required || value != param.format(defaults.get())) {
+      attrs.emplace(param.name, std::move(value));
+    }
+  }
+  return attrs;
+}
+
+void append_key(const Call& call, std::string& key) {
+  append_to_key(key, call.op);
+  for (const Param& param : call.op->params) param.append_key(call.options.get(), key);
+}
+
+std::vector<double> launch_scalars(const Call& call) {
+  std::vector<double> scalars;
+  for (const Param& param : call.op->params) {
+    if (!param.is_fed_at_launch) continue;
+    scalars.push_back(*static_cast<const double*>(param.value_in(call.options.get())));
+  }
+  return scalars;
+}
+
+std::optional<Context> requested_context(const Call& call) {
+  const Param* const param = find_param(*call.op, "ctx");
+  const std::string name = param != nullptr ? param->format(call.options.get()) : "";
+  return name.empty() ? std::nullopt : std::optional(parse_context(name));
+}
+
+}  // namespace emmex::ops

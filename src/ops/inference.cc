@@ -1,0 +1,150 @@
+#include "ops/inference.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "ir/build.h"
+#include "ops/lowering.h"
+
+namespace emmex::ops {
+namespace {
+
+// What a conflict at one port follows from: the first other port that is known, and the options.
+std::string grounds(const Shapes& s, int port) {
+  std::string list;
+  for (int other = 0; other < s.port_count() && list.empty(); ++other) {
+    if (other != port && s[other].has_rank()) list = text("{} {}", s.name_of(other), s[other]);
+  }
+  for (const auto& [key, value] : attrs_of(s.call())) {
+    list += text("{}{}={}", list.empty() ? "" : " and ", key, value);
+  }
+  return list.empty() ? "the operator" : list;
+}
+
+}  // namespace
+
+template <class T>
+std::string Ports<T>::name_of(int port) const {
+  return port < input_count_ ? call_.inputs()[port].name : call_.outputs()[port - input_count_].name;
+}
+
+template <class T>
+int Ports<T>::port_named(std::string_view name) const {
+  int port = 0;
+  while (port < port_count() && name_of(port) != name) ++port;
+  expect(port < port_count(), "a rule names a port of its operator");
+  return port;
+}
+
+template class Ports<Shape>;
+template class Ports<DType>;
+
+std::optional<Shape> merged(const Shape& a, const Shape& b) {
+  if (!a.has_rank() || !b.has_rank()) return a.has_rank() ? a : b;
+  if (a.rank() != b.rank()) return std::nullopt;
+  Shape result = a;
+  for (int axis = 0; axis < a.rank(); ++axis) {
+    if (a[axis] < 0) result[axis] = b[axis];
+    if (b[axis] >= 0 && b[axis] != result[axis]) return std::nullopt;
+  }
+  return result;
+}
+
+void Shapes::unify(int port, const Shape& shape) {
+  const std::optional<Shape> both = merged(values_[port], shape);
+  if (!both) {
+    const std::string reason = grounds(*this, port);
+    fail("{} is {}, but {} need{} {}", name_of(port), values_[port], reason,
+         reason.find(" and ") == std::string::npos ? "s" : "", shape);
+  }
+  values_[port] = *both;
+}
+
+void Shapes::equate(int a, int b) {
+  unify(b, values_[a]);
+  unify(a, values_[b]);
+}
+
+void Shapes::equate_axis(int a, int b, int axis) {
+  if (values_[a].rank() <= axis || values_[b].rank() <= axis) return;
+  unify(b, values_[b].with(axis, values_[a][axis]));
+  unify(a, values_[a].with(axis, values_[b][axis]));
+}
+
+void Types::unify(int port, DType dtype) {
+  if (dtype == DType::kUnknown) return;
+  if (values_[port] != DType::kUnknown && values_[port] != dtype) {
+    fail("{} is {}, but must be {}", name_of(port), values_[port], dtype);
+  }
+  values_[port] = dtype;
+}
+
+void Types::equate(const std::vector<int>& ports) {
+  const auto known =
+      std::ranges::find_if(ports, [&](int port) { return values_[port] != DType::kUnknown; });
+  if (known == ports.end()) return;
+  for (const int port : ports) {
+    if (values_[port] != DType::kUnknown && values_[port] != values_[*known]) {
+      fail("{} is {}, but {} is {}; cast one of them", name_of(port), values_[port],
+           name_of(*known), values_[*known]);
+    }
+    values_[port] = values_[*known];
+  }
+}
+
+void same_shapes(Shapes& s) {
+  for (int port = 1; port < s.port_count(); ++port) s.equate(0, port);
+  for (int port = 1; port < s.port_count(); ++port) s.unify(port, s[0]);
+}
+
+void shape_of_data(Shapes& s) { s.equate(0, s.output()); }
+
+void broadcast_inputs(Shapes& s) {
+  if (!s[0].has_rank() || !s[1].has_rank()) return;
+  const int rank = std::max(s[0].rank(), s[1].rank());
+  const Shape a = Shape::filled(rank - s[0].rank(), 1).followed_by(s[0]);
+  const Shape b = Shape::filled(rank - s[1].rank(), 1).followed_by(s[1]);
+  Shape result = a;
+  for (int axis = 0; axis < rank; ++axis) {
+    if (a[axis] == 1 || (a[axis] < 0 && b[axis] != 1)) result[axis] = b[axis];
+    if (b[axis] >= 0 && b[axis] != 1 && b[axis] != result[axis]) {
+      fail("shapes {} and {} don't broadcast together", s[0], s[1]);
+    }
+  }
+  s.unify(s.output(), result);
+}
+
+void same_types(Types& t) { t.equate(ir::all_axes(t.port_count())); }
+
+void free_second_type(Types& t) {
+  t.equate(t.input_count() > 1 ? ir::other_axes(t.port_count(), {1}) : ir::all_axes(t.port_count()));
+}
+
+void infer(Shapes& shapes) {
+  const Call& call = shapes.call();
+  if (call.op->infer_shapes) return call.op->infer_shapes(call.options.get(), shapes);
+  ir::Graph graph;
+  ir::Values values;
+  for (int port = 0; port < shapes.input_count(); ++port) {
+    if (!shapes[port].is_known()) return;
+    values.push_back(graph.add_input({DType::kFloat32, shapes[port]}));
+  }
+  Environment environment(graph, false, false);
+  Inputs inputs(call, environment, values, shapes[shapes.output()]);
+  const ir::Values outputs = call.op->lower(call.options.get(), inputs);
+  for (int i = 0; i < std::ssize(outputs); ++i) shapes.unify(shapes.output(i), outputs[i].shape());
+}
+
+int checked_axis(std::int64_t axis, const Shape& shape) {
+  if (axis < -shape.rank() || axis >= shape.rank()) {
+    fail("axis {} is out of range for shape {}", axis, shape);
+  }
+  return static_cast<int>(axis < 0 ? axis + shape.rank() : axis);
+}
+
+Shape flattened(const Shape& shape) {
+  if (shape.rank() == 0) return {1, 1};
+  return {shape[0], shape.axes(1, shape.rank()).size()};
+}
+
+}  // namespace emmex::ops

@@ -1,0 +1,84 @@
+#pragma once
+
+// What an operator's inference rules see: its inputs and outputs, of which any may be unknown.
+
+#include <string_view>
+#include <vector>
+
+#include "ops/operator.h"
+
+namespace emmex::ops {
+
+/// Inputs and outputs are ports, by name or by number; the inputs come first.
+template <class T>
+class Ports {
+ public:
+  Ports(const Call& call, std::vector<T> inputs, std::vector<T> outputs)
+      : call_(call), input_count_(static_cast<int>(inputs.size())), values_(std::move(inputs)) {
+    values_.insert(values_.end(), outputs.begin(), outputs.end());
+  }
+
+  const Call& call() const { return call_; }
+  int input_count() const { return input_count_; }
+  int port_count() const { return static_cast<int>(values_.size()); }
+  int output(int index = 0) const { return input_count_ + index; }
+
+  T operator[](int port) const { return values_[port]; }
+  T operator[](std::string_view name) const { return values_[port_named(name)]; }
+
+  int port_named(std::string_view name) const;
+  std::string name_of(int port) const;
+
+ protected:
+  const Call& call_;
+  int input_count_;
+  std::vector<T> values_;
+};
+
+class Shapes : public Ports<Shape> {
+ public:
+  using Ports::Ports;
+
+  /// Fills in what the port lacks, and throws on a conflict.
+  void unify(int port, const Shape& shape);
+  void unify(std::string_view name, const Shape& shape) { unify(port_named(name), shape); }
+  /// Makes two ports equal.
+  void equate(int a, int b);
+  /// Makes two ports equal in one extent, if both have a rank.
+  void equate_axis(int a, int b, int axis);
+};
+
+class Types : public Ports<DType> {
+ public:
+  using Ports::Ports;
+
+  void unify(int port, DType dtype);
+  /// Makes the ports equal.
+  void equate(const std::vector<int>& ports);
+};
+
+/// What both shapes say, or nothing if they conflict.
+std::optional<Shape> merged(const Shape& a, const Shape& b);
+
+// Rules that many operators share.
+
+void same_shapes(Shapes& s);
+/// The output has the first input's shape.
+void shape_of_data(Shapes& s);
+/// Two inputs broadcast to the output.
+void broadcast_inputs(Shapes& s);
+void same_types(Types& t);
+/// All have one dtype but the second input, which holds indices or labels.
+void free_second_type(Types& t);
+
+/// Applies the operator's rule, or else lowers it if all its inputs' shapes are known.
+void infer(Shapes& shapes);
+
+// For rules and lowerings alike.
+
+/// The axis counted from 0; throws if the shape lacks it.
+int checked_axis(std::int64_t axis, const Shape& shape);
+/// (batch, everything else), with unknown extents where they follow from unknown ones.
+Shape flattened(const Shape& shape);
+
+}  // namespace emmex::ops

@@ -1,0 +1,103 @@
+#pragma once
+
+// From an operator to primitives.
+
+#include <utility>
+#include <vector>
+
+#include "ir/graph.h"
+#include "ops/operator.h"
+
+namespace emmex::ops {
+
+/// An input of the graph that no array fills: the random key, or a parameter fed at launch.
+struct LaunchArgument {
+  static constexpr int kRandomKey = -1;
+  /// A position in launch_scalars(), or kRandomKey.
+  int scalar = kRandomKey;
+  DType dtype = DType::kUint64;
+};
+
+/// What the operators that are lowered into one graph share.
+class Environment {
+ public:
+  /// Without `feeds_scalars`, launch parameters become constants.
+  Environment(ir::Graph& graph, bool training, bool feeds_scalars)
+      : graph_(graph), training_(training), feeds_scalars_(feeds_scalars) {}
+
+  ir::Graph& graph() const { return graph_; }
+  bool training() const { return training_; }
+  /// One for each input that lowering has added to the graph.
+  const std::vector<LaunchArgument>& arguments() const { return arguments_; }
+
+  ir::Value scalar(int position, double value, DType dtype);
+  /// From a stream that no other call gets.
+  ir::Value random_bits(ir::Type type);
+
+ private:
+  ir::Graph& graph_;
+  bool training_;
+  bool feeds_scalars_;
+  std::vector<LaunchArgument> arguments_;
+  ir::Value random_key_;
+  std::uint32_t streams_ = 0;
+};
+
+/// The new value of an input that an operator changes in place.
+struct Update {
+  int input;
+  ir::Value value;
+};
+
+/// What a lowering function gets. Its shapes and types have passed the operator's rules.
+class Inputs {
+ public:
+  Inputs(const Call& call, Environment& environment, ir::Values values, Shape output_shape)
+      : call_(call),
+        environment_(environment),
+        values_(std::move(values)),
+        output_shape_(std::move(output_shape)) {}
+
+  ir::Value operator[](int index) const { return values_.at(index); }
+  int size() const { return static_cast<int>(values_.size()); }
+  const ir::Values& values() const { return values_; }
+  ir::Graph& graph() const { return environment_.graph(); }
+  bool training() const { return environment_.training(); }
+  /// As far as the operator's rule and the rest of the graph have inferred it.
+  const Shape& output_shape() const { return output_shape_; }
+
+  /// A parameter declared `at_launch`, as a value of rank 0.
+  template <class Options>
+  ir::Value scalar(double Options::* member, DType dtype) {
+    return scalar_at(offset_of(member), dtype);
+  }
+  /// Uniform on [0, 1), in float64 for that dtype and else in float32.
+  ir::Value uniform(const Shape& shape, DType dtype);
+
+  void update(int input, ir::Value value) { updates_.push_back({input, value}); }
+  const std::vector<Update>& updates() const { return updates_; }
+
+ private:
+  ir::Value scalar_at(std::ptrdiff_t offset_bytes, DType dtype);
+
+  const Call& call_;
+  Environment& environment_;
+  ir::Values values_;
+  Shape output_shape_;
+  std::vector<Update> updates_;
+};
+
+struct Lowered {
+  /// Hidden outputs may be left off.
+  ir::Values outputs;
+  std::vector<Update> updates;
+};
+
+/// Checks the inputs by the operator's rules and lowers it. Errors start with `place`.
+Lowered lower(const Call& call, const std::string& place, Environment& environment,
+              const ir::Values& inputs, const Shape& output_shape = Shape::unknown());
+
+/// Throws unless the operator takes that many inputs.
+void check_input_count(const Call& call, std::size_t count);
+
+}  // namespace emmex::ops

@@ -1,0 +1,128 @@
+#pragma once
+
+// How a family declares its operators. The templates only erase the options' type.
+
+#include <deque>
+#include <unordered_map>
+
+#include "base/error.h"
+#include "emmex/function.h"
+#include "ir/build.h"
+#include "ir/math.h"
+#include "ops/inference.h"
+#include "ops/lowering.h"
+
+namespace emmex::ops {
+
+using ir::Value;
+using ir::Values;
+
+/// An input, and the options under which the operator has it.
+struct InputRule {
+  InputRule(const char* name) : input{name} {}
+  InputRule(Input given) : input(std::move(given)) {}
+
+  Input input;
+  std::function<bool(const void* options)> is_present;
+};
+
+inline Input weight(const char* name, std::string_view initializer = {}) {
+  return {name, InputRole::kWeight, initializer};
+}
+inline Input label(const char* name) { return {name, InputRole::kLabel}; }
+inline Input state(const char* name, std::string_view initializer = {}) {
+  return {name, InputRole::kState, initializer};
+}
+
+template <class Options>
+InputRule when(bool (*condition)(const Options&), InputRule rule) {
+  rule.is_present = [=](const void* p) { return condition(*static_cast<const Options*>(p)); };
+  return rule;
+}
+
+template <class Options>
+InputRule unless(bool Options::* flag, InputRule rule) {
+  rule.is_present = [=](const void* p) { return !(static_cast<const Options*>(p)->*flag); };
+  return rule;
+}
+
+/// A rule that reads the options, or a shared one that needs none.
+template <class Options, class Ports>
+struct Rule {
+  Rule() = default;
+  Rule(void (*rule)(Ports&)) : erased([=](const void*, Ports& ports) { rule(ports); }) {}
+  Rule(void (*rule)(const Options&, Ports&))
+      : erased([=](const void* p, Ports& ports) { rule(*static_cast<const Options*>(p), ports); }) {}
+
+  std::function<void(const void*, Ports&)> erased;
+};
+
+using Names = std::vector<std::string>;
+
+template <class Options>
+struct Declaration {
+  Names aliases{};
+  std::string_view doc;
+  /// Ignored with a `count_param`: the inputs are then arg0, arg1 and so on.
+  std::vector<InputRule> inputs = {"data"};
+  std::string_view count_param{};
+  /// Null for one output.
+  std::vector<Output> (*outputs)(const Options&) = nullptr;
+  /// In MXNet's order, which frontends use for positional arguments.
+  std::vector<Param> params{};
+  Rule<Options, Shapes> infer{};
+  Rule<Options, Types> types = same_types;
+  std::function<Values(const Options&, Inputs&)> lower;
+};
+
+class Registry {
+ public:
+  template <class Options>
+  void add(op::Function<Options> function, std::type_identity_t<Declaration<Options>> declaration) {
+    const auto options = [](const void* p) -> const Options& { return *static_cast<const Options*>(p); };
+    Operator op = {.name = std::string(function.op()),
+                   .aliases = std::move(declaration.aliases),
+                   .doc = std::string(declaration.doc),
+                   .params = std::move(declaration.params),
+                   .count_param = std::string(declaration.count_param),
+                   .options_type = &typeid(Options),
+                   .infer_shapes = std::move(declaration.infer.erased),
+                   .infer_types = std::move(declaration.types.erased)};
+    op.copy_options = [](const void* p) -> std::shared_ptr<void> {
+      return std::make_shared<Options>(p != nullptr ? *static_cast<const Options*>(p) : Options{});
+    };
+    if (const auto outputs = declaration.outputs) {
+      op.outputs = [=](const void* p) { return outputs(options(p)); };
+    }
+    op.lower = [=, lower = std::move(declaration.lower)](const void* p, Inputs& in) {
+      return lower(options(p), in);
+    };
+    enter(std::move(op), std::move(declaration.inputs));
+  }
+
+  const Operator* find(std::string_view name) const;
+  const std::deque<Operator>& operators() const { return operators_; }
+
+ private:
+  void enter(Operator op, std::vector<InputRule> inputs);
+
+  std::deque<Operator> operators_;
+  std::unordered_map<std::string_view, const Operator*> by_name_;
+};
+
+// One function for each family, in the file of its name.
+void add_activation_ops(Registry& ops);
+void add_convolution_ops(Registry& ops);
+void add_creation_ops(Registry& ops);
+void add_elementwise_ops(Registry& ops);
+void add_layout_ops(Registry& ops);
+void add_loss_ops(Registry& ops);
+void add_matrix_ops(Registry& ops);
+void add_normalization_ops(Registry& ops);
+void add_optimizer_ops(Registry& ops);
+void add_pooling_ops(Registry& ops);
+void add_reduction_ops(Registry& ops);
+void add_selection_ops(Registry& ops);
+void add_softmax_ops(Registry& ops);
+
+}  // namespace emmex::ops

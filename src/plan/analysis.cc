@@ -1,0 +1,22 @@
+#include <algorithm>
+
+#include "plan/passes.h"
+
+namespace emmex::plan {
+
+ir::ValueMap<bool> fixed_values(const ir::Graph& graph, const std::vector<bool>& fixed_inputs) {
+  ir::ValueMap<bool> is_fixed(graph);
+  for (std::size_t i = 0; i < fixed_inputs.size(); ++i) is_fixed[graph.inputs()[i]] = fixed_inputs[i];
+  for (const ir::Node* node : ir::live_nodes(graph)) {
+    if (!std::ranges::all_of(node->inputs, [&](ir::Value x) { return is_fixed[x]; })) continue;
+    for (const ir::Value output : node->outputs()) is_fixed[output] = true;
+  }
+  return is_fixed;
+}
+
+bool is_view(const ir::Node& node) {
+  return node.as<ir::Broadcast>() || node.as<ir::Reshape>() || node.as<ir::Transpose>() ||
+         node.as<ir::Slice>() || node.as<ir::StopGradient>() || node.as<ir::CustomGradient>();
+}
+
+}  // namespace emmex::plan

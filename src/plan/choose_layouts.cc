@@ -1,0 +1,191 @@
+// A value's layout is an order of its axes, so that any kernel can read what another wrote.
+// A copy comes in only where a kernel needs a certain order, or strides can't express a reshape.
+
+#include <map>
+
+#include "base/error.h"
+#include "ir/build.h"
+#include "plan/passes.h"
+
+namespace emmex::plan {
+namespace {
+
+using backend::Layout;
+using ir::Value;
+
+struct Placed {
+  Operand operand;
+  Layout layout;
+};
+
+std::string words(const Layout& layout) {
+  return text(" {}/{}", ir::describe(layout.type), layout.strides);
+}
+
+class Chooser {
+ public:
+  Chooser(const ir::Graph& graph, const backend::Backend& backend, const LayoutRequest& request)
+      : graph_(graph),
+        backend_(backend),
+        request_(request),
+        is_fixed_(fixed_values(graph, request.fixed_inputs)),
+        placed_(graph) {}
+
+  LaidOut run() && {
+    for (std::size_t i = 0; i < graph_.inputs().size(); ++i) {
+      placed_[graph_.inputs()[i]] = allocate(request_.inputs[i]);
+      schedule_.slots.back().kind = Slot::Kind::kInput;
+      schedule_.slots.back().place = i;
+    }
+    for (const ir::Node* node : ir::live_nodes(graph_)) {
+      origin_ = node->origin;
+      try {
+        place(*node);
+      } catch (const Error& error) {
+        if (origin_ == nullptr) throw;
+        rethrow_at(*origin_, error);
+      }
+    }
+    std::vector<Layout> outputs;
+    for (std::size_t i = 0; i < graph_.outputs.size(); ++i) outputs.push_back(bind_output(i));
+    return {std::move(schedule_), std::move(outputs)};
+  }
+
+ private:
+  int new_slot(std::size_t size_bytes) {
+    schedule_.slots.push_back({.size_bytes = size_bytes});
+    return static_cast<int>(schedule_.slots.size()) - 1;
+  }
+
+  Placed allocate(Layout layout) { return {{new_slot(layout.type.size_bytes())}, std::move(layout)}; }
+
+  std::vector<Placed> add_step(const ir::Primitive& primitive, const std::vector<Placed>& inputs,
+                               const std::vector<ir::Type>& types, const ir::Axes& order,
+                               bool keeps_weights = false) {
+    backend::KernelRequest request = {primitive, {}, {}, keeps_weights};
+    Step step = {.description = ir::describe(primitive), .origin = origin_};
+    for (const Placed& input : inputs) {
+      request.inputs.push_back(input.layout);
+      step.inputs.push_back(input.operand);
+      step.description += words(input.layout);
+    }
+    step.description += " ->";
+    std::vector<Placed> outputs;
+    for (const ir::Type& type : types) {
+      outputs.push_back(allocate(Layout::dense(type, order)));
+      request.outputs.push_back(outputs.back().layout);
+      step.outputs.push_back(outputs.back().operand.slot);
+      step.description += words(outputs.back().layout);
+    }
+    if (types[0].shape.size() == 0) return outputs;
+    step.kernel = backend_.compile(request);
+    for (int i = 0; i < std::ssize(inputs); ++i) {
+      const std::optional<backend::Packing> packing = step.kernel->packing(i);
+      if (!packing) continue;
+      const int packed = new_slot(packing->size_bytes);
+      schedule_.steps.push_back({packing->kernel, {step.inputs[i]}, {packed},
+                                 "pack" + words(inputs[i].layout) + " -> " + packing->format, origin_});
+      step.inputs[i] = {packed};
+    }
+    schedule_.steps.push_back(std::move(step));
+    return outputs;
+  }
+
+  Placed copy(const Placed& source, const ir::Axes& order) {
+    return add_step(ir::Map{ir::Opcode::kCopy}, {source}, {source.layout.type}, order)[0];
+  }
+
+  Placed dense_in(Value x, const ir::Axes& order) {
+    if (placed_[x].layout.is_dense_in(order)) return placed_[x];
+    const auto [known, is_new] = copies_.try_emplace({x.id(), order});
+    if (is_new) known->second = copy(placed_[x], order);
+    return known->second;
+  }
+
+  Placed view(const ir::Node& node) {
+    const ir::Type& type = node.types[0];
+    Placed result = placed_[node.inputs[0]];
+    Layout& layout = result.layout;
+    if (const auto* transpose = node.as<ir::Transpose>()) {
+      layout = {type, ir::permuted(layout.strides, transpose->axes)};
+    } else if (const auto* slice = node.as<ir::Slice>()) {
+      if (type.shape.size() > 0) result.operand.offset_bytes += layout.offset_bytes(slice->begin);
+      layout = layout.stepped(slice->step, type.shape);
+    } else if (node.as<ir::Broadcast>()) {
+      for (int axis = 0; axis < layout.rank(); ++axis) {
+        if (layout.shape()[axis] == 1) layout.strides[axis] = 0;
+      }
+      layout.type = type;
+    } else if (const std::optional<Layout> reshaped = layout.reshaped(type.shape)) {
+      layout = *reshaped;
+    } else {
+      return {dense_in(node.inputs[0], ir::all_axes(layout.rank())).operand, Layout::row_major(type)};
+    }
+    return result;
+  }
+
+  void place(const ir::Node& node) {
+    const ir::Axes row_major = ir::all_axes(node.output().rank());
+    if (is_view(node)) {
+      placed_[node.output()] = view(node);
+      return;
+    }
+    if (const auto* constant = node.as<ir::Constant>()) {
+      const ir::Type one = {constant->type.dtype, {}};
+      placed_[node.output()] = {add_step(ir::Constant{one, constant->value}, {}, {one}, {})[0].operand,
+                                {constant->type, Shape::filled(node.output().rank(), 0)}};
+      return;
+    }
+    std::vector<Placed> inputs = placed_.at(node.inputs);
+    std::vector<Layout> layouts;
+    for (const Placed& input : inputs) layouts.push_back(input.layout);
+    const backend::LayoutChoice choice = backend_.choose_layouts(node, layouts);
+    for (std::size_t i = 0; i < choice.inputs.size(); ++i) {
+      if (choice.inputs[i]) inputs[i] = dense_in(node.inputs[i], *choice.inputs[i]);
+    }
+    const bool keeps_weights = inputs.size() > 1 && is_fixed_[node.inputs[1]] &&
+                               !request_.fixed_inputs.empty();
+    const std::vector<Placed> outputs =
+        add_step(node.primitive, inputs, node.types, choice.output, keeps_weights);
+    for (int i = 0; i < std::ssize(outputs); ++i) {
+      const Value output = node.output(i);
+      placed_[output] = outputs[i];
+      if (!request_.carries_layouts) placed_[output] = dense_in(output, row_major);
+    }
+  }
+
+  // The step that computes an output writes it in place, if it can.
+  Layout bind_output(std::size_t number) {
+    const Value output = graph_.outputs[number];
+    origin_ = output.node().origin;
+    Placed placed = placed_[output];
+    const bool is_free = number >= request_.first_free_output && placed.layout.is_dense();
+    const ir::Axes order = is_free ? placed.layout.order() : ir::all_axes(output.rank());
+    const Slot& slot = schedule_.slots[placed.operand.slot];
+    if (slot.kind != Slot::Kind::kArena || slot.size_bytes != output.type().size_bytes() ||
+        !placed.layout.is_dense_in(order)) {
+      placed = copy(placed, order);
+    }
+    schedule_.slots[placed.operand.slot].kind = Slot::Kind::kOutput;
+    schedule_.slots[placed.operand.slot].place = number;
+    return Layout::dense(output.type(), order);
+  }
+
+  const ir::Graph& graph_;
+  const backend::Backend& backend_;
+  const LayoutRequest& request_;
+  ir::ValueMap<bool> is_fixed_;
+  ir::ValueMap<Placed> placed_;
+  std::map<std::pair<int, ir::Axes>, Placed> copies_;
+  Schedule schedule_;
+  ir::Origin origin_;
+};
+
+}  // namespace
+
+LaidOut choose_layouts(const ir::Graph& graph, const backend::Backend& backend,
+                       const LayoutRequest& request) {
+  return Chooser(graph, backend, request).run();
+}
+
+}  // namespace emmex::plan

@@ -1,0 +1,57 @@
+#pragma once
+
+// The passes, in the order in which a Plan applies them. Each has a file of its name.
+
+#include "backend/backend.h"
+#include "ir/graph.h"
+#include "plan/schedule.h"
+
+namespace emmex::plan {
+
+using GraphPointer = std::unique_ptr<ir::Graph>;
+
+/// Expands or widens what the back end has no kernel for.
+GraphPointer decompose(const ir::Graph& graph, const backend::Backend& backend);
+
+/// Merges equal nodes and chains of views, folds constants, and drops the marks for gradients.
+GraphPointer simplify(const ir::Graph& graph);
+
+/// Moves a scale into fixed weights, and a bias, a residual and a ReLU into a MatMul or Conv.
+GraphPointer fold_epilogues(const ir::Graph& graph, const backend::Backend& backend,
+                            const std::vector<bool>& fixed_inputs);
+
+/// Groups elementwise steps and reductions into ir::Fused nodes.
+GraphPointer fuse(const ir::Graph& graph, const backend::Backend& backend);
+
+struct LayoutRequest {
+  std::vector<backend::Layout> inputs;
+  std::vector<bool> fixed_inputs;
+  /// The outputs from this one on may have any dense layout; the others are row-major.
+  std::size_t first_free_output = 0;
+  /// Whether a value may stay in the order that its kernel chose.
+  bool carries_layouts = true;
+};
+
+struct LaidOut {
+  Schedule schedule;
+  std::vector<backend::Layout> outputs;
+};
+
+/// Gives each value a layout, turns views into strides and the other nodes into steps.
+LaidOut choose_layouts(const ir::Graph& graph, const backend::Backend& backend,
+                       const LayoutRequest& request);
+
+/// Takes the steps that read only fixed inputs out of the schedule; it reads their results from
+/// kDerived slots.
+std::vector<Derivation> hoist(Schedule& schedule, const std::vector<bool>& fixed_inputs);
+
+/// Gives each kArena slot an offset. With `reuse`, slots that are never live together share memory.
+void place_memory(Schedule& schedule, bool reuse);
+
+/// The values that depend on no inputs but the fixed ones.
+ir::ValueMap<bool> fixed_values(const ir::Graph& graph, const std::vector<bool>& fixed_inputs);
+
+/// Whether a node only names its first input's elements in another way.
+bool is_view(const ir::Node& node);
+
+}  // namespace emmex::plan

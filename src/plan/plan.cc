@@ -1,0 +1,150 @@
+#include "plan/plan.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "engine/derived.h"
+#include "plan/passes.h"
+
+namespace emmex::plan {
+namespace {
+
+// Touching this much takes about as long as waking another thread.
+constexpr std::size_t kSmallRunBytes = std::size_t{256} << 10;
+
+GraphPointer optimized(const ir::Graph& source, const backend::Backend& backend,
+                       const PlanOptions& options) {
+  const Passes& passes = options.passes;
+  GraphPointer graph = decompose(source, backend);
+  if (passes.simplify) graph = simplify(*graph);
+  if (passes.fold_epilogues) graph = fold_epilogues(*graph, backend, options.fixed_inputs);
+  if (passes.fuse) graph = fuse(*graph, backend);
+  return graph;
+}
+
+}  // namespace
+
+Plan::Plan(const ir::Graph& graph, const backend::Backend& backend, PlanOptions options)
+    : backend_(backend) {
+  for (std::size_t i = options.input_layouts.size(); i < graph.inputs().size(); ++i) {
+    options.input_layouts.push_back(backend::Layout::row_major(graph.inputs()[i].type()));
+  }
+  LaidOut laid_out =
+      choose_layouts(*optimized(graph, backend, options), backend,
+                     {options.input_layouts, options.fixed_inputs,
+                      graph.outputs.size() - options.free_outputs, options.passes.carry_layouts});
+  schedule_ = std::move(laid_out.schedule);
+  output_layouts_ = std::move(laid_out.outputs);
+  if (options.passes.hoist) derivations_ = hoist(schedule_, options.fixed_inputs);
+  place_memory(schedule_, options.passes.reuse_memory);
+  for (Derivation& derivation : derivations_) {
+    place_memory(derivation.schedule, options.passes.reuse_memory);
+  }
+  last_reader_.assign(graph.inputs().size(), -1);
+  note_readers_and_writers();
+}
+
+void Plan::note_readers_and_writers() {
+  writer_.assign(output_layouts_.size(), -1);
+  for (const Derivation& derivation : derivations_) {
+    for (const int source : derivation.sources) last_reader_[source] = 0;
+  }
+  double touched_bytes = 0;
+  for (int number = 0; number < std::ssize(schedule_.steps); ++number) {
+    for (const Operand& input : schedule_.steps[number].inputs) {
+      const Slot& slot = schedule_.slots[input.slot];
+      if (slot.kind == Slot::Kind::kInput) last_reader_[slot.place] = number;
+      touched_bytes += static_cast<double>(slot.size_bytes);
+    }
+    for (const int output : schedule_.steps[number].outputs) {
+      const Slot& slot = schedule_.slots[output];
+      if (slot.kind == Slot::Kind::kOutput) writer_[slot.place] = number;
+      touched_bytes += static_cast<double>(slot.size_bytes);
+    }
+  }
+  if (touched_bytes <= kSmallRunBytes) cost_ = engine::Cost::kSmall;
+}
+
+bool Plan::may_share(std::size_t output, std::size_t input, const engine::Access& access) const {
+  const engine::Region& read = access.reads[input];
+  const engine::Region& written = access.writes[output];
+  if (!written.overlaps(read) || last_reader_[input] < writer_[output]) return true;
+  if (last_reader_[input] > writer_[output] || written.offset_bytes != read.offset_bytes) return false;
+  const Step& step = schedule_.steps[writer_[output]];
+  const auto place = std::ranges::find_if(step.outputs, [&](int slot) {
+    return schedule_.slots[slot].kind == Slot::Kind::kOutput && schedule_.slots[slot].place == output;
+  });
+  // The inputs have the first slots.
+  return step.may_overwrite(static_cast<int>(place - step.outputs.begin()), static_cast<int>(input));
+}
+
+// The outputs that must go through a temporary, since something that they overlap is still needed.
+std::vector<std::size_t> Plan::outputs_to_stage(const engine::Access& access) const {
+  const std::size_t input_count = access.reads.size();
+  std::vector<std::pair<std::uint64_t, std::size_t>> by_buffer;
+  by_buffer.reserve(input_count + access.writes.size());
+  for (const auto* regions : {&access.reads, &access.writes}) {
+    for (const engine::Region& region : *regions) by_buffer.emplace_back(region.buffer->id(), by_buffer.size());
+  }
+  std::ranges::sort(by_buffer);
+  std::vector<std::size_t> staged;
+  for (auto entry = by_buffer.rbegin(); entry != by_buffer.rend(); ++entry) {
+    if (entry->second < input_count) continue;
+    const std::size_t output = entry->second - input_count;
+    for (auto other = entry + 1; other != by_buffer.rend() && other->first == entry->first; ++other) {
+      if (other->second < input_count
+              ? !may_share(output, other->second, access)
+              : access.writes[output].overlaps(access.writes[other->second - input_count])) {
+        staged.push_back(output);
+        break;
+      }
+    }
+  }
+  return staged;
+}
+
+void Plan::run(const engine::Access& access) const {
+  expect(access.reads.size() == last_reader_.size() && access.writes.size() == writer_.size(),
+         "a Plan gets all its inputs and outputs");
+  backend::Stream& stream = backend_.stream();
+  std::vector<std::byte*> addresses(access.reads.size() + access.writes.size() + derivations_.size());
+  const std::span inputs = std::span(addresses).first(access.reads.size());
+  const std::span outputs = std::span(addresses).subspan(inputs.size(), access.writes.size());
+  const std::span derived = std::span(addresses).last(derivations_.size());
+  for (int i = 0; i < std::ssize(inputs); ++i) {
+    if (reads(i)) inputs[i] = access.reads[i].data();
+  }
+  for (std::size_t i = 0; i < outputs.size(); ++i) outputs[i] = access.writes[i].data();
+
+  std::vector<std::shared_ptr<const engine::Memory>> held;
+  for (const Derivation& derivation : derivations_) {
+    std::vector<const engine::Region*> sources;
+    for (const int source : derivation.sources) sources.push_back(&access.reads[source]);
+    const auto compute = [&](std::byte* target) {
+      std::vector<std::byte*> source_addresses;
+      for (const int source : derivation.sources) source_addresses.push_back(inputs[source]);
+      derivation.schedule.run(stream, {source_addresses, {&target, 1}, {}});
+    };
+    held.push_back(engine::derived_value(derivation.recipe, sources, derivation.size_bytes, compute));
+    derived[held.size() - 1] = held.back()->data();
+  }
+
+  const std::vector<std::size_t> staged = outputs_to_stage(access);
+  std::vector<engine::Memory> temporaries;
+  for (const std::size_t output : staged) {
+    outputs[output] = temporaries.emplace_back(access.writes[output].size_bytes).data();
+  }
+  schedule_.run(stream, {inputs, outputs, derived});
+  if (staged.empty()) return;
+  for (const std::size_t output : staged) {
+    stream.copy(outputs[output], access.writes[output].data(), access.writes[output].size_bytes);
+  }
+  if (const auto finished = stream.record()) finished->wait();
+}
+
+void Plan::submit(std::shared_ptr<const Plan> plan, engine::Access access) {
+  const engine::Cost cost = plan->cost_;
+  engine::submit(std::move(access), [plan = std::move(plan)](const auto& given) { plan->run(given); }, cost);
+}
+
+}  // namespace emmex::plan

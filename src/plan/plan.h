@@ -1,0 +1,64 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "engine/engine.h"
+#include "plan/schedule.h"
+
+namespace emmex::plan {
+
+/// The passes that only make a Plan faster or smaller. Tests turn them off.
+struct Passes {
+  bool simplify = true;
+  bool fold_epilogues = true;
+  bool fuse = true;
+  bool carry_layouts = true;
+  bool hoist = true;
+  bool reuse_memory = true;
+};
+
+struct PlanOptions {
+  /// Dense; row-major for the inputs past the end of the list.
+  std::vector<backend::Layout> input_layouts{};
+  /// The inputs that seldom change, so that what follows from them alone is worth keeping.
+  std::vector<bool> fixed_inputs{};
+  /// This many outputs at the end may have any dense layout; the others are row-major.
+  std::size_t free_outputs = 0;
+  Passes passes{};
+};
+
+/// A graph compiled for one back end. It is immutable, so many threads may run it.
+class Plan {
+ public:
+  Plan(const ir::Graph& graph, const backend::Backend& backend, PlanOptions options = {});
+
+  const std::vector<backend::Layout>& output_layouts() const { return output_layouts_; }
+  std::size_t arena_bytes() const { return schedule_.arena_bytes; }
+  /// Whether a run looks at that input's elements.
+  bool reads(int input) const { return last_reader_[input] >= 0; }
+  std::string describe() const { return schedule_.describe(); }
+
+  /// Runs on this thread, with the inputs as reads and the outputs as writes. They may overlap.
+  void run(const engine::Access& access) const;
+  /// Hands a run to the engine.
+  static void submit(std::shared_ptr<const Plan> plan, engine::Access access);
+
+ private:
+  void note_readers_and_writers();
+  bool may_share(std::size_t output, std::size_t input, const engine::Access& access) const;
+  std::vector<std::size_t> outputs_to_stage(const engine::Access& access) const;
+
+  const backend::Backend& backend_;
+  Schedule schedule_;
+  std::vector<Derivation> derivations_;
+  std::vector<backend::Layout> output_layouts_;
+  engine::Cost cost_ = engine::Cost::kLarge;
+  // Steps, or -1: the last to read each input, and the one that writes each output.
+  std::vector<int> last_reader_;
+  std::vector<int> writer_;
+};
+
+}  // namespace emmex::plan

@@ -1,0 +1,73 @@
+#include "plan/schedule.h"
+
+#include "base/error.h"
+#include "engine/memory.h"
+
+namespace emmex::plan {
+namespace {
+
+std::string name_of(const Slot& slot, int number) {
+  switch (slot.kind) {
+    case Slot::Kind::kInput: return text("input{}", slot.place);
+    case Slot::Kind::kOutput: return text("output{}", slot.place);
+    case Slot::Kind::kDerived: return text("derived{}", slot.place);
+    default: return text("%{}", number);
+  }
+}
+
+}  // namespace
+
+bool Step::may_overwrite(int output, int slot) const {
+  for (int i = 0; i < std::ssize(inputs); ++i) {
+    if (inputs[i].slot != slot) continue;
+    if (inputs[i].offset_bytes != 0 || !kernel->may_overwrite(output, i)) return false;
+  }
+  return true;
+}
+
+void Schedule::run(backend::Stream& stream, const Addresses& addresses) const {
+  const engine::Memory arena(arena_bytes);
+  const auto address_of = [&](int number) {
+    const Slot& slot = slots[number];
+    switch (slot.kind) {
+      case Slot::Kind::kInput: return addresses.inputs[slot.place];
+      case Slot::Kind::kOutput: return addresses.outputs[slot.place];
+      case Slot::Kind::kDerived: return addresses.derived[slot.place];
+      default: return arena.data() + slot.place;
+    }
+  };
+  std::vector<std::byte*> operands;
+  operands.reserve(16);
+  for (const Step& step : steps) {
+    operands.clear();
+    for (const Operand& input : step.inputs) {
+      operands.push_back(address_of(input.slot) + input.offset_bytes);
+    }
+    for (const int output : step.outputs) operands.push_back(address_of(output));
+    const std::span all = operands;
+    try {
+      step.kernel->launch({stream, all.first(step.inputs.size()), all.last(step.outputs.size()),
+                           arena.data() + step.scratch_offset_bytes});
+    } catch (const Error& error) {
+      if (step.origin == nullptr) throw;
+      rethrow_at(*step.origin, error);
+    }
+  }
+  if (const auto finished = stream.record()) finished->wait();
+}
+
+std::string Schedule::describe() const {
+  std::string lines;
+  for (const Step& step : steps) {
+    for (const int output : step.outputs) lines += name_of(slots[output], output) + " ";
+    lines += "<-";
+    for (const Operand& input : step.inputs) {
+      lines += " " + name_of(slots[input.slot], input.slot);
+      if (input.offset_bytes != 0) lines += text("+{}", input.offset_bytes);
+    }
+    lines += ": " + step.description + "\n";
+  }
+  return lines;
+}
+
+}  // namespace emmex::plan

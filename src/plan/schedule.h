@@ -1,0 +1,66 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "backend/backend.h"
+
+namespace emmex::plan {
+
+/// A piece of memory that at most one step writes.
+struct Slot {
+  enum class Kind { kInput, kOutput, kDerived, kArena };
+  Kind kind = Kind::kArena;
+  std::size_t size_bytes = 0;
+  /// The number of the input, output or derivation, or the offset in the arena.
+  std::size_t place = 0;
+};
+
+struct Operand {
+  int slot = 0;
+  std::int64_t offset_bytes = 0;
+};
+
+struct Step {
+  std::shared_ptr<const backend::Kernel> kernel;
+  std::vector<Operand> inputs;
+  std::vector<int> outputs;
+  /// The primitive and its layouts: all that the results depend on, besides the inputs' values.
+  std::string description;
+  ir::Origin origin;
+  std::size_t scratch_offset_bytes = 0;
+
+  /// Whether that output may take the place of a slot that the step reads.
+  bool may_overwrite(int output, int slot) const;
+};
+
+struct Schedule {
+  std::vector<Slot> slots;
+  std::vector<Step> steps;
+  std::size_t arena_bytes = 0;
+
+  /// The addresses of the slots of the first three kinds, by their place.
+  struct Addresses {
+    std::span<std::byte* const> inputs;
+    std::span<std::byte* const> outputs;
+    std::span<std::byte* const> derived;
+  };
+  /// Runs the steps in an arena of this run's own, and waits for them.
+  void run(backend::Stream& stream, const Addresses& addresses) const;
+
+  /// A line for each step.
+  std::string describe() const;
+};
+
+/// How to compute one value from fixed inputs alone.
+struct Derivation {
+  /// Has one output.
+  Schedule schedule;
+  /// For each of the schedule's inputs, the Plan's.
+  std::vector<int> sources;
+  std::size_t size_bytes = 0;
+  /// Equal for two derivations, in any Plans, only if they compute the same.
+  std::string recipe;
+};
+
+}  // namespace emmex::plan
