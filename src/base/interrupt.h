@@ -1,0 +1,12 @@
+#pragma once
+
+namespace emmex {
+
+/// From now on Ctrl-C and SIGTERM only ask the program to stop, so that it can save its work.
+/// Asking again, a second or more later, ends the process at once.
+void defer_interrupts();
+
+/// The number of the signal that asked to stop, or 0.
+int pending_interrupt();
+
+}  // namespace emmex

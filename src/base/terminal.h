@@ -1,0 +1,16 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+namespace emmex {
+
+/// The columns of the terminal behind stderr; none if there is none that can redraw a line.
+std::optional<int> terminal_columns();
+
+/// Writes at once; throws if the text could not be written.
+void write_stdout(std::string_view text);
+/// Writes at once. A failure is passed over, since there is nowhere left to report it.
+void write_stderr(std::string_view text);
+
+}  // namespace emmex

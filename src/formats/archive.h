@@ -1,0 +1,27 @@
+#pragma once
+
+// ZIP archives in memory.
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/file.h"
+#include "base/function_ref.h"
+
+namespace emmex::formats {
+
+bool is_zip(ByteView bytes);
+
+/// Unpacks the members in order, one at a time. An error of `visit` gains the member's name.
+void read_zip(ByteView bytes, FunctionRef<void(std::string_view name, ByteView content)> visit);
+
+struct ZipMember {
+  std::string name;
+  Bytes content;
+};
+
+/// Stores members uncompressed and undated, so that equal members give equal bytes.
+Bytes write_zip(const std::vector<ZipMember>& members);
+
+}  // namespace emmex::formats

@@ -1,0 +1,14 @@
+#pragma once
+
+// NumPy's file of one array.
+
+#include "base/file.h"
+#include "emmex/ndarray.h"
+
+namespace emmex::formats {
+
+bool is_npy(ByteView bytes);
+NDArray read_npy(ByteView bytes);
+Bytes write_npy(const NDArray& array);
+
+}  // namespace emmex::formats

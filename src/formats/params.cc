@@ -1,0 +1,142 @@
+#include "formats/params.h"
+
+#include <algorithm>
+
+#include "formats/binary.h"
+
+namespace emmex::formats {
+namespace {
+
+constexpr std::uint64_t kListMagic = 0x112;
+// The oldest header has no magic. V1 widened the extents, V2 added the storage type, and V3 is V2
+// with NumPy's shapes, where no axes mean a scalar instead of no array.
+constexpr std::uint32_t kV1Magic = 0xF993FAC8;
+constexpr std::uint32_t kV2Magic = 0xF993FAC9;
+constexpr std::uint32_t kV3Magic = 0xF993FACA;
+
+enum Storage : std::int32_t { kUndefined = -1, kDense = 0, kRowSparse = 1, kCsr = 2 };
+
+void read_storage(ByteReader& in) {
+  const auto storage = in.read<std::int32_t>("the storage type");
+  if (storage == kRowSparse || storage == kCsr) {
+    in.reject(text("sparse arrays ({}) are not supported; save it with tostype('default')",
+                   storage == kCsr ? "csr" : "row_sparse"),
+              ErrorKind::kNotImplemented);
+  }
+  if (storage != kDense && storage != kUndefined) {
+    in.reject(text("unknown storage type {}", storage));
+  }
+}
+
+template <class Extent>
+Shape read_extents(ByteReader& in, std::int64_t rank) {
+  if (rank < 0 || rank > kMaxRank) {
+    in.reject(text("an array has 0 to {} axes, not {}", kMaxRank, rank));
+  }
+  Shape shape;
+  while (shape.rank() < rank) shape.push_back(in.read<Extent>("an extent"));
+  return shape;
+}
+
+// The shape has no rank if the record holds no array, and the record ends there.
+Shape read_header(ByteReader& in) {
+  const auto magic = in.read<std::uint32_t>("the array's header");
+  if (magic < kV1Magic || magic > kV3Magic) {
+    if (magic > kMaxRank) in.reject(text("unknown array header {:#x}", magic));
+    return magic == 0 ? Shape::unknown() : read_extents<std::uint32_t>(in, magic);
+  }
+  if (magic != kV1Magic) read_storage(in);
+  const auto rank = in.read<std::int32_t>("the number of axes");
+  if (rank == -1 || (rank == 0 && magic != kV3Magic)) return Shape::unknown();
+  Shape shape = read_extents<std::int64_t>(in, rank);
+  const bool is_deferred = magic == kV3Magic && std::ranges::count(shape, kUnknownExtent) > 0;
+  return is_deferred ? Shape::unknown() : shape;
+}
+
+NDArray read_array(ByteReader& in) {
+  const Shape shape = read_header(in);
+  if (!shape.has_rank()) return {};
+  in.take(8, "the device");  // Whichever it was, the array loads onto the CPU.
+  const auto code = in.read<std::int32_t>("the dtype");
+  if (code < 0 || code >= kDTypeCount) in.reject(text("unknown dtype {}", code));
+  const DType dtype = dtype_from_code(code);
+  return array_of(shape, dtype, in.take_elements(shape, dtype));
+}
+
+std::vector<std::string> read_names(ByteReader& in, std::uint64_t array_count) {
+  const auto count = in.read<std::uint64_t>("the number of names");
+  if (count != 0 && count != array_count) {
+    in.reject(text("there are {} names for {} arrays", count, array_count));
+  }
+  std::vector<std::string> names;
+  while (names.size() < count) {
+    const auto length = in.read<std::uint64_t>("the length of a name");
+    names.emplace_back(chars_of(in.take(length, "a name")));
+  }
+  return names;
+}
+
+void append_array(Bytes& out, const NDArray& array, std::uint32_t magic) {
+  append_number(out, magic);
+  append_number(out, kDense);
+  if (array.is_none()) {
+    append_number<std::int32_t>(out, magic == kV3Magic ? -1 : 0);
+    return;
+  }
+  append_number<std::int32_t>(out, array.shape().rank());
+  for (const std::int64_t extent : array.shape()) append_number(out, extent);
+  append_number(out, static_cast<std::int32_t>(DeviceType::kCpu));
+  append_number<std::int32_t>(out, 0);
+  append_number(out, static_cast<std::int32_t>(array.dtype()));
+  append_elements(out, array);
+}
+
+}  // namespace
+
+bool is_params(ByteView bytes) {
+  return bytes.size() >= sizeof(kListMagic) &&
+         ByteReader(bytes).read<std::uint64_t>("the magic number") == kListMagic;
+}
+
+ArrayList read_params(ByteView bytes) {
+  ByteReader in(bytes);
+  if (in.read<std::uint64_t>("the magic number") != kListMagic) {
+    in.reject("this is no .params, .npy or .npz file");
+  }
+  in.take(8, "the header");
+  const auto count = in.read<std::uint64_t>("the number of arrays");
+  if (count > in.remaining() / sizeof(kV1Magic)) {
+    in.reject(text("{} arrays cannot fit in the {} bytes that are left", count, in.remaining()));
+  }
+  ArrayList list;
+  try {
+    while (list.arrays.size() < count) list.arrays.push_back(read_array(in));
+  } catch (const Error& error) {
+    rethrow_at(text("array {} of {}", list.arrays.size() + 1, count), error);
+  }
+  list.names = read_names(in, count);
+  in.finish();
+  return list;
+}
+
+Bytes write_params(const ArrayList& list) {
+  // MXNet reads V3 only in NumPy's shape mode and V2 only outside it, so a file doesn't mix them.
+  const bool has_scalar = std::ranges::any_of(list.arrays, [](const NDArray& array) {
+    return !array.is_none() && array.shape().rank() == 0;
+  });
+  Bytes out;
+  append_number(out, kListMagic);
+  append_number<std::uint64_t>(out, 0);
+  append_number<std::uint64_t>(out, list.arrays.size());
+  for (const NDArray& array : list.arrays) {
+    append_array(out, array, has_scalar ? kV3Magic : kV2Magic);
+  }
+  append_number<std::uint64_t>(out, list.names.size());
+  for (const std::string& name : list.names) {
+    append_number<std::uint64_t>(out, name.size());
+    append_text(out, name);
+  }
+  return out;
+}
+
+}  // namespace emmex::formats

@@ -1,0 +1,136 @@
+// Symbol JSON to a graph.
+
+#include <set>
+
+#include "base/file.h"
+#include "base/function_ref.h"
+#include "emmex/io.h"
+#include "formats/json.h"
+#include "formats/listing.h"
+#include "formats/symbol_upgrade.h"
+#include "formats/unicode.h"
+
+namespace emmex {
+namespace {
+
+using formats::Json;
+using Nodes = std::vector<std::shared_ptr<graph::Node>>;
+
+constexpr std::string_view kVariableOp = "null";
+
+const Json::Array& optional_list(const Json& object, std::string_view key) {
+  static const Json::Array kNone;
+  const Json* list = object.find(key);
+  return list != nullptr ? list->array() : kNone;
+}
+
+void for_each_node(const Json& graph, FunctionRef<void(const Json&)> visit) {
+  const Json::Array& nodes = graph.at("nodes").array();
+  for (std::size_t index = 0; index < nodes.size(); ++index) {
+    try {
+      visit(nodes[index]);
+    } catch (const Error& error) {
+      rethrow_at(text("node {}", index), error);
+    }
+  }
+}
+
+// Recurses only into nested graphs, whose depth the JSON parser bounds.
+void find_missing_operators(const Json& graph, std::set<std::string>& missing) {
+  for_each_node(graph, [&](const Json& node) {
+    const std::string& op = node.at("op").string();
+    if (op != kVariableOp && ops::find_operator(op) == nullptr) missing.insert(op);
+    for (const Json& nested : optional_list(node, "subgraphs")) {
+      find_missing_operators(nested, missing);
+    }
+  });
+}
+
+std::int64_t version_of(const Json& graph) {
+  const Json* attrs = graph.find("attrs");
+  const Json* stamp = attrs != nullptr ? attrs->find("mxnet_version") : nullptr;
+  if (stamp == nullptr) return formats::kUnstampedVersion;
+  if (!stamp->is_array() || stamp->array().size() != 2) {
+    fail("mxnet_version must look like [\"int\", {}]", formats::kWrittenVersion);
+  }
+  return stamp->array()[1].integer();
+}
+
+// A third number counts the writes to a variable, which follow from the graph.
+std::vector<graph::Entry> read_entries(const Json& list, const Nodes& nodes) {
+  std::vector<graph::Entry> entries;
+  for (const Json& entry : list.array()) {
+    const Json::Array& numbers = entry.array();
+    if (numbers.size() != 2 && numbers.size() != 3) {
+      fail("an edge has 2 or 3 numbers, not {}", numbers.size());
+    }
+    const std::int64_t index = numbers[0].integer();
+    const std::int64_t output = numbers[1].integer();
+    if (index < 0 || index >= std::ssize(nodes)) {
+      fail("it refers to node {}, but only {} nodes come before it", index, nodes.size());
+    }
+    if (output < 0 || output >= nodes[index]->output_count()) {
+      fail("it refers to output {} of {}, which has {}", output, graph::place_of(*nodes[index]),
+           nodes[index]->output_count());
+    }
+    entries.push_back({nodes[index], static_cast<int>(output)});
+  }
+  return entries;
+}
+
+Attrs read_attrs(const Json& node) {
+  Attrs attrs;
+  for (const char* key : {"param", "attr", "attrs"}) {
+    const Json* group = node.find(key);
+    if (group == nullptr) continue;
+    for (const auto& [name, value] : group->object()) {
+      // MXNet writes only strings, but a hand-edited `3` or `[3, 3]` means the same.
+      attrs[name] = value.is_string() ? value.string() : value.dump();
+    }
+  }
+  return attrs;
+}
+
+std::shared_ptr<graph::Node> read_node(const Json& node, const Nodes& earlier,
+                                       std::int64_t version) {
+  for (const char* key : {"subgraphs", "control_deps"}) {
+    if (!optional_list(node, key).empty()) {
+      fail(ErrorKind::kNotImplemented, "'{}' is not supported", key);
+    }
+  }
+  const std::string& op = node.at("op").string();
+  return formats::upgraded_node(version, op == kVariableOp ? nullptr : &ops::operator_named(op),
+                                node.at("name").string(), read_attrs(node),
+                                read_entries(node.at("inputs"), earlier));
+}
+
+}  // namespace
+
+Symbol symbol_from_json(std::string_view json) {
+  const Json graph = Json::parse(json);
+  if (graph.is_array() || graph.find("nodes") == nullptr) {
+    fail("this JSON is no MXNet graph: it has no 'nodes'");
+  }
+  std::set<std::string> missing;
+  find_missing_operators(graph, missing);
+  if (!missing.empty()) {
+    fail(ErrorKind::kNotImplemented, "the graph uses operators that Emmex does not support: {}",
+         formats::listing(missing, missing.size()));
+  }
+  const std::int64_t version = version_of(graph);
+  Nodes nodes;
+  for_each_node(graph, [&](const Json& node) { nodes.push_back(read_node(node, nodes, version)); });
+  const Json& heads = graph.at("heads");
+  try {
+    return Symbol(read_entries(heads, nodes));
+  } catch (const Error& error) {
+    rethrow_at("heads", error);
+  }
+}
+
+Symbol load_symbol(const Path& path) {
+  return parse_file(
+      path, [](ByteView bytes) { return symbol_from_json(formats::to_utf8(chars_of(bytes))); });
+}
+
+}  // namespace emmex

@@ -1,0 +1,95 @@
+#include "formats/symbol_upgrade.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/error.h"
+
+namespace emmex::formats {
+namespace {
+
+constexpr std::int64_t kListsAuxiliaryInputs = 900;
+constexpr std::int64_t kStoresInitializers = 904;
+constexpr std::int64_t kCountsAxesFromTheEnd = 905;
+
+// Annotations that were once written without their underscores.
+constexpr std::array<std::string_view, 5> kBareAnnotations = {"ctx_group", "lr_mult", "wd_mult",
+                                                              "force_mirroring", "mirror_stage"};
+
+void underscore_annotations(Attrs& attrs) {
+  for (const std::string_view key : kBareAnnotations) {
+    if (const auto bare = attrs.extract(std::string(key))) {
+      attrs.emplace(text("__{}__", key), bare.mapped());
+    }
+  }
+}
+
+// An operator's annotation for one of its inputs, such as `weight_lr_mult`.
+struct InputAnnotation {
+  std::string input;
+  std::string_view key;
+  std::string value;
+};
+
+std::vector<InputAnnotation> extract_input_annotations(Attrs& attrs) {
+  std::vector<InputAnnotation> found;
+  for (const std::string_view key : kBareAnnotations) {
+    const std::string suffix = text("_{}", key);
+    const auto has_suffix = [&](const auto& attr) { return attr.first.ends_with(suffix); };
+    for (const auto& attr : attrs) {
+      if (!has_suffix(attr)) continue;
+      found.push_back({attr.first.substr(0, attr.first.size() - suffix.size()), key, attr.second});
+    }
+    std::erase_if(attrs, has_suffix);
+  }
+  return found;
+}
+
+void hand_over(const InputAnnotation& annotation, graph::Node& node) {
+  const std::vector<ops::Input> inputs = node.call.inputs();
+  const std::size_t position =
+      std::ranges::find(inputs, annotation.input, &ops::Input::name) - inputs.begin();
+  if (position < inputs.size() && node.inputs[position].node->is_variable()) {
+    node.inputs[position].node->attrs[text("__{}__", annotation.key)] = annotation.value;
+  } else {  // A scope gave it to every node, also to those without such an input.
+    node.attrs[text("__{}_{}__", annotation.input, annotation.key)] = annotation.value;
+  }
+}
+
+void add_initializers(const graph::Node& node) {
+  const std::vector<ops::Input> inputs = node.call.inputs();
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    graph::Node& source = *node.inputs[i].node;
+    if (source.is_variable() && !inputs[i].initializer.empty()) {
+      source.attrs.emplace("__init__", inputs[i].initializer);
+    }
+  }
+}
+
+}  // namespace
+
+std::shared_ptr<graph::Node> upgraded_node(std::int64_t version, const ops::Operator* op,
+                                           std::string name, Attrs attrs,
+                                           std::vector<graph::Entry> inputs) {
+  underscore_annotations(attrs);
+  if (op == nullptr) {
+    if (!inputs.empty()) fail("the variable '{}' has inputs", name);
+    return graph::make_variable(std::move(name), std::move(attrs));
+  }
+  if (version < kCountsAxesFromTheEnd && (op->name == "argmax" || op->name == "argmin")) {
+    const auto axis = attrs.find("axis");
+    if (axis != attrs.end() && axis->second == "-1") attrs.erase(axis);  // It meant all axes.
+  }
+  const std::vector<InputAnnotation> annotations = extract_input_annotations(attrs);
+  const std::size_t listed_inputs = inputs.size();
+  auto node = graph::make_node(*op, std::move(name), std::move(attrs), std::move(inputs));
+  if (version >= kListsAuxiliaryInputs && node->inputs.size() != listed_inputs) {
+    fail("{} takes {} inputs, but the file lists {}", graph::place_of(*node), node->inputs.size(),
+         listed_inputs);
+  }
+  for (const InputAnnotation& annotation : annotations) hand_over(annotation, *node);
+  if (version < kStoresInitializers) add_initializers(*node);
+  return node;
+}
+
+}  // namespace emmex::formats

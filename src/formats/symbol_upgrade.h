@@ -1,0 +1,21 @@
+#pragma once
+
+// What changed in MXNet's graphs since 0.8. A version reads as 10901 for 1.9.1.
+
+#include <cstdint>
+
+#include "graph/node.h"
+
+namespace emmex::formats {
+
+/// The version of a file that states none.
+inline constexpr std::int64_t kUnstampedVersion = 800;
+/// The version whose layout we write.
+inline constexpr std::int64_t kWrittenVersion = 10901;
+
+/// Makes today's node for one that MXNet `version` saved; `op` is null for a variable.
+std::shared_ptr<graph::Node> upgraded_node(std::int64_t version, const ops::Operator* op,
+                                           std::string name, Attrs attrs,
+                                           std::vector<graph::Entry> inputs);
+
+}  // namespace emmex::formats
