@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "emmex/ndarray.h"
+
+namespace emmex::data {
+
+/// Images of one shape in memory, each with a class.
+struct LabeledImages {
+  /// Channels, height and width.
+  Shape image_shape;
+  std::vector<std::uint8_t> pixels;
+  std::vector<std::uint8_t> labels;
+
+  std::int64_t size() const { return std::ssize(labels); }
+};
+
+/// What a model learns from and what it is judged on.
+struct Dataset {
+  LabeledImages train;
+  LabeledImages test;
+
+  /// One more than the largest label.
+  int class_count() const;
+  /// Tells this data from other data, wherever and however it was stored.
+  std::uint32_t checksum() const;
+};
+
+/// A batch's pixels are the stored ones divided by this.
+inline constexpr float kPixelDivisor = 255;
+
+struct Batch {
+  /// float32, with the batch axis first.
+  NDArray images;
+  std::vector<int> labels;
+  /// How many samples at the end only fill the batch up.
+  std::int64_t pad = 0;
+};
+
+/// One pass over images, in batches of one size. It borrows the images.
+class Batches {
+ public:
+  Batches(const LabeledImages& images, std::int64_t batch_size);
+
+  /// Takes the order that the seed decides, which is the same on every platform.
+  void shuffle(std::uint64_t seed);
+
+  std::int64_t size() const { return (images_->size() + batch_size_ - 1) / batch_size_; }
+  /// The last batch is filled up from the start of the pass.
+  Batch operator[](std::int64_t index) const;
+
+ private:
+  const LabeledImages* images_;
+  std::int64_t batch_size_;
+  std::vector<std::int64_t> order_;
+};
+
+}  // namespace emmex::data

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "data/image.h"
+
+namespace emmex::data {
+
+/// Turns and mirrors an image as EXIF data, from its TIFF header on, says that it is meant.
+/// Data that is damaged or names no orientation leaves it as it is, as viewers do.
+Image upright(Image image, ByteView exif);
+
+}  // namespace emmex::data

@@ -1,0 +1,130 @@
+#include <array>
+#include <csetjmp>
+#include <cstdio>
+
+#include "base/function_ref.h"
+#include "data/decode.h"
+#include "data/exif.h"
+
+// These need <cstdio> before them, and each other in this order.
+// clang-format off
+#include <jpeglib.h>
+#include <jerror.h>
+// clang-format on
+
+namespace emmex::data {
+namespace {
+
+// Each scan of a progressive image costs a pass over all of it. Encoders write about ten.
+constexpr int kMaxScans = 500;
+constexpr int kExifMarker = JPEG_APP0 + 1;
+
+class Decoder {
+ public:
+  explicit Decoder(ByteView bytes) : bytes_(bytes) {
+    info_.err = jpeg_std_error(&errors_);
+    info_.client_data = this;
+    errors_.error_exit = give_up;
+    errors_.emit_message = on_message;
+  }
+  Decoder(const Decoder&) = delete;
+  Decoder& operator=(const Decoder&) = delete;
+  ~Decoder() { jpeg_destroy_decompress(&info_); }
+
+  /// Gives 1, 3 or, for CMYK, 4 channels.
+  Image read() {
+    guarded([&] {
+      jpeg_create_decompress(&info_);
+      jpeg_mem_src(&info_, reinterpret_cast<const unsigned char*>(bytes_.data()), bytes_.size());
+      jpeg_save_markers(&info_, kExifMarker, 0xFFFF);
+      jpeg_read_header(&info_, TRUE);
+    });
+    Image image = blank_image(info_.image_height, info_.image_width, info_.num_components);
+    if (image.channels == 2 || image.channels > 4) {
+      fail(ErrorKind::kNotImplemented, "JPEG with {} channels is not supported", image.channels);
+    }
+    info_.progress = &progress_;
+    guarded([&] {
+      jpeg_start_decompress(&info_);
+      while (info_.output_scanline < info_.output_height) {
+        JSAMPROW row = &image.pixels[image.offset_of(info_.output_scanline, 0)];
+        jpeg_read_scanlines(&info_, &row, 1);
+      }
+    });
+    return image;
+  }
+
+  ByteView exif() const {
+    constexpr std::string_view kHeader("Exif\0\0", 6);
+    for (auto* marker = info_.marker_list; marker != nullptr; marker = marker->next) {
+      const ByteView content = std::as_bytes(std::span(marker->data, marker->data_length));
+      if (chars_of(content).starts_with(kHeader)) return content.subspan(kHeader.size());
+    }
+    return {};
+  }
+
+ private:
+  // libjpeg reports errors by a jump, so `calls` may own nothing that has a destructor.
+  void guarded(FunctionRef<void()> calls) {
+    if (setjmp(escape_) == 0) {  // NOLINT(cert-err52-cpp, modernize-avoid-setjmp-longjmp)
+      calls();
+      return;
+    }
+    if (info_.input_scan_number > kMaxScans) fail("the JPEG has more than {} scans", kMaxScans);
+    std::array<char, JMSG_LENGTH_MAX> message{};
+    errors_.format_message(reinterpret_cast<j_common_ptr>(&info_), message.data());
+    const bool is_inside = info_.src != nullptr && errors_.msg_code != JWRN_JPEG_EOF;
+    fail("at byte {}: cannot decode the JPEG: {}",
+         bytes_.size() - (is_inside ? info_.src->bytes_in_buffer : 0), message.data());
+  }
+
+  static Decoder& owner_of(j_common_ptr info) { return *static_cast<Decoder*>(info->client_data); }
+
+  [[noreturn]] static void give_up(j_common_ptr info) {
+    std::longjmp(owner_of(info).escape_, 1);  // NOLINT(cert-err52-cpp, modernize-avoid-setjmp-longjmp)
+  }
+
+  // After these warnings libjpeg would go on and make up the pixels.
+  static void on_message(j_common_ptr info, int /*level*/) {
+    const int code = info->err->msg_code;
+    if (code == JWRN_JPEG_EOF || code == JWRN_HIT_MARKER || code == JWRN_HUFF_BAD_CODE ||
+        code == JWRN_MUST_RESYNC) {
+      give_up(info);
+    }
+  }
+
+  static void on_progress(j_common_ptr info) {
+    if (owner_of(info).info_.input_scan_number > kMaxScans) give_up(info);
+  }
+
+  ByteView bytes_;
+  jpeg_decompress_struct info_{};
+  jpeg_error_mgr errors_{};
+  jpeg_progress_mgr progress_{on_progress, 0, 0, 0, 0};
+  std::jmp_buf escape_{};
+};
+
+// JPEG files hold CMYK inverted, as Photoshop wrote it: 255 is no ink.
+Image cmyk_to_rgb(const Image& cmyk) {
+  Image rgb = blank_image(cmyk.height, cmyk.width, 3);
+  for (std::int64_t i = 0; i < cmyk.height * cmyk.width; ++i) {
+    const std::uint8_t* inks = &cmyk.pixels[4 * i];
+    for (int channel = 0; channel < 3; ++channel) {
+      rgb.pixels[3 * i + channel] = (inks[channel] * inks[3] + 127) / 255;
+    }
+  }
+  return rgb;
+}
+
+}  // namespace
+
+bool is_jpeg(ByteView bytes) { return chars_of(bytes).starts_with("\xFF\xD8\xFF"); }
+
+Image decode_jpeg(ByteView bytes) {
+  Decoder decoder(bytes);
+  Image image = decoder.read();
+  if (image.channels == 4) image = cmyk_to_rgb(image);
+  return upright(std::move(image), decoder.exif());
+}
+
+}  // namespace emmex::data
