@@ -12,8 +12,8 @@ std::size_t orientation_in(ByteView exif) {
   const auto number_at = [&](std::size_t offset, std::size_t length) {
     std::size_t value = 0;
     for (std::size_t i = 0; i < length && offset + length <= exif.size(); ++i) {
-      value = value << 8 | std::to_integer<std::size_t>(
-                               exif[offset + (is_big_endian ? i : length - 1 - i)]);
+      value = value << 8 |
+              std::to_integer<std::size_t>(exif[offset + (is_big_endian ? i : length - 1 - i)]);
     }
     return value;
   };

@@ -28,15 +28,17 @@ std::vector<Tap> taps_for(std::int64_t source_extent, std::int64_t target_extent
 
 }  // namespace
 
-void check_image_size(std::int64_t height, std::int64_t width) {
+void check_stated_size(std::int64_t height, std::int64_t width, std::size_t file_bytes,
+                       std::int64_t most_pixels_per_byte) {
+  if (height * width / most_pixels_per_byte <= static_cast<std::int64_t>(file_bytes)) return;
+  fail("the header states {}x{} pixels, which {} bytes cannot hold", height, width, file_bytes);
+}
+
+Image blank_image(std::int64_t height, std::int64_t width, std::int64_t channels) {
   if (height < 1 || width < 1 || height > kMaxImagePixels / width) {
     fail("an image may have 1 to {} pixels, but this one is {} wide and {} high", kMaxImagePixels,
          width, height);
   }
-}
-
-Image blank_image(std::int64_t height, std::int64_t width, std::int64_t channels) {
-  check_image_size(height, width);
   return {height, width, channels, std::vector<std::uint8_t>(height * width * channels)};
 }
 

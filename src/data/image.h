@@ -22,9 +22,10 @@ struct Image {
   }
 };
 
-/// Throws for an empty image or one past kMaxImagePixels.
-void check_image_size(std::int64_t height, std::int64_t width);
-/// A black image, of a size that passed that check.
+/// Throws if a file of `file_bytes` is too short for its stated size, however well it is packed.
+void check_stated_size(std::int64_t height, std::int64_t width, std::size_t file_bytes,
+                       std::int64_t most_pixels_per_byte);
+/// A black image; throws for an empty one or one past kMaxImagePixels.
 Image blank_image(std::int64_t height, std::int64_t width, std::int64_t channels);
 
 /// The image as grey (1 channel) or as colour (3).

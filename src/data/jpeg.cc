@@ -17,6 +17,8 @@ namespace {
 
 // Each scan of a progressive image costs a pass over all of it. Encoders write about ten.
 constexpr int kMaxScans = 500;
+// Huffman coding spends at least a bit on a block of 8x8, and subsampling can widen that fourfold.
+constexpr int kMostPixelsPerByte = 8 * 64 * 4;
 constexpr int kExifMarker = JPEG_APP0 + 1;
 
 class Decoder {
@@ -39,6 +41,10 @@ class Decoder {
       jpeg_save_markers(&info_, kExifMarker, 0xFFFF);
       jpeg_read_header(&info_, TRUE);
     });
+    if (info_.arith_code != FALSE) {  // A few bytes of it can stand for any size.
+      fail(ErrorKind::kNotImplemented, "JPEG with arithmetic coding is not supported");
+    }
+    check_stated_size(info_.image_height, info_.image_width, bytes_.size(), kMostPixelsPerByte);
     Image image = blank_image(info_.image_height, info_.image_width, info_.num_components);
     if (image.channels == 2 || image.channels > 4) {
       fail(ErrorKind::kNotImplemented, "JPEG with {} channels is not supported", image.channels);
@@ -81,7 +87,8 @@ class Decoder {
   static Decoder& owner_of(j_common_ptr info) { return *static_cast<Decoder*>(info->client_data); }
 
   [[noreturn]] static void give_up(j_common_ptr info) {
-    std::longjmp(owner_of(info).escape_, 1);  // NOLINT(cert-err52-cpp, modernize-avoid-setjmp-longjmp)
+    std::longjmp(owner_of(info).escape_,
+                 1);  // NOLINT(cert-err52-cpp, modernize-avoid-setjmp-longjmp)
   }
 
   // After these warnings libjpeg would go on and make up the pixels.

@@ -12,6 +12,8 @@
 namespace emmex::data {
 namespace {
 
+constexpr int kBestDeflateRatio = 1032;
+
 class Decoder {
  public:
   explicit Decoder(ByteView bytes)
@@ -29,9 +31,12 @@ class Decoder {
       png_set_user_limits(png_, PNG_UINT_31_MAX, PNG_UINT_31_MAX);  // We have a limit of our own.
       png_read_info(png_, info_);
     });
+    const std::int64_t height = png_get_image_height(png_, info_);
+    const std::int64_t width = png_get_image_width(png_, info_);
+    const int pixel_bits = png_get_bit_depth(png_, info_) * png_get_channels(png_, info_);
+    check_stated_size(height, width, bytes_.size(), 8 * kBestDeflateRatio / pixel_bits);
     const bool has_colour = (png_get_color_type(png_, info_) & PNG_COLOR_MASK_COLOR) != 0;
-    Image image = blank_image(png_get_image_height(png_, info_), png_get_image_width(png_, info_),
-                              has_colour ? 3 : 1);
+    Image image = blank_image(height, width, has_colour ? 3 : 1);
     guarded([&] {
       png_set_expand(png_);
       png_set_strip_16(png_);

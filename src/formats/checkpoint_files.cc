@@ -18,12 +18,6 @@ constexpr std::string_view kGiveBoth = "name both files (on the command line, wi
 
 Path suffixed(Path path, std::string_view suffix) { return path += suffix; }
 
-Path prefix_of_symbol(const Path& symbol) {
-  const std::string name = symbol.string();
-  if (name.ends_with(kSymbolSuffix)) return name.substr(0, name.size() - kSymbolSuffix.size());
-  return Path(symbol).replace_extension();
-}
-
 std::optional<Path> symbol_under(const Path& prefix) {
   for (const Path& path : {symbol_path(prefix), suffixed(prefix, ".json")}) {
     if (is_file(path)) return path;
@@ -111,14 +105,15 @@ Path symbol_in(const Path& folder) {
   return graphs[0];
 }
 
-// A damaged params file should get its reader's error, not that of the JSON parser.
-bool is_weights(const Path& path) {
-  return holds_arrays(path) || (is_file(path) && path.extension() == kParamsSuffix);
-}
-
 }  // namespace
 
 Path symbol_path(const Path& prefix) { return suffixed(prefix, kSymbolSuffix); }
+
+Path prefix_of_symbol(const Path& symbol) {
+  const std::string name = symbol.string();
+  if (name.ends_with(kSymbolSuffix)) return name.substr(0, name.size() - kSymbolSuffix.size());
+  return Path(symbol).replace_extension();
+}
 
 Path params_path(const Path& prefix, int epoch) {
   return suffixed(prefix, text("-{:04}{}", epoch, kParamsSuffix));
@@ -143,6 +138,12 @@ bool holds_arrays(const Path& path) {
   if (!is_file(path)) return false;
   const Bytes start = read_file(path, 8);
   return is_params(start) || is_npy(start) || is_zip(start);
+}
+
+bool is_weights(const Path& path) {
+  const Path type = path.extension();
+  return holds_arrays(path) ||
+         (is_file(path) && (type == kParamsSuffix || type == ".npy" || type == ".npz"));
 }
 
 Path find_symbol(const Path& path) {

@@ -11,6 +11,8 @@ namespace emmex::formats {
 
 /// `PREFIX-symbol.json`.
 Path symbol_path(const Path& prefix);
+/// The prefix of `PREFIX-symbol.json` or `PREFIX.json`.
+Path prefix_of_symbol(const Path& symbol);
 /// `PREFIX-NNNN.params`.
 Path params_path(const Path& prefix, int epoch);
 /// The params files that exist under a prefix, by epoch.
@@ -18,6 +20,8 @@ std::map<int, Path> saved_epochs(const Path& prefix);
 
 /// Whether the file exists and starts as one of the formats for arrays does.
 bool holds_arrays(const Path& path);
+/// The same, or named as such a file, so that a damaged one gets the right reader's error.
+bool is_weights(const Path& path);
 
 /// The graph that a prefix, a folder or either file of a checkpoint means.
 Path find_symbol(const Path& path);

@@ -38,7 +38,7 @@ class Json::Builder {
   bool end_array() { return close(); }
   bool end_object() { return close(); }
   bool key(std::string& name) {
-    std::get<Object>(open_.back().value_).emplace_back(std::move(name), Json());
+    std::get<Object>(open_.back().value_).emplace_back().first = std::move(name);
     return true;
   }
   static bool parse_error(std::size_t /*offset*/, const std::string& /*token*/,
@@ -76,7 +76,10 @@ class Json::Builder {
 Json::Json(const Shape& shape) {
   if (!shape.has_rank()) return;
   Array& extents = value_.emplace<Array>();
-  for (const std::int64_t extent : shape) extents.push_back(extent < 0 ? Json() : Json(extent));
+  for (const std::int64_t extent : shape) {
+    extents.emplace_back();
+    if (extent >= 0) extents.back().value_ = extent;
+  }
 }
 
 Json Json::parse(std::string_view source) {

@@ -1,0 +1,110 @@
+#include "cli/command.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/parse.h"
+#include "base/terminal.h"
+#include "emmex/runtime.h"
+#include "formats/listing.h"
+#include "formats/unicode.h"
+
+namespace emmex::cli {
+namespace {
+
+// Gives `parse(value)` if that works and passes `is_valid`; else says what the option takes.
+template <class Parse, class Check>
+auto checked(std::string_view option, const std::string& value, std::string_view wanted,
+             const Parse& parse, const Check& is_valid) {
+  const UsageError refusal(text("{} takes {}, not '{}'", option, wanted, value));
+  try {
+    auto result = parse(value);
+    if (is_valid(result)) return result;
+  } catch (const Error&) {
+    throw UsageError(refusal);
+  }
+  throw UsageError(refusal);
+}
+
+std::string as_tuple(const std::string& items) {
+  return items.starts_with('(') || items.starts_with('[') ? items : "(" + items + ")";
+}
+
+}  // namespace
+
+std::vector<std::string> Arguments::all(std::string_view name) const {
+  const auto found = given_.find(name);
+  return found != given_.end() ? found->second : std::vector<std::string>{};
+}
+
+std::optional<std::string> Arguments::word(std::string_view name) const {
+  if (!has(name)) return std::nullopt;
+  std::string value = all(name).back();
+  if (value.empty()) throw UsageError(text("{} cannot be empty", name));
+  return value;
+}
+
+std::optional<std::string> Arguments::choice(std::string_view name,
+                                             const std::vector<std::string_view>& choices) const {
+  std::optional<std::string> value = word(name);
+  if (value && std::ranges::count(choices, *value) == 0) {
+    throw UsageError(text("{} takes one of {}, not '{}'", name, formats::listing(choices), *value));
+  }
+  return value;
+}
+
+std::optional<std::int64_t> Arguments::integer(std::string_view name, std::int64_t least,
+                                               std::int64_t most) const {
+  const std::optional<std::string> value = word(name);
+  if (!value) return std::nullopt;
+  const bool has_top = most != std::numeric_limits<std::int64_t>::max();
+  return checked(name, *value,
+                 text("a whole number from {} {}", least, has_top ? text("to {}", most) : "up"),
+                 parse_integer, [&](std::int64_t n) { return n >= least && n <= most; });
+}
+
+std::optional<double> Arguments::amount(std::string_view name) const {
+  const std::optional<std::string> value = word(name);
+  if (!value) return std::nullopt;
+  return checked(name, *value, "a number from 0 up, such as 0.01", parse_real,
+                 [](double x) { return std::isfinite(x) && x >= 0; });
+}
+
+std::vector<double> Arguments::numbers(std::string_view name) const {
+  const std::optional<std::string> value = word(name);
+  if (!value) return {};
+  const auto parse = [](const std::string& items) {
+    const std::string tuple = as_tuple(items);
+    std::vector<double> result;
+    for (const std::string_view item : split_tuple(tuple)) result.push_back(parse_real(item));
+    return result;
+  };
+  return checked(name, *value, "numbers between commas", parse, [](const std::vector<double>& xs) {
+    return !xs.empty() && std::ranges::all_of(xs, [](double x) { return std::isfinite(x); });
+  });
+}
+
+Shape parse_extents(std::string_view option, const std::string& value) {
+  const auto parse = [](std::string items) {
+    std::ranges::replace(items, 'x', ',');
+    return parse_shape(as_tuple(items));
+  };
+  return checked(
+      option, value, "positive whole numbers between commas", parse,
+      [](const Shape& shape) { return shape.rank() > 0 && std::ranges::min(shape) > 0; });
+}
+
+Option threads_option() {
+  return {"--threads", "N",
+          "Threads to compute with (default: the cores that this process may use)"};
+}
+
+void apply_threads_option(const Arguments& arguments) {
+  if (const auto count = arguments.integer("--threads", 1, 1024)) {
+    set_thread_count(static_cast<int>(*count));
+  }
+}
+
+void note(std::string_view message) { write_stderr(formats::printable(message) + "\n"); }
+
+}  // namespace emmex::cli

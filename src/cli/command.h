@@ -1,0 +1,87 @@
+#pragma once
+
+// A command describes its options as data. Only main.cc includes the parser, which compiles slowly.
+
+#include <cstdint>
+#include <limits>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/error.h"
+#include "formats/json.h"
+
+namespace emmex::cli {
+
+using formats::Json;
+
+/// A mistake in the command line itself.
+class UsageError : public Error {
+ public:
+  using Error::Error;
+};
+
+struct Option {
+  /// With dashes; without them it is a positional argument, which is required.
+  std::string name;
+  /// What the help calls its value; empty for a flag.
+  std::string value_name;
+  std::string help;
+  bool repeats = false;
+};
+
+/// The values that were given, by the name of their option. Each error names the option.
+class Arguments {
+ public:
+  explicit Arguments(std::map<std::string, std::vector<std::string>, std::less<>> given)
+      : given_(std::move(given)) {}
+
+  bool has(std::string_view name) const { return given_.contains(name); }
+  std::vector<std::string> all(std::string_view name) const;
+  std::optional<std::string> word(std::string_view name) const;
+  std::optional<std::string> choice(std::string_view name,
+                                    const std::vector<std::string_view>& choices) const;
+  std::optional<std::int64_t> integer(
+      std::string_view name, std::int64_t least,
+      std::int64_t most = std::numeric_limits<std::int64_t>::max()) const;
+  /// A finite number that isn't negative.
+  std::optional<double> amount(std::string_view name) const;
+  /// Finite numbers between commas.
+  std::vector<double> numbers(std::string_view name) const;
+
+ private:
+  std::map<std::string, std::vector<std::string>, std::less<>> given_;
+};
+
+/// Positive extents between commas or x's, as the value of `option`.
+Shape parse_extents(std::string_view option, const std::string& value);
+
+/// What a command prints on stdout: the object with --json, else the text.
+struct Report {
+  Json::Object json{};
+  std::string text{};
+  int exit_status = 0;
+};
+
+struct Command {
+  std::string name;
+  std::string summary;
+  std::string examples;
+  std::vector<Option> options;
+  Report (*run)(const Arguments& arguments);
+};
+
+Command train_command();
+Command predict_command();
+Command inspect_command();
+
+Option threads_option();
+/// Resizes the thread pool if that option was given.
+void apply_threads_option(const Arguments& arguments);
+
+/// Tells the user something on stderr.
+void note(std::string_view message);
+
+}  // namespace emmex::cli

@@ -1,0 +1,181 @@
+#include <algorithm>
+
+#include "cli/command.h"
+#include "cli/layers.h"
+#include "cli/model.h"
+#include "cli/table.h"
+#include "formats/checkpoint_files.h"
+#include "formats/listing.h"
+#include "formats/variables.h"
+
+namespace emmex::cli {
+namespace {
+
+using Count = std::optional<std::int64_t>;
+
+Json json_of(Count count) { return count ? Json(*count) : Json(); }
+std::string text_of(Count count) { return count ? with_commas(*count) : "?"; }
+std::string cell_of(Count count) { return count == 0 ? "" : text_of(count); }
+
+Report inspect_arrays(const Path& path) {
+  const ArrayList list = load_arrays(path);
+  std::vector<Row> rows = {{"Array", "Shape", "Type", "Elements"}};
+  Json::Array arrays;
+  std::int64_t elements = 0;
+  std::size_t size_bytes = 0;
+  for (std::size_t i = 0; i < list.arrays.size(); ++i) {
+    const NDArray& array = list.arrays[i];
+    const Shape shape = array.is_none() ? Shape::unknown() : array.shape();
+    const std::string dtype(array.is_none() ? "none" : name_of(array.dtype()));
+    const std::int64_t size = array.is_none() ? 0 : array.size();
+    rows.push_back({list.names.empty() ? text("[{}]", i) : list.names[i], compact(shape), dtype,
+                    with_commas(size)});
+    arrays.emplace_back(Json::Object{
+        {"name", list.names.empty() ? Json() : list.names[i]}, {"shape", shape}, {"dtype", dtype}});
+    elements += size;
+    size_bytes += array.is_none() ? 0 : array.size_bytes();
+  }
+  const std::vector<Row> totals = {{"Arrays", with_commas(std::ssize(list.arrays))},
+                                   {"Elements", with_commas(elements)},
+                                   {"Size", with_prefix(static_cast<double>(size_bytes)) + "B"}};
+  return {.json = {{"arrays", std::move(arrays)}, {"elements", elements}, {"bytes", size_bytes}},
+          .text = table(rows, "lllr") + "\n" + table(totals, "ll")};
+}
+
+ByName<Shape> given_shapes(const Arguments& arguments, const Model& model) {
+  ByName<Shape> shapes;
+  for (const std::string& value : arguments.all("--shape")) {
+    const std::size_t equals = value.rfind('=');
+    const bool is_named = equals != std::string::npos;
+    const std::string name = is_named ? value.substr(0, equals) : "";
+    if (is_named ? std::ranges::count(model.inputs(), name) == 0 : model.inputs().size() != 1) {
+      throw UsageError(text("--shape {} must start with NAME= for one of the model's inputs: {}",
+                            value, formats::listing(model.inputs())));
+    }
+    const Shape shape = parse_extents("--shape", value.substr(is_named ? equals + 1 : 0));
+    if (!shapes.emplace(is_named ? name : model.inputs()[0], shape).second) {
+      throw UsageError(text("--shape {} is the second shape for its input", value));
+    }
+  }
+  return shapes;
+}
+
+// A convolution makes it an image model; a saved dense layer tells its own width.
+std::optional<Shape> likely_shape(const Model& model) {
+  const graph::NodeOrder order(model.symbol());
+  for (const auto& node : order.nodes()) {
+    if (node->is_variable()) continue;
+    if (node->call.op->name == "Convolution") {
+      const std::optional<ImageForm> form = model.common_image_form();
+      return form ? std::optional(form->input_shape) : std::nullopt;
+    }
+    if (node->call.op->name != "FullyConnected") continue;
+    const auto weight = model.checkpoint().arrays.find(node->inputs[1].node->name);
+    if (weight == model.checkpoint().arrays.end() || weight->second.shape().rank() != 2) break;
+    const Shape shape = weight->second.shape().with(0, 1);
+    return model.objection_to(shape) ? std::nullopt : std::optional(shape);
+  }
+  return std::nullopt;
+}
+
+ByName<Shape> input_shapes(const Arguments& arguments, const Model& model) {
+  if (arguments.has("--shape") || model.inputs().size() != 1) return given_shapes(arguments, model);
+  const graph::Node& input = model.only_input();
+  if (formats::declared_shape(input).is_known()) return {};
+  if (const auto form = model.stated_image_form()) return {{input.name, form->input_shape}};
+  const std::optional<Shape> shape = likely_shape(model);
+  if (!shape) return {};
+  note(text("assuming that '{}' is {}; --shape sets another shape", input.name, compact(*shape)));
+  return {{input.name, *shape}};
+}
+
+Json json_of(const Layer& layer) {
+  Json::Array sources;
+  for (const Layer::Source& source : layer.sources) sources.emplace_back(source.layer);
+  return Json::Object{{"name", layer.name},
+                      {"op", layer.op.empty() ? Json() : layer.op},
+                      {"inputs", std::move(sources)},
+                      {"shapes", Json::Array(layer.outputs.begin(), layer.outputs.end())},
+                      {"parameters", json_of(layer.parameters)},
+                      {"flops", json_of(layer.flops)}};
+}
+
+Row row_of(const Layer& layer) {
+  std::vector<std::string> shapes(layer.outputs.size());
+  std::ranges::transform(layer.outputs, shapes.begin(), compact);
+  return {layer.name, layer.op.empty() ? "input" : layer.op, formats::listing(shapes, 3),
+          cell_of(layer.parameters), cell_of(layer.flops)};
+}
+
+Report inspect_model(const Arguments& arguments, const Path& symbol,
+                     const std::optional<Path>& params) {
+  const Model model(symbol, params);
+  const std::vector<Layer> layers = layers_of(model, input_shapes(arguments, model));
+  std::vector<Row> rows = {{"Layer", "Operator", "Output", "Parameters", "FLOPs"}};
+  Json::Array listed;
+  for (const Layer& layer : layers) {
+    rows.push_back(row_of(layer));
+    listed.push_back(json_of(layer));
+  }
+  const Count parameters = total(layers, &Layer::parameters);
+  const Count auxiliary = total(layers, &Layer::auxiliary);
+  const Count flops = total(layers, &Layer::flops);
+  const std::vector<std::string> outputs = model.symbol().outputs();
+  const std::vector<Row> totals = {
+      {"Graph", symbol.string()},
+      {"Weights", params ? params->string() : "none found by name; --params gives them"},
+      {"Inputs", formats::listing(model.inputs())},
+      {"Outputs", formats::listing(outputs)},
+      {"Parameters", text_of(parameters)},
+      {"Auxiliary", text_of(auxiliary)},
+      {"FLOPs",
+       flops ? with_prefix(static_cast<double>(*flops)) : "? (--shape gives an input's shape)"}};
+
+  Report report{.json = {{"symbol", symbol.string()},
+                         {"params", params ? params->string() : Json()},
+                         {"inputs", Json::Array(model.inputs().begin(), model.inputs().end())},
+                         {"outputs", Json::Array(outputs.begin(), outputs.end())},
+                         {"layers", std::move(listed)},
+                         {"parameters", json_of(parameters)},
+                         {"auxiliary", json_of(auxiliary)},
+                         {"flops", json_of(flops)}},
+                .text = table(rows, "lllrr") + "\n" + table(totals, "ll")};
+  if (arguments.has("--dot")) {
+    report.text = dot_of(layers);
+    report.json.emplace_back("dot", report.text);
+  }
+  return report;
+}
+
+Report run(const Arguments& arguments) {
+  const Path path = arguments.all("FILE")[0];
+  if (const auto params = arguments.word("--params")) {
+    return inspect_model(arguments, symbol_beside_params(path), *params);
+  }
+  if (!formats::is_weights(path)) {
+    const Path symbol = formats::find_symbol(path);
+    return inspect_model(arguments, symbol, formats::params_named_for(symbol));
+  }
+  if (!arguments.has("--dot") && !arguments.has("--shape")) return inspect_arrays(path);
+  return inspect_model(arguments, formats::find_symbol(path), path);
+}
+
+}  // namespace
+
+Command inspect_command() {
+  return {
+      .name = "inspect",
+      .summary = "Show a model's layers, shapes, parameters and FLOPs, or a file's arrays",
+      .examples =
+          "  emmex inspect checkpoints/convnet\n"
+          "  emmex inspect resnet-symbol.json --shape 1,3,224,224\n"
+          "  emmex inspect resnet-0000.params\n"
+          "  emmex inspect checkpoints/convnet --dot | dot -Tsvg > convnet.svg",
+      .options = {{"FILE", "PATH", "A graph or a checkpoint's prefix; or .params, .npy or .npz"},
+                  {"--shape", "[NAME=]N,C,H,W", "An input's shape; repeat it for each input", true},
+                  {"--dot", "", "Print the graph in Graphviz's language instead"},
+                  params_option()},
+      .run = run};
+}
+
+}  // namespace emmex::cli

@@ -1,0 +1,122 @@
+#include "cli/layers.h"
+
+#include <algorithm>
+#include <set>
+
+#include "cli/table.h"
+#include "emmex/ops/matrix.h"
+#include "formats/unicode.h"
+#include "graph/inference.h"
+
+namespace emmex::cli {
+namespace {
+
+using Count = std::optional<std::int64_t>;
+
+Count elements_of(const Shape& shape) {
+  return shape.is_known() ? Count(shape.size()) : std::nullopt;
+}
+
+// A count that overflows is as good as unknown.
+Count plus(Count a, Count b) {
+  std::int64_t sum = 0;
+  return a && b && !__builtin_add_overflow(*a, *b, &sum) ? Count(sum) : std::nullopt;
+}
+
+Count flops_of(const graph::Node& node, const std::vector<Shape>& inputs, const Shape& output) {
+  const std::string& op = node.call.op->name;
+  const bool is_product = op == "dot" || op == "batch_dot";
+  if (!is_product && op != "Convolution" && op != "Deconvolution" && op != "FullyConnected")
+    return 0;
+  if (!inputs[0].is_known() || !inputs[1].is_known() || !output.is_known()) return std::nullopt;
+
+  // Each element of the result takes one multiply-add for each element of a filter or a row.
+  std::int64_t depth = 0;
+  if (is_product) {
+    const bool is_transposed = static_cast<const op::Dot*>(node.call.options.get())->transpose_a;
+    const int transposed_axis = op == "dot" ? 0 : inputs[0].rank() - 2;
+    depth = is_transposed ? inputs[0][transposed_axis] : inputs[0].back();
+  } else {
+    depth = inputs[1].without(0).size();
+  }
+  std::int64_t products = 0;
+  const Shape& spread = op == "Deconvolution" ? inputs[0] : output;
+  if (__builtin_mul_overflow(spread.size(), depth, &products)) return std::nullopt;
+  return plus(products, products);
+}
+
+// Inside quotes Graphviz reads backslashes and HTML entities.
+std::string dot_text(std::string_view name) {
+  std::string out;
+  for (const char c : formats::printable(name)) {
+    if (c == '"' || c == '\\') out += '\\';
+    out += c == '&' ? "&amp;" : std::string(1, c);
+  }
+  return out;
+}
+
+std::string_view colour_of(const Layer& layer) {
+  if (layer.op.empty()) return "#d5ecd4";
+  return layer.parameters == 0 ? "#f2f2f2" : "#d4e4f7";
+}
+
+}  // namespace
+
+std::vector<Layer> layers_of(const Model& model, const ByName<Shape>& input_shapes) {
+  const graph::NodeOrder order(model.symbol());
+  const std::vector<Shape> shapes =
+      graph::infer_entry_shapes(order, model.known_shapes(input_shapes));
+  const std::set<std::string_view> inputs(model.inputs().begin(), model.inputs().end());
+  std::vector<Layer> layers;
+  std::unordered_map<const graph::Node*, std::size_t> positions;
+  std::set<std::string_view> counted;
+  for (const auto& node : order.nodes()) {
+    if (node->is_variable() && !inputs.contains(node->name)) continue;
+    Layer layer{.name = node->name, .op = node->is_variable() ? "" : node->call.op->name};
+    const int output_count = node->is_variable() ? 1 : node->call.visible_output_count();
+    for (int i = 0; i < output_count; ++i)
+      layer.outputs.push_back(shapes[order.entry_id(*node, i)]);
+
+    std::vector<Shape> operands;
+    const auto declared = node->is_variable() ? std::vector<ops::Input>() : node->call.inputs();
+    for (const graph::Entry& entry : node->inputs) {
+      const ops::InputRole role = declared[operands.size()].role;
+      const Shape& shape = operands.emplace_back(shapes[order.entry_id(entry)]);
+      if (const auto source = positions.find(entry.node.get()); source != positions.end()) {
+        layer.sources.push_back({source->second, shape});
+      } else if (role != ops::InputRole::kLabel && counted.insert(entry.node->name).second) {
+        Count& count = order.is_auxiliary(*entry.node) ? layer.auxiliary : layer.parameters;
+        count = plus(count, elements_of(shape));
+      }
+    }
+    if (!node->is_variable()) layer.flops = flops_of(*node, operands, layer.outputs[0]);
+    positions.emplace(node.get(), layers.size());
+    layers.push_back(std::move(layer));
+  }
+  return layers;
+}
+
+Count total(const std::vector<Layer>& layers, Count Layer::* count) {
+  Count sum = 0;
+  for (const Layer& layer : layers) sum = plus(sum, layer.*count);
+  return sum;
+}
+
+std::string dot_of(const std::vector<Layer>& layers) {
+  std::string dot =
+      "digraph model {\n"
+      "  node [shape=box, style=\"rounded,filled\", fontname=\"sans-serif\", fontsize=11];\n"
+      "  edge [fontname=\"sans-serif\", fontsize=9];\n";
+  for (std::size_t i = 0; i < layers.size(); ++i) {
+    const Layer& layer = layers[i];
+    dot += text("  n{} [label=\"{}\\n{}\", fillcolor=\"{}\"];\n", i, dot_text(layer.name),
+                layer.op.empty() ? "input" : layer.op, colour_of(layer));
+    for (const Layer::Source& source : layer.sources) {
+      dot += text("  n{} -> n{} [label=\" {}\"];\n", source.layer, i,
+                  source.shape.has_rank() ? compact(source.shape) : "");
+    }
+  }
+  return dot + "}\n";
+}
+
+}  // namespace emmex::cli

@@ -1,0 +1,163 @@
+#include "train/fit.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <random>
+#include <utility>
+
+#include "emmex/runtime.h"
+#include "formats/checkpoint_files.h"
+#include "train/classifier.h"
+
+namespace emmex::train {
+namespace {
+
+enum class Stream : std::uint8_t { kInitialValues, kOrder, kStep, kTest };
+
+// Every draw follows from the seed and a position, so a resumed run needs no generator's state.
+std::uint64_t seed_for(std::int64_t seed, Stream stream, std::int64_t position) {
+  std::seed_seq sequence{seed, seed >> 32, static_cast<std::int64_t>(stream), position,
+                         position >> 32};
+  std::array<std::uint32_t, 2> words{};
+  sequence.generate(words.begin(), words.end());
+  return std::uint64_t{words[0]} << 32 | words[1];
+}
+
+void restore(const ByName<NDArray>& saved, const ByName<NDArray>& live) {
+  for (const auto& [name, array] : live) {
+    const auto found = saved.find(name);
+    if (found == saved.end() || found->second.is_none() || found->second.shape() != array.shape()) {
+      fail("the saved run has no '{}' of shape {}", name, array.shape());
+    }
+    found->second.copy_to(array);
+  }
+}
+
+class Run {
+ public:
+  Run(RunState& state, const data::Dataset& dataset, const FitCallbacks& callbacks)
+      : state_(state),
+        settings_(state.settings),
+        dataset_(dataset),
+        callbacks_(callbacks),
+        batch_size_(std::min(settings_.batch_size, dataset.train.size())),
+        classifier_(state.checkpoint.symbol, dataset.train.image_shape, dataset.class_count(),
+                    batch_size_),
+        optimizer_(settings_.optimizer, classifier_.parameters(), settings_.weight_decay) {
+    if (classifier_.parameters().empty()) fail("the graph has no weights to learn");
+    if (batch_size_ < settings_.batch_size) {
+      callbacks.on_note(text("a batch holds all {} training images", batch_size_));
+    }
+  }
+
+  void begin(const RunFiles& files) {
+    seed(seed_for(settings_.seed, Stream::kInitialValues, 0));
+    classifier_.initialize(callbacks_.on_note);
+    share_arrays();
+    state_.data_checksum = dataset_.checksum();
+    if (const std::optional<Path> folder = files.clear()) {
+      callbacks_.on_note(text("moved the earlier run to {}", folder->string()));
+    }
+    save_run_state(files.state(), state_);
+    save_symbol(formats::symbol_path(files.prefix()), state_.checkpoint.symbol);
+  }
+
+  void resume() {
+    if (state_.data_checksum != dataset_.checksum()) {
+      fail("the data in {} is not what the run was trained on", state_.data_folder);
+    }
+    restore(state_.checkpoint.arrays, classifier_.checkpoint().arrays);
+    restore(state_.optimizer_state, optimizer_.state());
+    share_arrays();
+  }
+
+  /// Gives false if it was stopped.
+  bool finish_epoch() {
+    const std::int64_t epoch = std::ssize(state_.history);
+    data::Batches batches(dataset_.train, batch_size_);
+    batches.shuffle(seed_for(settings_.seed, Stream::kOrder, epoch));
+    while (state_.batches_done < batches.size()) {
+      if (callbacks_.should_stop()) return false;
+      const std::int64_t step = epoch * batches.size() + state_.batches_done;
+      const double factor =
+          schedule_factor(settings_.schedule, epoch, state_.batches_done, batches.size());
+      const data::Batch batch = batches[state_.batches_done];
+      seed(seed_for(settings_.seed, Stream::kStep, step));
+      classifier_.learn(batch);
+      optimizer_.update(settings_.learning_rate * factor, step);
+      score(batch, state_.tally);
+      ++state_.batches_done;
+      callbacks_.on_batch(state_, batches.size());
+    }
+    const std::optional<Tally> result = test();
+    if (!result) return false;
+    state_.history.push_back({std::exchange(state_.tally, {}), *result});
+    state_.batches_done = 0;
+    return true;
+  }
+
+  std::optional<Tally> test() {
+    seed(seed_for(settings_.seed, Stream::kTest, 0));
+    const data::Batches batches(dataset_.test, batch_size_);
+    Tally tally;
+    for (std::int64_t index = 0; index < batches.size(); ++index) {
+      if (callbacks_.should_stop()) return std::nullopt;
+      const data::Batch batch = batches[index];
+      classifier_.predict(batch);
+      score(batch, tally);
+    }
+    return tally;
+  }
+
+ private:
+  // From here on the state holds the live arrays, so it can be saved at any batch.
+  void share_arrays() {
+    state_.checkpoint = classifier_.checkpoint();
+    state_.optimizer_state = optimizer_.state();
+    state_.thread_count = thread_count();
+  }
+
+  void score(const data::Batch& batch, Tally& tally) const {
+    classifier_.score(batch, tally);
+    if (!std::isfinite(tally.loss_sum)) {
+      fail("training diverged in epoch {}: the loss is not finite; try a learning rate below {}",
+           state_.history.size() + 1, settings_.learning_rate);
+    }
+  }
+
+  RunState& state_;
+  const Settings& settings_;
+  const data::Dataset& dataset_;
+  const FitCallbacks& callbacks_;
+  std::int64_t batch_size_;
+  Classifier classifier_;
+  Optimizer optimizer_;
+};
+
+}  // namespace
+
+std::optional<Tally> fit(RunState& state, const data::Dataset& dataset, const RunFiles& files,
+                         const FitCallbacks& callbacks) {
+  Run run(state, dataset, callbacks);
+  if (state.checkpoint.arrays.empty()) {
+    run.begin(files);
+  } else {
+    run.resume();
+  }
+  if (state.settings.epochs == 0) {
+    files.save_epoch(state);
+    return run.test();
+  }
+  while (std::ssize(state.history) < state.settings.epochs) {
+    if (!run.finish_epoch()) {
+      save_run_state(files.state(), state);
+      return std::nullopt;
+    }
+    files.save_epoch(state);
+    callbacks.on_epoch(state);
+  }
+  return state.history.back().test;
+}
+
+}  // namespace emmex::train

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "data/dataset.h"
+#include "train/run_files.h"
+#include "train/run_state.h"
+
+namespace emmex::train {
+
+struct FitCallbacks {
+  /// After each update. `batch_count` is that of an epoch.
+  std::function<void(const RunState&, std::int64_t batch_count)> on_batch = [](auto&, auto) {};
+  /// After each epoch has been tested and saved.
+  std::function<void(const RunState&)> on_epoch = [](auto&) {};
+  std::function<void(const std::string&)> on_note = [](auto&) {};
+  /// Asked between batches.
+  std::function<bool()> should_stop = [] { return false; };
+};
+
+/// Trains up to `state.settings.epochs` and saves each epoch. A state without arrays begins a run.
+/// Gives the final result on the test set; or none if it was stopped, after saving the state.
+std::optional<Tally> fit(RunState& state, const data::Dataset& dataset, const RunFiles& files,
+                         const FitCallbacks& callbacks = {});
+
+}  // namespace emmex::train

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+namespace emmex::train {
+
+/// The loss that an output layer's gradient belongs to. The last three take one-hot targets.
+enum class Loss { kCrossEntropy, kSquared, kAbsolute, kLogistic };
+
+/// Loss and accuracy, summed over samples.
+struct Tally {
+  std::int64_t samples = 0;
+  std::int64_t correct = 0;
+  double loss_sum = 0;
+
+  /// Counts one sample from its score for each class. The first of equal scores wins.
+  void add(Loss loss, std::span<const float> scores, int label);
+
+  double loss() const { return loss_sum / static_cast<double>(samples); }
+  double accuracy() const { return static_cast<double>(correct) / static_cast<double>(samples); }
+};
+
+struct EpochResult {
+  /// Taken while the weights moved.
+  Tally train;
+  Tally test;
+};
+
+}  // namespace emmex::train

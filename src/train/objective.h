@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "emmex/symbol.h"
+#include "train/metrics.h"
+
+namespace emmex::train {
+
+/// A classifier's graph in the form that can be trained: each output is a loss layer's.
+struct Objective {
+  Symbol symbol;
+  Loss loss = Loss::kCrossEntropy;
+  /// The variables that take the targets.
+  std::vector<std::string> labels{};
+  /// Whether the gradients are sums over the batch, and not means.
+  bool sums_over_batch = true;
+};
+
+/// Keeps a graph's own loss layers. A graph without one gets the cross entropy of its one output,
+/// which holds logits unless it comes from a softmax.
+Objective objective_of(const Symbol& symbol);
+
+}  // namespace emmex::train

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+
+#include "base/file.h"
+#include "train/run_state.h"
+
+namespace emmex::train {
+
+/// The files of one training run, which share a prefix.
+class RunFiles {
+ public:
+  explicit RunFiles(Path prefix);
+
+  const Path& prefix() const { return prefix_; }
+  Path state() const { return with("-resume.params"); }
+  Path csv() const { return with("-history.csv"); }
+  Path plot() const { return with("-history.svg"); }
+
+  /// Makes room for a new run, so that no epoch of an earlier one passes for its latest.
+  /// Gives the folder to which that one moved, if any. Weights that no run of ours saved are
+  /// never touched: they are an error.
+  std::optional<Path> clear() const;
+
+  /// Saves the checkpoint of the last finished epoch, the history and the state.
+  void save_epoch(const RunState& state) const;
+
+ private:
+  Path with(std::string_view suffix) const { return Path(prefix_) += suffix; }
+  std::vector<Path> existing() const;
+
+  Path prefix_;
+};
+
+}  // namespace emmex::train
