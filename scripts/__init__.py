@@ -1,1 +1,1 @@
-"""What ./run does. Only the standard library may be imported here."""
+"""What ./run does. It starts on the standard library of Python 3.9 alone."""

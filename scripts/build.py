@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import os
+import subprocess
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 
 from scripts.compiler import find_compiler
 from scripts.environments import environment
 from scripts.paths import BUILD, DEPS, ROOT
-from scripts.process import call, core_count, say
+from scripts.process import Command, RunError, call, core_count, say
 from scripts.stamps import locked
 
 
@@ -32,16 +34,32 @@ def configure() -> Path:
             "CMAKE_INSTALL_LIBDIR": "lib",
             "EMMEX_BUNDLE_PREFIX": prefix,
         }
-        command = [tools / "cmake", "--fresh", "-G", "Ninja", "-S", ROOT, "-B", BUILD]
+        command: Command = [tools / "cmake", "--fresh", "-G", "Ninja", "-S", ROOT, "-B", BUILD]
         call([*command, *(f"-D{key}={value}" for key, value in settings.items())], quiet=True)
         stamp.write_text(wanted)
     return tools
 
 
-def build(ninja_arguments: Sequence[str] = (), *, quiet: bool = False) -> Path:
+def call_tersely(ninja: Command) -> None:
+    """Runs Ninja without the lines that it prints even when it has nothing to do."""
+    with subprocess.Popen(
+        ninja, cwd=BUILD, stdout=subprocess.PIPE, text=True, errors="replace"
+    ) as process:
+        for line in process.stdout or ():
+            if not line.endswith(("globbed directories...\n", "no work to do.\n")):
+                sys.stderr.write(line)
+    if process.returncode != 0:
+        raise RunError("the build failed")
+
+
+def build(ninja_arguments: Sequence[str] = (), *, terse: bool = False) -> Path:
     """Builds the given targets, or all, and gives the folder of the build tools."""
     tools = configure()
     jobs = os.environ.get("CMAKE_BUILD_PARALLEL_LEVEL") or str(core_count())
+    ninja: Command = [tools / "ninja", "-j", jobs, *ninja_arguments]
     with locked(DEPS / "build"):
-        call([tools / "ninja", "-j", jobs, *ninja_arguments], cwd=BUILD, quiet=quiet)
+        if terse:
+            call_tersely(ninja)
+        else:
+            call(ninja, cwd=BUILD)
     return tools

@@ -48,8 +48,13 @@ def environment(name: str) -> Path:
         shutil.rmtree(prefix, ignore_errors=True)
         conda.create(prefix, packages.conda)
         if packages.pip:
-            pip = [prefix / "bin" / "python", "-I", "-m", "pip"]
-            call([*pip, "install", *packages.pip], quiet=True)
+            python = prefix / "bin" / "python"
+            call([python, "-I", "-m", "pip", "install", "--no-user", *packages.pip], quiet=True)
 
     once(prefix, repr(packages), install)
     return prefix
+
+
+def python_of(name: str) -> list[str]:
+    """The command for an environment's Python, which the user's own packages cannot reach."""
+    return [str(environment(name) / "bin" / "python"), "-E", "-s"]

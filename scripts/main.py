@@ -2,20 +2,74 @@
 
 from __future__ import annotations
 
+import os
 import sys
+from collections.abc import Sequence
 
 from scripts.build import build
-from scripts.paths import EMMEX
+from scripts.environments import python_of
+from scripts.fashion_mnist import fashion_mnist
+from scripts.lint import lint
+from scripts.paths import EMMEX, ROOT
 from scripts.process import RunError, become, say
+from scripts.testing import test
+
+USAGE = """\
+usage: ./run COMMAND [ARGUMENT...]
+
+Each command first installs what it needs into .deps/ and builds into build/.
+
+  train [OPTION...]         train a network, on Fashion-MNIST unless --data is given
+  test [SUITE [OPTION...]]  run the tests
+  lint [--fix] [PATH...]    check the format, the C++ and the Python
+  build [TARGET...]         only build
+  bench [OPTION...]         time Emmex against stock MXNet, PyTorch and ONNX Runtime
+
+Any other command, such as predict or inspect, goes to build/bin/emmex.
+"""
+
+
+def emmex(arguments: Sequence[str]) -> None:
+    build(["emmex_cli"], terse=EMMEX.exists())
+    become([EMMEX, *with_data(arguments)])
+
+
+def with_data(arguments: Sequence[str]) -> list[str]:
+    """Adds the default data set to a training command that needs one."""
+    options = {argument.split("=")[0] for argument in arguments}
+    if arguments[0] != "train" or options & {"--data", "--help", "-h"}:
+        return list(arguments)
+    return ["train", "--data", str(fashion_mnist()), *arguments[1:]]
+
+
+def bench(arguments: Sequence[str]) -> None:
+    if not {"--help", "-h"} & set(arguments):
+        build(["emmex_cli", "bench_worker"], terse=EMMEX.exists())
+    python = python_of("stock")
+    os.chdir(ROOT)
+    become([*python, "-m", "bench.main", *arguments])
+
+
+def dispatch(arguments: Sequence[str]) -> None:
+    command = arguments[0] if arguments else "help"
+    if command in ("help", "--help", "-h"):
+        print(USAGE, end="")
+    elif command == "build":
+        build(arguments[1:])
+    else:
+        own = {"test": test, "lint": lint, "bench": bench}
+        if command in own:
+            own[command](arguments[1:])
+        else:
+            emmex(arguments)
 
 
 def main() -> None:
     try:
-        if sys.argv[1:2] == ["build"]:
-            build(sys.argv[2:])
-        else:
-            build(["emmex_cli"])
-            become([EMMEX, *sys.argv[1:]])
-    except RunError as error:
+        dispatch(sys.argv[1:])
+    except (RunError, OSError) as error:
         say(str(error))
         sys.exit(1)
+    except KeyboardInterrupt:
+        say("interrupted; the next run goes on from here")
+        sys.exit(130)

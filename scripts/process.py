@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import shlex
+import signal
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
@@ -43,7 +44,9 @@ def call(
     except OSError as error:
         raise RunError(f"cannot start {words[0]}: {error.strerror}") from error
     if result.returncode != 0:
-        output = (result.stdout or b"").decode(errors="replace").rstrip()
+        if not quiet:
+            raise RunError(f"{Path(words[0]).name} failed with status {result.returncode}")
+        output = result.stdout.decode(errors="replace")
         raise RunError(f"this failed: {shlex.join(words)}\n{output}".rstrip())
 
 
@@ -57,6 +60,8 @@ def succeeds(command: Command) -> bool:
 
 def become(command: Command) -> NoReturn:
     """Replaces this process, so that Ctrl-C and the exit status are the command's own."""
+    for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(ignored_by_python, signal.SIG_DFL)
     os.execv(command[0], [str(word) for word in command])
 
 

@@ -1,0 +1,57 @@
+"""./run test: builds everything, then runs the C++ tests and the Python ones."""
+
+from __future__ import annotations
+
+import argparse
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from scripts.build import build
+from scripts.environments import python_of
+from scripts.fashion_mnist import fashion_mnist
+from scripts.paths import BUILD, ROOT
+from scripts.process import Command, RunError, call, say
+
+TESTS = ROOT / "tests"
+# Folders of tests/ that need an environment other than "test".
+ENVIRONMENTS = {"stock": "stock"}
+
+
+def python_suites() -> list[str]:
+    return sorted({file.relative_to(TESTS).parts[0] for file in TESTS.glob("*/**/test_*.py")})
+
+
+def command_of(suite: str, tools: Path, options: Sequence[str]) -> Command:
+    if suite == "cpp":
+        ctest: Command = [tools / "ctest", "--test-dir", BUILD]
+        return [*ctest, "--output-on-failure", "--no-tests=error", *options]
+    return [*python_of(ENVIRONMENTS.get(suite, "test")), "-m", "pytest", TESTS / suite, *options]
+
+
+def test(arguments: Sequence[str]) -> None:
+    parser = argparse.ArgumentParser(
+        prog="./run test",
+        description="Builds everything and runs the tests.",
+        epilog="example: ./run test stock -k resnet",
+    )
+    suites = ["cpp", *python_suites()]
+    parser.add_argument("suite", nargs="?", choices=suites, help="run only this suite")
+    parser.add_argument("options", nargs=argparse.REMAINDER, help="passed to ctest or pytest")
+    parsed = parser.parse_args(arguments)
+
+    tools = build()
+    env = {"EMMEX_BUILD_DIR": str(BUILD), "EMMEX_FASHION_MNIST": str(fashion_mnist())}
+    if corpus := os.environ.get("EMMEX_CORPUS"):
+        env["EMMEX_CORPUS"] = str(Path(corpus).resolve())  # The tests run in other folders.
+    failed = []
+    for suite in [parsed.suite] if parsed.suite else suites:
+        say(f"testing {suite}")
+        try:
+            call(command_of(suite, tools, parsed.options), env=env, cwd=ROOT)
+        except RunError as error:
+            say(str(error))
+            failed.append(suite)
+    if failed:
+        raise RunError(f"tests failed in: {', '.join(failed)}")
+    say("all tests passed")

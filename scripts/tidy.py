@@ -1,0 +1,101 @@
+"""Runs clang-tidy in parallel, and not again on what has passed with the same contents."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import re
+import subprocess
+import sys
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from pathlib import Path
+
+from scripts.build import build
+from scripts.paths import BUILD, ROOT
+from scripts.process import RunError, core_count, say
+
+# Any quoted header counts, since Highway includes files through a macro.
+HEADER = re.compile(r'^\s*#\s*(?:include|define\s+\w+)\s*["<]([^">]+)[">]', re.MULTILINE)
+
+
+@cache
+def direct_includes(file: Path, root: Path) -> list[Path]:
+    folders = [file.parent, root / "src", root / "include", root / "tests"]
+    names = HEADER.findall(file.read_text(errors="replace"))
+    return [folder / name for name in names for folder in folders if (folder / name).is_file()]
+
+
+def project_inputs(source: Path, root: Path = ROOT) -> set[Path]:
+    """The file and every file of the project that it may include, directly or not."""
+    found = {source}
+    pending = [source]
+    while pending:
+        new = {file.resolve() for file in direct_includes(pending.pop(), root)} - found
+        found |= new
+        pending += new
+    return found
+
+
+def choose_units(files: Sequence[Path], compiled: Sequence[Path]) -> list[Path]:
+    """A header is checked as part of a source that includes it, and alone if there is none."""
+    units = [file for file in files if file.suffix == ".cc"]
+    covered = {file for unit in units for file in project_inputs(unit)}
+    for header in files:
+        if header not in covered:
+            users = [source for source in compiled if header in project_inputs(source)]
+            units.append(min(users, key=lambda user: user.stat().st_size, default=header))
+            covered |= project_inputs(units[-1])
+    return units
+
+
+def fingerprint(unit: Path, settings: str, root: Path = ROOT) -> str:
+    """Covers all that decides the verdict, but not the checkout's place, so clones share it."""
+    digest = hashlib.sha256(settings.replace(str(root), "").encode())
+    configs = [folder / ".clang-tidy" for folder in unit.parents if folder.is_relative_to(root)]
+    for file in sorted(project_inputs(unit, root)) + [file for file in configs if file.exists()]:
+        digest.update(f"\0{file.relative_to(root)}\0".encode() + file.read_bytes())
+    return digest.hexdigest()
+
+
+def toolchain(tools: Path, compiler: str) -> str:
+    """The exact versions of clang-tidy, the compiler and the libraries whose headers we read."""
+    prefixes = [tools.parent, tools.parent.with_name("build")]
+    packages = sorted(file.stem for prefix in prefixes for file in prefix.glob("conda-meta/*.json"))
+    return " ".join([*packages, subprocess.check_output([compiler, "--version"], text=True)])
+
+
+def tidy(tools: Path, files: Sequence[Path]) -> None:
+    build(["build.ninja"], terse=True)  # Brings compile_commands.json up to date.
+    entries = json.loads((BUILD / "compile_commands.json").read_text())
+    commands = {Path(entry["file"]): entry["command"] for entry in entries}
+    compiler = entries[0]["command"].split()[0]
+    versions = toolchain(tools, compiler)
+    # conda's clang would look for conda's GCC, and so miss the compiler's standard library.
+    target = subprocess.check_output([compiler, "-dumpmachine"], text=True).strip()
+    options = ["-p", str(BUILD), "--quiet", f"--extra-arg=--target={target}"]
+    passes = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "emmex" / "tidy"
+    passes.mkdir(parents=True, exist_ok=True)
+
+    def record_of(unit: Path) -> Path:
+        return passes / fingerprint(unit, f"{versions} {options} {commands.get(unit)}")
+
+    def check(unit: Path) -> bool:
+        record = record_of(unit)
+        command = [str(tools / "clang-tidy"), *options, str(unit)]
+        result = subprocess.run(command, capture_output=True, text=True, check=False)
+        if result.returncode != 0:
+            sys.stderr.write(result.stdout or result.stderr)
+        elif record == record_of(unit):  # Else it was edited meanwhile.
+            record.touch()
+        return result.returncode == 0
+
+    units = choose_units(files, list(commands))
+    pending = [unit for unit in units if not record_of(unit).exists()]
+    say(f"{len(pending)} files to check; {len(units) - len(pending)} have passed before")
+    with ThreadPoolExecutor(core_count()) as pool:
+        failures = list(pool.map(check, pending)).count(False)
+    if failures:
+        raise RunError(f"clang-tidy has findings in {failures} files")
