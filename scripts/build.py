@@ -10,7 +10,7 @@ from pathlib import Path
 
 from scripts.compiler import find_compiler
 from scripts.environments import environment
-from scripts.paths import BUILD, DEPS, ROOT
+from scripts.paths import BUILD, ROOT
 from scripts.process import Command, RunError, call, core_count, say
 from scripts.stamps import locked
 
@@ -23,7 +23,7 @@ def configure() -> Path:
     prefix = environment("build")
     tools = prefix / "bin"
     wanted = (prefix / ".stamp").read_text()
-    with locked(DEPS / "build"):
+    with locked(BUILD / "ninja"):
         if stamp.is_file() and stamp.read_text() == wanted:
             return tools
         say("configuring build/")
@@ -57,7 +57,7 @@ def build(ninja_arguments: Sequence[str] = (), *, terse: bool = False) -> Path:
     tools = configure()
     jobs = os.environ.get("CMAKE_BUILD_PARALLEL_LEVEL") or str(core_count())
     ninja: Command = [tools / "ninja", "-j", jobs, *ninja_arguments]
-    with locked(DEPS / "build"):
+    with locked(BUILD / "ninja"):
         if terse:
             call_tersely(ninja)
         else:

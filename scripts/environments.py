@@ -44,7 +44,7 @@ def environment(name: str) -> Path:
     prefix = DEPS / "envs" / name
 
     def install() -> None:
-        say(f"installing {file.relative_to(ROOT)} into {prefix.relative_to(ROOT)}")
+        say(f"installing {file.relative_to(ROOT)} into {prefix}")
         shutil.rmtree(prefix, ignore_errors=True)
         conda.create(prefix, packages.conda)
         if packages.pip:

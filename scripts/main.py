@@ -11,7 +11,7 @@ from scripts.environments import python_of
 from scripts.fashion_mnist import fashion_mnist
 from scripts.lint import lint
 from scripts.paths import EMMEX, ROOT
-from scripts.process import RunError, become, say
+from scripts.process import become, exit_on_error
 from scripts.testing import test
 
 USAGE = """\
@@ -65,11 +65,4 @@ def dispatch(arguments: Sequence[str]) -> None:
 
 
 def main() -> None:
-    try:
-        dispatch(sys.argv[1:])
-    except (RunError, OSError) as error:
-        say(str(error))
-        sys.exit(1)
-    except KeyboardInterrupt:
-        say("interrupted; the next run goes on from here")
-        sys.exit(130)
+    exit_on_error(lambda: dispatch(sys.argv[1:]))

@@ -3,6 +3,6 @@
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-DEPS = ROOT / ".deps"
+DEPS = (ROOT / ".deps").resolve()  # It may be a link to the one of another checkout.
 BUILD = ROOT / "build"
 EMMEX = BUILD / "bin" / "emmex"

@@ -7,7 +7,7 @@ import shlex
 import signal
 import subprocess
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import NoReturn, Union
 
@@ -20,6 +20,17 @@ class RunError(Exception):
 
 def say(message: str) -> None:
     print(f"run: {message}", file=sys.stderr, flush=True)
+
+
+def exit_on_error(program: Callable[[], None]) -> None:
+    try:
+        program()
+    except (RunError, OSError) as error:
+        say(str(error))
+        sys.exit(1)
+    except KeyboardInterrupt:
+        say("interrupted; what is installed and built is kept")
+        sys.exit(130)
 
 
 def call(
