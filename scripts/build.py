@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import subprocess
 import sys
 from collections.abc import Sequence
@@ -11,7 +10,7 @@ from pathlib import Path
 from scripts.compiler import find_compiler
 from scripts.environments import environment
 from scripts.paths import BUILD, ROOT
-from scripts.process import Command, RunError, call, core_count, say
+from scripts.process import Command, RunError, call, job_count, say
 from scripts.stamps import locked
 
 
@@ -55,8 +54,7 @@ def call_tersely(ninja: Command) -> None:
 def build(ninja_arguments: Sequence[str] = (), *, terse: bool = False) -> Path:
     """Builds the given targets, or all, and gives the folder of the build tools."""
     tools = configure()
-    jobs = os.environ.get("CMAKE_BUILD_PARALLEL_LEVEL") or str(core_count())
-    ninja: Command = [tools / "ninja", "-j", jobs, *ninja_arguments]
+    ninja: Command = [tools / "ninja", "-j", str(job_count()), *ninja_arguments]
     with locked(BUILD / "ninja"):
         if terse:
             call_tersely(ninja)

@@ -10,6 +10,7 @@ import tempfile
 import urllib.request
 import zlib
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from scripts import debian
@@ -59,17 +60,23 @@ def verify(folder: Path) -> None:
 def fill(folder: Path, sources: Sequence[Source]) -> None:
     """Keeps the files if they are right, and else takes the first source that gives right ones."""
     folder.mkdir(parents=True, exist_ok=True)
+    with suppress(RunError):
+        verify(folder)
+        return
     failures = []
-    for source in [lambda _: None, *sources]:
-        try:
-            source(folder)
-            verify(folder)
-        except (RunError, OSError) as error:
-            failures.append(str(error))
-        else:
+    for source in sources:
+        with tempfile.TemporaryDirectory(dir=folder) as name:
+            try:
+                source(Path(name))
+                verify(Path(name))
+            except (RunError, OSError) as error:
+                failures.append(str(error))
+                continue
+            for file in FILES:
+                Path(name, file).replace(folder / file)
             return
     advice = f"Put {', '.join(FILES)} into {folder}."
-    raise RunError("\n".join(["cannot get Fashion-MNIST:", *failures[1:], advice]))
+    raise RunError("\n".join(["cannot get Fashion-MNIST:", *failures, advice]))
 
 
 def fashion_mnist() -> Path:

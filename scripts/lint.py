@@ -36,8 +36,8 @@ def python_checks(tools: Path, files: list[Path], *, fix: bool) -> list[Check]:
     run = partial(call, cwd=ROOT)
     ruff = [str(tools / "ruff"), "--quiet"]
     checks: list[Check] = [
-        ("ruff check", lambda: run([*ruff, "check", "--fix" if fix else "--no-fix", *files])),
         ("ruff format", lambda: run([*ruff, "format", *([] if fix else ["--diff"]), *files])),
+        ("ruff check", lambda: run([*ruff, "check", "--fix" if fix else "--no-fix", *files])),
     ]
     if typed := [file for file in files if not file.is_relative_to(ROOT / "tests")]:
         checks.append(("mypy", lambda: run([tools / "mypy", "--strict", *typed])))

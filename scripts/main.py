@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from scripts.build import build
 from scripts.environments import python_of
@@ -13,6 +13,8 @@ from scripts.lint import lint
 from scripts.paths import EMMEX, ROOT
 from scripts.process import become, exit_on_error
 from scripts.testing import test
+
+Command = Callable[[Sequence[str]], object]
 
 USAGE = """\
 usage: ./run COMMAND [ARGUMENT...]
@@ -37,7 +39,7 @@ def emmex(arguments: Sequence[str]) -> None:
 def with_data(arguments: Sequence[str]) -> list[str]:
     """Adds the default data set to a training command that needs one."""
     options = {argument.split("=")[0] for argument in arguments}
-    if arguments[0] != "train" or options & {"--data", "--help", "-h"}:
+    if arguments[0] != "train" or options & {"--data", "--resume", "--help", "-h"}:
         return list(arguments)
     return ["train", "--data", str(fashion_mnist()), *arguments[1:]]
 
@@ -52,16 +54,13 @@ def bench(arguments: Sequence[str]) -> None:
 
 def dispatch(arguments: Sequence[str]) -> None:
     command = arguments[0] if arguments else "help"
+    own: dict[str, Command] = {"build": build, "test": test, "lint": lint, "bench": bench}
     if command in ("help", "--help", "-h"):
         print(USAGE, end="")
-    elif command == "build":
-        build(arguments[1:])
+    elif command in own:
+        own[command](arguments[1:])
     else:
-        own = {"test": test, "lint": lint, "bench": bench}
-        if command in own:
-            own[command](arguments[1:])
-        else:
-            emmex(arguments)
+        emmex(arguments)
 
 
 def main() -> None:

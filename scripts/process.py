@@ -78,3 +78,11 @@ def become(command: Command) -> NoReturn:
 
 def core_count() -> int:
     return len(os.sched_getaffinity(0))
+
+
+def job_count() -> int:
+    """How many compilers may run at once."""
+    level = os.environ.get("CMAKE_BUILD_PARALLEL_LEVEL") or str(core_count())
+    if not level.isdecimal() or int(level) == 0:
+        raise RunError(f"CMAKE_BUILD_PARALLEL_LEVEL must be a positive number, not {level!r}")
+    return int(level)

@@ -10,9 +10,10 @@ import rattler
 
 
 async def create(prefix: str, channel: str, specs: list[str]) -> None:
-    records = await rattler.solve(
-        [channel], specs, virtual_packages=rattler.VirtualPackage.detect()
-    )
+    # Given plain strings, rattler refuses conda's usual NAME=VERSION=BUILD.
+    wanted = [rattler.MatchSpec(spec, strict=False) for spec in specs]
+    machine = rattler.VirtualPackage.detect()
+    records = await rattler.solve([channel], wanted, virtual_packages=machine)
     await rattler.install(records, target_prefix=prefix, show_progress=False)
 
 

@@ -15,7 +15,7 @@ from pathlib import Path
 
 from scripts.build import build
 from scripts.paths import BUILD, ROOT
-from scripts.process import RunError, core_count, say
+from scripts.process import RunError, job_count, say
 
 # Any quoted header counts, since Highway includes files through a macro.
 HEADER = re.compile(r'^\s*#\s*(?:include|define\s+\w+)\s*["<]([^">]+)[">]', re.MULTILINE)
@@ -95,7 +95,7 @@ def tidy(tools: Path, files: Sequence[Path]) -> None:
     units = choose_units(files, list(commands))
     pending = [unit for unit in units if not record_of(unit).exists()]
     say(f"{len(pending)} files to check; {len(units) - len(pending)} have passed before")
-    with ThreadPoolExecutor(core_count()) as pool:
+    with ThreadPoolExecutor(job_count()) as pool:
         failures = list(pool.map(check, pending)).count(False)
     if failures:
         raise RunError(f"clang-tidy has findings in {failures} files")
