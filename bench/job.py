@@ -1,0 +1,37 @@
+"""What every worker is asked to do, as the file that the driver hands to it."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Job:
+    # An MXNet checkpoint with one output, whose input is "data", and its arrays again as .npz.
+    symbol: str
+    params: str
+    weights: str
+    # .npy files whose first axis counts batches. Steps take them in a cycle.
+    batches: str
+    labels: str | None
+    # The batches of the first steps, whose outputs are compared.
+    checked_batches: list[int]
+    threads: int
+    # With labels, a step is an update by SGD, and the graph ends in a SoftmaxOutput "softmax".
+    # The rate is low since an update that overshoots would magnify rounding in the checked steps.
+    learning_rate: float = 0.001
+    momentum: float = 0.9
+    weight_decay: float = 1e-4
+
+    @property
+    def trains(self) -> bool:
+        return self.labels is not None
+
+    def save(self, path: Path) -> None:
+        path.write_text(json.dumps(asdict(self)))
+
+    @staticmethod
+    def load(path: Path) -> Job:
+        return Job(**json.loads(path.read_text()))

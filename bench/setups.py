@@ -1,0 +1,49 @@
+"""The frameworks, each in the ways that its users tune it. A peer counts with its fastest."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from scripts.environments import python_of
+from scripts.paths import BUILD, DEPS
+
+
+@dataclass(frozen=True)
+class Setup:
+    # For a peer, also the name of its files in environments/ and, with "_worker", in workers/.
+    framework: str
+    variant: str
+    infers: bool = True
+    trains: bool = True
+    env: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def name(self) -> str:
+        return f"{self.framework}:{self.variant}"
+
+    def command(self) -> list[str]:
+        if self is OURS:
+            return [str(BUILD / "bench" / "emmex_worker")]
+        module = f"bench.workers.{self.framework}_worker"
+        return [*python_of(self.framework), "-m", module, self.variant]
+
+
+# PyTorch has no memory pool on the CPU. These keep freed memory mapped, as a caching malloc would.
+KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(1 << 30)}
+INDUCTOR = {
+    "TORCHINDUCTOR_CACHE_DIR": str(DEPS / "inductor"),
+    "TORCHINDUCTOR_COMPILE_THREADS": "1",  # Else helper processes live on through others' turns.
+    "TORCHINDUCTOR_FREEZING": "1",
+}
+
+OURS = Setup("emmex", "executor")
+PEERS = [
+    Setup("stock", "threaded", env={"MXNET_ENGINE_TYPE": "ThreadedEnginePerDevice"}),
+    Setup("stock", "naive", env={"MXNET_ENGINE_TYPE": "NaiveEngine"}),
+    Setup("pytorch", "eager", infers=False, env=KEEP_MEMORY),
+    Setup("pytorch", "channels-last", infers=False, env=KEEP_MEMORY),
+    Setup("pytorch", "frozen", trains=False, env=KEEP_MEMORY),
+    Setup("pytorch", "compiled", env={**KEEP_MEMORY, **INDUCTOR}),
+    Setup("onnxruntime", "optimized", trains=False),
+]

@@ -1,0 +1,78 @@
+"""Runs workers in turns. A worker is suspended outside its own, so its threads cannot spin.
+
+A worker takes a job's file and the path for its output as its last arguments. It saves the outputs
+of the checked batches as one .npy and prints a line. Then, for each line with a number of seconds,
+it runs steps for that long and prints the seconds of each as a JSON list.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import signal
+import subprocess
+from collections.abc import Sequence
+from pathlib import Path
+
+from bench.setups import Setup
+from scripts.paths import ROOT
+from scripts.process import RunError
+
+
+class Worker:
+    def __init__(self, setup: Setup, job_file: Path, threads: int) -> None:
+        self.setup = setup
+        self.output = job_file.with_name(f"{setup.name}.npy")
+        self.log = self.output.with_suffix(".log")
+        thread_settings = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
+        with self.log.open("w") as log:
+            self.process = subprocess.Popen(
+                [*setup.command(), str(job_file), str(self.output)],
+                cwd=ROOT,
+                env={**os.environ, **dict.fromkeys(thread_settings, str(threads)), **setup.env},
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=log,
+                bufsize=0,
+                # The kernel ends a suspended group of its own, should the driver be killed.
+                process_group=0,
+            )
+
+    def await_reply(self) -> bytes:
+        assert self.process.stdout
+        reply: bytes = self.process.stdout.readline()
+        if not reply:
+            status = self.process.wait()
+            log = self.log.read_text(errors="replace")
+            raise RunError(f"{self.setup.name} ended with status {status}:\n{log}".rstrip())
+        self.process.send_signal(signal.SIGSTOP)
+        os.waitid(os.P_PID, self.process.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
+        return reply
+
+    def take_turn(self, seconds: float) -> list[float]:
+        assert self.process.stdin
+        self.process.stdin.write(f"{seconds}\n".encode())
+        self.process.send_signal(signal.SIGCONT)
+        # The first step finds the caches full of another worker's data.
+        return list(json.loads(self.await_reply()))[1:]
+
+    def peak_bytes(self) -> int:
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(re.findall(r"VmHWM:\s*(\d+) kB", status)[0]) * 1024
+
+    def close(self) -> None:
+        with self.process:
+            self.process.kill()
+
+
+def time_in_turns(workers: Sequence[Worker], rounds: int, seconds: float) -> list[list[float]]:
+    """Gives the step times of each worker. The order rotates, and the first round only warms up."""
+    times: list[list[float]] = [[] for _ in workers]
+    for number in range(rounds + 1):
+        for place in range(len(workers)):
+            index = (number + place) % len(workers)
+            steps = workers[index].take_turn(seconds)
+            if number > 0:
+                times[index] += steps
+    return times

@@ -1,0 +1,44 @@
+"""A Python worker's side of the exchange that bench/turns.py describes."""
+
+from __future__ import annotations
+
+import itertools
+import json
+import os
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bench.job import Job
+
+Array = NDArray[Any]
+# Runs the batch of that index to its end, updates included, and gives the output.
+Step = Callable[[int], Array]
+
+
+def serve(make_step: Callable[[Job, str, Array], Step]) -> None:
+    """`make_step` takes the job, the set-up's variant and the batches."""
+    variant, job_file, output_file = sys.argv[1:]
+    replies = os.fdopen(os.dup(1), "w", buffering=1)
+    os.dup2(2, 1)  # What a framework prints belongs in the log.
+
+    job = Job.load(Path(job_file))
+    batches = np.load(job.batches)
+    step = make_step(job, variant, batches)
+    np.save(output_file, [step(index).copy() for index in job.checked_batches])
+    print("ready", file=replies)
+
+    indices = itertools.cycle(range(len(batches)))
+    for line in sys.stdin:
+        times: list[float] = []
+        deadline = time.perf_counter() + float(line)
+        while len(times) < 2 or time.perf_counter() < deadline:
+            start = time.perf_counter()
+            step(next(indices))
+            times.append(time.perf_counter() - start)
+        print(json.dumps(times), file=replies)
