@@ -13,7 +13,7 @@ from scripts.process import Command, RunError, call, say, succeeds
 from scripts.stamps import once
 
 CHANNEL = "conda-forge"
-RATTLER = "py-rattler==0.30.*"
+RATTLER = "py-rattler>=0.25,<0.31"  # 0.25 is the last for Python 3.9.
 
 
 def find_pip(scratch: Path) -> Command:

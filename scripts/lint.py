@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 import argparse
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
 from scripts.environments import environment
 from scripts.paths import ROOT
-from scripts.process import RunError, call, say
+from scripts.process import Check, RunError, call, run_all
 from scripts.tidy import tidy
 
 FOLDERS = ("include", "src", "tests", "examples", "bench", "scripts", "python")
-Check = tuple[str, Callable[[], None]]
 
 
 def find_files(paths: Sequence[Path]) -> list[Path]:
@@ -68,15 +67,4 @@ def lint(arguments: Sequence[str]) -> None:
     tools = environment("lint") / "bin"
     checks = python_checks(tools, python, fix=parsed.fix) if python else []
     checks += cpp_checks(tools, cpp, fix=parsed.fix) if cpp else []
-
-    failed = []
-    for name, check in checks:
-        say(name)
-        try:
-            check()
-        except RunError as error:
-            say(str(error))
-            failed.append(name)
-    if failed:
-        raise RunError(f"lint failed in: {', '.join(failed)}")
-    say("lint passed")
+    run_all("lint", checks)

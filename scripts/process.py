@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import NoReturn, Union
 
 Command = Sequence[Union[str, Path]]
+Check = tuple[str, Callable[[], None]]
 
 
 class RunError(Exception):
@@ -31,6 +32,21 @@ def exit_on_error(program: Callable[[], None]) -> None:
     except KeyboardInterrupt:
         say("interrupted; what is installed and built is kept")
         sys.exit(130)
+
+
+def run_all(activity: str, checks: Sequence[Check]) -> None:
+    """Runs every named check, even after one has failed."""
+    failed = []
+    for name, check in checks:
+        say(f"{activity}: {name}")
+        try:
+            check()
+        except RunError as error:
+            say(str(error))
+            failed.append(name)
+    if failed:
+        raise RunError(f"{activity} failed in: {', '.join(failed)}")
+    say(f"{activity} passed")
 
 
 def call(

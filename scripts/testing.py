@@ -5,13 +5,14 @@ from __future__ import annotations
 import argparse
 import os
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from scripts.build import build
 from scripts.environments import python_of
 from scripts.fashion_mnist import fashion_mnist
 from scripts.paths import BUILD, ROOT
-from scripts.process import Command, RunError, call, say
+from scripts.process import Command, call, run_all
 
 TESTS = ROOT / "tests"
 # Folders of tests/ that need an environment other than "test".
@@ -44,14 +45,9 @@ def test(arguments: Sequence[str]) -> None:
     env = {"EMMEX_BUILD_DIR": str(BUILD), "EMMEX_FASHION_MNIST": str(fashion_mnist())}
     if corpus := os.environ.get("EMMEX_CORPUS"):
         env["EMMEX_CORPUS"] = str(Path(corpus).resolve())  # The tests run in other folders.
-    failed = []
-    for suite in [parsed.suite] if parsed.suite else suites:
-        say(f"testing {suite}")
-        try:
-            call(command_of(suite, tools, parsed.options), env=env, cwd=ROOT)
-        except RunError as error:
-            say(str(error))
-            failed.append(suite)
-    if failed:
-        raise RunError(f"tests failed in: {', '.join(failed)}")
-    say("all tests passed")
+
+    def run(suite: str) -> None:
+        call(command_of(suite, tools, parsed.options), env=env, cwd=ROOT)
+
+    chosen = [parsed.suite] if parsed.suite else suites
+    run_all("testing", [(suite, partial(run, suite)) for suite in chosen])
