@@ -13,4 +13,5 @@
 #include "emmex/ops/optimizer.h"
 #include "emmex/ops/pooling.h"
 #include "emmex/ops/reduction.h"
+#include "emmex/ops/selection.h"
 #include "emmex/ops/softmax.h"

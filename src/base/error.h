@@ -42,12 +42,13 @@ void expect(bool condition, const char* what);
 template <class T>
   requires std::same_as<T, emmex::Shape> || std::same_as<T, emmex::Context> ||
            std::same_as<T, emmex::DType>
-struct fmt::formatter<T> : fmt::formatter<fmt::string_view> {
+struct fmt::formatter<T> {
+  constexpr auto parse(fmt::format_parse_context& context) { return context.begin(); }
   auto format(const T& value, fmt::format_context& context) const {
     if constexpr (std::same_as<T, emmex::DType>) {
-      return fmt::formatter<fmt::string_view>::format(name_of(value), context);
+      return fmt::format_to(context.out(), "{}", name_of(value));
     } else {
-      return fmt::formatter<fmt::string_view>::format(to_string(value), context);
+      return fmt::format_to(context.out(), "{}", to_string(value));
     }
   }
 };

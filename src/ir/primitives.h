@@ -74,6 +74,10 @@ struct Window {
   Shape pad_end;
 
   int rank() const { return size.rank(); }
+  /// From its first tap to its last.
+  std::int64_t span(int axis) const { return ((size[axis] - 1) * dilation[axis]) + 1; }
+  /// Throws if one of its numbers is out of range.
+  void check() const;
   /// The window's positions along one of its axes; throws if it does not fit.
   std::int64_t positions(int axis, std::int64_t extent) const;
 };

@@ -227,21 +227,26 @@ Types rule(const Fused& p, const Values& in) {
 
 }  // namespace
 
+void Window::check() const {
+  for (int axis = 0; axis < rank(); ++axis) {
+    if (std::min({size[axis], stride[axis], dilation[axis]}) < 1 ||
+        std::min(pad_begin[axis], pad_end[axis]) < 0 ||
+        std::max({size[axis], stride[axis], dilation[axis], pad_begin[axis], pad_end[axis]}) >
+            kMaxWindowNumber) {
+      fail("kernel {}, stride {}, dilation {} or padding {} is out of range", size, stride, dilation,
+           pad_begin);
+    }
+  }
+}
+
 std::int64_t Window::positions(int axis, std::int64_t extent) const {
-  if (std::min({size[axis], stride[axis], dilation[axis]}) < 1 ||
-      std::min(pad_begin[axis], pad_end[axis]) < 0 ||
-      std::max({size[axis], stride[axis], dilation[axis], pad_begin[axis], pad_end[axis]}) >
-          kMaxWindowNumber) {
-    fail("kernel {}, stride {}, dilation {} or padding {} is out of range", size, stride, dilation,
-         pad_begin);
-  }
-  const std::int64_t span = (size[axis] - 1) * dilation[axis] + 1;
+  check();
   const std::int64_t padded = extent + pad_begin[axis] + pad_end[axis];
-  if (span > padded) {
-    fail("kernel {} spans {} along its axis {}, but the padded data has only {}", size, span, axis,
-         padded);
+  if (span(axis) > padded) {
+    fail("kernel {} spans {} along its axis {}, but the padded data has only {}", size, span(axis),
+         axis, padded);
   }
-  return (padded - span) / stride[axis] + 1;
+  return (padded - span(axis)) / stride[axis] + 1;
 }
 
 std::vector<Type> result_types(const Primitive& primitive, const Values& inputs) {

@@ -120,6 +120,22 @@ void free_second_type(Types& t) {
   t.equate(t.input_count() > 1 ? ir::other_axes(t.port_count(), {1}) : ir::all_axes(t.port_count()));
 }
 
+void check_floating(const Types& t, int port) {
+  if (t[port] == DType::kUnknown || is_floating(t[port])) return;
+  fail("{} is {}, but must have a floating-point dtype", t.name_of(port), t[port]);
+}
+
+void floating_types(Types& t) {
+  same_types(t);
+  check_floating(t, 0);
+}
+
+void label_types(Types& t) {
+  free_second_type(t);
+  check_floating(t, 0);
+  if (t[1] == DType::kUnknown) t.unify(1, t[0]);
+}
+
 void infer(Shapes& shapes) {
   const Call& call = shapes.call();
   if (call.op->infer_shapes) return call.op->infer_shapes(call.options.get(), shapes);
@@ -141,6 +157,18 @@ int checked_axis(std::int64_t axis, const Shape& shape) {
   }
   return static_cast<int>(axis < 0 ? axis + shape.rank() : axis);
 }
+
+ir::Axes distinct_axes(const Shape& axes, const Shape& shape) {
+  ir::Axes result;
+  for (const std::int64_t given : axes) {
+    const int axis = checked_axis(given, shape);
+    if (std::ranges::count(result, axis) > 0) fail("axes {} name axis {} twice", axes, axis);
+    result.push_back(axis);
+  }
+  return result;
+}
+
+Shape at_least_vector(const Shape& shape) { return shape.rank() == 0 ? Shape{1} : shape; }
 
 Shape flattened(const Shape& shape) {
   if (shape.rank() == 0) return {1, 1};

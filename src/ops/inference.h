@@ -70,6 +70,12 @@ void broadcast_inputs(Shapes& s);
 void same_types(Types& t);
 /// All have one dtype but the second input, which holds indices or labels.
 void free_second_type(Types& t);
+/// All have one floating-point dtype.
+void floating_types(Types& t);
+/// Floating-point data, and labels of any dtype; by default, the data's.
+void label_types(Types& t);
+/// Throws if the port's dtype is known and no floating-point type.
+void check_floating(const Types& t, int port);
 
 /// Applies the operator's rule, or else lowers it if all its inputs' shapes are known.
 void infer(Shapes& shapes);
@@ -78,6 +84,10 @@ void infer(Shapes& shapes);
 
 /// The axis counted from 0; throws if the shape lacks it.
 int checked_axis(std::int64_t axis, const Shape& shape);
+/// The same for a tuple of axes, none of which may come twice.
+ir::Axes distinct_axes(const Shape& axes, const Shape& shape);
+/// (1,) in place of a scalar's shape, which MXNet's legacy operators never give.
+Shape at_least_vector(const Shape& shape);
 /// (batch, everything else), with unknown extents where they follow from unknown ones.
 Shape flattened(const Shape& shape);
 

@@ -10,8 +10,8 @@ const Registry& registry() {
     auto* const ops = new Registry;
     for (const auto add_family :
          {add_activation_ops, add_convolution_ops, add_creation_ops, add_elementwise_ops,
-          add_layout_ops, add_loss_ops, add_matrix_ops, add_normalization_ops, add_optimizer_ops,
-          add_pooling_ops, add_reduction_ops, add_selection_ops, add_softmax_ops}) {
+          add_indexing_ops, add_layout_ops, add_loss_ops, add_matrix_ops, add_normalization_ops, add_optimizer_ops,
+          add_pooling_ops, add_reduction_ops, add_reshape_ops, add_slicing_ops, add_softmax_ops}) {
       add_family(*ops);
     }
     return ops;

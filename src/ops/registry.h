@@ -57,6 +57,9 @@ struct Rule {
   std::function<void(const void*, Ports&)> erased;
 };
 
+/// The documentation of a parameter that only tunes MXNet's own kernels.
+inline constexpr std::string_view kNoEffect = "Accepted, but never changes the result.";
+
 using Names = std::vector<std::string>;
 
 template <class Options>
@@ -115,6 +118,7 @@ void add_activation_ops(Registry& ops);
 void add_convolution_ops(Registry& ops);
 void add_creation_ops(Registry& ops);
 void add_elementwise_ops(Registry& ops);
+void add_indexing_ops(Registry& ops);
 void add_layout_ops(Registry& ops);
 void add_loss_ops(Registry& ops);
 void add_matrix_ops(Registry& ops);
@@ -122,7 +126,8 @@ void add_normalization_ops(Registry& ops);
 void add_optimizer_ops(Registry& ops);
 void add_pooling_ops(Registry& ops);
 void add_reduction_ops(Registry& ops);
-void add_selection_ops(Registry& ops);
+void add_reshape_ops(Registry& ops);
+void add_slicing_ops(Registry& ops);
 void add_softmax_ops(Registry& ops);
 
 }  // namespace emmex::ops

@@ -1,0 +1,92 @@
+#include "emmex/ops/matrix.h"
+
+#include "ops/registry.h"
+
+namespace emmex::ops {
+namespace {
+
+using Dense = op::FullyConnected;
+using op::Dot;
+
+void infer_dense(const Dense& p, Shapes& s) {
+  // MXNet also accepts the bias as a column.
+  if (!p.no_bias && s["bias"] != Shape{p.num_hidden, 1}) s.unify("bias", {p.num_hidden});
+  if (!s[0].has_rank()) return;
+  const Shape x = p.flatten || s[0].rank() == 0 ? flattened(s[0]) : s[0];
+  s.unify("weight", {p.num_hidden, x.back()});
+  s.unify("output", x.with(x.rank() - 1, p.num_hidden));
+  if (x.rank() > 1) s.equate_axis(0, s.output(), 0);
+}
+
+// The bias is added before the rows get their shape back, so that it can join the product.
+Values lower_dense(const Dense& p, Inputs& in) {
+  const Shape& result = in.output_shape();
+  const Value x = reshape(in[0], {result.axes(0, result.rank() - 1).size(), in[1].shape()[1]});
+  const Value y = matmul(x, swap_last_axes(in[1]));
+  return {reshape(p.no_bias ? y : y + along_axis(in[2], 1, 2), result)};
+}
+
+void check_dense_result(const Dot& p) {
+  if (p.forward_stype.value_or(op::StorageType::kDefault) != op::StorageType::kDefault) {
+    fail(ErrorKind::kNotImplemented, "a sparse forward_stype is not supported");
+  }
+}
+
+struct Factor {
+  /// The axes that stay, by the axis that is summed over.
+  Value matrix;
+  Shape kept;
+};
+
+Factor factor_of(Value x, bool sums_first_axis) {
+  const int axis = checked_axis(sums_first_axis ? 0 : -1, x.shape());
+  const Shape kept = x.shape().without(axis);
+  if (!sums_first_axis) return {reshape(x, {kept.size(), x.shape()[axis]}), kept};
+  return {swap_last_axes(reshape(x, {x.shape()[axis], kept.size()})), kept};
+}
+
+Values lower_dot(const Dot& p, Inputs& in) {
+  check_dense_result(p);
+  const Factor a = factor_of(in[0], p.transpose_a);
+  const Factor b = factor_of(in[1], !p.transpose_b);
+  if (a.matrix.shape()[1] != b.matrix.shape()[1]) {
+    fail("lhs {} and rhs {} differ in the axis to sum over: {} against {}", in[0].shape(), in[1].shape(),
+         a.matrix.shape()[1], b.matrix.shape()[1]);
+  }
+  return {reshape(matmul(a.matrix, swap_last_axes(b.matrix)), at_least_vector(a.kept.followed_by(b.kept)))};
+}
+
+Values lower_batch_dot(const Dot& p, Inputs& in) {
+  check_dense_result(p);
+  if (in[0].rank() < 3 || in[1].rank() < 3) {
+    fail("lhs {} and rhs {} must have at least 3 axes", in[0].shape(), in[1].shape());
+  }
+  return {matmul(p.transpose_a ? swap_last_axes(in[0]) : in[0], p.transpose_b ? swap_last_axes(in[1]) : in[1])};
+}
+
+void add_product(Registry& ops, op::Function<Dot> name, std::string_view doc, Values (*lower)(const Dot&, Inputs&)) {
+  ops.add(name, {.doc = doc,
+                 .inputs = {"lhs", "rhs"},
+                 .params = {param(&Dot::transpose_a, "transpose_a", "Transpose lhs first."),
+                            param(&Dot::transpose_b, "transpose_b", "Transpose rhs first."),
+                            param(&Dot::forward_stype, "forward_stype", "The result's storage type.")
+                                .one_of({"csr", "default", "row_sparse"})},
+                 .lower = lower});
+}
+
+}  // namespace
+
+void add_matrix_ops(Registry& ops) {
+  add_product(ops, op::dot, "Sums products over the last axis of lhs and the first of rhs.", lower_dot);
+  add_product(ops, op::batch_dot, "Multiplies the matrices in the last two axes, pair by pair.", lower_batch_dot);
+  ops.add(op::fully_connected,
+          {.doc = "Multiplies data by the transposed weight and adds the bias.",
+           .inputs = {"data", weight("weight"), unless(&Dense::no_bias, weight("bias"))},
+           .params = {required(&Dense::num_hidden, "num_hidden", "Width of the output.").at_least(1),
+                      param(&Dense::no_bias, "no_bias", "Leave the bias input out."),
+                      param(&Dense::flatten, "flatten", "First merge all axes but the batch into one.")},
+           .infer = infer_dense,
+           .lower = lower_dense});
+}
+
+}  // namespace emmex::ops
