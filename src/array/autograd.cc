@@ -34,10 +34,12 @@ class BackwardPass {
   BackwardPass(const std::vector<NDArray>& heads, const BackwardOptions& options)
       : heads_(heads), options_(options), scope_(options.create_graph, is_training()) {
     if (!options.head_gradients.empty() && options.head_gradients.size() != heads.size()) {
-      fail("there are {} heads, but {} head gradients", heads.size(), options.head_gradients.size());
+      fail("there are {} heads, but {} head gradients", heads.size(),
+           options.head_gradients.size());
     }
     count_uses();
-    for (std::size_t i = 0; i < heads.size(); ++i) seeds_.push_back(head_gradient(heads[i], options, i));
+    for (std::size_t i = 0; i < heads.size(); ++i)
+      seeds_.push_back(head_gradient(heads[i], options, i));
   }
 
   bool reaches(const NDArray& array) const { return uses_.contains(place_of(array).first); }
@@ -70,8 +72,9 @@ class BackwardPass {
     };
     for (const NDArray& head : heads_) {
       if (place_of(head).first == nullptr) {
-        fail("the array has no history to differentiate: call attach_grad on a variable, and "
-             "compute from it while recording");
+        fail(
+            "the array has no history to differentiate: call attach_grad on a variable, and "
+            "compute from it while recording");
       }
       use(place_of(head).first);
     }
@@ -122,7 +125,9 @@ class BackwardPass {
 
   void deliver(const TapeNode& variable, const NDArray& total) const {
     const NDArray& target = variable.gradient;
-    if (!writes_variables_ || variable.request == GradReq::kNull || &total.state() == &target.state()) return;
+    if (!writes_variables_ || variable.request == GradReq::kNull ||
+        &total.state() == &target.state())
+      return;
     if (variable.request == GradReq::kAdd) {
       op::elemwise_add.into(target, {target, total});
     } else {
@@ -133,8 +138,10 @@ class BackwardPass {
   // A variable with one use gets its gradient straight from that use's Plan.
   NDArray target_for(const NDArray& input) const {
     const TapeNode& node = *place_of(input).first;
-    const bool is_direct = writes_variables_ && node.request == GradReq::kWrite && uses_.at(&node).total == 1;
-    return is_direct ? node.gradient : NDArray::empty(input.shape(), input.dtype(), input.context());
+    const bool is_direct =
+        writes_variables_ && node.request == GradReq::kWrite && uses_.at(&node).total == 1;
+    return is_direct ? node.gradient
+                     : NDArray::empty(input.shape(), input.dtype(), input.context());
   }
 
   void pass_through(const TapeNode& node) {
@@ -180,7 +187,8 @@ void backward(const std::vector<NDArray>& heads, const BackwardOptions& options)
   BackwardPass(heads, options).write_to_variables();
 }
 
-std::vector<NDArray> gradients(const std::vector<NDArray>& heads, const std::vector<NDArray>& variables,
+std::vector<NDArray> gradients(const std::vector<NDArray>& heads,
+                               const std::vector<NDArray>& variables,
                                const BackwardOptions& options) {
   BackwardPass pass(heads, options);
   for (std::size_t i = 0; i < variables.size(); ++i) {

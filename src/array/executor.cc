@@ -32,7 +32,8 @@ Context context_of(const ByName<NDArray>& arrays) {
   return arrays.empty() ? cpu() : arrays.begin()->second.context();
 }
 
-void check_gradient(const std::string& name, const Gradient& gradient, const ByName<NDArray>& arrays) {
+void check_gradient(const std::string& name, const Gradient& gradient,
+                    const ByName<NDArray>& arrays) {
   const auto bound = arrays.find(name);
   if (bound == arrays.end()) fail("there is a gradient for '{}', but no such variable", name);
   if (gradient.request == GradReq::kNull) return;
@@ -94,18 +95,21 @@ Executor::Executor(const Symbol& symbol, ByName<NDArray> arrays, ByName<Gradient
     state.inputs.push_back(bound->second.state().region);
 
     const auto wanted = state.gradients.find(variable->name);
-    const GradReq request = wanted == state.gradients.end() ? GradReq::kNull : wanted->second.request;
+    const GradReq request =
+        wanted == state.gradients.end() ? GradReq::kNull : wanted->second.request;
     state.signature.gradients.push_back(request);
     if (request == GradReq::kNull) continue;
     if (++namesakes[variable->name] > 1) {
-      fail("two variables are named '{}', so its gradient is ambiguous; use one Symbol for both", variable->name);
+      fail("two variables are named '{}', so its gradient is ambiguous; use one Symbol for both",
+           variable->name);
     }
     state.targets.push_back(wanted->second.array.state().region);
   }
   const std::vector<Shape> output_shapes = symbol.infer_shapes(shapes).outputs;
   const std::vector<DType> output_types = symbol.infer_types(types_of(state.arrays)).outputs;
   for (std::size_t i = 0; i < output_shapes.size(); ++i) {
-    state.outputs.push_back(NDArray::zeros(output_shapes[i], output_types[i], state.signature.context));
+    state.outputs.push_back(
+        NDArray::zeros(output_shapes[i], output_types[i], state.signature.context));
   }
 }
 
@@ -115,7 +119,9 @@ Executor Executor::simple_bind(const Symbol& symbol, ByName<NDArray> given, Grad
   const Context context = context_of(given);
   ByName<Gradient> gradients;
   for (std::size_t i = 0; const std::string& name : symbol.arguments()) {
-    const auto zeros = [&] { return NDArray::zeros(shapes.arguments[i], types.arguments[i], context); };
+    const auto zeros = [&] {
+      return NDArray::zeros(shapes.arguments[i], types.arguments[i], context);
+    };
     if (!given.contains(name)) {
       given.emplace(name, zeros());
       if (request != GradReq::kNull) gradients.emplace(name, Gradient{zeros(), request});
@@ -124,7 +130,8 @@ Executor Executor::simple_bind(const Symbol& symbol, ByName<NDArray> given, Grad
   }
   for (std::size_t i = 0; const std::string& name : symbol.auxiliary_states()) {
     if (!given.contains(name)) {
-      given.emplace(name, NDArray::zeros(shapes.auxiliary_states[i], types.auxiliary_states[i], context));
+      given.emplace(name,
+                    NDArray::zeros(shapes.auxiliary_states[i], types.auxiliary_states[i], context));
     }
     ++i;
   }
@@ -148,7 +155,8 @@ void Executor::backward(const std::vector<NDArray>& head_gradients) {
   if (state.targets.empty()) fail("backward has nothing to compute: no gradient was bound");
   if (!state.last_pass) fail("backward needs a forward pass before it");
   if (!head_gradients.empty() && head_gradients.size() != state.outputs.size()) {
-    fail("there are {} outputs, but {} head gradients", state.outputs.size(), head_gradients.size());
+    fail("there are {} outputs, but {} head gradients", state.outputs.size(),
+         head_gradients.size());
   }
   const graph::Executable& executable = state.executable(state.last_pass->training, true);
   graph::Regions arriving(state.outputs.size());

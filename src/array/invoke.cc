@@ -11,19 +11,22 @@ namespace emmex {
 namespace {
 
 graph::Signature signature_of(const std::vector<NDArray>& inputs, const RunOptions& options) {
-  graph::Signature signature = {inputs.empty() ? options.context : inputs[0].context(), {}, options.training};
+  graph::Signature signature = {
+      inputs.empty() ? options.context : inputs[0].context(), {}, options.training};
   const bool records = std::ranges::any_of(inputs, is_recorded);
   signature.inputs.reserve(inputs.size());
   for (const NDArray& input : inputs) {
     signature.inputs.push_back(input.state().type);
-    if (records) signature.gradients.push_back(is_recorded(input) ? GradReq::kWrite : GradReq::kNull);
+    if (records)
+      signature.gradients.push_back(is_recorded(input) ? GradReq::kWrite : GradReq::kNull);
   }
   return signature;
 }
 
 void check_outputs(const std::vector<NDArray>& outputs, const std::vector<ir::Type>& types) {
   if (outputs.size() != types.size()) {
-    fail("the operator has {} outputs, but {} arrays were given for them", types.size(), outputs.size());
+    fail("the operator has {} outputs, but {} arrays were given for them", types.size(),
+         outputs.size());
   }
   for (std::size_t i = 0; i < types.size(); ++i) {
     if (outputs[i].state().type != types[i]) {
@@ -31,8 +34,9 @@ void check_outputs(const std::vector<NDArray>& outputs, const std::vector<ir::Ty
            types[i].shape, outputs[i].dtype(), outputs[i].shape());
     }
     if (is_recorded(outputs[i])) {
-      fail("an array that autograd tracks can't be changed in place while recording; assign the "
-           "result to a new array, or pause recording");
+      fail(
+          "an array that autograd tracks can't be changed in place while recording; assign the "
+          "result to a new array, or pause recording");
     }
   }
 }
@@ -58,7 +62,8 @@ std::vector<NDArray> run_call(std::string_view op, const std::vector<NDArray>& i
     const auto none = std::ranges::find_if(inputs, &NDArray::is_none);
     if (none != inputs.end()) fail("input {} is a handle to no array", none - inputs.begin());
     if (inputs.empty()) {
-      options.context = ops::requested_context(call).value_or(outputs.empty() ? cpu() : outputs[0].context());
+      options.context =
+          ops::requested_context(call).value_or(outputs.empty() ? cpu() : outputs[0].context());
     }
   } catch (const Error& error) {
     rethrow_at(found.name, error);
@@ -86,19 +91,23 @@ std::vector<NDArray> run(const graph::Program& program, std::vector<NDArray> inp
     check_outputs(outputs, executable->output_types());
     if (records) preserve_overwritten(inputs, outputs);
   }
-  graph::Regions saved = executable->forward(regions_of(inputs), regions_of(outputs), options.values);
+  graph::Regions saved =
+      executable->forward(regions_of(inputs), regions_of(outputs), options.values);
   if (records) {
-    autograd::record({program, std::move(executable), std::move(options), std::move(saved)}, inputs, outputs);
+    autograd::record({program, std::move(executable), std::move(options), std::move(saved)}, inputs,
+                     outputs);
   }
   return outputs;
 }
 
 void record_view(const NDArray& source, const NDArray& view) {
-  const std::size_t offset_bytes = view.state().region.offset_bytes - source.state().region.offset_bytes;
+  const std::size_t offset_bytes =
+      view.state().region.offset_bytes - source.state().region.offset_bytes;
   const graph::Program program = graph::Program::view(
       static_cast<std::int64_t>(offset_bytes / size_of(view.dtype())), view.shape());
   auto executable = program.compile(signature_of({source}, {}));
-  graph::Regions saved = executable->saved_for_backward({source.state().region}, {view.state().region});
+  graph::Regions saved =
+      executable->saved_for_backward({source.state().region}, {view.state().region});
   autograd::record({program, std::move(executable), {}, std::move(saved)}, {source}, {view});
 }
 

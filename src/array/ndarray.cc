@@ -27,7 +27,8 @@ NDArray view_of(const NDArray& source, std::int64_t first_element, const Shape& 
   const ir::Type type = checked_type(source.dtype(), shape);
   const engine::Region& whole = source.state().region;
   NDArray view = array_over(
-      {whole.buffer, whole.offset_bytes + first_element * size_of(type.dtype), type.size_bytes()}, type);
+      {whole.buffer, whole.offset_bytes + first_element * size_of(type.dtype), type.size_bytes()},
+      type);
   if (is_recorded(source)) record_view(source, view);
   return view;
 }
@@ -44,7 +45,8 @@ NDArray generated(op::Function<Options> function, Options options, NDArray array
 }  // namespace
 
 NDArray array_over(engine::Region region, ir::Type type) {
-  return NDArray(std::make_shared<NDArray::State>(NDArray::State{std::move(region), std::move(type)}));
+  return NDArray(
+      std::make_shared<NDArray::State>(NDArray::State{std::move(region), std::move(type)}));
 }
 
 std::vector<engine::Region> regions_of(const std::vector<NDArray>& arrays) {
@@ -76,7 +78,8 @@ NDArray random::uniform(const Shape& shape, double low, double high, DType dtype
   return generated(op::random_uniform, {low, high}, NDArray::empty(shape, dtype, context));
 }
 
-NDArray random::normal(const Shape& shape, double mean, double deviation, DType dtype, Context context) {
+NDArray random::normal(const Shape& shape, double mean, double deviation, DType dtype,
+                       Context context) {
   return generated(op::random_normal, {mean, deviation}, NDArray::empty(shape, dtype, context));
 }
 
@@ -118,7 +121,8 @@ NDArray NDArray::slice(std::int64_t begin, std::int64_t end) const {
 }
 
 NDArray NDArray::view(const Shape& new_shape) const {
-  if (new_shape.size() != size()) fail("an array of shape {} can't be viewed as {}", shape(), new_shape);
+  if (new_shape.size() != size())
+    fail("an array of shape {} can't be viewed as {}", shape(), new_shape);
   return view_of(*this, 0, new_shape);
 }
 
@@ -153,7 +157,9 @@ void NDArray::read_bytes(std::span<std::byte> bytes) const {
   });
 }
 
-void NDArray::wait() const { engine::run_now({{state().region}, {}}, [](const engine::Access&) {}); }
+void NDArray::wait() const {
+  engine::run_now({{state().region}, {}}, [](const engine::Access&) {});
+}
 
 void NDArray::attach_grad(GradReq request) const {
   auto variable = std::make_shared<autograd::TapeNode>();

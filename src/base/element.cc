@@ -70,39 +70,60 @@ bool is_signed_integer(DType dtype) {
 
 double load_real(DType dtype, const std::byte* element) {
   switch (dtype) {
-    case DType::kFloat32: return load<float>(element);
-    case DType::kFloat64: return load<double>(element);
-    case DType::kFloat16: return Float16::decode(load<std::uint16_t>(element));
-    case DType::kBfloat16: return Bfloat16::decode(load<std::uint16_t>(element));
-    case DType::kUint64: return static_cast<double>(load<std::uint64_t>(element));
-    default: return static_cast<double>(load_integer(dtype, element));
+    case DType::kFloat32:
+      return load<float>(element);
+    case DType::kFloat64:
+      return load<double>(element);
+    case DType::kFloat16:
+      return Float16::decode(load<std::uint16_t>(element));
+    case DType::kBfloat16:
+      return Bfloat16::decode(load<std::uint16_t>(element));
+    case DType::kUint64:
+      return static_cast<double>(load<std::uint64_t>(element));
+    default:
+      return static_cast<double>(load_integer(dtype, element));
   }
 }
 
 std::int64_t load_integer(DType dtype, const std::byte* element) {
   switch (dtype) {
-    case DType::kBool: return load<std::uint8_t>(element) != 0 ? 1 : 0;
-    case DType::kUint8: return load<std::uint8_t>(element);
-    case DType::kInt8: return load<std::int8_t>(element);
-    case DType::kUint16: return load<std::uint16_t>(element);
-    case DType::kInt16: return load<std::int16_t>(element);
-    case DType::kUint32: return load<std::uint32_t>(element);
-    case DType::kInt32: return load<std::int32_t>(element);
+    case DType::kBool:
+      return load<std::uint8_t>(element) != 0 ? 1 : 0;
+    case DType::kUint8:
+      return load<std::uint8_t>(element);
+    case DType::kInt8:
+      return load<std::int8_t>(element);
+    case DType::kUint16:
+      return load<std::uint16_t>(element);
+    case DType::kInt16:
+      return load<std::int16_t>(element);
+    case DType::kUint32:
+      return load<std::uint32_t>(element);
+    case DType::kInt32:
+      return load<std::int32_t>(element);
     case DType::kUint64:
-    case DType::kInt64: return load<std::int64_t>(element);
-    default: expect(is_floating(dtype), "an element has a dtype");
+    case DType::kInt64:
+      return load<std::int64_t>(element);
+    default:
+      expect(is_floating(dtype), "an element has a dtype");
   }
   return truncated(load_real(dtype, element));
 }
 
 void store_real(DType dtype, double value, std::byte* element) {
   switch (dtype) {
-    case DType::kFloat32: return store(static_cast<float>(value), element);
-    case DType::kFloat64: return store(value, element);
-    case DType::kFloat16: return store(Float16::encode(value), element);
-    case DType::kBfloat16: return store(Bfloat16::encode(value), element);
-    case DType::kBool: return store(value != 0, element);
-    default: break;
+    case DType::kFloat32:
+      return store(static_cast<float>(value), element);
+    case DType::kFloat64:
+      return store(value, element);
+    case DType::kFloat16:
+      return store(Float16::encode(value), element);
+    case DType::kBfloat16:
+      return store(Bfloat16::encode(value), element);
+    case DType::kBool:
+      return store(value != 0, element);
+    default:
+      break;
   }
   if (dtype == DType::kUint64 && value >= 0x1p63) {
     return store(value < 0x1p64 ? static_cast<std::uint64_t>(value) : ~std::uint64_t{0}, element);
@@ -137,12 +158,18 @@ double rounded_to(DType dtype, double value) {
 
 double highest_of(DType dtype) {
   switch (dtype) {
-    case DType::kFloat32: return std::numeric_limits<float>::max();
-    case DType::kFloat64: return std::numeric_limits<double>::max();
-    case DType::kFloat16: return Float16::decode(Float16::kInfinity - 1);
-    case DType::kBfloat16: return Bfloat16::decode(Bfloat16::kInfinity - 1);
-    case DType::kBool: return 1;
-    default: break;
+    case DType::kFloat32:
+      return std::numeric_limits<float>::max();
+    case DType::kFloat64:
+      return std::numeric_limits<double>::max();
+    case DType::kFloat16:
+      return Float16::decode(Float16::kInfinity - 1);
+    case DType::kBfloat16:
+      return Bfloat16::decode(Bfloat16::kInfinity - 1);
+    case DType::kBool:
+      return 1;
+    default:
+      break;
   }
   const int bits = 8 * static_cast<int>(size_of(dtype));
   return std::ldexp(1.0, is_signed_integer(dtype) ? bits - 1 : bits) - 1;

@@ -34,7 +34,7 @@ void before_fork() {
   for (std::mutex* leaf : registry().leaves) leaf->lock();
 }
 
-template <void (*ForkHooks::* kHook)()>
+template <void (*ForkHooks::*kHook)()>
 void after_fork() {
   for (std::mutex* leaf : registry().leaves) leaf->unlock();
   registry().mutex.unlock();

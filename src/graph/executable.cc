@@ -34,7 +34,8 @@ Executable::Executable(const Program& program, const Signature& signature)
 }
 
 void Executable::compile_with_gradients(ir::Graph& graph, const Signature& signature) {
-  const plan::SplitPoint point = {graph.inputs().size(), graph.outputs.size(), output_types_.size()};
+  const plan::SplitPoint point = {graph.inputs().size(), graph.outputs.size(),
+                                  output_types_.size()};
   std::vector<Source> sources;
   for (int i = 0; i < std::ssize(graph.inputs()); ++i) sources.push_back({Source::Kind::kInput, i});
   ir::Values arriving;
@@ -64,15 +65,17 @@ void Executable::compile_with_gradients(ir::Graph& graph, const Signature& signa
   forward_ = std::make_shared<const plan::Plan>(
       *passes.forward, backend, plan::PlanOptions{.free_outputs = forward_outputs - point.outputs});
 
-  for (int i = 0; i < static_cast<int>(forward_outputs); ++i) sources.push_back({Source::Kind::kOutput, i});
+  for (int i = 0; i < static_cast<int>(forward_outputs); ++i)
+    sources.push_back({Source::Kind::kOutput, i});
   plan::PlanOptions options;
   reads_gradient_.resize(output_types_.size());
   for (std::size_t i = 0; i < passes.backward_sources.size(); ++i) {
     const Source source = backward_sources_.emplace_back(sources[passes.backward_sources[i]]);
     if (source.kind == Source::Kind::kOutputGradient) reads_gradient_[source.index] = true;
-    options.input_layouts.push_back(source.kind == Source::Kind::kOutput
-                                        ? forward_->output_layouts()[source.index]
-                                        : backend::Layout::row_major(passes.backward->inputs()[i].type()));
+    options.input_layouts.push_back(
+        source.kind == Source::Kind::kOutput
+            ? forward_->output_layouts()[source.index]
+            : backend::Layout::row_major(passes.backward->inputs()[i].type()));
   }
   backward_ = std::make_shared<const plan::Plan>(*passes.backward, backend, options);
 }
@@ -109,7 +112,8 @@ Regions Executable::forward(Regions inputs, Regions outputs, LaunchValues& value
   for (const int input : updated_inputs_) outputs.push_back(inputs[input]);
   const std::vector<backend::Layout>& layouts = forward_->output_layouts();
   while (outputs.size() < layouts.size()) {
-    outputs.push_back(engine::Region::allocate(layouts[outputs.size()].type.size_bytes(), context_));
+    outputs.push_back(
+        engine::Region::allocate(layouts[outputs.size()].type.size_bytes(), context_));
   }
   append_launch_arguments(inputs, values);
   Regions saved = saved_for_backward(inputs, outputs);
@@ -117,7 +121,8 @@ Regions Executable::forward(Regions inputs, Regions outputs, LaunchValues& value
   return saved;
 }
 
-void Executable::backward(const Regions& saved, const Regions& output_gradients, Regions targets) const {
+void Executable::backward(const Regions& saved, const Regions& output_gradients,
+                          Regions targets) const {
   Regions inputs = saved;
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     const auto [kind, index] = backward_sources_[i];

@@ -47,7 +47,8 @@ class Solver {
   std::vector<int> entries_of(const Node& node) const {
     std::vector<int> entries;
     for (const Entry& input : node.inputs) entries.push_back(order_.entry_id(input));
-    for (int i = 0, count = node.output_count(); i < count; ++i) entries.push_back(order_.entry_id(node, i));
+    for (int i = 0, count = node.output_count(); i < count; ++i)
+      entries.push_back(order_.entry_id(node, i));
     return entries;
   }
 
@@ -108,7 +109,8 @@ Shape parse_noted_shape(std::string_view text) {
 }
 
 DType parse_noted_type(std::string_view text) {
-  if (trimmed(text).find_first_not_of("-0123456789") != std::string_view::npos) return dtype_named(text);
+  if (trimmed(text).find_first_not_of("-0123456789") != std::string_view::npos)
+    return dtype_named(text);
   const std::int64_t code = std::clamp<std::int64_t>(parse_integer(text), -2, kDTypeCount);
   return code == -1 ? DType::kUnknown : dtype_from_code(static_cast<int>(code));
 }
@@ -120,14 +122,16 @@ void infer_types(ops::Types& types) {
 }  // namespace
 
 std::vector<Shape> infer_entry_shapes(const NodeOrder& order, const ByName<Shape>& known) {
-  Solver solver(order, starting_values(order, known, Shape::unknown(), "__shape__", parse_noted_shape),
+  Solver solver(order,
+                starting_values(order, known, Shape::unknown(), "__shape__", parse_noted_shape),
                 ops::infer);
   solver.solve();
   return solver.values();
 }
 
 std::vector<DType> infer_entry_types(const NodeOrder& order, const ByName<DType>& known) {
-  Solver solver(order, starting_values(order, known, DType::kUnknown, "__dtype__", parse_noted_type),
+  Solver solver(order,
+                starting_values(order, known, DType::kUnknown, "__dtype__", parse_noted_type),
                 infer_types);
   solver.solve();
   for (const Node* variable : order.variables()) {

@@ -47,7 +47,9 @@ Node::~Node() {
   for (Entry& input : inputs) release_flat(std::move(input.node));
 }
 
-int Node::output_count() const { return is_variable() ? 1 : static_cast<int>(call.outputs().size()); }
+int Node::output_count() const {
+  return is_variable() ? 1 : static_cast<int>(call.outputs().size());
+}
 
 std::shared_ptr<Node> make_variable(std::string name, Attrs attrs) {
   auto node = std::make_shared<Node>();
@@ -109,7 +111,8 @@ NodeOrder::NodeOrder(const Symbol& symbol) : first_entry_{0} {
     if (node->is_variable()) continue;
     const std::vector<ops::Input> declared = node->call.inputs();
     for (std::size_t i = 0; i < declared.size(); ++i) {
-      if (declared[i].role == ops::InputRole::kState) is_auxiliary_[index_of(*node->inputs[i].node)] = true;
+      if (declared[i].role == ops::InputRole::kState)
+        is_auxiliary_[index_of(*node->inputs[i].node)] = true;
     }
   }
 }

@@ -30,12 +30,13 @@ std::vector<bool> weights_of(const NodeOrder& order) {
     }
   }
   std::vector<bool> weights;
-  for (const Node* variable : order.variables()) weights.push_back(!serves_as_data[order.index_of(*variable)]);
+  for (const Node* variable : order.variables())
+    weights.push_back(!serves_as_data[order.index_of(*variable)]);
   return weights;
 }
 
-ops::Lowered lower_symbol(const Symbol& symbol, const NodeOrder& order, ops::Environment& environment,
-                          const ir::Values& inputs) {
+ops::Lowered lower_symbol(const Symbol& symbol, const NodeOrder& order,
+                          ops::Environment& environment, const ir::Values& inputs) {
   ir::Values values(order.entry_count());
   ByName<Shape> known;
   for (std::size_t i = 0; i < inputs.size(); ++i) {
@@ -46,7 +47,8 @@ ops::Lowered lower_symbol(const Symbol& symbol, const NodeOrder& order, ops::Env
   const std::vector<Shape> shapes = infer_entry_shapes(order, known);
   const auto value_of = [&](const Entry& entry) {
     const ir::Value value = values[order.entry_id(entry)];
-    if (!value) fail("{}: its hidden output '{}' can't be read", place_of(*entry.node), name_of(entry));
+    if (!value)
+      fail("{}: its hidden output '{}' can't be read", place_of(*entry.node), name_of(entry));
     return value;
   };
 
@@ -55,9 +57,11 @@ ops::Lowered lower_symbol(const Symbol& symbol, const NodeOrder& order, ops::Env
     ir::Values operands;
     for (const Entry& input : node->inputs) operands.push_back(value_of(input));
     const int first = order.entry_id(*node, 0);
-    const ops::Lowered lowered = ops::lower(node->call, place_of(*node), environment, operands, shapes[first]);
+    const ops::Lowered lowered =
+        ops::lower(node->call, place_of(*node), environment, operands, shapes[first]);
     std::ranges::copy(lowered.outputs, values.begin() + first);
-    for (const auto& [input, value] : lowered.updates) values[order.entry_id(node->inputs[input])] = value;
+    for (const auto& [input, value] : lowered.updates)
+      values[order.entry_id(node->inputs[input])] = value;
   }
 
   ops::Lowered result;

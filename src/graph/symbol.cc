@@ -37,7 +37,8 @@ Inferred<T> by_role(const Symbol& symbol, const NodeOrder& order, const std::vec
     (order.is_auxiliary(*variable) ? inferred.auxiliary_states : inferred.arguments)
         .push_back(entries[order.entry_id(*variable, 0)]);
   }
-  for (const Entry& head : symbol.heads()) inferred.outputs.push_back(entries[order.entry_id(head)]);
+  for (const Entry& head : symbol.heads())
+    inferred.outputs.push_back(entries[order.entry_id(head)]);
   return inferred;
 }
 
@@ -55,7 +56,8 @@ Symbol Symbol::variable(std::string name, Attrs attrs) {
 
 Symbol Symbol::group(const std::vector<Symbol>& symbols) {
   std::vector<Entry> heads;
-  for (const Symbol& symbol : symbols) heads.insert(heads.end(), symbol.heads_.begin(), symbol.heads_.end());
+  for (const Symbol& symbol : symbols)
+    heads.insert(heads.end(), symbol.heads_.begin(), symbol.heads_.end());
   return Symbol(std::move(heads));
 }
 
@@ -130,13 +132,15 @@ Symbol compose(std::string_view op, const std::vector<Symbol>& inputs, const Att
   std::vector<Entry> entries;
   for (const Symbol& input : inputs) {
     if (input.output_count() != 1) {
-      fail("{}: input {} has {} outputs; pick one of them", op, entries.size(), input.output_count());
+      fail("{}: input {} has {} outputs; pick one of them", op, entries.size(),
+           input.output_count());
     }
     entries.push_back(input.heads()[0]);
   }
   std::vector<Entry> outputs;
-  add_visible_outputs(graph::make_node(ops::operator_named(op), std::move(name), attrs, std::move(entries)),
-                      outputs);
+  add_visible_outputs(
+      graph::make_node(ops::operator_named(op), std::move(name), attrs, std::move(entries)),
+      outputs);
   return Symbol(std::move(outputs));
 }
 

@@ -7,10 +7,10 @@ namespace emmex::ir {
 namespace {
 
 constexpr std::array<std::string_view, kOpcodeCount> kOpcodeNames = {
-    "copy",    "negate",  "abs",   "sign",      "relu",     "floor",      "ceil",   "trunc",
-    "sqrt",    "exp",     "expm1", "log",       "log1p",    "sin",        "cos",    "tanh",
-    "erf",     "sigmoid", "add",   "subtract",  "multiply", "divide",     "power",  "maximum",
-    "minimum", "equal",   "not_equal", "less",  "less_equal", "select"};
+    "copy",    "negate",  "abs",       "sign",     "relu",       "floor",  "ceil",  "trunc",
+    "sqrt",    "exp",     "expm1",     "log",      "log1p",      "sin",    "cos",   "tanh",
+    "erf",     "sigmoid", "add",       "subtract", "multiply",   "divide", "power", "maximum",
+    "minimum", "equal",   "not_equal", "less",     "less_equal", "select"};
 constexpr std::array<std::string_view, 4> kReductionNames = {"sum", "product", "max", "min"};
 constexpr std::array<std::string_view, 3> kConvNames = {"conv", "conv_data_gradient",
                                                         "conv_weight_gradient"};
@@ -38,7 +38,8 @@ std::string words(const Fused::Instruction& instruction) {
     return text("{} r{}", instruction.dtype, instruction.operands[0]);
   }
   std::string result(name(instruction.op));
-  for (int i = 0; i < arity_of(instruction.op); ++i) result += text(" r{}", instruction.operands[i]);
+  for (int i = 0; i < arity_of(instruction.op); ++i)
+    result += text(" r{}", instruction.operands[i]);
   return result;
 }
 

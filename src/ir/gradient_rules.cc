@@ -20,21 +20,36 @@ concept OneOf = (std::same_as<P, Choices> || ...);
 
 Value unary_gradient(Opcode op, Value x, Value y, Value grad) {
   switch (op) {
-    case Opcode::kCopy: return grad;
-    case Opcode::kNegate: return -grad;
-    case Opcode::kAbs: return grad * sign(x);
-    case Opcode::kRelu: return where(y > 0, grad, 0);
-    case Opcode::kSqrt: return grad / (2 * y);
-    case Opcode::kExp: return grad * y;
-    case Opcode::kExpm1: return grad * exp(x);
-    case Opcode::kLog: return grad / x;
-    case Opcode::kLog1p: return grad / (1 + x);
-    case Opcode::kSin: return grad * cos(x);
-    case Opcode::kCos: return -grad * sin(x);
-    case Opcode::kTanh: return grad * (1 - y * y);
-    case Opcode::kErf: return grad * exp(-x * x) * (2 * std::numbers::inv_sqrtpi);
-    case Opcode::kSigmoid: return grad * y * (1 - y);
-    default: return {};  // A step function.
+    case Opcode::kCopy:
+      return grad;
+    case Opcode::kNegate:
+      return -grad;
+    case Opcode::kAbs:
+      return grad * sign(x);
+    case Opcode::kRelu:
+      return where(y > 0, grad, 0);
+    case Opcode::kSqrt:
+      return grad / (2 * y);
+    case Opcode::kExp:
+      return grad * y;
+    case Opcode::kExpm1:
+      return grad * exp(x);
+    case Opcode::kLog:
+      return grad / x;
+    case Opcode::kLog1p:
+      return grad / (1 + x);
+    case Opcode::kSin:
+      return grad * cos(x);
+    case Opcode::kCos:
+      return -grad * sin(x);
+    case Opcode::kTanh:
+      return grad * (1 - y * y);
+    case Opcode::kErf:
+      return grad * exp(-x * x) * (2 * std::numbers::inv_sqrtpi);
+    case Opcode::kSigmoid:
+      return grad * y * (1 - y);
+    default:
+      return {};  // A step function.
   }
 }
 
@@ -50,15 +65,24 @@ Values route(Value to_first, Value grad) {
 
 Values gradient(const Map& p, Inputs in, Value out, Value grad) {
   switch (p.op) {
-    case Opcode::kAdd: return {grad, grad};
-    case Opcode::kSubtract: return {grad, -grad};
-    case Opcode::kMultiply: return {grad * in[1], grad * in[0]};
-    case Opcode::kDivide: return {grad / in[1], -grad * out / in[1]};
-    case Opcode::kPower: return power_gradient(in[0], in[1], out, grad);
-    case Opcode::kMaximum: return route(in[0] >= in[1], grad);
-    case Opcode::kMinimum: return route(in[0] <= in[1], grad);
-    case Opcode::kSelect: return {{}, where(in[0], grad, 0), where(in[0], 0, grad)};
-    default: return {unary_gradient(p.op, in[0], out, grad)};
+    case Opcode::kAdd:
+      return {grad, grad};
+    case Opcode::kSubtract:
+      return {grad, -grad};
+    case Opcode::kMultiply:
+      return {grad * in[1], grad * in[0]};
+    case Opcode::kDivide:
+      return {grad / in[1], -grad * out / in[1]};
+    case Opcode::kPower:
+      return power_gradient(in[0], in[1], out, grad);
+    case Opcode::kMaximum:
+      return route(in[0] >= in[1], grad);
+    case Opcode::kMinimum:
+      return route(in[0] <= in[1], grad);
+    case Opcode::kSelect:
+      return {{}, where(in[0], grad, 0), where(in[0], 0, grad)};
+    default:
+      return {unary_gradient(p.op, in[0], out, grad)};
   }
 }
 
@@ -168,7 +192,8 @@ Values gradient(const Conv& p, Inputs in, Value /*out*/, Value grad) {
 Values gradient(const Pool& p, Inputs in, Value /*out*/, Value grad) {
   const Unpool unpool = {p.op, p.window, in[0].shape()};
   Values gradients(in.size());
-  gradients.back() = ir::apply(unpool, p.op == Reduction::kSum ? Values{grad} : Values{grad, in[0]});
+  gradients.back() =
+      ir::apply(unpool, p.op == Reduction::kSum ? Values{grad} : Values{grad, in[0]});
   return gradients;
 }
 
@@ -180,7 +205,8 @@ Values gradient(const Unpool& p, Inputs in, Value /*out*/, Value grad) {
 Values gradient(const Softmax& p, Inputs /*in*/, Value out, Value grad) {
   const Value y = widened(out);
   const Value g = widened(grad);
-  return {cast(p.log ? g - exp(y) * sum(g, {p.axis}) : y * (g - sum(g * y, {p.axis})), out.dtype())};
+  return {
+      cast(p.log ? g - exp(y) * sum(g, {p.axis}) : y * (g - sum(g * y, {p.axis})), out.dtype())};
 }
 
 // Takes two passes over the data: one for the sums, one for the result.

@@ -233,8 +233,8 @@ void Window::check() const {
         std::min(pad_begin[axis], pad_end[axis]) < 0 ||
         std::max({size[axis], stride[axis], dilation[axis], pad_begin[axis], pad_end[axis]}) >
             kMaxWindowNumber) {
-      fail("kernel {}, stride {}, dilation {} or padding {} is out of range", size, stride, dilation,
-           pad_begin);
+      fail("kernel {}, stride {}, dilation {} or padding {} is out of range", size, stride,
+           dilation, pad_begin);
     }
   }
 }

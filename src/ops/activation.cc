@@ -20,11 +20,16 @@ Value softrelu(Value x) {
 
 Value activated(op::ActType type, Value x) {
   switch (type) {
-    case op::ActType::kRelu: return relu(x);
-    case op::ActType::kSigmoid: return sigmoid(x);
-    case op::ActType::kSoftrelu: return softrelu(x);
-    case op::ActType::kSoftsign: return x / (1 + abs(x));
-    default: return tanh(x);
+    case op::ActType::kRelu:
+      return relu(x);
+    case op::ActType::kSigmoid:
+      return sigmoid(x);
+    case op::ActType::kSoftrelu:
+      return softrelu(x);
+    case op::ActType::kSoftsign:
+      return x / (1 + abs(x));
+    default:
+      return tanh(x);
   }
 }
 
@@ -58,12 +63,18 @@ Value leaky(const LeakyReLU& p, Inputs& in) {
   const Value x = widened(in[0]);
   const auto sloped = [&](ir::Operand slope) { return where(x > 0, x, x * slope); };
   switch (p.act_type) {
-    case LeakyType::kElu: return elu(x, p.slope);
-    case LeakyType::kSelu: return kSeluScale * elu(x, kSeluAlpha);
-    case LeakyType::kGelu: return 0.5 * x * (1 + erf(x * (1 / std::numbers::sqrt2)));
-    case LeakyType::kLeaky: return sloped(p.slope);
-    case LeakyType::kPrelu: return sloped(prelu_slopes(x, in[1]));
-    default: break;
+    case LeakyType::kElu:
+      return elu(x, p.slope);
+    case LeakyType::kSelu:
+      return kSeluScale * elu(x, kSeluAlpha);
+    case LeakyType::kGelu:
+      return 0.5 * x * (1 + erf(x * (1 / std::numbers::sqrt2)));
+    case LeakyType::kLeaky:
+      return sloped(p.slope);
+    case LeakyType::kPrelu:
+      return sloped(prelu_slopes(x, in[1]));
+    default:
+      break;
   }
   if (!in.training()) return sloped((p.lower_bound + p.upper_bound) / 2);
   return sloped(p.lower_bound + in.uniform(x.shape(), x.dtype()) * (p.upper_bound - p.lower_bound));
@@ -97,28 +108,32 @@ void add_activation_ops(Registry& ops) {
                           .one_of({"relu", "sigmoid", "softrelu", "softsign", "tanh"})},
            .infer = same_shapes,
            .lower = lower_activation});
-  ops.add(op::leaky_relu,
-          {.doc = "Applies a rectifier that lets some of the negative side through.",
-           .inputs = {"data", when(has_gamma, weight("gamma", R"(["Constant", {"value": 0.25}])"))},
-           .outputs = leaky_outputs,
-           .params = {param(&LeakyReLU::act_type, "act_type", "The function.")
-                          .one_of({"elu", "gelu", "leaky", "prelu", "rrelu", "selu"}),
-                      param(&LeakyReLU::slope, "slope", "The negative side's factor, for leaky and elu."),
-                      param(&LeakyReLU::lower_bound, "lower_bound", "The least slope that rrelu draws."),
-                      param(&LeakyReLU::upper_bound, "upper_bound", "The greatest slope that rrelu draws.")},
-           .infer = infer_leaky,
-           .types = floating_types,
-           .lower = lower_leaky});
-  ops.add(op::dropout,
-          {.doc = "In training, zeroes random elements and scales up the others.",
-           .outputs = [](const Dropout&) { return std::vector<Output>{{"output"}, {"mask", true}}; },
-           .params = {param(&Dropout::p, "p", "The share of elements to drop.").at_least(0).at_most(1),
-                      param(&Dropout::mode, "mode", "Whether to drop outside training too.").one_of({"always", "training"}),
-                      param(&Dropout::axes, "axes", "Axes along which one draw is shared."),
-                      param(&Dropout::cudnn_off, "cudnn_off", kNoEffect)},
-           .infer = infer_dropout,
-           .types = floating_types,
-           .lower = lower_dropout});
+  ops.add(
+      op::leaky_relu,
+      {.doc = "Applies a rectifier that lets some of the negative side through.",
+       .inputs = {"data", when(has_gamma, weight("gamma", R"(["Constant", {"value": 0.25}])"))},
+       .outputs = leaky_outputs,
+       .params =
+           {param(&LeakyReLU::act_type, "act_type", "The function.")
+                .one_of({"elu", "gelu", "leaky", "prelu", "rrelu", "selu"}),
+            param(&LeakyReLU::slope, "slope", "The negative side's factor, for leaky and elu."),
+            param(&LeakyReLU::lower_bound, "lower_bound", "The least slope that rrelu draws."),
+            param(&LeakyReLU::upper_bound, "upper_bound", "The greatest slope that rrelu draws.")},
+       .infer = infer_leaky,
+       .types = floating_types,
+       .lower = lower_leaky});
+  ops.add(
+      op::dropout,
+      {.doc = "In training, zeroes random elements and scales up the others.",
+       .outputs = [](const Dropout&) { return std::vector<Output>{{"output"}, {"mask", true}}; },
+       .params = {param(&Dropout::p, "p", "The share of elements to drop.").at_least(0).at_most(1),
+                  param(&Dropout::mode, "mode", "Whether to drop outside training too.")
+                      .one_of({"always", "training"}),
+                  param(&Dropout::axes, "axes", "Axes along which one draw is shared."),
+                  param(&Dropout::cudnn_off, "cudnn_off", kNoEffect)},
+       .infer = infer_dropout,
+       .types = floating_types,
+       .lower = lower_dropout});
 }
 
 }  // namespace emmex::ops

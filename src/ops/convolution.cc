@@ -13,7 +13,8 @@ using op::Deconvolution;
 template <class P>
 ir::Window checked_window(const P& p, const Shape& data) {
   if (p.num_filter % p.num_group != 0 || (data[1] > 0 && data[1] % p.num_group != 0)) {
-    fail("num_group={} must divide the {} channels and num_filter={}", p.num_group, data[1], p.num_filter);
+    fail("num_group={} must divide the {} channels and num_filter={}", p.num_group, data[1],
+         p.num_filter);
   }
   return window_of(p.kernel, p.stride, p.dilate, p.pad);
 }
@@ -33,7 +34,8 @@ void infer_convolution(const Convolution& p, Shapes& s) {
   const ir::Window window = checked_window(p, data);
   const std::int64_t group_channels = data[1] < 0 ? kUnknownExtent : data[1] / p.num_group;
   order.unify(s, 1, Shape{p.num_filter, group_channels}.followed_by(p.kernel));
-  order.unify(s, s.output(), Shape{data[0], p.num_filter}.followed_by(positions_over(window, data)));
+  order.unify(s, s.output(),
+              Shape{data[0], p.num_filter}.followed_by(positions_over(window, data)));
 
   const Shape output = order.shape_at(s, s.output());
   data[0] = output[0];
@@ -52,21 +54,25 @@ Values finished(const P& p, const ChannelOrder& order, Value y, const Inputs& in
 Values lower_convolution(const Convolution& p, Inputs& in) {
   const ChannelOrder order(p.layout, p.kernel.rank());
   const Value x = order.channels_first(in[0]);
-  const ir::Conv conv = {ir::Conv::Role::kForward, checked_window(p, x.shape()), p.num_group, x.shape()};
+  const ir::Conv conv = {ir::Conv::Role::kForward, checked_window(p, x.shape()), p.num_group,
+                         x.shape()};
   return finished(p, order, ir::apply(conv, {x, order.channels_first(in[1])}), in);
 }
 
 // The convolution of which this is the transpose; its data has the result's shape.
 ir::Conv transposed(const Deconvolution& p, const Shape& data) {
-  ir::Conv conv = {ir::Conv::Role::kDataGradient, checked_window(p, data), p.num_group, {data[0], p.num_filter}};
+  ir::Conv conv = {
+      ir::Conv::Role::kDataGradient, checked_window(p, data), p.num_group, {data[0], p.num_filter}};
   ir::Window& window = conv.window;
   const Shape target = per_axis(p.target_shape, p.kernel, 0, "target_shape");
-  const bool has_target = std::ranges::any_of(target, [](std::int64_t extent) { return extent != 0; });
+  const bool has_target =
+      std::ranges::any_of(target, [](std::int64_t extent) { return extent != 0; });
   Shape adj = per_axis(p.adj, p.kernel, 0, "adj");
   for (int axis = 0; axis < window.rank(); ++axis) {
     conv.data_shape.push_back(kUnknownExtent);
     if (data[axis + 2] < 0) continue;
-    const std::int64_t whole = Shape{data[axis + 2], window.stride[axis]}.size() - window.stride[axis] + window.span(axis);
+    const std::int64_t whole =
+        Shape{data[axis + 2], window.stride[axis]}.size() - window.stride[axis] + window.span(axis);
     if (has_target) {
       if (target[axis] > whole) fail("target_shape {} is more than data {} can fill", target, data);
       window.pad_begin[axis] = (whole - target[axis] + 1) / 2;
@@ -76,7 +82,8 @@ ir::Conv transposed(const Deconvolution& p, const Shape& data) {
     }
     window.pad_end[axis] = std::max<std::int64_t>(window.pad_begin[axis] - adj[axis], 0);
     conv.data_shape[axis + 2] = whole - (2 * window.pad_begin[axis]) + adj[axis];
-    if (conv.data_shape.back() < 1) fail("pad {} leaves no output for data {}", window.pad_begin, data);
+    if (conv.data_shape.back() < 1)
+      fail("pad {} leaves no output for data {}", window.pad_begin, data);
   }
   return conv;
 }
@@ -93,7 +100,8 @@ void infer_deconvolution(const Deconvolution& p, Shapes& s) {
 Values lower_deconvolution(const Deconvolution& p, Inputs& in) {
   const ChannelOrder order(p.layout, p.kernel.rank());
   const Value x = order.channels_first(in[0]);
-  return finished(p, order, ir::apply(transposed(p, x.shape()), {x, order.channels_first(in[1])}), in);
+  return finished(p, order, ir::apply(transposed(p, x.shape()), {x, order.channels_first(in[1])}),
+                  in);
 }
 
 template <class P>
@@ -101,16 +109,20 @@ std::vector<Param> params_with(const std::vector<Param>& after_pad) {
   std::vector<Param> params = {
       required(&P::kernel, "kernel", "The window's extents.").at_least(1),
       param(&P::stride, "stride", "The window's step; 1 by default.").at_least(1),
-      param(&P::dilate, "dilate", "The distance between the window's taps; 1 by default.").at_least(1),
+      param(&P::dilate, "dilate", "The distance between the window's taps; 1 by default.")
+          .at_least(1),
       param(&P::pad, "pad", "The padding on each side; 0 by default.").at_least(0),
       required(&P::num_filter, "num_filter", "The output's channels.").at_least(1),
-      param(&P::num_group, "num_group", "The number of independent groups of channels.").at_least(1),
+      param(&P::num_group, "num_group", "The number of independent groups of channels.")
+          .at_least(1),
       param(&P::workspace, "workspace", kNoEffect),
       param(&P::no_bias, "no_bias", "Leave the bias input out."),
-      param(&P::cudnn_tune, "cudnn_tune", kNoEffect).one_of({"fastest", "limited_workspace", "off"}),
+      param(&P::cudnn_tune, "cudnn_tune", kNoEffect)
+          .one_of({"fastest", "limited_workspace", "off"}),
       param(&P::cudnn_off, "cudnn_off", kNoEffect),
       layout_param(&P::layout)};
-  params.insert(std::ranges::find(params, "num_filter", &Param::name), after_pad.begin(), after_pad.end());
+  params.insert(std::ranges::find(params, "num_filter", &Param::name), after_pad.begin(),
+                after_pad.end());
   return params;
 }
 
@@ -124,15 +136,18 @@ void add_convolution_ops(Registry& ops) {
            .infer = infer_convolution,
            .types = floating_types,
            .lower = lower_convolution});
-  ops.add(op::deconvolution,
-          {.doc = "Applies the transpose of a convolution, and adds the bias.",
-           .inputs = {"data", weight("weight"), unless(&Deconvolution::no_bias, weight("bias"))},
-           .params = params_with<Deconvolution>(
-               {param(&Deconvolution::adj, "adj", "Extra output at the end of each axis.").at_least(0),
-                param(&Deconvolution::target_shape, "target_shape", "The output's extents, in place of pad and adj.").at_least(0)}),
-           .infer = infer_deconvolution,
-           .types = floating_types,
-           .lower = lower_deconvolution});
+  ops.add(
+      op::deconvolution,
+      {.doc = "Applies the transpose of a convolution, and adds the bias.",
+       .inputs = {"data", weight("weight"), unless(&Deconvolution::no_bias, weight("bias"))},
+       .params = params_with<Deconvolution>(
+           {param(&Deconvolution::adj, "adj", "Extra output at the end of each axis.").at_least(0),
+            param(&Deconvolution::target_shape, "target_shape",
+                  "The output's extents, in place of pad and adj.")
+                .at_least(0)}),
+       .infer = infer_deconvolution,
+       .types = floating_types,
+       .lower = lower_deconvolution});
 }
 
 }  // namespace emmex::ops

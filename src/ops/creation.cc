@@ -33,7 +33,8 @@ void infer_dtype(const P& p, Types& t) {
 
 Shape result_shape(const Inputs& in) {
   const Shape& shape = in.output_shape();
-  if (shape.has_rank() && !shape.is_known()) fail("nothing decides the open extents of shape {}", shape);
+  if (shape.has_rank() && !shape.is_known())
+    fail("nothing decides the open extents of shape {}", shape);
   return shape.has_rank() ? shape : Shape{1};
 }
 
@@ -41,16 +42,24 @@ template <class P>
 void add_source(Registry& ops, op::Function<P> name, Names aliases, std::string_view doc,
                 std::vector<Param> params, const std::vector<Param>& last_params,
                 std::type_identity_t<std::function<Values(const P&, Inputs&)>> lower) {
-  params.insert(params.end(), {param(&P::shape, "shape", "The result's shape.").at_least(kUnknownExtent),
-                               param(&P::ctx, "ctx", "The result's context, such as cpu(0)."),
-                               param(&P::dtype, "dtype", "The result's dtype; float32 by default.")});
+  params.insert(params.end(),
+                {param(&P::shape, "shape", "The result's shape.").at_least(kUnknownExtent),
+                 param(&P::ctx, "ctx", "The result's context, such as cpu(0)."),
+                 param(&P::dtype, "dtype", "The result's dtype; float32 by default.")});
   params.insert(params.end(), last_params.begin(), last_params.end());
-  ops.add(name, {.aliases = std::move(aliases), .doc = doc, .inputs = {}, .params = params,
-                 .infer = infer_shape<P>, .types = infer_dtype<P>, .lower = lower});
+  ops.add(name, {.aliases = std::move(aliases),
+                 .doc = doc,
+                 .inputs = {},
+                 .params = params,
+                 .infer = infer_shape<P>,
+                 .types = infer_dtype<P>,
+                 .lower = lower});
 }
 
 auto filling_with(double value) {
-  return [=](const Filled& p, Inputs& in) { return Values{constant(in.graph(), {p.dtype, result_shape(in)}, value)}; };
+  return [=](const Filled& p, Inputs& in) {
+    return Values{constant(in.graph(), {p.dtype, result_shape(in)}, value)};
+  };
 }
 
 Values lower_full(const Full& p, Inputs& in) {
@@ -59,7 +68,8 @@ Values lower_full(const Full& p, Inputs& in) {
 
 template <class P>
 Value draw(const P& p, Inputs& in) {
-  if (!is_floating(dtype_in(p))) fail("dtype is {}, but must be a floating-point type", dtype_in(p));
+  if (!is_floating(dtype_in(p)))
+    fail("dtype is {}, but must be a floating-point type", dtype_in(p));
   return in.uniform(result_shape(in), dtype_in(p));
 }
 
@@ -88,14 +98,16 @@ void add_creation_ops(Registry& ops) {
   add_source(ops, op::ones, {}, "An array of ones.", {}, {}, filling_with(1));
   add_source(ops, op::full, {}, "An array with one number in every element.", {},
              {required(&Full::value, "value", "The number.").at_launch()}, lower_full);
-  add_source(ops, op::random_uniform, {"uniform", "random_uniform"}, "Draws from a uniform distribution.",
+  add_source(ops, op::random_uniform, {"uniform", "random_uniform"},
+             "Draws from a uniform distribution.",
              {param(&RandomUniform::low, "low", "The least value.").at_launch(),
               param(&RandomUniform::high, "high", "The bound that no value reaches.").at_launch()},
              {}, lower_uniform);
-  add_source(ops, op::random_normal, {"normal", "random_normal"}, "Draws from a normal distribution.",
-             {param(&RandomNormal::loc, "loc", "The mean.").at_launch(),
-              param(&RandomNormal::scale, "scale", "The standard deviation.").at_least(0).at_launch()},
-             {}, lower_normal);
+  add_source(
+      ops, op::random_normal, {"normal", "random_normal"}, "Draws from a normal distribution.",
+      {param(&RandomNormal::loc, "loc", "The mean.").at_launch(),
+       param(&RandomNormal::scale, "scale", "The standard deviation.").at_least(0).at_launch()},
+      {}, lower_normal);
 }
 
 }  // namespace emmex::ops

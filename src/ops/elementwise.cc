@@ -69,7 +69,8 @@ struct BinaryFamily {
 void add_scalar_form(Registry& ops, const BinaryFamily& family, const Spelling<op::Scalar>& name,
                      bool scalar_first) {
   using P = op::Scalar;
-  const auto lower = [=, formula = family.formula, compares = family.is_comparison](const P&, Inputs& in) {
+  const auto lower = [=, formula = family.formula, compares = family.is_comparison](const P&,
+                                                                                    Inputs& in) {
     // Arithmetic takes the number in the array's dtype, but no integer may equal 0.5.
     const Value x = compares && !is_floating(in[0].dtype()) ? cast(in[0], DType::kFloat64) : in[0];
     const Value number = in.scalar(&P::scalar, x.dtype());
@@ -78,7 +79,9 @@ void add_scalar_form(Registry& ops, const BinaryFamily& family, const Spelling<o
   ops.add(name.function,
           {.aliases = name.aliases,
            .doc = family.doc,
-           .params = {param(&P::scalar, "scalar", scalar_first ? "The first operand." : "The second operand.").at_launch(),
+           .params = {param(&P::scalar, "scalar",
+                            scalar_first ? "The first operand." : "The second operand.")
+                          .at_launch(),
                       param(&P::is_int, "is_int", "Matters only to NumPy's type promotion.")},
            .infer = same_shapes,
            .lower = lower});
@@ -101,24 +104,44 @@ void add_binary(Registry& ops, const BinaryFamily& family) {
 }
 
 void add_arithmetic_ops(Registry& ops) {
-  add_binary(ops, {"The sum.", [](Value x, Value y) { return x + y; },
-                   {op::elemwise_add, {"_add", "_plus", "_Plus"}}, {op::broadcast_add, {"broadcast_plus"}},
+  add_binary(ops, {"The sum.",
+                   [](Value x, Value y) { return x + y; },
+                   {op::elemwise_add, {"_add", "_plus", "_Plus"}},
+                   {op::broadcast_add, {"broadcast_plus"}},
                    {op::plus_scalar, {"_PlusScalar"}}});
-  add_binary(ops, {"The difference.", [](Value x, Value y) { return x - y; },
-                   {op::elemwise_sub, {"_sub", "_minus", "_Minus"}}, {op::broadcast_sub, {"broadcast_minus"}},
-                   {op::minus_scalar, {"_MinusScalar"}}, {{op::rminus_scalar, {"_RMinusScalar"}}}});
-  add_binary(ops, {"The product.", [](Value x, Value y) { return x * y; },
-                   {op::elemwise_mul, {"_mul", "_Mul"}}, {op::broadcast_mul}, {op::mul_scalar, {"_MulScalar"}}});
-  add_binary(ops, {"The quotient; that of integers is truncated.", [](Value x, Value y) { return x / y; },
-                   {op::elemwise_div, {"_div", "_Div"}}, {op::broadcast_div}, {op::div_scalar, {"_DivScalar"}},
+  add_binary(ops, {"The difference.",
+                   [](Value x, Value y) { return x - y; },
+                   {op::elemwise_sub, {"_sub", "_minus", "_Minus"}},
+                   {op::broadcast_sub, {"broadcast_minus"}},
+                   {op::minus_scalar, {"_MinusScalar"}},
+                   {{op::rminus_scalar, {"_RMinusScalar"}}}});
+  add_binary(ops, {"The product.",
+                   [](Value x, Value y) { return x * y; },
+                   {op::elemwise_mul, {"_mul", "_Mul"}},
+                   {op::broadcast_mul},
+                   {op::mul_scalar, {"_MulScalar"}}});
+  add_binary(ops, {"The quotient; that of integers is truncated.",
+                   [](Value x, Value y) { return x / y; },
+                   {op::elemwise_div, {"_div", "_Div"}},
+                   {op::broadcast_div},
+                   {op::div_scalar, {"_DivScalar"}},
                    {{op::rdiv_scalar, {"_RDivScalar"}}}});
-  add_binary(ops, {"The first operand to the power of the second.", [](Value x, Value y) { return ir::pow(x, y); },
-                   {op::elemwise_power, {"_Power"}}, {op::broadcast_power}, {op::power_scalar, {"_PowerScalar"}},
+  add_binary(ops, {"The first operand to the power of the second.",
+                   [](Value x, Value y) { return ir::pow(x, y); },
+                   {op::elemwise_power, {"_Power"}},
+                   {op::broadcast_power},
+                   {op::power_scalar, {"_PowerScalar"}},
                    {{op::rpower_scalar, {"_RPowerScalar"}}}});
-  add_binary(ops, {"The larger operand.", [](Value x, Value y) { return maximum(x, y); },
-                   {op::elemwise_maximum, {"_Maximum"}}, {op::broadcast_maximum}, {op::maximum_scalar, {"_MaximumScalar"}}});
-  add_binary(ops, {"The smaller operand.", [](Value x, Value y) { return minimum(x, y); },
-                   {op::elemwise_minimum, {"_Minimum"}}, {op::broadcast_minimum}, {op::minimum_scalar, {"_MinimumScalar"}}});
+  add_binary(ops, {"The larger operand.",
+                   [](Value x, Value y) { return maximum(x, y); },
+                   {op::elemwise_maximum, {"_Maximum"}},
+                   {op::broadcast_maximum},
+                   {op::maximum_scalar, {"_MaximumScalar"}}});
+  add_binary(ops, {"The smaller operand.",
+                   [](Value x, Value y) { return minimum(x, y); },
+                   {op::elemwise_minimum, {"_Minimum"}},
+                   {op::broadcast_minimum},
+                   {op::minimum_scalar, {"_MinimumScalar"}}});
 }
 
 void add_comparison_ops(Registry& ops) {
@@ -126,19 +149,35 @@ void add_comparison_ops(Registry& ops) {
     family.is_comparison = true;
     add_binary(ops, family);
   };
-  add({"1 where the operands are equal, else 0.", [](Value x, Value y) { return ir::equal(x, y); },
-       {op::elemwise_equal, {"_Equal"}}, {op::broadcast_equal}, {op::equal_scalar, {"_EqualScalar"}}});
-  add({"1 where the operands differ, else 0.", [](Value x, Value y) { return not_equal(x, y); },
-       {op::elemwise_not_equal, {"_Not_Equal"}}, {op::broadcast_not_equal}, {op::not_equal_scalar, {"_NotEqualScalar"}}});
-  add({"1 where the first operand is greater, else 0.", [](Value x, Value y) { return x > y; },
-       {op::elemwise_greater, {"_Greater"}}, {op::broadcast_greater}, {op::greater_scalar, {"_GreaterScalar"}}});
-  add({"1 where the first operand is greater or equal, else 0.", [](Value x, Value y) { return x >= y; },
-       {op::elemwise_greater_equal, {"_Greater_Equal"}}, {op::broadcast_greater_equal},
+  add({"1 where the operands are equal, else 0.",
+       [](Value x, Value y) { return ir::equal(x, y); },
+       {op::elemwise_equal, {"_Equal"}},
+       {op::broadcast_equal},
+       {op::equal_scalar, {"_EqualScalar"}}});
+  add({"1 where the operands differ, else 0.",
+       [](Value x, Value y) { return not_equal(x, y); },
+       {op::elemwise_not_equal, {"_Not_Equal"}},
+       {op::broadcast_not_equal},
+       {op::not_equal_scalar, {"_NotEqualScalar"}}});
+  add({"1 where the first operand is greater, else 0.",
+       [](Value x, Value y) { return x > y; },
+       {op::elemwise_greater, {"_Greater"}},
+       {op::broadcast_greater},
+       {op::greater_scalar, {"_GreaterScalar"}}});
+  add({"1 where the first operand is greater or equal, else 0.",
+       [](Value x, Value y) { return x >= y; },
+       {op::elemwise_greater_equal, {"_Greater_Equal"}},
+       {op::broadcast_greater_equal},
        {op::greater_equal_scalar, {"_GreaterEqualScalar"}}});
-  add({"1 where the first operand is less, else 0.", [](Value x, Value y) { return x < y; },
-       {op::elemwise_lesser, {"_Lesser"}}, {op::broadcast_lesser}, {op::lesser_scalar, {"_LesserScalar"}}});
-  add({"1 where the first operand is less or equal, else 0.", [](Value x, Value y) { return x <= y; },
-       {op::elemwise_lesser_equal, {"_Lesser_Equal"}}, {op::broadcast_lesser_equal},
+  add({"1 where the first operand is less, else 0.",
+       [](Value x, Value y) { return x < y; },
+       {op::elemwise_lesser, {"_Lesser"}},
+       {op::broadcast_lesser},
+       {op::lesser_scalar, {"_LesserScalar"}}});
+  add({"1 where the first operand is less or equal, else 0.",
+       [](Value x, Value y) { return x <= y; },
+       {op::elemwise_lesser_equal, {"_Lesser_Equal"}},
+       {op::broadcast_lesser_equal},
        {op::lesser_equal_scalar, {"_LesserEqualScalar"}}});
 }
 
@@ -177,23 +216,26 @@ void add_elementwise_ops(Registry& ops) {
   add_unary_ops(ops);
   add_arithmetic_ops(ops);
   add_comparison_ops(ops);
-  ops.add(op::cast, {.aliases = {"cast"},
-                     .doc = "Converts to another dtype.",
-                     .params = {required(&op::Cast::dtype, "dtype", "The result's dtype.")},
-                     .infer = same_shapes,
-                     .types = infer_cast,
-                     .lower = [](const op::Cast& p, Inputs& in) { return Values{cast(in[0], p.dtype)}; }});
-  ops.add(op::clip, {.doc = "Limits each element to a range.",
-                     .params = {required(&op::Clip::a_min, "a_min", "The lower limit.").at_launch(),
-                                required(&op::Clip::a_max, "a_max", "The upper limit.").at_launch()},
-                     .infer = same_shapes,
-                     .lower = lower_clip});
-  ops.add(op::add_n, {.aliases = {"ElementWiseSum"},
-                      .doc = "The sum of any number of inputs.",
-                      .count_param = "num_args",
-                      .params = {required(&op::InputCount::num_args, "num_args", "The number of inputs.")},
-                      .infer = same_shapes,
-                      .lower = lower_add_n});
+  ops.add(op::cast,
+          {.aliases = {"cast"},
+           .doc = "Converts to another dtype.",
+           .params = {required(&op::Cast::dtype, "dtype", "The result's dtype.")},
+           .infer = same_shapes,
+           .types = infer_cast,
+           .lower = [](const op::Cast& p, Inputs& in) { return Values{cast(in[0], p.dtype)}; }});
+  ops.add(op::clip,
+          {.doc = "Limits each element to a range.",
+           .params = {required(&op::Clip::a_min, "a_min", "The lower limit.").at_launch(),
+                      required(&op::Clip::a_max, "a_max", "The upper limit.").at_launch()},
+           .infer = same_shapes,
+           .lower = lower_clip});
+  ops.add(op::add_n,
+          {.aliases = {"ElementWiseSum"},
+           .doc = "The sum of any number of inputs.",
+           .count_param = "num_args",
+           .params = {required(&op::InputCount::num_args, "num_args", "The number of inputs.")},
+           .infer = same_shapes,
+           .lower = lower_add_n});
   ops.add(op::where, {.doc = "Takes x where the condition is not zero, and y elsewhere.",
                       .inputs = {"condition", "x", "y"},
                       .infer = infer_where,

@@ -82,28 +82,32 @@ Values lower_embedding(const Embedding& p, Inputs& in) {
 
 void add_indexing_ops(Registry& ops) {
   constexpr std::string_view kModeDoc = "What becomes of an index that is out of range.";
-  ops.add(op::take, {.doc = "Takes whole slices along an axis, one for each index.",
-                     .inputs = {"a", "indices"},
-                     .params = {param(&Take::axis, "axis", "The axis."),
-                                param(&Take::mode, "mode", kModeDoc).one_of({"clip", "wrap", "raise"})},
-                     .types = free_second_type,
-                     .lower = lower_take});
-  ops.add(op::pick, {.aliases = {"choose_element_0index"},
-                     .doc = "Takes one element along an axis for each position along the others.",
-                     .inputs = {"data", "index"},
-                     .params = {param(&Pick::axis, "axis", "The axis."),
-                                param(&Pick::keepdims, "keepdims", "Leave that axis with extent 1."),
-                                param(&Pick::mode, "mode", kModeDoc).one_of({"clip", "wrap"})},
-                     .infer = infer_pick,
-                     .types = free_second_type,
-                     .lower = lower_pick});
+  ops.add(op::take,
+          {.doc = "Takes whole slices along an axis, one for each index.",
+           .inputs = {"a", "indices"},
+           .params = {param(&Take::axis, "axis", "The axis."),
+                      param(&Take::mode, "mode", kModeDoc).one_of({"clip", "wrap", "raise"})},
+           .types = free_second_type,
+           .lower = lower_take});
+  ops.add(op::pick,
+          {.aliases = {"choose_element_0index"},
+           .doc = "Takes one element along an axis for each position along the others.",
+           .inputs = {"data", "index"},
+           .params = {param(&Pick::axis, "axis", "The axis."),
+                      param(&Pick::keepdims, "keepdims", "Leave that axis with extent 1."),
+                      param(&Pick::mode, "mode", kModeDoc).one_of({"clip", "wrap"})},
+           .infer = infer_pick,
+           .types = free_second_type,
+           .lower = lower_pick});
   ops.add(op::embedding,
           {.doc = "Looks each index up in a table of vectors.",
            .inputs = {"data", weight("weight")},
            .params = {required(&Embedding::input_dim, "input_dim", "The table's rows.").at_least(1),
-                      required(&Embedding::output_dim, "output_dim", "The length of each vector.").at_least(1),
+                      required(&Embedding::output_dim, "output_dim", "The length of each vector.")
+                          .at_least(1),
                       param(&Embedding::dtype, "dtype", "The table's dtype."),
-                      param(&Embedding::sparse_grad, "sparse_grad", "Give the table a row_sparse gradient.")},
+                      param(&Embedding::sparse_grad, "sparse_grad",
+                            "Give the table a row_sparse gradient.")},
            .infer = infer_embedding,
            .types = embedding_types,
            .lower = lower_embedding});

@@ -25,7 +25,8 @@ std::string grounds(const Shapes& s, int port) {
 
 template <class T>
 std::string Ports<T>::name_of(int port) const {
-  return port < input_count_ ? call_.inputs()[port].name : call_.outputs()[port - input_count_].name;
+  return port < input_count_ ? call_.inputs()[port].name
+                             : call_.outputs()[port - input_count_].name;
 }
 
 template <class T>
@@ -117,7 +118,8 @@ void broadcast_inputs(Shapes& s) {
 void same_types(Types& t) { t.equate(ir::all_axes(t.port_count())); }
 
 void free_second_type(Types& t) {
-  t.equate(t.input_count() > 1 ? ir::other_axes(t.port_count(), {1}) : ir::all_axes(t.port_count()));
+  t.equate(t.input_count() > 1 ? ir::other_axes(t.port_count(), {1})
+                               : ir::all_axes(t.port_count()));
 }
 
 void check_floating(const Types& t, int port) {

@@ -64,7 +64,8 @@ Values lower_concat(const Concat& p, Inputs& in) {
 }
 
 Values lower_broadcast_to(const op::BroadcastTo& p, Inputs& in) {
-  if (p.shape.rank() != in[0].rank()) fail("shape {} must have as many axes as data {}", p.shape, in[0].shape());
+  if (p.shape.rank() != in[0].rank())
+    fail("shape {} must have as many axes as data {}", p.shape, in[0].shape());
   Shape shape = p.shape;
   for (int axis = 0; axis < shape.rank(); ++axis) {
     if (shape[axis] <= 0) shape[axis] = in[0].shape()[axis];
@@ -76,12 +77,15 @@ Values lower_broadcast_to(const op::BroadcastTo& p, Inputs& in) {
 Value repeated(Value x, int axis, int new_axis, std::int64_t count) {
   if (count == 1) return x;
   const Shape& shape = x.shape();
-  const Value copies = broadcast_to(reshape(x, shape.with_inserted(new_axis, 1)), shape.with_inserted(new_axis, count));
+  const Value copies = broadcast_to(reshape(x, shape.with_inserted(new_axis, 1)),
+                                    shape.with_inserted(new_axis, count));
   return reshape(copies, shape.with(axis, Shape{shape[axis], count}.size()));
 }
 
 Values lower_tile(const op::Tile& p, Inputs& in) {
-  Value x = reshape(in[0], Shape::filled(std::max(p.reps.rank() - in[0].rank(), 0), 1).followed_by(in[0].shape()));
+  Value x = reshape(
+      in[0],
+      Shape::filled(std::max(p.reps.rank() - in[0].rank(), 0), 1).followed_by(in[0].shape()));
   for (int axis = x.rank() - p.reps.rank(); const std::int64_t count : p.reps) {
     x = repeated(x, axis, axis, count);
     ++axis;
@@ -98,10 +102,11 @@ Values lower_repeat(const op::Repeat& p, Inputs& in) {
 }  // namespace
 
 void add_layout_ops(Registry& ops) {
-  ops.add(op::transpose, {.doc = "Reorders the axes.",
-                          .params = {param(&op::Transpose::axes, "axes", "The new order; reversed by default.")},
-                          .infer = infer_permuted<op::Transpose>,
-                          .lower = lower_permuted<op::Transpose>});
+  ops.add(op::transpose,
+          {.doc = "Reorders the axes.",
+           .params = {param(&op::Transpose::axes, "axes", "The new order; reversed by default.")},
+           .infer = infer_permuted<op::Transpose>,
+           .lower = lower_permuted<op::Transpose>});
   ops.add(op::swap_axes, {.aliases = {"swapaxes"},
                           .doc = "Exchanges two axes.",
                           .params = {param(&op::SwapAxis::dim1, "dim1", "One axis."),
@@ -116,15 +121,21 @@ void add_layout_ops(Registry& ops) {
                        .infer = infer_concat,
                        .lower = lower_concat});
   ops.add(op::broadcast_to, {.doc = "Repeats axes of extent 1.",
-                             .params = {param(&op::BroadcastTo::shape, "shape", "The result's shape; 0 keeps an extent.")},
+                             .params = {param(&op::BroadcastTo::shape, "shape",
+                                              "The result's shape; 0 keeps an extent.")},
                              .lower = lower_broadcast_to});
-  ops.add(op::tile, {.doc = "Repeats the whole array.",
-                     .params = {required(&op::Tile::reps, "reps", "The copies along each of the last axes.").at_least(1)},
-                     .lower = lower_tile});
-  ops.add(op::repeat, {.doc = "Repeats each element.",
-                       .params = {required(&op::Repeat::repeats, "repeats", "The copies of each element.").at_least(0),
-                                  param(&op::Repeat::axis, "axis", "The axis; by default that of the flattened array.")},
-                       .lower = lower_repeat});
+  ops.add(op::tile,
+          {.doc = "Repeats the whole array.",
+           .params = {required(&op::Tile::reps, "reps", "The copies along each of the last axes.")
+                          .at_least(1)},
+           .lower = lower_tile});
+  ops.add(
+      op::repeat,
+      {.doc = "Repeats each element.",
+       .params =
+           {required(&op::Repeat::repeats, "repeats", "The copies of each element.").at_least(0),
+            param(&op::Repeat::axis, "axis", "The axis; by default that of the flattened array.")},
+       .lower = lower_repeat});
 }
 
 }  // namespace emmex::ops

@@ -30,13 +30,16 @@ void infer_softmax_output(const SoftmaxOutput& p, Shapes& s) {
   if (!s[0].has_rank() || s[0] == s[1]) return;
   const Shape view = rows_classes_positions(p, s[0]);
   if (s[1].is_known() && (!view.is_known() || s[1].size() == view.without(1).size())) return;
-  s.unify(1, p.multi_output ? view.without(1) : s[0].rank() > 1 ? s[0].without(s[0].rank() - 1) : Shape{view[0]});
+  s.unify(1, p.multi_output    ? view.without(1)
+             : s[0].rank() > 1 ? s[0].without(s[0].rank() - 1)
+                               : Shape{view[0]});
 }
 
 Value cross_entropy_gradient(const SoftmaxOutput& p, Value output, Value labels) {
   const Shape view = rows_classes_positions(p, output.shape());
   if (labels.shape().size() != view.without(1).size()) {
-    fail("label is {}, but the gradient of data {} needs {} labels", labels.shape(), output.shape(), view.without(1).size());
+    fail("label is {}, but the gradient of data {} needs {} labels", labels.shape(), output.shape(),
+         view.without(1).size());
   }
   const Value y = reshape(output, view);
   const Value classes = reshape(trunc(cast(labels, y.dtype())), view.with(1, 1));
@@ -46,18 +49,22 @@ Value cross_entropy_gradient(const SoftmaxOutput& p, Value output, Value labels)
   const Value is_valid = not_equal(classes, p.ignore_label);
   if (p.use_ignore) grad = where(is_valid, grad, 0);
   if (p.normalization == Normalization::kValid) return grad / count_of(is_valid, y.dtype());
-  return grad / (as_divisor(view[2]) * (p.normalization == Normalization::kBatch ? as_divisor(view[0]) : 1));
+  return grad / (as_divisor(view[2]) *
+                 (p.normalization == Normalization::kBatch ? as_divisor(view[0]) : 1));
 }
 
 Values lower_softmax_output(const SoftmaxOutput& p, Inputs& in) {
   const Shape& shape = in[0].shape();
-  const Value y = p.multi_output ? softmax(in[0], 1)
-                                 : reshape(softmax(reshape(in[0], rows_classes_positions(p, shape).without(2)), 1), shape);
+  const Value y =
+      p.multi_output
+          ? softmax(in[0], 1)
+          : reshape(softmax(reshape(in[0], rows_classes_positions(p, shape).without(2)), 1), shape);
   const auto rule = [p](const Values& operands, Value result, Value arriving) {
     const Value output = widened(result);
     const Value labels = operands[1];
-    Value grad = labels.shape() == output.shape() ? output - cast(labels, output.dtype())
-                                                  : reshape(cross_entropy_gradient(p, output, labels), output.shape());
+    Value grad = labels.shape() == output.shape()
+                     ? output - cast(labels, output.dtype())
+                     : reshape(cross_entropy_gradient(p, output, labels), output.shape());
     if (p.out_grad) grad = grad * widened(arriving);
     return Values{cast(grad * p.grad_scale, result.dtype())};
   };
@@ -80,20 +87,23 @@ void add_regression(Registry& ops, op::Function<RegressionOutput> name, std::str
     };
     return Values{starting_gradient(predict(in[0]), in.values(), rule)};
   };
-  ops.add(name, {.doc = doc,
-                 .inputs = {"data", label("label")},
-                 .params = {param(&RegressionOutput::grad_scale, "grad_scale", "Scales the gradient.")},
-                 .infer = infer_regression,
-                 .types = label_types,
-                 .lower = lower});
+  ops.add(name,
+          {.doc = doc,
+           .inputs = {"data", label("label")},
+           .params = {param(&RegressionOutput::grad_scale, "grad_scale", "Scales the gradient.")},
+           .infer = infer_regression,
+           .types = label_types,
+           .lower = lower});
 }
 
 Values lower_make_loss(const MakeLoss& p, Inputs& in) {
   const auto rule = [p](const Values& /*operands*/, Value result, Value /*arriving*/) {
     const Value loss = widened(result);
     Value grad = full_like(loss, p.grad_scale);
-    if (p.normalization == Normalization::kBatch) grad = grad / as_divisor(flattened(loss.shape())[0]);
-    if (p.normalization == Normalization::kValid) grad = grad / count_of(loss > p.valid_thresh, loss.dtype());
+    if (p.normalization == Normalization::kBatch)
+      grad = grad / as_divisor(flattened(loss.shape())[0]);
+    if (p.normalization == Normalization::kValid)
+      grad = grad / count_of(loss > p.valid_thresh, loss.dtype());
     return Values{cast(grad, result.dtype())};
   };
   return {starting_gradient(in[0], {in[0]}, rule)};
@@ -112,28 +122,33 @@ Values lower_cross_entropy(const op::NoOptions& /*p*/, Inputs& in) {
 
 template <class Options>
 Param normalization_param(Normalization Options::* member) {
-  return param(member, "normalization", "Divides the gradient by the batch size, by nothing, or by the valid items.")
+  return param(member, "normalization",
+               "Divides the gradient by the batch size, by nothing, or by the valid items.")
       .one_of({"batch", "null", "valid"});
 }
 
 void add_softmax_output(Registry& ops) {
   using P = SoftmaxOutput;
-  ops.add(op::softmax_output,
-          {.aliases = {"Softmax"},
-           .doc = "Gives softmax, and sends back the gradient of its cross entropy with the labels.",
-           .inputs = {"data", label("label")},
-           .params = {param(&P::grad_scale, "grad_scale", "Scales the gradient."),
-                      param(&P::ignore_label, "ignore_label", "The label that use_ignore leaves out."),
-                      param(&P::multi_output, "multi_output", "Classify each position, along axis 1."),
-                      param(&P::use_ignore, "use_ignore", "Give no gradient where the label is ignore_label."),
-                      param(&P::preserve_shape, "preserve_shape", "Classify along the last axis."),
-                      normalization_param(&P::normalization),
-                      param(&P::out_grad, "out_grad", "Multiply by the output's gradient."),
-                      param(&P::smooth_alpha, "smooth_alpha", "The share of each label spread over the other classes.")
-                          .at_least(0).at_most(1)},
-           .infer = infer_softmax_output,
-           .types = label_types,
-           .lower = lower_softmax_output});
+  ops.add(
+      op::softmax_output,
+      {.aliases = {"Softmax"},
+       .doc = "Gives softmax, and sends back the gradient of its cross entropy with the labels.",
+       .inputs = {"data", label("label")},
+       .params = {param(&P::grad_scale, "grad_scale", "Scales the gradient."),
+                  param(&P::ignore_label, "ignore_label", "The label that use_ignore leaves out."),
+                  param(&P::multi_output, "multi_output", "Classify each position, along axis 1."),
+                  param(&P::use_ignore, "use_ignore",
+                        "Give no gradient where the label is ignore_label."),
+                  param(&P::preserve_shape, "preserve_shape", "Classify along the last axis."),
+                  normalization_param(&P::normalization),
+                  param(&P::out_grad, "out_grad", "Multiply by the output's gradient."),
+                  param(&P::smooth_alpha, "smooth_alpha",
+                        "The share of each label spread over the other classes.")
+                      .at_least(0)
+                      .at_most(1)},
+       .infer = infer_softmax_output,
+       .types = label_types,
+       .lower = lower_softmax_output});
 }
 
 }  // namespace
@@ -142,23 +157,28 @@ void add_loss_ops(Registry& ops) {
   const auto same = [](Value x) { return x; };
   add_softmax_output(ops);
   add_regression(ops, op::linear_regression_output,
-                 "Gives the data, and sends back the gradient of half the mean squared error.", same, same);
+                 "Gives the data, and sends back the gradient of half the mean squared error.",
+                 same, same);
   add_regression(ops, op::logistic_regression_output,
-                 "Gives the sigmoid, and sends back the gradient of the mean logistic loss.", ir::sigmoid, same);
+                 "Gives the sigmoid, and sends back the gradient of the mean logistic loss.",
+                 ir::sigmoid, same);
   add_regression(ops, op::mae_regression_output,
-                 "Gives the data, and sends back the gradient of the mean absolute error.", same, ir::sign);
-  ops.add(op::make_loss,
-          {.doc = "Gives the data, and treats its sum as the loss.",
-           .params = {param(&MakeLoss::grad_scale, "grad_scale", "Scales the gradient."),
-                      param(&MakeLoss::valid_thresh, "valid_thresh", "Items above it count as valid."),
-                      normalization_param(&MakeLoss::normalization)},
-           .infer = same_shapes,
-           .lower = lower_make_loss});
-  ops.add(op::softmax_cross_entropy, {.doc = "The cross entropy of each row's softmax with its label, summed.",
-                                      .inputs = {"data", "label"},
-                                      .infer = infer_cross_entropy,
-                                      .types = label_types,
-                                      .lower = lower_cross_entropy});
+                 "Gives the data, and sends back the gradient of the mean absolute error.", same,
+                 ir::sign);
+  ops.add(
+      op::make_loss,
+      {.doc = "Gives the data, and treats its sum as the loss.",
+       .params = {param(&MakeLoss::grad_scale, "grad_scale", "Scales the gradient."),
+                  param(&MakeLoss::valid_thresh, "valid_thresh", "Items above it count as valid."),
+                  normalization_param(&MakeLoss::normalization)},
+       .infer = same_shapes,
+       .lower = lower_make_loss});
+  ops.add(op::softmax_cross_entropy,
+          {.doc = "The cross entropy of each row's softmax with its label, summed.",
+           .inputs = {"data", "label"},
+           .infer = infer_cross_entropy,
+           .types = label_types,
+           .lower = lower_cross_entropy});
 }
 
 }  // namespace emmex::ops

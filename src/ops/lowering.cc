@@ -28,7 +28,8 @@ Lowered lower_checked(const Call& call, Environment& environment, const ir::Valu
   Lowered lowered = {call.op->lower(call.options.get(), inputs), inputs.updates()};
   for (int i = 0; i < std::ssize(lowered.outputs); ++i) {
     const ir::Value output = lowered.outputs[i];
-    expect(merged(shapes[shapes.output(i)], output.shape()) && types[types.output(i)] == output.dtype(),
+    expect(merged(shapes[shapes.output(i)], output.shape()) &&
+               types[types.output(i)] == output.dtype(),
            "an operator's lowering agrees with its rules");
   }
   return lowered;
@@ -75,7 +76,8 @@ void check_input_count(const Call& call, std::size_t count) {
   if (count == inputs.size()) return;
   std::string names;
   for (const Input& input : inputs) names += (names.empty() ? "" : ", ") + input.name;
-  fail("it takes {} input{} ({}), but got {}", inputs.size(), inputs.size() == 1 ? "" : "s", names, count);
+  fail("it takes {} input{} ({}), but got {}", inputs.size(), inputs.size() == 1 ? "" : "s", names,
+       count);
 }
 
 Lowered lower(const Call& call, const std::string& place, Environment& environment,

@@ -50,10 +50,11 @@ Values lower_dot(const Dot& p, Inputs& in) {
   const Factor a = factor_of(in[0], p.transpose_a);
   const Factor b = factor_of(in[1], !p.transpose_b);
   if (a.matrix.shape()[1] != b.matrix.shape()[1]) {
-    fail("lhs {} and rhs {} differ in the axis to sum over: {} against {}", in[0].shape(), in[1].shape(),
-         a.matrix.shape()[1], b.matrix.shape()[1]);
+    fail("lhs {} and rhs {} differ in the axis to sum over: {} against {}", in[0].shape(),
+         in[1].shape(), a.matrix.shape()[1], b.matrix.shape()[1]);
   }
-  return {reshape(matmul(a.matrix, swap_last_axes(b.matrix)), at_least_vector(a.kept.followed_by(b.kept)))};
+  return {reshape(matmul(a.matrix, swap_last_axes(b.matrix)),
+                  at_least_vector(a.kept.followed_by(b.kept)))};
 }
 
 Values lower_batch_dot(const Dot& p, Inputs& in) {
@@ -61,32 +62,39 @@ Values lower_batch_dot(const Dot& p, Inputs& in) {
   if (in[0].rank() < 3 || in[1].rank() < 3) {
     fail("lhs {} and rhs {} must have at least 3 axes", in[0].shape(), in[1].shape());
   }
-  return {matmul(p.transpose_a ? swap_last_axes(in[0]) : in[0], p.transpose_b ? swap_last_axes(in[1]) : in[1])};
+  return {matmul(p.transpose_a ? swap_last_axes(in[0]) : in[0],
+                 p.transpose_b ? swap_last_axes(in[1]) : in[1])};
 }
 
-void add_product(Registry& ops, op::Function<Dot> name, std::string_view doc, Values (*lower)(const Dot&, Inputs&)) {
-  ops.add(name, {.doc = doc,
-                 .inputs = {"lhs", "rhs"},
-                 .params = {param(&Dot::transpose_a, "transpose_a", "Transpose lhs first."),
-                            param(&Dot::transpose_b, "transpose_b", "Transpose rhs first."),
-                            param(&Dot::forward_stype, "forward_stype", "The result's storage type.")
-                                .one_of({"csr", "default", "row_sparse"})},
-                 .lower = lower});
+void add_product(Registry& ops, op::Function<Dot> name, std::string_view doc,
+                 Values (*lower)(const Dot&, Inputs&)) {
+  ops.add(name,
+          {.doc = doc,
+           .inputs = {"lhs", "rhs"},
+           .params = {param(&Dot::transpose_a, "transpose_a", "Transpose lhs first."),
+                      param(&Dot::transpose_b, "transpose_b", "Transpose rhs first."),
+                      param(&Dot::forward_stype, "forward_stype", "The result's storage type.")
+                          .one_of({"csr", "default", "row_sparse"})},
+           .lower = lower});
 }
 
 }  // namespace
 
 void add_matrix_ops(Registry& ops) {
-  add_product(ops, op::dot, "Sums products over the last axis of lhs and the first of rhs.", lower_dot);
-  add_product(ops, op::batch_dot, "Multiplies the matrices in the last two axes, pair by pair.", lower_batch_dot);
-  ops.add(op::fully_connected,
-          {.doc = "Multiplies data by the transposed weight and adds the bias.",
-           .inputs = {"data", weight("weight"), unless(&Dense::no_bias, weight("bias"))},
-           .params = {required(&Dense::num_hidden, "num_hidden", "Width of the output.").at_least(1),
-                      param(&Dense::no_bias, "no_bias", "Leave the bias input out."),
-                      param(&Dense::flatten, "flatten", "First merge all axes but the batch into one.")},
-           .infer = infer_dense,
-           .lower = lower_dense});
+  add_product(ops, op::dot, "Sums products over the last axis of lhs and the first of rhs.",
+              lower_dot);
+  add_product(ops, op::batch_dot, "Multiplies the matrices in the last two axes, pair by pair.",
+              lower_batch_dot);
+  ops.add(
+      op::fully_connected,
+      {.doc = "Multiplies data by the transposed weight and adds the bias.",
+       .inputs = {"data", weight("weight"), unless(&Dense::no_bias, weight("bias"))},
+       .params = {required(&Dense::num_hidden, "num_hidden", "Width of the output.").at_least(1),
+                  param(&Dense::no_bias, "no_bias", "Leave the bias input out."),
+                  param(&Dense::flatten, "flatten",
+                        "First merge all axes but the batch into one.")},
+       .infer = infer_dense,
+       .lower = lower_dense});
 }
 
 }  // namespace emmex::ops

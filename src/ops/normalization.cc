@@ -43,7 +43,8 @@ Values lower_batch_norm(const BatchNorm& p, Inputs& in) {
     const Value mean = stop_gradient(in[kMovingMean]);
     const Value inverse_deviation = 1 / sqrt(stop_gradient(in[kMovingVariance]) + p.eps);
     const Value scale = gamma * inverse_deviation;
-    return {cast(x * spread(scale) + spread(in[2] - mean * scale), in[0].dtype()), mean, inverse_deviation};
+    return {cast(x * spread(scale) + spread(in[2] - mean * scale), in[0].dtype()), mean,
+            inverse_deviation};
   }
   const Values results = x.graph().add_node(ir::Normalize{ir::other_axes(x.rank(), {axis}), p.eps},
                                             {x, spread(gamma), spread(in[2])});
@@ -71,7 +72,8 @@ void infer_layer_norm(const LayerNorm& p, Shapes& s) {
 Values lower_layer_norm(const LayerNorm& p, Inputs& in) {
   const int axis = checked_axis(p.axis, in[0].shape());
   const auto spread = [&](Value vector) { return along_axis(widened(vector), axis, in[0].rank()); };
-  Values results = in.graph().add_node(ir::Normalize{{axis}, p.eps}, {widened(in[0]), spread(in[1]), spread(in[2])});
+  Values results = in.graph().add_node(ir::Normalize{{axis}, p.eps},
+                                       {widened(in[0]), spread(in[1]), spread(in[2])});
   results[2] = sqrt(results[2] + p.eps);
   for (Value& result : results) result = cast(result, in[0].dtype());
   return results;
@@ -92,30 +94,37 @@ Values lower_lrn(const LRN& p, Inputs& in) {
   if (x.rank() < 3) fail("data is {}, but needs a batch, channels and positions", x.shape());
   const Shape planes = {x.shape()[0], 1, x.shape()[1], x.shape().axes(2, x.rank()).size()};
   const Shape padding = {p.nsize / 2, 0};
-  const ir::Pool neighbours = {ir::Reduction::kSum, {{p.nsize, 1}, {1, 1}, {1, 1}, padding, padding}};
+  const ir::Pool neighbours = {ir::Reduction::kSum,
+                               {{p.nsize, 1}, {1, 1}, {1, 1}, padding, padding}};
   const Value energy = reshape(ir::apply(neighbours, {reshape(square(x), planes)}), x.shape());
   const Value base = p.knorm + energy * (p.alpha / static_cast<double>(p.nsize));
   return {cast(x * ir::pow(base, -p.beta), in[0].dtype())};
 }
 
 void add_batch_norm(Registry& ops) {
-  ops.add(op::batch_norm,
-          {.doc = "Normalises each channel: by the batch in training, else by the moving statistics.",
-           .inputs = {"data", weight("gamma"), weight("beta"), state("moving_mean", R"(["zero", {}])"),
-                      state("moving_var", R"(["one", {}])")},
-           .outputs = batch_norm_outputs,
-           .params = {param(&BatchNorm::eps, "eps", "Added to the variance."),
-                      param(&BatchNorm::momentum, "momentum", "The share of the moving statistics that a step keeps."),
-                      param(&BatchNorm::fix_gamma, "fix_gamma", "Count gamma as 1, whatever it holds."),
-                      param(&BatchNorm::use_global_stats, "use_global_stats", "Use the moving statistics in training too."),
-                      param(&BatchNorm::output_mean_var, "output_mean_var", "Also give the mean and one over the deviation."),
-                      param(&BatchNorm::axis, "axis", "The channels' axis."),
-                      param(&BatchNorm::cudnn_off, "cudnn_off", kNoEffect),
-                      param(&BatchNorm::min_calib_range, "min_calib_range", "Matters only to quantization."),
-                      param(&BatchNorm::max_calib_range, "max_calib_range", "Matters only to quantization.")},
-           .infer = infer_batch_norm,
-           .types = batch_norm_types,
-           .lower = lower_batch_norm});
+  ops.add(
+      op::batch_norm,
+      {.doc = "Normalises each channel: by the batch in training, else by the moving statistics.",
+       .inputs = {"data", weight("gamma"), weight("beta"), state("moving_mean", R"(["zero", {}])"),
+                  state("moving_var", R"(["one", {}])")},
+       .outputs = batch_norm_outputs,
+       .params = {param(&BatchNorm::eps, "eps", "Added to the variance."),
+                  param(&BatchNorm::momentum, "momentum",
+                        "The share of the moving statistics that a step keeps."),
+                  param(&BatchNorm::fix_gamma, "fix_gamma", "Count gamma as 1, whatever it holds."),
+                  param(&BatchNorm::use_global_stats, "use_global_stats",
+                        "Use the moving statistics in training too."),
+                  param(&BatchNorm::output_mean_var, "output_mean_var",
+                        "Also give the mean and one over the deviation."),
+                  param(&BatchNorm::axis, "axis", "The channels' axis."),
+                  param(&BatchNorm::cudnn_off, "cudnn_off", kNoEffect),
+                  param(&BatchNorm::min_calib_range, "min_calib_range",
+                        "Matters only to quantization."),
+                  param(&BatchNorm::max_calib_range, "max_calib_range",
+                        "Matters only to quantization.")},
+       .infer = infer_batch_norm,
+       .types = batch_norm_types,
+       .lower = lower_batch_norm});
 }
 
 }  // namespace
@@ -128,29 +137,35 @@ void add_normalization_ops(Registry& ops) {
            .outputs = layer_norm_outputs,
            .params = {param(&LayerNorm::axis, "axis", "The axis to normalise."),
                       param(&LayerNorm::eps, "eps", "Added to the variance."),
-                      param(&LayerNorm::output_mean_var, "output_mean_var", "Also give the mean and the deviation.")},
+                      param(&LayerNorm::output_mean_var, "output_mean_var",
+                            "Also give the mean and the deviation.")},
            .infer = infer_layer_norm,
            .types = floating_types,
            .lower = lower_layer_norm});
-  ops.add(op::l2_normalization,
-          {.doc = "Divides by the Euclidean norm.",
-           .outputs = [](const L2Normalization&) { return std::vector<Output>{{"output"}, {"norm", true}}; },
-           .params = {param(&L2Normalization::eps, "eps", "Added to the sum of squares."),
-                      param(&L2Normalization::mode, "mode", "The norm's axes: the channels, all but the batch, or the positions.")
-                          .one_of({"channel", "instance", "spatial"})},
-           .infer = shape_of_data,
-           .types = floating_types,
-           .lower = lower_l2});
-  ops.add(op::lrn,
-          {.doc = "Divides by (knorm + alpha * the mean square of neighbouring channels) ^ beta.",
-           .outputs = [](const LRN&) { return std::vector<Output>{{"output"}, {"tmp_norm", true}}; },
-           .params = {param(&LRN::alpha, "alpha", "The weight of the mean square."),
-                      param(&LRN::beta, "beta", "The divisor's exponent."),
-                      param(&LRN::knorm, "knorm", "The divisor's constant term."),
-                      required(&LRN::nsize, "nsize", "The odd number of channels in the window.").at_least(1)},
-           .infer = same_shapes,
-           .types = floating_types,
-           .lower = lower_lrn});
+  ops.add(
+      op::l2_normalization,
+      {.doc = "Divides by the Euclidean norm.",
+       .outputs =
+           [](const L2Normalization&) { return std::vector<Output>{{"output"}, {"norm", true}}; },
+       .params = {param(&L2Normalization::eps, "eps", "Added to the sum of squares."),
+                  param(&L2Normalization::mode, "mode",
+                        "The norm's axes: the channels, all but the batch, or the positions.")
+                      .one_of({"channel", "instance", "spatial"})},
+       .infer = shape_of_data,
+       .types = floating_types,
+       .lower = lower_l2});
+  ops.add(
+      op::lrn,
+      {.doc = "Divides by (knorm + alpha * the mean square of neighbouring channels) ^ beta.",
+       .outputs = [](const LRN&) { return std::vector<Output>{{"output"}, {"tmp_norm", true}}; },
+       .params = {param(&LRN::alpha, "alpha", "The weight of the mean square."),
+                  param(&LRN::beta, "beta", "The divisor's exponent."),
+                  param(&LRN::knorm, "knorm", "The divisor's constant term."),
+                  required(&LRN::nsize, "nsize", "The odd number of channels in the window.")
+                      .at_least(1)},
+       .infer = same_shapes,
+       .types = floating_types,
+       .lower = lower_lrn});
 }
 
 }  // namespace emmex::ops

@@ -48,7 +48,8 @@ Values lower_sgd(const SgdUpdate& /*p*/, Inputs& in) {
 
 Values lower_sgd_momentum(const SgdMomUpdate& /*p*/, Inputs& in) {
   const Step<SgdMomUpdate> step(in);
-  return step.weight_plus(step.stored(2, step.input(2) * step.number(&SgdMomUpdate::momentum) + descent(step)));
+  return step.weight_plus(
+      step.stored(2, step.input(2) * step.number(&SgdMomUpdate::momentum) + descent(step)));
 }
 
 // Unlike SGD, MXNet's Adam clips the decay too.
@@ -62,31 +63,45 @@ Values lower_adam(const AdamUpdate& /*p*/, Inputs& in) {
   const Value grad = step.clipped(step.scaled_gradient() + step.decay());
   const Value mean = averaged(2, &P::beta1, grad);
   const Value variance = averaged(3, &P::beta2, square(grad));
-  return step.weight_plus(-step.number(&P::lr) * mean / (sqrt(variance) + step.number(&P::epsilon)));
+  return step.weight_plus(-step.number(&P::lr) * mean /
+                          (sqrt(variance) + step.number(&P::epsilon)));
 }
 
 template <class P>
-void add_update(Registry& ops, op::Function<P> name, std::string_view doc, const std::vector<const char*>& states,
-                std::vector<Param> params, Values (*lower)(const P&, Inputs&)) {
+void add_update(Registry& ops, op::Function<P> name, std::string_view doc,
+                const std::vector<const char*>& states, std::vector<Param> params,
+                Values (*lower)(const P&, Inputs&)) {
   std::vector<InputRule> inputs = {"weight", "grad"};
   for (const char* state_name : states) inputs.emplace_back(state(state_name));
   params.insert(params.begin(), required(&P::lr, "lr", "The learning rate.").at_launch());
-  params.insert(params.end(),
-                {param(&P::wd, "wd", "The weight's share that is added to the gradient.").at_launch(),
-                 param(&P::rescale_grad, "rescale_grad", "Scales the gradient first.").at_launch(),
-                 param(&P::clip_gradient, "clip_gradient", "Limits the gradient's size, unless negative.").at_launch(),
-                 param(&P::lazy_update, "lazy_update", "Matters only to sparse gradients.")});
-  ops.add(name, {.doc = doc, .inputs = inputs, .params = params, .infer = same_shapes, .types = floating_types, .lower = lower});
+  params.insert(
+      params.end(),
+      {param(&P::wd, "wd", "The weight's share that is added to the gradient.").at_launch(),
+       param(&P::rescale_grad, "rescale_grad", "Scales the gradient first.").at_launch(),
+       param(&P::clip_gradient, "clip_gradient", "Limits the gradient's size, unless negative.")
+           .at_launch(),
+       param(&P::lazy_update, "lazy_update", "Matters only to sparse gradients.")});
+  ops.add(name, {.doc = doc,
+                 .inputs = inputs,
+                 .params = params,
+                 .infer = same_shapes,
+                 .types = floating_types,
+                 .lower = lower});
 }
 
 }  // namespace
 
 void add_optimizer_ops(Registry& ops) {
-  add_update(ops, op::sgd_update, "The weight after a step of gradient descent.", {}, {}, lower_sgd);
-  add_update(ops, op::sgd_mom_update, "The weight after a step of gradient descent with momentum.", {"mom"},
-             {param(&SgdMomUpdate::momentum, "momentum", "The share of the last step that carries on.").at_launch()},
-             lower_sgd_momentum);
-  add_update(ops, op::adam_update, "The weight after a step of Adam, without bias correction.", {"mean", "var"},
+  add_update(ops, op::sgd_update, "The weight after a step of gradient descent.", {}, {},
+             lower_sgd);
+  add_update(
+      ops, op::sgd_mom_update, "The weight after a step of gradient descent with momentum.",
+      {"mom"},
+      {param(&SgdMomUpdate::momentum, "momentum", "The share of the last step that carries on.")
+           .at_launch()},
+      lower_sgd_momentum);
+  add_update(ops, op::adam_update, "The weight after a step of Adam, without bias correction.",
+             {"mean", "var"},
              {param(&AdamUpdate::beta1, "beta1", "The decay of the mean.").at_launch(),
               param(&AdamUpdate::beta2, "beta2", "The decay of the mean square.").at_launch(),
               param(&AdamUpdate::epsilon, "epsilon", "Added to the divisor.").at_launch()},

@@ -53,13 +53,27 @@ std::string format_optional_tuple(const OptionalTuple& items) {
 
 void parse_value(const Param& param, std::string_view text, void* value) {
   switch (param.kind) {
-    case Kind::kBool: as<bool>(value) = parse_bool(text); break;
-    case Kind::kInteger: as<std::int64_t>(value) = parse_integer(text); break;
-    case Kind::kReal: as<double>(value) = parse_real(text); break;
-    case Kind::kString: as<std::string>(value) = text; break;
-    case Kind::kShape: as<Shape>(value) = text == "None" ? Shape() : parse_shape(text); break;
-    case Kind::kOptionalTuple: as<OptionalTuple>(value) = parse_optional_tuple(text); break;
-    case Kind::kDType: as<DType>(value) = dtype_named(text); break;
+    case Kind::kBool:
+      as<bool>(value) = parse_bool(text);
+      break;
+    case Kind::kInteger:
+      as<std::int64_t>(value) = parse_integer(text);
+      break;
+    case Kind::kReal:
+      as<double>(value) = parse_real(text);
+      break;
+    case Kind::kString:
+      as<std::string>(value) = text;
+      break;
+    case Kind::kShape:
+      as<Shape>(value) = text == "None" ? Shape() : parse_shape(text);
+      break;
+    case Kind::kOptionalTuple:
+      as<OptionalTuple>(value) = parse_optional_tuple(text);
+      break;
+    case Kind::kDType:
+      as<DType>(value) = dtype_named(text);
+      break;
     case Kind::kChoice: {
       const auto found = std::ranges::find(param.choices, text);
       if (found == param.choices.end()) fail("'{}' is not one of {}", text, listed(param.choices));
@@ -132,14 +146,22 @@ std::string Param::format(const void* options) const {
   const void* const value = value_in(options);
   if (value == nullptr) return "None";
   switch (kind) {
-    case Kind::kBool: return as<bool>(value) ? "True" : "False";
-    case Kind::kInteger: return std::to_string(as<std::int64_t>(value));
-    case Kind::kReal: return text("{}", as<double>(value));
-    case Kind::kString: return as<std::string>(value);
-    case Kind::kShape: return to_string(as<Shape>(value));
-    case Kind::kOptionalTuple: return format_optional_tuple(as<OptionalTuple>(value));
-    case Kind::kDType: return std::string(name_of(as<DType>(value)));
-    default: return std::string(choices.at(choice_in(value)));
+    case Kind::kBool:
+      return as<bool>(value) ? "True" : "False";
+    case Kind::kInteger:
+      return std::to_string(as<std::int64_t>(value));
+    case Kind::kReal:
+      return text("{}", as<double>(value));
+    case Kind::kString:
+      return as<std::string>(value);
+    case Kind::kShape:
+      return to_string(as<Shape>(value));
+    case Kind::kOptionalTuple:
+      return format_optional_tuple(as<OptionalTuple>(value));
+    case Kind::kDType:
+      return std::string(name_of(as<DType>(value)));
+    default:
+      return std::string(choices.at(choice_in(value)));
   }
 }
 
@@ -148,13 +170,19 @@ void Param::append_key(const void* options, std::string& key) const {
   if (is_nullable) append_to_key(key, value != nullptr);
   if (value == nullptr || is_fed_at_launch) return;
   switch (kind) {
-    case Kind::kBool: return append_to_key(key, as<bool>(value));
-    case Kind::kInteger: return append_to_key(key, as<std::int64_t>(value));
-    case Kind::kReal: return append_to_key(key, as<double>(value));
-    case Kind::kShape: return append_to_key(key, as<Shape>(value));
+    case Kind::kBool:
+      return append_to_key(key, as<bool>(value));
+    case Kind::kInteger:
+      return append_to_key(key, as<std::int64_t>(value));
+    case Kind::kReal:
+      return append_to_key(key, as<double>(value));
+    case Kind::kShape:
+      return append_to_key(key, as<Shape>(value));
     case Kind::kDType:
-    case Kind::kChoice: return append_to_key(key, choice_in(value));
-    default: break;
+    case Kind::kChoice:
+      return append_to_key(key, choice_in(value));
+    default:
+      break;
   }
   const std::string spelt = format(options);
   append_to_key(key, spelt.size());

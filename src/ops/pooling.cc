@@ -28,8 +28,10 @@ ir::Window window_for(const Pooling& p, const Shape& data) {
     if (data[axis + 2] < 0) continue;
     const std::int64_t stride = window.stride[axis];
     const std::int64_t room = data[axis + 2] + (2 * window.pad_begin[axis]) - window.size[axis];
-    const std::int64_t steps = is_same ? (data[axis + 2] - 1) / stride : (room + stride - 1) / stride;
-    if (is_same || room > -stride) window.pad_end[axis] += std::max<std::int64_t>((steps * stride) - room, 0);
+    const std::int64_t steps =
+        is_same ? (data[axis + 2] - 1) / stride : (room + stride - 1) / stride;
+    if (is_same || room > -stride)
+      window.pad_end[axis] += std::max<std::int64_t>((steps * stride) - room, 0);
   }
   return window;
 }
@@ -77,7 +79,8 @@ Value lp_norms(const Pooling& p, const ir::Window& window, Value x) {
 
 Value pooled(const Pooling& p, Value data) {
   const ir::Window window = window_for(p, data.shape());
-  if (p.pool_type == PoolType::kMax) return ir::apply(ir::Pool{ir::Reduction::kMax, window}, {data});
+  if (p.pool_type == PoolType::kMax)
+    return ir::apply(ir::Pool{ir::Reduction::kMax, window}, {data});
   const Value x = is_floating(data.dtype()) ? widened(data) : cast(data, DType::kFloat64);
   if (p.pool_type == PoolType::kLp) return lp_norms(p, window, x);
   const Value total = window_sums(p, window, x);
@@ -94,19 +97,21 @@ Values lower_pooling(const Pooling& p, Inputs& in) {
 void add_pooling_ops(Registry& ops) {
   ops.add(op::pooling,
           {.doc = "Reduces each position of a sliding window, channel by channel.",
-           .params = {param(&Pooling::kernel, "kernel", "The window's extents.").at_least(0),
-                      param(&Pooling::pool_type, "pool_type", "The reduction.").one_of({"avg", "lp", "max", "sum"}),
-                      param(&Pooling::global_pool, "global_pool", "Use one window over the whole input."),
-                      param(&Pooling::cudnn_off, "cudnn_off", kNoEffect),
-                      param(&Pooling::pooling_convention, "pooling_convention",
-                            "Whether a last, partial window counts: 'valid' drops it.")
-                          .one_of({"full", "same", "valid"}),
-                      param(&Pooling::stride, "stride", "The window's step; 1 by default.").at_least(1),
-                      param(&Pooling::pad, "pad", "The padding on each side; 0 by default.").at_least(0),
-                      param(&Pooling::p_value, "p_value", "The power for 'lp': 1, 2 or 3."),
-                      param(&Pooling::count_include_pad, "count_include_pad",
-                            "Whether an average counts the padding; it does by default."),
-                      layout_param(&Pooling::layout)},
+           .params =
+               {param(&Pooling::kernel, "kernel", "The window's extents.").at_least(0),
+                param(&Pooling::pool_type, "pool_type", "The reduction.")
+                    .one_of({"avg", "lp", "max", "sum"}),
+                param(&Pooling::global_pool, "global_pool", "Use one window over the whole input."),
+                param(&Pooling::cudnn_off, "cudnn_off", kNoEffect),
+                param(&Pooling::pooling_convention, "pooling_convention",
+                      "Whether a last, partial window counts: 'valid' drops it.")
+                    .one_of({"full", "same", "valid"}),
+                param(&Pooling::stride, "stride", "The window's step; 1 by default.").at_least(1),
+                param(&Pooling::pad, "pad", "The padding on each side; 0 by default.").at_least(0),
+                param(&Pooling::p_value, "p_value", "The power for 'lp': 1, 2 or 3."),
+                param(&Pooling::count_include_pad, "count_include_pad",
+                      "Whether an average counts the padding; it does by default."),
+                layout_param(&Pooling::layout)},
            .infer = infer_pooling,
            .lower = lower_pooling});
 }

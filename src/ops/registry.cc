@@ -10,8 +10,9 @@ const Registry& registry() {
     auto* const ops = new Registry;
     for (const auto add_family :
          {add_activation_ops, add_convolution_ops, add_creation_ops, add_elementwise_ops,
-          add_indexing_ops, add_layout_ops, add_loss_ops, add_matrix_ops, add_normalization_ops, add_optimizer_ops,
-          add_pooling_ops, add_reduction_ops, add_reshape_ops, add_slicing_ops, add_softmax_ops}) {
+          add_indexing_ops, add_layout_ops, add_loss_ops, add_matrix_ops, add_normalization_ops,
+          add_optimizer_ops, add_pooling_ops, add_reduction_ops, add_reshape_ops, add_slicing_ops,
+          add_softmax_ops}) {
       add_family(*ops);
     }
     return ops;
@@ -45,7 +46,8 @@ void Registry::enter(Operator declared, std::vector<InputRule> inputs) {
     op.inputs = [count](const void* p) { return numbered_inputs(*count, p); };
   }
   bool is_new = by_name_.emplace(op.name, &op).second;
-  for (const std::string& alias : op.aliases) is_new = by_name_.emplace(alias, &op).second && is_new;
+  for (const std::string& alias : op.aliases)
+    is_new = by_name_.emplace(alias, &op).second && is_new;
   expect(is_new, "each operator has names of its own");
 }
 

@@ -52,7 +52,8 @@ struct Rule {
   Rule() = default;
   Rule(void (*rule)(Ports&)) : erased([=](const void*, Ports& ports) { rule(ports); }) {}
   Rule(void (*rule)(const Options&, Ports&))
-      : erased([=](const void* p, Ports& ports) { rule(*static_cast<const Options*>(p), ports); }) {}
+      : erased([=](const void* p, Ports& ports) { rule(*static_cast<const Options*>(p), ports); }) {
+  }
 
   std::function<void(const void*, Ports&)> erased;
 };
@@ -82,7 +83,9 @@ class Registry {
  public:
   template <class Options>
   void add(op::Function<Options> function, std::type_identity_t<Declaration<Options>> declaration) {
-    const auto options = [](const void* p) -> const Options& { return *static_cast<const Options*>(p); };
+    const auto options = [](const void* p) -> const Options& {
+      return *static_cast<const Options*>(p);
+    };
     Operator op = {.name = std::string(function.op()),
                    .aliases = std::move(declaration.aliases),
                    .doc = std::string(declaration.doc),

@@ -18,7 +18,8 @@ constexpr std::int64_t kMergeTwo = -3;
 constexpr std::int64_t kSplitInTwo = -4;
 
 Shape reversed(const Shape& shape) {
-  return Shape(std::vector(std::reverse_iterator(shape.end()), std::reverse_iterator(shape.begin())));
+  return Shape(
+      std::vector(std::reverse_iterator(shape.end()), std::reverse_iterator(shape.begin())));
 }
 
 // Gives the only unknown extent, if there is just one, the value that makes that many elements.
@@ -47,16 +48,19 @@ Shape decoded(const Shape& codes, const Shape& data) {
     } else if (codes[i] == kMergeTwo) {
       result.push_back(Shape{take(), take()}.size());
     } else if (codes[i] == kSplitInTwo) {
-      if (i + 2 >= codes.rank() || std::min(codes[i + 1], codes[i + 2]) < kInfer || std::max(codes[i + 1], codes[i + 2]) < 1) {
+      if (i + 2 >= codes.rank() || std::min(codes[i + 1], codes[i + 2]) < kInfer ||
+          std::max(codes[i + 1], codes[i + 2]) < 1) {
         fail("in shape {}, -4 needs two extents after it, of which one may be -1", codes);
       }
       const std::int64_t whole = take();
       const Shape parts = completed(codes.axes(i + 1, i + 3), whole);
-      if (whole >= 0 && parts.size() != whole) fail("an axis of {} can't be split into {}", whole, parts);
+      if (whole >= 0 && parts.size() != whole)
+        fail("an axis of {} can't be split into {}", whole, parts);
       result = result.followed_by(parts);
       i += 2;
     } else {
-      if (codes[i] == kInfer && std::exchange(has_inferred, true)) fail("shape {} has more than one -1", codes);
+      if (codes[i] == kInfer && std::exchange(has_inferred, true))
+        fail("shape {} has more than one -1", codes);
       result.push_back(codes[i]);
       ++next;
     }
@@ -66,7 +70,9 @@ Shape decoded(const Shape& codes, const Shape& data) {
 
 // The oldest files give target_shape, in which 0 is the extent to infer.
 Shape requested_shape(const Reshape& p, const Shape& data) {
-  if (p.shape.rank() > 0) return p.reverse ? reversed(decoded(reversed(p.shape), reversed(data))) : decoded(p.shape, data);
+  if (p.shape.rank() > 0)
+    return p.reverse ? reversed(decoded(reversed(p.shape), reversed(data)))
+                     : decoded(p.shape, data);
   if (p.target_shape.rank() == 0) return Shape::unknown();
   Shape codes;
   for (const std::int64_t extent : p.target_shape) codes.push_back(extent == 0 ? kInfer : extent);
@@ -90,7 +96,8 @@ void infer_flatten(Shapes& s) {
 }
 
 void infer_expand_dims(const op::ExpandDims& p, Shapes& s) {
-  if (s[0].has_rank()) s.unify(1, s[0].with_inserted(checked_axis(p.axis, s[0].followed_by({1})), 1));
+  if (s[0].has_rank())
+    s.unify(1, s[0].with_inserted(checked_axis(p.axis, s[0].followed_by({1})), 1));
   if (s[1].rank() > 1) s.unify(0, s[1].without(checked_axis(p.axis, s[1])));
 }
 
@@ -115,23 +122,30 @@ void add_reshape_ops(Registry& ops) {
           {.aliases = {"reshape"},
            .doc = "The same elements under another shape.",
            .params = {param(&Reshape::shape, "shape",
-                            "Extents, or codes: 0 keeps an axis, -1 infers one, -2 keeps the rest, -3 merges two, "
-                            "and -4 splits one into the next two items.").at_least(kSplitInTwo),
+                            "Extents, or codes: 0 keeps an axis, -1 infers one, -2 keeps the rest, "
+                            "-3 merges two, "
+                            "and -4 splits one into the next two items.")
+                          .at_least(kSplitInTwo),
                       param(&Reshape::reverse, "reverse", "Read the codes from the right."),
-                      param(&Reshape::target_shape, "target_shape", "An older form of shape, in which 0 infers.").at_least(0),
-                      param(&Reshape::keep_highest, "keep_highest", "With target_shape, keep the first axis.")},
+                      param(&Reshape::target_shape, "target_shape",
+                            "An older form of shape, in which 0 infers.")
+                          .at_least(0),
+                      param(&Reshape::keep_highest, "keep_highest",
+                            "With target_shape, keep the first axis.")},
            .infer = infer_reshape,
            .lower = lower_reshape<Reshape>});
   ops.add(op::flatten, {.aliases = {"flatten"},
                         .doc = "Merges all axes but the first into one.",
                         .infer = infer_flatten,
                         .lower = lower_reshape<op::NoOptions>});
-  ops.add(op::expand_dims, {.doc = "Inserts an axis of extent 1.",
-                            .params = {required(&op::ExpandDims::axis, "axis", "Its position in the result.")},
-                            .infer = infer_expand_dims,
-                            .lower = lower_reshape<op::ExpandDims>});
+  ops.add(op::expand_dims,
+          {.doc = "Inserts an axis of extent 1.",
+           .params = {required(&op::ExpandDims::axis, "axis", "Its position in the result.")},
+           .infer = infer_expand_dims,
+           .lower = lower_reshape<op::ExpandDims>});
   ops.add(op::squeeze, {.doc = "Removes axes of extent 1.",
-                        .params = {param(&op::Squeeze::axis, "axis", "The axes to remove; by default all that can be.")},
+                        .params = {param(&op::Squeeze::axis, "axis",
+                                         "The axes to remove; by default all that can be.")},
                         .infer = infer_squeeze,
                         .lower = lower_reshape<op::Squeeze>});
 }

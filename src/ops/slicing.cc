@@ -15,7 +15,9 @@ using Bound = std::optional<std::int64_t>;
 
 constexpr std::int64_t kMaxParts = 1 << 20;
 
-Bound item_of(const OptionalTuple& items, int axis) { return axis < std::ssize(items) ? items[axis] : std::nullopt; }
+Bound item_of(const OptionalTuple& items, int axis) {
+  return axis < std::ssize(items) ? items[axis] : std::nullopt;
+}
 
 // An unknown extent stays unknown.
 ir::Slice slice_of(const op::Slice& p, const Shape& data) {
@@ -26,7 +28,8 @@ ir::Slice slice_of(const op::Slice& p, const Shape& data) {
   ir::Slice slice;
   for (int axis = 0; axis < data.rank(); ++axis) {
     const std::int64_t extent = std::max<std::int64_t>(data[axis], 0);
-    const std::int64_t step = std::clamp(item_of(p.step, axis).value_or(1), -extent - 1, extent + 1);
+    const std::int64_t step =
+        std::clamp(item_of(p.step, axis).value_or(1), -extent - 1, extent + 1);
     if (step == 0) fail("the step along axis {} is 0", axis);
     const std::int64_t lowest = step > 0 ? 0 : -1;
     const auto resolved = [&](Bound bound, bool is_upper) {
@@ -35,7 +38,8 @@ ir::Slice slice_of(const op::Slice& p, const Shape& data) {
     };
     const std::int64_t begin = resolved(item_of(p.begin, axis), step < 0);
     const std::int64_t distance = resolved(item_of(p.end, axis), step > 0) - begin;
-    const std::int64_t count = std::max<std::int64_t>((distance + step + (step > 0 ? -1 : 1)) / step, 0);
+    const std::int64_t count =
+        std::max<std::int64_t>((distance + step + (step > 0 ? -1 : 1)) / step, 0);
     slice.begin.push_back(begin);
     slice.step.push_back(step);
     slice.shape.push_back(data[axis] < 0 ? kUnknownExtent : count);
@@ -73,7 +77,8 @@ Values lower_slice_like(const op::SliceLike& p, Inputs& in) {
   if (p.axes.rank() == 0 && x.rank() != in[1].rank()) {
     fail("without axes, data {} and shape_like {} must have one rank", x.shape(), in[1].shape());
   }
-  for (const int axis : p.axes.rank() == 0 ? ir::all_axes(x.rank()) : distinct_axes(p.axes, x.shape())) {
+  for (const int axis :
+       p.axes.rank() == 0 ? ir::all_axes(x.rank()) : distinct_axes(p.axes, x.shape())) {
     x = slice_axis(x, axis, 0, in[1].shape()[checked_axis(axis, in[1].shape())]);
   }
   return {x};
@@ -106,7 +111,8 @@ Values lower_split(const SliceChannel& p, Inputs& in) {
   const std::int64_t extent = in[0].shape()[axis] / p.num_outputs;
   Values parts;
   for (std::int64_t i = 0; i < p.num_outputs; ++i) {
-    parts.push_back(reshape(slice_axis(in[0], axis, i * extent, (i + 1) * extent), in.output_shape()));
+    parts.push_back(
+        reshape(slice_axis(in[0], axis, i * extent, (i + 1) * extent), in.output_shape()));
   }
   return parts;
 }
@@ -121,7 +127,9 @@ Values lower_crop(const Crop& p, Inputs& in) {
   Value x = in[0];
   for (const int i : {0, 1}) {
     const std::int64_t begin = p.center_crop ? (x.shape()[i + 2] - size[i]) / 2 : p.offset[i];
-    x = ir::apply(ir::Slice{Shape::filled(4, 0).with(i + 2, begin), Shape::filled(4, 1), x.shape().with(i + 2, size[i])}, {x});
+    x = ir::apply(ir::Slice{Shape::filled(4, 0).with(i + 2, begin), Shape::filled(4, 1),
+                            x.shape().with(i + 2, size[i])},
+                  {x});
   }
   return {x};
 }
@@ -129,40 +137,49 @@ Values lower_crop(const Crop& p, Inputs& in) {
 }  // namespace
 
 void add_slicing_ops(Registry& ops) {
-  ops.add(op::slice, {.aliases = {"crop"},
-                      .doc = "Takes a range of each of the first axes, as Python's slices do.",
-                      .params = {required(&op::Slice::begin, "begin", "The first index along each axis."),
-                                 required(&op::Slice::end, "end", "The index to stop before."),
-                                 param(&op::Slice::step, "step", "The distance between indices; 1 by default.")},
-                      .infer = infer_slice<op::Slice>,
-                      .lower = lower_slice<op::Slice>});
-  ops.add(op::slice_axis, {.doc = "Takes a range of one axis.",
-                           .params = {required(&SliceAxis::axis, "axis", "The axis."),
-                                      required(&SliceAxis::begin, "begin", "The first index."),
-                                      required(&SliceAxis::end, "end", "The index to stop before, or None.")},
-                           .infer = infer_slice<SliceAxis>,
-                           .lower = lower_slice<SliceAxis>});
-  ops.add(op::slice_like, {.doc = "Cuts the ends off axes, down to another array's extents.",
-                           .inputs = {"data", "shape_like"},
-                           .params = {param(&op::SliceLike::axes, "axes", "The axes to cut; all by default.")},
-                           .types = free_second_type,
-                           .lower = lower_slice_like});
+  ops.add(
+      op::slice,
+      {.aliases = {"crop"},
+       .doc = "Takes a range of each of the first axes, as Python's slices do.",
+       .params = {required(&op::Slice::begin, "begin", "The first index along each axis."),
+                  required(&op::Slice::end, "end", "The index to stop before."),
+                  param(&op::Slice::step, "step", "The distance between indices; 1 by default.")},
+       .infer = infer_slice<op::Slice>,
+       .lower = lower_slice<op::Slice>});
+  ops.add(op::slice_axis,
+          {.doc = "Takes a range of one axis.",
+           .params = {required(&SliceAxis::axis, "axis", "The axis."),
+                      required(&SliceAxis::begin, "begin", "The first index."),
+                      required(&SliceAxis::end, "end", "The index to stop before, or None.")},
+           .infer = infer_slice<SliceAxis>,
+           .lower = lower_slice<SliceAxis>});
+  ops.add(op::slice_like,
+          {.doc = "Cuts the ends off axes, down to another array's extents.",
+           .inputs = {"data", "shape_like"},
+           .params = {param(&op::SliceLike::axes, "axes", "The axes to cut; all by default.")},
+           .types = free_second_type,
+           .lower = lower_slice_like});
   ops.add(op::split,
           {.aliases = {"split"},
            .doc = "Splits an axis into equal parts.",
            .outputs = split_outputs,
-           .params = {required(&SliceChannel::num_outputs, "num_outputs", "The number of parts.").at_least(1).at_most(kMaxParts),
+           .params = {required(&SliceChannel::num_outputs, "num_outputs", "The number of parts.")
+                          .at_least(1)
+                          .at_most(kMaxParts),
                       param(&SliceChannel::axis, "axis", "The axis."),
-                      param(&SliceChannel::squeeze_axis, "squeeze_axis", "Remove the axis, which must be left with extent 1.")},
+                      param(&SliceChannel::squeeze_axis, "squeeze_axis",
+                            "Remove the axis, which must be left with extent 1.")},
            .infer = infer_split,
            .lower = lower_split});
-  ops.add(op::crop, {.doc = "Cuts a rectangle out of each image.",
-                     .count_param = "num_args",
-                     .params = {required(&Crop::num_args, "num_args", "The number of inputs.").at_most(2),
-                                param(&Crop::offset, "offset", "The rectangle's top and left.").at_least(0),
-                                param(&Crop::h_w, "h_w", "Its height and width, without a second input.").at_least(0),
-                                param(&Crop::center_crop, "center_crop", "Centre it, whatever the offset.")},
-                     .lower = lower_crop});
+  ops.add(op::crop,
+          {.doc = "Cuts a rectangle out of each image.",
+           .count_param = "num_args",
+           .params = {required(&Crop::num_args, "num_args", "The number of inputs.").at_most(2),
+                      param(&Crop::offset, "offset", "The rectangle's top and left.").at_least(0),
+                      param(&Crop::h_w, "h_w", "Its height and width, without a second input.")
+                          .at_least(0),
+                      param(&Crop::center_crop, "center_crop", "Centre it, whatever the offset.")},
+           .lower = lower_crop});
 }
 
 }  // namespace emmex::ops

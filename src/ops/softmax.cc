@@ -38,20 +38,24 @@ Values lower_softmax(const Softmax& p, Inputs& in, Value (*function)(Value, int)
   const Value length = reshape(cast(in[1], DType::kInt64), x.shape().with(axis, 1));
   const Value is_valid = positions(x.graph(), x.shape(), axis, DType::kInt64) < length;
   // A row of no length must stay finite, for its gradient's sake.
-  const Value masked = where(length > 0, where(is_valid, x, -std::numeric_limits<double>::infinity()), 0);
+  const Value masked =
+      where(length > 0, where(is_valid, x, -std::numeric_limits<double>::infinity()), 0);
   return {cast(where(is_valid, function(masked, axis), 0), dtype)};
 }
 
-void add_softmax(Registry& ops, op::Function<Softmax> name, std::string_view doc, Value (*function)(Value, int)) {
-  ops.add(name, {.doc = doc,
-                 .inputs = {"data", when(has_length, "length")},
-                 .params = {param(&Softmax::axis, "axis", "The axis of the classes."),
-                            param(&Softmax::temperature, "temperature", "Divides the data first."),
-                            param(&Softmax::dtype, "dtype", "The result's dtype; the data's by default."),
-                            param(&Softmax::use_length, "use_length", "Take each row's length as a second input.")},
-                 .infer = infer_softmax,
-                 .types = softmax_types,
-                 .lower = [=](const Softmax& p, Inputs& in) { return lower_softmax(p, in, function); }});
+void add_softmax(Registry& ops, op::Function<Softmax> name, std::string_view doc,
+                 Value (*function)(Value, int)) {
+  ops.add(name,
+          {.doc = doc,
+           .inputs = {"data", when(has_length, "length")},
+           .params = {param(&Softmax::axis, "axis", "The axis of the classes."),
+                      param(&Softmax::temperature, "temperature", "Divides the data first."),
+                      param(&Softmax::dtype, "dtype", "The result's dtype; the data's by default."),
+                      param(&Softmax::use_length, "use_length",
+                            "Take each row's length as a second input.")},
+           .infer = infer_softmax,
+           .types = softmax_types,
+           .lower = [=](const Softmax& p, Inputs& in) { return lower_softmax(p, in, function); }});
 }
 
 Values lower_softmax_activation(const op::SoftmaxActivation& p, Inputs& in) {
@@ -64,10 +68,12 @@ Values lower_softmax_activation(const op::SoftmaxActivation& p, Inputs& in) {
 
 void add_softmax_ops(Registry& ops) {
   add_softmax(ops, op::softmax, "Exponentials that sum to one along an axis.", ir::softmax);
-  add_softmax(ops, op::log_softmax, "The logarithm of softmax, without its underflow.", ir::log_softmax);
+  add_softmax(ops, op::log_softmax, "The logarithm of softmax, without its underflow.",
+              ir::log_softmax);
   ops.add(op::softmax_activation,
           {.doc = "Softmax over each whole instance, or over the channels.",
-           .params = {param(&op::SoftmaxActivation::mode, "mode", "What sums to one.").one_of({"channel", "instance"})},
+           .params = {param(&op::SoftmaxActivation::mode, "mode", "What sums to one.")
+                          .one_of({"channel", "instance"})},
            .infer = same_shapes,
            .types = floating_types,
            .lower = lower_softmax_activation});

@@ -18,7 +18,8 @@ ChannelOrder::ChannelOrder(std::optional<op::Layout> layout, int spatial_rank)
 Shape ChannelOrder::shape_at(Shapes& s, int port) const {
   const int rank = static_cast<int>(to_first_.size());
   if (s[port].has_rank() && s[port].rank() != rank) {
-    fail("{} is {}, but a kernel of {} axes needs {} axes there", s.name_of(port), s[port], rank - 2, rank);
+    fail("{} is {}, but a kernel of {} axes needs {} axes there", s.name_of(port), s[port],
+         rank - 2, rank);
   }
   s.unify(port, Shape::filled(rank, kUnknownExtent));
   return ir::permuted(s[port], to_first_);
@@ -28,7 +29,8 @@ void ChannelOrder::unify(Shapes& s, int port, const Shape& shape) const {
   s.unify(port, ir::permuted(shape, ir::inverse_of(to_first_)));
 }
 
-Shape per_axis(const Shape& given, const Shape& kernel, std::int64_t fallback, std::string_view name) {
+Shape per_axis(const Shape& given, const Shape& kernel, std::int64_t fallback,
+               std::string_view name) {
   if (given.rank() == 0) return Shape::filled(kernel.rank(), fallback);
   if (given.rank() != kernel.rank()) {
     fail("{} is {}, but needs an item for each axis of kernel {}", name, given, kernel);
@@ -36,11 +38,13 @@ Shape per_axis(const Shape& given, const Shape& kernel, std::int64_t fallback, s
   return given;
 }
 
-ir::Window window_of(const Shape& kernel, const Shape& stride, const Shape& dilate, const Shape& pad) {
-  if (kernel.rank() < 1 || kernel.rank() > 3) fail("kernel is {}, but must have 1, 2 or 3 axes", kernel);
+ir::Window window_of(const Shape& kernel, const Shape& stride, const Shape& dilate,
+                     const Shape& pad) {
+  if (kernel.rank() < 1 || kernel.rank() > 3)
+    fail("kernel is {}, but must have 1, 2 or 3 axes", kernel);
   const Shape padding = per_axis(pad, kernel, 0, "pad");
-  ir::Window window = {kernel, per_axis(stride, kernel, 1, "stride"), per_axis(dilate, kernel, 1, "dilate"),
-                       padding, padding};
+  ir::Window window = {kernel, per_axis(stride, kernel, 1, "stride"),
+                       per_axis(dilate, kernel, 1, "dilate"), padding, padding};
   window.check();
   return window;
 }

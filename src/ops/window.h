@@ -33,10 +33,12 @@ Param layout_param(std::optional<op::Layout> Options::* member) {
 }
 
 /// A tuple with an item for each of the kernel's axes; an empty one stands for `fallback`.
-Shape per_axis(const Shape& given, const Shape& kernel, std::int64_t fallback, std::string_view name);
+Shape per_axis(const Shape& given, const Shape& kernel, std::int64_t fallback,
+               std::string_view name);
 
 /// A window with the same padding on both sides.
-ir::Window window_of(const Shape& kernel, const Shape& stride, const Shape& dilate, const Shape& pad);
+ir::Window window_of(const Shape& kernel, const Shape& stride, const Shape& dilate,
+                     const Shape& pad);
 
 /// The window's positions over data with the channels first, as far as its extents are known.
 Shape positions_over(const ir::Window& window, const Shape& data);

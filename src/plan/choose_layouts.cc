@@ -57,7 +57,9 @@ class Chooser {
     return static_cast<int>(schedule_.slots.size()) - 1;
   }
 
-  Placed allocate(Layout layout) { return {{new_slot(layout.type.size_bytes())}, std::move(layout)}; }
+  Placed allocate(Layout layout) {
+    return {{new_slot(layout.type.size_bytes())}, std::move(layout)};
+  }
 
   std::vector<Placed> add_step(const ir::Primitive& primitive, const std::vector<Placed>& inputs,
                                const std::vector<ir::Type>& types, const ir::Axes& order,
@@ -83,8 +85,11 @@ class Chooser {
       const std::optional<backend::Packing> packing = step.kernel->packing(i);
       if (!packing) continue;
       const int packed = new_slot(packing->size_bytes);
-      schedule_.steps.push_back({packing->kernel, {step.inputs[i]}, {packed},
-                                 "pack" + words(inputs[i].layout) + " -> " + packing->format, origin_});
+      schedule_.steps.push_back({packing->kernel,
+                                 {step.inputs[i]},
+                                 {packed},
+                                 "pack" + words(inputs[i].layout) + " -> " + packing->format,
+                                 origin_});
       step.inputs[i] = {packed};
     }
     schedule_.steps.push_back(std::move(step));
@@ -119,7 +124,8 @@ class Chooser {
     } else if (const std::optional<Layout> reshaped = layout.reshaped(type.shape)) {
       layout = *reshaped;
     } else {
-      return {dense_in(node.inputs[0], ir::all_axes(layout.rank())).operand, Layout::row_major(type)};
+      return {dense_in(node.inputs[0], ir::all_axes(layout.rank())).operand,
+              Layout::row_major(type)};
     }
     return result;
   }
@@ -132,8 +138,9 @@ class Chooser {
     }
     if (const auto* constant = node.as<ir::Constant>()) {
       const ir::Type one = {constant->type.dtype, {}};
-      placed_[node.output()] = {add_step(ir::Constant{one, constant->value}, {}, {one}, {})[0].operand,
-                                {constant->type, Shape::filled(node.output().rank(), 0)}};
+      placed_[node.output()] = {
+          add_step(ir::Constant{one, constant->value}, {}, {one}, {})[0].operand,
+          {constant->type, Shape::filled(node.output().rank(), 0)}};
       return;
     }
     std::vector<Placed> inputs = placed_.at(node.inputs);
@@ -143,8 +150,8 @@ class Chooser {
     for (std::size_t i = 0; i < choice.inputs.size(); ++i) {
       if (choice.inputs[i]) inputs[i] = dense_in(node.inputs[i], *choice.inputs[i]);
     }
-    const bool keeps_weights = inputs.size() > 1 && is_fixed_[node.inputs[1]] &&
-                               !request_.fixed_inputs.empty();
+    const bool keeps_weights =
+        inputs.size() > 1 && is_fixed_[node.inputs[1]] && !request_.fixed_inputs.empty();
     const std::vector<Placed> outputs =
         add_step(node.primitive, inputs, node.types, choice.output, keeps_weights);
     for (int i = 0; i < std::ssize(outputs); ++i) {

@@ -89,7 +89,8 @@ GraphPointer fold_epilogues(const ir::Graph& graph, const backend::Backend& back
     const auto* map = node.as<ir::Map>();
     for (std::size_t i = 0; map != nullptr && i < inputs.size(); ++i) {
       std::optional<Product> product = product_of(inputs[i]);
-      if (!product || uses[node.inputs[i]] > 1 || !backend.takes_epilogue(inputs[i].node())) continue;
+      if (!product || uses[node.inputs[i]] > 1 || !backend.takes_epilogue(inputs[i].node()))
+        continue;
       const std::size_t other = inputs.size() - 1 - i;
       const bool may_scale = has_fixed_weight[node.inputs[i]] && is_fixed[node.inputs[other]];
       if (!absorb(*product, map->op, inputs[other], may_scale)) continue;

@@ -28,7 +28,9 @@ void add_once(Values& values, Value x) {
   if (std::ranges::find(values, x) == values.end()) values.push_back(x);
 }
 
-bool is_whole_array(Value x) { return !x.node().as<ir::Broadcast>() && !x.node().as<ir::Constant>(); }
+bool is_whole_array(Value x) {
+  return !x.node().as<ir::Broadcast>() && !x.node().as<ir::Constant>();
+}
 
 // A fusible node with the unstored values under it.
 struct Tree {
@@ -89,7 +91,11 @@ struct Unit {
 class Fuser {
  public:
   Fuser(const ir::Graph& graph, const backend::Backend& backend)
-      : graph_(graph), unit_of_(graph, kNone), last_reader_(graph, kNone), escapes_(graph), renamed_(graph) {
+      : graph_(graph),
+        unit_of_(graph, kNone),
+        last_reader_(graph, kNone),
+        escapes_(graph),
+        renamed_(graph) {
     const std::vector<const Node*> nodes = ir::live_nodes(graph);
     trees_ = grow_trees(graph, nodes, backend);
     for (const Value output : graph.outputs) escapes_[output] = true;
@@ -104,7 +110,8 @@ class Fuser {
     for (const Value input : graph_.inputs()) renamed_[input] = target->add_input(input.type());
     std::priority_queue<std::pair<int, int>> ready;
     const auto offer = [&](int unit) {
-      if (units_[unit].unfinished_sources == 0) ready.emplace(-units_[unit].members.back()->id, unit);
+      if (units_[unit].unfinished_sources == 0)
+        ready.emplace(-units_[unit].members.back()->id, unit);
     };
     for (int unit = 0; unit < std::ssize(units_); ++unit) offer(unit);
     while (!ready.empty()) {

@@ -61,7 +61,8 @@ std::vector<Derivation> hoist(Schedule& schedule, const std::vector<bool>& fixed
   std::vector<Nature> nature(schedule.slots.size(), Nature::kVarying);
   for (std::size_t i = 0; i < schedule.slots.size(); ++i) {
     const Slot& slot = schedule.slots[i];
-    if (slot.kind == Slot::Kind::kInput && slot.place < fixed_inputs.size() && fixed_inputs[slot.place]) {
+    if (slot.kind == Slot::Kind::kInput && slot.place < fixed_inputs.size() &&
+        fixed_inputs[slot.place]) {
       nature[i] = Nature::kFixed;
     }
   }

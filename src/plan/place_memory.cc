@@ -13,7 +13,8 @@ namespace {
 constexpr std::size_t kMaxArenaBytes = std::size_t{1} << 62;
 
 std::size_t aligned(std::size_t size_bytes) {
-  return (size_bytes + engine::kAlignmentBytes - 1) / engine::kAlignmentBytes * engine::kAlignmentBytes;
+  return (size_bytes + engine::kAlignmentBytes - 1) / engine::kAlignmentBytes *
+         engine::kAlignmentBytes;
 }
 
 // Best fit, in a range that grows at its end.
@@ -82,7 +83,8 @@ void place_memory(Schedule& schedule, bool reuse) {
   Arena arena;
   std::vector<bool> holds_memory(slots.size());
   const auto release = [&](int slot) {
-    if (reuse && holds_memory[slot]) arena.give_back(slots[slot].place, aligned(slots[slot].size_bytes));
+    if (reuse && holds_memory[slot])
+      arena.give_back(slots[slot].place, aligned(slots[slot].size_bytes));
     holds_memory[slot] = false;
   };
 
@@ -92,7 +94,8 @@ void place_memory(Schedule& schedule, bool reuse) {
       if (output.kind != Slot::Kind::kArena) continue;
       const auto donor = std::ranges::find_if(step.inputs, [&](const Operand& input) {
         return reuse && holds_memory[input.slot] && last_reader[input.slot] == &step &&
-               slots[input.slot].size_bytes == output.size_bytes && step.may_overwrite(i, input.slot);
+               slots[input.slot].size_bytes == output.size_bytes &&
+               step.may_overwrite(i, input.slot);
       });
       if (donor == step.inputs.end()) {
         output.place = arena.take(aligned(output.size_bytes));

@@ -69,13 +69,16 @@ bool Plan::may_share(std::size_t output, std::size_t input, const engine::Access
   const engine::Region& read = access.reads[input];
   const engine::Region& written = access.writes[output];
   if (!written.overlaps(read) || last_reader_[input] < writer_[output]) return true;
-  if (last_reader_[input] > writer_[output] || written.offset_bytes != read.offset_bytes) return false;
+  if (last_reader_[input] > writer_[output] || written.offset_bytes != read.offset_bytes)
+    return false;
   const Step& step = schedule_.steps[writer_[output]];
   const auto place = std::ranges::find_if(step.outputs, [&](int slot) {
-    return schedule_.slots[slot].kind == Slot::Kind::kOutput && schedule_.slots[slot].place == output;
+    return schedule_.slots[slot].kind == Slot::Kind::kOutput &&
+           schedule_.slots[slot].place == output;
   });
   // The inputs have the first slots.
-  return step.may_overwrite(static_cast<int>(place - step.outputs.begin()), static_cast<int>(input));
+  return step.may_overwrite(static_cast<int>(place - step.outputs.begin()),
+                            static_cast<int>(input));
 }
 
 // The outputs that must go through a temporary, since something that they overlap is still needed.
@@ -84,14 +87,16 @@ std::vector<std::size_t> Plan::outputs_to_stage(const engine::Access& access) co
   std::vector<std::pair<std::uint64_t, std::size_t>> by_buffer;
   by_buffer.reserve(input_count + access.writes.size());
   for (const auto* regions : {&access.reads, &access.writes}) {
-    for (const engine::Region& region : *regions) by_buffer.emplace_back(region.buffer->id(), by_buffer.size());
+    for (const engine::Region& region : *regions)
+      by_buffer.emplace_back(region.buffer->id(), by_buffer.size());
   }
   std::ranges::sort(by_buffer);
   std::vector<std::size_t> staged;
   for (auto entry = by_buffer.rbegin(); entry != by_buffer.rend(); ++entry) {
     if (entry->second < input_count) continue;
     const std::size_t output = entry->second - input_count;
-    for (auto other = entry + 1; other != by_buffer.rend() && other->first == entry->first; ++other) {
+    for (auto other = entry + 1; other != by_buffer.rend() && other->first == entry->first;
+         ++other) {
       if (other->second < input_count
               ? !may_share(output, other->second, access)
               : access.writes[output].overlaps(access.writes[other->second - input_count])) {
@@ -107,7 +112,8 @@ void Plan::run(const engine::Access& access) const {
   expect(access.reads.size() == last_reader_.size() && access.writes.size() == writer_.size(),
          "a Plan gets all its inputs and outputs");
   backend::Stream& stream = backend_.stream();
-  std::vector<std::byte*> addresses(access.reads.size() + access.writes.size() + derivations_.size());
+  std::vector<std::byte*> addresses(access.reads.size() + access.writes.size() +
+                                    derivations_.size());
   const std::span inputs = std::span(addresses).first(access.reads.size());
   const std::span outputs = std::span(addresses).subspan(inputs.size(), access.writes.size());
   const std::span derived = std::span(addresses).last(derivations_.size());
@@ -125,7 +131,8 @@ void Plan::run(const engine::Access& access) const {
       for (const int source : derivation.sources) source_addresses.push_back(inputs[source]);
       derivation.schedule.run(stream, {source_addresses, {&target, 1}, {}});
     };
-    held.push_back(engine::derived_value(derivation.recipe, sources, derivation.size_bytes, compute));
+    held.push_back(
+        engine::derived_value(derivation.recipe, sources, derivation.size_bytes, compute));
     derived[held.size() - 1] = held.back()->data();
   }
 
@@ -144,7 +151,8 @@ void Plan::run(const engine::Access& access) const {
 
 void Plan::submit(std::shared_ptr<const Plan> plan, engine::Access access) {
   const engine::Cost cost = plan->cost_;
-  engine::submit(std::move(access), [plan = std::move(plan)](const auto& given) { plan->run(given); }, cost);
+  engine::submit(
+      std::move(access), [plan = std::move(plan)](const auto& given) { plan->run(given); }, cost);
 }
 
 }  // namespace emmex::plan

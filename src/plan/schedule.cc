@@ -8,10 +8,14 @@ namespace {
 
 std::string name_of(const Slot& slot, int number) {
   switch (slot.kind) {
-    case Slot::Kind::kInput: return text("input{}", slot.place);
-    case Slot::Kind::kOutput: return text("output{}", slot.place);
-    case Slot::Kind::kDerived: return text("derived{}", slot.place);
-    default: return text("%{}", number);
+    case Slot::Kind::kInput:
+      return text("input{}", slot.place);
+    case Slot::Kind::kOutput:
+      return text("output{}", slot.place);
+    case Slot::Kind::kDerived:
+      return text("derived{}", slot.place);
+    default:
+      return text("%{}", number);
   }
 }
 
@@ -30,10 +34,14 @@ void Schedule::run(backend::Stream& stream, const Addresses& addresses) const {
   const auto address_of = [&](int number) {
     const Slot& slot = slots[number];
     switch (slot.kind) {
-      case Slot::Kind::kInput: return addresses.inputs[slot.place];
-      case Slot::Kind::kOutput: return addresses.outputs[slot.place];
-      case Slot::Kind::kDerived: return addresses.derived[slot.place];
-      default: return arena.data() + slot.place;
+      case Slot::Kind::kInput:
+        return addresses.inputs[slot.place];
+      case Slot::Kind::kOutput:
+        return addresses.outputs[slot.place];
+      case Slot::Kind::kDerived:
+        return addresses.derived[slot.place];
+      default:
+        return arena.data() + slot.place;
     }
   };
   std::vector<std::byte*> operands;

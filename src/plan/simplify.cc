@@ -72,8 +72,9 @@ class Simplifier {
     if (node.as<ir::Transpose>() && source.as<ir::Transpose>()) {
       ir::Axes axes = node.as<ir::Transpose>()->axes;
       for (int& axis : axes) axis = source.as<ir::Transpose>()->axes[axis];
-      return axes == ir::all_axes(type.shape.rank()) ? source.inputs[0]
-                                                     : shared(ir::Transpose{axes}, source.inputs)[0];
+      return axes == ir::all_axes(type.shape.rank())
+                 ? source.inputs[0]
+                 : shared(ir::Transpose{axes}, source.inputs)[0];
     }
     return {};
   }

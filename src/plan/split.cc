@@ -24,7 +24,8 @@ std::vector<const Node*> nodes_behind(const ir::Graph& graph, ir::ValueMap<bool>
   return {nodes.rbegin(), nodes.rend()};
 }
 
-void copy_nodes(const std::vector<const Node*>& nodes, ir::ValueMap<Value>& renamed, ir::Graph& target) {
+void copy_nodes(const std::vector<const Node*>& nodes, ir::ValueMap<Value>& renamed,
+                ir::Graph& target) {
   for (const Node* node : nodes) {
     target.origin = node->origin;
     const ir::Values outputs = target.add_node(node->primitive, renamed.at(node->inputs));

@@ -12,7 +12,8 @@ struct Split {
   /// Gives the forward outputs, then the residuals: what else the backward pass needs of it.
   std::unique_ptr<ir::Graph> forward;
   std::unique_ptr<ir::Graph> backward;
-  /// For each input of `backward`, a position in: the joint graph's inputs, then `forward`'s outputs.
+  /// For each input of `backward`, a position in: the joint graph's inputs, then `forward`'s
+  /// outputs.
   std::vector<int> backward_sources;
 };
 

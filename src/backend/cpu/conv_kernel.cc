@@ -7,7 +7,8 @@ using Desc = dnnl::memory::desc;
 using Dims = dnnl::memory::dims;
 
 Desc activation_desc(const Layout& layout) {
-  return strided_desc(layout.shape(), Layout::dense(layout.type, channels_last(layout.rank())).strides);
+  return strided_desc(layout.shape(),
+                      Layout::dense(layout.type, channels_last(layout.rank())).strides);
 }
 
 // oneDNN gives groups an axis of their own.
@@ -20,7 +21,8 @@ KernelPointer build(const ir::Conv& p, const KernelRequest& request) {
   const std::vector<Layout>& in = request.inputs;
   const Layout& out = request.outputs[0];
   const Desc data = activation_desc(p.role == kDataGradient ? out : in[0]);
-  const Desc result = activation_desc(p.role == kForward ? out : in[p.role == kDataGradient ? 0 : 1]);
+  const Desc result =
+      activation_desc(p.role == kForward ? out : in[p.role == kDataGradient ? 0 : 1]);
   const Shape weight_shape = grouped((p.role == kWeightGradient ? out : in[1]).shape(), p.groups);
   const Desc weight = row_major_desc(weight_shape);
   const Desc packed = any_desc(weight_shape);
@@ -44,15 +46,17 @@ KernelPointer build(const ir::Conv& p, const KernelRequest& request) {
     return onednn_kernel(forward, std::move(inputs), {DNNL_ARG_DST, result}, p.epilogue.residual);
   }
   if (p.role == kDataGradient) {
-    return onednn_kernel(
-        dnnl::convolution_backward_data::primitive_desc(onednn_engine(), direct, data, packed, result,
-                                                        stride, gaps, before, after, forward, attributes),
-        {{DNNL_ARG_DIFF_DST, result}, {DNNL_ARG_WEIGHTS, weight}}, {DNNL_ARG_DIFF_SRC, data});
+    return onednn_kernel(dnnl::convolution_backward_data::primitive_desc(
+                             onednn_engine(), direct, data, packed, result, stride, gaps, before,
+                             after, forward, attributes),
+                         {{DNNL_ARG_DIFF_DST, result}, {DNNL_ARG_WEIGHTS, weight}},
+                         {DNNL_ARG_DIFF_SRC, data});
   }
-  return onednn_kernel(
-      dnnl::convolution_backward_weights::primitive_desc(onednn_engine(), direct, data, packed, result,
-                                                         stride, gaps, before, after, forward, attributes),
-      {{DNNL_ARG_SRC, data}, {DNNL_ARG_DIFF_DST, result}}, {DNNL_ARG_DIFF_WEIGHTS, weight});
+  return onednn_kernel(dnnl::convolution_backward_weights::primitive_desc(
+                           onednn_engine(), direct, data, packed, result, stride, gaps, before,
+                           after, forward, attributes),
+                       {{DNNL_ARG_SRC, data}, {DNNL_ARG_DIFF_DST, result}},
+                       {DNNL_ARG_DIFF_WEIGHTS, weight});
 }
 
 }  // namespace

@@ -23,7 +23,8 @@ class StridedCopy {
     const auto dense_in_source = std::find_if(loops_.begin(), loops_.end() - 1, [&](auto& loop) {
       return loop.stride_bytes[0] == static_cast<std::int64_t>(element_bytes_);
     });
-    const bool transposes = dense_in_source != loops_.end() - 1 && loops_.back().stride_bytes[0] != 0;
+    const bool transposes =
+        dense_in_source != loops_.end() - 1 && loops_.back().stride_bytes[0] != 0;
     if (transposes) std::rotate(dense_in_source, dense_in_source + 1, loops_.end() - 1);
     rows_ = loops_[loops_.size() - 2];
     columns_ = loops_.back();

@@ -124,7 +124,9 @@ class Task {
   }
 
   void run() {
-    const auto share = [&](std::int64_t count, int task) { return count * task / tiling_.task_count; };
+    const auto share = [&](std::int64_t count, int task) {
+      return count * task / tiling_.task_count;
+    };
     const std::int64_t tiles = tiling_.tiles_per_group;
     if (tiling_.splits_groups) {
       const std::int64_t first = share(tiles, index_);
@@ -200,8 +202,9 @@ class Task {
   void measure_tile(const Cursor& at) {
     rows_ = std::min(tiling_.tile_rows,
                      tiling_.rows.count - at.index(tiling_.row_loop) * tiling_.tile_rows);
-    columns_ = std::min(tiling_.tile_columns,
-                        tiling_.columns.count - at.index(tiling_.column_loop) * tiling_.tile_columns);
+    columns_ =
+        std::min(tiling_.tile_columns,
+                 tiling_.columns.count - at.index(tiling_.column_loop) * tiling_.tile_columns);
   }
 
   void load(const Cursor& at, int input) {
@@ -221,7 +224,8 @@ class Task {
     if (!operand.is_dense) {
       copy_block(source, packed(staging(), operand), rows_, columns_, operand.element_bytes);
     }
-    kernels_.to_float(operand.dtype, operand.is_dense ? source.data : staging(), target.values, count);
+    kernels_.to_float(operand.dtype, operand.is_dense ? source.data : staging(), target.values,
+                      count);
   }
 
   void store(const Cursor& at, int output) {
@@ -309,8 +313,9 @@ class Task {
       const Block target = block_of(at, operand);
       for (std::int64_t row = 0; row < rows; ++row) {
         for (std::int64_t column = 0; column < columns; ++column) {
-          store_real(program_.operands[operand].dtype, totals[row * columns + column],
-                     target.data + row * target.row_stride_bytes + column * target.column_stride_bytes);
+          store_real(
+              program_.operands[operand].dtype, totals[row * columns + column],
+              target.data + row * target.row_stride_bytes + column * target.column_stride_bytes);
         }
       }
       totals += tiling_.totals_per_group();
@@ -340,7 +345,8 @@ class FusedKernel final : public Kernel {
   }
 
   void launch(const Launch& launch) const override {
-    parallel_tasks(program_.tiling.task_count, [&](int task) { Task(program_, launch, task).run(); });
+    parallel_tasks(program_.tiling.task_count,
+                   [&](int task) { Task(program_, launch, task).run(); });
     if (program_.tiling.splits_groups) Task(program_, launch, 0).merge_split_groups();
   }
 

@@ -41,8 +41,8 @@ std::vector<Loop> loop_nest(const Shape& shape, std::span<const Layout> operands
     Loop loop = {shape[axis]};
     for (const Layout& operand : operands) {
       const auto element_bytes = static_cast<std::int64_t>(size_of(operand.dtype()));
-      loop.stride_bytes.push_back(operand.shape()[axis] == 1 ? 0
-                                                             : operand.strides[axis] * element_bytes);
+      loop.stride_bytes.push_back(
+          operand.shape()[axis] == 1 ? 0 : operand.strides[axis] * element_bytes);
     }
     if (!loops.empty() && continues(loops.back(), loop)) {
       loop.count *= loops.back().count;
@@ -100,10 +100,14 @@ void copy_block(const Block& source, const Block& target, std::int64_t rows, std
     if (source.row_stride_bytes == 4) return kernels.transpose(source, target, rows, columns);
   }
   switch (element_bytes) {
-    case 1: return copy_elements<1>(source, target, rows, columns);
-    case 2: return copy_elements<2>(source, target, rows, columns);
-    case 4: return copy_elements<4>(source, target, rows, columns);
-    default: return copy_elements<8>(source, target, rows, columns);
+    case 1:
+      return copy_elements<1>(source, target, rows, columns);
+    case 2:
+      return copy_elements<2>(source, target, rows, columns);
+    case 4:
+      return copy_elements<4>(source, target, rows, columns);
+    default:
+      return copy_elements<8>(source, target, rows, columns);
   }
 }
 

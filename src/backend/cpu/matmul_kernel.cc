@@ -20,8 +20,8 @@ Shape batched(const Shape& shape) {
 dnnl::memory::desc desc_of(const Layout& layout) {
   const Shape shape = batched(layout.shape());
   if (layout.is_row_major()) return row_major_desc(shape);
-  return strided_desc(shape,
-                      Layout::dense({layout.dtype(), shape}, transposed_order(shape.rank())).strides);
+  return strided_desc(
+      shape, Layout::dense({layout.dtype(), shape}, transposed_order(shape.rank())).strides);
 }
 
 KernelPointer build(const ir::MatMul& p, const KernelRequest& request) {
@@ -31,7 +31,8 @@ KernelPointer build(const ir::MatMul& p, const KernelRequest& request) {
   std::vector<OnednnOperand> inputs = {{DNNL_ARG_SRC, left}, {DNNL_ARG_WEIGHTS, right}};
   dnnl::memory::desc bias;
   if (p.epilogue.bias) {
-    bias = row_major_desc(Shape::filled(result.get_ndims() - 1, 1).followed_by(request.inputs[2].shape()));
+    bias = row_major_desc(
+        Shape::filled(result.get_ndims() - 1, 1).followed_by(request.inputs[2].shape()));
     inputs.push_back({DNNL_ARG_BIAS, bias});
   }
   const dnnl::matmul::primitive_desc description(
@@ -47,7 +48,8 @@ LayoutChoice matmul_layouts(std::span<const Layout> inputs) {
   const int rank = inputs[0].rank();
   LayoutChoice choice = {.output = ir::all_axes(rank)};
   for (const Layout& input : inputs) {
-    const bool is_transposed = choice.inputs.size() < 2 && input.is_dense_in(transposed_order(rank));
+    const bool is_transposed =
+        choice.inputs.size() < 2 && input.is_dense_in(transposed_order(rank));
     choice.inputs.emplace_back(is_transposed ? transposed_order(rank) : ir::all_axes(input.rank()));
   }
   return choice;

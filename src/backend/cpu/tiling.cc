@@ -15,7 +15,8 @@ int task_count_for(const ir::Fused& program) {
   const std::int64_t costly = std::ranges::count_if(
       program.code, [](const auto& instruction) { return ir::is_costly(instruction.op); });
   const std::int64_t grain = costly > 0 ? kGrain / kCostlyWeight : kGrain;
-  return static_cast<int>(std::clamp<std::int64_t>(program.shape.size() / grain, 1, thread_count()));
+  return static_cast<int>(
+      std::clamp<std::int64_t>(program.shape.size() / grain, 1, thread_count()));
 }
 
 }  // namespace
@@ -58,7 +59,8 @@ Tiling::Tiling(const ir::Fused& program, const KernelRequest& request) {
   }
   task_count = task_count_for(program);
   splits_groups = task_count > 1 && tiles_per_group >= task_count && group_count < 8L * task_count;
-  if (!splits_groups) task_count = static_cast<int>(std::min<std::int64_t>(task_count, group_count));
+  if (!splits_groups)
+    task_count = static_cast<int>(std::min<std::int64_t>(task_count, group_count));
 }
 
 }  // namespace emmex::backend::cpu

@@ -56,7 +56,8 @@ HWY_INLINE Vector error_function(Vector x) {
   constexpr std::array<float, 6> kTail = {1.061405429F,  -1.453152027F, 1.421413741F,
                                           -0.284496736F, 0.254829592F,  0};
   const Vector square = x * x;
-  const Vector near = x * splat(2 * std::numbers::inv_sqrtpi_v<float>) * polynomial(square, kSeries);
+  const Vector near =
+      x * splat(2 * std::numbers::inv_sqrtpi_v<float>) * polynomial(square, kSeries);
   const Vector t = splat(1) / hn::MulAdd(hn::Abs(x), splat(0.3275911F), splat(1));
   const Vector far = hn::NegMulAdd(polynomial(t, kTail), exponential(hn::Neg(square)), splat(1));
   return hn::IfThenElse(hn::Lt(square, splat(0.5F)), near, hn::CopySign(far, x));
@@ -79,45 +80,72 @@ HWY_INLINE Vector compute(Vector x) {
   constexpr float kSmallest = std::numeric_limits<float>::min();
   const Vector zero = hn::Zero(kFloats);
   switch (kOp) {
-    case kNegate: return hn::Neg(x);
-    case kAbs: return hn::Abs(x);
+    case kNegate:
+      return hn::Neg(x);
+    case kAbs:
+      return hn::Abs(x);
     case kSign:
       return hn::IfThenElse(hn::Gt(hn::Abs(x), zero), hn::CopySign(splat(1), x), hn::Abs(x));
-    case kRelu: return hn::IfThenZeroElse(hn::Lt(x, zero), x);
-    case kFloor: return hn::Floor(x);
-    case kCeil: return hn::Ceil(x);
-    case kTrunc: return hn::Trunc(x);
-    case kSqrt: return hn::Sqrt(x);
-    case kExp: return exponential(x);
-    case kExpm1: return patched(x, -100, 88, hn::Expm1(kFloats, x), ::expm1f);
-    case kLog: return patched(x, kSmallest, kLargest, hn::Log(kFloats, x), ::logf);
-    case kLog1p: return patched(x, -0.999F, 1e30F, hn::Log1p(kFloats, x), ::log1pf);
-    case kSin: return patched(x, -1000, 1000, hn::Sin(kFloats, x), ::sinf);
-    case kCos: return patched(x, -1000, 1000, hn::Cos(kFloats, x), ::cosf);
-    case kTanh: return patched(x, -kLargest, kLargest, hn::Tanh(kFloats, x), ::tanhf);
-    case kErf: return error_function(x);
+    case kRelu:
+      return hn::IfThenZeroElse(hn::Lt(x, zero), x);
+    case kFloor:
+      return hn::Floor(x);
+    case kCeil:
+      return hn::Ceil(x);
+    case kTrunc:
+      return hn::Trunc(x);
+    case kSqrt:
+      return hn::Sqrt(x);
+    case kExp:
+      return exponential(x);
+    case kExpm1:
+      return patched(x, -100, 88, hn::Expm1(kFloats, x), ::expm1f);
+    case kLog:
+      return patched(x, kSmallest, kLargest, hn::Log(kFloats, x), ::logf);
+    case kLog1p:
+      return patched(x, -0.999F, 1e30F, hn::Log1p(kFloats, x), ::log1pf);
+    case kSin:
+      return patched(x, -1000, 1000, hn::Sin(kFloats, x), ::sinf);
+    case kCos:
+      return patched(x, -1000, 1000, hn::Cos(kFloats, x), ::cosf);
+    case kTanh:
+      return patched(x, -kLargest, kLargest, hn::Tanh(kFloats, x), ::tanhf);
+    case kErf:
+      return error_function(x);
     case kSigmoid: {
       const Vector small = exponential(hn::Neg(hn::Abs(x)));
       return hn::IfThenElse(hn::Lt(x, zero), small, splat(1)) / (splat(1) + small);
     }
-    default: return x;
+    default:
+      return x;
   }
 }
 
 template <ir::Opcode kOp>
 HWY_INLINE Vector compute(Vector x, Vector y) {
   switch (kOp) {
-    case kAdd: return x + y;
-    case kSubtract: return x - y;
-    case kMultiply: return x * y;
-    case kDivide: return x / y;
-    case kPower: return power(x, y);
-    case kMaximum: return hn::IfThenElse(hn::Or(hn::Gt(x, y), hn::IsNaN(x)), x, y);
-    case kMinimum: return hn::IfThenElse(hn::Or(hn::Lt(x, y), hn::IsNaN(x)), x, y);
-    case kEqual: return number_of(hn::Eq(x, y));
-    case kNotEqual: return number_of(hn::Not(hn::Eq(x, y)));
-    case kLess: return number_of(hn::Lt(x, y));
-    default: return number_of(hn::Le(x, y));
+    case kAdd:
+      return x + y;
+    case kSubtract:
+      return x - y;
+    case kMultiply:
+      return x * y;
+    case kDivide:
+      return x / y;
+    case kPower:
+      return power(x, y);
+    case kMaximum:
+      return hn::IfThenElse(hn::Or(hn::Gt(x, y), hn::IsNaN(x)), x, y);
+    case kMinimum:
+      return hn::IfThenElse(hn::Or(hn::Lt(x, y), hn::IsNaN(x)), x, y);
+    case kEqual:
+      return number_of(hn::Eq(x, y));
+    case kNotEqual:
+      return number_of(hn::Not(hn::Eq(x, y)));
+    case kLess:
+      return number_of(hn::Lt(x, y));
+    default:
+      return number_of(hn::Le(x, y));
   }
 }
 

@@ -40,7 +40,8 @@ void promote_wide(const std::byte* source, float* target, std::int64_t count) {
 
 inline void promote_bool(const std::byte* source, float* target, std::int64_t count) {
   promote<std::uint8_t>(source, target, count);
-  for_each_vector(count, [=](auto at) HWY_ATTR { at.store(hn::Min(at.load(target), splat(1)), target); });
+  for_each_vector(count,
+                  [=](auto at) HWY_ATTR { at.store(hn::Min(at.load(target), splat(1)), target); });
 }
 
 // Without an instruction for it, Highway's float16 loses infinities and NaN.
@@ -51,18 +52,30 @@ inline void to_float(DType dtype, const std::byte* source, float* target, std::i
     case DType::kFloat16:
       if (kHasFloat16) return promote<hwy::float16_t>(source, target, count);
       break;
-    case DType::kBfloat16: return promote<hwy::bfloat16_t>(source, target, count);
-    case DType::kBool: return promote_bool(source, target, count);
-    case DType::kUint8: return promote<std::uint8_t>(source, target, count);
-    case DType::kInt8: return promote<std::int8_t>(source, target, count);
-    case DType::kUint16: return promote<std::uint16_t>(source, target, count);
-    case DType::kInt16: return promote<std::int16_t>(source, target, count);
-    case DType::kUint32: return promote<std::uint32_t>(source, target, count);
-    case DType::kInt32: return promote<std::int32_t>(source, target, count);
-    case DType::kUint64: return promote_wide<std::uint64_t>(source, target, count);
-    case DType::kInt64: return promote_wide<std::int64_t>(source, target, count);
-    case DType::kFloat64: return promote_wide<double>(source, target, count);
-    default: break;
+    case DType::kBfloat16:
+      return promote<hwy::bfloat16_t>(source, target, count);
+    case DType::kBool:
+      return promote_bool(source, target, count);
+    case DType::kUint8:
+      return promote<std::uint8_t>(source, target, count);
+    case DType::kInt8:
+      return promote<std::int8_t>(source, target, count);
+    case DType::kUint16:
+      return promote<std::uint16_t>(source, target, count);
+    case DType::kInt16:
+      return promote<std::int16_t>(source, target, count);
+    case DType::kUint32:
+      return promote<std::uint32_t>(source, target, count);
+    case DType::kInt32:
+      return promote<std::int32_t>(source, target, count);
+    case DType::kUint64:
+      return promote_wide<std::uint64_t>(source, target, count);
+    case DType::kInt64:
+      return promote_wide<std::int64_t>(source, target, count);
+    case DType::kFloat64:
+      return promote_wide<double>(source, target, count);
+    default:
+      break;
   }
   const std::size_t element_bytes = size_of(dtype);
   for (std::int64_t i = 0; i < count; ++i) {
@@ -138,8 +151,10 @@ inline void transpose(const Block& source, const Block& target, std::int64_t row
       const auto bd_high = hn::InterleaveUpper(four, b, d);
       hn::StoreU(hn::InterleaveLower(four, ac_low, bd_low), four, row_of(target, row) + column);
       hn::StoreU(hn::InterleaveUpper(four, ac_low, bd_low), four, row_of(target, row + 1) + column);
-      hn::StoreU(hn::InterleaveLower(four, ac_high, bd_high), four, row_of(target, row + 2) + column);
-      hn::StoreU(hn::InterleaveUpper(four, ac_high, bd_high), four, row_of(target, row + 3) + column);
+      hn::StoreU(hn::InterleaveLower(four, ac_high, bd_high), four,
+                 row_of(target, row + 2) + column);
+      hn::StoreU(hn::InterleaveUpper(four, ac_high, bd_high), four,
+                 row_of(target, row + 3) + column);
     }
   }
   for (std::int64_t row = 0; row < rows; ++row) {

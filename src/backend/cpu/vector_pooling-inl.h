@@ -72,7 +72,8 @@ inline void pick_at_max(const WindowRun& run, const float* data, const float* va
 inline void unpool_sum(const WindowRun& run, const float* pooled, float* target) {
   for_each_window(run, [=](auto at, std::int64_t to, std::int64_t from) HWY_ATTR {
     const Vector x = at.load(pooled + from);
-    for (const std::int64_t tap : run.taps) at.store(at.load(target + to + tap) + x, target + to + tap);
+    for (const std::int64_t tap : run.taps)
+      at.store(at.load(target + to + tap) + x, target + to + tap);
   });
 }
 

@@ -10,31 +10,56 @@ using enum ir::Opcode;
 
 double real_result(ir::Opcode op, double x, double y) {
   switch (op) {
-    case kNegate: return -x;
-    case kAbs: return std::abs(x);
-    case kSign: return x == 0 || std::isnan(x) ? std::abs(x) : std::copysign(1.0, x);
-    case kRelu: return x < 0 ? 0 : x;
-    case kFloor: return std::floor(x);
-    case kCeil: return std::ceil(x);
-    case kTrunc: return std::trunc(x);
-    case kSqrt: return std::sqrt(x);
-    case kExp: return std::exp(x);
-    case kExpm1: return std::expm1(x);
-    case kLog: return std::log(x);
-    case kLog1p: return std::log1p(x);
-    case kSin: return std::sin(x);
-    case kCos: return std::cos(x);
-    case kTanh: return std::tanh(x);
-    case kErf: return std::erf(x);
-    case kSigmoid: return 1 / (1 + std::exp(-x));
-    case kAdd: return x + y;
-    case kSubtract: return x - y;
-    case kMultiply: return x * y;
-    case kDivide: return x / y;
-    case kPower: return std::pow(x, y);
-    case kMaximum: return x > y || std::isnan(x) ? x : y;
-    case kMinimum: return x < y || std::isnan(x) ? x : y;
-    default: return x;
+    case kNegate:
+      return -x;
+    case kAbs:
+      return std::abs(x);
+    case kSign:
+      return x == 0 || std::isnan(x) ? std::abs(x) : std::copysign(1.0, x);
+    case kRelu:
+      return x < 0 ? 0 : x;
+    case kFloor:
+      return std::floor(x);
+    case kCeil:
+      return std::ceil(x);
+    case kTrunc:
+      return std::trunc(x);
+    case kSqrt:
+      return std::sqrt(x);
+    case kExp:
+      return std::exp(x);
+    case kExpm1:
+      return std::expm1(x);
+    case kLog:
+      return std::log(x);
+    case kLog1p:
+      return std::log1p(x);
+    case kSin:
+      return std::sin(x);
+    case kCos:
+      return std::cos(x);
+    case kTanh:
+      return std::tanh(x);
+    case kErf:
+      return std::erf(x);
+    case kSigmoid:
+      return 1 / (1 + std::exp(-x));
+    case kAdd:
+      return x + y;
+    case kSubtract:
+      return x - y;
+    case kMultiply:
+      return x * y;
+    case kDivide:
+      return x / y;
+    case kPower:
+      return std::pow(x, y);
+    case kMaximum:
+      return x > y || std::isnan(x) ? x : y;
+    case kMinimum:
+      return x < y || std::isnan(x) ? x : y;
+    default:
+      return x;
   }
 }
 
@@ -66,20 +91,31 @@ std::uint64_t integer_result(ir::Opcode op, T x, T y) {
   const auto a = static_cast<std::uint64_t>(x);
   const auto b = static_cast<std::uint64_t>(y);
   switch (op) {
-    case kNegate: return -a;
-    case kAbs: return x > 0 ? a : -a;
-    case kSign: return x > 0 ? 1 : -static_cast<std::uint64_t>(x != 0);
-    case kRelu: return x > 0 ? a : 0;
-    case kAdd: return a + b;
-    case kSubtract: return a - b;
-    case kMultiply: return a * b;
+    case kNegate:
+      return -a;
+    case kAbs:
+      return x > 0 ? a : -a;
+    case kSign:
+      return x > 0 ? 1 : -static_cast<std::uint64_t>(x != 0);
+    case kRelu:
+      return x > 0 ? a : 0;
+    case kAdd:
+      return a + b;
+    case kSubtract:
+      return a - b;
+    case kMultiply:
+      return a * b;
     case kDivide:
       if (y == 0) return 0;
       return std::is_signed_v<T> && y == T(-1) ? -a : x / y;
-    case kPower: return integer_power(x, y);
-    case kMaximum: return std::max(x, y);
-    case kMinimum: return std::min(x, y);
-    default: return ir::is_comparison(op) ? comparison(op, x, y) : a;
+    case kPower:
+      return integer_power(x, y);
+    case kMaximum:
+      return std::max(x, y);
+    case kMinimum:
+      return std::min(x, y);
+    default:
+      return ir::is_comparison(op) ? comparison(op, x, y) : a;
   }
 }
 

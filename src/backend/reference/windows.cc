@@ -34,7 +34,9 @@ std::optional<std::int64_t> index_of_maximum(const ir::Window& window, const Tab
   return best;
 }
 
-void add_to(Number& total, DType dtype, Number x) { total = compute(Opcode::kAdd, dtype, total, x); }
+void add_to(Number& total, DType dtype, Number x) {
+  total = compute(Opcode::kAdd, dtype, total, x);
+}
 
 }  // namespace
 

@@ -1,0 +1,286 @@
+// The CPU back end against the reference, for each primitive and each vector target.
+
+#include <cmath>
+#include <set>
+
+#include "backend/cpu/vector_kernels.h"
+#include "ir/build.h"
+#include "ir/math.h"
+#include "support/sample.h"
+
+namespace emmex::testing {
+namespace {
+
+using ir::Opcode;
+using ir::Reduction;
+using ir::Value;
+using ir::Values;
+
+constexpr Range kAnyValue = {-4, 4, true};
+constexpr Range kSmall = {-1, 1};
+
+int any_axis(Sample& s, const Shape& shape) { return s.draws.integer(0, shape.rank() - 1); }
+
+Shape filled_shape(Sample& s) {
+  const Shape shape = s.draws.any_shape();
+  return shape.size() > 0 ? shape : Shape{3};
+}
+
+Value any_operand(Sample& s) {
+  return s.strided({s.draws.any_dtype(), s.draws.any_shape()}, kAnyValue);
+}
+
+Values constant(Sample& s) {
+  return {ir::constant(s.graph, {s.draws.any_dtype(), s.draws.any_shape()}, s.draws.real(-9, 9))};
+}
+
+Values iota(Sample& s) {
+  return {s.graph.add(ir::Iota{s.draws.any_dtype(), s.draws.integer(0, 100)}, {})};
+}
+
+Values random_bits(Sample& s) {
+  const ir::RandomBits bits = {
+      {s.draws.one_of({DType::kUint32, DType::kUint64}), s.draws.any_shape()},
+      static_cast<std::uint32_t>(s.draws.integer(0, 9))};
+  return {ir::apply(bits, {s.input({DType::kUint64, {2}}, {0, 1e15})})};
+}
+
+Values every_map(Sample& s) {
+  const Value x = any_operand(s);
+  const Value y = s.strided(x.type(), kAnyValue);
+  Values results = {where(s.strided({DType::kBool, x.shape()}), x, y)};
+  for (int code = 0; code < static_cast<int>(Opcode::kSelect); ++code) {
+    const auto op = static_cast<Opcode>(code);
+    results.push_back(ir::apply(ir::Map{op}, arity_of(op) == 1 ? Values{x} : Values{x, y}));
+  }
+  return results;
+}
+
+Values every_cast(Sample& s) {
+  const Value x = any_operand(s);
+  Values results;
+  for (int code = 0; code < kDTypeCount; ++code) results.push_back(cast(x, dtype_from_code(code)));
+  return results;
+}
+
+Values views(Sample& s) {
+  const Value x = any_operand(s);
+  const Value moved = transpose(x, s.draws.permutation(x.rank()));
+  return {stop_gradient(x), with_gradient(moved, {x}, nullptr), reshape(moved, x.shape()),
+          reshape(x, {x.shape().size()}), broadcast_to(x, x.shape().with_inserted(0, 2))};
+}
+
+Values slice_update(Sample& s) {
+  const Value x = s.strided({s.draws.any_dtype(), filled_shape(s)});
+  ir::SliceUpdate update;
+  Shape part;
+  for (const std::int64_t extent : x.shape()) {
+    update.step.push_back(s.draws.one_of({1, 1, 2, -1}));
+    update.begin.push_back(s.draws.integer(0, static_cast<int>(extent) - 1));
+    const std::int64_t room =
+        update.step.back() > 0 ? extent - 1 - update.begin.back() : -update.begin.back();
+    part.push_back((room / update.step.back()) + 1);
+  }
+  return {ir::apply(update, {x, s.strided({x.dtype(), part})})};
+}
+
+Values concat(Sample& s) {
+  Values parts = {any_operand(s)};
+  const int axis = any_axis(s, parts[0].shape());
+  while (s.draws.chance(0.6)) {
+    parts.push_back(
+        s.strided({parts[0].dtype(), parts[0].shape().with(axis, s.draws.integer(0, 4))}));
+  }
+  return {concatenate(parts, axis)};
+}
+
+Values gather_and_scatter(Sample& s) {
+  const Value x = s.strided({s.draws.any_dtype(), filled_shape(s)});
+  const int axis = any_axis(s, x.shape());
+  const Value indices =
+      s.strided({DType::kInt64, x.shape().with(axis, s.draws.integer(1, 4))}, {-2, 7});
+  const Value updates = s.strided({x.dtype(), indices.shape()});
+  return {gather(x, indices, axis), ir::apply(ir::ScatterAdd{axis}, {x, indices, updates})};
+}
+
+Values extremes(Sample& s) {
+  const Value x = s.strided({s.draws.any_dtype(), filled_shape(s)}, {-4, 4, s.draws.chance(0.3)});
+  const Reduction op = s.draws.one_of({Reduction::kMax, Reduction::kMin});
+  return {reduce(op, x, s.draws.axes(x.rank())),
+          ir::apply(ir::ArgReduce{op, any_axis(s, x.shape())}, {x})};
+}
+
+Values sums(Sample& s) {
+  const Value x = s.strided({s.draws.any_dtype(), s.draws.any_shape()}, {0, 2});
+  return {sum(x, s.draws.axes(x.rank()))};
+}
+
+Values products(Sample& s) {
+  const Value x =
+      s.strided({s.draws.any_dtype(), s.draws.shape(s.draws.integer(1, 3), 4)}, {0.8, 1.2});
+  return {reduce(Reduction::kProduct, x, s.draws.axes(x.rank()))};
+}
+
+// The Plan's pass makes the epilogue out of these steps.
+Value with_epilogue(Sample& s, Value y, int channel_axis) {
+  if (y.dtype() != DType::kFloat32) return y;
+  if (s.draws.chance(0.5))
+    y = y + along_axis(s.strided({y.dtype(), {y.shape()[channel_axis]}}), channel_axis, y.rank());
+  if (s.draws.chance(0.5)) y = y + s.strided(y.type());
+  return s.draws.chance(0.5) ? relu(y) : y;
+}
+
+Values matmul(Sample& s) {
+  const DType dtype = s.draws.any_dtype();
+  const Shape batch = s.draws.shape(s.draws.integer(0, 2), 3);
+  const auto extent = [&] {
+    return s.draws.chance(0.3) ? s.draws.integer(0, 2) : s.draws.integer(3, 40);
+  };
+  const std::int64_t inner = extent();
+  const Range range = is_floating(dtype) ? kSmall : Range();
+  const Value a = s.strided({dtype, batch.followed_by({extent(), inner})}, range);
+  const Value b = s.strided({dtype, batch.followed_by({inner, extent()})}, range);
+  return {with_epilogue(s, ir::matmul(a, b), a.rank() - 1)};
+}
+
+Shape image_shape(Sample& s, int rank, std::int64_t channels) {
+  Shape shape = {s.draws.integer(1, 3), channels};
+  while (shape.rank() < rank + 2) shape.push_back(s.draws.integer(5, rank == 3 ? 6 : 11));
+  return shape;
+}
+
+Values conv(Sample& s) {
+  using enum ir::Conv::Role;
+  const DType dtype = s.draws.floating_dtype();
+  const ir::Window window = s.draws.window(s.draws.one_of({1, 2, 2, 3}));
+  const std::int64_t groups = s.draws.one_of({1, 1, 2, 5});
+  const auto per_group = [&] {
+    return groups == 1 ? s.draws.one_of({1, 3, 16, 19}) : s.draws.integer(1, 3);
+  };
+  const std::int64_t channels = per_group();
+  const Value x = s.strided({dtype, image_shape(s, window.rank(), groups * channels)}, kSmall);
+  const Value w =
+      s.strided({dtype, Shape{groups * per_group(), channels}.followed_by(window.size)}, kSmall);
+  const auto apply = [&](ir::Conv::Role role, Value a, Value b) {
+    return ir::apply(ir::Conv{role, window, groups, x.shape()}, {a, b});
+  };
+  const Value y = apply(kForward, x, w);
+  const Value grad = s.strided(y.type(), kSmall);
+  return {with_epilogue(s, y, 1), apply(kDataGradient, grad, w), apply(kWeightGradient, x, grad)};
+}
+
+// The last ReLU must not hide a NaN from the user, wherever it runs.
+Values rectified_nan(Sample& s) {
+  const Value x = s.input({DType::kFloat32, {1, 16, 5, 5}}, kSmall);
+  s.inputs.back().set(s.draws.integer(0, 399), NAN);
+  const ir::Conv conv = {
+      ir::Conv::Role::kForward, {{3, 3}, {1, 1}, {1, 1}, {1, 1}, {1, 1}}, 1, x.shape()};
+  return {relu(ir::apply(conv, {x, s.input({x.dtype(), {16, 16, 3, 3}}, kSmall)})),
+          relu(ir::matmul(reshape(x, {16, 25}), s.input({x.dtype(), {25, 7}}, kSmall)))};
+}
+
+Values pool(Sample& s) {
+  const ir::Window window = s.draws.window(s.draws.integer(1, 3));
+  const Reduction op = s.draws.one_of({Reduction::kSum, Reduction::kMax});
+  const Value x = s.strided(
+      {s.draws.floating_dtype(), image_shape(s, window.rank(), s.draws.one_of({1, 3, 16, 21}))},
+      {-3, 3, op == Reduction::kMax});
+  const Value y = ir::apply(ir::Pool{op, window}, {x});
+  const ir::Unpool unpool = {op, window, x.shape()};
+  if (op == Reduction::kSum) return {y, ir::apply(unpool, {s.strided(y.type())})};
+  return {y, ir::apply(unpool, {s.strided(y.type()), x}),
+          ir::apply(ir::Pool{op, window}, {x, s.strided(x.type())})};
+}
+
+Values softmax(Sample& s) {
+  const Value x = s.strided({s.draws.floating_dtype(), s.draws.any_shape()});
+  const int axis = any_axis(s, x.shape());
+  return {ir::softmax(x, axis), log_softmax(x, axis)};
+}
+
+Values normalize(Sample& s) {
+  const Value x = s.strided({s.draws.floating_dtype(), filled_shape(s)});
+  const ir::Type factor = {x.dtype(), ir::reduced(x.shape(), s.draws.axes(x.rank()))};
+  return s.graph.add_node(ir::Normalize{s.draws.axes(x.rank()), 0.1},
+                          {x, s.strided(factor), s.strided(factor)});
+}
+
+struct Case {
+  const char* name;
+  Values (*build)(Sample&);
+  int samples;
+  /// The size of the terms that may cancel in a result.
+  double floor;
+};
+
+constexpr Case kCases[] = {
+    {"Constant", constant, 20, 0},
+    {"Iota", iota, 10, 0},
+    {"RandomBits", random_bits, 20, 0},
+    {"Map", every_map, 50, 1e-4},
+    {"Cast", every_cast, 50, 0},
+    {"Views", views, 100, 0},
+    {"SliceUpdate", slice_update, 60, 0},
+    {"Concat", concat, 60, 0},
+    {"GatherAndScatter", gather_and_scatter, 30, 0},
+    {"Extremes", extremes, 120, 0},
+    {"Sums", sums, 150, 0},
+    {"Products", products, 40, 0},
+    {"MatMul", matmul, 60, 4},
+    {"Conv", conv, 40, 30},
+    {"RectifiedNaN", rectified_nan, 2, 30},
+    {"Pool", pool, 60, 10},
+    {"Softmax", softmax, 40, 1},
+    {"Normalize", normalize, 40, 10},
+};
+
+class Primitive : public ::testing::TestWithParam<std::tuple<Case, std::string>> {
+ protected:
+  void SetUp() override { backend::cpu::select_vector_target(std::get<1>(GetParam())); }
+  void TearDown() override {
+    backend::cpu::select_vector_target(backend::cpu::vector_targets()[0]);
+  }
+};
+
+TEST_P(Primitive, AgreesWithTheReference) {
+  const Case& c = std::get<0>(GetParam());
+  for (int seed = 0; seed < c.samples; ++seed) {
+    Sample s(seed);
+    s.graph.outputs = c.build(s);
+    const std::vector<Data> want = s.expected();
+    for (const bool fuses : {false, true}) {
+      plan::PlanOptions options = {.fixed_inputs = std::vector(s.inputs.size(), fuses)};
+      if (!fuses) options.passes = kNoPasses;
+      const plan::Plan plan(s.graph, backend::cpu_backend(), options);
+      const std::vector<Data> got = s.run(plan);
+      for (std::size_t i = 0; i < want.size(); ++i) {
+        ASSERT_TRUE(agree(got[i], want[i], tolerance_of(want[i].type.dtype), c.floor))
+            << "seed " << seed << ", output " << i << ", "
+            << ir::describe(s.graph.outputs[i].node().primitive) << "\n"
+            << plan.describe();
+      }
+    }
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Cpu, Primitive,
+                         ::testing::Combine(::testing::ValuesIn(kCases),
+                                            ::testing::ValuesIn(backend::cpu::vector_targets())),
+                         [](const auto& info) {
+                           return std::get<0>(info.param).name + ("_" + std::get<1>(info.param));
+                         });
+
+TEST(Primitives, AllHaveACase) {
+  std::set<std::size_t> seen = {ir::Primitive(ir::Fused{}).index()};
+  for (const Case& c : kCases) {
+    for (int seed = 0; seed < std::min(c.samples, 5); ++seed) {
+      Sample s(seed);
+      c.build(s);
+      for (const ir::Node& node : s.graph.nodes()) seen.insert(node.primitive.index());
+    }
+  }
+  EXPECT_EQ(seen.size(), std::variant_size_v<ir::Primitive>);
+}
+
+}  // namespace
+}  // namespace emmex::testing
