@@ -108,7 +108,7 @@ std::shared_ptr<graph::Node> read_node(const Json& node, const Nodes& earlier,
 
 Symbol symbol_from_json(std::string_view json) {
   const Json graph = Json::parse(json);
-  if (graph.is_array() || graph.find("nodes") == nullptr) {
+  if (!graph.is_object() || graph.find("nodes") == nullptr) {
     fail("this JSON is no MXNet graph: it has no 'nodes'");
   }
   std::set<std::string> missing;
