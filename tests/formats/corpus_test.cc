@@ -86,7 +86,7 @@ TEST_F(Corpus, WeightsFitTheirGraphs) {
       {"mtcnn/det2-symbol.json", {1, 3, 24, 24}, {1, 4}},
       {"mtcnn/det3-0001.params", {1, 3, 48, 48}, {1, 10}},
       {"mobileface/MobileFace_Identification_V1", {1, 1, 100, 100}, {1, 256}},
-      {"mobileface/MobileFace_Identification_V3", {1, 1, 100, 100}, {1, 256}},
+      {"mobileface/MobileFace_Identification_V3", {1, 3, 112, 112}, {1, 256}},
   };
   for (const auto& c : cases) {
     const Checkpoint checkpoint = load_checkpoint(folder_ / c.name);

@@ -2,7 +2,9 @@
 
 #include "data/samples.h"
 #include "emmex/ops.h"
+#include "emmex/runtime.h"
 #include "formats/checkpoint.h"
+#include "train/classifier.h"
 #include "train/models.h"
 #include "train/optimizer.h"
 
@@ -62,15 +64,26 @@ TEST_F(Fit, TheSmallModelsLearnWithBothOptimizers) {
   }
 }
 
-TEST_F(Fit, TheLargeModelsLowerTheirLoss) {
-  dataset_ = band_dataset(6, 16);
-  dataset_.test = dataset_.train;
-  for (const char* model : {"resnet18", "resnet50", "mobilenet"}) {
-    // One batch is seen again and again, and a small rate keeps each step downhill.
-    RunState state = run_of(build_model(model, kClassCount), 2);
-    state.settings.learning_rate = 1e-6;
-    fit_as(model, state);
-    EXPECT_LT(state.history.at(1).train.loss(), state.history.at(0).train.loss()) << model;
+// Saving these would take seconds. The deeper the network, the steeper its loss at the start, and
+// the shorter a step must be to stay on the slope.
+TEST(LargeModels, LowerTheirLossInOneStep) {
+  const data::LabeledImages bands = samples::bands(16, 28, 1);
+  const data::Batch batch = data::Batches(bands, bands.size())[0];
+  for (const auto& [model, rate] :
+       {std::pair("resnet18", 1e-5), std::pair("resnet50", 1e-7), std::pair("mobilenet", 1e-5)}) {
+    Classifier classifier(build_model(model, kClassCount), bands.image_shape, kClassCount,
+                          bands.size());
+    seed(1);
+    classifier.initialize([](const std::string& warning) { ADD_FAILURE() << warning; });
+    const auto loss = [&] {
+      Tally tally;
+      classifier.learn(batch);
+      classifier.score(batch, tally);
+      return tally.loss();
+    };
+    const double before = loss();
+    Optimizer("sgd", classifier.parameters(), 0).update(rate, 0);
+    EXPECT_LT(loss(), before - 0.01) << model;
   }
 }
 
