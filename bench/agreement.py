@@ -11,8 +11,9 @@ from scripts.process import RunError
 
 TOLERANCE = 1e-4
 # Rounding decides some of ReLU's signs and max pooling's winners, and with them whole terms of a
-# gradient. So after an update, even PyTorch's two memory formats differ by more than TOLERANCE.
-UPDATE_TOLERANCE = 1e-3
+# gradient. The peers' own updates are up to 3e-3 from float64's, so this only shows that they do the
+# same work. tests/stock/test_updates.py holds Emmex to TOLERANCE against float64.
+UPDATE_TOLERANCE = 1e-2
 
 
 def require_agreement(

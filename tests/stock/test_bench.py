@@ -67,7 +67,7 @@ def test_disagreement_is_an_error(got, wanted, message):
 
 def test_an_update_of_the_wrong_size_is_an_error():
     with pytest.raises(RunError, match="as the updates change them"):
-        require_same_training("outputs", np.array([[1], [1.0021]]), np.array([[1], [1.002]]))
+        require_same_training("outputs", np.array([[1], [1.0022]]), np.array([[1], [1.002]]))
 
 
 def test_a_peer_alone_selects_the_cases_that_it_can_run():
