@@ -11,8 +11,8 @@ from scripts.process import RunError
 
 TOLERANCE = 1e-4
 # Rounding decides some of ReLU's signs and max pooling's winners, and with them whole terms of a
-# gradient. The peers' own updates are up to 3e-3 from float64's, so this only shows that they do the
-# same work. tests/stock/test_updates.py holds Emmex to TOLERANCE against float64.
+# gradient. The peers' own updates are up to 3e-3 from float64's, so this shows only that they do
+# the same work. tests/stock/test_updates.py holds Emmex to TOLERANCE against float64.
 UPDATE_TOLERANCE = 1e-2
 
 

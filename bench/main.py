@@ -15,6 +15,7 @@ import numpy as np
 
 from bench.agreement import require_agreement, require_same_training
 from bench.cases import CASES, prepare
+from bench.load import TOLERABLE_LOAD, LoadMeter
 from bench.report import Measurement, speedups, table
 from bench.setups import OURS, PEERS, Setup
 from bench.turns import Worker, time_in_turns
@@ -79,7 +80,10 @@ def measure(case: str, setups: Sequence[Setup], options: argparse.Namespace) -> 
             outputs = np.load(worker.output), np.load(workers[0].output)
             differences.append(compare(what, *outputs))
         say(f"{case}: timing")
+        meter = LoadMeter([worker.process.pid for worker in workers])
         times = time_in_turns(workers, options.rounds, options.seconds)
+        if (share := meter.others_share()) > TOLERABLE_LOAD:
+            say(f"{case}: other work took {share:.0%} of the cores, so don't trust these times")
         peaks = [worker.peak_bytes() for worker in workers]
     return list(map(Measurement, setups, times, peaks, differences))
 

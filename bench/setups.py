@@ -29,6 +29,8 @@ class Setup:
         return [*python_of(self.framework), "-m", module, self.variant]
 
 
+# The wheel's OpenBLAS has threads of its own, which would spin on the cores that oneDNN's need.
+QUIET_BLAS = {"OPENBLAS_THREAD_TIMEOUT": "4"}
 # PyTorch has no memory pool on the CPU. These keep freed memory mapped, as a caching malloc would.
 KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(1 << 30)}
 INDUCTOR = {
@@ -39,8 +41,8 @@ INDUCTOR = {
 
 OURS = Setup("emmex", "executor")
 PEERS = [
-    Setup("stock", "threaded", env={"MXNET_ENGINE_TYPE": "ThreadedEnginePerDevice"}),
-    Setup("stock", "naive", env={"MXNET_ENGINE_TYPE": "NaiveEngine"}),
+    Setup("stock", "threaded", env=QUIET_BLAS),
+    Setup("stock", "naive", env={**QUIET_BLAS, "MXNET_ENGINE_TYPE": "NaiveEngine"}),
     Setup("pytorch", "eager", infers=False, env=KEEP_MEMORY),
     Setup("pytorch", "channels-last", infers=False, env=KEEP_MEMORY),
     Setup("pytorch", "frozen", trains=False, env=KEEP_MEMORY),
