@@ -43,6 +43,7 @@ OURS = Setup("emmex", "executor")
 PEERS = [
     Setup("stock", "threaded", env=QUIET_BLAS),
     Setup("stock", "naive", env={**QUIET_BLAS, "MXNET_ENGINE_TYPE": "NaiveEngine"}),
+    Setup("stock", "serial-blas", env={"OPENBLAS_NUM_THREADS": "1"}),
     Setup("pytorch", "eager", infers=False, env=KEEP_MEMORY),
     Setup("pytorch", "channels-last", infers=False, env=KEEP_MEMORY),
     Setup("pytorch", "frozen", trains=False, env=KEEP_MEMORY),
