@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "base/parse.h"
 #include "base/terminal.h"
@@ -106,5 +107,10 @@ void apply_threads_option(const Arguments& arguments) {
 }
 
 void note(std::string_view message) { write_stderr(formats::printable(message) + "\n"); }
+
+void note_once(const std::string& message) {
+  static std::set<std::string> said;
+  if (said.insert(message).second) note(message);
+}
 
 }  // namespace emmex::cli

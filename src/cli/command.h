@@ -83,5 +83,7 @@ void apply_threads_option(const Arguments& arguments);
 
 /// Tells the user something on stderr.
 void note(std::string_view message);
+/// The same, unless it has been said, as it may be for each of many inputs.
+void note_once(const std::string& message);
 
 }  // namespace emmex::cli

@@ -5,11 +5,12 @@
 
 #include "cli/command.h"
 #include "cli/model.h"
+#include "cli/scaling.h"
 #include "data/image.h"
 
 namespace emmex::cli {
 
-/// The options that say how an image becomes numbers.
+/// The options that only images take.
 std::vector<Option> image_options();
 
 /// Turns images into a model's input.
@@ -18,15 +19,12 @@ class ImageInput {
   explicit ImageInput(const Arguments& arguments);
 
   /// A batch of one.
-  NDArray batch_of(data::Image image, const Model& model) const;
+  NDArray batch_of(data::Image image, const Model& model, const Scaling& scaling) const;
 
  private:
   ImageForm form_for(const data::Image& image, const Model& model) const;
 
   std::optional<Shape> size_;
-  /// For pixels from 0 to 255; empty if not given.
-  std::vector<double> mean_;
-  std::vector<double> deviation_;
   bool is_bgr_;
 };
 

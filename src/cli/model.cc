@@ -107,6 +107,17 @@ std::optional<ImageForm> Model::stated_image_form() const {
   return std::nullopt;
 }
 
+std::int64_t Model::likely_channels() const {
+  const ByName<Shape> known =
+      known_shapes({{only_input().name, {1, 3, kUnknownExtent, kUnknownExtent}}});
+  try {
+    symbol().infer_shapes_partial(known);
+    return 3;
+  } catch (const Error&) {
+    return 1;
+  }
+}
+
 std::optional<ImageForm> Model::image_form_at(std::int64_t height, std::int64_t width) const {
   for (const bool is_channels_last : {false, true}) {
     for (const std::int64_t channels : {3, 1}) {

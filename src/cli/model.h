@@ -49,6 +49,8 @@ class Model {
 
   /// The form that the graph states for its only input, if it does.
   std::optional<ImageForm> stated_image_form() const;
+  /// 3, unless the weights rule colour out at every size.
+  std::int64_t likely_channels() const;
   /// The first of colour and grey, channels first and last, that fits at this size.
   std::optional<ImageForm> image_form_at(std::int64_t height, std::int64_t width) const;
   /// The first form that fits at one of the sizes that image models commonly have.

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "cli/array_input.h"
 #include "cli/command.h"
 #include "cli/image_input.h"
 #include "cli/model.h"
@@ -78,41 +79,8 @@ class Runner {
   ByName<Shape> bound_shapes_;
 };
 
-// The array as it is if that fits; else as one sample, or as one sample of one channel.
-NDArray as_batch(const NDArray& array, const Model& model) {
-  const std::optional<std::string> objection = model.objection_to(array.shape());
-  if (!objection) return array;
-  const Shape sample = array.shape().with_inserted(0, 1);
-  for (const Shape& shape : {sample, sample.with_inserted(0, 1)}) {
-    if (!model.objection_to(shape)) return array.view(shape);
-  }
-  const std::optional<ImageForm> form = model.stated_image_form();
-  fail("the shape {} doesn't fit the model's input{}: {}", array.shape(),
-       form ? text(" of Nx{}", compact(form->input_shape.without(0))) : "", *objection);
-}
-
-ByName<NDArray> inputs_from(const ArrayList& list, const Model& model) {
-  if (std::ranges::any_of(list.arrays, &NDArray::is_none))
-    fail("one of its records holds no array");
-  if (list.arrays.size() == 1 && model.inputs().size() == 1) {
-    if (list.arrays[0].dtype() == DType::kUint8 && train::read_note(model.only_input())) {
-      note("an array is fed as it is, but this model learned from pixels divided by 255");
-    }
-    return {{model.inputs()[0], as_batch(list.arrays[0], model)}};
-  }
-  if (!std::ranges::is_permutation(list.names, model.inputs())) {
-    fail(
-        "the model needs a .npz file with the arrays {}, but this file holds {}",
-        formats::listing(model.inputs()),
-        list.names.empty() ? text("{} unnamed", list.arrays.size()) : formats::listing(list.names));
-  }
-  ByName<NDArray> inputs;
-  for (std::size_t i = 0; i < list.names.size(); ++i) inputs.emplace(list.names[i], list.arrays[i]);
-  return inputs;
-}
-
 std::vector<Prediction> predict_all(const Arguments& arguments, const ImageInput& images,
-                                    const Model& model) {
+                                    const Scaling& scaling, const Model& model) {
   std::optional<std::int64_t> batch_size = arguments.integer("--batch-size", 1);
   if (!batch_size && model.inputs().size() <= 1 && train::read_note(model.only_input())) {
     batch_size = kTrainedBatchSize;
@@ -122,10 +90,11 @@ std::vector<Prediction> predict_all(const Arguments& arguments, const ImageInput
   for (const std::string& path : arguments.all("INPUT")) {
     const bool is_arrays = formats::holds_arrays(path);
     predictions.push_back(parse_file(path, [&](ByteView bytes) -> Prediction {
-      if (is_arrays) return {path, runner.run(inputs_from(arrays_from_bytes(bytes), model))};
+      if (is_arrays)
+        return {path, runner.run(inputs_from(arrays_from_bytes(bytes), model, scaling))};
       if (!data::is_jpeg(bytes) && !data::is_png(bytes))
         fail("this is no JPEG, PNG, .npy or .npz file");
-      const NDArray batch = images.batch_of(data::decode_image(bytes), model);
+      const NDArray batch = images.batch_of(data::decode_image(bytes), model, scaling);
       return {path, runner.run({{model.only_input().name, batch}})};
     }));
   }
@@ -139,7 +108,7 @@ void check_options(const Arguments& arguments) {
   if (!std::ranges::all_of(arguments.all("INPUT"), formats::holds_arrays)) return;
   for (const Option& option : image_options()) {
     if (!arguments.has(option.name)) continue;
-    throw UsageError(text("{} applies to images only; an array is fed as it is", option.name));
+    throw UsageError(text("{} applies to images only, not to arrays", option.name));
   }
 }
 
@@ -166,6 +135,7 @@ Report run(const Arguments& arguments) {
   check_options(arguments);
   apply_threads_option(arguments);
   const ImageInput images(arguments);
+  const Scaling scaling(arguments);
   Ranking ranking;
   ranking.top = arguments.integer("--top", 1).value_or(ranking.top);
   if (const auto labels = arguments.word("--labels")) {
@@ -184,7 +154,7 @@ Report run(const Arguments& arguments) {
          formats::listing(missing));
   }
 
-  const std::vector<Prediction> predictions = predict_all(arguments, images, model);
+  const std::vector<Prediction> predictions = predict_all(arguments, images, scaling, model);
   for (const Prediction& prediction : predictions) check_ranking(arguments, ranking, prediction);
   const std::vector<std::string> names = model.symbol().outputs();
   Report report = describe(predictions, names, ranking);
@@ -208,6 +178,7 @@ Command predict_command() {
       {"--top", "N", "How many of the best classes to show (default: 5)"},
       {"--labels", "FILE", "The names of the classes, one to a line"},
       {"--out", "FILE.npz", "Save every output, under its name"}};
+  std::ranges::move(scaling_options(), std::back_inserter(options));
   std::ranges::move(image_options(), std::back_inserter(options));
   options.push_back({"--batch-size", "N", "Run an array this many samples at a time"});
   options.push_back(params_option());

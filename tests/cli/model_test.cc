@@ -66,7 +66,8 @@ TEST_F(Predict, FeedsSeveralInputsByName) {
   save_checkpoint(folder_ / "minus", 0, {difference});
   save_arrays(folder_ / "ba.npz", {{NDArray::from({1}, {1}), NDArray::from({1}, {5})}, {"b", "a"}});
   EXPECT_EQ(predicted("minus ba.npz").arrays.at(0).item(), 4);
-  expect_refusals("predict", {{"minus batch.npy", 1, "the arrays a, b"}});
+  expect_refusals("predict", {{"minus batch.npy", 1, "the arrays a, b"},
+                              {"minus ba.npz --mean 1", 1, "a model of one input"}});
 }
 
 TEST_F(Predict, PreparesImagesAsTold) {
@@ -84,6 +85,40 @@ TEST_F(Predict, PreparesImagesAsTold) {
     EXPECT_THAT(predicted("echo two.png " + c.options).arrays.at(0).to_vector(),
                 ::testing::Pointwise(::testing::FloatNear(1e-6), c.want))
         << c.options;
+  }
+}
+
+TEST_F(Predict, ScalesBytesAsPixelsAndOtherArraysAsTold) {
+  const NDArray bytes = NDArray::from({3, 1, 1}, std::vector<std::uint8_t>{0, 51, 255});
+  const struct {
+    DType dtype;
+    std::string options;
+    std::vector<float> want;
+  } cases[] = {
+      {DType::kUint8, "", {0, 51, 255}},
+      {DType::kUint8, "--std 0.5", {0, 0.4, 2}},
+      {DType::kFloat32, "--std 0.5", {0, 102, 510}},
+      {DType::kInt32, "--mean 1,1,5 --std 2", {-0.5, 25, 125}},
+  };
+  for (const auto& c : cases) {
+    save_arrays(folder_ / "pixel.npy", {{bytes.as_type(c.dtype)}});
+    EXPECT_THAT(predicted("echo pixel.npy " + c.options).arrays.at(0).to_vector(),
+                ::testing::Pointwise(::testing::FloatEq(), c.want))
+        << name_of(c.dtype) << ' ' << c.options;
+  }
+}
+
+TEST_F(Predict, FeedsAModelThatTakesChannelsLast) {
+  const Symbol planes = op::transpose(Symbol::variable("data"), {.axes = {0, 3, 1, 2}});
+  save_checkpoint(
+      folder_ / "last", 0,
+      {op::convolution.named("conv")(planes, {.kernel = {1, 1}, .num_filter = 3, .no_bias = true}),
+       load_checkpoint(folder_ / "echo").arrays});
+  save_arrays(folder_ / "two.npy", {{NDArray::from({1, 2, 3}, {0, 51, 102, 10, 61, 112})}});
+  for (const std::string input : {"two.png", "two.npy"}) {
+    EXPECT_THAT(predicted("last --mean 0,50,100 " + input).arrays.at(0).to_vector(),
+                ElementsAre(0, 10, 1, 11, 2, 12))
+        << input;
   }
 }
 
@@ -113,7 +148,7 @@ TEST_F(Predict, RefusesWithTheCauseAndWritesNothing) {
           {"line batch.npy --params cut.params", 1, "cut.params: array 1 of 2: at byte 64"},
           {"line batch.npy --params half.params", 1, "needs: fc_weight"},
           {"line batch.npy --labels names.txt", 1, "has 2 names, but the model has 3 classes"},
-          {"line batch.npy --mean 1", 2, "--mean applies to images only"},
+          {"line batch.npy --size 1", 2, "--size applies to images only"},
           {"echo two.png --mean 1,2", 1, "--mean has 2 numbers"},
           {"echo two.png --std 0", 2, "--std must be positive"},
           {"echo two.png --top 1", 1, "a score for each class"},

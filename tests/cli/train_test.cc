@@ -1,10 +1,12 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <cmath>
 #include <csignal>
 
 #include "cli/program.h"
 #include "data/samples.h"
+#include "emmex/io.h"
 
 namespace emmex::cli {
 namespace {
@@ -46,6 +48,17 @@ TEST_F(Train, SavesACheckpointThatPredicts) {
   const std::vector<std::uint8_t> pixels = samples::bands(2, 32, 3).pixels;
   folder_.write("band.png", samples::png_file({32, 32, {pixels.begin() + 32 * 32, pixels.end()}}));
   EXPECT_THAT(run("predict checkpoints/convnet band.png --top 1").out, HasSubstr("class 1"));
+
+  // The test set as NumPy users hold it: bytes, with no channel axis.
+  const data::LabeledImages test = samples::band_dataset().test;
+  save_arrays(folder_ / "test.npy", {{NDArray::from({test.size(), 16, 16}, test.pixels)}});
+  ASSERT_EQ(run("predict checkpoints/convnet test.npy --out out.npz").status, 0);
+  const std::vector<double> scores =
+      load_arrays(folder_ / "out.npz").arrays.at(0).to_vector<double>();
+  double loss_sum = 0;
+  for (int i = 0; i < test.size(); ++i)
+    loss_sum -= std::log(scores[i * samples::kClassCount + test.labels[i]]);
+  EXPECT_NEAR(loss_sum / test.size(), trained.json().at("test_loss").number(), 1e-5);
 }
 
 TEST_F(Train, TakesAGraphFromAFile) {

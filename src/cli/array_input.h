@@ -1,0 +1,11 @@
+#pragma once
+
+#include "cli/model.h"
+#include "cli/scaling.h"
+
+namespace emmex::cli {
+
+/// A file's arrays as the model's inputs: one array for its only input, else each by its name.
+ByName<NDArray> inputs_from(const ArrayList& list, const Model& model, const Scaling& scaling);
+
+}  // namespace emmex::cli
