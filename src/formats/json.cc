@@ -135,7 +135,12 @@ const T& Json::as(std::string_view wanted) const {
   return *value;
 }
 
-std::int64_t Json::integer() const { return as<std::int64_t>("an integer"); }
+std::int64_t Json::integer() const {
+  // Some JSON tools write every number with a point.
+  const auto* real = std::get_if<double>(&value_);
+  const bool is_whole = real != nullptr && std::trunc(*real) == *real && std::abs(*real) <= 0x1p53;
+  return is_whole ? static_cast<std::int64_t>(*real) : as<std::int64_t>("an integer");
+}
 
 double Json::number() const {
   const auto* whole = std::get_if<std::int64_t>(&value_);

@@ -39,7 +39,7 @@ void for_each_node(const Json& graph, FunctionRef<void(const Json&)> visit) {
 void find_missing_operators(const Json& graph, std::set<std::string>& missing) {
   for_each_node(graph, [&](const Json& node) {
     const std::string& op = node.at("op").string();
-    if (op != kVariableOp && ops::find_operator(op) == nullptr) missing.insert(op);
+    if (op != kVariableOp && ops::find_operator(op) == nullptr) missing.insert(text("'{}'", op));
     for (const Json& nested : optional_list(node, "subgraphs")) {
       find_missing_operators(nested, missing);
     }

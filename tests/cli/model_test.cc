@@ -194,7 +194,7 @@ TEST_F(Inspect, DrawsAGraphInWhichNamesStayText) {
 TEST_F(Inspect, RefusesWithTheCause) {
   folder_.write("fork.json", R"({"nodes": [{"op": "QActivation", "name": "q", "inputs": []}]})");
   expect_refusals("inspect", {
-                                 {"fork.json", 1, "does not support: QActivation"},
+                                 {"fork.json", 1, "does not support: 'QActivation'"},
                                  {"line --shape y=1,2", 2, "one of the model's inputs: x"},
                                  {"line --shape 1,0", 2, "positive whole numbers"},
                                  {"line --shape 1,5", 1, "FullyConnected 'fc'"},

@@ -60,6 +60,8 @@ TEST(SymbolJson, ReadsEveryLayout) {
       {"1.9", graph_with(dense_with(R"("attrs": {"num_hidden": "4", "no_bias": "false"})"))},
       {"2.0",
        graph_with(dense_with(R"("attrs": {"num_hidden": "4", "__profiler_scope__": ":"})"), 20000)},
+      {"whole numbers with a point",
+       graph_with(dense_with(R"("attrs": {"num_hidden": 4.0})", "[0.0,0.0],[1.0,0.0],[2.0,0.0]"))},
       {"edited by hand", graph_with(dense_with(R"("attrs": {"num_hidden": 4, "no_bias": false})"))},
   };
   for (const auto& c : cases) {
@@ -134,9 +136,10 @@ TEST(SymbolJson, DamageIsNamedWithItsPlace) {
       {R"({"nodes": [], "heads": [[0, 0]]})", "heads: it refers to node 0"},
       {graph_with(R"({"op": "relu", "name": "r"})"), "node 3: 'inputs' is missing"},
       {graph_with(R"({"op": "QConvolution", "name": "q", "inputs": []})"),
-       "not support: QConvolution"},
+       "not support: 'QConvolution'"},
       {graph_with(dense_with(attrs, "[3,0],[1,0],[2,0]")), "node 3: it refers to node 3"},
       {graph_with(dense_with(attrs, "[0,1],[1,0],[2,0]")), "output 1 of variable 'x'"},
+      {graph_with(dense_with(attrs, "[0.5,0]")), "node 3: expected an integer, but found 0.5"},
       {graph_with(dense_with(attrs, "[0,0]")), "takes 3 inputs, but the file lists 1"},
       {graph_with(dense_with(R"("attrs": {"num_hidden": "four"})")), "node 3: FullyConnected 'fc'"},
       {graph_with(R"({"op": "Concat", "name": "c", "attrs": {"num_args": "2000000000"},
