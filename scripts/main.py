@@ -44,6 +44,13 @@ def with_data(arguments: Sequence[str]) -> list[str]:
     return ["train", "--data", str(fashion_mnist()), *arguments[1:]]
 
 
+def build_only(arguments: Sequence[str]) -> None:
+    if {"--help", "-h"} & set(arguments):
+        print("usage: ./run build [OPTION...] [TARGET...]\nexample: ./run build -j1 emmex_cli")
+    else:
+        build(arguments)
+
+
 def bench(arguments: Sequence[str]) -> None:
     if not {"--help", "-h"} & set(arguments):
         build(["emmex_cli", "bench_worker"], terse=EMMEX.exists())
@@ -54,7 +61,7 @@ def bench(arguments: Sequence[str]) -> None:
 
 def dispatch(arguments: Sequence[str]) -> None:
     command = arguments[0] if arguments else "help"
-    own: dict[str, Command] = {"build": build, "test": test, "lint": lint, "bench": bench}
+    own: dict[str, Command] = {"build": build_only, "test": test, "lint": lint, "bench": bench}
     if command in ("help", "--help", "-h"):
         print(USAGE, end="")
     elif command in own:
