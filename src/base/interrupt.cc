@@ -41,4 +41,6 @@ void defer_interrupts() {
 
 int pending_interrupt() { return first_signal; }
 
+void survive_file_size_limit() { std::signal(SIGXFSZ, SIG_IGN); }
+
 }  // namespace emmex

@@ -9,4 +9,7 @@ void defer_interrupts();
 /// The number of the signal that asked to stop, or 0.
 int pending_interrupt();
 
+/// Makes a write past the limit on file sizes an error, where it would end the process.
+void survive_file_size_limit();
+
 }  // namespace emmex

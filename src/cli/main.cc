@@ -3,6 +3,7 @@
 #include <new>
 #include <span>
 
+#include "base/interrupt.h"
 #include "base/terminal.h"
 #include "cli/command.h"
 #include "emmex/runtime.h"
@@ -12,6 +13,7 @@ namespace {
 
 constexpr int kFailed = 1;
 constexpr int kMisused = 2;
+constexpr std::string_view kMessageStart = "emmex: ";
 
 void declare(CLI::App& app, const Command& command) {
   CLI::App& parser = *app.add_subcommand(command.name, command.summary);
@@ -57,9 +59,11 @@ Report run(std::span<char*> words) {
         request.get_name() == "CallForVersion" ? app.version() + "\n" : app.help();
     return {.json = {{"text", answer}}, .text = answer};
   } catch (const CLI::ParseError& error) {
+    std::string_view cause = error.what();
+    if (cause.starts_with(kMessageStart)) cause.remove_prefix(kMessageStart.size());
     const auto chosen = app.get_subcommands();
-    throw UsageError(text("{}; see `emmex {}--help`", error.what(),
-                          chosen.empty() ? "" : chosen[0]->get_name() + " "));
+    throw UsageError(
+        text("{}; see `emmex {}--help`", cause, chosen.empty() ? "" : chosen[0]->get_name() + " "));
   }
   for (const Command& command : commands) {
     const CLI::App& parser = *app.get_subcommand(command.name);
@@ -70,7 +74,7 @@ Report run(std::span<char*> words) {
 }
 
 Report failure(std::string_view message, int exit_status) {
-  note(text("emmex: {}", message));
+  note(text("{}{}", kMessageStart, message));
   return {.json = {{"error", message}}, .exit_status = exit_status};
 }
 
@@ -91,6 +95,7 @@ Report report_for(std::span<char*> words) {
 
 int main(int argc, char** argv) {
   using namespace emmex::cli;
+  emmex::survive_file_size_limit();
   const std::span<char*> words(argv, argc);
   // Looked up by hand, since it also decides the form of the parser's own errors.
   const bool wants_json = std::ranges::count(words, std::string_view("--json")) > 0;

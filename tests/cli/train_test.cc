@@ -1,4 +1,5 @@
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <cmath>
@@ -85,6 +86,17 @@ TEST_F(Train, CtrlCLeavesARunThatResumesToTheSameBits) {
   EXPECT_TRUE(folder_.read(text("parts-{:04}.params", epochs)) ==
               folder_.read(text("whole-{:04}.params", epochs)));
   EXPECT_EQ(folder_.read("parts-history.csv"), folder_.read("whole-history.csv"));
+}
+
+TEST_F(Train, AWriteThatFailsHalfwayLeavesNoFile) {
+  rlimit before{};
+  ASSERT_EQ(::getrlimit(RLIMIT_FSIZE, &before), 0);
+  const rlimit small{10'000, before.rlim_max};
+  ASSERT_EQ(::setrlimit(RLIMIT_FSIZE, &small), 0);
+  const pid_t process = start("train --data . --model mlp --epochs 0");
+  ::setrlimit(RLIMIT_FSIZE, &before);
+  EXPECT_THAT(finish(process).err, HasSubstr("mlp-resume.params: File too large"));
+  EXPECT_TRUE(file_names_in(folder_ / "checkpoints").empty());
 }
 
 TEST_F(Train, DrawsABarOnATerminal) {
