@@ -16,30 +16,33 @@ Place place_of(const NDArray& array) {
   return {array.state().history.node.get(), array.state().history.index};
 }
 
-NDArray head_gradient(const NDArray& head, const BackwardOptions& options, std::size_t number) {
-  if (options.head_gradients.empty() || options.head_gradients[number].is_none()) {
-    return NDArray::ones(head.shape(), head.dtype(), head.context());
-  }
-  const NDArray& given = options.head_gradients[number];
-  if (given.state().type != head.state().type) {
-    fail("head {} is {} {}, but its gradient is {} {}", number, head.dtype(), head.shape(),
-         given.dtype(), given.shape());
-  }
-  return given;
+[[noreturn]] void fail_freed() {
+  fail("an earlier backward pass has freed this graph; give that pass retain_graph");
 }
 
 // Visits each node once all its users have sent their gradients.
 class BackwardPass {
  public:
   BackwardPass(const std::vector<NDArray>& heads, const BackwardOptions& options)
-      : heads_(heads), options_(options), scope_(options.create_graph, is_training()) {
+      : options_(options), scope_(options.create_graph, is_training()) {
     if (!options.head_gradients.empty() && options.head_gradients.size() != heads.size()) {
       fail("there are {} heads, but {} head gradients", heads.size(),
            options.head_gradients.size());
     }
+    // A head without history is a constant, beside the others.
+    for (std::size_t i = 0; i < heads.size(); ++i) {
+      if (!has_history(heads[i])) continue;
+      heads_.push_back(heads[i]);
+      seeds_.push_back(head_gradient(
+          heads[i], options.head_gradients.empty() ? NDArray() : options.head_gradients[i], i));
+    }
+    if (heads_.empty()) {
+      if (!heads.empty() && place_of(heads[0]).first != nullptr) fail_freed();
+      fail(
+          "the array has no history to differentiate: call attach_grad on a variable, and compute "
+          "from it while recording");
+    }
     count_uses();
-    for (std::size_t i = 0; i < heads.size(); ++i)
-      seeds_.push_back(head_gradient(heads[i], options, i));
   }
 
   bool reaches(const NDArray& array) const { return uses_.contains(place_of(array).first); }
@@ -70,20 +73,11 @@ class BackwardPass {
       ++uses_[node].waiting;
       if (++uses_[node].total == 1) unvisited.push_back(node);
     };
-    for (const NDArray& head : heads_) {
-      if (place_of(head).first == nullptr) {
-        fail(
-            "the array has no history to differentiate: call attach_grad on a variable, and "
-            "compute from it while recording");
-      }
-      use(place_of(head).first);
-    }
+    for (const NDArray& head : heads_) use(place_of(head).first);
     while (!unvisited.empty()) {
       const TapeNode* const node = unvisited.back();
       unvisited.pop_back();
-      if (!node->is_variable() && !node->recording) {
-        fail("an earlier backward pass has freed this graph; give that pass retain_graph");
-      }
+      if (!node->is_variable() && !node->is_operation()) fail_freed();
       for (const NDArray& input : node->inputs) use(place_of(input).first);
     }
   }
@@ -105,7 +99,7 @@ class BackwardPass {
   }
 
   static NDArray zeros_for(const TapeNode& node, int output) {
-    const ir::Type& type = node.recording->executable->output_types()[output];
+    const ir::Type& type = node.output_types[output];
     return NDArray::zeros(type.shape, type.dtype, node.inputs[0].context());
   }
 
@@ -123,11 +117,11 @@ class BackwardPass {
     }
   }
 
-  void deliver(const TapeNode& variable, const NDArray& total) const {
+  void deliver(TapeNode& variable, const NDArray& total) const {
+    if (!writes_variables_ || variable.request == GradReq::kNull) return;
     const NDArray& target = variable.gradient;
-    if (!writes_variables_ || variable.request == GradReq::kNull ||
-        &total.state() == &target.state())
-      return;
+    variable.has_fresh_gradient = true;
+    if (&total.state() == &target.state()) return;
     if (variable.request == GradReq::kAdd) {
       op::elemwise_add.into(target, {target, total});
     } else {
@@ -144,31 +138,59 @@ class BackwardPass {
                      : NDArray::empty(input.shape(), input.dtype(), input.context());
   }
 
-  void pass_through(const TapeNode& node) {
+  std::vector<NDArray> through_program(const TapeNode& node, std::vector<NDArray> arriving,
+                                       const std::vector<bool>& is_tracked) const {
     const Recording& recording = *node.recording;
+    if (options_.create_graph) {
+      arriving.insert(arriving.begin(), node.inputs.begin(), node.inputs.end());
+      return run(recording.program.gradient(is_tracked), std::move(arriving), {},
+                 recording.options);
+    }
+    std::vector<NDArray> leaving;
+    for (std::size_t i = 0; i < is_tracked.size(); ++i) {
+      if (is_tracked[i]) leaving.push_back(target_for(node.inputs[i]));
+    }
+    recording.executable->backward(recording.saved, regions_of(arriving), regions_of(leaving));
+    return leaving;
+  }
+
+  std::vector<NDArray> through_opaque(const TapeNode& node, const std::vector<NDArray>& arriving,
+                                      const std::vector<bool>& is_tracked) const {
+    const ops::OpaqueBackward& backward = node.opaque->backward;
+    if (backward && options_.create_graph) {
+      fail(ErrorKind::kNotImplemented,
+           "create_graph is not supported through a custom operator or function");
+    }
+    const std::vector<NDArray> all =
+        backward ? backward(arriving, is_training()) : std::vector<NDArray>(is_tracked.size());
+    std::vector<NDArray> leaving;
+    for (std::size_t i = 0; i < is_tracked.size(); ++i) {
+      if (!is_tracked[i]) continue;
+      const NDArray& input = node.inputs[i];
+      leaving.push_back(all[i].is_none()
+                            ? NDArray::zeros(input.shape(), input.dtype(), input.context())
+                            : all[i]);
+    }
+    return leaving;
+  }
+
+  void pass_through(const TapeNode& node) {
     std::vector<NDArray> arriving;
-    for (int i = 0; i < std::ssize(recording.executable->output_types()); ++i) {
+    for (int i = 0; i < std::ssize(node.output_types); ++i) {
       const NDArray total = take_total(node, i);
       arriving.push_back(total.is_none() ? zeros_for(node, i) : total);
     }
     std::vector<bool> is_tracked;
-    std::vector<NDArray> tracked;
-    for (const NDArray& input : node.inputs) {
-      is_tracked.push_back(place_of(input).first != nullptr);
-      if (is_tracked.back()) tracked.push_back(input);
+    for (const NDArray& input : node.inputs) is_tracked.push_back(place_of(input).first != nullptr);
+    const std::vector<NDArray> leaving =
+        node.recording ? through_program(node, std::move(arriving), is_tracked)
+                       : through_opaque(node, arriving, is_tracked);
+    for (std::size_t i = 0, next = 0; i < is_tracked.size(); ++i) {
+      if (is_tracked[i]) send(node.inputs[i], leaving[next++]);
     }
-    std::vector<NDArray> leaving;
-    if (options_.create_graph) {
-      arriving.insert(arriving.begin(), node.inputs.begin(), node.inputs.end());
-      leaving = run(recording.program.gradient(is_tracked), arriving, {}, recording.options);
-    } else {
-      for (const NDArray& input : tracked) leaving.push_back(target_for(input));
-      recording.executable->backward(recording.saved, regions_of(arriving), regions_of(leaving));
-    }
-    for (std::size_t i = 0; i < tracked.size(); ++i) send(tracked[i], leaving[i]);
   }
 
-  const std::vector<NDArray>& heads_;
+  std::vector<NDArray> heads_;
   const BackwardOptions& options_;
   Scope scope_;
   std::vector<NDArray> seeds_;

@@ -10,9 +10,15 @@
 namespace emmex {
 namespace {
 
+// Pinned and shared memory are places for data, and results don't follow it there.
+Context context_for(const std::vector<NDArray>& inputs, const RunOptions& options) {
+  if (inputs.empty()) return options.context;
+  const Context first = inputs[0].context();
+  return first.type == DeviceType::kGpu ? first : cpu(first.id);
+}
+
 graph::Signature signature_of(const std::vector<NDArray>& inputs, const RunOptions& options) {
-  graph::Signature signature = {
-      inputs.empty() ? options.context : inputs[0].context(), {}, options.training};
+  graph::Signature signature = {context_for(inputs, options), {}, options.training};
   const bool records = std::ranges::any_of(inputs, is_recorded);
   signature.inputs.reserve(inputs.size());
   for (const NDArray& input : inputs) {
@@ -69,13 +75,24 @@ std::vector<NDArray> run_call(std::string_view op, const std::vector<NDArray>& i
     rethrow_at(found.name, error);
   }
   options.values.scalars = ops::launch_scalars(call);
-  return run(graph::Program(call), inputs, outputs, std::move(options));
+  if (found.is_opaque()) {
+    std::shared_ptr<void> state;
+    return delivered(run_opaque(call, found.name, inputs, options, state), outputs);
+  }
+  // Frontends may give arrays for the hidden outputs too, which nothing can read.
+  const bool lists_hidden = outputs.size() > 1 && outputs.size() == call.outputs().size();
+  return run(
+      graph::Program(call, outputs.empty() ? std::nullopt : std::optional(outputs[0].state().type)),
+      inputs,
+      {outputs.begin(),
+       lists_hidden ? outputs.begin() + call.visible_output_count() : outputs.end()},
+      std::move(options));
 }
 
 }  // namespace
 
 bool is_recorded(const NDArray& array) {
-  return autograd::is_recording() && array.state().history.node != nullptr;
+  return autograd::is_recording() && autograd::has_history(array);
 }
 
 std::vector<NDArray> run(const graph::Program& program, std::vector<NDArray> inputs,
@@ -94,9 +111,43 @@ std::vector<NDArray> run(const graph::Program& program, std::vector<NDArray> inp
   graph::Regions saved =
       executable->forward(regions_of(inputs), regions_of(outputs), options.values);
   if (records) {
-    autograd::record({program, std::move(executable), std::move(options), std::move(saved)}, inputs,
-                     outputs);
+    autograd::record(
+        autograd::Recording{program, std::move(executable), std::move(options), std::move(saved)},
+        inputs, outputs);
   }
+  return outputs;
+}
+
+std::vector<NDArray> run_opaque(const ops::Call& call, const std::string& place,
+                                const std::vector<NDArray>& inputs, const RunOptions& options,
+                                std::shared_ptr<void>& state) {
+  const graph::Signature signature = signature_of(inputs, options);
+  ops::OpaqueInputs given = {
+      .context = signature.context, .training = options.training, .state = state};
+  for (const NDArray& input : inputs) {
+    given.arrays.push_back(input.detach());
+    given.wants_gradient.push_back(is_recorded(input));
+  }
+  ops::OpaqueResult result;
+  try {
+    const autograd::Scope paused(false, options.training);
+    given.output_types = ops::output_types(call, signature.inputs);
+    result = call.op->run(call.options.get(), given);
+  } catch (const Error& error) {
+    rethrow_at(place, error);
+  }
+  if (!signature.gradients.empty())
+    autograd::record(autograd::OpaqueRecording{std::move(result.backward), call}, inputs,
+                     result.outputs);
+  return result.outputs;
+}
+
+std::vector<NDArray> delivered(std::vector<NDArray> results, const std::vector<NDArray>& outputs) {
+  if (outputs.empty()) return results;
+  std::vector<ir::Type> types;
+  for (const NDArray& result : results) types.push_back(result.state().type);
+  check_outputs(outputs, types);
+  for (std::size_t i = 0; i < outputs.size(); ++i) results[i].copy_to(outputs[i]);
   return outputs;
 }
 
@@ -108,7 +159,8 @@ void record_view(const NDArray& source, const NDArray& view) {
   auto executable = program.compile(signature_of({source}, {}));
   graph::Regions saved =
       executable->saved_for_backward({source.state().region}, {view.state().region});
-  autograd::record({program, std::move(executable), {}, std::move(saved)}, {source}, {view});
+  autograd::record(autograd::Recording{program, std::move(executable), {}, std::move(saved)},
+                   {source}, {view});
 }
 
 std::vector<NDArray> invoke(std::string_view op, const std::vector<NDArray>& inputs,

@@ -19,6 +19,14 @@ struct RunOptions {
 std::vector<NDArray> run(const graph::Program& program, std::vector<NDArray> inputs,
                          std::vector<NDArray> outputs, RunOptions options);
 
+/// The same for an opaque operator, which `place` names in errors.
+std::vector<NDArray> run_opaque(const ops::Call& call, const std::string& place,
+                                const std::vector<NDArray>& inputs, const RunOptions& options,
+                                std::shared_ptr<void>& state);
+
+/// The results themselves if `outputs` is empty; else those, overwritten.
+std::vector<NDArray> delivered(std::vector<NDArray> results, const std::vector<NDArray>& outputs);
+
 /// Records that `view` is a range of the elements of `source`, which must be recorded.
 void record_view(const NDArray& source, const NDArray& view);
 

@@ -162,10 +162,7 @@ void NDArray::wait() const {
 }
 
 void NDArray::attach_grad(GradReq request) const {
-  auto variable = std::make_shared<autograd::TapeNode>();
-  variable->gradient = zeros(shape(), dtype(), context());
-  variable->request = request;
-  state().history = {std::move(variable)};
+  autograd::mark_variable(*this, zeros(shape(), dtype(), context()), request);
 }
 
 NDArray NDArray::grad() const {

@@ -5,10 +5,11 @@
 #include <optional>
 
 #include "array/invoke.h"
+#include "graph/node.h"
 
 namespace emmex::autograd {
 
-/// A forward pass that has run, as its backward pass needs it.
+/// A Program's forward pass that has run, as its backward pass needs it.
 struct Recording {
   graph::Program program;
   std::shared_ptr<const graph::Executable> executable;
@@ -16,15 +17,26 @@ struct Recording {
   graph::Regions saved;
 };
 
-/// A variable, a recorded run, or a run that a backward pass has freed.
+/// The same for work that no Plan holds.
+struct OpaqueRecording {
+  ops::OpaqueBackward backward;
+  /// Has no operator for a function of the host language.
+  ops::Call call{};
+};
+
+/// A variable, a recorded operation, or an operation that a backward pass has freed.
 struct TapeNode {
   std::optional<Recording> recording;
+  std::optional<OpaqueRecording> opaque;
   /// Handles of the tape's own, with the history that the inputs had then.
   std::vector<NDArray> inputs;
+  std::vector<ir::Type> output_types;
 
-  /// A variable's.
+  // A variable's.
   NDArray gradient;
   GradReq request = GradReq::kNull;
+  /// Set by a backward pass; Gluon's Trainer clears it, to notice a gradient that is used twice.
+  bool has_fresh_gradient = false;
 
   TapeNode() = default;
   TapeNode(const TapeNode&) = delete;
@@ -32,11 +44,32 @@ struct TapeNode {
   ~TapeNode() { free(); }
 
   bool is_variable() const { return !gradient.is_none(); }
+  bool is_operation() const { return recording || opaque; }
   void free();
+  /// The operation as nodes of a graph.
+  std::vector<graph::Entry> replay(std::vector<graph::Entry> operands) const;
 };
 
-/// Makes the run the history of its outputs.
+/// As in MXNet, a result whose operation has been freed counts as a constant.
+bool has_history(const NDArray& array);
+
+// Each makes the operation the history of its outputs.
 void record(Recording recording, const std::vector<NDArray>& inputs,
             const std::vector<NDArray>& outputs);
+void record(OpaqueRecording recording, const std::vector<NDArray>& inputs,
+            const std::vector<NDArray>& outputs);
+
+/// Cuts the array's history off, and has backward passes send its gradient to `gradient`.
+void mark_variable(const NDArray& array, const NDArray& gradient, GradReq request);
+
+/// `given` in the head's dtype, or ones if it is none; `number` is for the error.
+NDArray head_gradient(const NDArray& head, const NDArray& given, std::size_t number);
+
+/// What the array was computed by; the arrays that it started from are variables.
+Symbol recorded_symbol(const NDArray& array);
+
+// Each sets this thread's mode, and gives the one before.
+bool set_recording(bool recording);
+bool set_training(bool training);
 
 }  // namespace emmex::autograd

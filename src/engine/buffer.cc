@@ -26,6 +26,19 @@ Buffer::Buffer(std::size_t size_bytes, Context context)
   check_available(context);
 }
 
+Buffer::Buffer(std::byte* data, std::size_t size_bytes, Context context,
+               std::shared_ptr<void> owner)
+    : Buffer(size_bytes, context) {
+  data_ = data;
+  owner_ = std::move(owner);
+  expose();
+}
+
+Buffer::Buffer(std::shared_ptr<SharedMemory> memory, std::size_t size_bytes, Context context)
+    : Buffer(memory->data(), size_bytes, context, memory) {
+  shared_memory_ = memory.get();
+}
+
 Buffer::~Buffer() {
   for (const std::string& key : derived_keys_) forget_derived(key);
 }
@@ -46,7 +59,10 @@ void Buffer::note_derived(const std::string& key) {
 }
 
 Region Region::allocate(std::size_t size_bytes, Context context) {
-  return {std::make_shared<Buffer>(size_bytes, context), 0, size_bytes};
+  if (context.type != DeviceType::kCpuShared)
+    return {std::make_shared<Buffer>(size_bytes, context), 0, size_bytes};
+  return {std::make_shared<Buffer>(std::make_shared<SharedMemory>(size_bytes), size_bytes, context),
+          0, size_bytes};
 }
 
 bool Region::overlaps(const Region& other) const {

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/shared_memory.h"
 #include "engine/memory.h"
 
 namespace emmex::engine {
@@ -26,6 +27,9 @@ class Buffer {
   };
 
   Buffer(std::size_t size_bytes, Context context);
+  /// Someone else's memory, which `owner` keeps alive.
+  Buffer(std::byte* data, std::size_t size_bytes, Context context, std::shared_ptr<void> owner);
+  Buffer(std::shared_ptr<SharedMemory> memory, std::size_t size_bytes, Context context);
   Buffer(const Buffer&) = delete;
   Buffer& operator=(const Buffer&) = delete;
   ~Buffer();
@@ -34,6 +38,14 @@ class Buffer {
   Context context() const { return context_; }
   /// Never the same for two buffers.
   std::uint64_t id() const { return id_; }
+
+  /// The memory of a cpu_shared buffer, or null.
+  const SharedMemory* shared_memory() const { return shared_memory_; }
+
+  /// Whether its bytes can change unseen, so that nothing derived from them may be kept.
+  bool is_exposed() const { return is_exposed_.load(std::memory_order_relaxed); }
+  /// Notes that its address has left the library.
+  void expose() { is_exposed_ = true; }
 
   // Only for work that declared the buffer to the engine.
 
@@ -51,7 +63,10 @@ class Buffer {
   Context context_;
   std::uint64_t id_;
   std::atomic<std::byte*> data_ = nullptr;
+  std::atomic<bool> is_exposed_ = false;
   Memory memory_;
+  std::shared_ptr<void> owner_;
+  const SharedMemory* shared_memory_ = nullptr;
   Schedule schedule_;
   std::vector<std::string> derived_keys_;
 };

@@ -1,5 +1,7 @@
 #include "engine/derived.h"
 
+#include <algorithm>
+
 #include "base/key.h"
 #include "base/lru_cache.h"
 
@@ -24,6 +26,12 @@ std::shared_ptr<const Memory> derived_value(std::string_view recipe,
                                             std::span<const Region* const> sources,
                                             std::size_t size_bytes,
                                             FunctionRef<void(std::byte*)> compute) {
+  if (std::ranges::any_of(sources,
+                          [](const Region* source) { return source->buffer->is_exposed(); })) {
+    auto fresh = std::make_shared<const Memory>(size_bytes);
+    compute(fresh->data());
+    return fresh;
+  }
   // Versions stay out of the key, so that a new value takes the place of the stale one.
   std::string key(recipe);
   std::vector<std::uint64_t> versions;

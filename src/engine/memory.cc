@@ -47,6 +47,11 @@ class PagePool {
     trim_to(std::max(kSpareAllowanceBytes, peak_bytes_));
   }
 
+  void release_spares() {
+    const std::scoped_lock lock(mutex_);
+    trim_to(0);
+  }
+
  private:
   struct Block {
     std::byte* pages;
@@ -86,9 +91,13 @@ PagePool& page_pool() {
 
 void check_available(Context context) {
   if (context.id < 0) fail("{} has a negative id", context);
-  if (context.type == DeviceType::kCpu || context.type == DeviceType::kCpuPinned) return;
-  fail("{} is not supported: this version of Emmex has only cpu and cpu_pinned", context);
+  for (const DeviceType type : {DeviceType::kCpu, DeviceType::kCpuPinned, DeviceType::kCpuShared}) {
+    if (context.type == type) return;
+  }
+  fail("{} is not supported: this version of Emmex runs only on the CPU", context);
 }
+
+void release_spare_memory() { page_pool().release_spares(); }
 
 Memory::Memory(std::size_t size_bytes) : size_bytes_(size_class(size_bytes)) {
   if (size_bytes_ == 0) return;

@@ -12,6 +12,9 @@ inline constexpr std::size_t kAlignmentBytes = 64;
 /// Throws unless arrays can live on that context.
 void check_available(Context context);
 
+/// Returns the blocks that the pool keeps to the system.
+void release_spare_memory();
+
 /// Aligned host memory from a pool, which keeps large blocks for reuse.
 class Memory {
  public:

@@ -15,7 +15,7 @@ Executable::Executable(const Program& program, const Signature& signature)
     : context_(signature.context) {
   ir::Graph graph;
   for (const ir::Type& type : signature.inputs) graph.add_input(type);
-  ops::Environment environment(graph, signature.training, program.is_cached());
+  ops::Environment environment(graph, signature.training, program.is_shared());
   const ops::Lowered lowered = program.lower(environment, ir::Values(graph.inputs()));
   launch_arguments_ = environment.arguments();
   graph.outputs = lowered.outputs;
@@ -131,6 +131,8 @@ void Executable::backward(const Regions& saved, const Regions& output_gradients,
   }
   plan::Plan::submit(backward_, {std::move(inputs), std::move(targets)});
 }
+
+std::size_t Executable::arena_bytes() const { return forward_->arena_bytes(); }
 
 std::string Executable::describe() const {
   return forward_->describe() + (backward_ ? "backward:\n" + backward_->describe() : "");

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/error.h"
+#include "base/numpy_mode.h"
 #include "base/parse.h"
 #include "ops/inference.h"
 
@@ -76,37 +77,38 @@ class Solver {
 };
 
 template <class T>
-std::vector<T> starting_values(const NodeOrder& order, const ByName<T>& known, const T& unknown,
-                               const char* attribute, T (*parse)(std::string_view)) {
-  std::vector<T> values(order.entry_count(), unknown);
+std::vector<T> by_position(const NodeOrder& order, const ByName<T>& known, const T& unknown) {
+  std::vector<T> given;
   std::set<std::string_view> names;
   for (const Node* variable : order.variables()) {
     names.insert(variable->name);
-    T& value = values[order.entry_id(*variable, 0)];
-    if (const auto given = known.find(variable->name); given != known.end()) {
-      value = given->second;
-    } else if (const auto noted = variable->attrs.find(attribute); noted != variable->attrs.end()) {
-      try {
-        value = parse(noted->second);
-      } catch (const Error& error) {
-        rethrow_at(text("{}: {}", place_of(*variable), attribute), error);
-      }
-    }
+    const auto found = known.find(variable->name);
+    given.push_back(found == known.end() ? unknown : found->second);
   }
   for (const auto& [name, value] : known) {
     if (!names.contains(name)) fail("the symbol has no variable '{}'", name);
   }
+  return given;
+}
+
+template <class T>
+std::vector<T> starting_values(const NodeOrder& order, const std::vector<T>& given,
+                               const T& unknown, const char* attribute,
+                               T (*parse)(std::string_view)) {
+  std::vector<T> values(order.entry_count(), unknown);
+  for (std::size_t i = 0; const Node* variable : order.variables()) {
+    T& value = values[order.entry_id(*variable, 0)] = given.at(i++);
+    const auto noted = variable->attrs.find(attribute);
+    try {
+      if (value == unknown && noted != variable->attrs.end()) value = parse(noted->second);
+    } catch (const Error& error) {
+      rethrow_at(text("{}: {}", place_of(*variable), attribute), error);
+    }
+  }
   return values;
 }
 
-// Files write an unknown extent as 0, and an unknown rank as ().
-Shape parse_noted_shape(std::string_view text) {
-  Shape shape = parse_shape(text);
-  for (int axis = 0; axis < shape.rank(); ++axis) {
-    if (shape[axis] <= 0) shape[axis] = kUnknownExtent;
-  }
-  return shape.rank() == 0 ? Shape::unknown() : shape;
-}
+Shape parse_noted_shape(std::string_view text) { return from_frontend(parse_shape(text)); }
 
 DType parse_noted_type(std::string_view text) {
   if (trimmed(text).find_first_not_of("-0123456789") != std::string_view::npos)
@@ -121,26 +123,50 @@ void infer_types(ops::Types& types) {
 
 }  // namespace
 
-std::vector<Shape> infer_entry_shapes(const NodeOrder& order, const ByName<Shape>& known) {
+std::vector<Shape> infer_entry_shapes(const NodeOrder& order, const std::vector<Shape>& given) {
   Solver solver(order,
-                starting_values(order, known, Shape::unknown(), "__shape__", parse_noted_shape),
+                starting_values(order, given, Shape::unknown(), "__shape__", parse_noted_shape),
                 ops::infer);
   solver.solve();
   return solver.values();
 }
 
-std::vector<DType> infer_entry_types(const NodeOrder& order, const ByName<DType>& known) {
+std::vector<Shape> infer_entry_shapes(const NodeOrder& order, const ByName<Shape>& known) {
+  return infer_entry_shapes(order, by_position(order, known, Shape::unknown()));
+}
+
+std::vector<DType> infer_entry_types(const NodeOrder& order, const std::vector<DType>& given,
+                                     DType fallback) {
   Solver solver(order,
-                starting_values(order, known, DType::kUnknown, "__dtype__", parse_noted_type),
+                starting_values(order, given, DType::kUnknown, "__dtype__", parse_noted_type),
                 infer_types);
   solver.solve();
   for (const Node* variable : order.variables()) {
     const int entry = order.entry_id(*variable, 0);
     if (solver.values()[entry] != DType::kUnknown) continue;
-    solver.set(entry, DType::kFloat32);
+    solver.set(entry, fallback);
     solver.solve();
   }
   return solver.values();
+}
+
+std::vector<DType> infer_entry_types(const NodeOrder& order, const ByName<DType>& known,
+                                     DType fallback) {
+  return infer_entry_types(order, by_position(order, known, DType::kUnknown), fallback);
+}
+
+void require_known_shapes(const Symbol& symbol, const NodeOrder& order,
+                          const std::vector<Shape>& entries) {
+  const auto check = [&](const Entry& entry) {
+    const Shape& shape = entries[order.entry_id(entry)];
+    if (shape.is_known()) return;
+    fail("the shapes given leave '{}' {}", name_of(entry),
+         shape.has_rank() ? "at " + to_string(shape) : "unknown");
+  };
+  for (const auto& node : order.nodes()) {
+    if (node->is_variable()) check({node});
+  }
+  for (const Entry& head : symbol.heads()) check(head);
 }
 
 }  // namespace emmex::graph

@@ -1,16 +1,40 @@
 #pragma once
 
+// Each function gives something for every entry, by NodeOrder::entry_id, and throws on a conflict.
+// What is given for a variable wins over its `__shape__` or `__dtype__`.
+
 #include <vector>
 
 #include "graph/node.h"
 
 namespace emmex::graph {
 
-/// The shape of every entry, by NodeOrder::entry_id, as far as it follows from `known` and from
-/// the variables' `__shape__`, over which `known` wins. Throws on a conflict or an unknown name.
+/// From a shape, which may be unknown, for each of NodeOrder::variables.
+std::vector<Shape> infer_entry_shapes(const NodeOrder& order, const std::vector<Shape>& given);
+/// Throws for a name that no variable has.
 std::vector<Shape> infer_entry_shapes(const NodeOrder& order, const ByName<Shape>& known);
 
-/// The dtype of every entry; a variable that nothing decides is float32.
-std::vector<DType> infer_entry_types(const NodeOrder& order, const ByName<DType>& known);
+/// A variable that nothing decides gets `fallback`, which may be kUnknown.
+std::vector<DType> infer_entry_types(const NodeOrder& order, const std::vector<DType>& given,
+                                     DType fallback = DType::kFloat32);
+std::vector<DType> infer_entry_types(const NodeOrder& order, const ByName<DType>& known,
+                                     DType fallback = DType::kFloat32);
+
+/// Throws unless the shapes of all variables and heads are known.
+void require_known_shapes(const Symbol& symbol, const NodeOrder& order,
+                          const std::vector<Shape>& entries);
+
+/// The variables' and the heads' entries, in the order of Symbol's three lists.
+template <class T>
+Inferred<T> by_role(const Symbol& symbol, const NodeOrder& order, const std::vector<T>& entries) {
+  Inferred<T> inferred;
+  for (const Node* variable : order.variables()) {
+    (order.is_auxiliary(*variable) ? inferred.auxiliary_states : inferred.arguments)
+        .push_back(entries[order.entry_id(*variable, 0)]);
+  }
+  for (const Entry& head : symbol.heads())
+    inferred.outputs.push_back(entries[order.entry_id(head)]);
+  return inferred;
+}
 
 }  // namespace emmex::graph

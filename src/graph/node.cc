@@ -1,6 +1,7 @@
 #include "graph/node.h"
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 #include <map>
 
@@ -11,8 +12,11 @@
 namespace emmex::graph {
 namespace {
 
+constexpr std::array kBareAnnotations = {"ctx_group", "lr_mult", "wd_mult", "force_mirroring",
+                                         "mirror_stage"};
+
 Attrs with_underscores(Attrs attrs) {
-  for (const char* key : {"ctx_group", "lr_mult", "wd_mult", "force_mirroring", "mirror_stage"}) {
+  for (const char* key : kBareAnnotations) {
     auto bare = attrs.extract(key);
     if (!bare.empty()) attrs[text("__{}__", key)] = std::move(bare.mapped());
   }
@@ -27,13 +31,19 @@ std::string generated_name(const ops::Operator& op) {
   return name + std::to_string(counts[&op]++);
 }
 
-void complete_inputs(Node& node) {
+void complete_inputs(Node& node, const ByName<Entry>& named_inputs) {
   const std::vector<ops::Input> declared = node.call.inputs();
-  for (std::size_t i = node.inputs.size(); i < declared.size(); ++i) {
-    node.inputs.push_back({make_variable(node.name + "_" + declared[i].name, node.attrs)});
+  ops::check_input_count(node.call, std::max(node.inputs.size(), declared.size()));
+  node.inputs.resize(declared.size());
+  for (const auto& [name, entry] : named_inputs) {
+    const std::size_t i = std::ranges::find(declared, name, &ops::Input::name) - declared.begin();
+    if (i == declared.size()) fail("it has no input '{}' with these parameters", name);
+    if (std::exchange(node.inputs[i], entry).node != nullptr)
+      fail("input '{}' is given twice", name);
   }
-  ops::check_input_count(node.call, node.inputs.size());
   for (std::size_t i = 0; i < declared.size(); ++i) {
+    if (node.inputs[i].node == nullptr)
+      node.inputs[i] = {make_variable(node.name + "_" + declared[i].name, node.attrs)};
     Node& input = *node.inputs[i].node;
     if (input.is_variable() && !declared[i].initializer.empty()) {
       input.attrs.emplace("__init__", declared[i].initializer);
@@ -59,18 +69,42 @@ std::shared_ptr<Node> make_variable(std::string name, Attrs attrs) {
 }
 
 std::shared_ptr<Node> make_node(const ops::Operator& op, std::string name, Attrs attrs,
-                                std::vector<Entry> inputs) {
+                                std::vector<Entry> inputs, const ByName<Entry>& named_inputs) {
   auto node = make_variable(name.empty() ? generated_name(op) : std::move(name), std::move(attrs));
   node->call.op = &op;
   node->inputs = std::move(inputs);
   try {
-    node->call = ops::parse_call(op, node->attrs, static_cast<int>(node->inputs.size()));
-    if (!op.count_param.empty()) node->attrs[op.count_param] = std::to_string(node->inputs.size());
-    complete_inputs(*node);
+    const std::size_t count = node->inputs.size() + named_inputs.size();
+    node->call = ops::parse_call(op, node->attrs, static_cast<int>(count));
+    if (!op.count_param.empty()) node->attrs.emplace(op.count_param, std::to_string(count));
+    complete_inputs(*node, named_inputs);
   } catch (const Error& error) {
     rethrow_at(place_of(*node), error);
   }
   return node;
+}
+
+std::shared_ptr<Node> make_node(const ops::Call& call, std::vector<Entry> inputs) {
+  auto node = make_variable(generated_name(*call.op), ops::attrs_of(call));
+  node->call = call;
+  node->inputs = std::move(inputs);
+  return node;
+}
+
+bool is_bare_annotation(std::string_view key) {
+  return std::ranges::count(kBareAnnotations, key) > 0;
+}
+
+std::vector<Entry> outputs_of(const std::shared_ptr<Node>& node) {
+  std::vector<Entry> entries(node->is_variable() ? 1 : node->call.visible_output_count(), {node});
+  for (int index = 0; Entry& entry : entries) entry.index = index++;
+  return entries;
+}
+
+const Entry& single_output(const Symbol& symbol, std::string_view place) {
+  if (symbol.output_count() != 1)
+    fail("{} has {} outputs; pick one of them", place, symbol.output_count());
+  return symbol.heads()[0];
 }
 
 std::string name_of(const Entry& entry) {

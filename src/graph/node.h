@@ -30,10 +30,19 @@ struct Node {
 };
 
 std::shared_ptr<Node> make_variable(std::string name, Attrs attrs);
-/// Inputs left off the end become variables named `NAME_INPUT`. An empty name is generated.
+/// Inputs that are not given become variables named `NAME_INPUT`. An empty name is generated.
 /// Bare `lr_mult` and its kin gain their underscores; any other unknown parameter is an error.
 std::shared_ptr<Node> make_node(const ops::Operator& op, std::string name, Attrs attrs,
-                                std::vector<Entry> inputs);
+                                std::vector<Entry> inputs, const ByName<Entry>& named_inputs = {});
+/// A node with a generated name, for a call that has all its inputs.
+std::shared_ptr<Node> make_node(const ops::Call& call, std::vector<Entry> inputs);
+
+/// Whether the key is `lr_mult` or its kin, which are stored as `__key__`.
+bool is_bare_annotation(std::string_view key);
+/// The visible ones.
+std::vector<Entry> outputs_of(const std::shared_ptr<Node>& node);
+/// The symbol's only output; the error names `place`.
+const Entry& single_output(const Symbol& symbol, std::string_view place);
 
 /// The name under which Symbol::outputs lists an entry, such as "fc1_output".
 std::string name_of(const Entry& entry);

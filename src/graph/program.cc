@@ -5,7 +5,11 @@
 #include "base/error.h"
 #include "base/key.h"
 #include "base/lru_cache.h"
+#include "base/numpy_mode.h"
+#include "emmex/ops/layout.h"
+#include "emmex/ops/selection.h"
 #include "emmex/runtime.h"
+#include "graph/editing.h"
 #include "graph/executable.h"
 #include "graph/inference.h"
 #include "ir/build.h"
@@ -14,7 +18,8 @@
 namespace emmex::graph {
 namespace {
 
-constexpr std::size_t kCachedExecutables = 4096;
+constexpr std::size_t kSharedExecutables = 4096;
+constexpr std::size_t kExecutablesPerSymbol = 256;
 
 bool is_weight(const ops::Input& input) {
   return input.role == ops::InputRole::kWeight || input.role == ops::InputRole::kState;
@@ -38,10 +43,10 @@ std::vector<bool> weights_of(const NodeOrder& order) {
 ops::Lowered lower_symbol(const Symbol& symbol, const NodeOrder& order,
                           ops::Environment& environment, const ir::Values& inputs) {
   ir::Values values(order.entry_count());
-  ByName<Shape> known;
+  std::vector<Shape> known;
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     values[order.entry_id(*order.variables()[i], 0)] = inputs[i];
-    known[order.variables()[i]->name] = inputs[i].shape();
+    known.push_back(inputs[i].shape());
   }
   // An operator without inputs may leave extents for the rest of the graph to decide.
   const std::vector<Shape> shapes = infer_entry_shapes(order, known);
@@ -57,8 +62,8 @@ ops::Lowered lower_symbol(const Symbol& symbol, const NodeOrder& order,
     ir::Values operands;
     for (const Entry& input : node->inputs) operands.push_back(value_of(input));
     const int first = order.entry_id(*node, 0);
-    const ops::Lowered lowered =
-        ops::lower(node->call, place_of(*node), environment, operands, shapes[first]);
+    const ops::Lowered lowered = ops::lower(node->call, place_of(*node), environment, operands,
+                                            {DType::kUnknown, shapes[first]});
     std::ranges::copy(lowered.outputs, values.begin() + first);
     for (const auto& [input, value] : lowered.updates)
       values[order.entry_id(node->inputs[input])] = value;
@@ -75,11 +80,54 @@ ops::Lowered lower_symbol(const Symbol& symbol, const NodeOrder& order,
 
 }  // namespace
 
-Program::Program(const ops::Call& call) {
-  key_ = "op";
+// Unlike an LruCache, it dies with its symbol's last Program.
+class Program::OwnCache {
+ public:
+  std::shared_ptr<const Executable> find(const std::string& key) {
+    const std::scoped_lock lock(mutex());
+    const auto found = entries_.find(key);
+    if (found == entries_.end()) return nullptr;
+    found->second.last_use = ++uses_;
+    return found->second.executable;
+  }
+
+  void insert(std::string key, std::shared_ptr<const Executable> executable) {
+    decltype(entries_)::node_type dropped;
+    const std::scoped_lock lock(mutex());
+    entries_.try_emplace(std::move(key), Item{std::move(executable), ++uses_});
+    if (entries_.size() <= kExecutablesPerSymbol) return;
+    dropped = entries_.extract(std::ranges::min_element(
+        entries_, {}, [](const auto& entry) { return entry.second.last_use; }));
+  }
+
+ private:
+  struct Item {
+    std::shared_ptr<const Executable> executable;
+    std::uint64_t last_use;
+  };
+
+  static LeafMutex& mutex() {
+    static auto* const instance = new LeafMutex;
+    return *instance;
+  }
+
+  std::unordered_map<std::string, Item> entries_;
+  std::uint64_t uses_ = 0;
+};
+
+Program::Program(const ops::Call& call, const std::optional<ir::Type>& expected) {
+  key_ = expected ? "into" : "op";
+  if (expected) {
+    append_to_key(key_, expected->dtype);
+    append_to_key(key_, expected->shape);
+  }
   ops::append_key(call, key_);
-  lower_ = [call](ops::Environment& environment, const ir::Values& inputs) {
-    ops::Lowered lowered = ops::lower(call, call.op->name, environment, inputs);
+  replay_ = [call](std::vector<Entry> inputs) {
+    return outputs_of(make_node(call, std::move(inputs)));
+  };
+  lower_ = [call, expected](ops::Environment& environment, const ir::Values& inputs) {
+    ops::Lowered lowered = ops::lower(call, call.op->name, environment, inputs,
+                                      expected.value_or(ops::unknown_type()));
     lowered.outputs.resize(call.visible_output_count());
     return lowered;
   };
@@ -96,6 +144,12 @@ Program::Program(const Symbol& symbol) {
     return lower_symbol(symbol, *order, environment, inputs);
   };
   weights_ = [order] { return weights_of(*order); };
+  replay_ = [symbol, order](std::vector<Entry> inputs) {
+    std::unordered_map<const Node*, Entry> replacements;
+    for (std::size_t i = 0; i < inputs.size(); ++i) replacements[order->variables()[i]] = inputs[i];
+    return substituted(symbol, replacements).heads();
+  };
+  own_cache_ = std::make_shared<OwnCache>();
 }
 
 Program Program::view(std::int64_t first, const Shape& shape) {
@@ -103,6 +157,11 @@ Program Program::view(std::int64_t first, const Shape& shape) {
   result.key_ = "view";
   append_to_key(result.key_, first);
   append_to_key(result.key_, shape);
+  result.replay_ = [=](std::vector<Entry> inputs) {
+    const Symbol flat = op::reshape(Symbol(std::move(inputs)), {.shape = {-1}});
+    return op::reshape(op::slice_axis(flat, {0, first, first + shape.size()}), {.shape = shape})
+        .heads();
+  };
   result.lower_ = [=](ops::Environment& /*environment*/, const ir::Values& inputs) {
     const ir::Value flat = ir::reshape(inputs[0], {inputs[0].shape().size()});
     return ops::Lowered{{ir::reshape(ir::slice_axis(flat, 0, first, first + shape.size()), shape)}};
@@ -112,7 +171,7 @@ Program Program::view(std::int64_t first, const Shape& shape) {
 
 Program Program::gradient(const std::vector<bool>& wanted) const {
   Program result;
-  if (is_cached()) {
+  if (is_shared()) {
     result.key_ = "gradient";
     append_to_key(result.key_, wanted.size());
     for (const bool flag : wanted) append_to_key(result.key_, flag);
@@ -130,8 +189,14 @@ Program Program::gradient(const std::vector<bool>& wanted) const {
   return result;
 }
 
+std::vector<Entry> Program::replay(std::vector<Entry> inputs) const {
+  if (!replay_) fail(ErrorKind::kNotImplemented, "a recorded backward pass can't become a Symbol");
+  return replay_(std::move(inputs));
+}
+
 std::shared_ptr<const Executable> Program::compile(const Signature& signature) const {
-  if (!is_cached()) return std::make_shared<const Executable>(*this, signature);
+  if (!is_shared() && own_cache_ == nullptr)
+    return std::make_shared<const Executable>(*this, signature);
   std::string key;
   key.reserve(256);
   key += key_;
@@ -139,6 +204,7 @@ std::shared_ptr<const Executable> Program::compile(const Signature& signature) c
   append_to_key(key, signature.context.id);
   append_to_key(key, signature.training);
   append_to_key(key, thread_count());
+  append_to_key(key, has_numpy_shapes());
   append_to_key(key, signature.inputs.size());
   for (const ir::Type& input : signature.inputs) {
     append_to_key(key, input.dtype);
@@ -146,13 +212,16 @@ std::shared_ptr<const Executable> Program::compile(const Signature& signature) c
   }
   for (const GradReq request : signature.gradients) append_to_key(key, request);
 
-  static auto* const cache = new LruCache<const Executable>(kCachedExecutables);
-  std::shared_ptr<const Executable> executable = cache->find(key);
-  if (executable == nullptr) {
-    executable = std::make_shared<const Executable>(*this, signature);
-    cache->insert(std::move(key), executable);
-  }
-  return executable;
+  const auto from = [&](auto& cache) {
+    std::shared_ptr<const Executable> executable = cache.find(key);
+    if (executable == nullptr) {
+      executable = std::make_shared<const Executable>(*this, signature);
+      cache.insert(std::move(key), executable);
+    }
+    return executable;
+  };
+  static auto* const shared_cache = new LruCache<const Executable>(kSharedExecutables);
+  return is_shared() ? from(*shared_cache) : from(*own_cache_);
 }
 
 }  // namespace emmex::graph

@@ -28,7 +28,8 @@ struct Signature {
 class Program {
  public:
   /// One operator. Its launch scalars are arguments of each run, and not part of the Program.
-  explicit Program(const ops::Call& call);
+  /// `expected` is the type of the array that the caller gives for the first output.
+  explicit Program(const ops::Call& call, const std::optional<ir::Type>& expected = {});
   /// The inputs are the variables, in NodeOrder's order.
   explicit Program(const Symbol& symbol);
 
@@ -39,7 +40,7 @@ class Program {
   /// inputs and then the outputs' gradients, and gives the gradients of the wanted inputs.
   Program gradient(const std::vector<bool>& wanted) const;
 
-  /// An operator's Executables come from a bounded cache; a symbol's belong to the caller.
+  /// From a bounded cache: one for all operators, and one for each symbol.
   std::shared_ptr<const Executable> compile(const Signature& signature) const;
 
   ops::Lowered lower(ops::Environment& environment, const ir::Values& inputs) const {
@@ -47,13 +48,19 @@ class Program {
   }
   /// The inputs that serve only as weights or statistics, and so seldom change in inference.
   std::vector<bool> weights() const { return weights_ ? weights_() : std::vector<bool>(); }
-  /// Whether its Executables are cached, and so must take their scalars at launch.
-  bool is_cached() const { return !key_.empty(); }
+  /// Whether equal Programs share their Executables, which must then take their scalars at launch.
+  bool is_shared() const { return !key_.empty(); }
+  /// The same work as nodes of a graph.
+  std::vector<Entry> replay(std::vector<Entry> inputs) const;
 
  private:
   Program() = default;
 
+  class OwnCache;
+
   std::string key_;
+  std::shared_ptr<OwnCache> own_cache_;
+  std::function<std::vector<Entry>(std::vector<Entry>)> replay_;
   std::function<ops::Lowered(ops::Environment&, const ir::Values&)> lower_;
   std::function<std::vector<bool>()> weights_;
 };

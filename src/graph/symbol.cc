@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "emmex/function.h"
+#include "graph/editing.h"
 #include "graph/inference.h"
 
 namespace emmex {
@@ -14,11 +15,10 @@ using graph::Node;
 using graph::NodeOrder;
 
 const Node& only_node(const std::vector<Entry>& heads) {
-  const auto is_other = [&](const Entry& head) { return head.node != heads[0].node; };
-  if (heads.empty() || std::ranges::any_of(heads, is_other)) {
+  const Node* const node = graph::head_node(Symbol(heads));
+  if (node == nullptr)
     fail("a symbol of {} outputs that are not of one node has no name or attributes", heads.size());
-  }
-  return *heads[0].node;
+  return *node;
 }
 
 std::vector<std::string> variable_names(const Symbol& symbol, bool auxiliary) {
@@ -28,23 +28,6 @@ std::vector<std::string> variable_names(const Symbol& symbol, bool auxiliary) {
     if (order.is_auxiliary(*variable) == auxiliary) names.push_back(variable->name);
   }
   return names;
-}
-
-template <class T>
-Inferred<T> by_role(const Symbol& symbol, const NodeOrder& order, const std::vector<T>& entries) {
-  Inferred<T> inferred;
-  for (const Node* variable : order.variables()) {
-    (order.is_auxiliary(*variable) ? inferred.auxiliary_states : inferred.arguments)
-        .push_back(entries[order.entry_id(*variable, 0)]);
-  }
-  for (const Entry& head : symbol.heads())
-    inferred.outputs.push_back(entries[order.entry_id(head)]);
-  return inferred;
-}
-
-void add_visible_outputs(const std::shared_ptr<Node>& node, std::vector<Entry>& entries) {
-  const int count = node->is_variable() ? 1 : node->call.visible_output_count();
-  for (int index = 0; index < count; ++index) entries.push_back({node, index});
 }
 
 }  // namespace
@@ -78,7 +61,8 @@ Symbol Symbol::output(std::string_view name) const {
 Symbol Symbol::internals() const {
   const NodeOrder order(*this);
   std::vector<Entry> entries;
-  for (const auto& node : order.nodes()) add_visible_outputs(node, entries);
+  for (const auto& node : order.nodes())
+    std::ranges::move(graph::outputs_of(node), std::back_inserter(entries));
   return Symbol(std::move(entries));
 }
 
@@ -104,16 +88,7 @@ std::vector<std::string> Symbol::outputs() const {
 Inferred<Shape> Symbol::infer_shapes(const ByName<Shape>& known) const {
   const NodeOrder order(*this);
   const std::vector<Shape> shapes = graph::infer_entry_shapes(order, known);
-  const auto check = [&](const Entry& entry) {
-    const Shape& shape = shapes[order.entry_id(entry)];
-    if (shape.is_known()) return;
-    fail("the shapes given leave '{}' {}", graph::name_of(entry),
-         shape.has_rank() ? "at " + to_string(shape) : "unknown");
-  };
-  for (const auto& node : order.nodes()) {
-    if (node->is_variable()) check({node});
-  }
-  for (const Entry& head : heads_) check(head);
+  graph::require_known_shapes(*this, order, shapes);
   return by_role(*this, order, shapes);
 }
 
@@ -130,18 +105,10 @@ Inferred<DType> Symbol::infer_types(const ByName<DType>& known) const {
 Symbol compose(std::string_view op, const std::vector<Symbol>& inputs, const Attrs& attrs,
                std::string name) {
   std::vector<Entry> entries;
-  for (const Symbol& input : inputs) {
-    if (input.output_count() != 1) {
-      fail("{}: input {} has {} outputs; pick one of them", op, entries.size(),
-           input.output_count());
-    }
-    entries.push_back(input.heads()[0]);
-  }
-  std::vector<Entry> outputs;
-  add_visible_outputs(
-      graph::make_node(ops::operator_named(op), std::move(name), attrs, std::move(entries)),
-      outputs);
-  return Symbol(std::move(outputs));
+  for (const Symbol& input : inputs)
+    entries.push_back(graph::single_output(input, text("{}: input {}", op, entries.size())));
+  return Symbol(graph::outputs_of(
+      graph::make_node(ops::operator_named(op), std::move(name), attrs, std::move(entries))));
 }
 
 std::vector<Symbol> op::submit(const Request& request, const std::vector<Symbol>& inputs) {

@@ -46,6 +46,7 @@ int Call::visible_output_count() const {
 }
 
 Call parse_call(const Operator& op, const Attrs& attrs, int input_count) {
+  if (op.read_options) return {&op, op.read_options(attrs)};
   const std::shared_ptr<void> options = op.copy_options(nullptr);
   for (const auto& [key, value] : attrs) {
     if (is_annotation(key)) continue;

@@ -232,6 +232,7 @@ void add_elementwise_ops(Registry& ops) {
   ops.add(op::add_n,
           {.aliases = {"ElementWiseSum"},
            .doc = "The sum of any number of inputs.",
+           .inputs = {"args"},
            .count_param = "num_args",
            .params = {required(&op::InputCount::num_args, "num_args", "The number of inputs.")},
            .infer = same_shapes,

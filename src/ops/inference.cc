@@ -141,6 +141,7 @@ void label_types(Types& t) {
 void infer(Shapes& shapes) {
   const Call& call = shapes.call();
   if (call.op->infer_shapes) return call.op->infer_shapes(call.options.get(), shapes);
+  if (call.op->is_opaque()) return;
   ir::Graph graph;
   ir::Values values;
   for (int port = 0; port < shapes.input_count(); ++port) {
@@ -148,7 +149,7 @@ void infer(Shapes& shapes) {
     values.push_back(graph.add_input({DType::kFloat32, shapes[port]}));
   }
   Environment environment(graph, false, false);
-  Inputs inputs(call, environment, values, shapes[shapes.output()]);
+  Inputs inputs(call, environment, values, {DType::kFloat32, shapes[shapes.output()]});
   const ir::Values outputs = call.op->lower(call.options.get(), inputs);
   for (int i = 0; i < std::ssize(outputs); ++i) shapes.unify(shapes.output(i), outputs[i].shape());
 }

@@ -9,33 +9,47 @@ namespace emmex::ops {
 namespace {
 
 Lowered lower_checked(const Call& call, Environment& environment, const ir::Values& values,
-                      const Shape& output_shape) {
-  check_input_count(call, values.size());
-  std::vector<Shape> input_shapes;
-  std::vector<DType> input_types;
-  for (const ir::Value value : values) {
-    input_shapes.push_back(value.shape());
-    input_types.push_back(value.dtype());
-  }
-  const std::size_t output_count = call.outputs().size();
-  Shapes shapes(call, input_shapes, std::vector(output_count, Shape::unknown()));
-  Types types(call, input_types, std::vector(output_count, DType::kUnknown));
-  shapes.unify(shapes.output(), output_shape);
-  if (call.op->infer_shapes) infer(shapes);
-  call.op->infer_types(call.options.get(), types);
-
-  Inputs inputs(call, environment, values, shapes[shapes.output()]);
+                      const ir::Type& expected) {
+  if (call.op->is_opaque()) fail("this operator can't be part of a Plan");
+  std::vector<ir::Type> input_types;
+  for (const ir::Value value : values) input_types.push_back(value.type());
+  const std::vector<ir::Type> types = output_types(call, input_types, expected);
+  Inputs inputs(call, environment, values, types.at(0));
   Lowered lowered = {call.op->lower(call.options.get(), inputs), inputs.updates()};
-  for (int i = 0; i < std::ssize(lowered.outputs); ++i) {
+  for (std::size_t i = 0; i < lowered.outputs.size(); ++i) {
     const ir::Value output = lowered.outputs[i];
-    expect(merged(shapes[shapes.output(i)], output.shape()) &&
-               types[types.output(i)] == output.dtype(),
+    if (i == 0 && !merged(expected.shape, output.shape()))
+      fail("the result is {}, but must be {}", output.shape(), expected.shape);
+    expect(merged(types[i].shape, output.shape()) && types[i].dtype == output.dtype(),
            "an operator's lowering agrees with its rules");
   }
   return lowered;
 }
 
 }  // namespace
+
+std::vector<ir::Type> output_types(const Call& call, const std::vector<ir::Type>& inputs,
+                                   const ir::Type& expected) {
+  check_input_count(call, inputs.size());
+  std::vector<Shape> input_shapes;
+  std::vector<DType> input_types;
+  for (const auto& [dtype, shape] : inputs) {
+    input_shapes.push_back(shape);
+    input_types.push_back(dtype);
+  }
+  const int count = static_cast<int>(call.outputs().size());
+  if (count == 0) fail("an operator needs at least one output");
+  Shapes shapes(call, input_shapes, std::vector(count, Shape::unknown()));
+  Types types(call, input_types, std::vector(count, DType::kUnknown));
+  shapes.unify(shapes.output(), expected.shape);
+  types.unify(types.output(), expected.dtype);
+  if (call.op->infer_shapes) infer(shapes);
+  call.op->infer_types(call.options.get(), types);
+  std::vector<ir::Type> outputs;
+  for (int i = 0; i < count; ++i)
+    outputs.push_back({types[types.output(i)], shapes[shapes.output(i)]});
+  return outputs;
+}
 
 ir::Value Environment::scalar(int position, double value, DType dtype) {
   if (!feeds_scalars_) return ir::constant(graph_, {dtype, {}}, value);
@@ -81,10 +95,10 @@ void check_input_count(const Call& call, std::size_t count) {
 }
 
 Lowered lower(const Call& call, const std::string& place, Environment& environment,
-              const ir::Values& inputs, const Shape& output_shape) {
+              const ir::Values& inputs, const ir::Type& expected) {
   environment.graph().origin = std::make_shared<const std::string>(place);
   try {
-    return lower_checked(call, environment, inputs, output_shape);
+    return lower_checked(call, environment, inputs, expected);
   } catch (const Error& error) {
     rethrow_at(place, error);
   }

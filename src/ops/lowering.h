@@ -52,11 +52,11 @@ struct Update {
 /// What a lowering function gets. Its shapes and types have passed the operator's rules.
 class Inputs {
  public:
-  Inputs(const Call& call, Environment& environment, ir::Values values, Shape output_shape)
+  Inputs(const Call& call, Environment& environment, ir::Values values, ir::Type output)
       : call_(call),
         environment_(environment),
         values_(std::move(values)),
-        output_shape_(std::move(output_shape)) {}
+        output_(std::move(output)) {}
 
   ir::Value operator[](int index) const { return values_.at(index); }
   int size() const { return static_cast<int>(values_.size()); }
@@ -64,7 +64,8 @@ class Inputs {
   ir::Graph& graph() const { return environment_.graph(); }
   bool training() const { return environment_.training(); }
   /// As far as the operator's rule and the rest of the graph have inferred it.
-  const Shape& output_shape() const { return output_shape_; }
+  const Shape& output_shape() const { return output_.shape; }
+  DType output_dtype() const { return output_.dtype; }
 
   /// A parameter declared `at_launch`, as a value of rank 0.
   template <class Options>
@@ -83,7 +84,7 @@ class Inputs {
   const Call& call_;
   Environment& environment_;
   ir::Values values_;
-  Shape output_shape_;
+  ir::Type output_;
   std::vector<Update> updates_;
 };
 
@@ -93,9 +94,16 @@ struct Lowered {
   std::vector<Update> updates;
 };
 
-/// Checks the inputs by the operator's rules and lowers it. Errors start with `place`.
+inline ir::Type unknown_type() { return {DType::kUnknown, Shape::unknown()}; }
+
+/// Checks the inputs by the operator's rules, and gives what those tell of the outputs.
+/// `expected` is what the rest of the graph, or the caller's array, says of the first output.
+std::vector<ir::Type> output_types(const Call& call, const std::vector<ir::Type>& inputs,
+                                   const ir::Type& expected = unknown_type());
+
+/// Checks the inputs in the same way and lowers the operator. Errors start with `place`.
 Lowered lower(const Call& call, const std::string& place, Environment& environment,
-              const ir::Values& inputs, const Shape& output_shape = Shape::unknown());
+              const ir::Values& inputs, const ir::Type& expected = unknown_type());
 
 /// Throws unless the operator takes that many inputs.
 void check_input_count(const Call& call, std::size_t count);

@@ -13,6 +13,7 @@
 #include "emmex/attrs.h"
 #include "emmex/context.h"
 #include "ir/value.h"
+#include "ops/opaque.h"
 #include "ops/param.h"
 
 namespace emmex::ops {
@@ -52,15 +53,26 @@ struct Operator {
   /// The parameter that counts the inputs of a variadic operator, or empty.
   std::string count_param;
 
+  /// Every input that some options give it; for a variadic operator, one name for the whole list.
+  std::vector<std::string> input_names;
+  bool is_variadic = false;
+
   const std::type_info* options_type = nullptr;
   std::shared_ptr<void> (*copy_options)(const void* options_or_null_for_defaults) = nullptr;
+
+  /// If set, it reads the options in the place of `params`, which then only document them.
+  std::function<std::shared_ptr<const void>(const Attrs&)> read_options;
 
   std::function<std::vector<Input>(const void* options)> inputs;
   std::function<std::vector<Output>(const void* options)> outputs;
   /// May be empty: then shapes follow from lowering, once all inputs' are known.
   std::function<void(const void* options, Shapes&)> infer_shapes;
   std::function<void(const void* options, Types&)> infer_types;
+  // An operator has one of these two.
   std::function<ir::Values(const void* options, Inputs&)> lower;
+  std::function<OpaqueResult(const void* options, OpaqueInputs&)> run;
+
+  bool is_opaque() const { return static_cast<bool>(run); }
 };
 
 /// An operator with checked options.

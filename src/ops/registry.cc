@@ -12,7 +12,7 @@ const Registry& registry() {
          {add_activation_ops, add_convolution_ops, add_creation_ops, add_elementwise_ops,
           add_indexing_ops, add_layout_ops, add_loss_ops, add_matrix_ops, add_normalization_ops,
           add_optimizer_ops, add_pooling_ops, add_reduction_ops, add_reshape_ops, add_slicing_ops,
-          add_softmax_ops}) {
+          add_softmax_ops, add_custom_ops}) {
       add_family(*ops);
     }
     return ops;
@@ -39,9 +39,11 @@ std::vector<Input> present_inputs(const std::vector<InputRule>& rules, const voi
 void Registry::enter(Operator declared, std::vector<InputRule> inputs) {
   Operator& op = operators_.emplace_back(std::move(declared));
   if (!op.outputs) op.outputs = [](const void*) { return std::vector<Output>(1); };
-  if (op.count_param.empty()) {
+  op.is_variadic = op.inputs || !op.count_param.empty();
+  for (const InputRule& rule : inputs) op.input_names.push_back(rule.input.name);
+  if (!op.is_variadic) {
     op.inputs = [rules = std::move(inputs)](const void* p) { return present_inputs(rules, p); };
-  } else {
+  } else if (!op.inputs) {
     const Param* const count = &*std::ranges::find(op.params, op.count_param, &Param::name);
     op.inputs = [count](const void* p) { return numbered_inputs(*count, p); };
   }

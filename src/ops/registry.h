@@ -67,16 +67,23 @@ template <class Options>
 struct Declaration {
   Names aliases{};
   std::string_view doc;
-  /// Ignored with a `count_param`: the inputs are then arg0, arg1 and so on.
+  /// With a `count_param` or `list_inputs`, the one name of the whole list.
   std::vector<InputRule> inputs = {"data"};
+  /// The parameter that counts the inputs, which are arg0, arg1 and so on.
   std::string_view count_param{};
+  /// For a variadic operator whose inputs have names or roles.
+  std::vector<Input> (*list_inputs)(const Options&) = nullptr;
   /// Null for one output.
   std::vector<Output> (*outputs)(const Options&) = nullptr;
   /// In MXNet's order, which frontends use for positional arguments.
   std::vector<Param> params{};
+  /// For an operator that takes parameters besides those.
+  Options (*read_options)(const Attrs&) = nullptr;
   Rule<Options, Shapes> infer{};
   Rule<Options, Types> types = same_types;
-  std::function<Values(const Options&, Inputs&)> lower;
+  std::function<Values(const Options&, Inputs&)> lower{};
+  /// In the place of `lower`, for an opaque operator.
+  OpaqueResult (*run)(const Options&, OpaqueInputs&) = nullptr;
 };
 
 class Registry {
@@ -100,9 +107,21 @@ class Registry {
     if (const auto outputs = declaration.outputs) {
       op.outputs = [=](const void* p) { return outputs(options(p)); };
     }
-    op.lower = [=, lower = std::move(declaration.lower)](const void* p, Inputs& in) {
-      return lower(options(p), in);
-    };
+    if (const auto list = declaration.list_inputs) {
+      op.inputs = [=](const void* p) { return list(options(p)); };
+    }
+    if (const auto read = declaration.read_options) {
+      op.read_options = [=](const Attrs& attrs) {
+        return std::make_shared<const Options>(read(attrs));
+      };
+    }
+    if (const auto run = declaration.run) {
+      op.run = [=](const void* p, OpaqueInputs& in) { return run(options(p), in); };
+    } else {
+      op.lower = [=, lower = std::move(declaration.lower)](const void* p, Inputs& in) {
+        return lower(options(p), in);
+      };
+    }
     enter(std::move(op), std::move(declaration.inputs));
   }
 
@@ -132,5 +151,8 @@ void add_reduction_ops(Registry& ops);
 void add_reshape_ops(Registry& ops);
 void add_slicing_ops(Registry& ops);
 void add_softmax_ops(Registry& ops);
+
+// Opaque operators compute with arrays, so their families are in src/array.
+void add_custom_ops(Registry& ops);
 
 }  // namespace emmex::ops

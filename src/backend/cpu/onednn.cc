@@ -1,9 +1,8 @@
 #include "backend/cpu/onednn.h"
 
-#include <oneapi/dnnl/dnnl_threadpool.hpp>
-
 #include <algorithm>
 #include <cstring>
+#include <oneapi/dnnl/dnnl_threadpool.hpp>
 
 #include "base/error.h"
 #include "base/thread_pool.h"
@@ -102,7 +101,8 @@ class OnednnKernel final : public Kernel {
   }
 
   std::size_t scratch_bytes() const override {
-    return staged_bytes() + std::max(scratch_desc_.get_size(), unpack_ ? unpack_->scratch_bytes() : 0);
+    return staged_bytes() +
+           std::max(scratch_desc_.get_size(), unpack_ ? unpack_->scratch_bytes() : 0);
   }
 
   bool may_overwrite(int /*output*/, int input) const override {
@@ -126,7 +126,8 @@ class OnednnKernel final : public Kernel {
   void copy_residual(const Launch& launch) const {
     parallel_ranges(static_cast<std::int64_t>(output_.desc.get_size()), 4 * kGrain,
                     [&](std::int64_t begin, std::int64_t end) {
-                      std::memcpy(launch.outputs[0] + begin, launch.inputs.back() + begin, end - begin);
+                      std::memcpy(launch.outputs[0] + begin, launch.inputs.back() + begin,
+                                  end - begin);
                     });
   }
 
@@ -171,7 +172,8 @@ Desc any_desc(const Shape& shape) {
 dnnl::primitive_attr attributes_for(const ir::Epilogue& epilogue) {
   dnnl::post_ops steps;
   if (epilogue.residual) steps.append_sum();
-  if (epilogue.relu) steps.append_eltwise(dnnl::algorithm::eltwise_relu, 0, 0);
+  // oneDNN's own ReLU turns NaN into 0. An ELU with no negative side is a ReLU that keeps it.
+  if (epilogue.relu) steps.append_eltwise(dnnl::algorithm::eltwise_elu, -0.0F, 0);
   dnnl::primitive_attr attributes;
   attributes.set_post_ops(steps);
   attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user);

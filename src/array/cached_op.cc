@@ -1,0 +1,143 @@
+#include "array/cached_op.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "graph/editing.h"
+
+namespace emmex {
+namespace {
+
+using graph::Entry;
+using graph::Node;
+
+bool is_opaque(const std::shared_ptr<Node>& node) {
+  return !node->is_variable() && node->call.op->is_opaque();
+}
+
+}  // namespace
+
+// The copy keeps later changes to the caller's nodes away from Plans that are compiled on demand.
+CachedOp::CachedOp(const Symbol& symbol, Monitor monitor)
+    : symbol_(graph::deep_copy(symbol)), order_(symbol_), monitor_(std::move(monitor)) {
+  const auto& nodes = order_.nodes();
+  is_whole_ = !monitor_.report && std::ranges::none_of(nodes, is_opaque);
+  if (is_whole_) {
+    steps_.push_back({graph::Program(symbol_)});
+    return;
+  }
+  const std::vector<int> last_reader = last_readers();
+  int first = 0;
+  for (int index = 0; index < std::ssize(nodes); ++index) {
+    if (!is_opaque(nodes[index])) continue;
+    add_segment(std::exchange(first, index + 1), index, last_reader);
+    Step& step = steps_.emplace_back(Step{.node = nodes[index].get()});
+    for (const Entry& input : step.node->inputs) step.inputs.push_back(order_.entry_id(input));
+    for (int i = 0; i < step.node->call.visible_output_count(); ++i) {
+      step.outputs.push_back(order_.entry_id(*step.node, i));
+    }
+  }
+  add_segment(first, static_cast<int>(nodes.size()), last_reader);
+}
+
+// For each entry, the last node that reads it; the caller and the monitor come after all nodes.
+std::vector<int> CachedOp::last_readers() const {
+  std::vector<int> last_reader(order_.entry_count(), -1);
+  for (const auto& node : order_.nodes()) {
+    for (const Entry& input : node->inputs)
+      last_reader[order_.entry_id(input)] = order_.index_of(*node);
+  }
+  const Symbol shown = monitor_.report ? symbol_.internals() : symbol_;
+  for (const Entry& head : shown.heads())
+    last_reader[order_.entry_id(head)] = static_cast<int>(order_.nodes().size());
+  return last_reader;
+}
+
+void CachedOp::add_segment(int first_node, int end_node, const std::vector<int>& last_reader) {
+  Step step;
+  std::unordered_map<int, Entry> renamed;
+  std::unordered_map<const Node*, int> entry_of_variable;
+  std::vector<Entry> heads;
+  for (int index = first_node; index < end_node; ++index) {
+    const Node& node = *order_.nodes()[index];
+    if (node.is_variable()) continue;
+    std::vector<Entry> inputs;
+    for (const Entry& input : node.inputs) {
+      const auto [known, is_new] = renamed.try_emplace(order_.entry_id(input));
+      if (is_new) {
+        known->second = {graph::make_variable(graph::name_of(input), {})};
+        entry_of_variable[known->second.node.get()] = known->first;
+      }
+      inputs.push_back(known->second);
+    }
+    const std::shared_ptr<Node> copy = graph::with_inputs(node, std::move(inputs));
+    for (int i = 0, count = node.output_count(); i < count; ++i) {
+      const int entry = order_.entry_id(node, i);
+      renamed[entry] = {copy, i};
+      if (last_reader[entry] < end_node) continue;
+      heads.push_back({copy, i});
+      step.outputs.push_back(entry);
+    }
+  }
+  if (heads.empty()) return;
+  const Symbol segment(std::move(heads));
+  const graph::NodeOrder order(segment);
+  for (const Node* variable : order.variables())
+    step.inputs.push_back(entry_of_variable.at(variable));
+  step.program.emplace(segment);
+  steps_.push_back(std::move(step));
+}
+
+std::vector<NDArray> CachedOp::operator()(const std::vector<NDArray>& inputs,
+                                          const std::vector<NDArray>& outputs,
+                                          const RunOptions& options, States& states) const {
+  if (inputs.size() != order_.variables().size()) {
+    fail("the graph takes {} arrays, but got {}", order_.variables().size(), inputs.size());
+  }
+  if (is_whole_) return run(*steps_[0].program, inputs, outputs, options);
+
+  std::vector<NDArray> entries(order_.entry_count());
+  for (std::size_t i = 0; i < inputs.size(); ++i)
+    entries[order_.entry_id(*order_.variables()[i], 0)] = inputs[i];
+  states.resize(steps_.size());
+  for (std::size_t number = 0; number < steps_.size(); ++number) {
+    const Step& step = steps_[number];
+    std::vector<NDArray> operands;
+    for (const int entry : step.inputs) operands.push_back(entries[entry]);
+    const std::vector<NDArray> results =
+        step.program ? run(*step.program, std::move(operands), {}, options)
+                     : run_opaque(step.node->call, graph::place_of(*step.node), operands, options,
+                                  states[number]);
+    for (std::size_t i = 0; i < step.outputs.size(); ++i) entries[step.outputs[i]] = results[i];
+  }
+  if (monitor_.report) report(entries);
+  std::vector<NDArray> results;
+  for (const Entry& head : symbol_.heads()) {
+    const NDArray& result = entries[order_.entry_id(head)];
+    results.push_back(head.node->is_variable() ? result.copy() : result);
+  }
+  return delivered(std::move(results), outputs);
+}
+
+void CachedOp::report(const std::vector<NDArray>& entries) const {
+  for (const auto& node : order_.nodes()) {
+    if (node->is_variable()) continue;
+    const auto show = [&](const std::string& name, const Entry& entry) {
+      const NDArray& array = entries[order_.entry_id(entry)];
+      if (!array.is_none()) monitor_.report(name, *node, array.detach());
+    };
+    const std::vector<ops::Input> declared = node->call.inputs();
+    for (std::size_t i = 0; monitor_.sees_inputs && i < declared.size(); ++i) {
+      const Entry& input = node->inputs[i];
+      if (monitor_.sees_variables && input.node->is_variable()) show(input.node->name, input);
+      // MXNet's Activation doesn't tell monitors what its input is called.
+      show(text("{}_{}", node->name,
+                node->call.op->name == "Activation" ? "input0" : declared[i].name),
+           input);
+    }
+    for (int i = 0; i < node->call.visible_output_count(); ++i)
+      show(graph::name_of({node, i}), {node, i});
+  }
+}
+
+}  // namespace emmex

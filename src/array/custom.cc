@@ -1,0 +1,137 @@
+#include "array/custom.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "array/state.h"
+#include "base/lru_cache.h"
+#include "ops/registry.h"
+
+namespace emmex::custom {
+namespace {
+
+using ops::Shapes;
+using ops::Types;
+
+LruCache<const Factory>& factories() {
+  static auto* const instance =
+      new LruCache<const Factory>(std::numeric_limits<std::size_t>::max());
+  return *instance;
+}
+
+struct Custom {
+  std::string op_type{};
+  std::shared_ptr<const Property> property{};
+};
+
+Custom read_options(const Attrs& attrs) {
+  Attrs parameters = attrs;
+  std::erase_if(parameters, [](const auto& attr) { return ops::is_annotation(attr.first); });
+  const auto op_type = parameters.extract("op_type");
+  if (op_type.empty()) fail("parameter 'op_type' is required");
+  const std::shared_ptr<const Factory> factory = factories().find(op_type.mapped());
+  if (factory == nullptr) {
+    fail("no custom operator '{}' is registered; import the code that defines it first",
+         op_type.mapped());
+  }
+  return {op_type.mapped(), (*factory)(parameters)};
+}
+
+std::vector<ops::Input> inputs_of(const Custom& p) {
+  std::vector<ops::Input> inputs;
+  for (const std::string& name : p.property->input_names) inputs.push_back({name});
+  for (const std::string& name : p.property->state_names)
+    inputs.push_back({name, ops::InputRole::kState});
+  return inputs;
+}
+
+std::vector<ops::Output> outputs_of(const Custom& p) {
+  std::vector<ops::Output> outputs;
+  for (const std::string& name : p.property->output_names) outputs.push_back({name});
+  return outputs;
+}
+
+// A Property lists the states after the outputs, and the ports have them before.
+template <class Ports, class T>
+void ask(const Property& property, void (Property::*infer)(std::vector<T>&) const, Ports& ports) {
+  ir::Axes order = ir::all_axes(ports.port_count());
+  std::rotate(order.begin() + std::ssize(property.input_names), order.begin() + ports.input_count(),
+              order.end());
+  std::vector<T> values;
+  for (const int port : order) values.push_back(ports[port]);
+  (property.*infer)(values);
+  for (std::size_t i = 0; i < order.size(); ++i) ports.unify(order[i], values[i]);
+}
+
+// Users' rules take their first input for granted.
+void infer_shapes(const Custom& p, Shapes& s) {
+  if (p.property->input_names.empty() || s[0].has_rank())
+    ask(*p.property, &Property::infer_shapes, s);
+}
+
+void infer_types(const Custom& p, Types& t) {
+  if (p.property->input_names.empty() || t[0] != DType::kUnknown)
+    ask(*p.property, &Property::infer_types, t);
+}
+
+// The Property must outlive the Operator that it made.
+struct Instance {
+  std::shared_ptr<const Property> property;
+  std::unique_ptr<Operator> op;
+};
+
+std::vector<NDArray> zeros_like(const std::vector<NDArray>& arrays) {
+  std::vector<NDArray> zeros;
+  for (const NDArray& array : arrays)
+    zeros.push_back(NDArray::zeros(array.shape(), array.dtype(), array.context()));
+  return zeros;
+}
+
+ops::OpaqueResult run(const Custom& p, ops::OpaqueInputs& in) {
+  if (in.state == nullptr)
+    in.state =
+        std::make_shared<Instance>(Instance{p.property, p.property->create(in.context, in.arrays)});
+  const auto instance = std::static_pointer_cast<Instance>(in.state);
+  const auto first_state = in.arrays.begin() + std::ssize(p.property->input_names);
+  Arrays arrays = {.inputs = {in.arrays.begin(), first_state},
+                   .states = {first_state, in.arrays.end()}};
+  ops::OpaqueResult result;
+  for (const auto& [dtype, shape] : in.output_types) {
+    if (!shape.is_known() || dtype == DType::kUnknown)
+      fail("'{}' leaves the shape or dtype of an output unknown", p.op_type);
+    arrays.outputs.push_back(NDArray::zeros(shape, dtype, in.context));
+    result.outputs.push_back(arrays.outputs.back().detach());
+  }
+  instance->op->forward(arrays, in.training);
+  result.backward = [instance, arrays, wanted = in.wants_gradient](
+                        const std::vector<NDArray>& arriving, bool training) {
+    std::vector<NDArray> leaving = zeros_like(arrays.inputs);
+    instance->op->backward(arrays, arriving, leaving, wanted, training);
+    leaving.resize(wanted.size());
+    return leaving;
+  };
+  return result;
+}
+
+}  // namespace
+
+void register_type(const std::string& op_type, Factory factory) {
+  factories().insert(op_type, std::make_shared<const Factory>(std::move(factory)));
+}
+
+}  // namespace emmex::custom
+
+void emmex::ops::add_custom_ops(Registry& ops) {
+  using custom::Custom;
+  ops.add(
+      op::Function<Custom>("Custom"),
+      {.aliases = {"_npi_Custom"},
+       .doc = "Runs an operator that the program has registered; all other parameters go to that.",
+       .list_inputs = custom::inputs_of,
+       .outputs = custom::outputs_of,
+       .params = {required(&Custom::op_type, "op_type", "The name under which it was registered.")},
+       .read_options = custom::read_options,
+       .infer = custom::infer_shapes,
+       .types = custom::infer_types,
+       .run = custom::run});
+}

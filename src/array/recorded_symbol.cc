@@ -1,0 +1,61 @@
+// The tape as a Symbol.
+
+#include <map>
+
+#include "array/tape.h"
+#include "base/error.h"
+
+namespace emmex::autograd {
+namespace {
+
+class Replayer {
+ public:
+  // Nodes wait on a stack of our own, since a tape may be deeper than the thread's.
+  graph::Entry replay(const NDArray& head) {
+    std::vector<const TapeNode*> path;
+    const auto is_pending = [&](const NDArray& array) {
+      const TapeNode* const node = array.state().history.node.get();
+      return node != nullptr && node->is_operation() && !outputs_.contains(node);
+    };
+    if (is_pending(head)) path.push_back(head.state().history.node.get());
+    while (!path.empty()) {
+      const TapeNode& node = *path.back();
+      const auto pending = std::ranges::find_if(node.inputs, is_pending);
+      if (pending != node.inputs.end()) {
+        path.push_back(pending->state().history.node.get());
+        continue;
+      }
+      std::vector<graph::Entry> inputs;
+      for (const NDArray& input : node.inputs) inputs.push_back(entry_of(input));
+      outputs_[&node] = node.replay(std::move(inputs));
+      path.pop_back();
+    }
+    return entry_of(head);
+  }
+
+ private:
+  graph::Entry entry_of(const NDArray& array) {
+    const auto& [node, index] = array.state().history;
+    if (const auto found = outputs_.find(node.get()); found != outputs_.end())
+      return found->second.at(index);
+    const engine::Region& region = array.state().region;
+    graph::Entry& variable =
+        variables_[{region.buffer->id(), region.offset_bytes, to_string(array.shape())}];
+    if (variable.node == nullptr)
+      variable = {graph::make_variable(text("var{}", variables_.size() - 1), {})};
+    return variable;
+  }
+
+  std::map<const TapeNode*, std::vector<graph::Entry>> outputs_;
+  std::map<std::tuple<std::uint64_t, std::size_t, std::string>, graph::Entry> variables_;
+};
+
+}  // namespace
+
+Symbol recorded_symbol(const NDArray& array) {
+  if (!has_history(array))
+    fail("the array has no history: compute it from a variable while recording");
+  return Symbol({Replayer().replay(array)});
+}
+
+}  // namespace emmex::autograd

@@ -1,0 +1,40 @@
+#pragma once
+
+// New graphs from old ones. Symbols share nodes, so only what says so changes one in place.
+
+#include <optional>
+#include <unordered_map>
+
+#include "graph/node.h"
+
+namespace emmex::graph {
+
+/// A copy of the node with other inputs.
+std::shared_ptr<Node> with_inputs(const Node& node, std::vector<Entry> inputs);
+
+/// A copy of every node, with those variables replaced.
+Symbol substituted(const Symbol& symbol,
+                   const std::unordered_map<const Node*, Entry>& replacements);
+inline Symbol deep_copy(const Symbol& symbol) { return substituted(symbol, {}); }
+
+/// A copy without the casts that automatic mixed precision inserts.
+Symbol without_amp_casts(const Symbol& symbol);
+
+/// The node that gives all of the symbol's outputs, or null.
+Node* head_node(const Symbol& symbol);
+/// The inputs of the nodes that give the symbol's outputs.
+Symbol children(const Symbol& symbol);
+
+/// Changes the node in place; a parameter must leave its inputs and outputs as they are.
+void set_attribute(Node& node, const std::string& key, const std::string& value);
+/// The attributes, with `lr_mult` and its kin under their bare names too.
+Attrs listed_attributes(const Node& node);
+
+/// Changes in place the nodes that share the first output's `__subgraph_name__`: what they read
+/// from other nodes becomes a variable. Gives the entries that were cut off.
+std::vector<Entry> cut_subgraph(const Symbol& symbol);
+
+/// The graph as MXNet prints it.
+std::string debug_text(const Symbol& symbol);
+
+}  // namespace emmex::graph
