@@ -10,6 +10,7 @@ dependencies:
   - zlib=1.*
   - nlohmann_json=3.12.*
   - libzip=1.*
+  - dlpack=1.*
   - cli11=2.*
   - fmt=12.*
   - gtest=1.*
