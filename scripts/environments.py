@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import shutil
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -58,3 +59,12 @@ def environment(name: str) -> Path:
 def python_of(name: str) -> list[str]:
     """The command for an environment's Python, which the user's own packages cannot reach."""
     return [str(environment(name) / "bin" / "python"), "-E", "-s"]
+
+
+def module_command(name: str, folder: Path, module: str, arguments: Sequence[str]) -> list[str]:
+    """Like `python -m MODULE` in `folder`, but the working directory stays the caller's."""
+    code = (
+        "import runpy, sys; sys.path[0] = sys.argv.pop(1); "
+        "runpy.run_module(sys.argv.pop(1), run_name='__main__')"
+    )
+    return [*python_of(name), "-c", code, str(folder), module, *arguments]

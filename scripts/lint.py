@@ -12,7 +12,7 @@ from scripts.paths import ROOT
 from scripts.process import Check, RunError, call, run_all
 from scripts.tidy import tidy
 
-FOLDERS = ("include", "src", "tests", "examples", "bench", "scripts", "python")
+FOLDERS = ("include", "src", "tests", "examples", "bench", "conformance", "scripts", "python")
 
 
 def find_files(paths: Sequence[Path]) -> list[Path]:

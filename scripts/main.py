@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable, Sequence
 
 from scripts.build import build
-from scripts.environments import python_of
+from scripts.environments import module_command, python_of
 from scripts.fashion_mnist import fashion_mnist
 from scripts.lint import lint
 from scripts.paths import EMMEX, ROOT
@@ -26,6 +26,7 @@ Each command first installs what it needs into .deps/ and builds into build/.
   lint [--fix] [PATH...]    check the format, the C++ and the Python
   build [TARGET...]         only build
   bench [OPTION...]         time Emmex against stock MXNet, PyTorch and ONNX Runtime
+  conformance MXNET_DIR     run MXNet's own unit tests on Emmex and on stock
 
 Any other command, such as predict or inspect, goes to build/bin/emmex.
 """
@@ -59,9 +60,21 @@ def bench(arguments: Sequence[str]) -> None:
     become([*python, "-m", "bench.main", *arguments])
 
 
+def conformance(arguments: Sequence[str]) -> None:
+    if not {"--help", "-h", "--baseline-only"} & set(arguments):
+        build(["mxnet_1_9"], terse=True)
+    become(module_command("conformance", ROOT, "conformance.main", arguments))
+
+
 def dispatch(arguments: Sequence[str]) -> None:
     command = arguments[0] if arguments else "help"
-    own: dict[str, Command] = {"build": build_only, "test": test, "lint": lint, "bench": bench}
+    own: dict[str, Command] = {
+        "build": build_only,
+        "test": test,
+        "lint": lint,
+        "bench": bench,
+        "conformance": conformance,
+    }
     if command in ("help", "--help", "-h"):
         print(USAGE, end="")
     elif command in own:

@@ -1,0 +1,95 @@
+"""python -m conformance.worker FILE LIBRARY: imports a file of tests, and runs them on request.
+
+It answers in lines of JSON: first the names of the tests, then a Result for each [name, timeout].
+"""
+
+from __future__ import annotations
+
+import importlib
+import json
+import os
+import random
+import signal
+import sys
+import traceback
+import unittest
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from types import ModuleType
+
+import mxnet as mx
+import numpy as np
+
+from conformance import downloads
+from conformance.collection import call_test, names_of_tests
+from conformance.isolation import isolated
+from conformance.results import Result
+from conformance.watch import Watch
+
+SEED = 1
+
+
+def seed() -> None:
+    os.environ["MXNET_MODULE_SEED"] = os.environ["MXNET_TEST_SEED"] = str(SEED)
+    random.seed(SEED)
+    np.random.seed(SEED)
+
+
+def require_library(library: str) -> None:
+    """The frontend falls back on its own library without a word, which would pass every test."""
+    loaded = Path(mx.base._LIB._name)
+    if (loaded.parent == Path(mx.__file__).parent) != (library == "stock"):
+        sys.exit(f"the frontend loaded {loaded}, which is not {library}'s library")
+
+
+def import_tests(file: Path) -> ModuleType:
+    seed()
+    sys.path.insert(0, str(file.parent))
+    module = importlib.import_module(file.stem)
+    # common.py adds the tree's own frontend, which a spawned process would then import.
+    frontend = file.parents[3] / "python"
+    sys.path[:] = [entry for entry in sys.path if Path(entry).resolve() != frontend]
+    return module
+
+
+def summary(error: BaseException) -> str:
+    """One line. Stock's messages start with its stack, and NumPy's with an empty line."""
+    lines = [line.strip() for line in str(error).splitlines() if line.strip()] or [""]
+    line = lines[-1] if lines[0].startswith("Traceback") else " ".join(lines[:2])
+    return f"{type(error).__name__}: {line[:300]}".removesuffix(": ")
+
+
+def run(module: ModuleType, name: str) -> Result:
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    watch = Watch()
+    try:
+        seed()
+        mx.random.seed(SEED)
+        call_test(module, name)
+        result = Result("passed")
+    except unittest.SkipTest as skip:
+        result = Result("skipped", " ".join(str(skip).split()))
+    except BaseException as error:
+        result = Result("failed", summary(error), traceback.format_exc()[-6000:])
+    result.sparse, result.unimplemented = watch.sparse, watch.unimplemented
+    return result
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # Unwinding ends the running test.
+    requests, answers = os.fdopen(os.dup(0)), os.fdopen(os.dup(1), "w")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    require_library(sys.argv[2])
+    downloads.intercept()
+    module = import_tests(Path(sys.argv[1]))
+    print(json.dumps(names_of_tests(module)), file=answers, flush=True)
+    for request in requests:
+        name, timeout_seconds = json.loads(request)
+        result = isolated(partial(run, module, name), timeout_seconds)
+        print(json.dumps(asdict(result)), file=answers, flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,47 @@
+"""Imports the frontend's modules, from their own files, so that they run on Emmex."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Sequence
+from importlib.machinery import ModuleSpec, SourceFileLoader
+from types import FrameType, ModuleType
+
+from emmex import frontend, native, stubs
+
+
+def choose_library(found: frontend.Frontend) -> None:
+    os.environ["MXNET_LIBRARY_PATH"] = str(native.library(found.api))
+    # Cython modules are linked with the library beside them.
+    os.environ["MXNET_ENABLE_CYTHON"] = "0"
+
+
+class FrontendLoader(SourceFileLoader):
+    def exec_module(self, module: ModuleType) -> None:
+        if module.__name__ == "mxnet" and module.__spec__:
+            choose_library(frontend.describe(module.__spec__))
+        super().exec_module(module)
+
+
+def is_probe() -> bool:
+    """Whether the caller only asks importlib.util.find_spec if a module exists."""
+    frame: FrameType | None = sys._getframe()
+    while frame and frame.f_code.co_name != "_find_and_load_unlocked":
+        if frame.f_globals.get("__name__") in ("importlib.util", "pkgutil"):
+            return True
+        frame = frame.f_back
+    return frame is None
+
+
+def find_spec(name: str, path: Sequence[str] | None) -> ModuleSpec | None:
+    spec = frontend.plain_spec(name, path)
+    if spec is None and name == "mxnet" and not is_probe():
+        raise ModuleNotFoundError(frontend.missing_message(), name=name)
+    if spec is None or spec.origin is None:
+        return spec
+    if stubs.MODULE.fullmatch(name):
+        spec.loader = stubs.StubLoader(spec.origin)
+    elif spec.origin.endswith(".py"):
+        spec.loader = FrontendLoader(name, spec.origin)
+    return spec
