@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
+import sys
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from scripts.paths import ROOT
 
@@ -27,3 +28,10 @@ def environment_of(library: Library) -> dict[str, str]:
         "PYTHONDONTWRITEBYTECODE": "1",
         "OPENBLAS_NUM_THREADS": "1",
     }
+
+
+def require_library(library: str, mx: Any) -> None:
+    """The frontend falls back on its own library without a word, which would pass every test."""
+    loaded = Path(mx.base._LIB._name)
+    if (loaded.parent == Path(mx.__file__).parent) != (library == "stock"):
+        sys.exit(f"the frontend loaded {loaded}, which is not {library}'s library")

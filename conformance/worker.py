@@ -24,6 +24,7 @@ import numpy as np
 from conformance import downloads
 from conformance.collection import call_test, names_of_tests
 from conformance.isolation import isolated
+from conformance.libraries import require_library
 from conformance.results import Result
 from conformance.watch import Watch
 
@@ -34,13 +35,6 @@ def seed() -> None:
     os.environ["MXNET_MODULE_SEED"] = os.environ["MXNET_TEST_SEED"] = str(SEED)
     random.seed(SEED)
     np.random.seed(SEED)
-
-
-def require_library(library: str) -> None:
-    """The frontend falls back on its own library without a word, which would pass every test."""
-    loaded = Path(mx.base._LIB._name)
-    if (loaded.parent == Path(mx.__file__).parent) != (library == "stock"):
-        sys.exit(f"the frontend loaded {loaded}, which is not {library}'s library")
 
 
 def import_tests(file: Path) -> ModuleType:
@@ -81,7 +75,7 @@ def main() -> None:
     requests, answers = os.fdopen(os.dup(0)), os.fdopen(os.dup(1), "w")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
-    require_library(sys.argv[2])
+    require_library(sys.argv[2], mx)
     downloads.intercept()
     module = import_tests(Path(sys.argv[1]))
     print(json.dumps(names_of_tests(module)), file=answers, flush=True)

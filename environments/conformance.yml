@@ -16,3 +16,4 @@ dependencies:
       - nose==1.3.7
       - mock
       - packaging
+      - pytest

@@ -16,7 +16,7 @@ from scripts.process import Command, call, run_all
 
 TESTS = ROOT / "tests"
 # Folders of tests/ that need an environment other than "test".
-ENVIRONMENTS = {"stock": "stock"}
+ENVIRONMENTS = {"conformance": "conformance", "frontend": "stock", "stock": "stock"}
 
 
 def python_suites() -> list[str]:
