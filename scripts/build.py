@@ -13,6 +13,8 @@ from scripts.paths import BUILD, ROOT
 from scripts.process import Command, RunError, call, job_count, say
 from scripts.stamps import locked
 
+INSTALLED_TARGETS = ("emmex_cli", "mxnet_1_9")
+
 
 def configure() -> Path:
     """Makes build/ ready for Ninja, and gives the folder of the build tools."""

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+import argparse
 import os
 import sys
 from collections.abc import Callable, Sequence
 
-from scripts.build import build
+from scripts.build import INSTALLED_TARGETS, build
 from scripts.environments import module_command, python_of
 from scripts.fashion_mnist import fashion_mnist
 from scripts.lint import lint
 from scripts.paths import EMMEX, ROOT
-from scripts.process import become, exit_on_error
+from scripts.process import become, call, exit_on_error
 from scripts.testing import test
 
 Command = Callable[[Sequence[str]], object]
@@ -27,6 +28,8 @@ Each command first installs what it needs into .deps/ and builds into build/.
   build [TARGET...]         only build
   bench [OPTION...]         time Emmex against stock MXNet, PyTorch and ONNX Runtime
   conformance MXNET_DIR     run MXNet's own unit tests on Emmex and on stock
+  python [ARGUMENT...]      run a program written for MXNet on Emmex
+  wheel [FOLDER]            build the pip package, into dist/ unless FOLDER is given
 
 Any other command, such as predict or inspect, goes to build/bin/emmex.
 """
@@ -66,6 +69,20 @@ def conformance(arguments: Sequence[str]) -> None:
     become(module_command("conformance", ROOT, "conformance.main", arguments))
 
 
+def python(arguments: Sequence[str]) -> None:
+    """`emmex python`, from the checkout, with the frontend of the stock wheel."""
+    build(["mxnet_1_9"], terse=True)
+    become(module_command("stock", ROOT / "python", "emmex", ["python", *arguments]))
+
+
+def wheel(arguments: Sequence[str]) -> None:
+    parser = argparse.ArgumentParser(prog="./run wheel", description="Builds the pip package.")
+    parser.add_argument("folder", nargs="?", default=ROOT / "dist", help="(default: dist/)")
+    folder = parser.parse_args(arguments).folder
+    build(INSTALLED_TARGETS, terse=EMMEX.exists())  # Here, because pip would hide the progress.
+    call([*python_of("test"), "-m", "pip", "wheel", "--no-deps", "--wheel-dir", folder, ROOT])
+
+
 def dispatch(arguments: Sequence[str]) -> None:
     command = arguments[0] if arguments else "help"
     own: dict[str, Command] = {
@@ -74,6 +91,8 @@ def dispatch(arguments: Sequence[str]) -> None:
         "lint": lint,
         "bench": bench,
         "conformance": conformance,
+        "python": python,
+        "wheel": wheel,
     }
     if command in ("help", "--help", "-h"):
         print(USAGE, end="")

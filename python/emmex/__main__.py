@@ -1,0 +1,5 @@
+"""`python -m emmex` is the `emmex` command."""
+
+from emmex.cli import main
+
+main()

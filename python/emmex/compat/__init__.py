@@ -1,0 +1,1 @@
+"""What the frontend needs of older NumPy and Python. No other code sees any of it."""
