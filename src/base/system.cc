@@ -4,6 +4,10 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#if defined(__x86_64__)
+#include <cpuid.h>
+#endif
+
 #include <algorithm>
 #include <cmath>
 #include <csignal>
@@ -75,6 +79,36 @@ int default_thread_count() {
     }
   }
   return std::clamp(allowed_processors(), 1, static_cast<int>(std::ceil(cgroup_quota())));
+}
+
+std::vector<std::string> cpu_features() {
+  std::vector<std::string> features;
+#if defined(__x86_64__)
+  const auto add = [&](const char* name, int is_present) {
+    if (is_present != 0) features.emplace_back(name);
+  };
+  add("SSE", __builtin_cpu_supports("sse"));
+  add("SSE2", __builtin_cpu_supports("sse2"));
+  add("SSE3", __builtin_cpu_supports("sse3"));
+  add("SSE4_1", __builtin_cpu_supports("sse4.1"));
+  add("SSE4_2", __builtin_cpu_supports("sse4.2"));
+  add("SSE4A", __builtin_cpu_supports("sse4a"));
+  add("AVX", __builtin_cpu_supports("avx"));
+  add("AVX2", __builtin_cpu_supports("avx2"));
+  add("FMA", __builtin_cpu_supports("fma"));
+  add("AVX512F", __builtin_cpu_supports("avx512f"));
+  unsigned other = 0;
+  unsigned flags = 0;  // Older compilers have no built-in test for F16C.
+  add("F16C", __get_cpuid(1, &other, &other, &flags, &other) != 0 && (flags & bit_F16C) != 0);
+#elif defined(__aarch64__)
+  features.emplace_back("NEON");
+#endif
+  return features;
+}
+
+void set_environment_variable(const char* name, const char* value) {
+  if ((value == nullptr ? unsetenv(name) : setenv(name, value, 1)) != 0)
+    fail("'{}' can't be set as an environment variable", name);
 }
 
 std::byte* map_pages(std::size_t size_bytes) {

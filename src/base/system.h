@@ -3,11 +3,19 @@
 // Processors and memory, as the operating system gives them.
 
 #include <cstddef>
+#include <string>
+#include <vector>
 
 namespace emmex {
 
 /// OMP_NUM_THREADS if it is set, else the processors that affinity and the cgroup quota allow.
 int default_thread_count();
+
+/// The vector extensions that this processor has, such as "AVX2".
+std::vector<std::string> cpu_features();
+
+/// A null value removes the variable.
+void set_environment_variable(const char* name, const char* value);
 
 /// Fresh pages, huge ones where the size allows; null if the system has none to give.
 std::byte* map_pages(std::size_t size_bytes);

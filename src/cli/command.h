@@ -76,6 +76,7 @@ struct Command {
 Command train_command();
 Command predict_command();
 Command inspect_command();
+Command info_command();
 
 Option threads_option();
 /// Resizes the thread pool if that option was given.

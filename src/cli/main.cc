@@ -49,7 +49,8 @@ Report run(std::span<char*> words) {
   app.footer("Example:\n  emmex inspect checkpoints/convnet\n\n`emmex COMMAND --help` tells more.");
   app.get_formatter()->enable_footer_formatting(false);
   app.require_subcommand(0, 1);
-  const std::vector<Command> commands = {train_command(), predict_command(), inspect_command()};
+  const std::vector<Command> commands = {train_command(), predict_command(), inspect_command(),
+                                         info_command()};
   for (const Command& command : commands) declare(app, command);
 
   try {

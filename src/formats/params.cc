@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/numpy_mode.h"
 #include "formats/binary.h"
 
 namespace emmex::formats {
@@ -91,6 +92,13 @@ void append_array(Bytes& out, const NDArray& array, std::uint32_t magic) {
   append_elements(out, array);
 }
 
+// MXNet reads V3 only in NumPy's shape mode and V2 only outside it, so a file doesn't mix them.
+std::uint32_t magic_for(const std::vector<NDArray>& arrays) {
+  const bool has_scalar = std::ranges::any_of(
+      arrays, [](const NDArray& array) { return !array.is_none() && array.shape().rank() == 0; });
+  return has_scalar || has_numpy_shapes() ? kV3Magic : kV2Magic;
+}
+
 }  // namespace
 
 bool is_params(ByteView bytes) {
@@ -120,22 +128,30 @@ ArrayList read_params(ByteView bytes) {
 }
 
 Bytes write_params(const ArrayList& list) {
-  // MXNet reads V3 only in NumPy's shape mode and V2 only outside it, so a file doesn't mix them.
-  const bool has_scalar = std::ranges::any_of(list.arrays, [](const NDArray& array) {
-    return !array.is_none() && array.shape().rank() == 0;
-  });
+  const std::uint32_t magic = magic_for(list.arrays);
   Bytes out;
   append_number(out, kListMagic);
   append_number<std::uint64_t>(out, 0);
   append_number<std::uint64_t>(out, list.arrays.size());
-  for (const NDArray& array : list.arrays) {
-    append_array(out, array, has_scalar ? kV3Magic : kV2Magic);
-  }
+  for (const NDArray& array : list.arrays) append_array(out, array, magic);
   append_number<std::uint64_t>(out, list.names.size());
   for (const std::string& name : list.names) {
     append_number<std::uint64_t>(out, name.size());
     append_text(out, name);
   }
+  return out;
+}
+
+NDArray read_params_record(ByteView bytes) {
+  ByteReader in(bytes);
+  NDArray array = read_array(in);
+  in.finish();
+  return array;
+}
+
+Bytes write_params_record(const NDArray& array) {
+  Bytes out;
+  append_array(out, array, magic_for({array}));
   return out;
 }
 

@@ -1,7 +1,6 @@
 #include "formats/symbol_upgrade.h"
 
 #include <algorithm>
-#include <array>
 
 #include "base/error.h"
 
@@ -12,12 +11,8 @@ constexpr std::int64_t kListsAuxiliaryInputs = 900;
 constexpr std::int64_t kStoresInitializers = 904;
 constexpr std::int64_t kCountsAxesFromTheEnd = 905;
 
-// Annotations that were once written without their underscores.
-constexpr std::array<std::string_view, 5> kBareAnnotations = {"ctx_group", "lr_mult", "wd_mult",
-                                                              "force_mirroring", "mirror_stage"};
-
 void underscore_annotations(Attrs& attrs) {
-  for (const std::string_view key : kBareAnnotations) {
+  for (const std::string_view key : graph::kBareAnnotations) {
     if (const auto bare = attrs.extract(std::string(key))) {
       attrs.emplace(text("__{}__", key), bare.mapped());
     }
@@ -33,7 +28,7 @@ struct InputAnnotation {
 
 std::vector<InputAnnotation> extract_input_annotations(Attrs& attrs) {
   std::vector<InputAnnotation> found;
-  for (const std::string_view key : kBareAnnotations) {
+  for (const std::string_view key : graph::kBareAnnotations) {
     const std::string suffix = text("_{}", key);
     const auto has_suffix = [&](const auto& attr) { return attr.first.ends_with(suffix); };
     for (const auto& attr : attrs) {

@@ -72,6 +72,30 @@ Symbol substituted(const Symbol& symbol,
   });
 }
 
+Symbol applied(const Symbol& symbol, const std::string& name, const std::vector<Entry>& positional,
+               const ByName<Entry>& named) {
+  if (symbol.heads().empty() || symbol.heads()[0].node->is_variable())
+    fail("only a symbol that ends in an operator can be composed");
+  const NodeOrder order(symbol);
+  if (positional.size() > order.variables().size())
+    fail("the symbol has {} variables, but got {} inputs", order.variables().size(),
+         positional.size());
+  std::unordered_map<const Node*, Entry> replacements;
+  ByName<Entry> unused = named;
+  for (std::size_t i = 0; const Node* variable : order.variables()) {
+    if (i < positional.size()) {
+      replacements[variable] = positional[i++];
+    } else if (const auto found = named.find(variable->name); found != named.end()) {
+      replacements[variable] = found->second;
+      unused.erase(variable->name);
+    }
+  }
+  if (!unused.empty()) fail("the symbol has no variable '{}' to replace", unused.begin()->first);
+  Symbol result = substituted(symbol, replacements);
+  if (!name.empty()) result.heads()[0].node->name = name;
+  return result;
+}
+
 Symbol without_amp_casts(const Symbol& symbol) {
   return copied(symbol, [](const Entry& entry, const std::vector<Entry>& inputs) {
     const ops::Operator* const op = entry.node->call.op;

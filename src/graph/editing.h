@@ -17,6 +17,11 @@ Symbol substituted(const Symbol& symbol,
                    const std::unordered_map<const Node*, Entry>& replacements);
 inline Symbol deep_copy(const Symbol& symbol) { return substituted(symbol, {}); }
 
+/// A copy whose variables are replaced, from the first on and by name. A `name` that isn't empty
+/// goes to the first output's node.
+Symbol applied(const Symbol& symbol, const std::string& name, const std::vector<Entry>& positional,
+               const ByName<Entry>& named);
+
 /// A copy without the casts that automatic mixed precision inserts.
 Symbol without_amp_casts(const Symbol& symbol);
 

@@ -1,7 +1,6 @@
 #include "graph/node.h"
 
 #include <algorithm>
-#include <array>
 #include <cctype>
 #include <map>
 
@@ -12,12 +11,9 @@
 namespace emmex::graph {
 namespace {
 
-constexpr std::array kBareAnnotations = {"ctx_group", "lr_mult", "wd_mult", "force_mirroring",
-                                         "mirror_stage"};
-
 Attrs with_underscores(Attrs attrs) {
-  for (const char* key : kBareAnnotations) {
-    auto bare = attrs.extract(key);
+  for (const std::string_view key : kBareAnnotations) {
+    auto bare = attrs.extract(std::string(key));
     if (!bare.empty()) attrs[text("__{}__", key)] = std::move(bare.mapped());
   }
   return attrs;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <memory>
 #include <string>
 #include <unordered_map>
@@ -37,7 +38,9 @@ std::shared_ptr<Node> make_node(const ops::Operator& op, std::string name, Attrs
 /// A node with a generated name, for a call that has all its inputs.
 std::shared_ptr<Node> make_node(const ops::Call& call, std::vector<Entry> inputs);
 
-/// Whether the key is `lr_mult` or its kin, which are stored as `__key__`.
+/// Annotations that may be written without underscores, but are stored as `__key__`.
+inline constexpr std::array<std::string_view, 5> kBareAnnotations = {
+    "ctx_group", "lr_mult", "wd_mult", "force_mirroring", "mirror_stage"};
 bool is_bare_annotation(std::string_view key);
 /// The visible ones.
 std::vector<Entry> outputs_of(const std::shared_ptr<Node>& node);

@@ -1,0 +1,71 @@
+#pragma once
+
+// Shapes and dtypes of a symbol's arguments, outputs and auxiliary states, from those that are
+// known. These go by name, or by the arguments' positions if `keys` is null.
+
+#include "emmex/c/v1_9/types.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/// Shape i is `arg_shape_data` from `arg_ind_ptr[i]` to `arg_ind_ptr[i + 1]`. `complete` is 0 if
+/// any stays unknown.
+int MXSymbolInferShape(SymbolHandle sym, uint32_t num_args, const char** keys,
+                       const uint32_t* arg_ind_ptr, const uint32_t* arg_shape_data,
+                       uint32_t* in_shape_size, const uint32_t** in_shape_ndim,
+                       const uint32_t*** in_shape_data, uint32_t* out_shape_size,
+                       const uint32_t** out_shape_ndim, const uint32_t*** out_shape_data,
+                       uint32_t* aux_shape_size, const uint32_t** aux_shape_ndim,
+                       const uint32_t*** aux_shape_data, int* complete);
+/// In NumPy shape mode, these two spell an unknown rank or extent as -1, and otherwise as 0.
+int MXSymbolInferShapeEx(SymbolHandle sym, uint32_t num_args, const char** keys,
+                         const uint32_t* arg_ind_ptr, const int* arg_shape_data,
+                         uint32_t* in_shape_size, const int** in_shape_ndim,
+                         const int*** in_shape_data, uint32_t* out_shape_size,
+                         const int** out_shape_ndim, const int*** out_shape_data,
+                         uint32_t* aux_shape_size, const int** aux_shape_ndim,
+                         const int*** aux_shape_data, int* complete);
+int MXSymbolInferShapeEx64(SymbolHandle sym, uint32_t num_args, const char** keys,
+                           const int64_t* arg_ind_ptr, const int64_t* arg_shape_data,
+                           size_t* in_shape_size, const int** in_shape_ndim,
+                           const int64_t*** in_shape_data, size_t* out_shape_size,
+                           const int** out_shape_ndim, const int64_t*** out_shape_data,
+                           size_t* aux_shape_size, const int** aux_shape_ndim,
+                           const int64_t*** aux_shape_data, int* complete);
+/// The partial forms give the same, and always set `complete` to 1.
+int MXSymbolInferShapePartial(SymbolHandle sym, uint32_t num_args, const char** keys,
+                              const uint32_t* arg_ind_ptr, const uint32_t* arg_shape_data,
+                              uint32_t* in_shape_size, const uint32_t** in_shape_ndim,
+                              const uint32_t*** in_shape_data, uint32_t* out_shape_size,
+                              const uint32_t** out_shape_ndim, const uint32_t*** out_shape_data,
+                              uint32_t* aux_shape_size, const uint32_t** aux_shape_ndim,
+                              const uint32_t*** aux_shape_data, int* complete);
+int MXSymbolInferShapePartialEx(SymbolHandle sym, uint32_t num_args, const char** keys,
+                                const uint32_t* arg_ind_ptr, const int* arg_shape_data,
+                                uint32_t* in_shape_size, const int** in_shape_ndim,
+                                const int*** in_shape_data, uint32_t* out_shape_size,
+                                const int** out_shape_ndim, const int*** out_shape_data,
+                                uint32_t* aux_shape_size, const int** aux_shape_ndim,
+                                const int*** aux_shape_data, int* complete);
+int MXSymbolInferShapePartialEx64(SymbolHandle sym, uint32_t num_args, const char** keys,
+                                  const int64_t* arg_ind_ptr, const int64_t* arg_shape_data,
+                                  size_t* in_shape_size, const int** in_shape_ndim,
+                                  const int64_t*** in_shape_data, size_t* out_shape_size,
+                                  const int** out_shape_ndim, const int64_t*** out_shape_data,
+                                  size_t* aux_shape_size, const int** aux_shape_ndim,
+                                  const int64_t*** aux_shape_data, int* complete);
+/// An unknown dtype is -1.
+int MXSymbolInferType(SymbolHandle sym, uint32_t num_args, const char** keys,
+                      const int* arg_type_data, uint32_t* in_type_size, const int** in_type_data,
+                      uint32_t* out_type_size, const int** out_type_data, uint32_t* aux_type_size,
+                      const int** aux_type_data, int* complete);
+int MXSymbolInferTypePartial(SymbolHandle sym, uint32_t num_args, const char** keys,
+                             const int* arg_type_data, uint32_t* in_type_size,
+                             const int** in_type_data, uint32_t* out_type_size,
+                             const int** out_type_data, uint32_t* aux_type_size,
+                             const int** aux_type_data, int* complete);
+
+#ifdef __cplusplus
+}
+#endif

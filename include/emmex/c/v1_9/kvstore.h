@@ -1,0 +1,78 @@
+#pragma once
+
+// The KVStore of one process. The Ex forms take string keys. Work runs in the order of its
+// submission, whatever its priority.
+
+#include "emmex/c/v1_9/types.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/// The type is "local" or "device", which are alike on the CPU.
+int MXKVStoreCreate(const char* type, KVStoreHandle* out);
+int MXKVStoreFree(KVStoreHandle handle);
+int MXKVStoreGetType(KVStoreHandle handle, const char** type);
+/// Stores a copy under each key, once.
+int MXKVStoreInit(KVStoreHandle handle, uint32_t num, const int* keys, NDArrayHandle* vals);
+int MXKVStoreInitEx(KVStoreHandle handle, uint32_t num, const char** keys, NDArrayHandle* vals);
+/// Sums each key's arrays, and gives the sum to the updater or else stores it.
+int MXKVStorePush(KVStoreHandle handle, uint32_t num, const int* keys, NDArrayHandle* vals,
+                  int priority);
+int MXKVStorePushEx(KVStoreHandle handle, uint32_t num, const char** keys, NDArrayHandle* vals,
+                    int priority);
+/// Copies the stored values into the arrays.
+int MXKVStorePull(KVStoreHandle handle, uint32_t num, const int* keys, NDArrayHandle* vals,
+                  int priority);
+int MXKVStorePullEx(KVStoreHandle handle, uint32_t num, const char** keys, NDArrayHandle* vals,
+                    int priority);
+/// The same, as all arrays are dense.
+int MXKVStorePullWithSparse(KVStoreHandle handle, uint32_t num, const int* keys,
+                            NDArrayHandle* vals, int priority, bool ignore_sparse);
+int MXKVStorePullWithSparseEx(KVStoreHandle handle, uint32_t num, const char** keys,
+                              NDArrayHandle* vals, int priority, bool ignore_sparse);
+/// A push and then a pull.
+int MXKVStorePushPull(KVStoreHandle handle, uint32_t vnum, const int* vkeys, uint32_t onum,
+                      const int* okeys, NDArrayHandle* vals, NDArrayHandle* outs, int priority);
+int MXKVStorePushPullEx(KVStoreHandle handle, uint32_t vnum, const char** vkeys, uint32_t onum,
+                        const char** okeys, NDArrayHandle* vals, NDArrayHandle* outs, int priority);
+/// An init and then a pull.
+int MXKVStoreBroadcast(KVStoreHandle handle, uint32_t vnum, const int* vkeys, uint32_t onum,
+                       const int* okeys, NDArrayHandle* vals, NDArrayHandle* outs, int priority);
+int MXKVStoreBroadcastEx(KVStoreHandle handle, uint32_t vnum, const char** vkeys, uint32_t onum,
+                         const char** okeys, NDArrayHandle* vals, NDArrayHandle* outs,
+                         int priority);
+/// The updater runs on the thread that pushes.
+int MXKVStoreSetUpdater(KVStoreHandle handle, MXKVStoreUpdater updater, void* updater_handle);
+int MXKVStoreSetUpdaterEx(KVStoreHandle handle, MXKVStoreUpdater updater,
+                          MXKVStoreStrUpdater str_updater, void* updater_handle);
+/// A local store is rank 0 in a group of 1, with no dead nodes and no others to wait for.
+int MXKVStoreGetRank(KVStoreHandle handle, int* ret);
+int MXKVStoreGetGroupSize(KVStoreHandle handle, int* ret);
+int MXKVStoreGetNumDeadNode(KVStoreHandle handle, int node_id, int* number, int timeout_sec);
+int MXKVStoreBarrier(KVStoreHandle handle);
+int MXKVStoreSetBarrierBeforeExit(KVStoreHandle handle, int barrier_before_exit);
+/// These three go by DMLC_ROLE; without it, the process is a worker.
+int MXKVStoreIsWorkerNode(int* ret);
+int MXKVStoreIsServerNode(int* ret);
+int MXKVStoreIsSchedulerNode(int* ret);
+
+// Not implemented: sparse storage.
+int MXKVStorePullRowSparse(KVStoreHandle handle, uint32_t num, const int* keys, NDArrayHandle* vals,
+                           NDArrayHandle const* row_ids, int priority);
+int MXKVStorePullRowSparseEx(KVStoreHandle handle, uint32_t num, const char** keys,
+                             NDArrayHandle* vals, NDArrayHandle const* row_ids, int priority);
+
+// Not implemented: gradient compression.
+int MXKVStoreSetGradientCompression(KVStoreHandle handle, uint32_t num_params, const char** keys,
+                                    const char** vals);
+
+// Not implemented: the distributed KVStore.
+int MXInitPSEnv(uint32_t num_vars, const char** keys, const char** vals);
+int MXKVStoreRunServer(KVStoreHandle handle, MXKVStoreServerController controller,
+                       void* controller_handle);
+int MXKVStoreSendCommmandToServers(KVStoreHandle handle, int cmd_id, const char* cmd_body);
+
+#ifdef __cplusplus
+}
+#endif

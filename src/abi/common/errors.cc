@@ -1,0 +1,82 @@
+#include "abi/common/errors.h"
+
+#include <cxxabi.h>
+
+#include <new>
+#include <string>
+
+#include "abi/common/host_objects.h"
+#include "formats/unicode.h"
+
+namespace emmex::abi {
+namespace {
+
+constexpr const char* kOutOfMemory = "MXNetError: out of memory";
+
+thread_local std::string message_text;
+thread_local const char* message = "";
+
+const char* class_of(ErrorKind kind) {
+  switch (kind) {
+    case ErrorKind::kValue:
+      return "ValueError";
+    case ErrorKind::kType:
+      return "TypeError";
+    case ErrorKind::kIndex:
+      return "IndexError";
+    case ErrorKind::kNotImplemented:
+      return "NotImplementedError";
+    default:
+      return "MXNetError";
+  }
+}
+
+// Frontends decode the text as UTF-8, and it may quote a name from a file.
+void remember(ErrorKind kind, const char* cause) noexcept {
+  try {
+    message_text = text("{}: {}", class_of(kind), formats::printable(cause));
+    message = message_text.c_str();
+  } catch (...) {
+    message = kOutOfMemory;
+  }
+}
+
+int status_of(FunctionRef<void()> body) {
+  try {
+    body();
+    return 0;
+  } catch (const Error& error) {
+    remember(error.kind(), error.what());
+  } catch (const std::bad_alloc&) {
+    message = kOutOfMemory;
+  } catch (const std::exception& error) {
+    remember(ErrorKind::kGeneral, error.what());
+#ifdef __GLIBCXX__
+  } catch (const __cxxabiv1::__forced_unwind&) {
+    throw;  // At its exit, Python ends a thread that is inside a callback.
+#endif
+  } catch (...) {
+    remember(ErrorKind::kGeneral, "a callback threw an exception of an unknown type");
+  }
+  return -1;
+}
+
+}  // namespace
+
+int guard(FunctionRef<void()> body) {
+  const int status = status_of(body);
+  // A deleter that calls back in could replace the message.
+  return status == 0 ? status_of([] { run_pending_releases(); }) : status;
+}
+
+const char* last_error() { return message; }
+
+void fail_unimplemented(std::string_view feature) {
+  fail(ErrorKind::kNotImplemented, "{} is not implemented in Emmex yet", feature);
+}
+
+int unimplemented(const char* function, const char* feature) {
+  return guard([&] { fail_unimplemented(text("{}: {}", function, feature)); });
+}
+
+}  // namespace emmex::abi

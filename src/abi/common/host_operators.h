@@ -1,0 +1,18 @@
+#pragma once
+
+// Custom operators and autograd functions that the host language gives as lists of callbacks.
+
+#include <vector>
+
+#include "emmex/c/callbacks.h"
+#include "emmex/ndarray.h"
+
+namespace emmex::abi {
+
+void register_host_operator(const char* op_type, CustomOpPropCreator creator);
+
+/// Makes the callbacks the history of `outputs`, which the host has computed from `inputs`.
+void record_host_function(const std::vector<NDArray>& inputs, const std::vector<NDArray>& outputs,
+                          const MXCallbackList& callbacks);
+
+}  // namespace emmex::abi

@@ -1,0 +1,38 @@
+#include "abi/common/results.h"
+
+namespace emmex::abi {
+
+void give_string(std::string& store, std::string value, const char** out) {
+  store = std::move(value);
+  not_null(out, "out") = store.c_str();
+}
+
+const char** Strings::assign(std::vector<std::string> strings) {
+  strings_ = std::move(strings);
+  pointers_.clear();
+  for (const std::string& string : strings_) pointers_.push_back(string.c_str());
+  return pointers_.data();
+}
+
+void** Handles::lend(const std::vector<NDArray>& arrays) {
+  handles_.clear();
+  handles_.reserve(arrays.size());
+  for (const NDArray& array : arrays)
+    handles_.push_back(array.is_none() ? nullptr : lent_handle(array));
+  return handles_.data();
+}
+
+int* dense_storage_types(std::size_t count) {
+  thread_local std::vector<int> codes;
+  codes.assign(count, 0);
+  return codes.data();
+}
+
+std::vector<int> codes_of(const std::vector<DType>& dtypes) {
+  std::vector<int> codes;
+  codes.reserve(dtypes.size());
+  for (const DType dtype : dtypes) codes.push_back(static_cast<int>(dtype));
+  return codes;
+}
+
+}  // namespace emmex::abi

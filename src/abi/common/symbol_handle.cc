@@ -1,0 +1,72 @@
+#include "abi/common/symbol_handle.h"
+
+#include "abi/common/arguments.h"
+#include "abi/common/results.h"
+#include "graph/editing.h"
+
+namespace emmex::abi {
+
+void SymbolBox::compose(const std::string& name, const std::vector<Symbol>& inputs,
+                        const std::vector<std::string>& keys) {
+  std::vector<graph::Entry> positional;
+  ByName<graph::Entry> named;
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    const graph::Entry& entry = graph::single_output(
+        inputs[i], text("{}: input {}", name, keys.empty() ? std::to_string(i) : keys[i]));
+    if (keys.empty()) {
+      positional.push_back(entry);
+    } else if (!named.emplace(keys[i], entry).second) {
+      fail("{}: input '{}' is given twice", name, keys[i]);
+    }
+  }
+  symbol = atom ? Symbol(graph::outputs_of(
+                      graph::make_node(*atom->op, name, atom->attrs, std::move(positional), named)))
+                : graph::applied(symbol, name, positional, named);
+  atom.reset();
+}
+
+std::optional<Attrs> SymbolBox::attributes() const {
+  if (atom) return atom->attrs;
+  const graph::Node* const node = graph::head_node(symbol);
+  return node == nullptr ? std::nullopt : std::optional(graph::listed_attributes(*node));
+}
+
+void SymbolBox::set_attribute(const std::string& key, const std::string& value) {
+  if (atom) {
+    atom->attrs[key] = value;
+    return;
+  }
+  graph::Node* const node = graph::head_node(symbol);
+  if (node == nullptr) fail("a group of several nodes has no attributes to set");
+  if (key == "name") {
+    node->name = value;
+  } else {
+    graph::set_attribute(*node, key, value);
+  }
+}
+
+SymbolBox& box_of(void* handle) { return not_null(static_cast<SymbolBox*>(handle), "symbol"); }
+
+const Symbol& symbol_of(void* handle) {
+  const SymbolBox& box = box_of(handle);
+  if (box.atom) fail("this {} symbol has no inputs yet; compose it first", box.atom->op->name);
+  return box.symbol;
+}
+
+std::vector<Symbol> symbols_of(void* const* handles, std::int64_t count) {
+  std::vector<Symbol> symbols;
+  for (void* handle : list_of(handles, count, "symbols")) symbols.push_back(symbol_of(handle));
+  return symbols;
+}
+
+void give_symbol(void** out, Symbol symbol) { give_handle(out, SymbolBox{std::move(symbol)}); }
+
+void give_entries(const std::vector<graph::Entry>& entries, int* count, void*** out) {
+  thread_local Handles store;
+  std::vector<SymbolBox> boxes;
+  boxes.reserve(entries.size());
+  for (const graph::Entry& entry : entries) boxes.push_back({Symbol({entry})});
+  store.give(boxes, count, out);
+}
+
+}  // namespace emmex::abi

@@ -1,0 +1,187 @@
+#include "emmex/c/v1_9/runtime.h"
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+
+#include "abi/common/arguments.h"
+#include "abi/common/host_objects.h"
+#include "base/numpy_mode.h"
+#include "base/system.h"
+#include "emmex/runtime.h"
+#include "engine/memory.h"
+
+using namespace emmex;
+using namespace emmex::abi;
+
+namespace {
+
+constexpr int kMxnetVersion = 10901;
+
+// The Python frontend raises for a name that isn't listed.
+constexpr std::array kFeatureNames = {"CUDA",
+                                      "CUDNN",
+                                      "NCCL",
+                                      "CUDA_RTC",
+                                      "TENSORRT",
+                                      "CPU_SSE",
+                                      "CPU_SSE2",
+                                      "CPU_SSE3",
+                                      "CPU_SSE4_1",
+                                      "CPU_SSE4_2",
+                                      "CPU_SSE4A",
+                                      "CPU_AVX",
+                                      "CPU_AVX2",
+                                      "OPENMP",
+                                      "SSE",
+                                      "F16C",
+                                      "JEMALLOC",
+                                      "BLAS_OPEN",
+                                      "BLAS_ATLAS",
+                                      "BLAS_MKL",
+                                      "BLAS_APPLE",
+                                      "LAPACK",
+                                      "MKLDNN",
+                                      "OPENCV",
+                                      "CAFFE",
+                                      "PROFILER",
+                                      "DIST_KVSTORE",
+                                      "CXX14",
+                                      "INT64_TENSOR_SIZE",
+                                      "SIGNAL_HANDLER",
+                                      "DEBUG",
+                                      "TVM_OP"};
+
+// MKLDNN stays off: frontends take it to mean MXNet's own subgraph operators.
+std::array<LibFeature, kFeatureNames.size()> find_features() {
+  const std::vector<std::string> of_processor = cpu_features();
+  std::array<LibFeature, kFeatureNames.size()> features{};
+  for (std::size_t i = 0; i < features.size(); ++i) {
+    std::string_view name = kFeatureNames[i];
+    if (name.starts_with("CPU_")) name.remove_prefix(4);
+    features[i] = {kFeatureNames[i],
+                   name == "INT64_TENSOR_SIZE" || std::ranges::count(of_processor, name) > 0};
+  }
+  return features;
+}
+
+void require_gpu(int id) {
+  engine::check_available(gpu(id));
+  fail_unimplemented("reporting a GPU's memory");
+}
+
+}  // namespace
+
+const char* MXGetLastError() { return last_error(); }
+
+const char* NNGetLastError() { return last_error(); }
+
+int MXGetVersion(int* out) {
+  return guard([&] { not_null(out, "out") = kMxnetVersion; });
+}
+
+int MXLibInfoFeatures(const struct LibFeature** lib_feature, size_t* size) {
+  return guard([&] {
+    static const auto features = find_features();
+    not_null(lib_feature, "lib_feature") = features.data();
+    not_null(size, "size") = features.size();
+  });
+}
+
+int MXRandomSeed(int seed) {
+  return guard([&] { emmex::seed(static_cast<std::uint32_t>(seed)); });
+}
+
+int MXRandomSeedContext(int seed, int dev_type, int dev_id) {
+  return guard(
+      [&] { emmex::seed(static_cast<std::uint32_t>(seed), context_of(dev_type, dev_id)); });
+}
+
+int MXNotifyShutdown() {
+  return guard([&] {
+    stop_releases();
+    wait_all();
+  });
+}
+
+int MXSetNumOMPThreads(int thread_num) {
+  return guard([&] { set_thread_count(thread_num); });
+}
+
+int MXEngineSetBulkSize(int bulk_size, int* prev_bulk_size) {
+  return guard([&] {
+    thread_local int current = 0;
+    int& previous = not_null(prev_bulk_size, "prev_bulk_size");
+    previous = std::exchange(current, bulk_size);
+  });
+}
+
+int MXIsNumpyShape(int* curr) {
+  return guard([&] { not_null(curr, "curr") = static_cast<int>(numpy_shapes()); });
+}
+
+int MXSetIsNumpyShape(int is_np_shape, int* prev) {
+  return guard([&] {
+    if (is_np_shape < 0 || is_np_shape > 2)
+      fail("the NumPy shape mode is 0, 1 or 2, not {}", is_np_shape);
+    not_null(prev, "prev") = static_cast<int>(numpy_shapes());
+    set_numpy_shapes(static_cast<NumpyShapes>(is_np_shape));
+  });
+}
+
+int MXStorageEmptyCache(int dev_type, int dev_id) {
+  return guard([&] {
+    engine::check_available(context_of(dev_type, dev_id));
+    engine::release_spare_memory();
+  });
+}
+
+int MXGetGPUCount(int* out) {
+  return guard([&] { not_null(out, "out") = 0; });
+}
+
+int MXGetGPUMemoryInformation(int dev, int* /*free_mem*/, int* /*total_mem*/) {
+  return guard([&] { require_gpu(dev); });
+}
+
+int MXGetGPUMemoryInformation64(int dev, uint64_t* /*free_mem*/, uint64_t* /*total_mem*/) {
+  return guard([&] { require_gpu(dev); });
+}
+
+int MXGetEnv(const char* name, const char** value) {
+  return guard([&] { not_null(value, "value") = std::getenv(string_of(name, "name")); });
+}
+
+int MXSetEnv(const char* name, const char* value) {
+  return guard([&] { set_environment_variable(string_of(name, "name"), value); });
+}
+
+int MXLoadLib(const char*, unsigned) {
+  return unimplemented(__func__, "loading extension libraries");
+}
+
+int MXLoadTVMOp(const char*) { return unimplemented(__func__, "running TVM operators"); }
+
+int MXLoadTVMConfig(ConfigSpaces) { return unimplemented(__func__, "running TVM operators"); }
+
+int MXEnginePushAsync(EngineAsyncFunc, void*, EngineFuncParamDeleter, ContextHandle,
+                      EngineVarHandle, int, EngineVarHandle, int, EngineFnPropertyHandle, int,
+                      const char*, bool) {
+  return unimplemented(__func__, "pushing functions to the engine");
+}
+
+int MXEnginePushSync(EngineSyncFunc, void*, EngineFuncParamDeleter, ContextHandle, EngineVarHandle,
+                     int, EngineVarHandle, int, EngineFnPropertyHandle, int, const char*) {
+  return unimplemented(__func__, "pushing functions to the engine");
+}
+
+int MXEnginePushAsyncND(EngineAsyncFunc, void*, EngineFuncParamDeleter, ContextHandle,
+                        NDArrayHandle*, int, NDArrayHandle*, int, EngineFnPropertyHandle, int,
+                        const char*, bool) {
+  return unimplemented(__func__, "pushing functions to the engine");
+}
+
+int MXEnginePushSyncND(EngineSyncFunc, void*, EngineFuncParamDeleter, ContextHandle, NDArrayHandle*,
+                       int, NDArrayHandle*, int, EngineFnPropertyHandle, int, const char*) {
+  return unimplemented(__func__, "pushing functions to the engine");
+}

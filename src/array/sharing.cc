@@ -1,0 +1,63 @@
+#include "array/sharing.h"
+
+#include "base/error.h"
+#include "engine/engine.h"
+
+namespace emmex {
+namespace {
+
+constexpr Context kShared = {DeviceType::kCpuShared, 0};
+
+}  // namespace
+
+void wait_until_idle(const NDArray& array) {
+  const engine::Region& region = array.state().region;
+  engine::run_now({{region}, {region}}, [](const engine::Access&) {});
+}
+
+std::byte* exposed_address(const NDArray& array) {
+  const engine::Region& region = array.state().region;
+  std::byte* address = nullptr;
+  engine::run_now({{region}, {region}}, [&](const engine::Access&) {
+    region.buffer->expose();
+    address = region.data();
+  });
+  return address;
+}
+
+NDArray array_at(std::byte* data, const ir::Type& type, std::shared_ptr<void> owner) {
+  const std::size_t size_bytes = type.size_bytes();
+  return array_over(
+      {std::make_shared<engine::Buffer>(data, size_bytes, cpu(), std::move(owner)), 0, size_bytes},
+      type);
+}
+
+NDArray in_shared_memory(const NDArray& array) {
+  NDArray shared = array.detach();
+  const engine::Region& region = shared.state().region;
+  if (region.buffer->shared_memory() == nullptr ||
+      region.size_bytes != region.buffer->size_bytes()) {
+    const NDArray source =
+        std::exchange(shared, NDArray::empty(array.shape(), array.dtype(), kShared));
+    source.copy_to(shared);
+  }
+  wait_until_idle(shared);
+  return shared;
+}
+
+int shared_descriptor(const NDArray& array) {
+  const SharedMemory* const memory = array.state().region.buffer->shared_memory();
+  expect(memory != nullptr, "the array is in shared memory");
+  return memory->descriptor();
+}
+
+NDArray from_shared_memory(int descriptor, const ir::Type& type) {
+  if (!type.shape.is_known()) fail("an array can't have shape {}", type.shape);
+  const std::size_t size_bytes = type.size_bytes();
+  auto memory = std::make_shared<SharedMemory>(descriptor, size_bytes);
+  return array_over(
+      {std::make_shared<engine::Buffer>(std::move(memory), size_bytes, kShared), 0, size_bytes},
+      type);
+}
+
+}  // namespace emmex

@@ -1,0 +1,34 @@
+// emmex info: what the library finds on this machine.
+
+#include "backend/cpu/vector_kernels.h"
+#include "base/system.h"
+#include "cli/command.h"
+#include "emmex/runtime.h"
+
+namespace emmex::cli {
+namespace {
+
+Report run(const Arguments& /*arguments*/) {
+  const std::string target = backend::cpu::vector_targets().at(0);
+  const std::vector<std::string> features = cpu_features();
+  std::string feature_text;
+  for (const std::string& feature : features) feature_text += " " + feature;
+  return {.json = {{"version", version()},
+                   {"threads", thread_count()},
+                   {"cpu_target", target},
+                   {"cpu_features", Json::Array(features.begin(), features.end())}},
+          .text = text("Emmex {}\nThreads: {}\nVector target: {}\nCPU features:{}\n", version(),
+                       thread_count(), target, feature_text)};
+}
+
+}  // namespace
+
+Command info_command() {
+  return {.name = "info",
+          .summary = "Show the version, the threads and the processor's features",
+          .examples = "  emmex info --json",
+          .options = {},
+          .run = run};
+}
+
+}  // namespace emmex::cli
