@@ -38,8 +38,8 @@ def be_child(test: Callable[[], Result], folder: Path) -> NoReturn:
         os.dup2(log, 2)
         faulthandler.enable(2, all_threads=False)
         faulthandler.register(signal.SIGUSR1, 2, all_threads=False)
-        for name in ("work", "tmp"):
-            (folder / name).mkdir()
+        for name in ("work/data", "tmp"):  # Some tests count on earlier ones to make data/.
+            (folder / name).mkdir(parents=True)
         os.chdir(folder / "work")
         tempfile.tempdir = os.environ["TMPDIR"] = str(folder / "tmp")
         result = test()

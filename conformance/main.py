@@ -51,6 +51,7 @@ def parse() -> argparse.Namespace:
         help="for each test on Emmex (default: 120, and 10 for each second that stock took)",
     )
     add("-v", "--verbose", action="store_true", help="show each test, and tracebacks")
+    add = parser.add_mutually_exclusive_group().add_argument
     add("--baseline-only", action="store_true", help="only run stock, to fill the cache")
     add("--json", action="store_true", help="print the results as JSON")
     return parser.parse_intermixed_args()
@@ -105,7 +106,10 @@ def main() -> None:
     excluded = {f.stem: EXCLUDED_FILES[f.stem] for f in files if f.stem in EXCLUDED_FILES}
     results = run_files([file for file in files if file.stem not in excluded], options)
     summary = report.summary(results, excluded)
-    print(json.dumps(summary, indent=2) if options.json else report.as_text(summary))
+    if options.baseline_only:
+        say(f"{summary['baseline']} tests pass on stock")
+    else:
+        print(json.dumps(summary, indent=2) if options.json else report.as_text(summary))
     if not results:
         raise RunError("no test was chosen")
     if empty := [name for name, part in results.items() if not part.baseline()]:

@@ -21,15 +21,14 @@ def choose_library(found: frontend.Frontend) -> None:
 class FrontendLoader(SourceFileLoader):
     def get_code(self, fullname: str) -> CodeType | None:
         code = super().get_code(fullname)
-        return repairs.with_tobytes(code) if code and fullname == "mxnet.recordio" else code
+        return code and repairs.repair_code(fullname, code)
 
     def exec_module(self, module: ModuleType) -> None:
         if module.__name__ == "mxnet" and module.__spec__:
             choose_library(frontend.describe(module.__spec__))
         vars(module)["__builtins__"] = imports.frontend_builtins()
         super().exec_module(module)
-        if module.__name__ == "mxnet.base" and imports.release_of(sys.modules["numpy"]) >= (2,):
-            repairs.send_plain_scalars(module)
+        repairs.repair_module(module)
 
 
 def is_probe() -> bool:

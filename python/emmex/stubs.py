@@ -27,6 +27,7 @@ def stub(owner: str, name: str) -> Callable[..., object]:
         return function(*args, **kwargs)
 
     call.__name__ = call.__qualname__ = name
+    call.__doc__ = "Raises an error unless Emmex has this operator."  # The frontend edits some.
     return call
 
 

@@ -1,11 +1,14 @@
-"""Changes of NumPy 2 that a view of the module cannot undo: its arrays' methods, and its text."""
+"""Changes of NumPy that a view of the module cannot undo."""
 
 from __future__ import annotations
 
 import re
+import sys
 from collections.abc import Iterable
-from types import CodeType
+from types import CodeType, ModuleType
 from typing import Any
+
+from emmex.compat.imports import release_of
 
 SCALAR = re.compile(r"\bnp\.(?:(?:u?int\d+|float\d+|str_)\(([^()]*)\)|(True|False)_)")
 
@@ -35,3 +38,22 @@ def send_plain_scalars(base: Any) -> None:
         return c_str_array([with_plain_scalars(s) if "np." in s else s for s in strings])
 
     base.c_str, base.c_str_array = one, many
+
+
+def as_numpy(self: Any, dtype: object = None, copy: bool | None = None) -> object:
+    """NumPy up to 1.23 took an NDArray as nested sequences, as in np.mean(losses)."""
+    if copy is False:
+        raise ValueError("an MXNet array becomes a NumPy array only as a copy")
+    values = self.asnumpy()
+    return values if dtype is None else values.astype(dtype, copy=False)
+
+
+def repair_code(name: str, code: CodeType) -> CodeType:
+    return with_tobytes(code) if name == "mxnet.recordio" else code
+
+
+def repair_module(module: ModuleType) -> None:
+    if module.__name__ == "mxnet.base" and release_of(sys.modules["numpy"]) >= (2,):
+        send_plain_scalars(module)
+    elif module.__name__ == "mxnet.ndarray.ndarray" and release_of(sys.modules["numpy"]) >= (1, 24):
+        module.NDArray.__array__ = as_numpy
