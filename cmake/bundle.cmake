@@ -51,9 +51,11 @@ endfunction()
 
 # Points imported targets that lie in EMMEX_BUNDLE_PREFIX at their private copies.
 function(emmex_bundle)
+  file(REAL_PATH "${EMMEX_BUNDLE_PREFIX}" prefix)
   foreach(target IN LISTS ARGN)
-    get_target_property(library ${target} LOCATION)
-    cmake_path(IS_PREFIX EMMEX_BUNDLE_PREFIX "${library}" NORMALIZE in_prefix)
+    get_target_property(location ${target} LOCATION)
+    file(REAL_PATH "${location}" library)
+    cmake_path(IS_PREFIX prefix "${library}" in_prefix)
     if(NOT in_prefix OR NOT library MATCHES "\\.so")
       continue()
     endif()

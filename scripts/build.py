@@ -9,7 +9,7 @@ from pathlib import Path
 
 from scripts.compiler import find_compiler
 from scripts.environments import environment
-from scripts.paths import BUILD, ROOT
+from scripts.paths import BUILD, DEPS, ROOT
 from scripts.process import Command, RunError, call, job_count, say
 from scripts.stamps import locked
 
@@ -31,7 +31,8 @@ def configure() -> Path:
         settings = {
             "CMAKE_CXX_COMPILER": compiler or find_compiler(),
             "CMAKE_MAKE_PROGRAM": tools / "ninja",
-            "CMAKE_PREFIX_PATH": prefix,
+            # Through the checkout even if .deps is a link, so that ccache sees the same paths in all.
+            "CMAKE_PREFIX_PATH": ROOT / ".deps" / prefix.relative_to(DEPS),
             "CMAKE_INSTALL_LIBDIR": "lib",
             "EMMEX_BUNDLE_PREFIX": prefix,
         }
