@@ -17,7 +17,7 @@ function(emmex_mxnet_library version)
   set_target_properties(${target} PROPERTIES OUTPUT_NAME mxnet LINK_DEPENDS "${exports}"
     LIBRARY_OUTPUT_DIRECTORY "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/mxnet-${version}")
   emmex_find_libraries_in(${target} ..)
-  install(TARGETS ${target} LIBRARY DESTINATION "${CMAKE_INSTALL_LIBDIR}/mxnet-${version}")
+  set_property(GLOBAL APPEND PROPERTY EMMEX_MXNET_VERSIONS ${version})
 endfunction()
 
 emmex_mxnet_library(1.9)
