@@ -5,9 +5,17 @@ from __future__ import annotations
 import json
 import shutil
 from pathlib import Path
+from typing import Any
 
 # Compiled into our own files, so no library of theirs shows that they are there.
 HEADER_ONLY = ("cli11", "dlpack", "nlohmann_json")
+
+
+def licence_folders(package: dict[str, Any], environment: Path) -> set[Path]:
+    """Most packages leave their licences in the installer's cache, which may have been emptied."""
+    files = [environment / file for file in package["files"] if file.startswith("share/licenses/")]
+    cached = Path(package.get("extracted_package_dir") or environment, "info", "licenses")
+    return {folder for folder in (cached, *(file.parent for file in files)) if folder.is_dir()}
 
 
 def write_notices(installed: Path, environment: Path) -> None:
@@ -20,7 +28,6 @@ def write_notices(installed: Path, environment: Path) -> None:
         package = json.loads(record.read_text())
         if package["name"] in HEADER_ONLY or bundled.intersection(package["files"]):
             lines.append(f"{package['name']} {package['version']}: {package.get('license')}\n")
-            texts = Path(package.get("extracted_package_dir") or record, "info", "licenses")
-            if texts.is_dir():  # The installer's cache may have been emptied.
-                shutil.copytree(texts, folder / package["name"])
+            for texts in licence_folders(package, environment):
+                shutil.copytree(texts, folder / package["name"], dirs_exist_ok=True)
     (folder / "packages.txt").write_text("".join(lines))
