@@ -61,7 +61,7 @@ def lint(arguments: Sequence[str]) -> None:
     files = find_files(parsed.paths or [ROOT / name for name in FOLDERS if (ROOT / name).exists()])
 
     python = [file for file in files if file.suffix == ".py"]
-    cpp = [file for file in files if file.suffix in (".cc", ".h")]
+    cpp = [file for file in files if file.suffix in (".c", ".cc", ".h")]
     if not python and not cpp:
         raise RunError("found no C++ or Python source there")
     tools = environment("lint") / "bin"

@@ -41,7 +41,7 @@ def project_inputs(source: Path, root: Path = ROOT) -> set[Path]:
 
 def choose_units(files: Sequence[Path], compiled: Sequence[Path]) -> list[Path]:
     """A header is checked as part of a source that includes it, and alone if there is none."""
-    units = [file for file in files if file.suffix == ".cc"]
+    units = [file for file in files if file.suffix in (".c", ".cc")]
     covered = {file for unit in units for file in project_inputs(unit)}
     for header in files:
         if header not in covered:
@@ -85,6 +85,8 @@ def tidy(tools: Path, files: Sequence[Path]) -> None:
     def check(unit: Path) -> bool:
         record = record_of(unit)
         command = [str(tools / "clang-tidy"), *options, str(unit)]
+        if unit.suffix == ".c":  # Only tests compile C, so CMake has no command for it.
+            command += ["--", "-std=c11", f"-I{ROOT / 'include'}"]
         result = subprocess.run(command, capture_output=True, text=True, check=False)
         if result.returncode != 0:
             sys.stderr.write(result.stdout or result.stderr)
