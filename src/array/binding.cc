@@ -68,7 +68,7 @@ ByName<std::size_t> positions_in(const BoundGraph* graph) {
   return positions;
 }
 
-const NDArray& checked_loan(const NDArray& array, const std::string& name, const ir::Type& type) {
+NDArray checked_loan(const NDArray& array, const std::string& name, const ir::Type& type) {
   if (array.state().type == type) return array;
   fail("'{}' is {} {} here, but {} {} in the executor that shares it", name, type.dtype, type.shape,
        array.dtype(), array.shape());

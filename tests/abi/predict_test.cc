@@ -58,6 +58,7 @@ TEST_F(Predict, GivesEachThreadAPredictor) {
   check(MXPredCreateMultiThread(json.c_str(), params.data(), params.size(), kCpu, 0, 1, &input,
                                 offsets.data(), extents.data(), handles.size(), handles.data()));
   std::vector<std::jthread> threads;
+  threads.reserve(handles.size());
   for (PredictorHandle handle : handles) {
     threads.emplace_back([handle, x = static_cast<float>(threads.size())] {
       const Owned predictor(handle, MXPredFree);

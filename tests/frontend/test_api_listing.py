@@ -19,7 +19,7 @@ def listing(names=None):
 
 
 def test_every_type_string_follows_the_grammar(emmex):
-    operators = emmex(lambda: listing())
+    operators = emmex(listing)
     assert "Convolution" in operators
     for name, (arguments, types) in operators.items():
         assert len(set(arguments)) == len(arguments), name

@@ -62,7 +62,7 @@ def test_each_library_reads_the_others_json(both):
 
 
 def test_debug_text_is_stocks(same):
-    same(lambda: (mx.sym.var("a") + mx.sym.relu(mx.sym.var("b"))).debug_str())
+    same(lambda a, b: (mx.sym.var(a) + mx.sym.relu(mx.sym.var(b))).debug_str(), "a", "b")
 
 
 def test_a_graph_is_composed_with_others(same):

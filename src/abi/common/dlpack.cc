@@ -47,7 +47,7 @@ void check_row_major(const Shape& shape, const std::int64_t* strides) {
 struct Export {
   NDArray array;
   std::vector<std::int64_t> extents;
-  DLManagedTensor tensor{};
+  DLManagedTensor tensor = {.dl_tensor = {.device = {kDLCPU, 0}}};
 };
 
 }  // namespace

@@ -86,8 +86,8 @@ class HostOperator : public custom::Operator {
     given.add(kOutput, arrays.outputs);
     given.add(kInputGradient, leaving);
     given.add(kState, arrays.states);
-    std::vector<int> requests;
-    for (std::size_t i = 0; i < leaving.size(); ++i) requests.push_back(wanted[i] ? kWrite : 0);
+    std::vector<int> requests(leaving.size());
+    for (std::size_t i = 0; i < leaving.size(); ++i) requests[i] = wanted[i] ? kWrite : 0;
     call(kCustomOpBackward, "backward", given, requests, training);
   }
 
