@@ -46,6 +46,7 @@ std::vector<ops::Input> inputs_of(const Custom& p) {
 }
 
 std::vector<ops::Output> outputs_of(const Custom& p) {
+  if (p.property->output_names.empty()) fail("an operator needs at least one output");
   std::vector<ops::Output> outputs;
   for (const std::string& name : p.property->output_names) outputs.push_back({name});
   return outputs;

@@ -7,6 +7,7 @@
 #include "emmex/autograd.h"
 #include "emmex/ops/creation.h"
 #include "emmex/ops/elementwise.h"
+#include "emmex/ops/sampling.h"
 #include "emmex/random.h"
 #include "engine/engine.h"
 

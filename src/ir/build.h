@@ -3,6 +3,7 @@
 // The functions that operators and gradient rules compute with; ir/math.h has the elementwise
 // ones. Each adds to the graph of its operands. Axes are never negative here.
 
+#include "emmex/error.h"
 #include "ir/primitives.h"
 
 namespace emmex::ir {
@@ -25,12 +26,15 @@ Value apply(Primitive primitive, Values inputs);
 Value constant(Graph& graph, Type type, double value);
 Value full_like(Value x, double value);
 Value zeros_like(Value x);
+Value iota(Graph& graph, std::int64_t size, DType dtype = DType::kInt64);
 /// The positions along one axis of `shape`, with extent 1 on the other axes.
 Value positions(Graph& graph, const Shape& shape, int axis, DType dtype);
 
 Value cast(Value x, DType dtype);
 /// float32 for a 16-bit float, else unchanged: for arithmetic that needs the precision.
 Value widened(Value x);
+/// The same, but float64 for an integer.
+Value as_real(Value x);
 Value stop_gradient(Value x);
 /// `result`, with its gradient sent to `operands` by `rule` instead of through its own steps.
 Value with_gradient(Value result, const Values& operands, GradientRule rule);
@@ -38,6 +42,10 @@ Value with_gradient(Value result, const Values& operands, GradientRule rule);
 Value starting_gradient(Value result, const Values& operands, GradientRule rule);
 
 Value reshape(Value x, const Shape& shape);
+/// As a vector.
+Value flat(Value x);
+/// With a new axis of extent 1.
+Value with_axis(Value x, int axis);
 /// Adds leading axes as needed.
 Value broadcast_to(Value x, const Shape& shape);
 /// Sums over the axes on which `shape`, of the same rank, has extent 1.
@@ -48,17 +56,58 @@ Value transpose(Value x, const Axes& axes);
 Value swap_last_axes(Value x);
 Value move_axis(Value x, int from, int to);
 Value slice_axis(Value x, int axis, std::int64_t begin, std::int64_t end);
+/// One position of an axis, without that axis.
+Value index_axis(Value x, int axis, std::int64_t position);
+Value flip(Value x, int axis);
+/// That many copies of each element, side by side along the axis.
+Value repeat(Value x, int axis, std::int64_t count);
+/// That many copies of the whole axis.
+Value tile(Value x, int axis, std::int64_t count);
+/// Without its first `offset` columns, or rows if negative, the diagonal of the last two axes.
+Value diagonal(Value x, std::int64_t offset = 0);
+/// Square matrices of zeros that have the last axis as such a diagonal.
+Value diagonal_matrix(Value x, std::int64_t offset = 0);
+/// The column minus the row of each element of a matrix, as int64.
+Value diagonal_offsets(Graph& graph, std::int64_t rows, std::int64_t columns);
+/// With that many copies of a number before and after each axis.
+Value pad(Value x, const Shape& before, const Shape& after, double value = 0);
 Value concatenate(const Values& parts, int axis);
+/// Joins values of one shape along a new axis.
+Value stack(const Values& parts, int axis);
 /// The indices broadcast with the data along the other axes.
 Value gather(Value data, Value indices, int axis);
+/// Whole slices, one for each index; the indices' axes take the place of `axis`.
+Value take(Value data, Value indices, int axis);
+// The indices broadcast to the updates.
+Value scatter_add(Value base, Value indices, Value updates, int axis);
+Value scatter_set(Value base, Value indices, Value updates, int axis);
+/// The transpose of `take` along the first axis.
+Value add_rows(Value base, Value indices, Value rows);
+/// The positions that sort an axis.
+Value sort_order(Value x, int axis, bool descending = false);
 
 // Reductions leave their axes with extent 1.
 Value reduce(Reduction op, Value x, Axes axes);
 Value sum(Value x, Axes axes);
 Value mean(Value x, Axes axes);
+/// The whole array's sum, of rank 0.
+Value total(Value x);
+Value running_sum(Value x, int axis);
+Value argmax(Value x, int axis);
+/// Whether no element is zero, as a bool of rank 0.
+Value all(Value x);
 
 Value matmul(Value a, Value b);
 Value softmax(Value x, int axis);
 Value log_softmax(Value x, int axis);
+
+/// The results of a host kernel.
+Values host(std::string name, const Values& inputs, std::vector<Type> results,
+            HostFunction function);
+/// A copy of `x`, whose computation fails unless the condition holds everywhere.
+Value provided(Value condition, Value x, const std::string& message,
+               ErrorKind kind = ErrorKind::kGeneral);
+/// An array of given numbers.
+Value table(Graph& graph, const std::vector<double>& numbers, DType dtype);
 
 }  // namespace emmex::ir

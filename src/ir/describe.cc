@@ -7,10 +7,13 @@ namespace emmex::ir {
 namespace {
 
 constexpr std::array<std::string_view, kOpcodeCount> kOpcodeNames = {
-    "copy",    "negate",  "abs",       "sign",     "relu",       "floor",  "ceil",  "trunc",
-    "sqrt",    "exp",     "expm1",     "log",      "log1p",      "sin",    "cos",   "tanh",
-    "erf",     "sigmoid", "add",       "subtract", "multiply",   "divide", "power", "maximum",
-    "minimum", "equal",   "not_equal", "less",     "less_equal", "select"};
+    "copy",       "negate", "abs",       "sign",    "relu",  "floor",     "ceil",
+    "trunc",      "sqrt",   "exp",       "expm1",   "log",   "log1p",     "sin",
+    "cos",        "tanh",   "erf",       "sigmoid", "add",   "subtract",  "multiply",
+    "divide",     "power",  "maximum",   "minimum", "equal", "not_equal", "less",
+    "less_equal", "select", "log2",      "log10",   "cbrt",  "tan",       "asin",
+    "acos",       "atan",   "sinh",      "cosh",    "asinh", "acosh",     "atanh",
+    "erfinv",     "gamma",  "log_gamma", "modulo",  "atan2", "hypot",     "polygamma"};
 constexpr std::array<std::string_view, 4> kReductionNames = {"sum", "product", "max", "min"};
 constexpr std::array<std::string_view, 3> kConvNames = {"conv", "conv_data_gradient",
                                                         "conv_weight_gradient"};
@@ -59,12 +62,24 @@ std::string words(const SliceUpdate& p) { return text("slice_update {} {}", p.be
 std::string words(const Concat& p) { return text("concat {}", p.axis); }
 std::string words(const Gather& p) { return text("gather {}", p.axis); }
 std::string words(const ScatterAdd& p) { return text("scatter_add {}", p.axis); }
+std::string words(const ScatterSet& p) { return text("scatter_set {}", p.axis); }
+std::string words(const Scan& p) { return text("scan {}", p.axis); }
 std::string words(const Reduce& p) { return text("{} {}", name(p.op), tuple(p.axes)); }
 std::string words(const ArgReduce& p) { return text("arg{} {}", name(p.op), p.axis); }
 std::string words(const MatMul& p) { return "matmul" + words(p.epilogue); }
 std::string words(const Pool& p) { return text("pool {} {}", name(p.op), words(p.window)); }
 std::string words(const Softmax& p) { return text("{}softmax {}", p.log ? "log_" : "", p.axis); }
 std::string words(const Normalize& p) { return text("normalize {} {}", tuple(p.axes), p.epsilon); }
+
+std::string words(const Sort& p) {
+  return text("sort {} first {}{}", p.axis, p.count, p.descending ? " descending" : "");
+}
+
+std::string words(const Host& p) {
+  std::string result = "host " + p.name;
+  for (const Type& type : p.results) result += " " + describe(type);
+  return result;
+}
 
 std::string words(const Conv& p) {
   return text("{} {} groups {} of {}{}", kConvNames[static_cast<int>(p.role)], words(p.window),

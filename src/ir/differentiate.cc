@@ -32,6 +32,52 @@ bool starts_gradient(const Node& node) {
   return custom != nullptr && custom->starts_gradient;
 }
 
+// The gradient of a range of one axis of a value.
+struct Piece {
+  int axis;
+  std::int64_t begin;
+  Value gradient;
+};
+
+std::optional<Piece> piece_of(const Node& node, Value gradient) {
+  const auto* slice = node.as<Slice>();
+  if (slice == nullptr || slice->step != Shape::filled(slice->step.rank(), 1)) return std::nullopt;
+  const Shape& whole = node.inputs[0].shape();
+  const auto axis =
+      static_cast<int>(std::ranges::mismatch(whole, slice->shape).in1 - whole.begin());
+  if (axis == whole.rank() || whole.without(axis) != slice->shape.without(axis) ||
+      slice->shape.size() == 0) {
+    return std::nullopt;
+  }
+  return Piece{axis, slice->begin[axis], gradient};
+}
+
+// Takes out pieces that don't overlap, and joins them. Padding each step of a sequence with zeros
+// instead would take time in proportion to the square of its length.
+Value join_some(std::vector<Piece>& pieces, Value whole) {
+  const int axis = pieces[0].axis;
+  Values parts;
+  std::int64_t end = 0;
+  const auto fill_up_to = [&](std::int64_t position) {
+    if (position == end) return;
+    parts.push_back(
+        constant(whole.graph(), {whole.dtype(), whole.shape().with(axis, position - end)}, 0));
+  };
+  std::vector<Piece> left;
+  for (const Piece& piece : pieces) {
+    if (piece.axis != axis || piece.begin < end) {
+      left.push_back(piece);
+      continue;
+    }
+    fill_up_to(piece.begin);
+    parts.push_back(piece.gradient);
+    end = piece.begin + piece.gradient.shape()[axis];
+  }
+  fill_up_to(whole.shape()[axis]);
+  pieces = std::move(left);
+  return concatenate(parts, axis);
+}
+
 }  // namespace
 
 Values differentiate(const Values& heads, const Values& head_gradients, const Values& sources) {
@@ -45,6 +91,12 @@ Values differentiate(const Values& heads, const Values& head_gradients, const Va
     gradients[value] = gradients[value] ? gradients[value] + gradient : gradient;
   };
 
+  ValueMap<std::vector<Piece>> pieces(graph);
+  const auto add_pieces = [&](Value value) {
+    std::ranges::stable_sort(pieces[value], {}, &Piece::begin);
+    while (!pieces[value].empty()) accumulate(value, join_some(pieces[value], value));
+  };
+
   std::vector<bool> leads_to_head(graph.nodes().size());
   for (int i = 0; i < std::ssize(heads); ++i) {
     accumulate(heads[i], head_gradients[i]);
@@ -55,9 +107,14 @@ Values differentiate(const Values& heads, const Values& head_gradients, const Va
     const Node& node = graph.nodes()[id];
     for (const Value input : node.inputs) leads_to_head[input.node().id] = true;
     graph.origin = node.origin;
+    for (const Value output : node.outputs()) add_pieces(output);
     Values arriving = gradients.at(node.outputs());
     if (starts_gradient(node) && !arriving[0]) arriving[0] = zeros_like(node.output());
     if (std::ranges::all_of(arriving, [](Value gradient) { return !gradient; })) continue;
+    if (const std::optional<Piece> piece = piece_of(node, arriving[0])) {
+      pieces[node.inputs[0]].push_back(*piece);
+      continue;
+    }
     const Values leaving = input_gradients(node, arriving);
     for (int i = 0; i < std::ssize(leaving); ++i) accumulate(node.inputs[i], leaving[i]);
   }

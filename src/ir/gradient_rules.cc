@@ -53,6 +53,46 @@ Value unary_gradient(Opcode op, Value x, Value y, Value grad) {
   }
 }
 
+Value special_derivative(Opcode op, Value x, Value y) {
+  switch (op) {
+    case Opcode::kLog2:
+      return std::numbers::log2e / x;
+    case Opcode::kLog10:
+      return std::numbers::log10e / x;
+    case Opcode::kCbrt:
+      return 1 / (3 * y * y);
+    case Opcode::kTan:
+      return 1 + y * y;
+    case Opcode::kAsin:
+      return 1 / sqrt(1 - x * x);
+    case Opcode::kAcos:
+      return -1 / sqrt(1 - x * x);
+    case Opcode::kAtan:
+      return 1 / (1 + x * x);
+    case Opcode::kSinh:
+      return map(Opcode::kCosh, {x});
+    case Opcode::kCosh:
+      return map(Opcode::kSinh, {x});
+    case Opcode::kAsinh:
+      return 1 / hypot(x, 1);
+    case Opcode::kAcosh:
+      return 1 / sqrt(x * x - 1);
+    case Opcode::kAtanh:
+      return 1 / (1 - x * x);
+    case Opcode::kErfinv:
+      return exp(y * y) * (0.5 / std::numbers::inv_sqrtpi);
+    case Opcode::kGamma:
+      return y * map(Opcode::kPolygamma, {x, 0});
+    default:
+      return map(Opcode::kPolygamma, {x, 0});
+  }
+}
+
+// Integers round their quotient towards zero, but the remainder belongs to its floor.
+Value floored_quotient(Value x, Value divisor, Value remainder) {
+  return is_floating(x.dtype()) ? floor(x / divisor) : (x - remainder) / divisor;
+}
+
 // The formulas alone give NaN for x^0 at 0, and for 0^p, though both are constant there.
 Values power_gradient(Value x, Value p, Value y, Value grad) {
   const Value by_base = p * pow(x, where(equal(p, 0), 1, p) - 1);
@@ -81,12 +121,23 @@ Values gradient(const Map& p, Inputs in, Value out, Value grad) {
       return route(in[0] <= in[1], grad);
     case Opcode::kSelect:
       return {{}, where(in[0], grad, 0), where(in[0], 0, grad)};
+    case Opcode::kModulo:
+      return {grad, -grad * floored_quotient(in[0], in[1], out)};
+    case Opcode::kAtan2: {
+      const Value scaled = grad / (square(in[0]) + square(in[1]));
+      return {scaled * in[1], -scaled * in[0]};
+    }
+    case Opcode::kHypot:
+      return {grad * in[0] / out, grad * in[1] / out};
+    case Opcode::kPolygamma:
+      return {grad * map(Opcode::kPolygamma, {in[0], in[1] + 1})};
     default:
+      if (is_special(p.op)) return {grad * special_derivative(p.op, in[0], out)};
       return {unary_gradient(p.op, in[0], out, grad)};
   }
 }
 
-template <OneOf<Input, Constant, Iota, RandomBits, StopGradient, ArgReduce> P>
+template <OneOf<Input, Constant, Iota, RandomBits, StopGradient, ArgReduce, Sort> P>
 Values gradient(const P& /*p*/, Inputs /*in*/, Value /*out*/, Value /*grad*/) {
   return {};
 }
@@ -144,6 +195,18 @@ Values gradient(const Gather& p, Inputs in, Value /*out*/, Value grad) {
 
 Values gradient(const ScatterAdd& p, Inputs in, Value /*out*/, Value grad) {
   return {grad, {}, gather(grad, in[1], p.axis)};
+}
+
+Values gradient(const ScatterSet& p, Inputs in, Value /*out*/, Value grad) {
+  return {ir::apply(p, {grad, in[1], zeros_like(in[2])}), {}, gather(grad, in[1], p.axis)};
+}
+
+Values gradient(const Scan& p, Inputs /*in*/, Value /*out*/, Value grad) {
+  return {flip(ir::apply(p, {flip(grad, p.axis)}), p.axis)};
+}
+
+Values gradient(const Host& p, Inputs /*in*/, Value /*out*/, Value /*grad*/) {
+  fail("{} has no gradient of this order", p.name.substr(0, p.name.find(' ')));
 }
 
 // The product of all elements but each one. Dividing by a zero would not give it, so zeros are set

@@ -22,4 +22,11 @@ Value map(Opcode op, std::initializer_list<Operand> operands) {
   return ir::apply(Map{op}, std::move(inputs));
 }
 
+Value is_finite(Value x) { return equal(x - x, 0); }
+
+Value round(Value x) {
+  const Value whole = trunc(x);
+  return is_floating(x.dtype()) ? where(abs(x - whole) >= 0.5, whole + sign(x), whole) : x;
+}
+
 }  // namespace emmex::ir

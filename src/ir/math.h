@@ -36,6 +36,7 @@ inline Value cos(Value x) { return map(Opcode::kCos, {x}); }
 inline Value tanh(Value x) { return map(Opcode::kTanh, {x}); }
 inline Value erf(Value x) { return map(Opcode::kErf, {x}); }
 inline Value sigmoid(Value x) { return map(Opcode::kSigmoid, {x}); }
+inline Value log_gamma(Value x) { return map(Opcode::kLogGamma, {x}); }
 inline Value square(Value x) { return map(Opcode::kMultiply, {x, x}); }
 
 inline Value operator+(Operand x, Operand y) { return map(Opcode::kAdd, {x, y}); }
@@ -45,6 +46,9 @@ inline Value operator/(Operand x, Operand y) { return map(Opcode::kDivide, {x, y
 inline Value pow(Operand x, Operand y) { return map(Opcode::kPower, {x, y}); }
 inline Value maximum(Operand x, Operand y) { return map(Opcode::kMaximum, {x, y}); }
 inline Value minimum(Operand x, Operand y) { return map(Opcode::kMinimum, {x, y}); }
+inline Value modulo(Operand x, Operand y) { return map(Opcode::kModulo, {x, y}); }
+inline Value hypot(Operand x, Operand y) { return map(Opcode::kHypot, {x, y}); }
+inline Value clamp(Value x, Operand low, Operand high) { return minimum(maximum(x, low), high); }
 
 // These give bool. Value's own == compares handles, so equality has a name.
 inline Value equal(Operand x, Operand y) { return map(Opcode::kEqual, {x, y}); }
@@ -57,5 +61,15 @@ inline Value operator>=(Operand x, Operand y) { return y <= x; }
 inline Value where(Value condition, Operand x, Operand y) {
   return map(Opcode::kSelect, {condition, x, y});
 }
+
+inline Value is_nan(Value x) { return not_equal(x, x); }
+Value is_finite(Value x);
+
+// Of bool values.
+inline Value operator&(Value x, Value y) { return where(x, y, 0); }
+inline Value operator|(Value x, Value y) { return where(x, 1, y); }
+
+/// To the nearest whole number, and halves away from zero.
+Value round(Value x);
 
 }  // namespace emmex::ir

@@ -6,6 +6,7 @@
 #include <array>
 #include <functional>
 #include <optional>
+#include <span>
 #include <string>
 #include <variant>
 
@@ -49,18 +50,42 @@ enum class Opcode {
   kLessEqual,
   // A bool, and the two values to choose from.
   kSelect,
+  // Special functions, too rare for vector code. One operand.
+  kLog2,
+  kLog10,
+  kCbrt,
+  kTan,
+  kAsin,
+  kAcos,
+  kAtan,
+  kSinh,
+  kCosh,
+  kAsinh,
+  kAcosh,
+  kAtanh,
+  kErfinv,
+  kGamma,
+  kLogGamma,
+  // Two operands. A remainder has the divisor's sign, and is 0 for a zero divisor. kPolygamma takes
+  // x and the order.
+  kModulo,
+  kAtan2,
+  kHypot,
+  kPolygamma,
 };
 
-inline constexpr int kOpcodeCount = static_cast<int>(Opcode::kSelect) + 1;
+inline constexpr int kCommonOpcodeCount = static_cast<int>(Opcode::kSelect) + 1;
+inline constexpr int kOpcodeCount = static_cast<int>(Opcode::kPolygamma) + 1;
 
+constexpr bool is_special(Opcode op) { return op > Opcode::kSelect; }
 constexpr int arity_of(Opcode op) {
   if (op == Opcode::kSelect) return 3;
-  return op < Opcode::kAdd ? 1 : 2;
+  return op < (is_special(op) ? Opcode::kModulo : Opcode::kAdd) ? 1 : 2;
 }
 constexpr bool is_comparison(Opcode op) { return op >= Opcode::kEqual && op < Opcode::kSelect; }
 /// Whether it takes many times as long as an addition.
 constexpr bool is_costly(Opcode op) {
-  return (op >= Opcode::kSqrt && op < Opcode::kAdd) || op == Opcode::kPower;
+  return (op >= Opcode::kSqrt && op < Opcode::kAdd) || op == Opcode::kPower || is_special(op);
 }
 
 enum class Reduction { kSum, kProduct, kMax, kMin };
@@ -175,6 +200,11 @@ struct ScatterAdd {
   int axis = 0;
 };
 
+/// The same, but each update replaces the element; of several for one place, the last stays.
+struct ScatterSet {
+  int axis = 0;
+};
+
 /// Leaves the axes, which ascend, with extent 1.
 struct Reduce {
   Reduction op = Reduction::kSum;
@@ -185,6 +215,19 @@ struct Reduce {
 struct ArgReduce {
   Reduction op = Reduction::kMax;
   int axis = 0;
+};
+
+/// The running sum along an axis, each element included in its own.
+struct Scan {
+  int axis = 0;
+};
+
+/// The int64 positions of the first `count` elements in sorted order. NaN is the largest number,
+/// and equal elements keep their order.
+struct Sort {
+  int axis = 0;
+  bool descending = false;
+  std::int64_t count = 0;
 };
 
 /// (..., m, k) times (..., k, n).
@@ -237,6 +280,30 @@ struct Normalize {
   double epsilon = 0;
 };
 
+/// A dense, row-major array in the host's memory.
+struct HostArray {
+  const Type* type;
+  std::byte* data;
+
+  const Shape& shape() const { return type->shape; }
+  template <class T>
+  std::span<T> elements() const {
+    return {reinterpret_cast<T*>(data), static_cast<std::size_t>(shape().size())};
+  }
+};
+
+using HostArrays = std::span<const HostArray>;
+using HostFunction = std::function<void(HostArrays in, HostArrays out)>;
+
+/// An irregular algorithm as a plain function, whose results start as zeros; it may throw.
+/// It has no gradient, so wrap it in a CustomGradient or stop the gradients of its inputs.
+struct Host {
+  /// With its parameters: equal only for functions that compute the same.
+  std::string name;
+  std::vector<Type> results;
+  HostFunction function;
+};
+
 /// Elementwise steps and reductions over one shape, as a register program. A pass makes it.
 struct Fused {
   /// Defines the register that has its position as number.
@@ -261,10 +328,10 @@ struct Fused {
   Axes axes;
 };
 
-using Primitive =
-    std::variant<Input, Constant, Iota, RandomBits, Map, Cast, StopGradient, CustomGradient,
-                 Broadcast, Reshape, Transpose, Slice, SliceUpdate, Concat, Gather, ScatterAdd,
-                 Reduce, ArgReduce, MatMul, Conv, Pool, Unpool, Softmax, Normalize, Fused>;
+using Primitive = std::variant<Input, Constant, Iota, RandomBits, Map, Cast, StopGradient,
+                               CustomGradient, Broadcast, Reshape, Transpose, Slice, SliceUpdate,
+                               Concat, Gather, ScatterAdd, ScatterSet, Reduce, ArgReduce, Scan,
+                               Sort, MatMul, Conv, Pool, Unpool, Softmax, Normalize, Host, Fused>;
 
 /// The types of a primitive's results; throws if the inputs don't suit it.
 std::vector<Type> result_types(const Primitive& primitive, const Values& inputs);

@@ -146,6 +146,22 @@ Types rule(const ScatterAdd& p, const Values& in) {
   return {in[0].type()};
 }
 
+Types rule(const ScatterSet& p, const Values& in) { return rule(ScatterAdd{p.axis}, in); }
+Types rule(const Host& p, const Values& /*in*/) { return p.results; }
+
+Types rule(const Scan& p, const Values& in) {
+  check_axis(p.axis, in[0].shape());
+  return {in[0].type()};
+}
+
+Types rule(const Sort& p, const Values& in) {
+  check_axis(p.axis, in[0].shape());
+  if (p.count < 0 || p.count > in[0].shape()[p.axis]) {
+    fail("axis {} of shape {} does not have {} elements", p.axis, in[0].shape(), p.count);
+  }
+  return {{DType::kInt64, in[0].shape().with(p.axis, p.count)}};
+}
+
 Types rule(const Reduce& p, const Values& in) {
   for (const int axis : p.axes) {
     check_axis(axis, in[0].shape());

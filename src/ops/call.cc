@@ -91,10 +91,7 @@ void append_key(const Call& call, std::string& key) {
 
 std::vector<double> launch_scalars(const Call& call) {
   std::vector<double> scalars;
-  for (const Param& param : call.op->params) {
-    if (!param.is_fed_at_launch) continue;
-    scalars.push_back(*static_cast<const double*>(param.value_in(call.options.get())));
-  }
+  for (const Param& param : call.op->params) param.append_scalars(call.options.get(), scalars);
   return scalars;
 }
 

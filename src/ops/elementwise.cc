@@ -242,6 +242,15 @@ void add_elementwise_ops(Registry& ops) {
                       .infer = infer_where,
                       .types = where_types,
                       .lower = lower_where});
+  ops.add(op::copy_to,
+          {.aliases = {"_npi_copyto"},
+           .doc = "A copy, converted to the dtype of the output array if there is one.",
+           .infer = same_shapes,
+           .types =
+               [](Types& t) {
+                 if (t[t.output()] == DType::kUnknown) t.unify(t.output(), t[0]);
+               },
+           .lower = [](Inputs& in) { return in[0]; }});
 }
 
 }  // namespace emmex::ops

@@ -1,7 +1,7 @@
 // Operators that take elements by an array of indices.
 
 #include "emmex/ops/selection.h"
-#include "ops/registry.h"
+#include "ops/indices.h"
 
 namespace emmex::ops {
 namespace {
@@ -13,26 +13,14 @@ using op::Take;
 
 // The Gather primitive clips.
 Value indices_for(IndexMode mode, Value given, std::int64_t extent) {
-  if (mode == IndexMode::kRaise) fail(ErrorKind::kNotImplemented, "mode 'raise' is not supported");
   const Value indices = cast(given, DType::kInt64);
-  if (mode == IndexMode::kClip) return indices;
-  const auto count = static_cast<double>(extent);
-  const Value remainder = indices - indices / count * count;
-  return where(remainder < 0, remainder + count, remainder);
+  if (mode == IndexMode::kRaise) return checked_indices(indices, extent);
+  return mode == IndexMode::kClip ? indices : modulo(indices, static_cast<double>(extent));
 }
 
-Shape taken_shape(const Shape& data, const Shape& indices, int axis) {
-  return data.axes(0, axis).followed_by(indices).followed_by(data.axes(axis + 1, data.rank()));
-}
-
-Value taken(Value data, Value indices, int axis) {
-  const Value found = gather(data, along_axis(indices, axis, data.rank()), axis);
-  return reshape(found, taken_shape(data.shape(), indices.shape(), axis));
-}
-
-Values lower_take(const Take& p, Inputs& in) {
+Value lower_take(const Take& p, Inputs& in) {
   const int axis = checked_axis(p.axis, in[0].shape());
-  return {taken(in[0], indices_for(p.mode, in[1], in[0].shape()[axis]), axis)};
+  return take(in[0], indices_for(p.mode, in[1], in[0].shape()[axis]), axis);
 }
 
 int axis_of(const Pick& p, const Shape& data) {
@@ -74,8 +62,58 @@ Values lower_embedding(const Embedding& p, Inputs& in) {
   const auto rule = [](const Values&, Value, Value) -> Values {
     fail(ErrorKind::kNotImplemented, "Embedding: sparse_grad is not supported");
   };
-  const Value rows = taken(in[1], in[0], 0);
+  const Value rows = take(in[1], in[0], 0);
   return {p.sparse_grad ? with_gradient(rows, {in[1]}, rule) : rows};
+}
+
+void add_embedding(Registry& ops, op::Function<Embedding> name, Names aliases) {
+  ops.add(name,
+          {.aliases = std::move(aliases),
+           .doc = "Looks each index up in a table of vectors.",
+           .inputs = {"data", weight("weight")},
+           .params = {required(&Embedding::input_dim, "input_dim", "The table's rows.").at_least(1),
+                      required(&Embedding::output_dim, "output_dim", "The length of each vector.")
+                          .at_least(1),
+                      param(&Embedding::dtype, "dtype", "The table's dtype."),
+                      param(&Embedding::sparse_grad, "sparse_grad",
+                            "Give the table a row_sparse gradient.")},
+           .infer = infer_embedding,
+           .types = embedding_types,
+           .lower = lower_embedding});
+}
+
+Value lower_batch_take(Inputs& in) {
+  const Shape& shape = in[0].shape();
+  if (shape.rank() < 2 || shape.without(shape.rank() - 1).size() != in[1].shape().size()) {
+    fail("indices {} must have an item for each row of a {}", in[1].shape(), shape);
+  }
+  return reshape(gather(in[0], reshape(in[1], shape.with(shape.rank() - 1, 1)), shape.rank() - 1),
+                 in[1].shape());
+}
+
+Value lower_fill_element(Inputs& in) {
+  check_rank(in[0], 2, "lhs");
+  const Shape column = {in[0].shape()[0], 1};
+  return scatter_set(in[0], checked_indices(reshape(in[2], column), in[0].shape()[1]),
+                     reshape(in[1], column), 1);
+}
+
+Value is_at(Value indices, std::int64_t depth) {
+  return ir::equal(with_axis(cast(indices, DType::kInt64), indices.rank()),
+                   iota(indices.graph(), depth));
+}
+
+void infer_one_hot(const op::OneHot& p, Shapes& s) {
+  if (s[0].has_rank()) s.unify(s.output(), s[0].followed_by({p.depth}));
+}
+
+Value lower_one_hot(const op::OneHot& p, Inputs& in) {
+  return where(is_at(in[0], p.depth), constant(in.graph(), {p.dtype, {}}, p.on_value), p.off_value);
+}
+
+void infer_onehot_encode(Shapes& s) {
+  s.unify(0, {s.with_rank(1, 2)[0]});
+  s.equate(1, s.output());
 }
 
 }  // namespace
@@ -99,18 +137,34 @@ void add_indexing_ops(Registry& ops) {
            .infer = infer_pick,
            .types = free_second_type,
            .lower = lower_pick});
-  ops.add(op::embedding,
-          {.doc = "Looks each index up in a table of vectors.",
-           .inputs = {"data", weight("weight")},
-           .params = {required(&Embedding::input_dim, "input_dim", "The table's rows.").at_least(1),
-                      required(&Embedding::output_dim, "output_dim", "The length of each vector.")
-                          .at_least(1),
-                      param(&Embedding::dtype, "dtype", "The table's dtype."),
-                      param(&Embedding::sparse_grad, "sparse_grad",
-                            "Give the table a row_sparse gradient.")},
-           .infer = infer_embedding,
-           .types = embedding_types,
-           .lower = lower_embedding});
+  add_embedding(ops, op::embedding, {"_npx_embedding", "_sparse_Embedding"});
+  add_embedding(ops, op::sparse_embedding, {});
+  ops.add(op::batch_take, {.doc = "Takes one element from each row.",
+                           .inputs = {"a", "indices"},
+                           .types = free_second_type,
+                           .lower = lower_batch_take});
+  ops.add(op::fill_element_0index,
+          {.doc = "Replaces one element in each row of lhs: the one in column rhs, by mhs.",
+           .inputs = {"lhs", "mhs", "rhs"},
+           .infer = shape_of_data,
+           .lower = lower_fill_element});
+  ops.add(op::one_hot,
+          {.aliases = {"_npx_one_hot"},
+           .doc = "For each index, a vector that stands out at that position.",
+           .inputs = {"indices"},
+           .params = {required(&op::OneHot::depth, "depth", "The vectors' length.").at_least(0),
+                      param(&op::OneHot::on_value, "on_value", "The value at the index."),
+                      param(&op::OneHot::off_value, "off_value", "The value elsewhere."),
+                      param(&op::OneHot::dtype, "dtype", kDTypeDoc)},
+           .infer = infer_one_hot,
+           .types = requested_type<op::OneHot>,
+           .lower = lower_one_hot});
+  ops.add(op::onehot_encode,
+          {.doc = "A matrix like rhs, with a one in each row at the column in lhs.",
+           .inputs = {"lhs", "rhs"},
+           .infer = infer_onehot_encode,
+           .types = [](Types& t) { t.equate({1, t.output()}); },
+           .lower = [](Inputs& in) { return is_at(in[0], in[1].shape()[1]); }});
 }
 
 }  // namespace emmex::ops

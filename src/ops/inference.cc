@@ -61,6 +61,14 @@ void Shapes::unify(int port, const Shape& shape) {
   values_[port] = *both;
 }
 
+Shape Shapes::with_rank(int port, int rank) {
+  if (values_[port].has_rank() && values_[port].rank() != rank) {
+    fail("{} is {}, but must have {} axes", name_of(port), values_[port], rank);
+  }
+  unify(port, Shape::filled(rank, kUnknownExtent));
+  return values_[port];
+}
+
 void Shapes::equate(int a, int b) {
   unify(b, values_[a]);
   unify(a, values_[b]);
@@ -138,10 +146,44 @@ void label_types(Types& t) {
   if (t[1] == DType::kUnknown) t.unify(1, t[0]);
 }
 
+void type_of_data(Types& t) {
+  t.equate(ir::other_axes(t.port_count(), ir::axis_range(1, t.input_count())));
+}
+
+void floating_result(Types& t) {
+  for (int port = t.output(); port < t.port_count(); ++port) t.unify(port, as_floating(t[0]));
+}
+
+void promoted_type(Types& t) {
+  DType result = t[0];
+  for (int port = 0; port < t.input_count(); ++port) {
+    if (t[port] == DType::kUnknown) return;
+    result = promoted(result, t[port]);
+  }
+  for (int port = t.output(); port < t.port_count(); ++port) t.unify(port, result);
+}
+
+DType promoted(DType a, DType b) {
+  if (a == b || b == DType::kBool) return a;
+  if (a == DType::kBool) return b;
+  if (is_floating(a) != is_floating(b)) return is_floating(a) ? a : b;
+  if (size_of(a) != size_of(b)) return size_of(a) > size_of(b) ? a : b;
+  if (is_floating(a)) return DType::kFloat32;
+  return size_of(a) <= 2 ? DType::kInt32 : DType::kInt64;
+}
+
+DType as_floating(DType dtype) {
+  return dtype == DType::kUnknown || is_floating(dtype) ? dtype : DType::kFloat32;
+}
+
 void infer(Shapes& shapes) {
   const Call& call = shapes.call();
   if (call.op->infer_shapes) return call.op->infer_shapes(call.options.get(), shapes);
-  if (call.op->is_opaque()) return;
+  if (!call.op->is_opaque()) shapes_by_lowering(shapes);
+}
+
+void shapes_by_lowering(Shapes& shapes) {
+  const Call& call = shapes.call();
   ir::Graph graph;
   ir::Values values;
   for (int port = 0; port < shapes.input_count(); ++port) {
@@ -171,7 +213,40 @@ ir::Axes distinct_axes(const Shape& axes, const Shape& shape) {
   return result;
 }
 
+void check_rank(ir::Value x, int rank, std::string_view name) {
+  if (x.rank() != rank) fail("{} is {}, but must have {} axes", name, x.shape(), rank);
+}
+
 Shape at_least_vector(const Shape& shape) { return shape.rank() == 0 ? Shape{1} : shape; }
+
+Range python_range(std::int64_t extent, std::optional<std::int64_t> begin,
+                   std::optional<std::int64_t> end, std::optional<std::int64_t> step) {
+  const std::int64_t stride = std::clamp(step.value_or(1), -extent - 1, extent + 1);
+  if (stride == 0) fail("a slice's step must not be 0");
+  const std::int64_t lowest = stride > 0 ? 0 : -1;
+  const auto resolved = [&](std::optional<std::int64_t> bound, bool is_upper) {
+    if (!bound) return is_upper ? lowest + extent : lowest;
+    return std::clamp(*bound < 0 ? *bound + extent : *bound, lowest, lowest + extent);
+  };
+  const std::int64_t first = resolved(begin, stride < 0);
+  const std::int64_t distance = resolved(end, stride > 0) - first;
+  return {first, stride,
+          std::max<std::int64_t>((distance + stride + (stride > 0 ? -1 : 1)) / stride, 0)};
+}
+
+Shape reversed(const Shape& shape) {
+  return Shape(
+      std::vector(std::reverse_iterator(shape.end()), std::reverse_iterator(shape.begin())));
+}
+
+Shape completed(const Shape& shape, std::int64_t size) {
+  if (size < 0 || std::ranges::count(shape, kUnknownExtent) != 1) return shape;
+  const auto axis = static_cast<int>(std::ranges::find(shape, kUnknownExtent) - shape.begin());
+  const std::int64_t others = shape.without(axis).size();
+  if (others == 0 && size == 0) return shape.with(axis, 0);
+  if (others == 0 || size % others != 0) fail("{} elements don't fit shape {}", size, shape);
+  return shape.with(axis, size / others);
+}
 
 Shape flattened(const Shape& shape) {
   if (shape.rank() == 0) return {1, 1};

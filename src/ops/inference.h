@@ -42,6 +42,8 @@ class Shapes : public Ports<Shape> {
   /// Fills in what the port lacks, and throws on a conflict.
   void unify(int port, const Shape& shape);
   void unify(std::string_view name, const Shape& shape) { unify(port_named(name), shape); }
+  /// Gives the port that many axes, and its shape then.
+  Shape with_rank(int port, int rank);
   /// Makes two ports equal.
   void equate(int a, int b);
   /// Makes two ports equal in one extent, if both have a rank.
@@ -77,6 +79,38 @@ void label_types(Types& t);
 /// Throws if the port's dtype is known and no floating-point type.
 void check_floating(const Types& t, int port);
 
+/// The outputs have the first input's dtype, and the other inputs any.
+void type_of_data(Types& t);
+/// The output has the dtype that the options name, whatever the inputs'.
+template <class Options>
+void requested_type(const Options& p, Types& t) {
+  t.unify(t.output(), p.dtype);
+}
+/// The same for a dtype that is always the same.
+template <DType kDType>
+void fixed_type(Types& t) {
+  t.unify(t.output(), kDType);
+}
+
+/// The output has the dtype that the options name, or else the first input's.
+template <class Options>
+void requested_or_data_type(const Options& p, Types& t) {
+  if (p.dtype) return t.unify(t.output(), *p.dtype);
+  t.equate({0, t.output()});
+}
+/// The outputs have the first input's dtype if that is floating-point, else float32.
+void floating_result(Types& t);
+/// The outputs have the dtype that promoted() gives for all inputs.
+void promoted_type(Types& t);
+
+/// The dtype of arithmetic on both in `mx.np`: any floating-point type wins over any integer.
+DType promoted(DType a, DType b);
+/// The dtype itself if it is floating-point or unknown, else float32.
+DType as_floating(DType dtype);
+
+/// Gives the outputs the shapes that lowering finds, if all inputs' are known.
+void shapes_by_lowering(Shapes& s);
+
 /// Applies the operator's rule, or else lowers it if all its inputs' shapes are known.
 void infer(Shapes& shapes);
 
@@ -86,8 +120,21 @@ void infer(Shapes& shapes);
 int checked_axis(std::int64_t axis, const Shape& shape);
 /// The same for a tuple of axes, none of which may come twice.
 ir::Axes distinct_axes(const Shape& axes, const Shape& shape);
+/// Throws unless the value has that many axes.
+void check_rank(ir::Value x, int rank, std::string_view name);
 /// (1,) in place of a scalar's shape, which MXNet's legacy operators never give.
 Shape at_least_vector(const Shape& shape);
+struct Range {
+  std::int64_t begin;
+  std::int64_t step;
+  std::int64_t count;
+};
+/// The positions that a slice in Python's notation takes of an axis.
+Range python_range(std::int64_t extent, std::optional<std::int64_t> begin,
+                   std::optional<std::int64_t> end, std::optional<std::int64_t> step);
+Shape reversed(const Shape& shape);
+/// Gives the only unknown extent, if there is just one, the value that makes that many elements.
+Shape completed(const Shape& shape, std::int64_t size);
 /// (batch, everything else), with unknown extents where they follow from unknown ones.
 Shape flattened(const Shape& shape);
 

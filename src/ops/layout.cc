@@ -73,30 +73,21 @@ Values lower_broadcast_to(const op::BroadcastTo& p, Inputs& in) {
   return {broadcast_to(in[0], shape)};
 }
 
-// A new axis before an old one repeats it whole; one after it repeats each element.
-Value repeated(Value x, int axis, int new_axis, std::int64_t count) {
-  if (count == 1) return x;
-  const Shape& shape = x.shape();
-  const Value copies = broadcast_to(reshape(x, shape.with_inserted(new_axis, 1)),
-                                    shape.with_inserted(new_axis, count));
-  return reshape(copies, shape.with(axis, Shape{shape[axis], count}.size()));
-}
-
 Values lower_tile(const op::Tile& p, Inputs& in) {
   Value x = reshape(
       in[0],
       Shape::filled(std::max(p.reps.rank() - in[0].rank(), 0), 1).followed_by(in[0].shape()));
   for (int axis = x.rank() - p.reps.rank(); const std::int64_t count : p.reps) {
-    x = repeated(x, axis, axis, count);
+    x = tile(x, axis, count);
     ++axis;
   }
   return {x};
 }
 
 Values lower_repeat(const op::Repeat& p, Inputs& in) {
-  const Value x = p.axis ? in[0] : reshape(in[0], {in[0].shape().size()});
+  const Value x = p.axis && in[0].rank() > 0 ? in[0] : flat(in[0]);
   const int axis = checked_axis(p.axis.value_or(0), x.shape());
-  return {repeated(x, axis, axis + 1, p.repeats)};
+  return {repeat(x, axis, p.repeats)};
 }
 
 }  // namespace
@@ -131,7 +122,8 @@ void add_layout_ops(Registry& ops) {
            .lower = lower_tile});
   ops.add(
       op::repeat,
-      {.doc = "Repeats each element.",
+      {.aliases = {"_np_repeat"},
+       .doc = "Repeats each element.",
        .params =
            {required(&op::Repeat::repeats, "repeats", "The copies of each element.").at_least(0),
             param(&op::Repeat::axis, "axis", "The axis; by default that of the flattened array.")},

@@ -1,5 +1,7 @@
 #include "ops/lowering.h"
 
+#include <numbers>
+
 #include "base/error.h"
 #include "ir/build.h"
 #include "ir/math.h"
@@ -8,19 +10,23 @@
 namespace emmex::ops {
 namespace {
 
+ir::Value as_inferred(ir::Value x, DType dtype) {
+  return dtype == DType::kUnknown ? x : cast(x, dtype);
+}
+
 Lowered lower_checked(const Call& call, Environment& environment, const ir::Values& values,
                       const ir::Type& expected) {
   if (call.op->is_opaque()) fail("this operator can't be part of a Plan");
   std::vector<ir::Type> input_types;
   for (const ir::Value value : values) input_types.push_back(value.type());
   const std::vector<ir::Type> types = output_types(call, input_types, expected);
-  Inputs inputs(call, environment, values, types.at(0));
+  Inputs inputs(call, environment, values, types.empty() ? unknown_type() : types[0]);
   Lowered lowered = {call.op->lower(call.options.get(), inputs), inputs.updates()};
   for (std::size_t i = 0; i < lowered.outputs.size(); ++i) {
-    const ir::Value output = lowered.outputs[i];
+    const ir::Value output = lowered.outputs[i] = as_inferred(lowered.outputs[i], types[i].dtype);
     if (i == 0 && !merged(expected.shape, output.shape()))
       fail("the result is {}, but must be {}", output.shape(), expected.shape);
-    expect(merged(types[i].shape, output.shape()) && types[i].dtype == output.dtype(),
+    expect(merged(types[i].shape, output.shape()).has_value(),
            "an operator's lowering agrees with its rules");
   }
   return lowered;
@@ -38,11 +44,12 @@ std::vector<ir::Type> output_types(const Call& call, const std::vector<ir::Type>
     input_types.push_back(dtype);
   }
   const int count = static_cast<int>(call.outputs().size());
-  if (count == 0) fail("an operator needs at least one output");
   Shapes shapes(call, input_shapes, std::vector(count, Shape::unknown()));
   Types types(call, input_types, std::vector(count, DType::kUnknown));
-  shapes.unify(shapes.output(), expected.shape);
-  types.unify(types.output(), expected.dtype);
+  if (count > 0) {
+    shapes.unify(shapes.output(), expected.shape);
+    types.unify(types.output(), expected.dtype);
+  }
   if (call.op->infer_shapes) infer(shapes);
   call.op->infer_types(call.options.get(), types);
   std::vector<ir::Type> outputs;
@@ -65,17 +72,36 @@ ir::Value Environment::random_bits(ir::Type type) {
   return ir::apply(ir::RandomBits{std::move(type), streams_++}, {random_key_});
 }
 
-ir::Value Inputs::scalar_at(std::ptrdiff_t offset_bytes, DType dtype) {
-  int position = 0;
+ir::Value Inputs::scalar_at(std::ptrdiff_t offset_bytes, DType dtype, int item) {
+  std::vector<double> scalars;
   for (const Param& param : call_.op->params) {
-    if (!param.is_fed_at_launch) continue;
-    if (param.offset_bytes == offset_bytes) {
-      return environment_.scalar(position, launch_scalars(call_)[position], dtype);
-    }
-    ++position;
+    const int position = static_cast<int>(scalars.size()) + item;
+    param.append_scalars(call_.options.get(), scalars);
+    if (param.offset_bytes != offset_bytes) continue;
+    if (position >= std::ssize(scalars))
+      fail("parameter '{}' needs at least {} items", param.name, item + 1);
+    return environment_.scalar(position, scalars[position], dtype);
   }
   expect(false, "a scalar is declared at_launch");
   return {};
+}
+
+ir::Values Inputs::scalars(DType dtype) {
+  ir::Values values;
+  for (int position = 0; const double number : launch_scalars(call_)) {
+    values.push_back(environment_.scalar(position++, number, dtype));
+  }
+  return values;
+}
+
+void Inputs::update(int input, ir::Value value) {
+  updates_.push_back({input, cast(value, values_.at(input).dtype())});
+}
+
+// The Box-Muller transform.
+ir::Value Inputs::normal(const Shape& shape, DType dtype) {
+  const ir::Value radius = sqrt(-2 * log(1 - uniform(shape, dtype)));
+  return radius * cos(uniform(shape, dtype) * (2 * std::numbers::pi));
 }
 
 ir::Value Inputs::uniform(const Shape& shape, DType dtype) {

@@ -67,19 +67,26 @@ class Inputs {
   const Shape& output_shape() const { return output_.shape; }
   DType output_dtype() const { return output_.dtype; }
 
-  /// A parameter declared `at_launch`, as a value of rank 0.
-  template <class Options>
-  ir::Value scalar(double Options::* member, DType dtype) {
-    return scalar_at(offset_of(member), dtype);
+  /// A parameter declared `at_launch`, or that item of it, as a value of rank 0.
+  template <class Options, class T>
+  ir::Value scalar(T Options::* member, DType dtype, int item = 0) {
+    return scalar_at(offset_of(member), dtype, item);
   }
+  /// All of those that aren't None, in the order of their declaration.
+  ir::Values scalars(DType dtype);
   /// Uniform on [0, 1), in float64 for that dtype and else in float32.
   ir::Value uniform(const Shape& shape, DType dtype);
+  /// From the standard normal distribution, in the same dtypes.
+  ir::Value normal(const Shape& shape, DType dtype);
+  /// A uint64 for each element, from which a host kernel can start a generator.
+  ir::Value seeds(const Shape& shape) { return environment_.random_bits({DType::kUint64, shape}); }
 
-  void update(int input, ir::Value value) { updates_.push_back({input, value}); }
+  /// Changes an input in place, keeping its dtype.
+  void update(int input, ir::Value value);
   const std::vector<Update>& updates() const { return updates_; }
 
  private:
-  ir::Value scalar_at(std::ptrdiff_t offset_bytes, DType dtype);
+  ir::Value scalar_at(std::ptrdiff_t offset_bytes, DType dtype, int item);
 
   const Call& call_;
   Environment& environment_;

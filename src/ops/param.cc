@@ -43,6 +43,18 @@ OptionalTuple parse_optional_tuple(std::string_view text) {
   return items;
 }
 
+Reals parse_reals(std::string_view text) {
+  Reals items;
+  for (const std::string_view item : split_tuple(text)) items.push_back(parse_real(item));
+  return items;
+}
+
+std::string format_reals(const Reals& items) {
+  std::string list;
+  for (const double item : items) list += text("{}{}", list.empty() ? "" : ", ", item);
+  return "(" + list + (items.size() == 1 ? ",)" : ")");
+}
+
 std::string format_optional_tuple(const OptionalTuple& items) {
   std::string list;
   for (const auto& item : items) {
@@ -66,7 +78,12 @@ void parse_value(const Param& param, std::string_view text, void* value) {
       as<std::string>(value) = text;
       break;
     case Kind::kShape:
-      as<Shape>(value) = text == "None" ? Shape() : parse_shape(text);
+      // Only a tuple whose default is None tells that from an empty one.
+      as<Shape>(value) =
+          text == "None" && as<Shape>(value).has_rank() ? Shape() : parse_shape(text);
+      break;
+    case Kind::kReals:
+      as<Reals>(value) = parse_reals(text);
       break;
     case Kind::kOptionalTuple:
       as<OptionalTuple>(value) = parse_optional_tuple(text);
@@ -101,7 +118,8 @@ Param Param::one_of(std::vector<std::string_view> names) && {
 }
 
 Param Param::at_launch() && {
-  expect(kind == Kind::kReal && !is_nullable, "a launch scalar is a double");
+  expect(kind == Kind::kReal || kind == Kind::kReals || kind == Kind::kInteger,
+         "a launch scalar is a number");
   is_fed_at_launch = true;
   return std::move(*this);
 }
@@ -158,6 +176,8 @@ std::string Param::format(const void* options) const {
       return to_string(as<Shape>(value));
     case Kind::kOptionalTuple:
       return format_optional_tuple(as<OptionalTuple>(value));
+    case Kind::kReals:
+      return format_reals(as<Reals>(value));
     case Kind::kDType:
       return std::string(name_of(as<DType>(value)));
     default:
@@ -165,9 +185,21 @@ std::string Param::format(const void* options) const {
   }
 }
 
+void Param::append_scalars(const void* options, std::vector<double>& scalars) const {
+  const void* const value = is_fed_at_launch ? value_in(options) : nullptr;
+  if (value == nullptr) return;
+  if (kind == Kind::kReals) {
+    scalars.insert(scalars.end(), as<Reals>(value).begin(), as<Reals>(value).end());
+  } else {
+    scalars.push_back(kind == Kind::kReal ? as<double>(value)
+                                          : static_cast<double>(as<std::int64_t>(value)));
+  }
+}
+
 void Param::append_key(const void* options, std::string& key) const {
   const void* const value = value_in(options);
   if (is_nullable) append_to_key(key, value != nullptr);
+  if (value != nullptr && kind == Kind::kReals) append_to_key(key, as<Reals>(value).size());
   if (value == nullptr || is_fed_at_launch) return;
   switch (kind) {
     case Kind::kBool:

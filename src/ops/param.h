@@ -16,9 +16,21 @@ namespace emmex::ops {
 /// A tuple whose items may be None, as the bounds of a slice.
 using OptionalTuple = std::vector<std::optional<std::int64_t>>;
 
+using Reals = std::vector<double>;
+
 /// One member of an options struct, with its type erased.
 struct Param {
-  enum class Kind { kBool, kInteger, kReal, kString, kShape, kOptionalTuple, kDType, kChoice };
+  enum class Kind {
+    kBool,
+    kInteger,
+    kReal,
+    kString,
+    kShape,
+    kOptionalTuple,
+    kDType,
+    kChoice,
+    kReals
+  };
 
   std::string_view name;
   std::string_view doc;
@@ -42,13 +54,15 @@ struct Param {
   Param at_least(double bound) &&;
   Param at_most(double bound) &&;
   Param one_of(std::vector<std::string_view> names) &&;
-  /// Keeps a double out of the Plan's key; the lowering reads it with Inputs::scalar.
+  /// Keeps numbers out of the Plan's key; the lowering reads it with Inputs::scalar.
   Param at_launch() &&;
 
   void parse(std::string_view text, void* options) const;
   void check(const void* options) const;
   std::string format(const void* options) const;
   void append_key(const void* options, std::string& key) const;
+  /// Appends what it feeds at launch.
+  void append_scalars(const void* options, std::vector<double>& scalars) const;
   /// Null for an empty optional.
   const void* value_in(const void* options) const;
 };
@@ -61,6 +75,7 @@ constexpr Param::Kind kind_of() {
   if constexpr (std::is_same_v<T, std::string>) return Param::Kind::kString;
   if constexpr (std::is_same_v<T, Shape>) return Param::Kind::kShape;
   if constexpr (std::is_same_v<T, OptionalTuple>) return Param::Kind::kOptionalTuple;
+  if constexpr (std::is_same_v<T, Reals>) return Param::Kind::kReals;
   if constexpr (std::is_same_v<T, DType>) return Param::Kind::kDType;
   if constexpr (std::is_enum_v<T> && sizeof(T) == sizeof(int)) return Param::Kind::kChoice;
 }

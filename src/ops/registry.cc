@@ -2,28 +2,26 @@
 
 #include <algorithm>
 
+#include "ops/families.h"
+
 namespace emmex::ops {
 namespace {
 
 const Registry& registry() {
   static const Registry* const instance = [] {
     auto* const ops = new Registry;
-    for (const auto add_family :
-         {add_activation_ops, add_convolution_ops, add_creation_ops, add_elementwise_ops,
-          add_indexing_ops, add_layout_ops, add_loss_ops, add_matrix_ops, add_normalization_ops,
-          add_optimizer_ops, add_pooling_ops, add_reduction_ops, add_reshape_ops, add_slicing_ops,
-          add_softmax_ops, add_custom_ops}) {
-      add_family(*ops);
-    }
+    for (const auto add_family : kFamilies) add_family(*ops);
+    add_custom_ops(*ops);
+    add_data_dependent_ops(*ops);
     return ops;
   }();
   return *instance;
 }
 
-std::vector<Input> numbered_inputs(const Param& count, const void* options) {
-  std::vector<Input> inputs(*static_cast<const std::int64_t*>(count.value_in(options)));
-  for (std::size_t i = 0; i < inputs.size(); ++i) inputs[i].name = text("arg{}", i);
-  return inputs;
+// Keeps a count that came as text from exhausting memory.
+void check_port_count(std::int64_t count) {
+  constexpr std::int64_t kMaxPorts = 1 << 20;
+  if (count < 0 || count > kMaxPorts) fail("{} inputs or outputs are out of range", count);
 }
 
 std::vector<Input> present_inputs(const std::vector<InputRule>& rules, const void* options) {
@@ -36,21 +34,56 @@ std::vector<Input> present_inputs(const std::vector<InputRule>& rules, const voi
 
 }  // namespace
 
-void Registry::enter(Operator declared, std::vector<InputRule> inputs) {
-  Operator& op = operators_.emplace_back(std::move(declared));
+InputRule when_flag_is(bool wanted, std::ptrdiff_t offset_bytes, InputRule rule) {
+  rule.is_present = [=](const void* p) {
+    return *reinterpret_cast<const bool*>(static_cast<const char*>(p) + offset_bytes) == wanted;
+  };
+  return rule;
+}
+
+std::vector<Input> numbered_inputs(std::string_view prefix, std::int64_t count, InputRole role) {
+  check_port_count(count);
+  std::vector<Input> inputs(count);
+  for (std::size_t i = 0; i < inputs.size(); ++i) inputs[i] = {text("{}{}", prefix, i), role};
+  return inputs;
+}
+
+std::vector<Output> numbered_outputs(std::int64_t count) {
+  check_port_count(count);
+  std::vector<Output> outputs(count);
+  for (std::size_t i = 0; i < outputs.size(); ++i) outputs[i].name = text("output{}", i);
+  return outputs;
+}
+
+Params operator+(Params first, const Params& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+std::shared_ptr<void> Registry::owner_of(void* options, void (*destroy)(void*)) {
+  return {options, destroy};
+}
+
+void Registry::enter(Operator& op, std::string_view name, std::string_view doc,
+                     std::string_view count_param, const std::vector<InputRule>& inputs) {
+  op.name = name;
+  op.doc = doc;
+  op.count_param = count_param;
   if (!op.outputs) op.outputs = [](const void*) { return std::vector<Output>(1); };
   op.is_variadic = op.inputs || !op.count_param.empty();
   for (const InputRule& rule : inputs) op.input_names.push_back(rule.input.name);
   if (!op.is_variadic) {
-    op.inputs = [rules = std::move(inputs)](const void* p) { return present_inputs(rules, p); };
+    op.inputs = [inputs](const void* p) { return present_inputs(inputs, p); };
   } else if (!op.inputs) {
     const Param* const count = &*std::ranges::find(op.params, op.count_param, &Param::name);
-    op.inputs = [count](const void* p) { return numbered_inputs(*count, p); };
+    op.inputs = [count](const void* p) {
+      return numbered_inputs("arg", *static_cast<const std::int64_t*>(count->value_in(p)));
+    };
   }
   bool is_new = by_name_.emplace(op.name, &op).second;
   for (const std::string& alias : op.aliases)
     is_new = by_name_.emplace(alias, &op).second && is_new;
-  expect(is_new, "each operator has names of its own");
+  if (!is_new) fail("operator {} has a name of another", op.name);
 }
 
 const Operator* Registry::find(std::string_view name) const {

@@ -40,28 +40,96 @@ InputRule when(bool (*condition)(const Options&), InputRule rule) {
   return rule;
 }
 
+InputRule when_flag_is(bool wanted, std::ptrdiff_t offset_bytes, InputRule rule);
+
 template <class Options>
-InputRule unless(bool Options::* flag, InputRule rule) {
-  rule.is_present = [=](const void* p) { return !(static_cast<const Options*>(p)->*flag); };
-  return rule;
+InputRule when(bool Options::* flag, InputRule rule) {
+  return when_flag_is(true, offset_of(flag), std::move(rule));
 }
 
-/// A rule that reads the options, or a shared one that needs none.
-template <class Options, class Ports>
-struct Rule {
-  Rule() = default;
-  Rule(void (*rule)(Ports&)) : erased([=](const void*, Ports& ports) { rule(ports); }) {}
-  Rule(void (*rule)(const Options&, Ports&))
-      : erased([=](const void* p, Ports& ports) { rule(*static_cast<const Options*>(p), ports); }) {
+template <class Options>
+InputRule unless(bool Options::* flag, InputRule rule) {
+  return when_flag_is(false, offset_of(flag), std::move(rule));
+}
+
+/// Inputs named PREFIX0, PREFIX1 and so on.
+std::vector<Input> numbered_inputs(std::string_view prefix, std::int64_t count,
+                                   InputRole role = InputRole::kData);
+/// Outputs named output0, output1 and so on.
+std::vector<Output> numbered_outputs(std::int64_t count);
+
+/// Calls a plain function whose options' type is erased. It keeps std::function from being
+/// compiled anew for each operator.
+template <class Result, class... Arguments>
+struct Trampoline {
+  void (*function)();
+  Result (*call)(void (*)(), const void*, Arguments...);
+
+  Result operator()(const void* options, Arguments... arguments) const {
+    return call(function, options, arguments...);
+  }
+};
+
+template <class Result, class Function, class... Arguments>
+Result result_of(const Function& function, Arguments&... arguments) {
+  if constexpr (std::is_same_v<decltype(function(arguments...)), Result>) {
+    return function(arguments...);
+  } else {
+    return {function(arguments...)};
+  }
+}
+
+template <class Given, class Result, class... Arguments>
+Result without_options(void (*function)(), const void* /*options*/, Arguments... arguments) {
+  return result_of<Result>(reinterpret_cast<Given (*)(Arguments...)>(function), arguments...);
+}
+
+/// A function of the options and the arguments, or a shared one that needs no options.
+/// Where the result is a list, the function may give its only item.
+template <class Options, class Result, class... Arguments>
+struct Hook {
+  Hook() = default;
+  template <class Given>
+  Hook(Given (*plain)(const Options&, Arguments...))
+      : erased(Trampoline<Result, Arguments...>{reinterpret_cast<void (*)()>(plain),
+                                                with_options<Given>}) {}
+  template <class Given>
+  Hook(Given (*shared)(Arguments...))
+      : erased(Trampoline<Result, Arguments...>{reinterpret_cast<void (*)()>(shared),
+                                                without_options<Given, Result, Arguments...>}) {}
+  template <class Lambda>
+    requires std::is_class_v<Lambda> && std::is_empty_v<Lambda>
+  Hook(Lambda lambda) : Hook(+lambda) {}
+  template <std::invocable<const Options&, Arguments...> Lambda>
+    requires std::is_class_v<Lambda> && (!std::is_empty_v<Lambda>)
+  Hook(Lambda lambda)
+      : erased([=](const void* p, Arguments... arguments) {
+          return result_of<Result>(lambda, *static_cast<const Options*>(p), arguments...);
+        }) {}
+
+  template <class Given>
+  static Result with_options(void (*function)(), const void* p, Arguments... arguments) {
+    return result_of<Result>(reinterpret_cast<Given (*)(const Options&, Arguments...)>(function),
+                             *static_cast<const Options*>(p), arguments...);
   }
 
-  std::function<void(const void*, Ports&)> erased;
+  std::function<Result(const void*, Arguments...)> erased;
 };
 
 /// The documentation of a parameter that only tunes MXNet's own kernels.
 inline constexpr std::string_view kNoEffect = "Accepted, but never changes the result.";
 
+inline constexpr std::string_view kCountDoc = "The number of inputs.";
+inline constexpr std::string_view kContextDoc = "The result's context, such as cpu(0).";
+inline constexpr std::string_view kDTypeDoc = "The result's dtype.";
+inline constexpr std::string_view kKeepdimsDoc = "Leave the reduced axes with extent 1.";
+
 using Names = std::vector<std::string>;
+using Params = std::vector<Param>;
+using Outputs = std::vector<Output>;
+
+/// One list after the other.
+Params operator+(Params first, const Params& second);
 
 template <class Options>
 struct Declaration {
@@ -72,87 +140,74 @@ struct Declaration {
   /// The parameter that counts the inputs, which are arg0, arg1 and so on.
   std::string_view count_param{};
   /// For a variadic operator whose inputs have names or roles.
-  std::vector<Input> (*list_inputs)(const Options&) = nullptr;
-  /// Null for one output.
-  std::vector<Output> (*outputs)(const Options&) = nullptr;
+  Hook<Options, std::vector<Input>> list_inputs{};
+  /// Empty for one output.
+  Hook<Options, std::vector<Output>> outputs{};
   /// In MXNet's order, which frontends use for positional arguments.
   std::vector<Param> params{};
   /// For an operator that takes parameters besides those.
   Options (*read_options)(const Attrs&) = nullptr;
-  Rule<Options, Shapes> infer{};
-  Rule<Options, Types> types = same_types;
-  std::function<Values(const Options&, Inputs&)> lower{};
+  Hook<Options, void, Shapes&> infer{};
+  Hook<Options, void, Types&> types = same_types;
+  /// Its results are cast to the dtypes that `types` gives them.
+  Hook<Options, Values, Inputs&> lower{};
   /// In the place of `lower`, for an opaque operator.
-  OpaqueResult (*run)(const Options&, OpaqueInputs&) = nullptr;
+  Hook<Options, OpaqueResult, OpaqueInputs&> run{};
 };
 
 class Registry {
  public:
   template <class Options>
-  void add(op::Function<Options> function, std::type_identity_t<Declaration<Options>> declaration) {
-    const auto options = [](const void* p) -> const Options& {
-      return *static_cast<const Options*>(p);
+  void add(op::Function<Options> function, std::type_identity_t<Declaration<Options>>&& declared) {
+    Operator& op = operators_.emplace_back();
+    op.options_type = &typeid(Options);
+    op.copy_options = [](const void* p) {
+      auto* const copy =
+          p != nullptr ? new Options(*static_cast<const Options*>(p)) : new Options{};
+      return owner_of(copy, [](void* options) { delete static_cast<Options*>(options); });
     };
-    Operator op = {.name = std::string(function.op()),
-                   .aliases = std::move(declaration.aliases),
-                   .doc = std::string(declaration.doc),
-                   .params = std::move(declaration.params),
-                   .count_param = std::string(declaration.count_param),
-                   .options_type = &typeid(Options),
-                   .infer_shapes = std::move(declaration.infer.erased),
-                   .infer_types = std::move(declaration.types.erased)};
-    op.copy_options = [](const void* p) -> std::shared_ptr<void> {
-      return std::make_shared<Options>(p != nullptr ? *static_cast<const Options*>(p) : Options{});
-    };
-    if (const auto outputs = declaration.outputs) {
-      op.outputs = [=](const void* p) { return outputs(options(p)); };
+    if (declared.read_options != nullptr) {
+      op.read_options =
+          OptionReader{reinterpret_cast<void (*)()>(declared.read_options), op.copy_options,
+                       [](const OptionReader& reader, const Attrs& attrs) {
+                         const Options read =
+                             reinterpret_cast<Options (*)(const Attrs&)>(reader.function)(attrs);
+                         return reader.copy_options(&read);
+                       }};
     }
-    if (const auto list = declaration.list_inputs) {
-      op.inputs = [=](const void* p) { return list(options(p)); };
-    }
-    if (const auto read = declaration.read_options) {
-      op.read_options = [=](const Attrs& attrs) {
-        return std::make_shared<const Options>(read(attrs));
-      };
-    }
-    if (const auto run = declaration.run) {
-      op.run = [=](const void* p, OpaqueInputs& in) { return run(options(p), in); };
-    } else {
-      op.lower = [=, lower = std::move(declaration.lower)](const void* p, Inputs& in) {
-        return lower(options(p), in);
-      };
-    }
-    enter(std::move(op), std::move(declaration.inputs));
+    op.aliases.swap(declared.aliases);
+    op.params.swap(declared.params);
+    op.inputs.swap(declared.list_inputs.erased);
+    op.outputs.swap(declared.outputs.erased);
+    op.infer_shapes.swap(declared.infer.erased);
+    op.infer_types.swap(declared.types.erased);
+    op.lower.swap(declared.lower.erased);
+    op.run.swap(declared.run.erased);
+    enter(op, function.op(), declared.doc, declared.count_param, declared.inputs);
   }
 
   const Operator* find(std::string_view name) const;
   const std::deque<Operator>& operators() const { return operators_; }
 
  private:
-  void enter(Operator op, std::vector<InputRule> inputs);
+  struct OptionReader {
+    void (*function)();
+    std::shared_ptr<void> (*copy_options)(const void*);
+    std::shared_ptr<void> (*call)(const OptionReader&, const Attrs&);
+
+    std::shared_ptr<const void> operator()(const Attrs& attrs) const { return call(*this, attrs); }
+  };
+
+  static std::shared_ptr<void> owner_of(void* options, void (*destroy)(void*));
+  void enter(Operator& op, std::string_view name, std::string_view doc,
+             std::string_view count_param, const std::vector<InputRule>& inputs);
 
   std::deque<Operator> operators_;
   std::unordered_map<std::string_view, const Operator*> by_name_;
 };
 
-// One function for each family, in the file of its name.
-void add_activation_ops(Registry& ops);
-void add_convolution_ops(Registry& ops);
-void add_creation_ops(Registry& ops);
-void add_elementwise_ops(Registry& ops);
-void add_indexing_ops(Registry& ops);
-void add_layout_ops(Registry& ops);
-void add_loss_ops(Registry& ops);
-void add_matrix_ops(Registry& ops);
-void add_normalization_ops(Registry& ops);
-void add_optimizer_ops(Registry& ops);
-void add_pooling_ops(Registry& ops);
-void add_reduction_ops(Registry& ops);
-void add_reshape_ops(Registry& ops);
-void add_slicing_ops(Registry& ops);
-void add_softmax_ops(Registry& ops);
-
 // Opaque operators compute with arrays, so their families are in src/array.
 void add_custom_ops(Registry& ops);
+void add_data_dependent_ops(Registry& ops);
 
 }  // namespace emmex::ops

@@ -17,20 +17,6 @@ constexpr std::int64_t kKeepRest = -2;
 constexpr std::int64_t kMergeTwo = -3;
 constexpr std::int64_t kSplitInTwo = -4;
 
-Shape reversed(const Shape& shape) {
-  return Shape(
-      std::vector(std::reverse_iterator(shape.end()), std::reverse_iterator(shape.begin())));
-}
-
-// Gives the only unknown extent, if there is just one, the value that makes that many elements.
-Shape completed(const Shape& shape, std::int64_t size) {
-  if (size < 0 || std::ranges::count(shape, kUnknownExtent) != 1) return shape;
-  const auto axis = static_cast<int>(std::ranges::find(shape, kUnknownExtent) - shape.begin());
-  const std::int64_t others = shape.without(axis).size();
-  if (others == 0 || size % others != 0) fail("{} elements don't fit shape {}", size, shape);
-  return shape.with(axis, size / others);
-}
-
 // Each code takes the next axes of the data.
 Shape decoded(const Shape& codes, const Shape& data) {
   int next = 0;

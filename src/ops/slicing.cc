@@ -10,10 +10,7 @@ namespace {
 
 using op::Crop;
 using op::SliceAxis;
-using op::SliceChannel;
 using Bound = std::optional<std::int64_t>;
-
-constexpr std::int64_t kMaxParts = 1 << 20;
 
 Bound item_of(const OptionalTuple& items, int axis) {
   return axis < std::ssize(items) ? items[axis] : std::nullopt;
@@ -27,19 +24,9 @@ ir::Slice slice_of(const op::Slice& p, const Shape& data) {
   }
   ir::Slice slice;
   for (int axis = 0; axis < data.rank(); ++axis) {
-    const std::int64_t extent = std::max<std::int64_t>(data[axis], 0);
-    const std::int64_t step =
-        std::clamp(item_of(p.step, axis).value_or(1), -extent - 1, extent + 1);
-    if (step == 0) fail("the step along axis {} is 0", axis);
-    const std::int64_t lowest = step > 0 ? 0 : -1;
-    const auto resolved = [&](Bound bound, bool is_upper) {
-      if (!bound) return is_upper ? lowest + extent : lowest;
-      return std::clamp(*bound < 0 ? *bound + extent : *bound, lowest, lowest + extent);
-    };
-    const std::int64_t begin = resolved(item_of(p.begin, axis), step < 0);
-    const std::int64_t distance = resolved(item_of(p.end, axis), step > 0) - begin;
-    const std::int64_t count =
-        std::max<std::int64_t>((distance + step + (step > 0 ? -1 : 1)) / step, 0);
+    const auto [begin, step, count] =
+        python_range(std::max<std::int64_t>(data[axis], 0), item_of(p.begin, axis),
+                     item_of(p.end, axis), item_of(p.step, axis));
     slice.begin.push_back(begin);
     slice.step.push_back(step);
     slice.shape.push_back(data[axis] < 0 ? kUnknownExtent : count);
@@ -84,37 +71,24 @@ Values lower_slice_like(const op::SliceLike& p, Inputs& in) {
   return {x};
 }
 
-std::vector<Output> split_outputs(const SliceChannel& p) {
-  std::vector<Output> outputs(p.num_outputs);
-  for (std::size_t i = 0; i < outputs.size(); ++i) outputs[i].name = text("output{}", i);
-  return outputs;
+Value with_slice(Value x, const ir::Slice& place, Value values) {
+  if (values.shape() != place.shape)
+    fail("the slice is {}, but the values for it are {}", place.shape, values.shape());
+  return ir::apply(ir::SliceUpdate{place.begin, place.step}, {x, values});
 }
 
-void infer_split(const SliceChannel& p, Shapes& s) {
-  if (!s[0].has_rank()) return;
-  const int axis = checked_axis(p.axis, s[0]);
-  const bool squeezes = p.squeeze_axis && s[0].rank() > 1;
-  if (p.squeeze_axis) s.unify(0, s[0].with(axis, p.num_outputs));
-  if (s[0][axis] > 0 && s[0][axis] % p.num_outputs != 0) {
-    fail("axis {} of shape {} can't be split into {} equal parts", axis, s[0], p.num_outputs);
-  }
-  const Shape part = s[0].with(axis, s[0][axis] < 0 ? kUnknownExtent : s[0][axis] / p.num_outputs);
-  for (int port = s.output(); port < s.port_count(); ++port) {
-    s.unify(port, squeezes ? part.without(axis) : part);
-    const Shape found = squeezes ? s[port].with_inserted(axis, 1) : s[port];
-    s.unify(0, found.with(axis, Shape{found[axis], p.num_outputs}.size()));
-  }
+Value lower_assign_scalar(const op::SliceAssignScalar& p, Inputs& in) {
+  const ir::Slice place = slice_of(op::Slice{p.begin, p.end, p.step}, in[0].shape());
+  return with_slice(
+      in[0], place,
+      broadcast_to(in.scalar(&op::SliceAssignScalar::scalar, in[0].dtype()), place.shape));
 }
 
-Values lower_split(const SliceChannel& p, Inputs& in) {
-  const int axis = checked_axis(p.axis, in[0].shape());
-  const std::int64_t extent = in[0].shape()[axis] / p.num_outputs;
-  Values parts;
-  for (std::int64_t i = 0; i < p.num_outputs; ++i) {
-    parts.push_back(
-        reshape(slice_axis(in[0], axis, i * extent, (i + 1) * extent), in.output_shape()));
-  }
-  return parts;
+template <class P>
+Params range_params() {
+  return {required(&P::begin, "begin", "The first index along each axis."),
+          required(&P::end, "end", "The index to stop before."),
+          param(&P::step, "step", "The distance between indices; 1 by default.")};
 }
 
 Values lower_crop(const Crop& p, Inputs& in) {
@@ -137,15 +111,11 @@ Values lower_crop(const Crop& p, Inputs& in) {
 }  // namespace
 
 void add_slicing_ops(Registry& ops) {
-  ops.add(
-      op::slice,
-      {.aliases = {"crop"},
-       .doc = "Takes a range of each of the first axes, as Python's slices do.",
-       .params = {required(&op::Slice::begin, "begin", "The first index along each axis."),
-                  required(&op::Slice::end, "end", "The index to stop before."),
-                  param(&op::Slice::step, "step", "The distance between indices; 1 by default.")},
-       .infer = infer_slice<op::Slice>,
-       .lower = lower_slice<op::Slice>});
+  ops.add(op::slice, {.aliases = {"crop"},
+                      .doc = "Takes a range of each of the first axes, as Python's slices do.",
+                      .params = range_params<op::Slice>(),
+                      .infer = infer_slice<op::Slice>,
+                      .lower = lower_slice<op::Slice>});
   ops.add(op::slice_axis,
           {.doc = "Takes a range of one axis.",
            .params = {required(&SliceAxis::axis, "axis", "The axis."),
@@ -159,18 +129,22 @@ void add_slicing_ops(Registry& ops) {
            .params = {param(&op::SliceLike::axes, "axes", "The axes to cut; all by default.")},
            .types = free_second_type,
            .lower = lower_slice_like});
-  ops.add(op::split,
-          {.aliases = {"split"},
-           .doc = "Splits an axis into equal parts.",
-           .outputs = split_outputs,
-           .params = {required(&SliceChannel::num_outputs, "num_outputs", "The number of parts.")
-                          .at_least(1)
-                          .at_most(kMaxParts),
-                      param(&SliceChannel::axis, "axis", "The axis."),
-                      param(&SliceChannel::squeeze_axis, "squeeze_axis",
-                            "Remove the axis, which must be left with extent 1.")},
-           .infer = infer_split,
-           .lower = lower_split});
+  ops.add(op::slice_assign, {.aliases = {"_crop_assign", "_npi_slice_assign"},
+                             .doc = "lhs, with a slice replaced by rhs.",
+                             .inputs = {"lhs", "rhs"},
+                             .params = range_params<op::Slice>(),
+                             .infer = shape_of_data,
+                             .lower = [](const op::Slice& p, Inputs& in) {
+                               return with_slice(in[0], slice_of(p, in[0].shape()), in[1]);
+                             }});
+  ops.add(op::slice_assign_scalar,
+          {.aliases = {"_crop_assign_scalar", "_npi_slice_assign_scalar"},
+           .doc = "The data, with one number all over a slice.",
+           .params =
+               Params{param(&op::SliceAssignScalar::scalar, "scalar", "The number.").at_launch()} +
+               range_params<op::SliceAssignScalar>(),
+           .infer = shape_of_data,
+           .lower = lower_assign_scalar});
   ops.add(op::crop,
           {.doc = "Cuts a rectangle out of each image.",
            .count_param = "num_args",

@@ -1,6 +1,7 @@
 // A value's layout is an order of its axes, so that any kernel can read what another wrote.
 // A copy comes in only where a kernel needs a certain order, or strides can't express a reshape.
 
+#include <algorithm>
 #include <map>
 
 #include "base/error.h"
@@ -74,12 +75,15 @@ class Chooser {
     step.description += " ->";
     std::vector<Placed> outputs;
     for (const ir::Type& type : types) {
-      outputs.push_back(allocate(Layout::dense(type, order)));
+      // Only a host kernel has results of several ranks, and those are row-major.
+      const bool has_order = std::ssize(order) == type.shape.rank();
+      outputs.push_back(allocate(has_order ? Layout::dense(type, order) : Layout::row_major(type)));
       request.outputs.push_back(outputs.back().layout);
       step.outputs.push_back(outputs.back().operand.slot);
       step.description += words(outputs.back().layout);
     }
-    if (types[0].shape.size() == 0) return outputs;
+    if (std::ranges::all_of(types, [](auto& type) { return type.shape.size() == 0; }))
+      return outputs;
     step.kernel = backend_.compile(request);
     for (int i = 0; i < std::ssize(inputs); ++i) {
       const std::optional<backend::Packing> packing = step.kernel->packing(i);
@@ -131,7 +135,6 @@ class Chooser {
   }
 
   void place(const ir::Node& node) {
-    const ir::Axes row_major = ir::all_axes(node.output().rank());
     if (is_view(node)) {
       placed_[node.output()] = view(node);
       return;
@@ -157,7 +160,8 @@ class Chooser {
     for (int i = 0; i < std::ssize(outputs); ++i) {
       const Value output = node.output(i);
       placed_[output] = outputs[i];
-      if (!request_.carries_layouts) placed_[output] = dense_in(output, row_major);
+      if (!request_.carries_layouts)
+        placed_[output] = dense_in(output, ir::all_axes(output.rank()));
     }
   }
 

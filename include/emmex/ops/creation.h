@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 
@@ -9,8 +10,8 @@
 
 namespace emmex::op {
 
-// These have no input to tell the tensor type: call `op::random_normal.all<NDArray>({}, options)`.
-// For arrays, emmex/random.h and NDArray::full are shorter.
+// Most of these have no input to tell the tensor type: call `op::eye.all<NDArray>({}, options)`.
+// For arrays, NDArray::full is shorter.
 
 struct Filled {
   Shape shape{};
@@ -21,29 +22,75 @@ inline constexpr Function<Filled> zeros{"_zeros"};
 inline constexpr Function<Filled> ones{"_ones"};
 
 struct Full {
-  Shape shape{};
+  Shape shape = Shape::unknown();
   std::string ctx{};
   DType dtype = DType::kFloat32;
   double value = 0;
 };
 inline constexpr Function<Full> full{"_full"};
 
-struct RandomUniform {
-  double low = 0;
-  double high = 1;
-  Shape shape{};
+/// The dtype is MXNet's code for it; with -1 the rest of the graph decides.
+struct UntypedZeros {
+  Shape shape = Shape::unknown();
   std::string ctx{};
-  std::optional<DType> dtype{};
+  std::int64_t dtype = -1;
 };
-inline constexpr Function<RandomUniform> random_uniform{"_random_uniform"};
+inline constexpr Function<UntypedZeros> zeros_without_dtype{"_zeros_without_dtype"};
 
-struct RandomNormal {
-  double loc = 0;
-  double scale = 1;
-  Shape shape{};
-  std::string ctx{};
-  std::optional<DType> dtype{};
+/// Call it with `into`.
+struct SetValue {
+  double src = 0;
 };
-inline constexpr Function<RandomNormal> random_normal{"_random_normal"};
+inline constexpr Function<SetValue> set_value{"_set_value"};
+
+/// Without `stop`, the range is from 0 to `start`.
+struct Arange {
+  double start = 0;
+  std::optional<double> stop{};
+  double step = 1;
+  std::int64_t repeat = 1;
+  bool infer_range = false;
+  std::string ctx{};
+  DType dtype = DType::kFloat32;
+};
+inline constexpr Function<Arange> arange{"_arange"};
+
+struct ArangeLike {
+  double start = 0;
+  double step = 1;
+  std::int64_t repeat = 1;
+  std::string ctx{};
+  std::optional<std::int64_t> axis{};
+};
+inline constexpr Function<ArangeLike> arange_like{"_contrib_arange_like"};
+
+struct Linspace {
+  double start = 0;
+  double stop = 0;
+  std::int64_t num = 0;
+  bool endpoint = true;
+  std::string ctx{};
+  DType dtype = DType::kFloat32;
+};
+inline constexpr Function<Linspace> linspace{"_linspace"};
+
+// NOLINTBEGIN(readability-identifier-naming): MXNet's names.
+struct Eye {
+  std::int64_t N = 0;
+  std::int64_t M = 0;
+  std::int64_t k = 0;
+  std::string ctx{};
+  DType dtype = DType::kFloat32;
+};
+// NOLINTEND(readability-identifier-naming)
+inline constexpr Function<Eye> eye{"_eye"};
+
+inline constexpr Function<> shape_array{"shape_array"};
+inline constexpr Function<> size_array{"size_array"};
+
+struct IndexArray {
+  std::optional<Shape> axes{};
+};
+inline constexpr Function<IndexArray> index_array{"_contrib_index_array"};
 
 }  // namespace emmex::op

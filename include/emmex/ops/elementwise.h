@@ -106,4 +106,7 @@ inline constexpr Function<InputCount> add_n{"add_n"};
 /// Takes a condition, the elements where it is not zero, and the elements where it is.
 inline constexpr Function<> where{"where"};
 
+/// Copies into an array of any dtype and context: call it with `into`.
+inline constexpr Function<> copy_to{"_copyto"};
+
 }  // namespace emmex::op

@@ -61,4 +61,53 @@ struct Repeat {
 };
 inline constexpr Function<Repeat> repeat{"repeat"};
 
+struct Stack {
+  std::int64_t axis = 0;
+  std::int64_t num_args = 0;
+};
+inline constexpr Function<Stack> stack{"stack"};
+
+/// Flattens and joins the parts of an RNN's parameters.
+inline constexpr Function<Concat> rnn_param_concat{"_rnn_param_concat"};
+
+/// Takes data, and the tensor whose extents replace some of its own.
+struct ReshapeLike {
+  std::optional<std::int64_t> lhs_begin{};
+  std::optional<std::int64_t> lhs_end{};
+  std::optional<std::int64_t> rhs_begin{};
+  std::optional<std::int64_t> rhs_end{};
+};
+inline constexpr Function<ReshapeLike> reshape_like{"reshape_like"};
+
+struct BroadcastAxis {
+  Shape axis{};
+  Shape size{};
+};
+inline constexpr Function<BroadcastAxis> broadcast_axis{"broadcast_axis"};
+
+/// Takes data, and the tensor whose extents it gets.
+struct BroadcastLike {
+  std::optional<Shape> lhs_axes{};
+  std::optional<Shape> rhs_axes{};
+};
+inline constexpr Function<BroadcastLike> broadcast_like{"broadcast_like"};
+
+struct Reverse {
+  Shape axis{};
+};
+inline constexpr Function<Reverse> reverse{"reverse"};
+
+struct Blocks {
+  std::int64_t block_size = 0;
+};
+inline constexpr Function<Blocks> depth_to_space{"depth_to_space"};
+inline constexpr Function<Blocks> space_to_depth{"space_to_depth"};
+
+struct Diag {
+  std::int64_t k = 0;
+  std::int64_t axis1 = 0;
+  std::int64_t axis2 = 1;
+};
+inline constexpr Function<Diag> diag{"diag"};
+
 }  // namespace emmex::op

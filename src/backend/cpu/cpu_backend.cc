@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backend/cpu/kernels.h"
+#include "backend/host_kernel.h"
 #include "ir/build.h"
 #include "ir/decomposition.h"
 
@@ -22,6 +23,7 @@ bool computes_in_register(DType dtype) { return fits_register(dtype) && is_float
 
 bool is_register_work(const ir::Primitive& primitive, DType operand) {
   if (const auto* map = std::get_if<ir::Map>(&primitive)) {
+    if (ir::is_special(map->op)) return false;
     const bool only_chooses = map->op == ir::Opcode::kSelect || ir::is_comparison(map->op);
     return only_chooses ? fits_register(operand) : computes_in_register(operand);
   }
@@ -69,6 +71,25 @@ KernelPointer heavy_kernel(const KernelRequest& request) {
   return pool_kernel(std::get<ir::Pool>(primitive), request);
 }
 
+bool works_on_lines(const ir::Primitive& primitive, DType operand) {
+  return is_one_of<ir::Reduce, ir::ArgReduce, ir::Scan, ir::Sort>(primitive) &&
+         !is_register_work(primitive, operand);
+}
+
+// For inputs that aren't empty; null if there is none.
+KernelPointer tuned_kernel(const KernelRequest& request) {
+  const ir::Primitive& primitive = request.primitive;
+  const DType operand = request.inputs.back().dtype();
+  if (is_register_work(primitive, operand)) return fused_kernel(lone_program(request), request);
+  if (is_heavy(primitive) && operand == DType::kFloat32) return heavy_kernel(request);
+  if (is_one_of<ir::Gather, ir::ScatterAdd, ir::ScatterSet>(primitive))
+    return index_kernel(request);
+  if (works_on_lines(primitive, operand)) return line_kernel(request);
+  if (is_one_of<ir::Map, ir::Cast>(primitive)) return wide_map_kernel(request);
+  if (is_one_of<ir::MatMul>(primitive)) return wide_matmul_kernel(request);
+  return nullptr;
+}
+
 class CpuBackend final : public Backend {
  public:
   Support support(const ir::Node& node) const override {
@@ -78,8 +99,8 @@ class CpuBackend final : public Backend {
     // Widening would change the lowest number, which a maximum of nothing gives.
     const auto* pool = node.as<ir::Pool>();
     const bool is_maximum = pool != nullptr && pool->op == ir::Reduction::kMax;
-    return is_heavy(node.primitive) && is_short_float && !is_maximum ? Support::kWiden
-                                                                     : Support::kKernel;
+    const bool sums = (is_heavy(node.primitive) && !is_maximum) || node.as<ir::ScatterAdd>();
+    return sums && is_short_float ? Support::kWiden : Support::kKernel;
   }
 
   bool can_fuse(const ir::Node& node) const override {
@@ -94,6 +115,10 @@ class CpuBackend final : public Backend {
   LayoutChoice choose_layouts(const ir::Node& node, std::span<const Layout> inputs) const override {
     const int rank = node.output().rank();
     if (node.as<ir::MatMul>() != nullptr) return matmul_layouts(inputs);
+    if (node.as<ir::Host>() != nullptr) return host_layouts(node);
+    if (!inputs.empty() && works_on_lines(node.primitive, inputs[0].dtype())) {
+      return line_layouts(node);
+    }
     if (!is_heavy(node.primitive)) {
       const bool follows_inputs =
           is_one_of<ir::Map, ir::Cast, ir::Reduce, ir::Fused, ir::Concat, ir::SliceUpdate>(
@@ -114,22 +139,18 @@ class CpuBackend final : public Backend {
 
   KernelPointer compile(const KernelRequest& request) const override {
     const ir::Primitive& primitive = request.primitive;
-    const DType dtype = request.outputs[0].dtype();
     const auto* map = std::get_if<ir::Map>(&primitive);
     if (is_one_of<ir::Constant, ir::Concat, ir::SliceUpdate>(primitive) ||
         (map != nullptr && map->op == ir::Opcode::kCopy)) {
       return copy_kernel(request);
     }
     if (const auto* p = std::get_if<ir::Fused>(&primitive)) return fused_kernel(*p, request);
-    if (const auto* p = std::get_if<ir::RandomBits>(&primitive); p && dtype == DType::kUint32) {
-      return random_kernel(*p, request);
-    }
+    if (const auto* p = std::get_if<ir::RandomBits>(&primitive)) return random_kernel(*p, request);
+    if (const auto* p = std::get_if<ir::Host>(&primitive)) return host_kernel(*p, request);
+    if (is_one_of<ir::Iota>(primitive)) return iota_kernel(request);
     const auto is_empty = [](const Layout& input) { return input.shape().size() == 0; };
-    if (!request.inputs.empty() && std::ranges::none_of(request.inputs, is_empty)) {
-      if (is_register_work(primitive, request.inputs.back().dtype())) {
-        return fused_kernel(lone_program(request), request);
-      }
-      if (is_heavy(primitive) && dtype == DType::kFloat32) return heavy_kernel(request);
+    if (std::ranges::none_of(request.inputs, is_empty)) {
+      if (KernelPointer kernel = tuned_kernel(request)) return kernel;
     }
     return reference_backend().compile(request);
   }

@@ -14,8 +14,18 @@ inline constexpr std::int64_t kGrain = 16384;
 /// For Map::kCopy, Constant, Concat and SliceUpdate, in any dtype.
 KernelPointer copy_kernel(const KernelRequest& request);
 KernelPointer fused_kernel(const ir::Fused& program, const KernelRequest& request);
-/// For uint32 results.
 KernelPointer random_kernel(const ir::RandomBits& p, const KernelRequest& request);
+/// For Gather, ScatterAdd and ScatterSet.
+KernelPointer index_kernel(const KernelRequest& request);
+
+// For what float32 registers can't serve, in 64 bits.
+KernelPointer iota_kernel(const KernelRequest& request);
+/// For Map and Cast.
+KernelPointer wide_map_kernel(const KernelRequest& request);
+KernelPointer wide_matmul_kernel(const KernelRequest& request);
+/// For Reduce, ArgReduce, Scan and Sort, with their axes innermost.
+KernelPointer line_kernel(const KernelRequest& request);
+LayoutChoice line_layouts(const ir::Node& node);
 
 // For float32, with channels last.
 KernelPointer conv_kernel(const ir::Conv& p, const KernelRequest& request);

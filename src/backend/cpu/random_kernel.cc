@@ -10,12 +10,19 @@ namespace {
 
 class RandomKernel final : public Kernel {
  public:
-  RandomKernel(std::uint32_t stream, std::int64_t size) : stream_(stream), size_(size) {}
+  explicit RandomKernel(const ir::RandomBits& p)
+      : stream_(p.stream), size_(p.type.shape.size()), is_wide_(p.type.dtype == DType::kUint64) {}
 
   void launch(const Launch& launch) const override {
     engine::RandomKey key;
     std::memcpy(static_cast<void*>(&key), launch.inputs[0], sizeof(key));
     const RandomStream stream(key, stream_);
+    if (is_wide_) {
+      auto* const wide = reinterpret_cast<std::uint64_t*>(launch.outputs[0]);
+      return parallel_ranges(size_, kGrain / 16, [&](std::int64_t begin, std::int64_t end) {
+        for (std::int64_t i = begin; i < end; ++i) wide[i] = stream.bits53(i);
+      });
+    }
     auto* const out = reinterpret_cast<std::uint32_t*>(launch.outputs[0]);
     parallel_ranges(size_ / 4, kGrain / 16, [&](std::int64_t begin, std::int64_t end) {
       for (std::int64_t block = begin; block < end; ++block) {
@@ -28,12 +35,13 @@ class RandomKernel final : public Kernel {
  private:
   std::uint32_t stream_;
   std::int64_t size_;
+  bool is_wide_;
 };
 
 }  // namespace
 
-KernelPointer random_kernel(const ir::RandomBits& p, const KernelRequest& request) {
-  return std::make_shared<RandomKernel>(p.stream, request.outputs[0].shape().size());
+KernelPointer random_kernel(const ir::RandomBits& p, const KernelRequest& /*request*/) {
+  return std::make_shared<RandomKernel>(p);
 }
 
 }  // namespace emmex::backend::cpu

@@ -27,7 +27,7 @@ namespace emmex::backend::cpu::HWY_NAMESPACE {
 
 const VectorKernels* kernels_of_target() {
   static constexpr VectorKernels kKernels = {
-      .map = map_loops(std::make_integer_sequence<int, ir::kOpcodeCount>()),
+      .map = map_loops(std::make_integer_sequence<int, ir::kCommonOpcodeCount>()),
       .reduce = {reduce_loop<ir::Opcode::kAdd>, reduce_loop<ir::Opcode::kMultiply>,
                  reduce_loop<ir::Opcode::kMaximum>, reduce_loop<ir::Opcode::kMinimum>},
       .to_float = to_float,

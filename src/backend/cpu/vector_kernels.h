@@ -29,7 +29,7 @@ struct WindowRun {
 };
 
 struct VectorKernels {
-  std::array<MapLoop, ir::kOpcodeCount> map;
+  std::array<MapLoop, ir::kCommonOpcodeCount> map;
   /// For each ir::Reduction, all the values as one.
   std::array<float (*)(const float* x, std::int64_t count), 4> reduce;
   void (*to_float)(DType dtype, const std::byte* source, float* target, std::int64_t count);

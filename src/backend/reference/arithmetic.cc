@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "backend/reference/table.h"
+#include "backend/special_functions.h"
 
 namespace emmex::backend::reference {
 namespace {
@@ -59,7 +60,7 @@ double real_result(ir::Opcode op, double x, double y) {
     case kMinimum:
       return x < y || std::isnan(x) ? x : y;
     default:
-      return x;
+      return ir::is_special(op) ? special_function(op, x, y) : x;
   }
 }
 
@@ -108,6 +109,11 @@ std::uint64_t integer_result(ir::Opcode op, T x, T y) {
     case kDivide:
       if (y == 0) return 0;
       return std::is_signed_v<T> && y == T(-1) ? -a : x / y;
+    case kModulo: {
+      if (y == 0 || (std::is_signed_v<T> && y == T(-1))) return 0;
+      const T rest = x % y;
+      return rest != 0 && (rest > 0) != (y > 0) ? rest + y : rest;
+    }
     case kPower:
       return integer_power(x, y);
     case kMaximum:
@@ -127,8 +133,9 @@ Number compute(ir::Opcode op, DType dtype, Number x, Number y, Number z) {
     if (ir::is_comparison(op)) return {.integer = comparison(op, x.real, y.real)};
     return {.real = real_result(op, x.real, y.real)};
   }
-  if (ir::is_costly(op) && op != kPower) {
-    return number_of(dtype, real_result(op, converted(dtype, x, DType::kFloat64).real, 0));
+  if (ir::is_costly(op) && op != kPower && op != kModulo) {
+    return number_of(dtype, real_result(op, converted(dtype, x, DType::kFloat64).real,
+                                        converted(dtype, y, DType::kFloat64).real));
   }
   const std::uint64_t bits = dtype == DType::kUint64
                                  ? integer_result<std::uint64_t>(op, x.integer, y.integer)

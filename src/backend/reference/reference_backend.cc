@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "backend/backend.h"
+#include "backend/host_kernel.h"
 #include "backend/philox.h"
 #include "backend/reference/table.h"
 #include "base/error.h"
@@ -88,6 +89,36 @@ void evaluate(const ir::ScatterAdd& p, Tables in, Table& out) {
   });
 }
 
+void evaluate(const ir::ScatterSet& p, Tables in, Table& out) {
+  out.cells = in[0].cells;
+  for_each_index(in[0], in[1], p.axis,
+                 [&](const Shape& at, const Shape& named) { out[named] = in[2][at]; });
+}
+
+void evaluate(const ir::Scan& p, Tables in, Table& out) {
+  for_each_position(out.shape(), [&](const Shape& at) {
+    out[at] = at[p.axis] == 0 ? in[0][at]
+                              : compute(Opcode::kAdd, out.type.dtype,
+                                        out[at.with(p.axis, at[p.axis] - 1)], in[0][at]);
+  });
+}
+
+// An element's place is the number of those that come before it.
+void evaluate(const ir::Sort& p, Tables in, Table& out) {
+  const auto precedes = [&](Number x, Number y) {
+    return beats(ir::Reduction::kMax, in[0].type.dtype, p.descending ? x : y, p.descending ? y : x);
+  };
+  for_each_position(in[0].shape(), [&](const Shape& at) {
+    std::int64_t place = 0;
+    for (Shape other = at.with(p.axis, 0); other[p.axis] < in[0].shape()[p.axis]; ++other[p.axis]) {
+      const bool is_before = other[p.axis] < at[p.axis] ? !precedes(in[0][at], in[0][other])
+                                                        : precedes(in[0][other], in[0][at]);
+      place += is_before ? 1 : 0;
+    }
+    if (place < p.count) out[at.with(p.axis, place)].integer = at[p.axis];
+  });
+}
+
 void evaluate(const ir::Reduce& p, Tables in, Table& out) {
   constexpr std::array kSteps = {Opcode::kAdd, Opcode::kMultiply, Opcode::kMaximum,
                                  Opcode::kMinimum};
@@ -167,9 +198,11 @@ class ReferenceBackend final : public Backend {
   bool takes_epilogue(const ir::Node& /*node*/) const override { return false; }
   LayoutChoice choose_layouts(const ir::Node& node,
                               std::span<const Layout> /*inputs*/) const override {
+    if (node.as<ir::Host>() != nullptr) return host_layouts(node);
     return {.output = ir::all_axes(node.output().rank())};
   }
   std::shared_ptr<const Kernel> compile(const KernelRequest& request) const override {
+    if (const auto* p = std::get_if<ir::Host>(&request.primitive)) return host_kernel(*p, request);
     return std::make_shared<ReferenceKernel>(request);
   }
   Stream& stream() const override { return host_stream(); }

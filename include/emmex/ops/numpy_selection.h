@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "emmex/function.h"
+
+namespace emmex::op::np {
+
+// The shapes of these results depend on the data, so the call waits for its inputs.
+
+inline constexpr Function<> nonzero{"_npx_nonzero"};
+
+/// Gives the sorted values, then the other results that are asked for.
+struct Unique {
+  bool return_index = false;
+  bool return_inverse = false;
+  bool return_counts = false;
+  std::optional<std::int64_t> axis{};
+};
+inline constexpr Function<Unique> unique{"_npi_unique"};
+
+/// Takes data, and weights if `has_weights`.
+struct Bincount {
+  std::int64_t minlength = 0;
+  bool has_weights = false;
+};
+inline constexpr Function<Bincount> bincount{"_npi_bincount"};
+
+/// Takes an array, and a tensor of positions unless the options give a slice or one position.
+struct Delete {
+  std::optional<std::int64_t> start{};
+  std::optional<std::int64_t> stop{};
+  std::optional<std::int64_t> step{};
+  std::optional<std::int64_t> int_ind{};
+  std::optional<std::int64_t> axis{};
+};
+inline constexpr Function<Delete> erase{"_npi_delete"};
+
+inline constexpr Function<> share_memory{"_npi_share_memory"};
+
+}  // namespace emmex::op::np

@@ -1,0 +1,163 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "emmex/dtype.h"
+#include "emmex/function.h"
+#include "emmex/shape.h"
+
+namespace emmex::op {
+
+// Each distribution comes in three forms: `random_*` takes numbers and a shape, `random_*_like`
+// numbers and a tensor whose shape and dtype the draws get, and `sample_*` tensors of parameters.
+// A parameter out of range is an error of the result, raised when that is read.
+
+struct RandomUniform {
+  double low = 0;
+  double high = 1;
+  Shape shape = Shape::unknown();
+  std::string ctx{};
+  std::optional<DType> dtype{};
+};
+inline constexpr Function<RandomUniform> random_uniform{"_random_uniform"};
+
+struct RandomNormal {
+  double loc = 0;
+  double scale = 1;
+  Shape shape = Shape::unknown();
+  std::string ctx{};
+  std::optional<DType> dtype{};
+};
+inline constexpr Function<RandomNormal> random_normal{"_random_normal"};
+
+struct RandomGamma {
+  double alpha = 1;
+  double beta = 1;
+  Shape shape = Shape::unknown();
+  std::string ctx{};
+  std::optional<DType> dtype{};
+};
+inline constexpr Function<RandomGamma> random_gamma{"_random_gamma"};
+
+struct RandomRate {
+  double lam = 1;
+  Shape shape = Shape::unknown();
+  std::string ctx{};
+  std::optional<DType> dtype{};
+};
+inline constexpr Function<RandomRate> random_exponential{"_random_exponential"};
+inline constexpr Function<RandomRate> random_poisson{"_random_poisson"};
+
+struct RandomNegativeBinomial {
+  std::int64_t k = 1;
+  double p = 1;
+  Shape shape = Shape::unknown();
+  std::string ctx{};
+  std::optional<DType> dtype{};
+};
+inline constexpr Function<RandomNegativeBinomial> random_negative_binomial{
+    "_random_negative_binomial"};
+
+struct RandomDispersed {
+  double mu = 1;
+  double alpha = 1;
+  Shape shape = Shape::unknown();
+  std::string ctx{};
+  std::optional<DType> dtype{};
+};
+inline constexpr Function<RandomDispersed> random_generalized_negative_binomial{
+    "_random_generalized_negative_binomial"};
+
+struct UniformLike {
+  double low = 0;
+  double high = 1;
+};
+inline constexpr Function<UniformLike> random_uniform_like{"_random_uniform_like"};
+
+struct NormalLike {
+  double loc = 0;
+  double scale = 1;
+};
+inline constexpr Function<NormalLike> random_normal_like{"_random_normal_like"};
+
+struct GammaLike {
+  double alpha = 1;
+  double beta = 1;
+};
+inline constexpr Function<GammaLike> random_gamma_like{"_random_gamma_like"};
+
+struct RateLike {
+  double lam = 1;
+};
+inline constexpr Function<RateLike> random_exponential_like{"_random_exponential_like"};
+inline constexpr Function<RateLike> random_poisson_like{"_random_poisson_like"};
+
+struct NegativeBinomialLike {
+  std::int64_t k = 1;
+  double p = 1;
+};
+inline constexpr Function<NegativeBinomialLike> random_negative_binomial_like{
+    "_random_negative_binomial_like"};
+
+struct DispersedLike {
+  double mu = 1;
+  double alpha = 1;
+};
+inline constexpr Function<DispersedLike> random_generalized_negative_binomial_like{
+    "_random_generalized_negative_binomial_like"};
+
+/// The result has the parameters' axes, and then those of `shape`.
+struct Sample {
+  Shape shape{};
+  std::optional<DType> dtype{};
+};
+inline constexpr Function<Sample> sample_uniform{"_sample_uniform"};
+inline constexpr Function<Sample> sample_normal{"_sample_normal"};
+inline constexpr Function<Sample> sample_gamma{"_sample_gamma"};
+inline constexpr Function<Sample> sample_exponential{"_sample_exponential"};
+inline constexpr Function<Sample> sample_poisson{"_sample_poisson"};
+inline constexpr Function<Sample> sample_negative_binomial{"_sample_negative_binomial"};
+inline constexpr Function<Sample> sample_generalized_negative_binomial{
+    "_sample_generalized_negative_binomial"};
+
+struct RandomInteger {
+  std::int64_t low = 0;
+  std::int64_t high = 0;
+  Shape shape = Shape::unknown();
+  std::string ctx{};
+  std::optional<DType> dtype{};
+};
+inline constexpr Function<RandomInteger> random_randint{"_random_randint"};
+
+struct Multinomial {
+  Shape shape{};
+  bool get_prob = false;
+  DType dtype = DType::kInt32;
+};
+inline constexpr Function<Multinomial> sample_multinomial{"_sample_multinomial"};
+
+struct UniqueZipfian {
+  std::int64_t range_max = 0;
+  Shape shape = Shape::unknown();
+};
+inline constexpr Function<UniqueZipfian> sample_unique_zipfian{"_sample_unique_zipfian"};
+
+inline constexpr Function<> shuffle{"_shuffle"};
+
+/// Takes samples, then the parameters, which lack the samples' last axis.
+struct Density {
+  bool is_log = false;
+};
+inline constexpr Function<Density> pdf_uniform{"_random_pdf_uniform"};
+inline constexpr Function<Density> pdf_normal{"_random_pdf_normal"};
+inline constexpr Function<Density> pdf_gamma{"_random_pdf_gamma"};
+inline constexpr Function<Density> pdf_exponential{"_random_pdf_exponential"};
+inline constexpr Function<Density> pdf_poisson{"_random_pdf_poisson"};
+inline constexpr Function<Density> pdf_negative_binomial{"_random_pdf_negative_binomial"};
+inline constexpr Function<Density> pdf_generalized_negative_binomial{
+    "_random_pdf_generalized_negative_binomial"};
+inline constexpr Function<Density> pdf_dirichlet{"_random_pdf_dirichlet"};
+
+}  // namespace emmex::op

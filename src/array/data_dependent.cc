@@ -1,0 +1,266 @@
+// Operators whose results have a shape that depends on the data. Each waits for the array that
+// decides it, and leaves the rest to ordinary operators.
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "array/state.h"
+#include "emmex/ops/elementwise.h"
+#include "emmex/ops/numpy_layout.h"
+#include "emmex/ops/numpy_selection.h"
+#include "emmex/ops/selection.h"
+#include "ops/registry.h"
+
+namespace emmex::ops {
+namespace {
+
+namespace np = op::np;
+using Positions = std::vector<std::int64_t>;
+
+NDArray array_of(const Positions& positions, Context context) {
+  return NDArray::from({std::ssize(positions)}, positions, context);
+}
+
+NDArray flat_view(const NDArray& x) { return x.view({x.size()}); }
+
+Positions nonzero_positions(const NDArray& x) {
+  Positions positions;
+  for (std::int64_t i = 0; const bool flag : x.to_vector<bool>()) {
+    if (flag) positions.push_back(i);
+    ++i;
+  }
+  return positions;
+}
+
+// The slices at distinct positions, with the gradient of the first input.
+OpaqueResult selection(const OpaqueInputs& in, const NDArray& x, int axis,
+                       const Positions& positions) {
+  const NDArray indices = array_of(positions, in.context);
+  const auto backward = [=, shape = x.shape(), whole = in.arrays[0].shape(),
+                         count = in.arrays.size()](const std::vector<NDArray>& arriving,
+                                                   bool /*training*/) {
+    std::vector<NDArray> leaving(count);
+    if (indices.size() == 0 || arriving[0].is_none()) return leaving;
+    const Shape moved = shape.without(axis).with_inserted(0, shape[axis]);
+    const NDArray rows = op::scatter_nd(np::moveaxis(arriving[0], {{axis}, {0}}),
+                                        indices.view({1, indices.size()}), {moved});
+    leaving[0] = np::moveaxis(rows, {{0}, {axis}}).view(whole);
+    return leaving;
+  };
+  return {{op::take(x, indices, {.axis = axis})}, backward};
+}
+
+void infer_boolean_mask(const op::BooleanMask& p, Shapes& s) {
+  if (!s[0].has_rank()) return;
+  const int axis = checked_axis(p.axis, s[0]);
+  s.unify(1, {s[0][axis]});
+  s.unify(s.output(), s[0].with(axis, kUnknownExtent));
+}
+
+OpaqueResult run_boolean_mask(const op::BooleanMask& p, OpaqueInputs& in) {
+  return selection(in, in.arrays[0], checked_axis(p.axis, in.arrays[0].shape()),
+                   nonzero_positions(in.arrays[1]));
+}
+
+OpaqueResult run_nonzero(OpaqueInputs& in) {
+  const Shape shape = at_least_vector(in.arrays[0].shape());
+  const Positions found = nonzero_positions(in.arrays[0]);
+  Positions indices(found.size() * shape.rank());
+  auto index = indices.rbegin();
+  for (std::int64_t position : std::views::reverse(found)) {
+    for (int axis = shape.rank() - 1; axis >= 0; position /= shape[axis--])
+      *index++ = position % shape[axis];
+  }
+  return {{NDArray::from({std::ssize(found), shape.rank()}, indices, in.context)}};
+}
+
+struct Groups {
+  Positions first;
+  Positions of_row;
+  Positions sizes;
+};
+
+// Groups equal rows, in ascending order; NaN comes last and equals nothing.
+template <class T>
+Groups group_rows(const NDArray& matrix) {
+  const std::vector<T> cells = matrix.to_vector<T>();
+  const std::int64_t width = matrix.shape().without(0).size();
+  const auto row = [&](std::int64_t i) { return std::span(cells).subspan(i * width, width); };
+  const auto less = [](T x, T y) { return x < y || (std::isnan(y) && !std::isnan(x)); };
+  Positions order(matrix.shape()[0]);
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, [&](std::int64_t i, std::int64_t j) {
+    return std::ranges::lexicographical_compare(row(i), row(j), less);
+  });
+  Groups groups = {.of_row = order};
+  for (const std::int64_t i : order) {
+    if (groups.first.empty() || !std::ranges::equal(row(i), row(groups.first.back()))) {
+      groups.first.push_back(i);
+      groups.sizes.push_back(0);
+    }
+    groups.of_row[i] = std::ssize(groups.first) - 1;
+    ++groups.sizes.back();
+  }
+  return groups;
+}
+
+Outputs unique_outputs(const np::Unique& p) {
+  const int count =
+      1 + (p.return_index ? 1 : 0) + (p.return_inverse ? 1 : 0) + (p.return_counts ? 1 : 0);
+  return count == 1 ? Outputs(1) : numbered_outputs(count);
+}
+
+void unique_types(Types& t) {
+  t.equate({0, t.output()});
+  for (int port = t.output(1); port < t.port_count(); ++port) t.unify(port, DType::kInt64);
+}
+
+OpaqueResult run_unique(const np::Unique& p, OpaqueInputs& in) {
+  const NDArray x = p.axis ? in.arrays[0] : flat_view(in.arrays[0]);
+  const int axis = checked_axis(p.axis.value_or(0), x.shape());
+  const NDArray rows = np::moveaxis(x, {{axis}, {0}});
+  const Groups groups =
+      is_floating(x.dtype()) ? group_rows<double>(rows) : group_rows<std::int64_t>(rows);
+  const NDArray first = array_of(groups.first, in.context);
+  OpaqueResult result = {{op::take(x, first, {.axis = axis})}};
+  if (p.return_index) result.outputs.push_back(first);
+  if (p.return_inverse) result.outputs.push_back(array_of(groups.of_row, in.context));
+  if (p.return_counts) result.outputs.push_back(array_of(groups.sizes, in.context));
+  return result;
+}
+
+void infer_bincount(Shapes& s) {
+  s.with_rank(0, 1);
+  s.equate(0, s.input_count() - 1);
+}
+
+void bincount_types(const np::Bincount& p, Types& t) {
+  if (is_floating(t[0])) fail("data is {}, but must hold integers", t[0]);
+  t.unify(t.output(), p.has_weights ? t[1] : DType::kInt64);
+}
+
+OpaqueResult run_bincount(const np::Bincount& p, OpaqueInputs& in) {
+  const Positions bins = in.arrays[0].to_vector<std::int64_t>();
+  constexpr std::int64_t kMaxBins = std::int64_t{1} << 32;
+  std::int64_t length = p.minlength;
+  for (const std::int64_t bin : bins) {
+    if (bin < 0) fail(ErrorKind::kValue, "data holds {}, but must not be negative", bin);
+    length = std::max(length, std::min(bin, kMaxBins) + 1);
+  }
+  if (length > kMaxBins) fail("there would be more than {} bins", kMaxBins);
+  const std::vector<double> weights =
+      p.has_weights ? in.arrays[1].to_vector<double>() : std::vector<double>(bins.size(), 1);
+  std::vector<double> sums(length);
+  for (std::size_t i = 0; i < bins.size(); ++i) sums[bins[i]] += weights[i];
+  return {{NDArray::from({length}, sums, in.context).as_type(in.output_types[0].dtype)}};
+}
+
+bool takes_positions(const np::Delete& p) { return !p.step && !p.int_ind; }
+
+// Of a tensor's positions, those out of range are passed over, as in MXNet's day NumPy did.
+Positions doomed_positions(const np::Delete& p, const OpaqueInputs& in, std::int64_t extent) {
+  if (takes_positions(p)) {
+    if (is_floating(in.arrays[1].dtype()))
+      fail("obj is {}, but must hold integers", in.arrays[1].dtype());
+    return in.arrays[1].to_vector<std::int64_t>();
+  }
+  if (p.int_ind) {
+    if (*p.int_ind < -extent || *p.int_ind >= extent) {
+      fail(ErrorKind::kIndex, "index {} is out of range for an axis of extent {}", *p.int_ind,
+           extent);
+    }
+    return {*p.int_ind < 0 ? *p.int_ind + extent : *p.int_ind};
+  }
+  Positions all(extent);
+  std::iota(all.begin(), all.end(), 0);
+  return op::slice(array_of(all, in.context), {{p.start}, {p.stop}, {p.step}})
+      .to_vector<std::int64_t>();
+}
+
+OpaqueResult run_delete(const np::Delete& p, OpaqueInputs& in) {
+  const NDArray x = p.axis ? in.arrays[0] : flat_view(in.arrays[0]);
+  const int axis = checked_axis(p.axis.value_or(0), x.shape());
+  Positions kept(x.shape()[axis]);
+  std::iota(kept.begin(), kept.end(), 0);
+  for (const std::int64_t position : doomed_positions(p, in, std::ssize(kept))) {
+    if (position >= 0 && position < std::ssize(kept)) kept[position] = -1;
+  }
+  std::erase(kept, -1);
+  return selection(in, x, axis, kept);
+}
+
+// Without a tensor of positions, the shape does not depend on any data.
+void infer_delete(const np::Delete& p, Shapes& s) {
+  if (!s[0].is_known() || takes_positions(p)) return;
+  const Shape shape = p.axis ? s[0] : Shape{s[0].size()};
+  const int axis = checked_axis(p.axis.value_or(0), shape);
+  const std::int64_t count =
+      p.int_ind ? 1 : python_range(shape[axis], p.start, p.stop, p.step).count;
+  s.unify(s.output(), shape.with(axis, std::max<std::int64_t>(shape[axis] - count, 0)));
+}
+
+OpaqueResult run_share_memory(OpaqueInputs& in) {
+  const bool overlap = in.arrays[0].size() > 0 && in.arrays[1].size() > 0 &&
+                       in.arrays[0].state().region.overlaps(in.arrays[1].state().region);
+  return {{NDArray::full({}, overlap ? 1 : 0, DType::kBool, in.context)}};
+}
+
+}  // namespace
+
+void add_data_dependent_ops(Registry& ops) {
+  ops.add(op::boolean_mask, {.aliases = {"_npi_boolean_mask"},
+                             .doc = "The slices along an axis whose flag is not zero.",
+                             .inputs = {"data", "index"},
+                             .params = {param(&op::BooleanMask::axis, "axis", "The axis.")},
+                             .infer = infer_boolean_mask,
+                             .types = free_second_type,
+                             .run = run_boolean_mask});
+  ops.add(np::nonzero, {.aliases = {"_npi_nonzero"},
+                        .doc = "A row of indices for each element that is not zero.",
+                        .inputs = {"x"},
+                        .types = fixed_type<DType::kInt64>,
+                        .run = run_nonzero});
+  ops.add(np::unique,
+          {.doc = "The distinct elements or slices, in ascending order.",
+           .outputs = unique_outputs,
+           .params = {param(&np::Unique::return_index, "return_index",
+                            "Also give where each comes first."),
+                      param(&np::Unique::return_inverse, "return_inverse",
+                            "Also give each input's position in the result."),
+                      param(&np::Unique::return_counts, "return_counts",
+                            "Also give how often each comes."),
+                      param(&np::Unique::axis, "axis",
+                            "The axis of the slices; by default that of the flattened array.")},
+           .types = unique_types,
+           .run = run_unique});
+  ops.add(
+      np::bincount,
+      {.doc = "How often each integer from 0 up comes, or the sum of its weights.",
+       .inputs = {"data", when(&np::Bincount::has_weights, "weights")},
+       .params =
+           {param(&np::Bincount::minlength, "minlength", "The result's least length.").at_least(0),
+            param(&np::Bincount::has_weights, "has_weights", "Take weights as a second input.")},
+       .infer = infer_bincount,
+       .types = bincount_types,
+       .run = run_bincount});
+  ops.add(np::erase,
+          {.doc = "The array without some positions along an axis.",
+           .inputs = {"arr", when(takes_positions, "obj")},
+           .params = {param(&np::Delete::start, "start", "The start of a slice to remove."),
+                      param(&np::Delete::stop, "stop", "Its end."),
+                      param(&np::Delete::step, "step", "Its step."),
+                      param(&np::Delete::int_ind, "int_ind", "One position to remove."),
+                      param(&np::Delete::axis, "axis",
+                            "The axis; by default that of the flattened array.")},
+           .infer = infer_delete,
+           .types = type_of_data,
+           .run = run_delete});
+  ops.add(np::share_memory, {.doc = "Whether two arrays have elements in the same memory.",
+                             .inputs = {"a", "b"},
+                             .infer = [](Shapes& s) { s.unify(s.output(), {}); },
+                             .types = fixed_type<DType::kBool>,
+                             .run = run_share_memory});
+}
+
+}  // namespace emmex::ops

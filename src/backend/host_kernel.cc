@@ -1,0 +1,46 @@
+#include "backend/host_kernel.h"
+
+#include <algorithm>
+
+#include "ir/build.h"
+
+namespace emmex::backend {
+namespace {
+
+class HostKernel final : public Kernel {
+ public:
+  HostKernel(ir::Host host, const KernelRequest& request) : host_(std::move(host)) {
+    for (const Layout& input : request.inputs) inputs_.push_back(input.type);
+  }
+
+  void launch(const Launch& launch) const override {
+    std::vector<ir::HostArray> arrays;
+    arrays.reserve(inputs_.size() + host_.results.size());
+    for (std::size_t i = 0; i < inputs_.size(); ++i)
+      arrays.push_back({&inputs_[i], launch.inputs[i]});
+    for (std::size_t i = 0; i < host_.results.size(); ++i) {
+      arrays.push_back({&host_.results[i], launch.outputs[i]});
+      std::fill_n(launch.outputs[i], host_.results[i].size_bytes(), std::byte{0});
+    }
+    const ir::HostArrays all = arrays;
+    host_.function(all.first(inputs_.size()), all.last(host_.results.size()));
+  }
+
+ private:
+  ir::Host host_;
+  std::vector<ir::Type> inputs_;
+};
+
+}  // namespace
+
+LayoutChoice host_layouts(const ir::Node& node) {
+  LayoutChoice choice = {.output = ir::all_axes(node.output().rank())};
+  for (const ir::Value input : node.inputs) choice.inputs.emplace_back(ir::all_axes(input.rank()));
+  return choice;
+}
+
+std::shared_ptr<const Kernel> host_kernel(const ir::Host& p, const KernelRequest& request) {
+  return std::make_shared<HostKernel>(p, request);
+}
+
+}  // namespace emmex::backend

@@ -1,0 +1,48 @@
+#pragma once
+
+// The families of operators, each in the file of its name.
+
+#include <array>
+
+namespace emmex::ops {
+
+class Registry;
+
+void add_activation_ops(Registry& ops);
+void add_choosing_ops(Registry& ops);
+void add_convolution_ops(Registry& ops);
+void add_creation_ops(Registry& ops);
+void add_density_ops(Registry& ops);
+void add_diagonal_ops(Registry& ops);
+void add_elementwise_ops(Registry& ops);
+void add_indexing_ops(Registry& ops);
+void add_layout_ops(Registry& ops);
+void add_loss_ops(Registry& ops);
+void add_matrix_ops(Registry& ops);
+void add_multi_index_ops(Registry& ops);
+void add_normalization_ops(Registry& ops);
+void add_numpy_creation_ops(Registry& ops);
+void add_numpy_products_ops(Registry& ops);
+void add_numpy_reduction_ops(Registry& ops);
+void add_numpy_reorder_ops(Registry& ops);
+void add_numpy_reshape_ops(Registry& ops);
+void add_optimizer_ops(Registry& ops);
+void add_pooling_ops(Registry& ops);
+void add_reduction_ops(Registry& ops);
+void add_reshape_ops(Registry& ops);
+void add_sampling_ops(Registry& ops);
+void add_slicing_ops(Registry& ops);
+void add_softmax_ops(Registry& ops);
+void add_splitting_ops(Registry& ops);
+
+inline constexpr std::array kFamilies = {
+    add_activation_ops,    add_choosing_ops,       add_convolution_ops,    add_creation_ops,
+    add_density_ops,       add_diagonal_ops,       add_elementwise_ops,    add_indexing_ops,
+    add_layout_ops,        add_loss_ops,           add_matrix_ops,         add_multi_index_ops,
+    add_normalization_ops, add_numpy_creation_ops, add_numpy_products_ops, add_numpy_reduction_ops,
+    add_numpy_reorder_ops, add_numpy_reshape_ops,  add_optimizer_ops,      add_pooling_ops,
+    add_reduction_ops,     add_reshape_ops,        add_sampling_ops,       add_slicing_ops,
+    add_softmax_ops,       add_splitting_ops,
+};
+
+}  // namespace emmex::ops

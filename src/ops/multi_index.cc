@@ -1,0 +1,139 @@
+// Operators whose indices name positions along several axes at once.
+
+#include "emmex/ops/selection.h"
+#include "ops/indices.h"
+
+namespace emmex::ops {
+namespace {
+
+using op::Ravel;
+using op::ScatterNd;
+
+// The number of leading axes that the indices name.
+int depth_of(const Shape& indices, const Shape& shape) {
+  if (indices.rank() < 1 || indices[0] > shape.rank()) {
+    fail("the first axis of indices {} must count some of the axes of shape {}", indices, shape);
+  }
+  return static_cast<int>(indices[0]);
+}
+
+// The positions in those axes, merged into one.
+Value merged_indices(Value indices, const Shape& shape) {
+  const int depth = depth_of(indices.shape(), shape);
+  Value position = constant(indices.graph(), {DType::kInt64, indices.shape().without(0)}, 0);
+  for (int axis = 0; axis < depth; ++axis) {
+    position = position * static_cast<double>(shape[axis]) +
+               checked_indices(index_axis(indices, 0, axis), shape[axis]);
+  }
+  return position;
+}
+
+Value with_merged_axes(Value x, int depth) {
+  return reshape(
+      x, Shape{x.shape().axes(0, depth).size()}.followed_by(x.shape().axes(depth, x.rank())));
+}
+
+Value lower_gather_nd(Inputs& in) {
+  const int depth = depth_of(in[1].shape(), in[0].shape());
+  const Value y = take(with_merged_axes(in[0], depth), merged_indices(in[1], in[0].shape()), 0);
+  return reshape(y, at_least_vector(y.shape()));
+}
+
+Value scattered(Value base, Value values, Value indices) {
+  const Value rows = with_merged_axes(base, depth_of(indices.shape(), base.shape()));
+  const Shape needed = indices.shape().without(0).followed_by(rows.shape().without(0));
+  if (at_least_vector(values.shape()) != at_least_vector(needed)) {
+    fail("the values are {}, but indices {} into shape {} need {}", values.shape(), indices.shape(),
+         base.shape(), needed);
+  }
+  const Value places = along_axis(merged_indices(indices, base.shape()), 0, rows.rank());
+  return reshape(
+      scatter_set(rows, places, reshape(values, rows.shape().with(0, places.shape()[0])), 0),
+      base.shape());
+}
+
+void infer_scatter(const ScatterNd& p, Shapes& s) {
+  s.unify(s.output(), p.shape);
+  if (s.input_count() == 3) s.unify(0, p.shape);
+}
+
+Value lower_scatter_nd(const ScatterNd& p, Inputs& in) {
+  return scattered(constant(in.graph(), {in[0].dtype(), p.shape}, 0), in[0], in[1]);
+}
+
+Value lower_index_copy(Inputs& in) {
+  check_rank(in[1], 1, "index_vector");
+  return scattered(in[0], in[2], with_axis(in[1], 0));
+}
+
+// The first extent never matters, so it may be unknown.
+void check_ravel_shape(const Shape& shape) {
+  if (shape.rank() == 0 || shape.without(0).size() <= 0)
+    fail("shape is {}, but needs extents above 0", shape);
+}
+
+Value lower_ravel(const Ravel& p, Inputs& in) {
+  check_ravel_shape(p.shape);
+  if (in[0].rank() < 1 || in[0].shape()[0] != p.shape.rank())
+    fail("data {} needs a row for each axis of shape {}", in[0].shape(), p.shape);
+  const Value indices = cast(in[0], DType::kInt64);
+  Value position = index_axis(indices, 0, 0);
+  for (int axis = 1; axis < p.shape.rank(); ++axis)
+    position = position * static_cast<double>(p.shape[axis]) + index_axis(indices, 0, axis);
+  return reshape(position, at_least_vector(position.shape()));
+}
+
+Value lower_unravel(const Ravel& p, Inputs& in) {
+  check_ravel_shape(p.shape);
+  Values indices(p.shape.rank(), cast(in[0], DType::kInt64));
+  for (int axis = p.shape.rank() - 1; axis > 0; --axis) {
+    indices[axis] = modulo(indices[0], static_cast<double>(p.shape[axis]));
+    indices[0] = indices[0] / static_cast<double>(p.shape[axis]);
+  }
+  return stack(indices, 0);
+}
+
+}  // namespace
+
+void add_multi_index_ops(Registry& ops) {
+  const Params result_shape = {
+      required(&ScatterNd::shape, "shape", "The result's shape.").at_least(0)};
+  const Params indexed_shape = {param(&Ravel::shape, "shape", "The shape that is indexed.")};
+  ops.add(
+      op::gather_nd,
+      {.aliases = {"_npi_gather_nd", "_npx_gather_nd"},
+       .doc = "Takes elements or slices; row i of the indices names their positions along axis i.",
+       .inputs = {"data", "indices"},
+       .types = free_second_type,
+       .lower = lower_gather_nd});
+  ops.add(op::scatter_nd, {.doc = "Zeros, with the data where gather_nd would read it.",
+                           .inputs = {"data", "indices"},
+                           .params = result_shape,
+                           .infer = infer_scatter,
+                           .types = free_second_type,
+                           .lower = lower_scatter_nd});
+  ops.add(op::scatter_set_nd, {.aliases = {"_npi_scatter_set_nd"},
+                               .doc = "lhs, with rhs where gather_nd would read it.",
+                               .inputs = {"lhs", "rhs", "indices"},
+                               .params = result_shape,
+                               .infer = infer_scatter,
+                               .types = [](Types& t) { t.equate({0, 1, t.output()}); },
+                               .lower = [](Inputs& in) { return scattered(in[0], in[1], in[2]); }});
+  ops.add(op::index_copy, {.doc = "The old tensor, with the new one's rows at the given positions.",
+                           .inputs = {"old_tensor", "index_vector", "new_tensor"},
+                           .infer = shape_of_data,
+                           .types = free_second_type,
+                           .lower = lower_index_copy});
+  ops.add(op::ravel_multi_index,
+          {.aliases = {"ravel_multi_index"},
+           .doc = "Turns columns of indices into positions in the flattened array.",
+           .params = indexed_shape,
+           .lower = lower_ravel});
+  ops.add(op::unravel_index,
+          {.aliases = {"unravel_index"},
+           .doc = "Turns positions in the flattened array into columns of indices.",
+           .params = indexed_shape,
+           .lower = lower_unravel});
+}
+
+}  // namespace emmex::ops
