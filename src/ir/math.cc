@@ -29,4 +29,8 @@ Value round(Value x) {
   return is_floating(x.dtype()) ? where(abs(x - whole) >= 0.5, whole + sign(x), whole) : x;
 }
 
+Value round_half_even(Value x) {
+  return where(equal(abs(x - trunc(x)), 0.5), 2 * round(x / 2), round(x));
+}
+
 }  // namespace emmex::ir

@@ -103,14 +103,16 @@ Values lower_dropout(const Dropout& p, Inputs& in) {
 
 void add_activation_ops(Registry& ops) {
   ops.add(op::activation,
-          {.doc = "Applies an activation function to each element.",
+          {.aliases = {"_npx_activation"},
+           .doc = "Applies an activation function to each element.",
            .params = {required(&op::Activation::act_type, "act_type", "The function.")
                           .one_of({"relu", "sigmoid", "softrelu", "softsign", "tanh"})},
            .infer = same_shapes,
            .lower = lower_activation});
   ops.add(
       op::leaky_relu,
-      {.doc = "Applies a rectifier that lets some of the negative side through.",
+      {.aliases = {"_npx_leaky_relu"},
+       .doc = "Applies a rectifier that lets some of the negative side through.",
        .inputs = {"data", when(has_gamma, weight("gamma", R"(["Constant", {"value": 0.25}])"))},
        .outputs = leaky_outputs,
        .params =
@@ -124,7 +126,8 @@ void add_activation_ops(Registry& ops) {
        .lower = lower_leaky});
   ops.add(
       op::dropout,
-      {.doc = "In training, zeroes random elements and scales up the others.",
+      {.aliases = {"_npx_dropout"},
+       .doc = "In training, zeroes random elements and scales up the others.",
        .outputs = [](const Dropout&) { return std::vector<Output>{{"output"}, {"mask", true}}; },
        .params = {param(&Dropout::p, "p", "The share of elements to drop.").at_least(0).at_most(1),
                   param(&Dropout::mode, "mode", "Whether to drop outside training too.")

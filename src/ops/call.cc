@@ -24,7 +24,7 @@ void settle_input_count(const Operator& op, void* options, int input_count) {
   const Param& count = *find_param(op, op.count_param);
   const std::int64_t stated = *static_cast<const std::int64_t*>(count.value_in(options));
   if (stated == 0) count.parse(std::to_string(input_count), options);
-  if (stated != 0 && stated != input_count) {
+  if (stated != 0 && stated != input_count && std::ssize(op.inputs(options)) != input_count) {
     fail("{} is {}, but there are {} inputs", count.name, stated, input_count);
   }
   if (input_count == 0) fail("at least one input is needed");

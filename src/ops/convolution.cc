@@ -129,16 +129,21 @@ std::vector<Param> params_with(const std::vector<Param>& after_pad) {
 }  // namespace
 
 void add_convolution_ops(Registry& ops) {
-  ops.add(op::convolution,
-          {.doc = "Correlates the data with each filter over 1, 2 or 3 axes, and adds the bias.",
-           .inputs = {"data", weight("weight"), unless(&Convolution::no_bias, weight("bias"))},
-           .params = params_with<Convolution>({}),
-           .infer = infer_convolution,
-           .types = floating_types,
-           .lower = lower_convolution});
+  for (const auto& [name, aliases] :
+       {std::pair{op::convolution, Names{"_npx_convolution"}}, {op::convolution_v1, {}}}) {
+    ops.add(name,
+            {.aliases = aliases,
+             .doc = "Correlates the data with each filter over 1, 2 or 3 axes, and adds the bias.",
+             .inputs = {"data", weight("weight"), unless(&Convolution::no_bias, weight("bias"))},
+             .params = params_with<Convolution>({}),
+             .infer = infer_convolution,
+             .types = floating_types,
+             .lower = lower_convolution});
+  }
   ops.add(
       op::deconvolution,
-      {.doc = "Applies the transpose of a convolution, and adds the bias.",
+      {.aliases = {"_npx_deconvolution"},
+       .doc = "Applies the transpose of a convolution, and adds the bias.",
        .inputs = {"data", weight("weight"), unless(&Deconvolution::no_bias, weight("bias"))},
        .params = params_with<Deconvolution>(
            {param(&Deconvolution::adj, "adj", "Extra output at the end of each axis.").at_least(0),

@@ -1,197 +1,94 @@
-#include "emmex/ops/elementwise.h"
+// Elementwise operators that have parameters of their own, or more than two inputs.
 
+#include <cmath>
+
+#include "base/element.h"
+#include "emmex/ops/numpy_elementwise.h"
 #include "ops/registry.h"
 
 namespace emmex::ops {
 namespace {
 
-using op::NoOptions;
-using Unary = Value (*)(Value);
-using Binary = Value (*)(Value, Value);
+namespace np = op::np;
+using op::AmpMulticast;
+using op::Cast;
 
-void add_unary(Registry& ops, op::Function<> function, std::string_view doc, Unary formula,
-               Names aliases = {}) {
-  ops.add(function, {.aliases = std::move(aliases),
-                     .doc = doc,
-                     .infer = same_shapes,
-                     .lower = [=](const NoOptions&, Inputs& in) {
-                       return Values{cast(formula(widened(in[0])), in[0].dtype())};
-                     }});
+Value first_input(Inputs& in) { return in[0]; }
+
+// Only floating-point data changes its dtype.
+void amp_cast_type(const Cast& p, Types& t) {
+  if (t[0] != DType::kUnknown) t.unify(t.output(), is_floating(t[0]) ? p.dtype : t[0]);
 }
 
-void add_unary_ops(Registry& ops) {
-  add_unary(ops, op::negative, "Changes each element's sign.", [](Value x) { return -x; });
-  add_unary(ops, op::abs, "The absolute value.", ir::abs);
-  add_unary(ops, op::sign, "-1, 0 or 1, by each element's sign.", ir::sign);
-  add_unary(ops, op::square, "Each element times itself.", ir::square);
-  add_unary(ops, op::sqrt, "The square root.", ir::sqrt);
-  add_unary(ops, op::rsqrt, "One over the square root.", [](Value x) { return 1 / sqrt(x); });
-  add_unary(ops, op::reciprocal, "One over each element.", [](Value x) { return 1 / x; });
-  add_unary(ops, op::exp, "e to the power of each element.", ir::exp);
-  add_unary(ops, op::expm1, "exp(x) - 1, precise near zero.", ir::expm1);
-  add_unary(ops, op::log, "The natural logarithm.", ir::log);
-  add_unary(ops, op::log1p, "log(1 + x), precise near zero.", ir::log1p);
-  add_unary(ops, op::sin, "The sine of an angle in radians.", ir::sin);
-  add_unary(ops, op::cos, "The cosine of an angle in radians.", ir::cos);
-  add_unary(ops, op::tanh, "The hyperbolic tangent.", ir::tanh);
-  add_unary(ops, op::erf, "The Gauss error function.", ir::erf);
-  add_unary(ops, op::floor, "Rounds down.", ir::floor);
-  add_unary(ops, op::ceil, "Rounds up.", ir::ceil);
-  add_unary(ops, op::trunc, "Rounds towards zero.", ir::trunc);
-  add_unary(ops, op::relu, "max(x, 0).", ir::relu);
-  add_unary(ops, op::sigmoid, "1 / (1 + exp(-x)).", ir::sigmoid);
-  add_unary(ops, op::softsign, "x / (1 + |x|).", [](Value x) { return x / (1 + abs(x)); });
-  add_unary(ops, op::zeros_like, "Zeros of the input's shape and dtype.", ir::zeros_like);
-  add_unary(ops, op::ones_like, "Ones of the input's shape and dtype.",
-            [](Value x) { return full_like(x, 1); });
-  add_unary(ops, op::identity, "A copy of the input.", [](Value x) { return x; }, {"identity"});
-  add_unary(ops, op::block_grad, "A copy through which no gradient flows.", ir::stop_gradient,
-            {"stop_gradient"});
+void multicast_types(const AmpMulticast& p, Types& t) {
+  DType common = t[0];
+  for (int port = 0; port < t.input_count(); ++port) {
+    if (t[port] == DType::kUnknown) return;
+    const DType wider = promoted(common, t[port]);
+    common = !p.cast_narrow ? wider : wider == common ? t[port] : common;
+  }
+  for (int port = t.output(); port < t.port_count(); ++port) t.unify(port, common);
 }
 
-template <class Options>
-struct Spelling {
-  op::Function<Options> function;
-  Names aliases{};
-};
-
-// MXNet has each function of two operands in up to four forms.
-struct BinaryFamily {
-  std::string_view doc;
-  Binary formula;
-  Spelling<NoOptions> same_shape;
-  Spelling<NoOptions> broadcasting;
-  Spelling<op::Scalar> with_scalar;
-  std::optional<Spelling<op::Scalar>> scalar_first{};
-  bool is_comparison = false;
-};
-
-void add_scalar_form(Registry& ops, const BinaryFamily& family, const Spelling<op::Scalar>& name,
-                     bool scalar_first) {
-  using P = op::Scalar;
-  const auto lower = [=, formula = family.formula, compares = family.is_comparison](const P&,
-                                                                                    Inputs& in) {
-    // Arithmetic takes the number in the array's dtype, but no integer may equal 0.5.
-    const Value x = compares && !is_floating(in[0].dtype()) ? cast(in[0], DType::kFloat64) : in[0];
-    const Value number = in.scalar(&P::scalar, x.dtype());
-    return Values{cast(scalar_first ? formula(number, x) : formula(x, number), in[0].dtype())};
-  };
-  ops.add(name.function,
-          {.aliases = name.aliases,
-           .doc = family.doc,
-           .params = {param(&P::scalar, "scalar",
-                            scalar_first ? "The first operand." : "The second operand.")
-                          .at_launch(),
-                      param(&P::is_int, "is_int", "Matters only to NumPy's type promotion.")},
-           .infer = same_shapes,
-           .lower = lower});
+void paired_shapes(Shapes& s) {
+  for (int port = 0; port < s.input_count(); ++port) s.equate(port, s.output(port));
 }
 
-void add_binary(Registry& ops, const BinaryFamily& family) {
-  const auto add_form = [&](const Spelling<NoOptions>& name, void (*rule)(Shapes&)) {
-    ops.add(name.function, {.aliases = name.aliases,
-                            .doc = family.doc,
-                            .inputs = {"lhs", "rhs"},
-                            .infer = rule,
-                            .lower = [formula = family.formula](const NoOptions&, Inputs& in) {
-                              return Values{cast(formula(in[0], in[1]), in[0].dtype())};
-                            }});
-  };
-  add_form(family.same_shape, same_shapes);
-  add_form(family.broadcasting, broadcast_inputs);
-  add_scalar_form(ops, family, family.with_scalar, false);
-  if (family.scalar_first) add_scalar_form(ops, family, *family.scalar_first, true);
+Value lower_cast_storage(const op::CastStorage& p, Inputs& in) {
+  if (p.stype != op::StorageType::kDefault)
+    fail(ErrorKind::kNotImplemented, "sparse storage is not supported");
+  return in[0];
 }
 
-void add_arithmetic_ops(Registry& ops) {
-  add_binary(ops, {"The sum.",
-                   [](Value x, Value y) { return x + y; },
-                   {op::elemwise_add, {"_add", "_plus", "_Plus"}},
-                   {op::broadcast_add, {"broadcast_plus"}},
-                   {op::plus_scalar, {"_PlusScalar"}}});
-  add_binary(ops, {"The difference.",
-                   [](Value x, Value y) { return x - y; },
-                   {op::elemwise_sub, {"_sub", "_minus", "_Minus"}},
-                   {op::broadcast_sub, {"broadcast_minus"}},
-                   {op::minus_scalar, {"_MinusScalar"}},
-                   {{op::rminus_scalar, {"_RMinusScalar"}}}});
-  add_binary(ops, {"The product.",
-                   [](Value x, Value y) { return x * y; },
-                   {op::elemwise_mul, {"_mul", "_Mul"}},
-                   {op::broadcast_mul},
-                   {op::mul_scalar, {"_MulScalar"}}});
-  add_binary(ops, {"The quotient; that of integers is truncated.",
-                   [](Value x, Value y) { return x / y; },
-                   {op::elemwise_div, {"_div", "_Div"}},
-                   {op::broadcast_div},
-                   {op::div_scalar, {"_DivScalar"}},
-                   {{op::rdiv_scalar, {"_RDivScalar"}}}});
-  add_binary(ops, {"The first operand to the power of the second.",
-                   [](Value x, Value y) { return ir::pow(x, y); },
-                   {op::elemwise_power, {"_Power"}},
-                   {op::broadcast_power},
-                   {op::power_scalar, {"_PowerScalar"}},
-                   {{op::rpower_scalar, {"_RPowerScalar"}}}});
-  add_binary(ops, {"The larger operand.",
-                   [](Value x, Value y) { return maximum(x, y); },
-                   {op::elemwise_maximum, {"_Maximum"}},
-                   {op::broadcast_maximum},
-                   {op::maximum_scalar, {"_MaximumScalar"}}});
-  add_binary(ops, {"The smaller operand.",
-                   [](Value x, Value y) { return minimum(x, y); },
-                   {op::elemwise_minimum, {"_Minimum"}},
-                   {op::broadcast_minimum},
-                   {op::minimum_scalar, {"_MinimumScalar"}}});
+Value lower_clip(Inputs& in) {
+  const Values limits = in.scalars(in[0].dtype());
+  return clamp(in[0], limits[0], limits[1]);
 }
 
-void add_comparison_ops(Registry& ops) {
-  const auto add = [&](BinaryFamily family) {
-    family.is_comparison = true;
-    add_binary(ops, family);
-  };
-  add({"1 where the operands are equal, else 0.",
-       [](Value x, Value y) { return ir::equal(x, y); },
-       {op::elemwise_equal, {"_Equal"}},
-       {op::broadcast_equal},
-       {op::equal_scalar, {"_EqualScalar"}}});
-  add({"1 where the operands differ, else 0.",
-       [](Value x, Value y) { return not_equal(x, y); },
-       {op::elemwise_not_equal, {"_Not_Equal"}},
-       {op::broadcast_not_equal},
-       {op::not_equal_scalar, {"_NotEqualScalar"}}});
-  add({"1 where the first operand is greater, else 0.",
-       [](Value x, Value y) { return x > y; },
-       {op::elemwise_greater, {"_Greater"}},
-       {op::broadcast_greater},
-       {op::greater_scalar, {"_GreaterScalar"}}});
-  add({"1 where the first operand is greater or equal, else 0.",
-       [](Value x, Value y) { return x >= y; },
-       {op::elemwise_greater_equal, {"_Greater_Equal"}},
-       {op::broadcast_greater_equal},
-       {op::greater_equal_scalar, {"_GreaterEqualScalar"}}});
-  add({"1 where the first operand is less, else 0.",
-       [](Value x, Value y) { return x < y; },
-       {op::elemwise_lesser, {"_Lesser"}},
-       {op::broadcast_lesser},
-       {op::lesser_scalar, {"_LesserScalar"}}});
-  add({"1 where the first operand is less or equal, else 0.",
-       [](Value x, Value y) { return x <= y; },
-       {op::elemwise_lesser_equal, {"_Lesser_Equal"}},
-       {op::broadcast_lesser_equal},
-       {op::lesser_equal_scalar, {"_LesserEqualScalar"}}});
-}
-
-void infer_cast(const op::Cast& p, Types& t) { t.unify(t.output(), p.dtype); }
-
-Values lower_clip(const op::Clip& /*p*/, Inputs& in) {
-  const Value low = in.scalar(&op::Clip::a_min, in[0].dtype());
-  return {minimum(maximum(in[0], low), in.scalar(&op::Clip::a_max, in[0].dtype()))};
-}
-
-Values lower_add_n(const op::InputCount& /*p*/, Inputs& in) {
+Value lower_add_n(Inputs& in) {
   Value total = widened(in[0]);
   for (int i = 1; i < in.size(); ++i) total = total + widened(in[i]);
-  return {cast(total, in[0].dtype())};
+  return total;
+}
+
+Value lower_smooth_l1(Inputs& in) {
+  const Value x = as_real(in[0]);
+  const Value s = square(in.scalar(&op::SmoothL1::scalar, x.dtype()));
+  return where(abs(x) <= 1 / s, s * x * x / 2, abs(x) - 0.5 / s);
+}
+
+Value lower_hard_sigmoid(const op::HardSigmoid& p, Inputs& in) {
+  const Value y = as_real(in[0]) * p.alpha + p.beta;
+  return where(y <= 0, 0, where(y >= 1, 1, y));
+}
+
+Value lower_gradient_multiplier(Inputs& in) {
+  const Value factor = in.scalar(&op::Scalar::scalar, in[0].dtype());
+  return with_gradient(in[0], {in[0]},
+                       [=](const Values&, Value, Value grad) { return Values{grad * factor}; });
+}
+
+Value lower_around(const np::Around& p, Inputs& in) {
+  if (!is_floating(in[0].dtype()) && p.decimals >= 0) return in[0];
+  const double scale = std::pow(10.0, std::abs(static_cast<double>(p.decimals)));
+  const Value x = p.decimals >= 0 ? as_real(in[0]) * scale : as_real(in[0]) / scale;
+  return p.decimals >= 0 ? round_half_even(x) / scale : round_half_even(x) * scale;
+}
+
+Value lower_nan_to_num(const np::NanToNum& p, Inputs& in) {
+  const Value x = in[0];
+  if (!is_floating(x.dtype())) return x;
+  const Value limit = where(x > 0, full_like(x, p.posinf.value_or(highest_of(x.dtype()))),
+                            p.neginf.value_or(lowest_of(x.dtype())));
+  return where(is_finite(x), x, where(is_nan(x), p.nan, limit));
+}
+
+Value lower_polyval(Inputs& in) {
+  check_rank(in[0], 1, "p");
+  const Value x = widened(in[1]);
+  Value y = zeros_like(x);
+  for (std::int64_t i = 0; i < in[0].shape()[0]; ++i) y = y * x + index_axis(widened(in[0]), 0, i);
+  return y;
 }
 
 // A vector of conditions picks whole rows.
@@ -203,45 +100,40 @@ void infer_where(Shapes& s) {
   if (s[0].rank() > 1 || s[1].rank() == 1) s.equate(0, 1);
 }
 
-void where_types(Types& t) { t.equate({1, 2, t.output()}); }
+void where_types(Types& t) { t.equate(ir::axis_range(1, t.port_count())); }
 
-Values lower_where(const NoOptions& /*p*/, Inputs& in) {
+Value lower_where(Inputs& in) {
   const Value condition = in[0].rank() == 1 ? along_axis(in[0], 0, in[1].rank()) : in[0];
-  return {where(not_equal(condition, 0), in[1], in[2])};
+  return where(not_equal(condition, 0), in[1], in[2]);
 }
 
-}  // namespace
-
-void add_elementwise_ops(Registry& ops) {
-  add_unary_ops(ops);
-  add_arithmetic_ops(ops);
-  add_comparison_ops(ops);
-  ops.add(op::cast,
-          {.aliases = {"cast"},
-           .doc = "Converts to another dtype.",
-           .params = {required(&op::Cast::dtype, "dtype", "The result's dtype.")},
-           .infer = same_shapes,
-           .types = infer_cast,
-           .lower = [](const op::Cast& p, Inputs& in) { return Values{cast(in[0], p.dtype)}; }});
-  ops.add(op::clip,
-          {.doc = "Limits each element to a range.",
-           .params = {required(&op::Clip::a_min, "a_min", "The lower limit.").at_launch(),
-                      required(&op::Clip::a_max, "a_max", "The upper limit.").at_launch()},
-           .infer = same_shapes,
-           .lower = lower_clip});
-  ops.add(op::add_n,
-          {.aliases = {"ElementWiseSum"},
-           .doc = "The sum of any number of inputs.",
-           .inputs = {"args"},
-           .count_param = "num_args",
-           .params = {required(&op::InputCount::num_args, "num_args", "The number of inputs.")},
-           .infer = same_shapes,
-           .lower = lower_add_n});
-  ops.add(op::where, {.doc = "Takes x where the condition is not zero, and y elsewhere.",
-                      .inputs = {"condition", "x", "y"},
-                      .infer = infer_where,
-                      .types = where_types,
-                      .lower = lower_where});
+void add_casts(Registry& ops) {
+  const Params dtype = {required(&Cast::dtype, "dtype", kDTypeDoc)};
+  ops.add(op::cast, {.aliases = {"cast", "_npi_cast", "_npx_cast"},
+                     .doc = "Converts to another dtype.",
+                     .params = dtype,
+                     .infer = same_shapes,
+                     .types = requested_type<Cast>,
+                     .lower = first_input});
+  ops.add(op::amp_cast, {.doc = "Converts floating-point data to another dtype.",
+                         .params = dtype,
+                         .infer = same_shapes,
+                         .types = amp_cast_type,
+                         .lower = first_input});
+  ops.add(
+      op::amp_multicast,
+      {.doc = "Converts all inputs to the widest of their dtypes.",
+       .list_inputs = [](const AmpMulticast& p) { return numbered_inputs("data_", p.num_outputs); },
+       .outputs =
+           [](const AmpMulticast& p) {
+             return p.num_outputs == 1 ? Outputs(1) : numbered_outputs(p.num_outputs);
+           },
+       .params = {required(&AmpMulticast::num_outputs, "num_outputs", kCountDoc).at_least(1),
+                  param(&AmpMulticast::cast_narrow, "cast_narrow",
+                        "Take the narrowest dtype instead.")},
+       .infer = paired_shapes,
+       .types = multicast_types,
+       .lower = [](Inputs& in) { return in.values(); }});
   ops.add(op::copy_to,
           {.aliases = {"_npi_copyto"},
            .doc = "A copy, converted to the dtype of the output array if there is one.",
@@ -250,7 +142,135 @@ void add_elementwise_ops(Registry& ops) {
                [](Types& t) {
                  if (t[t.output()] == DType::kUnknown) t.unify(t.output(), t[0]);
                },
-           .lower = [](Inputs& in) { return in[0]; }});
+           .lower = first_input});
+  ops.add(op::cast_storage,
+          {.aliases = {"_sparse_cast_storage"},
+           .doc = "A copy in a given storage type, which must be 'default'.",
+           .params = {required(&op::CastStorage::stype, "stype", "The storage type.")
+                          .one_of({"csr", "default", "row_sparse"})},
+           .infer = same_shapes,
+           .lower = lower_cast_storage});
+  ops.add(op::identity_with_attr_like_rhs,
+          {.doc = "A copy of lhs, whose shape and dtype rhs shares.",
+           .inputs = {"lhs", "rhs"},
+           .infer = same_shapes,
+           .lower = first_input});
+}
+
+void add_choices(Registry& ops) {
+  constexpr std::string_view kDoc = "Takes x where the condition is not zero, and y elsewhere.";
+  const Params number = {
+      param(&np::WhereScalar::scalar, "scalar", "The number in the place of the missing input.")
+          .at_launch()};
+  ops.add(op::where, {.aliases = {"_sparse_where"},
+                      .doc = kDoc,
+                      .inputs = {"condition", "x", "y"},
+                      .infer = infer_where,
+                      .types = where_types,
+                      .lower = lower_where});
+  ops.add(np::where,
+          {.doc = kDoc,
+           .inputs = {"condition", "x", "y"},
+           .types = where_types,
+           .lower = [](Inputs& in) { return where(not_equal(in[0], 0), in[1], in[2]); }});
+  // MXNet names these inputs after the number, not after the array.
+  ops.add(np::where_lscalar,
+          {.doc = "Takes a number where the condition is not zero, and the array elsewhere.",
+           .inputs = {"condition", "x"},
+           .params = number,
+           .types = where_types,
+           .lower = [](Inputs& in) {
+             return where(not_equal(in[0], 0), in.scalars(in[1].dtype())[0], in[1]);
+           }});
+  ops.add(np::where_rscalar,
+          {.doc = "Takes the array where the condition is not zero, and a number elsewhere.",
+           .inputs = {"condition", "y"},
+           .params = number,
+           .types = where_types,
+           .lower = [](Inputs& in) {
+             return where(not_equal(in[0], 0), in[1], in.scalars(in[1].dtype())[0]);
+           }});
+  ops.add(np::where_scalar2,
+          {.doc = kDoc,
+           .inputs = {"condition"},
+           .params = {param(&np::WhereScalars::x, "x", "One number.").at_launch(),
+                      param(&np::WhereScalars::y, "y", "The other.").at_launch()},
+           .infer = same_shapes,
+           .types = fixed_type<DType::kFloat32>,
+           .lower = [](Inputs& in) {
+             const Values numbers = in.scalars(DType::kFloat32);
+             return where(not_equal(in[0], 0), numbers[0], numbers[1]);
+           }});
+}
+
+void add_formulas(Registry& ops) {
+  ops.add(op::smooth_l1,
+          {.aliases = {"_npx_smooth_l1"},
+           .doc = "Quadratic within 1 / scalar^2 of 0, then linear.",
+           .params =
+               {param(&op::SmoothL1::scalar, "scalar", "Sets where the pieces meet.").at_launch()},
+           .infer = same_shapes,
+           .lower = lower_smooth_l1});
+  ops.add(op::hard_sigmoid, {.doc = "alpha * x + beta, limited to the range from 0 to 1.",
+                             .params = {param(&op::HardSigmoid::alpha, "alpha", "The slope."),
+                                        param(&op::HardSigmoid::beta, "beta", "The value at 0.")},
+                             .infer = same_shapes,
+                             .lower = lower_hard_sigmoid});
+  ops.add(op::quadratic, {.doc = "a * x^2 + b * x + c.",
+                          .params = {param(&op::Quadratic::a, "a", "The factor of x^2."),
+                                     param(&op::Quadratic::b, "b", "The factor of x."),
+                                     param(&op::Quadratic::c, "c", "The constant term.")},
+                          .infer = same_shapes,
+                          .lower = [](const op::Quadratic& p, Inputs& in) {
+                            return (as_real(in[0]) * p.a + p.b) * as_real(in[0]) + p.c;
+                          }});
+  ops.add(np::around, {.doc = "Rounds to some decimals, and halves to the even neighbour.",
+                       .inputs = {"x"},
+                       .params = {param(&np::Around::decimals, "decimals",
+                                        "The places after the point, or before it if negative.")},
+                       .infer = same_shapes,
+                       .lower = lower_around});
+  ops.add(np::nan_to_num, {.doc = "Replaces NaN and the infinities by numbers.",
+                           .params = {param(&np::NanToNum::copy, "copy", kNoEffect),
+                                      param(&np::NanToNum::nan, "nan", "For NaN."),
+                                      param(&np::NanToNum::posinf, "posinf",
+                                            "For infinity; by default the largest number."),
+                                      param(&np::NanToNum::neginf, "neginf",
+                                            "For minus infinity; by default the lowest number.")},
+                           .infer = same_shapes,
+                           .lower = lower_nan_to_num});
+  ops.add(np::polyval,
+          {.doc = "The polynomial with coefficients p, the highest power's first, at each x.",
+           .inputs = {"p", "x"},
+           .lower = lower_polyval});
+}
+
+}  // namespace
+
+void add_elementwise_ops(Registry& ops) {
+  add_casts(ops);
+  add_choices(ops);
+  add_formulas(ops);
+  ops.add(op::clip,
+          {.aliases = {"_npi_clip", "_sparse_clip"},
+           .doc = "Limits each element to a range.",
+           .params = {required(&op::Clip::a_min, "a_min", "The lower limit.").at_launch(),
+                      required(&op::Clip::a_max, "a_max", "The upper limit.").at_launch()},
+           .infer = same_shapes,
+           .lower = lower_clip});
+  ops.add(op::add_n, {.aliases = {"ElementWiseSum", "_sparse_ElementWiseSum", "_sparse_add_n"},
+                      .doc = "The sum of any number of inputs.",
+                      .inputs = {"args"},
+                      .count_param = "num_args",
+                      .params = {required(&op::InputCount::num_args, "num_args", kCountDoc)},
+                      .infer = same_shapes,
+                      .lower = lower_add_n});
+  ops.add(op::gradient_multiplier,
+          {.doc = "A copy that scales the gradient on its way back.",
+           .params = {param(&op::Scalar::scalar, "scalar", "The gradient's factor.").at_launch(),
+                      param(&op::Scalar::is_int, "is_int", kNoEffect)},
+           .infer = same_shapes,
+           .lower = lower_gradient_multiplier});
 }
 
 }  // namespace emmex::ops

@@ -58,13 +58,7 @@ void embedding_types(const Embedding& p, Types& t) {
   t.unify(t.output(), p.dtype);
 }
 
-Values lower_embedding(const Embedding& p, Inputs& in) {
-  const auto rule = [](const Values&, Value, Value) -> Values {
-    fail(ErrorKind::kNotImplemented, "Embedding: sparse_grad is not supported");
-  };
-  const Value rows = take(in[1], in[0], 0);
-  return {p.sparse_grad ? with_gradient(rows, {in[1]}, rule) : rows};
-}
+Value lower_embedding(Inputs& in) { return take(in[1], in[0], 0); }
 
 void add_embedding(Registry& ops, op::Function<Embedding> name, Names aliases) {
   ops.add(name,
@@ -121,14 +115,15 @@ void infer_onehot_encode(Shapes& s) {
 void add_indexing_ops(Registry& ops) {
   constexpr std::string_view kModeDoc = "What becomes of an index that is out of range.";
   ops.add(op::take,
-          {.doc = "Takes whole slices along an axis, one for each index.",
+          {.aliases = {"_npi_take"},
+           .doc = "Takes whole slices along an axis, one for each index.",
            .inputs = {"a", "indices"},
            .params = {param(&Take::axis, "axis", "The axis."),
                       param(&Take::mode, "mode", kModeDoc).one_of({"clip", "wrap", "raise"})},
            .types = free_second_type,
            .lower = lower_take});
   ops.add(op::pick,
-          {.aliases = {"choose_element_0index"},
+          {.aliases = {"choose_element_0index", "_npx_pick"},
            .doc = "Takes one element along an axis for each position along the others.",
            .inputs = {"data", "index"},
            .params = {param(&Pick::axis, "axis", "The axis."),

@@ -1,15 +1,14 @@
-// Operators that reorder, join or repeat elements.
+// Operators that reorder or repeat elements.
 
 #include "emmex/ops/layout.h"
 
 #include <algorithm>
 
+#include "base/numpy_mode.h"
 #include "ops/registry.h"
 
 namespace emmex::ops {
 namespace {
-
-using op::Concat;
 
 ir::Axes permutation(const op::Transpose& p, const Shape& shape) {
   if (p.axes.rank() > 0 && p.axes.rank() != shape.rank()) {
@@ -38,42 +37,19 @@ Values lower_permuted(const P& p, Inputs& in) {
   return {transpose(in[0], permutation(p, in[0].shape()))};
 }
 
-void infer_concat(const Concat& p, Shapes& s) {
-  Shape common = Shape::unknown();
-  for (int port = 0; port < s.port_count(); ++port) {
-    if (!s[port].has_rank()) continue;
-    s.unify(port, common);
-    common = s[port].with(checked_axis(p.dim, s[port]), kUnknownExtent);
-  }
-  if (!common.has_rank()) return;
-  const int axis = checked_axis(p.dim, common);
-  std::int64_t total = 0;
-  ir::Axes open;
-  for (int port = 0; port < s.port_count(); ++port) s.unify(port, common);
-  for (int port = 0; port < s.input_count(); ++port) {
-    if (s[port][axis] < 0) open.push_back(port);
-    total += std::max<std::int64_t>(s[port][axis], 0);
-  }
-  if (open.empty()) s.unify(s.output(), common.with(axis, total));
-  const std::int64_t rest = s[s.output()][axis] - total;
-  if (open.size() == 1 && rest > 0) s.unify(open[0], common.with(axis, rest));
-}
-
-Values lower_concat(const Concat& p, Inputs& in) {
-  return {concatenate(in.values(), checked_axis(p.dim, in[0].shape()))};
-}
-
 Values lower_broadcast_to(const op::BroadcastTo& p, Inputs& in) {
   if (p.shape.rank() != in[0].rank())
     fail("shape {} must have as many axes as data {}", p.shape, in[0].shape());
   Shape shape = p.shape;
   for (int axis = 0; axis < shape.rank(); ++axis) {
-    if (shape[axis] <= 0) shape[axis] = in[0].shape()[axis];
+    if (shape[axis] < 0 || (shape[axis] == 0 && !has_numpy_shapes()))
+      shape[axis] = in[0].shape()[axis];
   }
   return {broadcast_to(in[0], shape)};
 }
 
 Values lower_tile(const op::Tile& p, Inputs& in) {
+  if (p.reps.size() == 0 && !has_numpy_shapes()) fail("reps is {}, but must not hold 0", p.reps);
   Value x = reshape(
       in[0],
       Shape::filled(std::max(p.reps.rank() - in[0].rank(), 0), 1).followed_by(in[0].shape()));
@@ -90,6 +66,59 @@ Values lower_repeat(const op::Repeat& p, Inputs& in) {
   return {repeat(x, axis, p.repeats)};
 }
 
+Value lower_broadcast_axis(const op::BroadcastAxis& p, Inputs& in) {
+  if (p.axis.rank() != p.size.rank())
+    fail("axis {} and size {} must be equally long", p.axis, p.size);
+  Shape shape = in[0].shape();
+  for (int i = 0; const int axis : distinct_axes(p.axis, shape)) shape[axis] = p.size[i++];
+  return broadcast_to(in[0], shape);
+}
+
+void infer_broadcast_like(const op::BroadcastLike& p, Shapes& s) {
+  if (!s[0].has_rank() || !s[1].has_rank()) return;
+  if (!p.lhs_axes && !p.rhs_axes) {
+    if (s[0].rank() != s[1].rank()) fail("lhs {} and rhs {} must have one rank", s[0], s[1]);
+    return s.unify(s.output(), s[1]);
+  }
+  if (!p.lhs_axes || !p.rhs_axes || p.lhs_axes->rank() != p.rhs_axes->rank() ||
+      p.lhs_axes->rank() == 0) {
+    fail("lhs_axes and rhs_axes must name equally many axes, and at least one");
+  }
+  Shape shape = s[0];
+  for (int i = 0; const std::int64_t axis : *p.lhs_axes)
+    shape[checked_axis(axis, s[0])] = s[1][checked_axis((*p.rhs_axes)[i++], s[1])];
+  s.unify(s.output(), shape);
+}
+
+Value lower_reverse(const op::Reverse& p, Inputs& in) {
+  Value x = in[0];
+  for (const int axis : distinct_axes(p.axis, x.shape())) x = flip(x, axis);
+  return x;
+}
+
+Value lower_depth_to_space(const op::Blocks& p, Inputs& in) {
+  check_rank(in[0], 4, "data");
+  const Shape& s = in[0].shape();
+  const std::int64_t side = p.block_size;
+  const std::int64_t area = Shape{side, side}.size();
+  if (s[1] % area != 0 || s[1] == 0)
+    fail("the channels of data {} must fill blocks of {} by {}", s, side, side);
+  const Value blocks = reshape(in[0], {s[0], side, side, s[1] / area, s[2], s[3]});
+  return reshape(transpose(blocks, {0, 3, 4, 1, 5, 2}),
+                 {s[0], s[1] / area, s[2] * side, s[3] * side});
+}
+
+Value lower_space_to_depth(const op::Blocks& p, Inputs& in) {
+  check_rank(in[0], 4, "data");
+  const Shape& s = in[0].shape();
+  const std::int64_t side = p.block_size;
+  if (s[2] % side != 0 || s[3] % side != 0)
+    fail("blocks of {} by {} don't tile data {}", side, side, s);
+  const Value blocks = reshape(in[0], {s[0], s[1], s[2] / side, side, s[3] / side, side});
+  return reshape(transpose(blocks, {0, 3, 5, 1, 2, 4}),
+                 {s[0], Shape{s[1], side, side}.size(), s[2] / side, s[3] / side});
+}
+
 }  // namespace
 
 void add_layout_ops(Registry& ops) {
@@ -98,27 +127,21 @@ void add_layout_ops(Registry& ops) {
            .params = {param(&op::Transpose::axes, "axes", "The new order; reversed by default.")},
            .infer = infer_permuted<op::Transpose>,
            .lower = lower_permuted<op::Transpose>});
-  ops.add(op::swap_axes, {.aliases = {"swapaxes"},
+  ops.add(op::swap_axes, {.aliases = {"swapaxes", "_npi_swapaxes"},
                           .doc = "Exchanges two axes.",
                           .params = {param(&op::SwapAxis::dim1, "dim1", "One axis."),
                                      param(&op::SwapAxis::dim2, "dim2", "The other axis.")},
                           .infer = infer_permuted<op::SwapAxis>,
                           .lower = lower_permuted<op::SwapAxis>});
-  ops.add(op::concat, {.aliases = {"concat"},
-                       .doc = "Joins the inputs along an axis.",
-                       .count_param = "num_args",
-                       .params = {required(&Concat::num_args, "num_args", "The number of inputs."),
-                                  param(&Concat::dim, "dim", "The axis.")},
-                       .infer = infer_concat,
-                       .lower = lower_concat});
   ops.add(op::broadcast_to, {.doc = "Repeats axes of extent 1.",
                              .params = {param(&op::BroadcastTo::shape, "shape",
                                               "The result's shape; 0 keeps an extent.")},
                              .lower = lower_broadcast_to});
   ops.add(op::tile,
-          {.doc = "Repeats the whole array.",
+          {.aliases = {"_npi_tile"},
+           .doc = "Repeats the whole array.",
            .params = {required(&op::Tile::reps, "reps", "The copies along each of the last axes.")
-                          .at_least(1)},
+                          .at_least(0)},
            .lower = lower_tile});
   ops.add(
       op::repeat,
@@ -128,6 +151,35 @@ void add_layout_ops(Registry& ops) {
            {required(&op::Repeat::repeats, "repeats", "The copies of each element.").at_least(0),
             param(&op::Repeat::axis, "axis", "The axis; by default that of the flattened array.")},
        .lower = lower_repeat});
+  ops.add(op::broadcast_axis,
+          {.aliases = {"broadcast_axes"},
+           .doc = "Repeats the given axes, which have extent 1.",
+           .params = {param(&op::BroadcastAxis::axis, "axis", "The axes."),
+                      param(&op::BroadcastAxis::size, "size", "Their new extents.").at_least(0)},
+           .lower = lower_broadcast_axis});
+  ops.add(op::broadcast_like,
+          {.doc = "Repeats axes of extent 1, up to another array's extents.",
+           .inputs = {"lhs", "rhs"},
+           .params = {param(&op::BroadcastLike::lhs_axes, "lhs_axes",
+                            "The axes to repeat; all by default."),
+                      param(&op::BroadcastLike::rhs_axes, "rhs_axes",
+                            "The axes whose extents they get.")},
+           .infer = infer_broadcast_like,
+           .types = free_second_type,
+           .lower = [](Inputs& in) { return broadcast_to(in[0], in.output_shape()); }});
+  ops.add(op::reverse, {.aliases = {"flip"},
+                        .doc = "Reverses the elements along some axes.",
+                        .params = {required(&op::Reverse::axis, "axis", "The axes.")},
+                        .infer = same_shapes,
+                        .lower = lower_reverse});
+  const Params block = {
+      required(&op::Blocks::block_size, "block_size", "The side of a block.").at_least(1)};
+  ops.add(op::depth_to_space, {.doc = "Spreads the channels of each pixel over a block of pixels.",
+                               .params = block,
+                               .lower = lower_depth_to_space});
+  ops.add(op::space_to_depth, {.doc = "Gathers each block of pixels into the channels of one.",
+                               .params = block,
+                               .lower = lower_space_to_depth});
 }
 
 }  // namespace emmex::ops

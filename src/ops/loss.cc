@@ -88,7 +88,8 @@ void add_regression(Registry& ops, op::Function<RegressionOutput> name, std::str
     return Values{starting_gradient(predict(in[0]), in.values(), rule)};
   };
   ops.add(name,
-          {.doc = doc,
+          {.aliases = {text("_sparse_{}", name.op())},
+           .doc = doc,
            .inputs = {"data", label("label")},
            .params = {param(&RegressionOutput::grad_scale, "grad_scale", "Scales the gradient.")},
            .infer = infer_regression,
@@ -151,6 +152,69 @@ void add_softmax_output(Registry& ops) {
        .lower = lower_softmax_output});
 }
 
+void infer_svm(Shapes& s) {
+  shape_of_data(s);
+  if (s[0].has_rank()) s.unify(1, at_least_vector(s[0].without(checked_axis(-1, s[0]))));
+}
+
+// Each class is set against all others.
+Value lower_svm(const op::SVMOutput& p, Inputs& in) {
+  const auto rule = [p](const Values& operands, Value result, Value /*arriving*/) {
+    const Value scores = widened(result);
+    const int last = scores.rank() - 1;
+    const Value classes = reshape(cast(operands[1], DType::kInt64), scores.shape().with(last, 1));
+    const Value side =
+        where(ir::equal(positions(scores.graph(), scores.shape(), last, DType::kInt64), classes),
+              full_like(scores, 1), -1);
+    const Value shortfall = relu(p.margin - side * scores);
+    return Values{cast(
+        -p.regularization_coefficient * side * (p.use_linear ? sign(shortfall) : 2 * shortfall),
+        result.dtype())};
+  };
+  return starting_gradient(in[0], in.values(), rule);
+}
+
+void infer_sparseness(Shapes& s) {
+  shape_of_data(s);
+  if (s[0].has_rank()) s.unify(1, {s.with_rank(0, 2)[1]});
+}
+
+Value lower_sparseness(const op::SparsenessPenalty& p, Inputs& in) {
+  const Value average =
+      stop_gradient(p.momentum * in[1] + (1 - p.momentum) * flat(mean(in[0], {0})));
+  if (in.training()) in.update(1, average);
+  return with_gradient(in[0], {in[0]}, [=](const Values&, Value, Value grad) {
+    return Values{grad + p.penalty * ((1 - p.sparseness_target) / (1 - average) -
+                                      p.sparseness_target / average)};
+  });
+}
+
+void add_hinge_and_penalty(Registry& ops) {
+  using Penalty = op::SparsenessPenalty;
+  ops.add(op::svm_output,
+          {.doc = "Gives the data, and sends back the gradient of the hinge loss.",
+           .inputs = {"data", label("label")},
+           .params = {param(&op::SVMOutput::margin, "margin",
+                            "The score that each class should clear."),
+                      param(&op::SVMOutput::regularization_coefficient,
+                            "regularization_coefficient", "Scales the gradient."),
+                      param(&op::SVMOutput::use_linear, "use_linear", "Don't square the loss.")},
+           .infer = infer_svm,
+           .types = label_types,
+           .lower = lower_svm});
+  ops.add(op::identity_attach_kl_sparse_reg,
+          {.doc = "Gives the data, and adds a penalty on its mean activation to the gradient.",
+           .inputs = {"data", state("moving_avg", R"(["zero", {}])")},
+           .params = {param(&Penalty::sparseness_target, "sparseness_target",
+                            "The mean activation to aim at."),
+                      param(&Penalty::penalty, "penalty", "The penalty's weight."),
+                      param(&Penalty::momentum, "momentum",
+                            "The share of the moving average that a step keeps.")},
+           .infer = infer_sparseness,
+           .types = floating_types,
+           .lower = lower_sparseness});
+}
+
 }  // namespace
 
 void add_loss_ops(Registry& ops) {
@@ -179,6 +243,11 @@ void add_loss_ops(Registry& ops) {
            .infer = infer_cross_entropy,
            .types = label_types,
            .lower = lower_cross_entropy});
+  add_hinge_and_penalty(ops);
+  ops.add(op::plain_make_loss, {.aliases = {"_sparse_make_loss"},
+                                .doc = "Gives the data, and treats its sum as the loss.",
+                                .infer = same_shapes,
+                                .lower = [](Inputs& in) { return lower_make_loss({}, in); }});
 }
 
 }  // namespace emmex::ops

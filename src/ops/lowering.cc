@@ -1,5 +1,6 @@
 #include "ops/lowering.h"
 
+#include <algorithm>
 #include <numbers>
 
 #include "base/error.h"
@@ -84,6 +85,12 @@ ir::Value Inputs::scalar_at(std::ptrdiff_t offset_bytes, DType dtype, int item) 
   }
   expect(false, "a scalar is declared at_launch");
   return {};
+}
+
+ir::Value Inputs::scalar(std::string_view name, DType dtype, int item) {
+  const auto found = std::ranges::find(call_.op->params, name, &Param::name);
+  expect(found != call_.op->params.end(), "a lowering names a parameter of its operator");
+  return scalar_at(found->offset_bytes, dtype, item);
 }
 
 ir::Values Inputs::scalars(DType dtype) {

@@ -72,6 +72,8 @@ class Inputs {
   ir::Value scalar(T Options::* member, DType dtype, int item = 0) {
     return scalar_at(offset_of(member), dtype, item);
   }
+  /// The same by the parameter's name, for a lowering that serves several options structs.
+  ir::Value scalar(std::string_view name, DType dtype, int item = 0);
   /// All of those that aren't None, in the order of their declaration.
   ir::Values scalars(DType dtype);
   /// Uniform on [0, 1), in float64 for that dtype and else in float32.

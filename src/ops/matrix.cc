@@ -26,12 +26,6 @@ Values lower_dense(const Dense& p, Inputs& in) {
   return {reshape(p.no_bias ? y : y + along_axis(in[2], 1, 2), result)};
 }
 
-void check_dense_result(const Dot& p) {
-  if (p.forward_stype.value_or(op::StorageType::kDefault) != op::StorageType::kDefault) {
-    fail(ErrorKind::kNotImplemented, "a sparse forward_stype is not supported");
-  }
-}
-
 struct Factor {
   /// The axes that stay, by the axis that is summed over.
   Value matrix;
@@ -46,7 +40,6 @@ Factor factor_of(Value x, bool sums_first_axis) {
 }
 
 Values lower_dot(const Dot& p, Inputs& in) {
-  check_dense_result(p);
   const Factor a = factor_of(in[0], p.transpose_a);
   const Factor b = factor_of(in[1], !p.transpose_b);
   if (a.matrix.shape()[1] != b.matrix.shape()[1]) {
@@ -58,7 +51,6 @@ Values lower_dot(const Dot& p, Inputs& in) {
 }
 
 Values lower_batch_dot(const Dot& p, Inputs& in) {
-  check_dense_result(p);
   if (in[0].rank() < 3 || in[1].rank() < 3) {
     fail("lhs {} and rhs {} must have at least 3 axes", in[0].shape(), in[1].shape());
   }
@@ -66,10 +58,11 @@ Values lower_batch_dot(const Dot& p, Inputs& in) {
                  p.transpose_b ? swap_last_axes(in[1]) : in[1])};
 }
 
-void add_product(Registry& ops, op::Function<Dot> name, std::string_view doc,
+void add_product(Registry& ops, op::Function<Dot> name, const char* alias, std::string_view doc,
                  Values (*lower)(const Dot&, Inputs&)) {
   ops.add(name,
-          {.doc = doc,
+          {.aliases = {alias},
+           .doc = doc,
            .inputs = {"lhs", "rhs"},
            .params = {param(&Dot::transpose_a, "transpose_a", "Transpose lhs first."),
                       param(&Dot::transpose_b, "transpose_b", "Transpose rhs first."),
@@ -81,13 +74,14 @@ void add_product(Registry& ops, op::Function<Dot> name, std::string_view doc,
 }  // namespace
 
 void add_matrix_ops(Registry& ops) {
-  add_product(ops, op::dot, "Sums products over the last axis of lhs and the first of rhs.",
-              lower_dot);
-  add_product(ops, op::batch_dot, "Multiplies the matrices in the last two axes, pair by pair.",
-              lower_batch_dot);
+  add_product(ops, op::dot, "_sparse_dot",
+              "Sums products over the last axis of lhs and the first of rhs.", lower_dot);
+  add_product(ops, op::batch_dot, "_npx_batch_dot",
+              "Multiplies the matrices in the last two axes, pair by pair.", lower_batch_dot);
   ops.add(
       op::fully_connected,
-      {.doc = "Multiplies data by the transposed weight and adds the bias.",
+      {.aliases = {"_npx_fully_connected", "_sparse_FullyConnected"},
+       .doc = "Multiplies data by the transposed weight and adds the bias.",
        .inputs = {"data", weight("weight"), unless(&Dense::no_bias, weight("bias"))},
        .params = {required(&Dense::num_hidden, "num_hidden", "Width of the output.").at_least(1),
                   param(&Dense::no_bias, "no_bias", "Leave the bias input out."),

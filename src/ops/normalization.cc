@@ -5,57 +5,10 @@
 namespace emmex::ops {
 namespace {
 
-using op::BatchNorm;
+using op::GroupNorm;
 using op::L2Normalization;
 using op::LayerNorm;
 using op::LRN;
-
-constexpr int kMovingMean = 3;
-constexpr int kMovingVariance = 4;
-
-std::vector<Output> batch_norm_outputs(const BatchNorm& p) {
-  return {{"output"}, {"mean", !p.output_mean_var}, {"var", !p.output_mean_var}};
-}
-
-void infer_batch_norm(const BatchNorm& p, Shapes& s) {
-  shape_of_data(s);
-  if (!s[0].has_rank()) return;
-  const Shape channels = {s[0][checked_axis(p.axis, s[0])]};
-  for (const int port : ir::other_axes(s.port_count(), {0, s.output()})) s.unify(port, channels);
-}
-
-// Data of 16 bits has its parameters and statistics in float32.
-void batch_norm_types(Types& t) {
-  t.equate({0, t.output()});
-  if (t[0] == DType::kUnknown) return;
-  check_floating(t, 0);
-  const DType dtype = size_of(t[0]) == 2 ? DType::kFloat32 : t[0];
-  for (const int port : ir::other_axes(t.port_count(), {0, t.output()})) t.unify(port, dtype);
-}
-
-// MXNet's `var` output is one over the standard deviation.
-Values lower_batch_norm(const BatchNorm& p, Inputs& in) {
-  const Value x = widened(in[0]);
-  const int axis = checked_axis(p.axis, x.shape());
-  const auto spread = [&](Value vector) { return along_axis(vector, axis, x.rank()); };
-  const Value gamma = p.fix_gamma ? full_like(in[1], 1) : in[1];
-  if (!in.training() || p.use_global_stats) {
-    const Value mean = stop_gradient(in[kMovingMean]);
-    const Value inverse_deviation = 1 / sqrt(stop_gradient(in[kMovingVariance]) + p.eps);
-    const Value scale = gamma * inverse_deviation;
-    return {cast(x * spread(scale) + spread(in[2] - mean * scale), in[0].dtype()), mean,
-            inverse_deviation};
-  }
-  const Values results = x.graph().add_node(ir::Normalize{ir::other_axes(x.rank(), {axis}), p.eps},
-                                            {x, spread(gamma), spread(in[2])});
-  const Value mean = reshape(results[1], gamma.shape());
-  const Value variance = reshape(results[2], gamma.shape());
-  if (x.shape().size() > 0) {
-    in.update(kMovingMean, in[kMovingMean] * p.momentum + mean * (1 - p.momentum));
-    in.update(kMovingVariance, in[kMovingVariance] * p.momentum + variance * (1 - p.momentum));
-  }
-  return {cast(results[0], in[0].dtype()), mean, 1 / sqrt(variance + p.eps)};
-}
 
 std::vector<Output> layer_norm_outputs(const LayerNorm& p) {
   return {{"output"}, {"mean", !p.output_mean_var}, {"std", !p.output_mean_var}};
@@ -101,38 +54,39 @@ Values lower_lrn(const LRN& p, Inputs& in) {
   return {cast(x * ir::pow(base, -p.beta), in[0].dtype())};
 }
 
-void add_batch_norm(Registry& ops) {
-  ops.add(
-      op::batch_norm,
-      {.doc = "Normalises each channel: by the batch in training, else by the moving statistics.",
-       .inputs = {"data", weight("gamma"), weight("beta"), state("moving_mean", R"(["zero", {}])"),
-                  state("moving_var", R"(["one", {}])")},
-       .outputs = batch_norm_outputs,
-       .params = {param(&BatchNorm::eps, "eps", "Added to the variance."),
-                  param(&BatchNorm::momentum, "momentum",
-                        "The share of the moving statistics that a step keeps."),
-                  param(&BatchNorm::fix_gamma, "fix_gamma", "Count gamma as 1, whatever it holds."),
-                  param(&BatchNorm::use_global_stats, "use_global_stats",
-                        "Use the moving statistics in training too."),
-                  param(&BatchNorm::output_mean_var, "output_mean_var",
-                        "Also give the mean and one over the deviation."),
-                  param(&BatchNorm::axis, "axis", "The channels' axis."),
-                  param(&BatchNorm::cudnn_off, "cudnn_off", kNoEffect),
-                  param(&BatchNorm::min_calib_range, "min_calib_range",
-                        "Matters only to quantization."),
-                  param(&BatchNorm::max_calib_range, "max_calib_range",
-                        "Matters only to quantization.")},
-       .infer = infer_batch_norm,
-       .types = batch_norm_types,
-       .lower = lower_batch_norm});
+// Each group of channels is normalised by itself, and has its own gamma and beta.
+Values normalized_groups(const Inputs& in, double epsilon) {
+  const Shape& shape = in[0].shape();
+  const Shape groups = {shape[0], in[1].shape()[0]};
+  const Value x =
+      reshape(widened(in[0]),
+              groups.followed_by({groups[1] > 0 ? shape.without(0).size() / groups[1] : 0}));
+  const Values results =
+      in.graph().add_node(ir::Normalize{{2}, epsilon},
+                          {x, along_axis(widened(in[1]), 1, 3), along_axis(widened(in[2]), 1, 3)});
+  return {reshape(results[0], shape), reshape(results[1], groups),
+          reshape(sqrt(results[2] + epsilon), groups)};
+}
+
+// Without a count, each channel is a group.
+void infer_groups(std::optional<std::int64_t> count, Shapes& s) {
+  shape_of_data(s);
+  if (!s[0].has_rank()) return;
+  if (s[0].rank() < 3) fail("data is {}, but needs a batch, channels and positions", s[0]);
+  if (count && s[0][1] > 0 && s[0][1] % *count != 0)
+    fail("num_groups={} must divide the {} channels", *count, s[0][1]);
+  for (const int i : {1, 2}) {
+    s.unify(i, {count.value_or(s[0][1])});
+    s.unify(s.output(i), {s[0][0], count.value_or(s[0][1])});
+  }
 }
 
 }  // namespace
 
 void add_normalization_ops(Registry& ops) {
-  add_batch_norm(ops);
   ops.add(op::layer_norm,
-          {.doc = "Normalises along one axis, then scales by gamma and shifts by beta.",
+          {.aliases = {"_npx_layer_norm"},
+           .doc = "Normalises along one axis, then scales by gamma and shifts by beta.",
            .inputs = {"data", weight("gamma"), weight("beta")},
            .outputs = layer_norm_outputs,
            .params = {param(&LayerNorm::axis, "axis", "The axis to normalise."),
@@ -166,6 +120,30 @@ void add_normalization_ops(Registry& ops) {
        .infer = same_shapes,
        .types = floating_types,
        .lower = lower_lrn});
+  ops.add(op::instance_norm,
+          {.doc = "Normalises each channel of each item, then scales by gamma and shifts by beta.",
+           .inputs = {"data", weight("gamma"), weight("beta")},
+           .outputs = [] { return Outputs{{"output"}, {"mean", true}, {"var", true}}; },
+           .params = {param(&op::InstanceNorm::eps, "eps", "Added to the variance.")},
+           .infer = [](Shapes& s) { infer_groups(std::nullopt, s); },
+           .types = floating_types,
+           .lower = [](const op::InstanceNorm& p,
+                       Inputs& in) { return normalized_groups(in, p.eps)[0]; }});
+  ops.add(
+      op::group_norm,
+      {.doc = "Normalises each group of channels of each item, then scales and shifts each group.",
+       .inputs = {"data", weight("gamma"), weight("beta")},
+       .outputs =
+           [](const GroupNorm& p) {
+             return Outputs{{"output"}, {"mean", !p.output_mean_var}, {"std", !p.output_mean_var}};
+           },
+       .params = {param(&GroupNorm::num_groups, "num_groups", "The number of groups.").at_least(1),
+                  param(&GroupNorm::eps, "eps", "Added to the variance."),
+                  param(&GroupNorm::output_mean_var, "output_mean_var",
+                        "Also give the mean and the deviation.")},
+       .infer = [](const GroupNorm& p, Shapes& s) { infer_groups(p.num_groups, s); },
+       .types = floating_types,
+       .lower = [](const GroupNorm& p, Inputs& in) { return normalized_groups(in, p.eps); }});
 }
 
 }  // namespace emmex::ops

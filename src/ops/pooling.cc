@@ -92,11 +92,33 @@ Values lower_pooling(const Pooling& p, Inputs& in) {
   return {order.restored(cast(pooled(p, order.channels_first(in[0])), in[0].dtype()))};
 }
 
+Pooling summing_or_maximum(const op::PoolingV1& p) {
+  return {.kernel = p.kernel,
+          .pool_type = p.pool_type == op::PoolTypeV1::kMax ? PoolType::kMax : PoolType::kSum,
+          .global_pool = p.global_pool,
+          .pooling_convention = p.pooling_convention == op::PoolingConventionV1::kFull
+                                    ? PoolingConvention::kFull
+                                    : PoolingConvention::kValid,
+          .stride = p.stride,
+          .pad = p.pad};
+}
+
+// The padding counts as zeros in a maximum too, and an average always divides by the whole window.
+Value lower_pooling_v1(const op::PoolingV1& p, Inputs& in) {
+  Pooling general = summing_or_maximum(p);
+  const ir::Window window = window_for(general, in[0].shape());
+  const Shape padding = Shape{0, 0}.followed_by(window.pad_begin);
+  general.pad = {};
+  const Value y = pooled(general, pad(in[0], padding, padding));
+  return p.pool_type == op::PoolTypeV1::kAvg ? y / static_cast<double>(window.size.size()) : y;
+}
+
 }  // namespace
 
 void add_pooling_ops(Registry& ops) {
   ops.add(op::pooling,
-          {.doc = "Reduces each position of a sliding window, channel by channel.",
+          {.aliases = {"_npx_pooling"},
+           .doc = "Reduces each position of a sliding window, channel by channel.",
            .params =
                {param(&Pooling::kernel, "kernel", "The window's extents.").at_least(0),
                 param(&Pooling::pool_type, "pool_type", "The reduction.")
@@ -114,6 +136,20 @@ void add_pooling_ops(Registry& ops) {
                 layout_param(&Pooling::layout)},
            .infer = infer_pooling,
            .lower = lower_pooling});
+  using V1 = op::PoolingV1;
+  ops.add(op::pooling_v1,
+          {.doc = "The Pooling of old models, whose padding counts as zeros.",
+           .params =
+               {param(&V1::kernel, "kernel", "The window's extents.").at_least(0),
+                param(&V1::pool_type, "pool_type", "The reduction.").one_of({"avg", "max", "sum"}),
+                param(&V1::global_pool, "global_pool", "Use one window over the whole input."),
+                param(&V1::pooling_convention, "pooling_convention",
+                      "Whether a last, partial window counts: 'valid' drops it.")
+                    .one_of({"full", "valid"}),
+                param(&V1::stride, "stride", "The window's step; 1 by default.").at_least(1),
+                param(&V1::pad, "pad", "The padding on each side; 0 by default.").at_least(0)},
+           .infer = [](const V1& p, Shapes& s) { infer_pooling(summing_or_maximum(p), s); },
+           .lower = lower_pooling_v1});
 }
 
 }  // namespace emmex::ops

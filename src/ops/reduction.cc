@@ -20,12 +20,21 @@ ir::Axes axes_of(const ArgReduction& p, const Shape& shape) {
   return p.axis ? ir::Axes{checked_axis(*p.axis, shape)} : ir::all_axes(shape.rank());
 }
 
+ir::Axes axes_of(const op::Norm& p, const Shape& shape) {
+  return axes_of(Reduction{p.axis}, shape);
+}
+ir::Axes axes_of(const op::Moments& p, const Shape& shape) {
+  return axes_of(Reduction{p.axes}, shape);
+}
+
 template <class P>
 void infer_reduction(const P& p, Shapes& s) {
   if (!s[0].has_rank()) return;
   const ir::Axes axes = axes_of(p, s[0]);
   const Shape kept = ir::permuted(s[0], ir::other_axes(s[0].rank(), axes));
-  s.unify(s.output(), p.keepdims ? ir::reduced(s[0], axes) : at_least_vector(kept));
+  for (int port = s.output(); port < s.port_count(); ++port) {
+    s.unify(port, p.keepdims ? ir::reduced(s[0], axes) : at_least_vector(kept));
+  }
 }
 
 void add_reduction(Registry& ops, op::Function<Reduction> name, Names aliases, std::string_view doc,
@@ -66,12 +75,46 @@ void add_arg_reduction(Registry& ops, op::Function<ArgReduction> name, std::stri
            .lower = lower});
 }
 
+Value without_nan(Value x, double neutral) { return where(is_nan(x), neutral, x); }
+
+Value lower_norm(const op::Norm& p, Inputs& in) {
+  const Value x = p.out_dtype == DType::kFloat64 ? cast(in[0], DType::kFloat64) : as_real(in[0]);
+  const ir::Axes axes = axes_of(p, x.shape());
+  return reshape(p.ord == 1 ? sum(abs(x), axes) : euclidean_norm(x, axes), in.output_shape());
+}
+
+Values lower_moments(const op::Moments& p, Inputs& in) {
+  const Value x = as_real(in[0]);
+  const ir::Axes axes = axes_of(p, x.shape());
+  const Value average = mean(x, axes);
+  return {reshape(average, in.output_shape()),
+          reshape(mean(square(x - average), axes), in.output_shape())};
+}
+
+Value lower_argmax_channel(Inputs& in) {
+  const int axis = checked_axis(1, in[0].shape());
+  return reshape(argmax(in[0], axis), in[0].shape().without(axis));
+}
+
+void infer_allclose(Shapes& s) {
+  s.equate(0, 1);
+  s.unify(s.output(), {});
+}
+
+Value lower_allclose(const op::AllClose& p, Inputs& in) {
+  const Value a = as_real(in[0]);
+  const Value b = as_real(in[1]);
+  const Value is_close =
+      ir::equal(a, b) | (is_finite(b) & (abs(a - b) <= p.atol + p.rtol * abs(b)));
+  return all(p.equal_nan ? is_close | (is_nan(a) & is_nan(b)) : is_close);
+}
+
 }  // namespace
 
 void add_reduction_ops(Registry& ops) {
   using enum ir::Reduction;
-  add_reduction(ops, op::sum, {"sum_axis"}, "The sum over some axes.", ir::sum);
-  add_reduction(ops, op::mean, {}, "The mean over some axes.", ir::mean);
+  add_reduction(ops, op::sum, {"sum_axis", "_sparse_sum"}, "The sum over some axes.", ir::sum);
+  add_reduction(ops, op::mean, {"_sparse_mean"}, "The mean over some axes.", ir::mean);
   add_reduction(ops, op::prod, {}, "The product over some axes.", reduce_by<kProduct>);
   add_reduction(ops, op::max, {"max_axis"}, "The largest element along some axes.",
                 reduce_by<kMax>);
@@ -79,6 +122,47 @@ void add_reduction_ops(Registry& ops) {
                 reduce_by<kMin>);
   add_arg_reduction(ops, op::argmax, "The position of the first largest element.", kMax);
   add_arg_reduction(ops, op::argmin, "The position of the first smallest element.", kMin);
+  add_reduction(ops, op::nansum, {}, "The sum over some axes, without the NaNs.",
+                [](Value x, ir::Axes axes) { return sum(without_nan(x, 0), std::move(axes)); });
+  add_reduction(
+      ops, op::nanprod, {}, "The product over some axes, without the NaNs.",
+      [](Value x, ir::Axes axes) { return reduce(kProduct, without_nan(x, 1), std::move(axes)); });
+  add_reduction(ops, op::square_sum, {}, "The sum of the squares over some axes.",
+                [](Value x, ir::Axes axes) { return sum(square(x), std::move(axes)); });
+  ops.add(op::argmax_channel, {.doc = "The position of the first largest element along axis 1.",
+                               .lower = lower_argmax_channel});
+  ops.add(
+      op::norm,
+      {.aliases = {"_sparse_norm"},
+       .doc = "The sum of the absolute values over some axes, or the root of the sum of squares.",
+       .params = {param(&op::Norm::ord, "ord", "The norm's order.").at_least(1).at_most(2),
+                  param(&op::Norm::axis, "axis", "The axes to reduce; all by default."),
+                  param(&op::Norm::out_dtype, "out_dtype", kDTypeDoc),
+                  param(&op::Norm::keepdims, "keepdims", kKeepdimsDoc)},
+       .infer = infer_reduction<op::Norm>,
+       .types = [](const op::Norm& p,
+                   Types& t) { t.unify(t.output(), p.out_dtype.value_or(t[0])); },
+       .lower = lower_norm});
+  ops.add(op::moments,
+          {.doc = "The mean and the variance over some axes.",
+           .outputs = [] { return numbered_outputs(2); },
+           .params = {param(&op::Moments::axes, "axes", "The axes to reduce; all by default."),
+                      param(&op::Moments::keepdims, "keepdims", kKeepdimsDoc)},
+           .infer = infer_reduction<op::Moments>,
+           .lower = lower_moments});
+  ops.add(op::allclose,
+          {.doc = "1 if |a - b| <= atol + rtol * |b| everywhere, else 0.",
+           .inputs = {"a", "b"},
+           .params = {param(&op::AllClose::rtol, "rtol", "The relative tolerance."),
+                      param(&op::AllClose::atol, "atol", "The absolute tolerance."),
+                      param(&op::AllClose::equal_nan, "equal_nan", "Count two NaNs as equal.")},
+           .infer = infer_allclose,
+           .types =
+               [](Types& t) {
+                 t.equate({0, 1});
+                 t.unify(t.output(), DType::kInt32);
+               },
+           .lower = lower_allclose});
 }
 
 }  // namespace emmex::ops

@@ -14,6 +14,10 @@
 
 namespace emmex::ops {
 
+// A braced list of values doesn't lead lookup to these.
+using ir::concatenate;
+using ir::host;
+using ir::stack;
 using ir::Value;
 using ir::Values;
 

@@ -101,6 +101,30 @@ Values lower_reshape(const P& /*p*/, Inputs& in) {
   return {reshape(in[0], in.output_shape())};
 }
 
+std::pair<int, int> axis_span(std::optional<std::int64_t> begin, std::optional<std::int64_t> end,
+                              const Shape& shape) {
+  const auto resolved = [&](std::int64_t bound) {
+    return bound < 0 ? bound + shape.rank() : bound;
+  };
+  const std::int64_t first = resolved(begin.value_or(0));
+  const std::int64_t last = resolved(end.value_or(shape.rank()));
+  if (first < 0 || first > last || last > shape.rank())
+    fail("shape {} has no axes from {} to {}", shape, first, last);
+  return {first, last};
+}
+
+void infer_reshape_like(const op::ReshapeLike& p, Shapes& s) {
+  if (!s[0].has_rank() || !s[1].has_rank()) return;
+  const auto [first, last] = axis_span(p.lhs_begin, p.lhs_end, s[0]);
+  const auto [like_first, like_last] = axis_span(p.rhs_begin, p.rhs_end, s[1]);
+  const Shape shape = s[0].axes(0, first)
+                          .followed_by(s[1].axes(like_first, like_last))
+                          .followed_by(s[0].axes(last, s[0].rank()));
+  if (shape.is_known() && s[0].is_known() && shape.size() != s[0].size())
+    fail("lhs {} doesn't fit shape {}", s[0], shape);
+  s.unify(s.output(), shape);
+}
+
 }  // namespace
 
 void add_reshape_ops(Registry& ops) {
@@ -120,12 +144,13 @@ void add_reshape_ops(Registry& ops) {
                             "With target_shape, keep the first axis.")},
            .infer = infer_reshape,
            .lower = lower_reshape<Reshape>});
-  ops.add(op::flatten, {.aliases = {"flatten"},
+  ops.add(op::flatten, {.aliases = {"flatten", "_npx_batch_flatten"},
                         .doc = "Merges all axes but the first into one.",
                         .infer = infer_flatten,
                         .lower = lower_reshape<op::NoOptions>});
   ops.add(op::expand_dims,
-          {.doc = "Inserts an axis of extent 1.",
+          {.aliases = {"_npi_expand_dims"},
+           .doc = "Inserts an axis of extent 1.",
            .params = {required(&op::ExpandDims::axis, "axis", "Its position in the result.")},
            .infer = infer_expand_dims,
            .lower = lower_reshape<op::ExpandDims>});
@@ -134,6 +159,18 @@ void add_reshape_ops(Registry& ops) {
                                          "The axes to remove; by default all that can be.")},
                         .infer = infer_squeeze,
                         .lower = lower_reshape<op::Squeeze>});
+  ops.add(op::reshape_like,
+          {.aliases = {"_npx_reshape_like"},
+           .doc = "Reshapes lhs, or a range of its axes, like rhs or a range of its axes.",
+           .inputs = {"lhs", "rhs"},
+           .params = {param(&op::ReshapeLike::lhs_begin, "lhs_begin", "The first axis to replace."),
+                      param(&op::ReshapeLike::lhs_end, "lhs_end", "The axis to stop before."),
+                      param(&op::ReshapeLike::rhs_begin, "rhs_begin",
+                            "The first axis to take their place."),
+                      param(&op::ReshapeLike::rhs_end, "rhs_end", "The axis to stop before.")},
+           .infer = infer_reshape_like,
+           .types = free_second_type,
+           .lower = lower_reshape<op::ReshapeLike>});
 }
 
 }  // namespace emmex::ops

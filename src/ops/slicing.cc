@@ -111,7 +111,7 @@ Values lower_crop(const Crop& p, Inputs& in) {
 }  // namespace
 
 void add_slicing_ops(Registry& ops) {
-  ops.add(op::slice, {.aliases = {"crop"},
+  ops.add(op::slice, {.aliases = {"crop", "_npi_slice", "_npx_slice", "_sparse_slice"},
                       .doc = "Takes a range of each of the first axes, as Python's slices do.",
                       .params = range_params<op::Slice>(),
                       .infer = infer_slice<op::Slice>,

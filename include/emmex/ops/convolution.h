@@ -45,4 +45,6 @@ struct Deconvolution {
 };
 inline constexpr Function<Deconvolution> deconvolution{"Deconvolution"};
 
+inline constexpr Function<Convolution> convolution_v1{"Convolution_v1"};
+
 }  // namespace emmex::op

@@ -29,6 +29,31 @@ inline constexpr Function<> trunc{"trunc"};
 inline constexpr Function<> relu{"relu"};
 inline constexpr Function<> sigmoid{"sigmoid"};
 inline constexpr Function<> softsign{"softsign"};
+inline constexpr Function<> log2{"log2"};
+inline constexpr Function<> log10{"log10"};
+inline constexpr Function<> cbrt{"cbrt"};
+inline constexpr Function<> rcbrt{"rcbrt"};
+inline constexpr Function<> tan{"tan"};
+inline constexpr Function<> arcsin{"arcsin"};
+inline constexpr Function<> arccos{"arccos"};
+inline constexpr Function<> arctan{"arctan"};
+inline constexpr Function<> sinh{"sinh"};
+inline constexpr Function<> cosh{"cosh"};
+inline constexpr Function<> arcsinh{"arcsinh"};
+inline constexpr Function<> arccosh{"arccosh"};
+inline constexpr Function<> arctanh{"arctanh"};
+inline constexpr Function<> degrees{"degrees"};
+inline constexpr Function<> radians{"radians"};
+inline constexpr Function<> erfinv{"erfinv"};
+inline constexpr Function<> gamma{"gamma"};
+inline constexpr Function<> gammaln{"gammaln"};
+inline constexpr Function<> round{"round"};
+inline constexpr Function<> rint{"rint"};
+inline constexpr Function<> fix{"fix"};
+inline constexpr Function<> logical_not{"logical_not"};
+inline constexpr Function<> round_ste{"_contrib_round_ste"};
+inline constexpr Function<> sign_ste{"_contrib_sign_ste"};
+inline constexpr Function<> div_sqrt_dim{"_contrib_div_sqrt_dim"};
 inline constexpr Function<> zeros_like{"zeros_like"};
 inline constexpr Function<> ones_like{"ones_like"};
 inline constexpr Function<> identity{"_copy"};
@@ -48,6 +73,14 @@ inline constexpr Function<> elemwise_greater{"_greater"};
 inline constexpr Function<> elemwise_greater_equal{"_greater_equal"};
 inline constexpr Function<> elemwise_lesser{"_lesser"};
 inline constexpr Function<> elemwise_lesser_equal{"_lesser_equal"};
+inline constexpr Function<> elemwise_mod{"_mod"};
+inline constexpr Function<> elemwise_hypot{"_hypot"};
+inline constexpr Function<> elemwise_logical_and{"_logical_and"};
+inline constexpr Function<> elemwise_logical_or{"_logical_or"};
+inline constexpr Function<> elemwise_logical_xor{"_logical_xor"};
+inline constexpr Function<> grad_add{"_grad_add"};
+inline constexpr Function<> scatter_elemwise_div{"_scatter_elemwise_div"};
+inline constexpr Function<> identity_with_attr_like_rhs{"_identity_with_attr_like_rhs"};
 
 // Functions of two tensors that broadcast.
 inline constexpr Function<> broadcast_add{"broadcast_add"};
@@ -63,6 +96,11 @@ inline constexpr Function<> broadcast_greater{"broadcast_greater"};
 inline constexpr Function<> broadcast_greater_equal{"broadcast_greater_equal"};
 inline constexpr Function<> broadcast_lesser{"broadcast_lesser"};
 inline constexpr Function<> broadcast_lesser_equal{"broadcast_lesser_equal"};
+inline constexpr Function<> broadcast_mod{"broadcast_mod"};
+inline constexpr Function<> broadcast_hypot{"broadcast_hypot"};
+inline constexpr Function<> broadcast_logical_and{"broadcast_logical_and"};
+inline constexpr Function<> broadcast_logical_or{"broadcast_logical_or"};
+inline constexpr Function<> broadcast_logical_xor{"broadcast_logical_xor"};
 
 /// The number that a function of a tensor and a number takes.
 struct Scalar {
@@ -85,11 +123,52 @@ inline constexpr Function<Scalar> greater_scalar{"_greater_scalar"};
 inline constexpr Function<Scalar> greater_equal_scalar{"_greater_equal_scalar"};
 inline constexpr Function<Scalar> lesser_scalar{"_lesser_scalar"};
 inline constexpr Function<Scalar> lesser_equal_scalar{"_lesser_equal_scalar"};
+inline constexpr Function<Scalar> mod_scalar{"_mod_scalar"};
+inline constexpr Function<Scalar> rmod_scalar{"_rmod_scalar"};
+inline constexpr Function<Scalar> hypot_scalar{"_hypot_scalar"};
+inline constexpr Function<Scalar> logical_and_scalar{"_logical_and_scalar"};
+inline constexpr Function<Scalar> logical_or_scalar{"_logical_or_scalar"};
+inline constexpr Function<Scalar> logical_xor_scalar{"_logical_xor_scalar"};
+inline constexpr Function<Scalar> scatter_plus_scalar{"_scatter_plus_scalar"};
+inline constexpr Function<Scalar> scatter_minus_scalar{"_scatter_minus_scalar"};
+inline constexpr Function<Scalar> gradient_multiplier{"_contrib_gradientmultiplier"};
+
+struct SmoothL1 {
+  double scalar = 1;
+};
+inline constexpr Function<SmoothL1> smooth_l1{"smooth_l1"};
+
+struct HardSigmoid {
+  double alpha = 0.2;
+  double beta = 0.5;
+};
+inline constexpr Function<HardSigmoid> hard_sigmoid{"hard_sigmoid"};
+
+struct Quadratic {
+  double a = 0;
+  double b = 0;
+  double c = 0;
+};
+inline constexpr Function<Quadratic> quadratic{"_contrib_quadratic"};
 
 struct Cast {
   DType dtype = DType::kFloat32;
 };
 inline constexpr Function<Cast> cast{"Cast"};
+inline constexpr Function<Cast> amp_cast{"amp_cast"};
+
+struct AmpMulticast {
+  std::int64_t num_outputs = 0;
+  bool cast_narrow = false;
+};
+inline constexpr Function<AmpMulticast> amp_multicast{"amp_multicast"};
+
+enum class StorageType { kCsr, kDefault, kRowSparse };
+
+struct CastStorage {
+  StorageType stype = StorageType::kDefault;
+};
+inline constexpr Function<CastStorage> cast_storage{"cast_storage"};
 
 struct Clip {
   double a_min = 0;
@@ -108,5 +187,7 @@ inline constexpr Function<> where{"where"};
 
 /// Copies into an array of any dtype and context: call it with `into`.
 inline constexpr Function<> copy_to{"_copyto"};
+
+inline constexpr Function<InputCount> khatri_rao{"khatri_rao"};
 
 }  // namespace emmex::op

@@ -39,4 +39,24 @@ inline constexpr Function<MakeLoss> make_loss{"MakeLoss"};
 /// Takes rows of logits and a class for each, and gives the summed cross entropy.
 inline constexpr Function<> softmax_cross_entropy{"softmax_cross_entropy"};
 
+/// Gives the data, and a gradient of ones.
+inline constexpr Function<> plain_make_loss{"make_loss"};
+
+/// Takes scores and classes.
+struct SVMOutput {
+  double margin = 1;
+  double regularization_coefficient = 1;
+  bool use_linear = false;
+};
+inline constexpr Function<SVMOutput> svm_output{"SVMOutput"};
+
+/// Takes activations and their moving average, which it updates in training.
+struct SparsenessPenalty {
+  double sparseness_target = 0.1;
+  double penalty = 0.001;
+  double momentum = 0.9;
+};
+inline constexpr Function<SparsenessPenalty> identity_attach_kl_sparse_reg{
+    "IdentityAttachKLSparseReg"};
+
 }  // namespace emmex::op

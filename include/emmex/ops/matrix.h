@@ -4,10 +4,9 @@
 #include <optional>
 
 #include "emmex/function.h"
+#include "emmex/ops/elementwise.h"
 
 namespace emmex::op {
-
-enum class StorageType { kCsr, kDefault, kRowSparse };
 
 struct Dot {
   bool transpose_a = false;

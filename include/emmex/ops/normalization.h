@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 
 #include "emmex/function.h"
 
@@ -44,5 +45,42 @@ struct LRN {
   std::int64_t nsize = 0;
 };
 inline constexpr Function<LRN> lrn{"LRN"};
+
+inline constexpr Function<BatchNorm> batch_norm_with_relu{"_contrib_BatchNormWithReLU"};
+
+struct BatchNormV1 {
+  double eps = 0.001;
+  double momentum = 0.9;
+  bool fix_gamma = true;
+  bool use_global_stats = false;
+  bool output_mean_var = false;
+};
+inline constexpr Function<BatchNormV1> batch_norm_v1{"BatchNorm_v1"};
+
+/// Training supports one device.
+struct SyncBatchNorm {
+  double eps = 0.001;
+  double momentum = 0.9;
+  bool fix_gamma = true;
+  bool use_global_stats = false;
+  bool output_mean_var = false;
+  std::int64_t ndev = 1;
+  std::string key{};
+};
+inline constexpr Function<SyncBatchNorm> sync_batch_norm{"_contrib_SyncBatchNorm"};
+
+/// Takes data, and a gamma and a beta for each channel.
+struct InstanceNorm {
+  double eps = 0.001;
+};
+inline constexpr Function<InstanceNorm> instance_norm{"InstanceNorm"};
+
+/// Takes data, and a gamma and a beta for each group.
+struct GroupNorm {
+  std::int64_t num_groups = 1;
+  double eps = 1e-5;
+  bool output_mean_var = false;
+};
+inline constexpr Function<GroupNorm> group_norm{"GroupNorm"};
 
 }  // namespace emmex::op

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+
 #include "emmex/function.h"
 
 namespace emmex::op {
@@ -41,5 +43,137 @@ struct AdamUpdate {
   bool lazy_update = true;
 };
 inline constexpr Function<AdamUpdate> adam_update{"adam_update"};
+
+// An update with `mp` in its name also takes a float32 copy of the weight as its last state, and
+// computes with that.
+inline constexpr Function<SgdUpdate> mp_sgd_update{"mp_sgd_update"};
+inline constexpr Function<SgdMomUpdate> mp_sgd_mom_update{"mp_sgd_mom_update"};
+
+/// Takes weight, gradient and the momentum's state.
+struct NagUpdate {
+  double lr = 0;
+  double momentum = 0;
+  double wd = 0;
+  double rescale_grad = 1;
+  double clip_gradient = -1;
+};
+inline constexpr Function<NagUpdate> nag_mom_update{"nag_mom_update"};
+inline constexpr Function<NagUpdate> mp_nag_mom_update{"mp_nag_mom_update"};
+
+struct SignSgdUpdate {
+  double lr = 0;
+  double wd = 0;
+  double rescale_grad = 1;
+  double clip_gradient = -1;
+};
+inline constexpr Function<SignSgdUpdate> signsgd_update{"signsgd_update"};
+
+struct SignumUpdate {
+  double lr = 0;
+  double momentum = 0;
+  double wd = 0;
+  double rescale_grad = 1;
+  double clip_gradient = -1;
+  double wd_lh = 0;
+};
+inline constexpr Function<SignumUpdate> signum_update{"signum_update"};
+
+struct FtmlUpdate {
+  double lr = 0;
+  double beta1 = 0.6;
+  double beta2 = 0.999;
+  double epsilon = 1e-8;
+  std::int64_t t = 0;
+  double wd = 0;
+  double rescale_grad = 1;
+  double clip_grad = -1;
+};
+inline constexpr Function<FtmlUpdate> ftml_update{"ftml_update"};
+
+struct FtrlUpdate {
+  double lr = 0;
+  double lamda1 = 0.01;
+  double beta = 1;
+  double wd = 0;
+  double rescale_grad = 1;
+  double clip_gradient = -1;
+};
+inline constexpr Function<FtrlUpdate> ftrl_update{"ftrl_update"};
+
+struct RmsPropUpdate {
+  double lr = 0;
+  double gamma1 = 0.95;
+  double epsilon = 1e-8;
+  double wd = 0;
+  double rescale_grad = 1;
+  double clip_gradient = -1;
+  double clip_weights = -1;
+};
+inline constexpr Function<RmsPropUpdate> rmsprop_update{"rmsprop_update"};
+
+struct CenteredRmsPropUpdate {
+  double lr = 0;
+  double gamma1 = 0.95;
+  double gamma2 = 0.9;
+  double epsilon = 1e-8;
+  double wd = 0;
+  double rescale_grad = 1;
+  double clip_gradient = -1;
+  double clip_weights = -1;
+};
+inline constexpr Function<CenteredRmsPropUpdate> rmspropalex_update{"rmspropalex_update"};
+
+struct AdagradUpdate {
+  double lr = 0;
+  double epsilon = 1e-7;
+  double wd = 0;
+  double rescale_grad = 1;
+  double clip_gradient = -1;
+};
+inline constexpr Function<AdagradUpdate> adagrad_update{"_sparse_adagrad_update"};
+
+struct GroupAdagradUpdate {
+  double lr = 0;
+  double rescale_grad = 1;
+  double clip_gradient = -1;
+  double epsilon = 1e-5;
+};
+inline constexpr Function<GroupAdagradUpdate> group_adagrad_update{"_contrib_group_adagrad_update"};
+
+/// Its last input scales the gradient; if that is zero or not finite, nothing changes.
+struct AdamWUpdate {
+  double lr = 0;
+  double beta1 = 0.9;
+  double beta2 = 0.999;
+  double epsilon = 1e-8;
+  double wd = 0;
+  double eta = 0;
+  double clip_gradient = -1;
+};
+inline constexpr Function<AdamWUpdate> adamw_update{"_adamw_update"};
+inline constexpr Function<AdamWUpdate> mp_adamw_update{"_mp_adamw_update"};
+
+/// Gives the direction of a step.
+struct LambDirection {
+  double beta1 = 0.9;
+  double beta2 = 0.999;
+  double epsilon = 1e-6;
+  std::int64_t t = 0;
+  bool bias_correction = true;
+  double wd = 0;
+  double rescale_grad = 1;
+  double clip_gradient = -1;
+};
+inline constexpr Function<LambDirection> lamb_update_phase1{"lamb_update_phase1"};
+inline constexpr Function<LambDirection> mp_lamb_update_phase1{"mp_lamb_update_phase1"};
+
+/// Takes the weight, the direction, and the norms of both.
+struct LambStep {
+  double lr = 0;
+  double lower_bound = -1;
+  double upper_bound = -1;
+};
+inline constexpr Function<LambStep> lamb_update_phase2{"lamb_update_phase2"};
+inline constexpr Function<LambStep> mp_lamb_update_phase2{"mp_lamb_update_phase2"};
 
 }  // namespace emmex::op

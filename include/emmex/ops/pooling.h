@@ -26,4 +26,17 @@ struct Pooling {
 };
 inline constexpr Function<Pooling> pooling{"Pooling"};
 
+enum class PoolTypeV1 { kAvg, kMax, kSum };
+enum class PoolingConventionV1 { kFull, kValid };
+
+struct PoolingV1 {
+  Shape kernel{};
+  PoolTypeV1 pool_type = PoolTypeV1::kMax;
+  bool global_pool = false;
+  PoolingConventionV1 pooling_convention = PoolingConventionV1::kValid;
+  Shape stride{};
+  Shape pad{};
+};
+inline constexpr Function<PoolingV1> pooling_v1{"Pooling_v1"};
+
 }  // namespace emmex::op

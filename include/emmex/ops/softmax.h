@@ -25,4 +25,6 @@ struct SoftmaxActivation {
 };
 inline constexpr Function<SoftmaxActivation> softmax_activation{"SoftmaxActivation"};
 
+inline constexpr Function<Softmax> softmin{"softmin"};
+
 }  // namespace emmex::op

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "emmex/dtype.h"
+#include "emmex/function.h"
+#include "emmex/shape.h"
+
+namespace emmex::op {
+
+// NaN counts as the largest number, and equal elements keep their order.
+// Without an axis, the array is flattened.
+
+struct Sort {
+  std::optional<std::int64_t> axis = -1;
+  bool is_ascend = true;
+};
+inline constexpr Function<Sort> sort{"sort"};
+
+struct ArgSort {
+  std::optional<std::int64_t> axis = -1;
+  bool is_ascend = true;
+  DType dtype = DType::kFloat32;
+};
+inline constexpr Function<ArgSort> argsort{"argsort"};
+
+enum class TopKResult { kBoth, kIndices, kMask, kValue };
+
+struct TopK {
+  std::optional<std::int64_t> axis = -1;
+  std::int64_t k = 1;
+  TopKResult ret_typ = TopKResult::kIndices;
+  bool is_ascend = false;
+  DType dtype = DType::kFloat32;
+};
+inline constexpr Function<TopK> topk{"topk"};
+
+/// Takes data, and the bins' edges unless `bin_cnt` is given. Gives the counts and the edges.
+struct Histogram {
+  std::optional<std::int64_t> bin_cnt{};
+  std::optional<std::vector<double>> range{};
+};
+inline constexpr Function<Histogram> histogram{"_histogram"};
+
+enum class Interpolation { kHigher, kLinear, kLower, kMidpoint, kNearest };
+
+/// Takes data, and the percentages unless `q_scalar` is given.
+struct Percentile {
+  std::optional<Shape> axis{};
+  Interpolation interpolation = Interpolation::kLinear;
+  bool keepdims = false;
+  std::optional<double> q_scalar{};
+};
+inline constexpr Function<Percentile> percentile{"_npi_percentile"};
+
+}  // namespace emmex::op

@@ -1,0 +1,93 @@
+#include "emmex/ops/padding.h"
+
+#include <array>
+
+#include "base/parse.h"
+#include "ops/registry.h"
+
+namespace emmex::ops {
+namespace {
+
+using op::NumpyPad;
+using op::NumpyPadMode;
+using op::Pad;
+
+Value padded_axis(Value x, int axis, std::int64_t before, std::int64_t after, NumpyPadMode mode) {
+  if (before == 0 && after == 0) return x;
+  const auto extent = static_cast<double>(x.shape()[axis]);
+  if (mode == NumpyPadMode::kMaximum || mode == NumpyPadMode::kMinimum) {
+    const Value extreme = reduce(
+        mode == NumpyPadMode::kMaximum ? ir::Reduction::kMax : ir::Reduction::kMin, x, {axis});
+    return concatenate({repeat(extreme, axis, before), x, repeat(extreme, axis, after)}, axis);
+  }
+  const Value place =
+      iota(x.graph(), before + x.shape()[axis] + after) - static_cast<double>(before);
+  if (mode == NumpyPadMode::kEdge) return take(x, place, axis);
+  // A mirror stands on the last element, or just past it.
+  const double period = mode == NumpyPadMode::kReflect ? 2 * extent - 2 : 2 * extent;
+  const Value phase = modulo(place, period);
+  return take(x, minimum(phase, period - (mode == NumpyPadMode::kReflect ? 0 : 1) - phase), axis);
+}
+
+// The widths are before and after each axis in turn.
+Value padded(Value x, const Shape& widths, NumpyPadMode mode, double value) {
+  if (widths.rank() != 2 * x.rank())
+    fail("pad_width {} needs two items for each axis of data {}", widths, x.shape());
+  Shape before;
+  Shape after;
+  for (int i = 0; i < widths.rank(); ++i) (i % 2 == 0 ? before : after).push_back(widths[i]);
+  const Value filled = pad(x, before, after, value);
+  if (mode == NumpyPadMode::kConstant) return filled;
+  for (int axis = 0; axis < x.rank(); ++axis)
+    x = padded_axis(x, axis, before[axis], after[axis], mode);
+  return x;
+}
+
+Value lower_pad(const Pad& p, Inputs& in) {
+  constexpr std::array kModes = {NumpyPadMode::kConstant, NumpyPadMode::kEdge,
+                                 NumpyPadMode::kReflect};
+  return padded(in[0], p.pad_width, kModes[static_cast<int>(p.mode)], p.constant_value);
+}
+
+// One number or one pair serves all axes.
+Value lower_numpy_pad(const NumpyPad& p, Inputs& in) {
+  if (p.reflect_type != "even")
+    fail(ErrorKind::kNotImplemented, "reflect_type '{}' is not supported", p.reflect_type);
+  std::string numbers = p.pad_width;
+  std::erase_if(numbers,
+                [](char c) { return std::string_view("()[] ").find(c) != std::string_view::npos; });
+  const Shape given = parse_shape("(" + numbers + ")");
+  const bool is_shared = given.rank() == 1 || given.rank() == 2;
+  Shape widths = is_shared ? Shape() : given;
+  for (int i = 0; is_shared && i < 2 * in[0].rank(); ++i) widths.push_back(given[i % given.rank()]);
+  return padded(in[0], widths, p.mode, p.constant_value);
+}
+
+}  // namespace
+
+void add_padding_ops(Registry& ops) {
+  constexpr std::string_view kDoc = "Extends each axis at both ends.";
+  constexpr std::string_view kModeDoc = "Where the new elements come from.";
+  constexpr std::string_view kValueDoc = "The number for the mode 'constant'.";
+  ops.add(
+      op::pad,
+      {.aliases = {"pad"},
+       .doc = kDoc,
+       .params = {required(&Pad::mode, "mode", kModeDoc).one_of({"constant", "edge", "reflect"}),
+                  required(&Pad::pad_width, "pad_width",
+                           "The widths before and after each axis in turn.")
+                      .at_least(0),
+                  param(&Pad::constant_value, "constant_value", kValueDoc)},
+       .lower = lower_pad});
+  ops.add(
+      op::numpy_pad,
+      {.doc = kDoc,
+       .params = {required(&NumpyPad::pad_width, "pad_width", "A pair of widths for each axis."),
+                  param(&NumpyPad::mode, "mode", kModeDoc)
+                      .one_of({"constant", "edge", "maximum", "minimum", "reflect", "symmetric"}),
+                  param(&NumpyPad::constant_value, "constant_value", kValueDoc),
+                  param(&NumpyPad::reflect_type, "reflect_type", "Must be 'even'.")},
+       .lower = lower_numpy_pad});
+}
+
+}  // namespace emmex::ops

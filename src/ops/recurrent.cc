@@ -1,0 +1,219 @@
+// The recurrent layer, unrolled. The products with the inputs are made for all steps at once.
+
+#include <algorithm>
+
+#include "emmex/ops/sequence.h"
+#include "ops/registry.h"
+
+namespace emmex::ops {
+namespace {
+
+using op::RNN;
+using op::RnnMode;
+
+constexpr int kState = 2;
+constexpr int kCell = 3;
+
+bool is_lstm(const RNN& p) { return p.mode == RnnMode::kLstm; }
+std::int64_t directions(const RNN& p) { return p.bidirectional ? 2 : 1; }
+std::int64_t output_size(const RNN& p) { return p.projection_size.value_or(p.state_size); }
+std::int64_t gate_rows(const RNN& p) {
+  return p.state_size * (is_lstm(p) ? 4 : p.mode == RnnMode::kGru ? 3 : 1);
+}
+
+// Of one direction of a layer with that many inputs.
+std::int64_t weight_count(const RNN& p, std::int64_t inputs) {
+  return Shape{gate_rows(p), inputs + output_size(p)}.size() +
+         p.projection_size.value_or(0) * p.state_size;
+}
+
+std::int64_t all_weights(const RNN& p, std::int64_t inputs) {
+  return directions(p) *
+         (weight_count(p, inputs) +
+          Shape{p.num_layers - 1, weight_count(p, directions(p) * output_size(p))}.size());
+}
+
+Outputs rnn_outputs(const RNN& p) {
+  Outputs outputs = {{"output"}};
+  if (p.state_outputs) outputs.push_back({"state_output"});
+  if (p.state_outputs && is_lstm(p)) outputs.push_back({"statecell_output"});
+  return outputs;
+}
+
+void infer_rnn(const RNN& p, Shapes& s) {
+  if (!is_lstm(p) && (p.projection_size || p.lstm_state_clip_min || p.lstm_state_clip_max))
+    fail("only an LSTM has a projection or clips its state");
+  if (!s[0].has_rank()) return;
+  const Shape data = s.with_rank(0, 3);
+  const std::int64_t cells = p.num_layers * directions(p);
+  if (data[2] >= 0) s.unify(1, {all_weights(p, data[2]) + 2 * cells * gate_rows(p)});
+  s.unify(kState, {cells, data[1], output_size(p)});
+  if (is_lstm(p)) s.unify(kCell, {cells, data[1], p.state_size});
+  if (p.use_sequence_length) s.unify("sequence_length", {data[1]});
+  s.unify(s.output(), {data[0], data[1], directions(p) * output_size(p)});
+  for (int i = 1; s.output(i) < s.port_count(); ++i) s.equate(kState + i - 1, s.output(i));
+}
+
+void rnn_types(const RNN& p, Types& t) {
+  t.equate(ir::other_axes(t.port_count(),
+                          p.use_sequence_length ? ir::Axes{t.input_count() - 1} : ir::Axes{}));
+  check_floating(t, 0);
+}
+
+// Takes consecutive pieces of the parameters.
+class Reader {
+ public:
+  Reader(Value parameters, std::int64_t position) : parameters_(parameters), position_(position) {}
+
+  Value next(const Shape& shape) {
+    const std::int64_t begin = std::exchange(position_, position_ + shape.size());
+    return reshape(slice_axis(parameters_, 0, begin, position_), shape);
+  }
+
+ private:
+  Value parameters_;
+  std::int64_t position_;
+};
+
+struct State {
+  Value hidden;
+  Value cell;
+};
+
+Value clipped_cell(const RNN& p, Value cell) {
+  if (p.lstm_state_clip_nan && p.lstm_state_clip_min)
+    cell = where(is_nan(cell), *p.lstm_state_clip_min, cell);
+  if (p.lstm_state_clip_min) cell = maximum(cell, *p.lstm_state_clip_min);
+  return p.lstm_state_clip_max ? minimum(cell, *p.lstm_state_clip_max) : cell;
+}
+
+// From the products with the input and with the last hidden state, biases included.
+State advanced(const RNN& p, const State& last, Value from_input, Value from_hidden) {
+  const auto gate = [&](Value gates, std::int64_t index) {
+    return slice_axis(gates, 1, index * p.state_size, (index + 1) * p.state_size);
+  };
+  const auto both = [&](std::int64_t index) {
+    return gate(from_input, index) + gate(from_hidden, index);
+  };
+  if (is_lstm(p)) {
+    const Value cell =
+        clipped_cell(p, sigmoid(both(1)) * last.cell + sigmoid(both(0)) * tanh(both(2)));
+    return {sigmoid(both(3)) * tanh(cell), cell};
+  }
+  if (p.mode == RnnMode::kGru) {
+    const Value fresh = tanh(gate(from_input, 2) + sigmoid(both(0)) * gate(from_hidden, 2));
+    return {fresh + sigmoid(both(1)) * (last.hidden - fresh), {}};
+  }
+  const Value total = from_input + from_hidden;
+  return {p.mode == RnnMode::kRnnRelu ? relu(total) : tanh(total), {}};
+}
+
+struct Pass {
+  Reader& weights;
+  Reader& biases;
+  /// A column, or none.
+  Value lengths;
+  bool is_reversed;
+};
+
+// Past a sequence's length the state stays, and the output is zero.
+Value run_direction(const RNN& p, const Pass& pass, Value x, State& state) {
+  const Shape& shape = x.shape();
+  const Value input_weight = swap_last_axes(pass.weights.next({gate_rows(p), shape[2]}));
+  const Value hidden_weight = swap_last_axes(pass.weights.next({gate_rows(p), output_size(p)}));
+  const Value projection = p.projection_size
+                               ? swap_last_axes(pass.weights.next({output_size(p), p.state_size}))
+                               : Value();
+  const Value products = matmul(reshape(x, {shape[0] * shape[1], shape[2]}), input_weight) +
+                         pass.biases.next({1, gate_rows(p)});
+  const Value hidden_bias = pass.biases.next({1, gate_rows(p)});
+  Values outputs(shape[0]);
+  for (std::int64_t i = 0; i < shape[0]; ++i) {
+    const std::int64_t step = pass.is_reversed ? shape[0] - 1 - i : i;
+    State next = advanced(p, state, slice_axis(products, 0, step * shape[1], (step + 1) * shape[1]),
+                          matmul(state.hidden, hidden_weight) + hidden_bias);
+    if (projection) next.hidden = matmul(next.hidden, projection);
+    outputs[step] = next.hidden;
+    if (pass.lengths) {
+      const Value is_valid = pass.lengths > static_cast<double>(step);
+      outputs[step] = where(is_valid, next.hidden, 0);
+      next = {where(is_valid, next.hidden, state.hidden),
+              next.cell ? where(is_valid, next.cell, state.cell) : Value()};
+    }
+    state = next;
+  }
+  return stack(outputs, 0);
+}
+
+Values lower_rnn(const RNN& p, Inputs& in) {
+  Value x = widened(in[0]);
+  if (x.shape()[0] == 0) fail("data {} has no steps", x.shape());
+  const Value parameters = widened(in[1]);
+  Reader weights(parameters, 0);
+  Reader biases(parameters, all_weights(p, x.shape()[2]));
+  const Value lengths =
+      p.use_sequence_length ? with_axis(cast(in.values().back(), DType::kFloat32), 1) : Value();
+  Values hiddens;
+  Values cells;
+  for (std::int64_t layer = 0; layer < p.num_layers; ++layer) {
+    if (layer > 0 && p.p > 0 && in.training())
+      x = where(in.uniform(x.shape(), DType::kFloat32) >= p.p, x * (p.p < 1 ? 1 / (1 - p.p) : 0),
+                0);
+    Values halves;
+    for (std::int64_t direction = 0; direction < directions(p); ++direction) {
+      const auto initial = [&](int input) {
+        return index_axis(widened(in[input]), 0, std::ssize(hiddens));
+      };
+      State state = {initial(kState), is_lstm(p) ? initial(kCell) : Value()};
+      halves.push_back(run_direction(p, {weights, biases, lengths, direction == 1}, x, state));
+      hiddens.push_back(state.hidden);
+      cells.push_back(state.cell);
+    }
+    x = p.bidirectional ? concatenate(halves, 2) : halves[0];
+  }
+  Values outputs = {x};
+  if (p.state_outputs) outputs.push_back(stack(hiddens, 0));
+  if (p.state_outputs && is_lstm(p)) outputs.push_back(stack(cells, 0));
+  return outputs;
+}
+
+}  // namespace
+
+void add_recurrent_ops(Registry& ops) {
+  constexpr double kMaxSize = 1 << 20;
+  ops.add(op::rnn,
+          {.aliases = {"_npx_rnn"},
+           .doc = "Runs layers of recurrent cells over sequences given as (time, batch, inputs).",
+           .inputs = {"data", weight("parameters"), "state", when(is_lstm, "state_cell"),
+                      when(&RNN::use_sequence_length, "sequence_length")},
+           .outputs = rnn_outputs,
+           .params =
+               {required(&RNN::state_size, "state_size", "The width of each cell's state.")
+                    .at_least(1)
+                    .at_most(kMaxSize),
+                required(&RNN::num_layers, "num_layers", "The number of layers.")
+                    .at_least(1)
+                    .at_most(kMaxSize),
+                param(&RNN::bidirectional, "bidirectional",
+                      "Also run each layer from the end to the start."),
+                required(&RNN::mode, "mode", "The kind of cell.")
+                    .one_of({"gru", "lstm", "rnn_relu", "rnn_tanh"}),
+                param(&RNN::p, "p", "The share of dropout between layers.").at_least(0).at_most(1),
+                param(&RNN::state_outputs, "state_outputs", "Also give the last states."),
+                param(&RNN::projection_size, "projection_size",
+                      "The width to which an LSTM projects its output.")
+                    .at_least(1)
+                    .at_most(kMaxSize),
+                param(&RNN::lstm_state_clip_min, "lstm_state_clip_min",
+                      "The lower limit of an LSTM's cell."),
+                param(&RNN::lstm_state_clip_max, "lstm_state_clip_max", "Its upper limit."),
+                param(&RNN::lstm_state_clip_nan, "lstm_state_clip_nan",
+                      "Clip NaN too, to the lower limit."),
+                param(&RNN::use_sequence_length, "use_sequence_length",
+                      "Take each sequence's length as the last input.")},
+           .infer = infer_rnn,
+           .types = rnn_types,
+           .lower = lower_rnn});
+}
+
+}  // namespace emmex::ops

@@ -1,0 +1,183 @@
+// Functions of each element of one array.
+
+#include <cmath>
+#include <limits>
+#include <numbers>
+
+#include "emmex/ops/numpy_elementwise.h"
+#include "ops/registry.h"
+
+namespace emmex::ops {
+namespace {
+
+namespace np = op::np;
+using enum ir::Opcode;
+using op::NoOptions;
+using Unary = Value (*)(Value);
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+struct Spelling {
+  op::Function<> function;
+  Names aliases{};
+  const char* input = "data";
+};
+
+// MXNet lists these under mx.nd.sparse too.
+Spelling sparse(op::Function<> function, Names aliases = {}) {
+  aliases.push_back(text("_sparse_{}", function.op()));
+  return {function, std::move(aliases)};
+}
+
+Spelling numpy(op::Function<> function, Names aliases = {}) {
+  return {function, std::move(aliases), "x"};
+}
+
+void add_unary(Registry& ops, const std::vector<Spelling>& spellings, std::string_view doc,
+               Unary formula, void (*types)(Types&) = same_types) {
+  for (const Spelling& spelling : spellings) {
+    ops.add(spelling.function,
+            {.aliases = spelling.aliases,
+             .doc = doc,
+             .inputs = {spelling.input},
+             .infer = same_shapes,
+             .types = types,
+             .lower = [=](const NoOptions&, Inputs& in) { return formula(widened(in[0])); }});
+  }
+}
+
+template <ir::Opcode kOp>
+Value mapped(Value x) {
+  return ir::map(kOp, {x});
+}
+
+Value halves_down(Value x) {
+  return is_floating(x.dtype()) ? where(x - floor(x) <= 0.5, floor(x), ceil(x)) : x;
+}
+
+Value with_plain_gradient(Value result, Value x) {
+  return with_gradient(result, {x}, [](const Values&, Value, Value grad) { return Values{grad}; });
+}
+
+Value bitwise_not(Value x) {
+  if (is_floating(x.dtype())) fail(ErrorKind::kType, "x must hold integers or bools");
+  return x.dtype() == DType::kBool ? ir::equal(x, 0) : -x - 1;
+}
+
+void add_algebra(Registry& ops) {
+  add_unary(ops, {sparse(op::negative), numpy(np::negative)}, "Changes each element's sign.",
+            mapped<kNegate>);
+  add_unary(ops, {sparse(op::abs), numpy(np::absolute, {"_npi_abs"})}, "The absolute value.",
+            ir::abs);
+  add_unary(ops, {sparse(op::sign), numpy(np::sign)}, "-1, 0 or 1, by each element's sign.",
+            ir::sign);
+  add_unary(ops, {sparse(op::square), numpy(np::square)}, "Each element times itself.", ir::square);
+  add_unary(ops, {sparse(op::sqrt), numpy(np::sqrt)}, "The square root.", ir::sqrt);
+  add_unary(ops, {sparse(op::rsqrt)}, "One over the square root.",
+            [](Value x) { return 1 / sqrt(as_real(x)); });
+  add_unary(ops, {sparse(op::cbrt), numpy(np::cbrt)}, "The cube root.", mapped<kCbrt>);
+  add_unary(ops, {{op::rcbrt}}, "One over the cube root.",
+            [](Value x) { return 1 / mapped<kCbrt>(as_real(x)); });
+  add_unary(ops, {{op::reciprocal}, numpy(np::reciprocal)}, "One over each element.",
+            [](Value x) { return 1 / x; });
+  add_unary(ops, {sparse(op::exp), numpy(np::exp)}, "e to the power of each element.", ir::exp);
+  add_unary(ops, {sparse(op::expm1), numpy(np::expm1)}, "exp(x) - 1, precise near zero.",
+            ir::expm1);
+  add_unary(ops, {sparse(op::log), numpy(np::log)}, "The natural logarithm.", ir::log);
+  add_unary(ops, {sparse(op::log1p), numpy(np::log1p)}, "log(1 + x), precise near zero.",
+            ir::log1p);
+  add_unary(ops, {sparse(op::log2), numpy(np::log2)}, "The logarithm to base 2.", mapped<kLog2>);
+  add_unary(ops, {sparse(op::log10), numpy(np::log10)}, "The logarithm to base 10.",
+            mapped<kLog10>);
+  add_unary(ops, {{op::erf, {"_npx_erf"}}}, "The Gauss error function.", ir::erf);
+  add_unary(ops, {{op::erfinv, {"_npx_erfinv"}}}, "The inverse of the error function.",
+            mapped<kErfinv>);
+  add_unary(ops, {sparse(op::gamma, {"_npx_gamma"})}, "The gamma function.", mapped<kGamma>);
+  add_unary(ops, {sparse(op::gammaln, {"_npx_gammaln"})},
+            "The logarithm of the gamma function's absolute value.", ir::log_gamma);
+}
+
+void add_trigonometry(Registry& ops) {
+  using std::numbers::pi;
+  add_unary(ops, {sparse(op::sin), numpy(np::sin)}, "The sine of an angle in radians.", ir::sin);
+  add_unary(ops, {sparse(op::cos), numpy(np::cos)}, "The cosine of an angle in radians.", ir::cos);
+  add_unary(ops, {sparse(op::tan), numpy(np::tan)}, "The tangent of an angle in radians.",
+            mapped<kTan>);
+  add_unary(ops, {sparse(op::arcsin), numpy(np::arcsin)}, "The inverse sine.", mapped<kAsin>);
+  add_unary(ops, {sparse(op::arccos), numpy(np::arccos)}, "The inverse cosine.", mapped<kAcos>);
+  add_unary(ops, {sparse(op::arctan), numpy(np::arctan)}, "The inverse tangent.", mapped<kAtan>);
+  add_unary(ops, {sparse(op::sinh), numpy(np::sinh)}, "The hyperbolic sine.", mapped<kSinh>);
+  add_unary(ops, {sparse(op::cosh), numpy(np::cosh)}, "The hyperbolic cosine.", mapped<kCosh>);
+  add_unary(ops, {sparse(op::tanh), numpy(np::tanh)}, "The hyperbolic tangent.", ir::tanh);
+  add_unary(ops, {sparse(op::arcsinh), numpy(np::arcsinh)}, "The inverse hyperbolic sine.",
+            mapped<kAsinh>);
+  add_unary(ops, {sparse(op::arccosh), numpy(np::arccosh)}, "The inverse hyperbolic cosine.",
+            mapped<kAcosh>);
+  add_unary(ops, {sparse(op::arctanh), numpy(np::arctanh)}, "The inverse hyperbolic tangent.",
+            mapped<kAtanh>);
+  add_unary(ops, {sparse(op::degrees), numpy(np::degrees)}, "Radians as degrees.",
+            [](Value x) { return as_real(x) * (180 / pi); });
+  add_unary(ops, {sparse(op::radians), numpy(np::radians)}, "Degrees as radians.",
+            [](Value x) { return as_real(x) * (pi / 180); });
+}
+
+void add_rounding(Registry& ops) {
+  add_unary(ops, {sparse(op::floor), numpy(np::floor)}, "Rounds down.", ir::floor);
+  add_unary(ops, {sparse(op::ceil), numpy(np::ceil)}, "Rounds up.", ir::ceil);
+  add_unary(ops, {sparse(op::trunc), sparse(op::fix), numpy(np::trunc), numpy(np::fix)},
+            "Rounds towards zero.", ir::trunc);
+  add_unary(ops, {sparse(op::round)}, "Rounds to the nearest integer, and halves away from zero.",
+            ir::round);
+  add_unary(ops, {sparse(op::rint), numpy(np::rint)},
+            "Rounds to the nearest integer, and halves down.", halves_down);
+  add_unary(ops, {sparse(op::round_ste)}, "Rounds, and passes the gradient on unchanged.",
+            [](Value x) { return with_plain_gradient(ir::round(x), x); });
+  add_unary(ops, {sparse(op::sign_ste)}, "The sign, with the gradient passed on unchanged.",
+            [](Value x) { return with_plain_gradient(sign(x), x); });
+}
+
+void add_logic(Registry& ops) {
+  constexpr auto kFlags = fixed_type<DType::kBool>;
+  const Unary is_zero = [](Value x) { return ir::equal(x, 0); };
+  add_unary(ops, {{op::logical_not}}, "1 for zero, else 0.", is_zero);
+  add_unary(ops, {numpy(np::logical_not)}, "Whether each element is zero.", is_zero, kFlags);
+  add_unary(ops, {numpy(np::bitwise_not)}, "Inverts each bit.", bitwise_not);
+  add_unary(ops, {numpy(np::is_nan)}, "Whether each element is NaN.", ir::is_nan, kFlags);
+  add_unary(
+      ops, {numpy(np::is_finite)}, "Whether each element is finite.",
+      [](Value x) { return is_finite(as_real(x)); }, kFlags);
+  add_unary(
+      ops, {numpy(np::is_inf)}, "Whether each element is infinite.",
+      [](Value x) { return ir::equal(abs(as_real(x)), kInfinity); }, kFlags);
+  add_unary(
+      ops, {numpy(np::is_posinf)}, "Whether each element is plus infinity.",
+      [](Value x) { return ir::equal(as_real(x), kInfinity); }, kFlags);
+  add_unary(
+      ops, {numpy(np::is_neginf)}, "Whether each element is minus infinity.",
+      [](Value x) { return ir::equal(as_real(x), -kInfinity); }, kFlags);
+}
+
+}  // namespace
+
+void add_unary_ops(Registry& ops) {
+  add_algebra(ops);
+  add_trigonometry(ops);
+  add_rounding(ops);
+  add_logic(ops);
+  add_unary(ops, {sparse(op::relu), {np::relu}}, "max(x, 0).", ir::relu);
+  add_unary(ops, {sparse(op::sigmoid), {np::sigmoid}}, "1 / (1 + exp(-x)).", ir::sigmoid);
+  add_unary(ops, {{op::softsign}}, "x / (1 + |x|).", [](Value x) { return x / (1 + abs(x)); });
+  add_unary(ops, {sparse(op::zeros_like)}, "Zeros of the input's shape and dtype.", ir::zeros_like);
+  add_unary(ops, {{op::ones_like}}, "Ones of the input's shape and dtype.",
+            [](Value x) { return full_like(x, 1); });
+  add_unary(ops, {{op::identity, {"identity"}}}, "A copy of the input.", [](Value x) { return x; });
+  add_unary(ops, {{op::block_grad, {"stop_gradient", "_sparse_stop_gradient"}}},
+            "A copy through which no gradient flows.", ir::stop_gradient);
+  add_unary(ops, {{op::div_sqrt_dim}}, "Divides by the square root of the last axis's extent.",
+            [](Value x) {
+              return as_real(x) /
+                     std::sqrt(static_cast<double>(x.shape()[checked_axis(-1, x.shape())]));
+            });
+}
+
+}  // namespace emmex::ops
