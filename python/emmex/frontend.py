@@ -35,7 +35,9 @@ def missing_message() -> str:
 def plain_spec(name: str, path: Sequence[str] | None = None) -> ModuleSpec | None:
     """What Python would import if Emmex were not there."""
     for finder in sys.meta_path:
-        if finder is not hook.Finder and (spec := finder.find_spec(name, path)):
+        if finder is hook.Finder or not hasattr(finder, "find_spec"):  # Old six has no find_spec.
+            continue
+        if spec := finder.find_spec(name, path):
             # A folder that merely has the name, such as a clone of MXNet, is no frontend.
             return None if name == "mxnet" and spec.origin is None else spec
     return None

@@ -48,9 +48,14 @@ def test_it_is_too_late_to_activate_after_the_import(oldest):
 
 
 def test_the_users_path_and_sitecustomize_are_kept(oldest, tmp_path):
-    (tmp_path / "sitecustomize.py").write_text("print('customized')")
-    printed = oldest.on_emmex(WHOSE, PYTHONPATH=str(tmp_path)).split()
-    assert printed == ["customized", "customized", "emmex"]  # The command's Python, then ours.
+    (tmp_path / "sitecustomize.py").write_text("import sys; sys.note = 'customized'")
+    code = f"import sys; print(sys.note); {WHOSE}"
+    assert oldest.on_emmex(code, PYTHONPATH=str(tmp_path)).split() == ["customized", "emmex"]
+
+
+def test_an_importer_of_the_old_kind_does_no_harm(oldest):
+    finder = "type('Finder', (), {'find_module': lambda *_: None})()"
+    assert oldest.on_emmex(f"import sys; sys.meta_path.insert(1, {finder}); {WHOSE}") == "emmex"
 
 
 def test_enable_serves_every_program(enabled):
@@ -63,7 +68,8 @@ def test_enable_loads_next_to_nothing_until_mxnet_is_imported(enabled):
     with_it = set(enabled.run("python", "-c", code).split())
     enabled.run("emmex", "disable")
     added = with_it - set(enabled.run("python", "-c", code).split())
-    assert added - {"__future__"} == {"emmex", "emmex.hook"}
+    # Newer Pythons load that codec to read any .pth file.
+    assert added - {"__future__", "encodings.utf_8_sig"} == {"emmex", "emmex.hook"}
 
 
 def test_disable_brings_stock_back(oldest):
