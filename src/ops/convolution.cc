@@ -106,24 +106,16 @@ Values lower_deconvolution(const Deconvolution& p, Inputs& in) {
 
 template <class P>
 std::vector<Param> params_with(const std::vector<Param>& after_pad) {
-  std::vector<Param> params = {
-      required(&P::kernel, "kernel", "The window's extents.").at_least(1),
-      param(&P::stride, "stride", "The window's step; 1 by default.").at_least(1),
-      param(&P::dilate, "dilate", "The distance between the window's taps; 1 by default.")
-          .at_least(1),
-      param(&P::pad, "pad", "The padding on each side; 0 by default.").at_least(0),
-      required(&P::num_filter, "num_filter", "The output's channels.").at_least(1),
-      param(&P::num_group, "num_group", "The number of independent groups of channels.")
-          .at_least(1),
-      param(&P::workspace, "workspace", kNoEffect),
-      param(&P::no_bias, "no_bias", "Leave the bias input out."),
-      param(&P::cudnn_tune, "cudnn_tune", kNoEffect)
-          .one_of({"fastest", "limited_workspace", "off"}),
-      param(&P::cudnn_off, "cudnn_off", kNoEffect),
-      layout_param(&P::layout)};
-  params.insert(std::ranges::find(params, "num_filter", &Param::name), after_pad.begin(),
-                after_pad.end());
-  return params;
+  return window_params<P>() + after_pad +
+         Params{required(&P::num_filter, "num_filter", "The output's channels.").at_least(1),
+                param(&P::num_group, "num_group", "The number of independent groups of channels.")
+                    .at_least(1),
+                param(&P::workspace, "workspace", kNoEffect),
+                param(&P::no_bias, "no_bias", "Leave the bias input out."),
+                param(&P::cudnn_tune, "cudnn_tune", kNoEffect)
+                    .one_of({"fastest", "limited_workspace", "off"}),
+                param(&P::cudnn_off, "cudnn_off", kNoEffect),
+                layout_param(&P::layout)};
 }
 
 }  // namespace

@@ -23,6 +23,7 @@ Value padded_axis(Value x, int axis, std::int64_t before, std::int64_t after, Nu
   const Value place =
       iota(x.graph(), before + x.shape()[axis] + after) - static_cast<double>(before);
   if (mode == NumpyPadMode::kEdge) return take(x, place, axis);
+  if (mode == NumpyPadMode::kWrap) return take(x, modulo(place, extent), axis);
   // A mirror stands on the last element, or just past it.
   const double period = mode == NumpyPadMode::kReflect ? 2 * extent - 2 : 2 * extent;
   const Value phase = modulo(place, period);
@@ -63,6 +64,20 @@ Value lower_numpy_pad(const NumpyPad& p, Inputs& in) {
   return padded(in[0], widths, p.mode, p.constant_value);
 }
 
+Value lower_border(const op::Border& p, Inputs& in) {
+  using enum NumpyPadMode;
+  constexpr std::array kModes = {kConstant, kEdge, kSymmetric, kWrap, kReflect};
+  check_rank(in[0], 3, "src");
+  const Shape widths = {p.top, p.bot, p.left, p.right, 0, 0};
+  const Value y = padded(in[0], widths, kModes[p.type], p.value);
+  if (p.type != 0 || p.values.empty()) return y;
+  std::vector<double> colour = p.values;
+  colour.resize(y.shape()[2]);
+  const Value is_inside =
+      padded(constant(in.graph(), {DType::kBool, in[0].shape()}, 1), widths, kConstant, 0);
+  return where(is_inside, y, table(in.graph(), colour, y.dtype()));
+}
+
 }  // namespace
 
 void add_padding_ops(Registry& ops) {
@@ -84,10 +99,25 @@ void add_padding_ops(Registry& ops) {
       {.doc = kDoc,
        .params = {required(&NumpyPad::pad_width, "pad_width", "A pair of widths for each axis."),
                   param(&NumpyPad::mode, "mode", kModeDoc)
-                      .one_of({"constant", "edge", "maximum", "minimum", "reflect", "symmetric"}),
+                      .one_of({"constant", "edge", "maximum", "minimum", "reflect", "symmetric",
+                               "wrap"}),
                   param(&NumpyPad::constant_value, "constant_value", kValueDoc),
                   param(&NumpyPad::reflect_type, "reflect_type", "Must be 'even'.")},
        .lower = lower_numpy_pad});
+  ops.add(op::copy_make_border,
+          {.doc = "Puts a border around an image with the channels last.",
+           .inputs = {"src"},
+           .params = {required(&op::Border::top, "top", "The rows above."),
+                      required(&op::Border::bot, "bot", "The rows below."),
+                      required(&op::Border::left, "left", "The columns to the left."),
+                      required(&op::Border::right, "right", "The columns to the right."),
+                      param(&op::Border::type, "type",
+                            "0 is constant, 1 edge, 2 symmetric, 3 wrap and 4 reflect.")
+                          .at_least(0)
+                          .at_most(4),
+                      param(&op::Border::value, "value", "The constant."),
+                      param(&op::Border::values, "values", "A constant for each channel instead.")},
+           .lower = lower_border});
 }
 
 }  // namespace emmex::ops

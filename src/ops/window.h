@@ -32,6 +32,15 @@ Param layout_param(std::optional<op::Layout> Options::* member) {
       .one_of({"NCDHW", "NCHW", "NCW", "NDHWC", "NHWC", "NWC"});
 }
 
+template <class P>
+Params window_params() {
+  return {required(&P::kernel, "kernel", "The window's extents.").at_least(1),
+          param(&P::stride, "stride", "The window's step; 1 by default.").at_least(1),
+          param(&P::dilate, "dilate", "The distance between the window's taps; 1 by default.")
+              .at_least(1),
+          param(&P::pad, "pad", "The padding on each side; 0 by default.").at_least(0)};
+}
+
 /// A tuple with an item for each of the kernel's axes; an empty one stands for `fallback`.
 Shape per_axis(const Shape& given, const Shape& kernel, std::int64_t fallback,
                std::string_view name);

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
+#include <vector>
 
 #include "emmex/function.h"
 #include "emmex/shape.h"
@@ -16,7 +18,7 @@ struct Pad {
 };
 inline constexpr Function<Pad> pad{"Pad"};
 
-enum class NumpyPadMode { kConstant, kEdge, kMaximum, kMinimum, kReflect, kSymmetric };
+enum class NumpyPadMode { kConstant, kEdge, kMaximum, kMinimum, kReflect, kSymmetric, kWrap };
 
 /// `pad_width` is text, as Python prints it: "((1, 2), (0, 0))".
 struct NumpyPad {
@@ -26,5 +28,17 @@ struct NumpyPad {
   std::string reflect_type = "even";
 };
 inline constexpr Function<NumpyPad> numpy_pad{"_npi_pad"};
+
+/// Takes an image with the channels last. `type` is OpenCV's code for the border.
+struct Border {
+  std::int64_t top = 0;
+  std::int64_t bot = 0;
+  std::int64_t left = 0;
+  std::int64_t right = 0;
+  std::int64_t type = 0;
+  double value = 0;
+  std::vector<double> values{};
+};
+inline constexpr Function<Border> copy_make_border{"_cvcopyMakeBorder"};
 
 }  // namespace emmex::op

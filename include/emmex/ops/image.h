@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "emmex/function.h"
+
+namespace emmex::op {
+
+// Images are (height, width, channels), or a batch of those, with values from 0 to 255.
+
+/// Moves the channels in front of the height, and divides by 255.
+inline constexpr Function<> image_to_tensor{"_image_to_tensor"};
+
+/// Takes images with the channels in front of the height.
+struct ImageNormalize {
+  std::vector<double> mean = {0, 0, 0, 0};
+  std::vector<double> std = {1, 1, 1, 1};
+};
+inline constexpr Function<ImageNormalize> image_normalize{"_image_normalize"};
+
+struct ImageCrop {
+  std::int64_t x = 0;
+  std::int64_t y = 0;
+  std::int64_t width = 0;
+  std::int64_t height = 0;
+};
+inline constexpr Function<ImageCrop> image_crop{"_image_crop"};
+
+inline constexpr Function<> image_flip_left_right{"_image_flip_left_right"};
+inline constexpr Function<> image_flip_top_bottom{"_image_flip_top_bottom"};
+inline constexpr Function<> image_random_flip_left_right{"_image_random_flip_left_right"};
+inline constexpr Function<> image_random_flip_top_bottom{"_image_random_flip_top_bottom"};
+
+struct RandomFactor {
+  double min_factor = 0;
+  double max_factor = 0;
+};
+inline constexpr Function<RandomFactor> image_random_brightness{"_image_random_brightness"};
+inline constexpr Function<RandomFactor> image_random_contrast{"_image_random_contrast"};
+inline constexpr Function<RandomFactor> image_random_saturation{"_image_random_saturation"};
+inline constexpr Function<RandomFactor> image_random_hue{"_image_random_hue"};
+
+struct ColorJitter {
+  double brightness = 0;
+  double contrast = 0;
+  double saturation = 0;
+  double hue = 0;
+};
+inline constexpr Function<ColorJitter> image_random_color_jitter{"_image_random_color_jitter"};
+
+struct Lighting {
+  std::vector<double> alpha{};
+};
+inline constexpr Function<Lighting> image_adjust_lighting{"_image_adjust_lighting"};
+
+struct RandomLighting {
+  double alpha_std = 0.05;
+};
+inline constexpr Function<RandomLighting> image_random_lighting{"_image_random_lighting"};
+
+}  // namespace emmex::op

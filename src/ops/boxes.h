@@ -1,0 +1,45 @@
+#pragma once
+
+// What the detection operators share. A box lies along the last axis.
+
+#include <span>
+
+#include "emmex/ops/detection.h"
+#include "ops/registry.h"
+
+namespace emmex::ops {
+
+Value converted_boxes(Value boxes, op::BoxFormat from, op::BoxFormat to);
+/// The offsets that take anchors to boxes; both are given by their corners.
+Value encoded_boxes(Value boxes, Value anchors);
+/// The corners to which offsets take anchors that are given by their centres.
+Value decoded_boxes(Value offsets, Value anchors);
+/// The intersection over the union of boxes that are given by their corners, and broadcast.
+Value overlaps(Value a, Value b);
+
+/// For host kernels.
+struct Box {
+  double left;
+  double top;
+  double right;
+  double bottom;
+};
+
+double overlap(const Box& a, const Box& b);
+
+struct Candidate {
+  Box box;
+  /// Only boxes of one class suppress each other.
+  double category;
+};
+
+/// The positions of at most `limit` candidates that no earlier survivor overlaps by more than the
+/// threshold.
+std::vector<std::int64_t> survivors(const std::vector<Candidate>& candidates, double threshold,
+                                    std::int64_t limit);
+
+/// Pairs rows with columns, in the order of the cells given, and gives each row's column or -1.
+std::vector<std::int64_t> matched_greedily(std::span<const std::int64_t> cells, std::int64_t rows,
+                                           std::int64_t columns, std::int64_t limit);
+
+}  // namespace emmex::ops
