@@ -15,7 +15,7 @@ from scripts.paths import DEPS, ROOT
 from tests.frontend.training import SCRIPT, STYLES, arguments_for, assert_follows
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def stocks_losses():
     command = [*python_of("stock"), SCRIPT, *arguments_for(*STYLES)]
     return json.loads(subprocess.check_output(command))
@@ -73,13 +73,14 @@ def git_url(tmp_path):
             (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(ROOT / name, tmp_path / name)
     git = ["git", "-c", "user.name=Test", "-c", "user.email=test@localhost"]
-    for command in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "-m", "Add"]):
+    for command in (["init", "--quiet"], ["add", "."], ["commit", "--no-gpg-sign", "-m", "Add"]):
         subprocess.run([*git, *command], cwd=tmp_path, check=True, stdout=subprocess.DEVNULL)
     return f"git+{tmp_path.as_uri()}"
 
 
-def test_the_git_url_installs_and_trains(new_venv, git_url, stocks_losses):
-    venv = new_venv("newest")
-    venv.install(git_url)
+@pytest.mark.parametrize(("base", "numpy"), [("stock", "numpy==1.23.5"), ("newest", "numpy")])
+def test_the_git_url_installs_and_trains(new_venv, git_url, stocks_losses, base, numpy):
+    venv = new_venv(base)
+    venv.install(git_url, numpy)
     venv.install_frontend()
     assert_follows(losses_in(venv), stocks_losses)
