@@ -49,9 +49,13 @@ def import_tests(file: Path) -> ModuleType:
 
 def summary(error: BaseException) -> str:
     """One line. Stock's messages start with its stack, and NumPy's with an empty line."""
-    lines = [line.strip() for line in str(error).splitlines() if line.strip()] or [""]
+    kind = f"{type(error).__name__}: "
+    lines = [line.strip() for line in str(error).splitlines() if line.strip()]
+    if not lines:
+        frame = traceback.extract_tb(error.__traceback__)[-1]
+        lines = [f"{Path(frame.filename).name}:{frame.lineno}: {frame.line}"]
     line = lines[-1] if lines[0].startswith("Traceback") else " ".join(lines[:2])
-    return f"{type(error).__name__}: {line[:300]}".removesuffix(": ")
+    return kind + line.removeprefix(kind)[:300]
 
 
 def run(module: ModuleType, name: str) -> Result:

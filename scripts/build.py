@@ -31,7 +31,7 @@ def configure() -> Path:
         settings = {
             "CMAKE_CXX_COMPILER": compiler or find_compiler(),
             "CMAKE_MAKE_PROGRAM": tools / "ninja",
-            # Through the checkout even if .deps is a link, so that ccache sees the same paths in all.
+            # Not resolved, so that ccache sees the same paths in checkouts that share .deps.
             "CMAKE_PREFIX_PATH": ROOT / ".deps" / prefix.relative_to(DEPS),
             "CMAKE_INSTALL_LIBDIR": "lib",
             "EMMEX_BUNDLE_PREFIX": prefix,

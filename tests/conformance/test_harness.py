@@ -104,7 +104,7 @@ def test_each_failure_has_its_cause(summary):
         "test_crashes": "crashed: Aborted",
         "test_hangs": "hung: no result after 3 s",
         "test_expects_an_error": "failed: passes only by catching: MXThing is not implemented",
-        "test_sparse": "failed: AssertionError",
+        "test_sparse": "failed: AssertionError: test_mixed.py:35: assert not ON_EMMEX",
     }
 
 
