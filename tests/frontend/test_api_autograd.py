@@ -34,7 +34,7 @@ def test_gradients_of_any_order(emmex):
         with autograd.record():
             y = x**4
             for _ in range(4):
-                y = autograd.grad(y, x, create_graph=True)
+                (y,) = autograd.grad(y, [x], create_graph=True)
                 results.append(y.asscalar())
         return results
 

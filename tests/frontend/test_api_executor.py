@@ -58,8 +58,10 @@ def test_groups_decide_the_contexts(same):
     def place():
         with mx.AttrScope(ctx_group="far"):
             x = mx.sym.FullyConnected(mx.sym.var("data"), num_hidden=2, name="fc")
-        net = mx.sym.FullyConnected(x, num_hidden=2, name="near")
-        executor = fill(net.simple_bind(mx.cpu(1), group2ctx={"far": mx.cpu(2)}, data=(1, 2)))
+        with mx.AttrScope(ctx_group="near"):
+            net = mx.sym.FullyConnected(x, num_hidden=2, name="last")
+        groups = {"far": mx.cpu(2), "near": mx.cpu(3)}
+        executor = fill(net.simple_bind(mx.cpu(1), group2ctx=groups, data=(1, 2)))
         arrays = executor.arg_arrays + executor.grad_arrays + executor.outputs
         return [str(array.context) for array in arrays], step(executor), executor.grad_arrays
 

@@ -24,7 +24,7 @@ def test_values_survive_every_way_out_and_back(same, dtype):
     def round_trips():
         x = counting(2, 3, dtype=dtype)
         mx.nd.save("list", [x, x[1]])
-        mx.nd.save("file://dict.npz", {"a": x})
+        mx.nd.save(f"file://{Path.cwd()}/dict.npz", {"a": x})
         return {
             "copy": x.copyto(mx.cpu(1)),
             "list": mx.nd.load("list"),
@@ -53,10 +53,17 @@ def test_out_takes_the_result(same):
     def into():
         x, out = counting(2, 2), mx.nd.zeros((3, 2, 2))
         returned = mx.nd.elemwise_add(x, x, out=out[1])
-        mx.nd.dot(x, x, out=x)
-        return out, returned, x
+        return out, returned
 
     same(into)
+
+
+def test_out_may_be_an_input(emmex):
+    def in_place():
+        x = counting(2, 2)
+        return mx.nd.dot(x, x, out=x)
+
+    assert emmex(in_place).tolist() == [[2, 3], [6, 11]]
 
 
 def test_numpy_shapes_allow_scalars_and_empty_arrays(same):
@@ -73,7 +80,7 @@ def test_numpy_shapes_allow_scalars_and_empty_arrays(same):
 def test_packed_functions(same):
     def calls():
         mx.npx.set_np()
-        a = mx.np.array(np.arange(24).reshape(2, 3, 4))
+        a = mx.np.array(np.arange(24).reshape(2, 3, 4), "float32")
         return [
             mx.np.zeros((2, 3)),
             mx.np.zeros(4, "int32", ctx=mx.cpu(1)),
@@ -148,7 +155,7 @@ def test_shared_memory_is_seen_by_a_child(same):
     assert same(across_fork)[1].tolist() == [10, 11, 12]
 
 
-def test_each_context_has_its_own_seed(same):
+def test_each_context_has_its_own_seed(emmex):
     def equal_draws():
         def draws():
             return [mx.nd.random.uniform(shape=8, ctx=mx.cpu(i)).asnumpy() for i in (0, 1)]
@@ -162,7 +169,7 @@ def test_each_context_has_its_own_seed(same):
         alike = draws()
         return [np.array_equal(*pair) for pair in [(first, again), first, alike]]
 
-    assert same(equal_draws) == [True, False, True]
+    assert emmex(equal_draws) == [True, False, True]
 
 
 def test_errors_have_stocks_classes(same):
@@ -174,8 +181,8 @@ def test_errors_have_stocks_classes(same):
             lambda: x.reshape((7,)),
             lambda: mx.nd.load("missing"),
             lambda: mx.nd.load_frombuffer(b"not arrays at all, only text"),
-            lambda: x.copyto(mx.nd.zeros((4,))),
-            lambda: mx.nd.zeros((1,), mx.gpu(0)),
+            lambda: x.copyto(mx.nd.zeros((4,))).wait_to_read(),
+            lambda: mx.nd.zeros((1,), mx.gpu(0)).wait_to_read(),
         ]
         return [raised(call).kind for call in calls]
 

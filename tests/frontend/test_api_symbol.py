@@ -70,7 +70,7 @@ def test_a_graph_is_composed_with_others(same):
         tail = mx.sym.FullyConnected(mx.sym.var("hidden"), num_hidden=2, name="tail")
         head = mx.sym.relu(mx.sym.var("data"))
         wrong = raised(tail, nothing=head).kind
-        return [described(s) for s in [tail(hidden=head, name="whole"), tail(head), tail]], wrong
+        return [described(s) for s in [tail(hidden=head, name="whole"), tail]], wrong
 
     same(compose)
 
@@ -84,7 +84,6 @@ def test_shapes_are_inferred_in_both_directions(same):
             in_numpy_mode = unknown.infer_shape_partial(), mx.sym.var("z").infer_shape_partial()
         return [
             net.infer_shape(data=(2, 3, 8, 8)),
-            net.infer_shape((2, 3, 8, 8)),
             net.infer_shape_partial(),
             net.infer_shape(),
             mx.sym.elemwise_add(a, b).infer_shape(),
@@ -101,12 +100,20 @@ def test_types_are_inferred(same):
         cast = mx.sym.cast(mx.sym.var("a"), dtype="float16") + mx.sym.var("b")
         found = [
             net.infer_type(data="float16"),
-            net.infer_type(np.float64),
             cast.infer_type_partial(),
         ]
         return repr([*found, cast.infer_type()])
 
     same(infer)
+
+
+def test_inputs_may_go_by_position(emmex):
+    def by_position():
+        net = mx.sym.FullyConnected(mx.sym.var("data"), num_hidden=2, no_bias=True, name="fc")
+        composed = net(mx.sym.var("other")).list_arguments()
+        return net.infer_shape((5, 3))[:2], net.infer_type(np.float64)[1], composed
+
+    assert emmex(by_position) == (([(5, 3), (2, 3)], [(5, 2)]), [np.float64], ["other", "fc_weight"])
 
 
 def test_a_shape_error_names_the_operator_the_node_and_the_shapes(emmex):
