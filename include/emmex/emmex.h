@@ -3,6 +3,7 @@
 // The whole C++ API.
 
 #include "emmex/autograd.h"
+#include "emmex/custom.h"
 #include "emmex/error.h"
 #include "emmex/executor.h"
 #include "emmex/io.h"
@@ -10,5 +11,6 @@
 #include "emmex/ops.h"
 #include "emmex/random.h"
 #include "emmex/runtime.h"
+#include "emmex/sparse.h"
 #include "emmex/symbol.h"
 #include "emmex/tensor.h"

@@ -17,8 +17,9 @@ namespace emmex {
 /// What a backward pass does with a gradient's array. The numbers are MXNet's.
 enum class GradReq { kNull = 0, kWrite = 1, kAdd = 3 };
 
-/// A handle to a dense, row-major array; copies of the handle name the same array.
-/// Operators return at once and compute in the background. Reading waits, and raises their errors.
+/// A handle to an array, which is row-major unless it is sparse. Copies of the handle name the
+/// same. Operators return at once and compute in the background. Reading waits, and raises their
+/// errors.
 class NDArray {
  public:
   struct State;

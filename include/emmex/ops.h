@@ -3,6 +3,7 @@
 // Every operator, as a function in emmex::op, or in emmex::op::np if it follows NumPy.
 
 #include "emmex/ops/activation.h"
+#include "emmex/ops/control_flow.h"
 #include "emmex/ops/convolution.h"
 #include "emmex/ops/creation.h"
 #include "emmex/ops/detection.h"
@@ -32,4 +33,5 @@
 #include "emmex/ops/sequence.h"
 #include "emmex/ops/signals.h"
 #include "emmex/ops/softmax.h"
+#include "emmex/ops/sparse.h"
 #include "emmex/ops/warping.h"

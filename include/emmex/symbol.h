@@ -51,6 +51,8 @@ class Symbol {
   int output_count() const { return static_cast<int>(heads_.size()); }
   /// One output, by position.
   Symbol operator[](int index) const;
+  /// Each output as a symbol of its own.
+  std::vector<Symbol> split() const;
   /// One output, by a name that outputs() lists.
   Symbol output(std::string_view name) const;
   /// Every variable and every visible output of every node, as outputs.

@@ -3,6 +3,7 @@
 #include <map>
 #include <unordered_map>
 
+#include "array/sparse/entries.h"
 #include "array/tape.h"
 #include "base/error.h"
 #include "emmex/ops/elementwise.h"
@@ -132,8 +133,8 @@ class BackwardPass {
   // A variable with one use gets its gradient straight from that use's Plan.
   NDArray target_for(const NDArray& input) const {
     const TapeNode& node = *place_of(input).first;
-    const bool is_direct =
-        writes_variables_ && node.request == GradReq::kWrite && uses_.at(&node).total == 1;
+    const bool is_direct = writes_variables_ && node.request == GradReq::kWrite &&
+                           uses_.at(&node).total == 1 && !sparse::is_sparse(node.gradient);
     return is_direct ? node.gradient
                      : NDArray::empty(input.shape(), input.dtype(), input.context());
   }
@@ -157,9 +158,10 @@ class BackwardPass {
   std::vector<NDArray> through_opaque(const TapeNode& node, const std::vector<NDArray>& arriving,
                                       const std::vector<bool>& is_tracked) const {
     const ops::OpaqueBackward& backward = node.opaque->backward;
-    if (backward && options_.create_graph) {
+    if (backward && options_.create_graph && !node.opaque->is_differentiable) {
       fail(ErrorKind::kNotImplemented,
-           "create_graph is not supported through a custom operator or function");
+           "create_graph is not supported through a custom operator or function, sparse arrays, or "
+           "a result whose shape depends on the data");
     }
     const std::vector<NDArray> all =
         backward ? backward(arriving, is_training()) : std::vector<NDArray>(is_tracked.size());
@@ -167,9 +169,9 @@ class BackwardPass {
     for (std::size_t i = 0; i < is_tracked.size(); ++i) {
       if (!is_tracked[i]) continue;
       const NDArray& input = node.inputs[i];
-      leaving.push_back(all[i].is_none()
-                            ? NDArray::zeros(input.shape(), input.dtype(), input.context())
-                            : all[i]);
+      leaving.push_back(all[i].is_none() ? sparse::zeros(storage_of(input), input.shape(),
+                                                         input.dtype(), input.context())
+                                         : all[i]);
     }
     return leaving;
   }
@@ -179,6 +181,8 @@ class BackwardPass {
     for (int i = 0; i < std::ssize(node.output_types); ++i) {
       const NDArray total = take_total(node, i);
       arriving.push_back(total.is_none() ? zeros_for(node, i) : total);
+      if (sparse::is_sparse(arriving[i]) && !(node.opaque && node.opaque->takes_sparse))
+        arriving[i] = sparse::converted(total, Storage::kDense);
     }
     std::vector<bool> is_tracked;
     for (const NDArray& input : node.inputs) is_tracked.push_back(place_of(input).first != nullptr);

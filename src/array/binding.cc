@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "array/sparse/inference.h"
 #include "base/error.h"
 #include "graph/inference.h"
 
@@ -21,20 +22,11 @@ std::vector<NDArray> outputs_of(const BoundGraph* donor) {
   return donor == nullptr ? std::vector<NDArray>() : donor->outputs();
 }
 
-void require_dense(const Node& variable) {
-  const std::string storage = value_or<std::string>(variable.attrs, "__storage_type__", "0");
-  if (storage == "0" || storage == "-1") return;
-  fail(ErrorKind::kNotImplemented, "{}: sparse storage is not implemented in Emmex yet",
-       graph::place_of(variable));
-}
-
 // For each of NodeOrder::variables.
-std::vector<ir::Type> variable_types(const Symbol& symbol, const NodeOrder& order,
-                                     const Binding& binding) {
+std::vector<ir::Type> variable_types(const NodeOrder& order, const Binding& binding) {
   std::vector<Shape> shapes;
   std::vector<DType> dtypes;
   for (const Node* variable : order.variables()) {
-    require_dense(*variable);
     const NDArray given = value_or(binding.given, variable->name, {});
     shapes.push_back(given.is_none() ? value_or(binding.shapes, variable->name, Shape::unknown())
                                      : given.shape());
@@ -42,7 +34,7 @@ std::vector<ir::Type> variable_types(const Symbol& symbol, const NodeOrder& orde
                                      : given.dtype());
   }
   shapes = graph::infer_entry_shapes(order, shapes);
-  graph::require_known_shapes(symbol, order, shapes);
+  graph::require_known_variables(order, shapes);
   dtypes = graph::infer_entry_types(order, dtypes);
   std::vector<ir::Type> types;
   for (const Node* variable : order.variables()) {
@@ -53,8 +45,9 @@ std::vector<ir::Type> variable_types(const Symbol& symbol, const NodeOrder& orde
 }
 
 NDArray pooled(ByName<NDArray>* pool, const std::string& name, const ir::Type& type,
-               Context context) {
-  if (pool == nullptr) return NDArray::zeros(type.shape, type.dtype, context);
+               Storage storage, Context context) {
+  if (pool == nullptr || storage != Storage::kDense)
+    return sparse::zeros(storage, type.shape, type.dtype, context);
   NDArray& kept = (*pool)[name];
   if (NDArray array = borrowed(kept, type.shape, type.dtype); !array.is_none()) return array;
   return kept = NDArray::zeros(type.shape, type.dtype, context);
@@ -118,7 +111,12 @@ BoundGraph bind_by_role(const Symbol& symbol, Placement placement, const ArraysB
 
 BoundGraph allocate_and_bind(const Symbol& symbol, Placement placement, const Binding& binding) {
   const NodeOrder order(symbol);
-  const std::vector<ir::Type> types = variable_types(symbol, order, binding);
+  const std::vector<ir::Type> types = variable_types(order, binding);
+  std::vector<Storage> storages;
+  for (const Node* variable : order.variables())
+    storages.push_back(
+        value_or(binding.storages, variable->name, sparse::declared_storage(*variable)));
+  const std::vector<Storage> gradient_storages = sparse::gradient_storages(order, storages);
   const ByName<std::size_t> in_donor = positions_in(binding.donor);
   std::vector<NDArray> arrays;
   std::vector<Gradient> gradients;
@@ -137,9 +135,10 @@ BoundGraph allocate_and_bind(const Symbol& symbol, Placement placement, const Bi
       array = checked_loan(binding.donor->arrays()[lent->second], name, type);
       gradient.array = binding.donor->gradients()[lent->second].array;
     }
-    if (array.is_none()) array = pooled(pool, name, type, context);
+    if (array.is_none()) array = pooled(pool, name, type, storages[arrays.size()], context);
     if (gradient.request != GradReq::kNull && gradient.array.is_none())
-      gradient.array = pooled(pool, "grad of " + name, type, context);
+      gradient.array =
+          pooled(pool, "grad of " + name, type, gradient_storages[arrays.size()], context);
     arrays.push_back(std::move(array));
     gradients.push_back(std::move(gradient));
   }
@@ -151,7 +150,7 @@ BoundGraph reshaped(const BoundGraph& graph, Placement placement, const Reshapin
   const Symbol& symbol = graph.function().symbol();
   const NodeOrder& order = graph.function().order();
   const std::vector<Shape> shapes = graph::infer_entry_shapes(order, reshaping.shapes);
-  graph::require_known_shapes(symbol, order, shapes);
+  graph::require_known_variables(order, shapes);
   std::vector<NDArray> arrays = graph.arrays();
   std::vector<Gradient> gradients = graph.gradients();
   for (std::size_t i = 0; i < arrays.size(); ++i) {
@@ -169,7 +168,9 @@ BoundGraph reshaped(const BoundGraph& graph, Placement placement, const Reshapin
     for (NDArray* array : {&arrays[i], &gradients[i].array}) {
       if (array->is_none()) continue;
       const NDArray view = borrowed(*array, shape, array->dtype());
-      *array = view.is_none() ? NDArray::zeros(shape, array->dtype(), array->context()) : view;
+      *array = view.is_none()
+                   ? sparse::zeros(storage_of(*array), shape, array->dtype(), array->context())
+                   : view;
     }
   }
   return {symbol, std::move(placement), std::move(arrays), std::move(gradients), graph.outputs()};

@@ -27,6 +27,7 @@ BoundGraph bind_by_role(const Symbol& symbol, Placement placement, const ArraysB
 struct Binding {
   ByName<Shape> shapes{};
   ByName<DType> types{};
+  ByName<Storage> storages{};
   /// Arrays to bind as they are.
   ByName<NDArray> given{};
   /// Arguments that aren't listed get no gradient.

@@ -1,5 +1,7 @@
 #include "array/bound_graph.h"
 
+#include "array/sparse/entries.h"
+#include "array/sparse/inference.h"
 #include "array/tape.h"
 #include "base/error.h"
 #include "emmex/autograd.h"
@@ -14,7 +16,9 @@ Context Placement::context_of(const graph::Node& node) const {
 }
 
 NDArray borrowed(const NDArray& donor, const Shape& shape, DType dtype) {
-  if (donor.is_none() || donor.dtype() != dtype || donor.size() < shape.size()) return {};
+  if (donor.is_none() || sparse::is_sparse(donor) || donor.dtype() != dtype ||
+      donor.size() < shape.size())
+    return {};
   return donor.detach().view({donor.size()}).slice(0, shape.size()).view(shape);
 }
 
@@ -32,11 +36,14 @@ BoundGraph::BoundGraph(const Symbol& symbol, Placement placement, std::vector<ND
     if (array.is_none()) fail("no array is bound to '{}'", variable->name);
     signature_.inputs.push_back(array.state().type);
     signature_.gradients.push_back(request);
+    needs_steps_ = needs_steps_ || sparse::is_sparse(array);
     if (request == GradReq::kNull) continue;
     if (gradient.is_none() || gradient.state().type != array.state().type) {
       fail("the gradient of '{}' must be {} {}, as its array is", variable->name, array.dtype(),
            array.shape());
     }
+    has_gradients_ = true;
+    needs_steps_ = needs_steps_ || sparse::is_sparse(gradient);
     targets_.push_back(gradient.state().region);
   }
   allocate_outputs(donors);
@@ -45,20 +52,29 @@ BoundGraph::BoundGraph(const Symbol& symbol, Placement placement, std::vector<ND
 void BoundGraph::allocate_outputs(const std::vector<NDArray>& donors) {
   std::vector<Shape> shapes;
   std::vector<DType> types;
+  std::vector<Storage> storages;
   for (const NDArray& array : arrays_) {
     shapes.push_back(array.shape());
     types.push_back(array.dtype());
+    storages.push_back(storage_of(array));
   }
   const graph::NodeOrder& order = function_->order();
   shapes = graph::infer_entry_shapes(order, shapes);
   types = graph::infer_entry_types(order, types);
-  graph::require_known_shapes(function_->symbol(), order, shapes);
+  storages = sparse::entry_storages(order, storages);
   for (const graph::Entry& head : function_->symbol().heads()) {
     const int entry = order.entry_id(head);
-    const NDArray donor = outputs_.size() < donors.size() ? donors[outputs_.size()] : NDArray();
-    NDArray& output = outputs_.emplace_back(borrowed(donor, shapes[entry], types[entry]));
+    const Context context = placement_.context_of(*head.node);
+    if (!shapes[entry].is_known() || types[entry] == DType::kUnknown) {
+      needs_steps_ = true;
+      outputs_.push_back(NDArray::empty({0}, DType::kFloat32, context));
+      continue;
+    }
+    const bool may_borrow = outputs_.size() < donors.size() && storages[entry] == Storage::kDense;
+    NDArray& output = outputs_.emplace_back(
+        borrowed(may_borrow ? donors[outputs_.size()] : NDArray(), shapes[entry], types[entry]));
     if (output.is_none())
-      output = NDArray::zeros(shapes[entry], types[entry], placement_.context_of(*head.node));
+      output = sparse::zeros(storages[entry], shapes[entry], types[entry], context);
   }
 }
 
@@ -78,8 +94,7 @@ const graph::Executable& BoundGraph::executable(bool training, bool with_backwar
 }
 
 std::size_t BoundGraph::working_bytes() {
-  std::size_t total =
-      function_->whole_program() != nullptr ? executable(false, false).arena_bytes() : 0;
+  std::size_t total = runs_whole() ? executable(false, false).arena_bytes() : 0;
   for (const NDArray& output : outputs_) total += output.size_bytes();
   return total;
 }
@@ -101,14 +116,20 @@ void BoundGraph::run_in_steps(Pass& pass) {
   const autograd::Scope recording(true, pass.training);
   pass.recorded_outputs =
       (*function_)(inputs, {}, {.context = placement_.context, .training = pass.training}, states_);
-  for (std::size_t i = 0; i < outputs_.size(); ++i)
-    pass.recorded_outputs[i].detach().copy_to(outputs_[i].detach());
+  for (std::size_t i = 0; i < outputs_.size(); ++i) {
+    const NDArray result = pass.recorded_outputs[i].detach();
+    if (result.state().type == outputs_[i].state().type) {
+      result.copy_to(outputs_[i].detach());
+    } else {
+      outputs_[i] = result.copy();
+    }
+  }
 }
 
 void BoundGraph::forward(bool training) {
   last_pass_.reset();
   Pass pass = {training};
-  if (function_->whole_program() != nullptr) {
+  if (runs_whole()) {
     run_whole(pass, training && has_gradients());
   } else {
     run_in_steps(pass);
@@ -132,7 +153,8 @@ void BoundGraph::backward(std::vector<NDArray> head_gradients, bool training) {
   graph::Regions arriving(outputs_.size());
   for (int i = 0; i < std::ssize(arriving); ++i) {
     if (!compiled.reads_gradient_of(i)) continue;
-    arriving[i] = autograd::head_gradient(outputs_[i], head_gradients[i], i).state().region;
+    arriving[i] = region_of(sparse::converted(
+        autograd::head_gradient(outputs_[i], head_gradients[i], i), Storage::kDense));
   }
   // An inference pass keeps nothing for a backward pass, so it is run again to do so.
   if (!last_pass_->saved) run_whole(*last_pass_, true);

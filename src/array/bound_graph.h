@@ -38,8 +38,9 @@ class BoundGraph {
   const Placement& placement() const { return placement_; }
   const std::vector<NDArray>& arrays() const { return arrays_; }
   const std::vector<Gradient>& gradients() const { return gradients_; }
+  /// One whose shape depends on the data is empty at first, and a pass may replace it.
   const std::vector<NDArray>& outputs() const { return outputs_; }
-  bool has_gradients() const { return !targets_.empty(); }
+  bool has_gradients() const { return has_gradients_; }
   /// The bytes of the outputs, and of the inference Plan's intermediate results.
   std::size_t working_bytes();
 
@@ -53,6 +54,7 @@ class BoundGraph {
   };
 
   void allocate_outputs(const std::vector<NDArray>& donors);
+  bool runs_whole() const { return !needs_steps_ && function_->whole_program() != nullptr; }
   const graph::Executable& executable(bool training, bool with_backward);
   void run_whole(Pass& pass, bool with_backward);
   void run_in_steps(Pass& pass);
@@ -64,6 +66,9 @@ class BoundGraph {
   std::vector<NDArray> outputs_;
   graph::Signature signature_;
   graph::Regions targets_;
+  bool has_gradients_ = false;
+  // For sparse arrays, and for outputs that no rule gives a shape.
+  bool needs_steps_ = false;
   // By training mode, then by whether there is a backward pass; compiled on first use.
   std::array<std::array<std::shared_ptr<const graph::Executable>, 2>, 2> executables_;
   CachedOp::States states_;

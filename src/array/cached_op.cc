@@ -2,7 +2,11 @@
 
 #include <algorithm>
 
+#include "array/sparse/dispatch.h"
+#include "array/sparse/inference.h"
+#include "array/sparse/parts.h"
 #include "base/error.h"
+#include "base/fork.h"
 #include "graph/editing.h"
 
 namespace emmex {
@@ -11,8 +15,13 @@ namespace {
 using graph::Entry;
 using graph::Node;
 
-bool is_opaque(const std::shared_ptr<Node>& node) {
-  return !node->is_variable() && node->call.op->is_opaque();
+bool is_always_a_step(const std::shared_ptr<Node>& node) {
+  return !node->is_variable() && (node->call.op->is_opaque() || sparse::makes_sparse(node->call));
+}
+
+LeafMutex& steps_mutex() {
+  static auto* const mutex = new LeafMutex;
+  return *mutex;
 }
 
 }  // namespace
@@ -20,24 +29,41 @@ bool is_opaque(const std::shared_ptr<Node>& node) {
 // The copy keeps later changes to the caller's nodes away from Plans that are compiled on demand.
 CachedOp::CachedOp(const Symbol& symbol, Monitor monitor)
     : symbol_(graph::deep_copy(symbol)), order_(symbol_), monitor_(std::move(monitor)) {
-  const auto& nodes = order_.nodes();
-  is_whole_ = !monitor_.report && std::ranges::none_of(nodes, is_opaque);
-  if (is_whole_) {
-    steps_.push_back({graph::Program(symbol_)});
-    return;
+  if (!monitor_.report && std::ranges::none_of(order_.nodes(), is_always_a_step))
+    whole_.emplace(symbol_);
+}
+
+const CachedOp::Steps& CachedOp::steps_for(const std::vector<Storage>& inputs) const {
+  {
+    const std::scoped_lock lock(steps_mutex());
+    if (const auto found = steps_.find(inputs); found != steps_.end()) return found->second;
   }
+  Steps steps = make_steps(inputs);
+  const std::scoped_lock lock(steps_mutex());
+  return steps_.try_emplace(inputs, std::move(steps)).first->second;
+}
+
+CachedOp::Steps CachedOp::make_steps(const std::vector<Storage>& inputs) const {
+  const auto& nodes = order_.nodes();
+  const std::vector<Storage> storages = sparse::entry_storages(order_, inputs);
+  const auto is_sparse = [&](const Entry& entry) {
+    return storages[order_.entry_id(entry)] != Storage::kDense;
+  };
   const std::vector<int> last_reader = last_readers();
+  Steps steps;
   int first = 0;
   for (int index = 0; index < std::ssize(nodes); ++index) {
-    if (!is_opaque(nodes[index])) continue;
-    add_segment(std::exchange(first, index + 1), index, last_reader);
-    Step& step = steps_.emplace_back(Step{.node = nodes[index].get()});
+    if (!is_always_a_step(nodes[index]) && std::ranges::none_of(nodes[index]->inputs, is_sparse))
+      continue;
+    add_segment(steps, std::exchange(first, index + 1), index, last_reader);
+    Step& step = steps.emplace_back(Step{.node = nodes[index].get()});
     for (const Entry& input : step.node->inputs) step.inputs.push_back(order_.entry_id(input));
     for (int i = 0; i < step.node->call.visible_output_count(); ++i) {
       step.outputs.push_back(order_.entry_id(*step.node, i));
     }
   }
-  add_segment(first, static_cast<int>(nodes.size()), last_reader);
+  add_segment(steps, first, static_cast<int>(nodes.size()), last_reader);
+  return steps;
 }
 
 // For each entry, the last node that reads it; the caller and the monitor come after all nodes.
@@ -53,7 +79,8 @@ std::vector<int> CachedOp::last_readers() const {
   return last_reader;
 }
 
-void CachedOp::add_segment(int first_node, int end_node, const std::vector<int>& last_reader) {
+void CachedOp::add_segment(Steps& steps, int first_node, int end_node,
+                           const std::vector<int>& last_reader) const {
   Step step;
   std::unordered_map<int, Entry> renamed;
   std::unordered_map<const Node*, int> entry_of_variable;
@@ -85,7 +112,7 @@ void CachedOp::add_segment(int first_node, int end_node, const std::vector<int>&
   for (const Node* variable : order.variables())
     step.inputs.push_back(entry_of_variable.at(variable));
   step.program.emplace(segment);
-  steps_.push_back(std::move(step));
+  steps.push_back(std::move(step));
 }
 
 std::vector<NDArray> CachedOp::operator()(const std::vector<NDArray>& inputs,
@@ -94,20 +121,25 @@ std::vector<NDArray> CachedOp::operator()(const std::vector<NDArray>& inputs,
   if (inputs.size() != order_.variables().size()) {
     fail("the graph takes {} arrays, but got {}", order_.variables().size(), inputs.size());
   }
-  if (is_whole_) return run(*steps_[0].program, inputs, outputs, options);
+  if (whole_ && std::ranges::none_of(inputs, sparse::is_sparse) &&
+      std::ranges::none_of(outputs, sparse::is_sparse))
+    return run(*whole_, inputs, outputs, options);
 
+  std::vector<Storage> storages(inputs.size());
+  std::ranges::transform(inputs, storages.begin(), storage_of);
+  const Steps& steps = steps_for(storages);
   std::vector<NDArray> entries(order_.entry_count());
   for (std::size_t i = 0; i < inputs.size(); ++i)
     entries[order_.entry_id(*order_.variables()[i], 0)] = inputs[i];
-  states.resize(steps_.size());
-  for (std::size_t number = 0; number < steps_.size(); ++number) {
-    const Step& step = steps_[number];
+  states.resize(steps.size());
+  for (std::size_t number = 0; number < steps.size(); ++number) {
+    const Step& step = steps[number];
     std::vector<NDArray> operands;
     for (const int entry : step.inputs) operands.push_back(entries[entry]);
     const std::vector<NDArray> results =
         step.program ? run(*step.program, std::move(operands), {}, options)
-                     : run_opaque(step.node->call, graph::place_of(*step.node), operands, options,
-                                  states[number]);
+                     : run_operator(step.node->call, graph::place_of(*step.node), operands, {},
+                                    options, states[number]);
     for (std::size_t i = 0; i < step.outputs.size(); ++i) entries[step.outputs[i]] = results[i];
   }
   if (monitor_.report) report(entries);

@@ -1,12 +1,15 @@
 #pragma once
 
-// A Symbol as a function of arrays. It runs as Programs, with the opaque operators between them.
+// A Symbol as a function of arrays. It runs as Programs, with the opaque and the sparse operators
+// between them.
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <vector>
 
 #include "array/invoke.h"
+#include "emmex/sparse.h"
 #include "graph/node.h"
 
 namespace emmex {
@@ -21,7 +24,7 @@ struct Monitor {
   bool sees_variables = false;
 };
 
-/// It is immutable, so many threads may call it.
+/// Many threads may call it.
 class CachedOp {
  public:
   /// With a monitor, every node's output is stored, and little is fused.
@@ -29,8 +32,8 @@ class CachedOp {
 
   const Symbol& symbol() const { return symbol_; }
   const graph::NodeOrder& order() const { return order_; }
-  /// The Program that is the whole graph, if there is one.
-  const graph::Program* whole_program() const { return is_whole_ ? &*steps_[0].program : nullptr; }
+  /// The Program that is the whole graph for dense inputs, if there is one.
+  const graph::Program* whole_program() const { return whole_ ? &*whole_ : nullptr; }
 
   /// What the opaque operators keep from one call to the next.
   using States = std::vector<std::shared_ptr<void>>;
@@ -42,23 +45,28 @@ class CachedOp {
                                   States& states) const;
 
  private:
-  // Either a Program or an opaque node. Entries are numbered by order_.
+  // Either a Program or one node. Entries are numbered by order_.
   struct Step {
     std::optional<graph::Program> program;
     const graph::Node* node = nullptr;
     std::vector<int> inputs{};
     std::vector<int> outputs{};
   };
+  using Steps = std::vector<Step>;
 
-  void add_segment(int first_node, int end_node, const std::vector<int>& last_reader);
+  const Steps& steps_for(const std::vector<Storage>& inputs) const;
+  Steps make_steps(const std::vector<Storage>& inputs) const;
+  void add_segment(Steps& steps, int first_node, int end_node,
+                   const std::vector<int>& last_reader) const;
   std::vector<int> last_readers() const;
   void report(const std::vector<NDArray>& entries) const;
 
   Symbol symbol_;
   graph::NodeOrder order_;
   Monitor monitor_;
-  std::vector<Step> steps_;
-  bool is_whole_ = false;
+  std::optional<graph::Program> whole_;
+  // By the storage of the inputs; made on first use.
+  mutable std::map<std::vector<Storage>, Steps> steps_;
 };
 
 }  // namespace emmex

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "array/sparse/parts.h"
 #include "array/state.h"
 #include "base/lru_cache.h"
 #include "ops/registry.h"
@@ -88,6 +89,13 @@ std::vector<NDArray> zeros_like(const std::vector<NDArray>& arrays) {
   return zeros;
 }
 
+std::vector<Storage> storages_of_outputs(const Property& property, std::vector<Storage> storages) {
+  const auto first = std::ssize(property.input_names);
+  storages.insert(storages.begin() + first, property.output_names.size(), Storage::kDense);
+  property.infer_storages(storages);
+  return {storages.begin() + first, storages.begin() + first + std::ssize(property.output_names)};
+}
+
 ops::OpaqueResult run(const Custom& p, ops::OpaqueInputs& in) {
   if (in.state == nullptr)
     in.state =
@@ -96,11 +104,15 @@ ops::OpaqueResult run(const Custom& p, ops::OpaqueInputs& in) {
   const auto first_state = in.arrays.begin() + std::ssize(p.property->input_names);
   Arrays arrays = {.inputs = {in.arrays.begin(), first_state},
                    .states = {first_state, in.arrays.end()}};
+  std::vector<Storage> storages(in.arrays.size());
+  std::ranges::transform(in.arrays, storages.begin(), storage_of);
+  storages = storages_of_outputs(*p.property, std::move(storages));
   ops::OpaqueResult result;
   for (const auto& [dtype, shape] : in.output_types) {
     if (!shape.is_known() || dtype == DType::kUnknown)
       fail("'{}' leaves the shape or dtype of an output unknown", p.op_type);
-    arrays.outputs.push_back(NDArray::zeros(shape, dtype, in.context));
+    arrays.outputs.push_back(
+        sparse::zeros(storages[arrays.outputs.size()], shape, dtype, in.context));
     result.outputs.push_back(arrays.outputs.back().detach());
   }
   instance->op->forward(arrays, in.training);
@@ -115,6 +127,13 @@ ops::OpaqueResult run(const Custom& p, ops::OpaqueInputs& in) {
 }
 
 }  // namespace
+
+bool is_custom(const ops::Call& call) { return *call.op->options_type == typeid(Custom); }
+
+std::vector<Storage> output_storages(const ops::Call& call, std::vector<Storage> inputs) {
+  return storages_of_outputs(*static_cast<const Custom*>(call.options.get())->property,
+                             std::move(inputs));
+}
 
 void register_type(const std::string& op_type, Factory factory) {
   factories().insert(op_type, std::make_shared<const Factory>(std::move(factory)));

@@ -9,6 +9,11 @@
 
 #include "emmex/attrs.h"
 #include "emmex/ndarray.h"
+#include "emmex/sparse.h"
+
+namespace emmex::ops {
+struct Call;
+}
 
 namespace emmex::custom {
 
@@ -37,6 +42,7 @@ class Property {
   // These fill in a list of the inputs, then the outputs, then the states.
   virtual void infer_shapes(std::vector<Shape>& shapes) const = 0;
   virtual void infer_types(std::vector<DType>& types) const = 0;
+  virtual void infer_storages(std::vector<Storage>& /*storages*/) const {}
   /// `inputs` has the states at its end.
   virtual std::unique_ptr<Operator> create(Context context,
                                            const std::vector<NDArray>& inputs) const = 0;
@@ -50,5 +56,8 @@ using Factory = std::function<std::unique_ptr<Property>(const Attrs& parameters)
 
 /// Replaces any earlier factory for that type.
 void register_type(const std::string& op_type, Factory factory);
+
+bool is_custom(const ops::Call& call);
+std::vector<Storage> output_storages(const ops::Call& call, std::vector<Storage> inputs);
 
 }  // namespace emmex::custom

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "array/sparse/dispatch.h"
+#include "array/sparse/parts.h"
 #include "array/tape.h"
 #include "base/error.h"
 #include "emmex/autograd.h"
@@ -29,24 +31,6 @@ graph::Signature signature_of(const std::vector<NDArray>& inputs, const RunOptio
   return signature;
 }
 
-void check_outputs(const std::vector<NDArray>& outputs, const std::vector<ir::Type>& types) {
-  if (outputs.size() != types.size()) {
-    fail("the operator has {} outputs, but {} arrays were given for them", types.size(),
-         outputs.size());
-  }
-  for (std::size_t i = 0; i < types.size(); ++i) {
-    if (outputs[i].state().type != types[i]) {
-      fail("the result is {} {}, but the array given for it is {} {}", types[i].dtype,
-           types[i].shape, outputs[i].dtype(), outputs[i].shape());
-    }
-    if (is_recorded(outputs[i])) {
-      fail(
-          "an array that autograd tracks can't be changed in place while recording; assign the "
-          "result to a new array, or pause recording");
-    }
-  }
-}
-
 // The backward pass needs the inputs as they were.
 void preserve_overwritten(std::vector<NDArray>& inputs, const std::vector<NDArray>& outputs) {
   for (NDArray& input : inputs) {
@@ -55,6 +39,31 @@ void preserve_overwritten(std::vector<NDArray>& inputs, const std::vector<NDArra
     };
     if (std::ranges::any_of(outputs, overwrites)) input = input.copy();
   }
+}
+
+std::vector<NDArray> run_opaque(const ops::Call& call, const std::string& place,
+                                const std::vector<NDArray>& inputs, const RunOptions& options,
+                                std::shared_ptr<void>& state) {
+  const graph::Signature signature = signature_of(inputs, options);
+  const bool records_itself = !call.subgraphs.empty();
+  ops::OpaqueInputs given = {
+      .context = signature.context, .training = options.training, .state = state};
+  for (const NDArray& input : inputs) {
+    given.arrays.push_back(records_itself ? input : input.detach());
+    given.wants_gradient.push_back(is_recorded(input));
+  }
+  ops::OpaqueResult result;
+  try {
+    const autograd::Scope mode(records_itself && autograd::is_recording(), options.training);
+    given.output_types = ops::output_types(call, signature.inputs);
+    result = call.op->run(call.options.get(), given);
+  } catch (const Error& error) {
+    rethrow_at(place, error);
+  }
+  if (!records_itself && !signature.gradients.empty())
+    autograd::record(autograd::OpaqueRecording{std::move(result.backward), call}, inputs,
+                     result.outputs);
+  return result.outputs;
 }
 
 template <class MakeCall>
@@ -74,19 +83,8 @@ std::vector<NDArray> run_call(std::string_view op, const std::vector<NDArray>& i
   } catch (const Error& error) {
     rethrow_at(found.name, error);
   }
-  options.values.scalars = ops::launch_scalars(call);
-  if (found.is_opaque()) {
-    std::shared_ptr<void> state;
-    return delivered(run_opaque(call, found.name, inputs, options, state), outputs);
-  }
-  // Frontends may give arrays for the hidden outputs too, which nothing can read.
-  const bool lists_hidden = outputs.size() > 1 && outputs.size() == call.outputs().size();
-  return run(
-      graph::Program(call, outputs.empty() ? std::nullopt : std::optional(outputs[0].state().type)),
-      inputs,
-      {outputs.begin(),
-       lists_hidden ? outputs.begin() + call.visible_output_count() : outputs.end()},
-      std::move(options));
+  std::shared_ptr<void> state;
+  return run_operator(call, found.name, inputs, outputs, std::move(options), state);
 }
 
 }  // namespace
@@ -118,28 +116,49 @@ std::vector<NDArray> run(const graph::Program& program, std::vector<NDArray> inp
   return outputs;
 }
 
-std::vector<NDArray> run_opaque(const ops::Call& call, const std::string& place,
-                                const std::vector<NDArray>& inputs, const RunOptions& options,
-                                std::shared_ptr<void>& state) {
-  const graph::Signature signature = signature_of(inputs, options);
-  ops::OpaqueInputs given = {
-      .context = signature.context, .training = options.training, .state = state};
-  for (const NDArray& input : inputs) {
-    given.arrays.push_back(input.detach());
-    given.wants_gradient.push_back(is_recorded(input));
+std::vector<NDArray> run_dense(const ops::Call& call, const std::string& place,
+                               const std::vector<NDArray>& inputs,
+                               const std::vector<NDArray>& outputs, const RunOptions& options,
+                               std::shared_ptr<void>& state) {
+  if (call.op->is_opaque())
+    return delivered(run_opaque(call, place, inputs, options, state), outputs);
+  // Frontends may give arrays for the hidden outputs too, which nothing can read.
+  const bool lists_hidden = outputs.size() > 1 && outputs.size() == call.outputs().size();
+  return run(
+      graph::Program(call, outputs.empty() ? std::nullopt : std::optional(outputs[0].state().type)),
+      inputs,
+      {outputs.begin(),
+       lists_hidden ? outputs.begin() + call.visible_output_count() : outputs.end()},
+      options);
+}
+
+std::vector<NDArray> run_operator(const ops::Call& call, const std::string& place,
+                                  const std::vector<NDArray>& inputs,
+                                  const std::vector<NDArray>& outputs, RunOptions options,
+                                  std::shared_ptr<void>& state) {
+  options.values.scalars = ops::launch_scalars(call);
+  const bool is_sparse = std::ranges::any_of(inputs, sparse::is_sparse) ||
+                         std::ranges::any_of(outputs, sparse::is_sparse) ||
+                         sparse::makes_sparse(call);
+  return (is_sparse ? sparse::run_call : run_dense)(call, place, inputs, outputs, options, state);
+}
+
+void check_outputs(const std::vector<NDArray>& outputs, const std::vector<ir::Type>& types) {
+  if (outputs.size() != types.size()) {
+    fail("the operator has {} outputs, but {} arrays were given for them", types.size(),
+         outputs.size());
   }
-  ops::OpaqueResult result;
-  try {
-    const autograd::Scope paused(false, options.training);
-    given.output_types = ops::output_types(call, signature.inputs);
-    result = call.op->run(call.options.get(), given);
-  } catch (const Error& error) {
-    rethrow_at(place, error);
+  for (std::size_t i = 0; i < types.size(); ++i) {
+    if (outputs[i].state().type != types[i]) {
+      fail("the result is {} {}, but the array given for it is {} {}", types[i].dtype,
+           types[i].shape, outputs[i].dtype(), outputs[i].shape());
+    }
+    if (is_recorded(outputs[i])) {
+      fail(
+          "an array that autograd tracks can't be changed in place while recording; assign the "
+          "result to a new array, or pause recording");
+    }
   }
-  if (!signature.gradients.empty())
-    autograd::record(autograd::OpaqueRecording{std::move(result.backward), call}, inputs,
-                     result.outputs);
-  return result.outputs;
 }
 
 std::vector<NDArray> delivered(std::vector<NDArray> results, const std::vector<NDArray>& outputs) {

@@ -19,10 +19,20 @@ struct RunOptions {
 std::vector<NDArray> run(const graph::Program& program, std::vector<NDArray> inputs,
                          std::vector<NDArray> outputs, RunOptions options);
 
-/// The same for an opaque operator, which `place` names in errors.
-std::vector<NDArray> run_opaque(const ops::Call& call, const std::string& place,
-                                const std::vector<NDArray>& inputs, const RunOptions& options,
-                                std::shared_ptr<void>& state);
+/// The same for one operator, which may be opaque; `place` names it in errors. Only Custom takes
+/// sparse arrays here.
+std::vector<NDArray> run_dense(const ops::Call& call, const std::string& place,
+                               const std::vector<NDArray>& inputs,
+                               const std::vector<NDArray>& outputs, const RunOptions& options,
+                               std::shared_ptr<void>& state);
+/// The same for arrays of any storage.
+std::vector<NDArray> run_operator(const ops::Call& call, const std::string& place,
+                                  const std::vector<NDArray>& inputs,
+                                  const std::vector<NDArray>& outputs, RunOptions options,
+                                  std::shared_ptr<void>& state);
+
+/// Throws unless the caller's arrays may take results of those types.
+void check_outputs(const std::vector<NDArray>& outputs, const std::vector<ir::Type>& types);
 
 /// The results themselves if `outputs` is empty; else those, overwritten.
 std::vector<NDArray> delivered(std::vector<NDArray> results, const std::vector<NDArray>& outputs);

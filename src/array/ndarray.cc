@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "array/sparse/entries.h"
 #include "array/tape.h"
 #include "base/error.h"
 #include "emmex/autograd.h"
@@ -26,7 +27,7 @@ ir::Type checked_type(DType dtype, const Shape& shape) {
 
 NDArray view_of(const NDArray& source, std::int64_t first_element, const Shape& shape) {
   const ir::Type type = checked_type(source.dtype(), shape);
-  const engine::Region& whole = source.state().region;
+  const engine::Region& whole = region_of(source);
   NDArray view = array_over(
       {whole.buffer, whole.offset_bytes + first_element * size_of(type.dtype), type.size_bytes()},
       type);
@@ -43,6 +44,14 @@ NDArray generated(op::Function<Options> function, Options options, NDArray array
   return array;
 }
 
+NDArray copy_as(const NDArray& source, DType dtype, Context context) {
+  NDArray target = sparse::is_sparse(source)
+                       ? sparse::zeros(storage_of(source), source.shape(), dtype, context)
+                       : NDArray::empty(source.shape(), dtype, context);
+  source.copy_to(target);
+  return target;
+}
+
 }  // namespace
 
 NDArray array_over(engine::Region region, ir::Type type) {
@@ -50,10 +59,16 @@ NDArray array_over(engine::Region region, ir::Type type) {
       std::make_shared<NDArray::State>(NDArray::State{std::move(region), std::move(type)}));
 }
 
+const engine::Region& region_of(const NDArray& array) {
+  if (!sparse::is_sparse(array)) return array.state().region;
+  fail("this needs a dense array, but got a {} one of shape {}", name_of(storage_of(array)),
+       array.shape());
+}
+
 std::vector<engine::Region> regions_of(const std::vector<NDArray>& arrays) {
   std::vector<engine::Region> regions;
   regions.reserve(arrays.size());
-  for (const NDArray& array : arrays) regions.push_back(array.state().region);
+  for (const NDArray& array : arrays) regions.push_back(region_of(array));
   return regions;
 }
 
@@ -104,7 +119,7 @@ const Shape& NDArray::shape() const { return state().type.shape; }
 DType NDArray::dtype() const { return state().type.dtype; }
 Context NDArray::context() const { return state().region.buffer->context(); }
 std::int64_t NDArray::size() const { return shape().size(); }
-std::size_t NDArray::size_bytes() const { return state().region.size_bytes; }
+std::size_t NDArray::size_bytes() const { return state().type.size_bytes(); }
 
 NDArray NDArray::at(std::int64_t index) const {
   if (shape().rank() == 0 || index < 0 || index >= shape()[0]) {
@@ -134,36 +149,38 @@ void NDArray::copy_to(const NDArray& target) const {
 }
 
 NDArray NDArray::as_type(DType new_dtype) const {
-  return new_dtype == dtype() ? *this : op::cast(*this, {new_dtype});
+  if (new_dtype == dtype()) return *this;
+  return sparse::is_sparse(*this) ? copy_as(*this, new_dtype, context())
+                                  : op::cast(*this, {new_dtype});
 }
 
 NDArray NDArray::to(Context new_context) const {
-  if (new_context == context()) return *this;
-  NDArray target = empty(shape(), dtype(), new_context);
-  copy_to(target);
-  return target;
+  return new_context == context() ? *this : copy_as(*this, dtype(), new_context);
 }
 
 void NDArray::write_bytes(std::span<const std::byte> bytes) const {
   check_bytes(state().type, bytes.size());
-  engine::run_now({{}, {state().region}}, [&](const engine::Access& access) {
+  engine::run_now({{}, {region_of(*this)}}, [&](const engine::Access& access) {
     if (!bytes.empty()) std::memcpy(access.writes[0].data(), bytes.data(), bytes.size());
   });
 }
 
 void NDArray::read_bytes(std::span<std::byte> bytes) const {
   check_bytes(state().type, bytes.size());
+  if (sparse::is_sparse(*this)) return sparse::converted(*this, Storage::kDense).read_bytes(bytes);
   engine::run_now({{state().region}, {}}, [&](const engine::Access& access) {
     if (!bytes.empty()) std::memcpy(bytes.data(), access.reads[0].data(), bytes.size());
   });
 }
 
 void NDArray::wait() const {
+  if (sparse::is_sparse(*this)) return sparse::parts_of(*this).values.wait();
   engine::run_now({{state().region}, {}}, [](const engine::Access&) {});
 }
 
 void NDArray::attach_grad(GradReq request) const {
-  autograd::mark_variable(*this, zeros(shape(), dtype(), context()), request);
+  autograd::mark_variable(*this, sparse::zeros(storage_of(*this), shape(), dtype(), context()),
+                          request);
 }
 
 NDArray NDArray::grad() const {
@@ -171,7 +188,9 @@ NDArray NDArray::grad() const {
   return node == nullptr ? NDArray() : node->gradient;
 }
 
-NDArray NDArray::detach() const { return array_over(state().region, state().type); }
+NDArray NDArray::detach() const {
+  return NDArray(std::make_shared<State>(State{state().region, state().type, {}, state().sparse}));
+}
 
 void NDArray::backward() const { autograd::backward({*this}); }
 

@@ -1,5 +1,6 @@
 #include "array/sharing.h"
 
+#include "array/sparse/parts.h"
 #include "base/error.h"
 #include "engine/engine.h"
 
@@ -11,12 +12,13 @@ constexpr Context kShared = {DeviceType::kCpuShared, 0};
 }  // namespace
 
 void wait_until_idle(const NDArray& array) {
-  const engine::Region& region = array.state().region;
+  if (sparse::is_sparse(array)) return wait_until_idle(sparse::parts_of(array).values);
+  const engine::Region& region = region_of(array);
   engine::run_now({{region}, {region}}, [](const engine::Access&) {});
 }
 
 std::byte* exposed_address(const NDArray& array) {
-  const engine::Region& region = array.state().region;
+  const engine::Region& region = region_of(array);
   std::byte* address = nullptr;
   engine::run_now({{region}, {region}}, [&](const engine::Access&) {
     region.buffer->expose();
@@ -34,7 +36,7 @@ NDArray array_at(std::byte* data, const ir::Type& type, std::shared_ptr<void> ow
 
 NDArray in_shared_memory(const NDArray& array) {
   NDArray shared = array.detach();
-  const engine::Region& region = shared.state().region;
+  const engine::Region& region = region_of(shared);
   if (region.buffer->shared_memory() == nullptr ||
       region.size_bytes != region.buffer->size_bytes()) {
     const NDArray source =

@@ -19,15 +19,24 @@ struct History {
 };
 }  // namespace autograd
 
+namespace sparse {
+struct Cell;
+}
+
 struct NDArray::State {
+  /// For a sparse array, an empty one that tells its context.
   engine::Region region;
   ir::Type type;
   autograd::History history{};
+  /// Null for a dense array.
+  std::shared_ptr<sparse::Cell> sparse{};
 };
 
 /// An array over existing storage, without history.
 NDArray array_over(engine::Region region, ir::Type type);
 
+// These throw for a sparse array.
+const engine::Region& region_of(const NDArray& array);
 std::vector<engine::Region> regions_of(const std::vector<NDArray>& arrays);
 
 }  // namespace emmex

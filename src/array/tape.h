@@ -22,6 +22,10 @@ struct OpaqueRecording {
   ops::OpaqueBackward backward;
   /// Has no operator for a function of the host language.
   ops::Call call{};
+  /// Whether the gradients that arrive may be sparse.
+  bool takes_sparse = false;
+  /// Whether `backward` is made of operators that the tape can record in turn.
+  bool is_differentiable = false;
 };
 
 /// A variable, a recorded operation, or an operation that a backward pass has freed.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "array/sparse/parts.h"
 #include "base/numpy_mode.h"
 #include "formats/binary.h"
 
@@ -15,18 +16,10 @@ constexpr std::uint32_t kV1Magic = 0xF993FAC8;
 constexpr std::uint32_t kV2Magic = 0xF993FAC9;
 constexpr std::uint32_t kV3Magic = 0xF993FACA;
 
-enum Storage : std::int32_t { kUndefined = -1, kDense = 0, kRowSparse = 1, kCsr = 2 };
-
-void read_storage(ByteReader& in) {
-  const auto storage = in.read<std::int32_t>("the storage type");
-  if (storage == kRowSparse || storage == kCsr) {
-    in.reject(text("sparse arrays ({}) are not supported; save it with tostype('default')",
-                   storage == kCsr ? "csr" : "row_sparse"),
-              ErrorKind::kNotImplemented);
-  }
-  if (storage != kDense && storage != kUndefined) {
-    in.reject(text("unknown storage type {}", storage));
-  }
+Storage read_storage(ByteReader& in) {
+  const auto code = in.read<std::int32_t>("the storage type");
+  if (code < -1 || code > 2) in.reject(text("unknown storage type {}", code));
+  return code == -1 ? Storage::kDense : sparse::storage_from_code(code);
 }
 
 template <class Extent>
@@ -39,29 +32,67 @@ Shape read_extents(ByteReader& in, std::int64_t rank) {
   return shape;
 }
 
-// The shape has no rank if the record holds no array, and the record ends there.
-Shape read_header(ByteReader& in) {
+Shape read_shape(ByteReader& in) {
+  return read_extents<std::int64_t>(in, in.read<std::int32_t>("the number of axes"));
+}
+
+struct Header {
+  /// Has no rank if the record holds no array, and the record ends there.
+  Shape shape = Shape::unknown();
+  Storage storage = Storage::kDense;
+  Shape stored_shape{};
+};
+
+Header read_header(ByteReader& in) {
   const auto magic = in.read<std::uint32_t>("the array's header");
   if (magic < kV1Magic || magic > kV3Magic) {
     if (magic > kMaxRank) in.reject(text("unknown array header {:#x}", magic));
-    return magic == 0 ? Shape::unknown() : read_extents<std::uint32_t>(in, magic);
+    return magic == 0 ? Header() : Header{read_extents<std::uint32_t>(in, magic)};
   }
-  if (magic != kV1Magic) read_storage(in);
+  Header header;
+  if (magic != kV1Magic) header.storage = read_storage(in);
+  if (header.storage != Storage::kDense) header.stored_shape = read_shape(in);
   const auto rank = in.read<std::int32_t>("the number of axes");
-  if (rank == -1 || (rank == 0 && magic != kV3Magic)) return Shape::unknown();
-  Shape shape = read_extents<std::int64_t>(in, rank);
-  const bool is_deferred = magic == kV3Magic && std::ranges::count(shape, kUnknownExtent) > 0;
-  return is_deferred ? Shape::unknown() : shape;
+  if (rank == -1 || (rank == 0 && magic != kV3Magic)) return {};
+  header.shape = read_extents<std::int64_t>(in, rank);
+  const bool is_deferred =
+      magic == kV3Magic && std::ranges::count(header.shape, kUnknownExtent) > 0;
+  return is_deferred ? Header() : header;
+}
+
+DType read_dtype(ByteReader& in) {
+  const auto code = in.read<std::int32_t>("the dtype");
+  if (code < 0 || code >= kDTypeCount) in.reject(text("unknown dtype {}", code));
+  return dtype_from_code(code);
+}
+
+NDArray read_elements(ByteReader& in, const ir::Type& type) {
+  return array_of(type.shape, type.dtype, in.take_elements(type.shape, type.dtype));
+}
+
+// The types of the index arrays come first, then the values, then the index arrays.
+NDArray read_sparse(ByteReader& in, const Header& header, DType dtype) {
+  const bool is_csr = header.storage == Storage::kCsr;
+  sparse::check_rank(header.storage, header.shape);
+  if (header.shape.size() < 0) in.reject(text("no array can have the shape {}", header.shape));
+  std::vector<ir::Type> index_types(is_csr ? 2 : 1);
+  for (ir::Type& type : index_types) type = {read_dtype(in), read_shape(in)};
+  const NDArray values = read_elements(in, {dtype, header.stored_shape});
+  sparse::Pattern pattern;
+  if (is_csr) pattern.row_starts = read_elements(in, index_types[0]).to_vector<std::int64_t>();
+  pattern.indices = read_elements(in, index_types.back()).to_vector<std::int64_t>();
+  const sparse::Parts parts = {values, std::make_shared<const sparse::Pattern>(std::move(pattern))};
+  sparse::check_bounds(header.storage, header.shape, parts);
+  return sparse::with_parts(header.storage, header.shape, parts);
 }
 
 NDArray read_array(ByteReader& in) {
-  const Shape shape = read_header(in);
-  if (!shape.has_rank()) return {};
+  const Header header = read_header(in);
+  if (!header.shape.has_rank()) return {};
   in.take(8, "the device");  // Whichever it was, the array loads onto the CPU.
-  const auto code = in.read<std::int32_t>("the dtype");
-  if (code < 0 || code >= kDTypeCount) in.reject(text("unknown dtype {}", code));
-  const DType dtype = dtype_from_code(code);
-  return array_of(shape, dtype, in.take_elements(shape, dtype));
+  const DType dtype = read_dtype(in);
+  return header.storage == Storage::kDense ? read_elements(in, {dtype, header.shape})
+                                           : read_sparse(in, header, dtype);
 }
 
 std::vector<std::string> read_names(ByteReader& in, std::uint64_t array_count) {
@@ -77,19 +108,40 @@ std::vector<std::string> read_names(ByteReader& in, std::uint64_t array_count) {
   return names;
 }
 
+void append_shape(Bytes& out, const Shape& shape) {
+  append_number<std::int32_t>(out, shape.rank());
+  for (const std::int64_t extent : shape) append_number(out, extent);
+}
+
 void append_array(Bytes& out, const NDArray& array, std::uint32_t magic) {
+  const Storage storage = array.is_none() ? Storage::kDense : storage_of(array);
   append_number(out, magic);
-  append_number(out, kDense);
+  append_number(out, static_cast<std::int32_t>(storage));
   if (array.is_none()) {
     append_number<std::int32_t>(out, magic == kV3Magic ? -1 : 0);
     return;
   }
-  append_number<std::int32_t>(out, array.shape().rank());
-  for (const std::int64_t extent : array.shape()) append_number(out, extent);
+  NDArray values = array;
+  std::vector<NDArray> index_arrays;
+  if (storage != Storage::kDense) {
+    const sparse::Parts parts = sparse::parts_of(array);
+    sparse::check_bounds(storage, array.shape(), parts);
+    values = parts.values;
+    if (storage == Storage::kCsr)
+      index_arrays.push_back(sparse::array_of(parts.pattern->row_starts, cpu()));
+    index_arrays.push_back(sparse::array_of(parts.pattern->indices, cpu()));
+    append_shape(out, values.shape());
+  }
+  append_shape(out, array.shape());
   append_number(out, static_cast<std::int32_t>(DeviceType::kCpu));
   append_number<std::int32_t>(out, 0);
   append_number(out, static_cast<std::int32_t>(array.dtype()));
-  append_elements(out, array);
+  for (const NDArray& indices : index_arrays) {
+    append_number(out, static_cast<std::int32_t>(indices.dtype()));
+    append_shape(out, indices.shape());
+  }
+  append_elements(out, values);
+  for (const NDArray& indices : index_arrays) append_elements(out, indices);
 }
 
 // MXNet reads V3 only in NumPy's shape mode and V2 only outside it, so a file doesn't mix them.

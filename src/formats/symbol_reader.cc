@@ -91,17 +91,30 @@ Attrs read_attrs(const Json& node) {
   return attrs;
 }
 
+Symbol read_graph(const Json& graph, std::int64_t version);
+
 std::shared_ptr<graph::Node> read_node(const Json& node, const Nodes& earlier,
                                        std::int64_t version) {
-  for (const char* key : {"subgraphs", "control_deps"}) {
-    if (!optional_list(node, key).empty()) {
-      fail(ErrorKind::kNotImplemented, "'{}' is not supported", key);
-    }
-  }
+  if (!optional_list(node, "control_deps").empty())
+    fail(ErrorKind::kNotImplemented, "'control_deps' is not supported");
+  std::vector<Symbol> subgraphs;
+  for (const Json& nested : optional_list(node, "subgraphs"))
+    subgraphs.push_back(read_graph(nested, version));
   const std::string& op = node.at("op").string();
   return formats::upgraded_node(version, op == kVariableOp ? nullptr : &ops::operator_named(op),
                                 node.at("name").string(), read_attrs(node),
-                                read_entries(node.at("inputs"), earlier));
+                                read_entries(node.at("inputs"), earlier), std::move(subgraphs));
+}
+
+Symbol read_graph(const Json& graph, std::int64_t version) {
+  Nodes nodes;
+  for_each_node(graph, [&](const Json& node) { nodes.push_back(read_node(node, nodes, version)); });
+  const Json& heads = graph.at("heads");
+  try {
+    return Symbol(read_entries(heads, nodes));
+  } catch (const Error& error) {
+    rethrow_at("heads", error);
+  }
 }
 
 }  // namespace
@@ -117,15 +130,7 @@ Symbol symbol_from_json(std::string_view json) {
     fail(ErrorKind::kNotImplemented, "the graph uses operators that Emmex does not support: {}",
          formats::listing(missing, missing.size()));
   }
-  const std::int64_t version = version_of(graph);
-  Nodes nodes;
-  for_each_node(graph, [&](const Json& node) { nodes.push_back(read_node(node, nodes, version)); });
-  const Json& heads = graph.at("heads");
-  try {
-    return Symbol(read_entries(heads, nodes));
-  } catch (const Error& error) {
-    rethrow_at("heads", error);
-  }
+  return read_graph(graph, version_of(graph));
 }
 
 Symbol load_symbol(const Path& path) {

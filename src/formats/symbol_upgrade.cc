@@ -65,10 +65,11 @@ void add_initializers(const graph::Node& node) {
 
 std::shared_ptr<graph::Node> upgraded_node(std::int64_t version, const ops::Operator* op,
                                            std::string name, Attrs attrs,
-                                           std::vector<graph::Entry> inputs) {
+                                           std::vector<graph::Entry> inputs,
+                                           std::vector<Symbol> subgraphs) {
   underscore_annotations(attrs);
   if (op == nullptr) {
-    if (!inputs.empty()) fail("the variable '{}' has inputs", name);
+    if (!inputs.empty() || !subgraphs.empty()) fail("the variable '{}' has inputs", name);
     return graph::make_variable(std::move(name), std::move(attrs));
   }
   if (version < kCountsAxesFromTheEnd && (op->name == "argmax" || op->name == "argmin")) {
@@ -77,7 +78,8 @@ std::shared_ptr<graph::Node> upgraded_node(std::int64_t version, const ops::Oper
   }
   const std::vector<InputAnnotation> annotations = extract_input_annotations(attrs);
   const std::size_t listed_inputs = inputs.size();
-  auto node = graph::make_node(*op, std::move(name), std::move(attrs), std::move(inputs));
+  auto node = graph::make_node(*op, std::move(name), std::move(attrs), std::move(inputs), {},
+                               std::move(subgraphs));
   if (version >= kListsAuxiliaryInputs && node->inputs.size() != listed_inputs) {
     fail("{} takes {} inputs, but the file lists {}", graph::place_of(*node), node->inputs.size(),
          listed_inputs);

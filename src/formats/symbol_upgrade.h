@@ -16,6 +16,7 @@ inline constexpr std::int64_t kWrittenVersion = 10901;
 /// Makes today's node for one that MXNet `version` saved; `op` is null for a variable.
 std::shared_ptr<graph::Node> upgraded_node(std::int64_t version, const ops::Operator* op,
                                            std::string name, Attrs attrs,
-                                           std::vector<graph::Entry> inputs);
+                                           std::vector<graph::Entry> inputs,
+                                           std::vector<Symbol> subgraphs);
 
 }  // namespace emmex::formats

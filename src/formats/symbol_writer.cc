@@ -10,43 +10,67 @@ namespace {
 
 using formats::Json;
 
-Json entries_of(const std::vector<graph::Entry>& entries, const graph::NodeOrder& order) {
-  Json::Array list;
-  for (const graph::Entry& entry : entries) {
-    list.emplace_back(Json::Array{order.index_of(*entry.node), entry.index, 0});
-  }
-  return list;
-}
+class GraphWriter {
+ public:
+  explicit GraphWriter(const Symbol& symbol)
+      : symbol_(symbol), order_(symbol), writes_(order_.nodes().size()) {}
 
-Json json_of(const graph::Node& node, const graph::NodeOrder& order) {
-  Json::Object members = {{"op", node.is_variable() ? "null" : node.call.op->name},
-                          {"name", node.name}};
-  if (!node.attrs.empty()) {
-    members.emplace_back("attrs", Json::Object(node.attrs.begin(), node.attrs.end()));
+  Json::Object graph() {
+    Json::Array nodes;
+    Json::Array variables;
+    Json::Array first_entries;
+    for (const auto& node : order_.nodes()) {
+      if (node->is_variable()) variables.emplace_back(nodes.size());
+      first_entries.emplace_back(order_.entry_id(*node, 0));
+      nodes.push_back(json_of(*node));
+    }
+    first_entries.emplace_back(order_.entry_count());
+    Json::Object graph;
+    graph.emplace_back("nodes", std::move(nodes));
+    graph.emplace_back("arg_nodes", std::move(variables));
+    graph.emplace_back("node_row_ptr", std::move(first_entries));
+    graph.emplace_back("heads", edges(symbol_.heads()));
+    return graph;
   }
-  members.emplace_back("inputs", entries_of(node.inputs, order));
-  return members;
-}
+
+ private:
+  // The third number counts the operators that have changed a variable so far.
+  Json edges(const std::vector<graph::Entry>& entries) const {
+    Json::Array list;
+    for (const auto& [node, index] : entries)
+      list.emplace_back(
+          Json::Array{order_.index_of(*node), index, writes_[order_.index_of(*node)]});
+    return list;
+  }
+
+  Json json_of(const graph::Node& node) {
+    Json::Object members = {{"op", node.is_variable() ? "null" : node.call.op->name},
+                            {"name", node.name}};
+    if (!node.attrs.empty())
+      members.emplace_back("attrs", Json::Object(node.attrs.begin(), node.attrs.end()));
+    const std::vector<ops::Input> declared =
+        node.is_variable() ? std::vector<ops::Input>() : node.call.inputs();
+    for (std::size_t i = 0; i < declared.size(); ++i) {
+      if (declared[i].role == ops::InputRole::kState)
+        ++writes_[order_.index_of(*node.inputs[i].node)];
+    }
+    members.emplace_back("inputs", edges(node.inputs));
+    Json::Array subgraphs;
+    for (const Symbol& subgraph : node.call.subgraphs)
+      subgraphs.emplace_back(GraphWriter(subgraph).graph());
+    if (!subgraphs.empty()) members.emplace_back("subgraphs", std::move(subgraphs));
+    return members;
+  }
+
+  const Symbol& symbol_;
+  graph::NodeOrder order_;
+  std::vector<int> writes_;
+};
 
 }  // namespace
 
 std::string to_json(const Symbol& symbol) {
-  const graph::NodeOrder order(symbol);
-  Json::Array nodes;
-  Json::Array variables;
-  Json::Array first_entries;
-  for (const auto& node : order.nodes()) {
-    if (node->is_variable()) variables.emplace_back(nodes.size());
-    first_entries.emplace_back(order.entry_id(*node, 0));
-    nodes.push_back(json_of(*node, order));
-  }
-  first_entries.emplace_back(order.entry_count());
-
-  Json::Object graph;
-  graph.emplace_back("nodes", std::move(nodes));
-  graph.emplace_back("arg_nodes", std::move(variables));
-  graph.emplace_back("node_row_ptr", std::move(first_entries));
-  graph.emplace_back("heads", entries_of(symbol.heads(), order));
+  Json::Object graph = GraphWriter(symbol).graph();
   graph.emplace_back("attrs",
                      Json::Object{{"mxnet_version", Json::Array{"int", formats::kWrittenVersion}}});
   return Json(std::move(graph)).dump(2) + "\n";

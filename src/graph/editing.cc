@@ -126,7 +126,7 @@ void set_attribute(Node& node, const std::string& key, const std::string& value)
     Attrs attrs = node.attrs;
     attrs[stored] = value;
     const std::shared_ptr<Node> changed =
-        make_node(*node.call.op, node.name, std::move(attrs), node.inputs);
+        make_node(*node.call.op, node.name, std::move(attrs), node.inputs, {}, node.call.subgraphs);
     if (changed->inputs.size() != node.inputs.size() ||
         changed->output_count() != node.output_count()) {
       fail("{}: {}={} would change its inputs or outputs", place_of(node), key, value);

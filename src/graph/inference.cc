@@ -121,12 +121,29 @@ void infer_types(ops::Types& types) {
   types.call().op->infer_types(types.call().options.get(), types);
 }
 
+void require_known(const Entry& entry, const NodeOrder& order, const std::vector<Shape>& entries) {
+  const Shape& shape = entries[order.entry_id(entry)];
+  if (shape.is_known()) return;
+  fail("the shapes given leave '{}' {}", name_of(entry),
+       shape.has_rank() ? "at " + to_string(shape) : "unknown");
+}
+
 }  // namespace
 
 std::vector<Shape> infer_entry_shapes(const NodeOrder& order, const std::vector<Shape>& given) {
-  Solver solver(order,
-                starting_values(order, given, Shape::unknown(), "__shape__", parse_noted_shape),
-                ops::infer);
+  return infer_entry_shapes({}, order, given, {});
+}
+
+std::vector<Shape> infer_entry_shapes(const Symbol& symbol, const NodeOrder& order,
+                                      const std::vector<Shape>& given,
+                                      const std::vector<Shape>& outputs) {
+  std::vector<Shape> shapes =
+      starting_values(order, given, Shape::unknown(), "__shape__", parse_noted_shape);
+  for (std::size_t i = 0; const Entry& head : symbol.heads()) {
+    Shape& shape = shapes[order.entry_id(head)];
+    shape = ops::merged(shape, outputs.at(i++)).value_or(shape);
+  }
+  Solver solver(order, std::move(shapes), ops::infer);
   solver.solve();
   return solver.values();
 }
@@ -155,18 +172,16 @@ std::vector<DType> infer_entry_types(const NodeOrder& order, const ByName<DType>
   return infer_entry_types(order, by_position(order, known, DType::kUnknown), fallback);
 }
 
+void require_known_variables(const NodeOrder& order, const std::vector<Shape>& entries) {
+  for (const auto& node : order.nodes()) {
+    if (node->is_variable()) require_known({node}, order, entries);
+  }
+}
+
 void require_known_shapes(const Symbol& symbol, const NodeOrder& order,
                           const std::vector<Shape>& entries) {
-  const auto check = [&](const Entry& entry) {
-    const Shape& shape = entries[order.entry_id(entry)];
-    if (shape.is_known()) return;
-    fail("the shapes given leave '{}' {}", name_of(entry),
-         shape.has_rank() ? "at " + to_string(shape) : "unknown");
-  };
-  for (const auto& node : order.nodes()) {
-    if (node->is_variable()) check({node});
-  }
-  for (const Entry& head : symbol.heads()) check(head);
+  require_known_variables(order, entries);
+  for (const Entry& head : symbol.heads()) require_known(head, order, entries);
 }
 
 }  // namespace emmex::graph

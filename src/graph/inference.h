@@ -11,6 +11,10 @@ namespace emmex::graph {
 
 /// From a shape, which may be unknown, for each of NodeOrder::variables.
 std::vector<Shape> infer_entry_shapes(const NodeOrder& order, const std::vector<Shape>& given);
+/// With what is known of the symbol's outputs, too.
+std::vector<Shape> infer_entry_shapes(const Symbol& symbol, const NodeOrder& order,
+                                      const std::vector<Shape>& given,
+                                      const std::vector<Shape>& outputs);
 /// Throws for a name that no variable has.
 std::vector<Shape> infer_entry_shapes(const NodeOrder& order, const ByName<Shape>& known);
 
@@ -20,6 +24,8 @@ std::vector<DType> infer_entry_types(const NodeOrder& order, const std::vector<D
 std::vector<DType> infer_entry_types(const NodeOrder& order, const ByName<DType>& known,
                                      DType fallback = DType::kFloat32);
 
+/// Throws unless the shapes of all variables are known.
+void require_known_variables(const NodeOrder& order, const std::vector<Shape>& entries);
 /// Throws unless the shapes of all variables and heads are known.
 void require_known_shapes(const Symbol& symbol, const NodeOrder& order,
                           const std::vector<Shape>& entries);

@@ -65,14 +65,16 @@ std::shared_ptr<Node> make_variable(std::string name, Attrs attrs) {
 }
 
 std::shared_ptr<Node> make_node(const ops::Operator& op, std::string name, Attrs attrs,
-                                std::vector<Entry> inputs, const ByName<Entry>& named_inputs) {
+                                std::vector<Entry> inputs, const ByName<Entry>& named_inputs,
+                                std::vector<Symbol> subgraphs) {
   auto node = make_variable(name.empty() ? generated_name(op) : std::move(name), std::move(attrs));
   node->call.op = &op;
   node->inputs = std::move(inputs);
   try {
     const std::size_t count = node->inputs.size() + named_inputs.size();
-    node->call = ops::parse_call(op, node->attrs, static_cast<int>(count));
-    if (!op.count_param.empty()) node->attrs.emplace(op.count_param, std::to_string(count));
+    node->call = ops::parse_call(op, node->attrs, static_cast<int>(count), std::move(subgraphs));
+    if (!op.count_param.empty())
+      node->attrs.emplace(op.count_param, std::to_string(count + op.subgraph_names.size()));
     complete_inputs(*node, named_inputs);
   } catch (const Error& error) {
     rethrow_at(place_of(*node), error);

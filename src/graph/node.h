@@ -34,7 +34,8 @@ std::shared_ptr<Node> make_variable(std::string name, Attrs attrs);
 /// Inputs that are not given become variables named `NAME_INPUT`. An empty name is generated.
 /// Bare `lr_mult` and its kin gain their underscores; any other unknown parameter is an error.
 std::shared_ptr<Node> make_node(const ops::Operator& op, std::string name, Attrs attrs,
-                                std::vector<Entry> inputs, const ByName<Entry>& named_inputs = {});
+                                std::vector<Entry> inputs, const ByName<Entry>& named_inputs = {},
+                                std::vector<Symbol> subgraphs = {});
 /// A node with a generated name, for a call that has all its inputs.
 std::shared_ptr<Node> make_node(const ops::Call& call, std::vector<Entry> inputs);
 

@@ -51,6 +51,13 @@ Symbol Symbol::operator[](int index) const {
   return Symbol({heads_[index]});
 }
 
+std::vector<Symbol> Symbol::split() const {
+  std::vector<Symbol> outputs;
+  outputs.reserve(heads_.size());
+  for (const Entry& head : heads_) outputs.emplace_back(std::vector{head});
+  return outputs;
+}
+
 Symbol Symbol::output(std::string_view name) const {
   const std::vector<std::string> names = outputs();
   const auto count = std::ranges::count(names, name);
@@ -119,10 +126,7 @@ std::vector<Symbol> op::submit(const Request& request, const std::vector<Symbol>
   } catch (const Error& error) {
     rethrow_at(request.op, error);
   }
-  const Symbol node = compose(request.op, inputs, attrs, std::string(request.node_name));
-  std::vector<Symbol> outputs;
-  for (int index = 0; index < node.output_count(); ++index) outputs.push_back(node[index]);
-  return outputs;
+  return compose(request.op, inputs, attrs, std::string(request.node_name)).split();
 }
 
 }  // namespace emmex

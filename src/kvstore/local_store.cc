@@ -5,6 +5,8 @@
 
 #include "base/error.h"
 #include "emmex/function.h"
+#include "emmex/ops/sparse.h"
+#include "emmex/sparse.h"
 
 namespace emmex::kvstore {
 namespace {
@@ -48,7 +50,7 @@ void LocalStore::init(const Entries& values) {
   std::map<Key, NDArray> added;
   for (const auto& [key, value] : values) {
     check_same_kind(key, values[0].first);
-    const NDArray copy = NDArray::empty(value.shape(), value.dtype());
+    const NDArray copy = sparse::zeros(storage_of(value), value.shape(), value.dtype());
     value.detach().copy_to(copy);
     if (!added.emplace(key, copy).second) fail("KVStore: {} is given twice", name_of(key));
   }
@@ -58,6 +60,12 @@ void LocalStore::init(const Entries& values) {
     if (values_.contains(key)) fail("KVStore: {} is initialized already", name_of(key));
   }
   values_.merge(added);
+  for (const auto& [key, value] : values) numbers_.emplace(key, static_cast<int>(numbers_.size()));
+}
+
+int LocalStore::number_of(const Key& key) const {
+  const std::scoped_lock lock(mutex_);
+  return std::holds_alternative<int>(key) ? std::get<int>(key) : numbers_.at(key);
 }
 
 NDArray LocalStore::stored(const Key& key) const {
@@ -92,6 +100,18 @@ void LocalStore::push(const Entries& values) {
 void LocalStore::pull(const Entries& targets) const {
   for (const auto& [key, target] : targets) check_shape(key, stored(key), target);
   for (const auto& [key, target] : targets) stored(key).copy_to(target.detach());
+}
+
+void LocalStore::pull_rows(const Entries& targets, const std::vector<NDArray>& rows) const {
+  for (const auto& [key, target] : targets) {
+    check_shape(key, stored(key), target);
+    if (storage_of(target) != Storage::kRowSparse || storage_of(stored(key)) != Storage::kRowSparse)
+      fail("KVStore: to pull rows of {}, it and the array must both be row_sparse", name_of(key));
+  }
+  for (std::size_t i = 0; const auto& [key, target] : targets) {
+    const NDArray wanted = rows.at(i++).detach();
+    op::sparse_retain(stored(key), wanted.view({wanted.size()})).copy_to(target.detach());
+  }
 }
 
 }  // namespace emmex::kvstore

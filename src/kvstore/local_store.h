@@ -31,10 +31,15 @@ class LocalStore {
   /// Without an updater, a push replaces the value.
   void set_updater(Updater updater);
 
+  /// An integer key itself; for a string, how many keys were initialized before it.
+  int number_of(const Key& key) const;
+
   void init(const Entries& values);
   /// Sums the arrays of each key, and updates its value once.
   void push(const Entries& values);
   void pull(const Entries& targets) const;
+  /// Gives each row_sparse target the rows that its array of `rows` lists, in any order.
+  void pull_rows(const Entries& targets, const std::vector<NDArray>& rows) const;
 
  private:
   NDArray stored(const Key& key) const;
@@ -42,6 +47,7 @@ class LocalStore {
   std::string type_;
   mutable std::mutex mutex_;
   std::map<Key, NDArray> values_;
+  std::map<Key, int> numbers_;
   Updater updater_;
 };
 

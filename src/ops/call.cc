@@ -45,7 +45,10 @@ int Call::visible_output_count() const {
   return static_cast<int>(std::ranges::count(outputs(), false, &Output::hidden));
 }
 
-Call parse_call(const Operator& op, const Attrs& attrs, int input_count) {
+Call parse_call(const Operator& op, const Attrs& attrs, int input_count,
+                std::vector<Symbol> subgraphs) {
+  if (subgraphs.size() != op.subgraph_names.size())
+    fail("it takes {} subgraphs, but got {}", op.subgraph_names.size(), subgraphs.size());
   if (op.read_options) return {&op, op.read_options(attrs)};
   const std::shared_ptr<void> options = op.copy_options(nullptr);
   for (const auto& [key, value] : attrs) {
@@ -59,8 +62,12 @@ Call parse_call(const Operator& op, const Attrs& attrs, int input_count) {
       fail("parameter '{}' is required", param.name);
     }
   }
-  if (!op.count_param.empty()) settle_input_count(op, options.get(), input_count);
-  return checked(op, options);
+  if (!op.count_param.empty())
+    settle_input_count(op, options.get(), input_count + static_cast<int>(subgraphs.size()));
+  Call call = checked(op, options);
+  if (op.take_subgraphs != nullptr) op.take_subgraphs(options.get(), subgraphs);
+  call.subgraphs = std::move(subgraphs);
+  return call;
 }
 
 Call typed_call(const Operator& op, const std::type_info& options_type,

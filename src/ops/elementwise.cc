@@ -34,11 +34,8 @@ void paired_shapes(Shapes& s) {
   for (int port = 0; port < s.input_count(); ++port) s.equate(port, s.output(port));
 }
 
-Value lower_cast_storage(const op::CastStorage& p, Inputs& in) {
-  if (p.stype != op::StorageType::kDefault)
-    fail(ErrorKind::kNotImplemented, "sparse storage is not supported");
-  return in[0];
-}
+// array/sparse converts; a Plan sees only a cast from dense to dense.
+Value lower_cast_storage(Inputs& in) { return in[0]; }
 
 Value lower_clip(Inputs& in) {
   const Values limits = in.scalars(in[0].dtype());

@@ -50,6 +50,7 @@ void add_sequence_ops(Registry& ops);
 void add_signals_ops(Registry& ops);
 void add_slicing_ops(Registry& ops);
 void add_softmax_ops(Registry& ops);
+void add_sparse_ops(Registry& ops);
 void add_splitting_ops(Registry& ops);
 void add_unary_ops(Registry& ops);
 void add_warping_ops(Registry& ops);
@@ -65,8 +66,8 @@ inline constexpr std::array kFamilies = {
     add_padding_ops,       add_patches_ops,        add_pooling_ops,         add_proposal_ops,
     add_recurrent_ops,     add_reduction_ops,      add_regions_ops,         add_reshape_ops,
     add_resizing_ops,      add_sampling_ops,       add_sequence_ops,        add_signals_ops,
-    add_slicing_ops,       add_softmax_ops,        add_splitting_ops,       add_unary_ops,
-    add_warping_ops,
+    add_slicing_ops,       add_softmax_ops,        add_sparse_ops,          add_splitting_ops,
+    add_unary_ops,         add_warping_ops,
 };
 
 }  // namespace emmex::ops

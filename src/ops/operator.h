@@ -12,6 +12,7 @@
 
 #include "emmex/attrs.h"
 #include "emmex/context.h"
+#include "emmex/symbol.h"
 #include "ir/value.h"
 #include "ops/opaque.h"
 #include "ops/param.h"
@@ -72,6 +73,11 @@ struct Operator {
   std::function<ir::Values(const void* options, Inputs&)> lower;
   std::function<OpaqueResult(const void* options, OpaqueInputs&)> run;
 
+  /// The graphs that a node of it holds. Such an operator is opaque, but autograd records what it
+  /// runs, so it gets its inputs with their history and needs no backward pass of its own.
+  std::vector<std::string> subgraph_names;
+  void (*take_subgraphs)(void* options, const std::vector<Symbol>& subgraphs) = nullptr;
+
   bool is_opaque() const { return static_cast<bool>(run); }
 };
 
@@ -79,6 +85,7 @@ struct Operator {
 struct Call {
   const Operator* op = nullptr;
   std::shared_ptr<const void> options;
+  std::vector<Symbol> subgraphs{};
 
   std::vector<Input> inputs() const { return op->inputs(options.get()); }
   /// The visible outputs come first.
@@ -97,7 +104,8 @@ std::vector<const Operator*> all_operators();
 bool is_annotation(std::string_view key);
 
 /// Reads options from text, passing over annotations.
-Call parse_call(const Operator& op, const Attrs& attrs, int input_count);
+Call parse_call(const Operator& op, const Attrs& attrs, int input_count,
+                std::vector<Symbol> subgraphs = {});
 /// Checks options that came as a struct.
 Call typed_call(const Operator& op, const std::type_info& options_type,
                 std::shared_ptr<const void> options, int input_count);

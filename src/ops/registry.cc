@@ -11,6 +11,7 @@ const Registry& registry() {
   static const Registry* const instance = [] {
     auto* const ops = new Registry;
     for (const auto add_family : kFamilies) add_family(*ops);
+    add_control_flow_ops(*ops);
     add_custom_ops(*ops);
     add_data_dependent_ops(*ops);
     return ops;

@@ -162,7 +162,8 @@ struct Declaration {
 class Registry {
  public:
   template <class Options>
-  void add(op::Function<Options> function, std::type_identity_t<Declaration<Options>>&& declared) {
+  Operator& add(op::Function<Options> function,
+                std::type_identity_t<Declaration<Options>>&& declared) {
     Operator& op = operators_.emplace_back();
     op.options_type = &typeid(Options);
     op.copy_options = [](const void* p) {
@@ -188,6 +189,7 @@ class Registry {
     op.lower.swap(declared.lower.erased);
     op.run.swap(declared.run.erased);
     enter(op, function.op(), declared.doc, declared.count_param, declared.inputs);
+    return op;
   }
 
   const Operator* find(std::string_view name) const;
@@ -211,6 +213,7 @@ class Registry {
 };
 
 // Opaque operators compute with arrays, so their families are in src/array.
+void add_control_flow_ops(Registry& ops);
 void add_custom_ops(Registry& ops);
 void add_data_dependent_ops(Registry& ops);
 

@@ -1,5 +1,7 @@
 """Executors and KVStores through the C API."""
 
+import ctypes
+
 import mxnet as mx
 import numpy as np
 import pytest
@@ -139,6 +141,20 @@ def test_the_store_sums_and_updates(same, kind, keys):
         return results, outs, sorted(updated), store.type, store.rank, store.num_workers
 
     same(use)
+
+
+def test_an_updater_for_integers_gets_string_keys_as_numbers(same):
+    def push():
+        kind = ctypes.CFUNCTYPE(None, ctypes.c_int, *[ctypes.c_void_p] * 3)
+        store, keys = mx.kv.create("local"), []
+        updater = kind(lambda key, *_: keys.append(key))
+        mx.base.check_call(mx.base._LIB.MXKVStoreSetUpdater(store.handle, updater, None))
+        store.init(["z", "a"], [mx.nd.ones(1)] * 2)
+        store.push("a", mx.nd.ones(1))
+        store.push("z", mx.nd.ones(1))
+        return keys
+
+    assert same(push) == [1, 0]
 
 
 def test_the_store_refuses_misuse(same):

@@ -10,7 +10,7 @@ TYPE = (
     r"boolean|int|long|float|double|string|Shape\(tuple\)|tuple of <(float|double|int|long)>"
     r"|(boolean|int|double|float|Shape) or None|\{(None|'[^']*')(, '[^']*')*\}"
 )
-GRAMMAR = re.compile(rf"NDArray-or-Symbol(\[\])?|({TYPE})(, required|, ?optional, default=.+)")
+GRAMMAR = re.compile(rf"(NDArray-or-)?Symbol(\[\])?|({TYPE})(, required|, ?optional, default=.+)")
 
 
 def listing(names=None):

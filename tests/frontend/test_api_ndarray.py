@@ -177,8 +177,8 @@ def test_errors_have_stocks_classes(same):
         x = counting(2, 3)
         calls = [
             lambda: mx.nd.dot(x, x),
-            lambda: mx.nd.relu(x, no_such_parameter=1),
-            lambda: x.reshape((7,)),
+            lambda: mx.nd.sum(x, no_such_parameter=1),
+            lambda: x.reshape((7, -1)),
             lambda: mx.nd.load("missing"),
             lambda: mx.nd.load_frombuffer(b"not arrays at all, only text"),
             lambda: x.copyto(mx.nd.zeros((4,))).wait_to_read(),
@@ -204,7 +204,6 @@ def test_remote_paths_are_refused(emmex, scheme):
 def test_what_is_missing_says_so(emmex):
     def attempts():
         calls = [
-            lambda: mx.nd.sparse.zeros("csr", (2, 2)),
             lambda: mx.io.CSVIter(data_csv="x.csv", data_shape=(1,), batch_size=1),
             lambda: mx.recordio.MXRecordIO("x.rec", "w"),
             lambda: mx.profiler.set_state("run"),

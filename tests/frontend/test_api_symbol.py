@@ -42,7 +42,7 @@ def test_names_orders_and_attributes(same):
             pickle.loads(pickle.dumps(net)),
         ]
         norm = internals["norm_output"]
-        attrs = [norm.attr(key) for key in ["wd_mult", "__wd_mult__", "__mood__", "absent"]]
+        attrs = [norm.attr(key) for key in ["wd_mult", "__wd_mult__", "__mood__", "absent", "op_name", "_value_index"]]
         return [described(part) for part in parts], attrs, internals[0].get_children()
 
     same(views)
@@ -84,7 +84,7 @@ def test_shapes_are_inferred_in_both_directions(same):
             in_numpy_mode = unknown.infer_shape_partial(), mx.sym.var("z").infer_shape_partial()
         return [
             net.infer_shape(data=(2, 3, 8, 8)),
-            net.infer_shape_partial(),
+            net.infer_shape_partial(data=(0, 3, 8, 8))[0][:7],
             net.infer_shape(),
             mx.sym.elemwise_add(a, b).infer_shape(),
             in_numpy_mode,

@@ -48,7 +48,7 @@ typedef int (*CustomOpInferShapeFunc)(int count, int* ranks, int** extents, void
 typedef int (*CustomOpInferTypeFunc)(int count, int* dtypes, void* context);
 typedef int (*CustomOpInferStorageTypeFunc)(int count, int* storage_types, void* context);
 
-// Emmex calls neither of these: a backward pass gets all arrays, and they are dense.
+// Emmex needs neither answer: a backward pass gets all arrays, and dense gradients.
 typedef int (*CustomOpBackwardInferStorageTypeFunc)(int count, int* storage_types, int* tags,
                                                     void* context);
 typedef int (*CustomOpBwdDepFunc)(const int* output_gradients, const int* inputs,

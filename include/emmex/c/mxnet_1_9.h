@@ -20,5 +20,6 @@
 #include "emmex/c/v1_9/profiler.h"
 #include "emmex/c/v1_9/rtc.h"
 #include "emmex/c/v1_9/runtime.h"
+#include "emmex/c/v1_9/sparse.h"
 #include "emmex/c/v1_9/symbol.h"
 #include "emmex/c/v1_9/transform.h"

@@ -62,10 +62,6 @@ GradReq request_of(std::int64_t code) {
 
 DType optional_dtype_of(int code) { return code == -1 ? DType::kUnknown : dtype_from_code(code); }
 
-void require_dense(int storage_type) {
-  if (storage_type > 0) fail_unimplemented("sparse storage");
-}
-
 std::vector<NDArray> arrays_of(void* const* handles, std::int64_t count, const char* name) {
   std::vector<NDArray> arrays;
   for (void* handle : list_of(handles, count, name))

@@ -34,7 +34,6 @@ Context context_of(int device_type, int device_id);
 GradReq request_of(std::int64_t code);
 /// The code -1 gives kUnknown.
 DType optional_dtype_of(int code);
-void require_dense(int storage_type);
 
 /// An NDArrayHandle points to an NDArray, which may be none.
 inline NDArray& array_of(void* handle) { return not_null(static_cast<NDArray*>(handle), "handle"); }

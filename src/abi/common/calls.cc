@@ -49,9 +49,10 @@ void compute_outputs(int* count, void*** outputs, Compute compute) {
   }
 }
 
-int with_storage_types(const int** storage_types, const int* count, FunctionRef<int()> call) {
+int with_storage_types(const int** storage_types, const int* count, void*** outputs,
+                       FunctionRef<int()> call) {
   if (storage_types == nullptr) return guard([&] { not_null(storage_types, "out_stypes"); });
-  return call() != 0 ? -1 : guard([&] { *storage_types = dense_storage_types(*count); });
+  return call() != 0 ? -1 : guard([&] { *storage_types = storage_types_of(*outputs, *count); });
 }
 
 CachedFunction::CachedFunction(const Symbol& symbol, const Attrs& flags) {

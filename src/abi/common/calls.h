@@ -17,7 +17,8 @@ using Compute = FunctionRef<std::vector<NDArray>(const std::vector<NDArray>& out
 void compute_outputs(int* count, void*** outputs, Compute compute);
 
 /// Makes a C call that gives `*count` outputs, and adds their storage types.
-int with_storage_types(const int** storage_types, const int* count, FunctionRef<int()> call);
+int with_storage_types(const int** storage_types, const int* count, void*** outputs,
+                       FunctionRef<int()> call);
 
 /// What a CachedOpHandle points to.
 class CachedFunction {

@@ -1,11 +1,13 @@
 #include "abi/common/host_operators.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "abi/common/arguments.h"
 #include "abi/common/host_objects.h"
 #include "abi/common/results.h"
 #include "array/custom.h"
+#include "array/sparse/parts.h"
 #include "array/tape.h"
 #include "base/numpy_mode.h"
 #include "emmex/autograd.h"
@@ -135,9 +137,20 @@ class HostProperty : public custom::Property {
     types = dtypes_of(codes.data(), std::ssize(codes));
   }
 
+  void infer_storages(std::vector<Storage>& storages) const override {
+    if (!callbacks_.has(kCustomOpPropInferStorageType)) return;
+    std::vector<int> codes(storages.size());
+    std::ranges::transform(storages, codes.begin(),
+                           [](Storage kind) { return static_cast<int>(kind); });
+    callbacks_.call<CustomOpInferStorageTypeFunc>(kCustomOpPropInferStorageType,
+                                                  "infer_storage_type",
+                                                  static_cast<int>(codes.size()), codes.data());
+    std::ranges::transform(codes, storages.begin(), sparse::storage_from_code);
+  }
+
   std::unique_ptr<custom::Operator> create(Context context,
                                            const std::vector<NDArray>& inputs) const override {
-    check_storage();
+    if (std::ranges::any_of(inputs, sparse::is_sparse)) declare_dependencies();
     std::vector<Shape> shapes;
     std::vector<DType> types;
     for (const NDArray& input : inputs) {
@@ -163,13 +176,16 @@ class HostProperty : public custom::Property {
     return found;
   }
 
-  void check_storage() const {
-    if (!callbacks_.has(kCustomOpPropInferStorageType)) return;
-    std::vector<int> codes(input_names.size() + output_names.size() + state_names.size());
-    callbacks_.call<CustomOpInferStorageTypeFunc>(kCustomOpPropInferStorageType,
-                                                  "infer_storage_type",
-                                                  static_cast<int>(codes.size()), codes.data());
-    std::ranges::for_each(codes, require_dense);
+  // The answer isn't needed. But Python takes the arrays that it doesn't list for dense ones.
+  void declare_dependencies() const {
+    const std::size_t outputs = output_names.size();
+    std::vector<int> numbers((2 * outputs) + input_names.size());
+    std::iota(numbers.begin(), numbers.end(), 0);
+    int count = 0;
+    int* needed = nullptr;
+    callbacks_.call<CustomOpBwdDepFunc>(
+        kCustomOpPropDeclareBackwardDependency, "declare_backward_dependency", numbers.data(),
+        numbers.data() + outputs, numbers.data() + outputs + input_names.size(), &count, &needed);
   }
 
   std::string place_;

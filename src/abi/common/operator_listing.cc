@@ -75,6 +75,9 @@ void describe(const ops::Operator& op, OperatorListing& listing) {
     types.back() += "[]";
     descriptions.back() = "A list of inputs.";
   }
+  names.insert(names.begin(), op.subgraph_names.begin(), op.subgraph_names.end());
+  types.insert(types.begin(), op.subgraph_names.size(), "Symbol");
+  descriptions.insert(descriptions.begin(), op.subgraph_names.size(), "A subgraph.");
   const std::shared_ptr<void> defaults = op.copy_options(nullptr);
   for (const Param& param : op.params) {
     names.emplace_back(param.name);

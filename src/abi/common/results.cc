@@ -1,5 +1,7 @@
 #include "abi/common/results.h"
 
+#include "emmex/sparse.h"
+
 namespace emmex::abi {
 
 void give_string(std::string& store, std::string value, const char** out) {
@@ -22,9 +24,11 @@ void** Handles::lend(const std::vector<NDArray>& arrays) {
   return handles_.data();
 }
 
-int* dense_storage_types(std::size_t count) {
+int* storage_types_of(void* const* handles, std::size_t count) {
   thread_local std::vector<int> codes;
-  codes.assign(count, 0);
+  codes.resize(count);
+  for (std::size_t i = 0; i < count; ++i)
+    codes[i] = static_cast<int>(storage_of(*static_cast<const NDArray*>(handles[i])));
   return codes.data();
 }
 

@@ -65,8 +65,8 @@ class Handles {
   std::vector<void*> handles_;
 };
 
-/// `count` times the code of dense storage.
-int* dense_storage_types(std::size_t count);
+/// The storage codes of the arrays behind those handles.
+int* storage_types_of(void* const* handles, std::size_t count);
 
 /// Throws for an extent that the type can't hold.
 template <class Extent>

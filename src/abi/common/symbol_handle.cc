@@ -10,7 +10,10 @@ void SymbolBox::compose(const std::string& name, const std::vector<Symbol>& inpu
                         const std::vector<std::string>& keys) {
   std::vector<graph::Entry> positional;
   ByName<graph::Entry> named;
-  for (std::size_t i = 0; i < inputs.size(); ++i) {
+  // An operator's subgraphs come as its first inputs.
+  const std::size_t first = atom ? std::min(atom->op->subgraph_names.size(), inputs.size()) : 0;
+  if (first > 0 && !keys.empty()) fail("{}: subgraphs and inputs must be given by position", name);
+  for (std::size_t i = first; i < inputs.size(); ++i) {
     const graph::Entry& entry = graph::single_output(
         inputs[i], text("{}: input {}", name, keys.empty() ? std::to_string(i) : keys[i]));
     if (keys.empty()) {
@@ -20,15 +23,26 @@ void SymbolBox::compose(const std::string& name, const std::vector<Symbol>& inpu
     }
   }
   symbol = atom ? Symbol(graph::outputs_of(
-                      graph::make_node(*atom->op, name, atom->attrs, std::move(positional), named)))
+                      graph::make_node(*atom->op, name, atom->attrs, std::move(positional), named,
+                                       {inputs.begin(), inputs.begin() + first})))
                 : graph::applied(symbol, name, positional, named);
   atom.reset();
 }
 
-std::optional<Attrs> SymbolBox::attributes() const {
-  if (atom) return atom->attrs;
+std::optional<std::string> SymbolBox::attribute(const std::string& key) const {
+  if (atom) return atom->attrs.contains(key) ? std::optional(atom->attrs.at(key)) : std::nullopt;
   const graph::Node* const node = graph::head_node(symbol);
-  return node == nullptr ? std::nullopt : std::optional(graph::listed_attributes(*node));
+  if (node == nullptr) return std::nullopt;
+  if (key == "name") return node->name;
+  if (key == "op_name") return node->is_variable() ? "null" : node->call.op->name;
+  if (key == "_value_index") {
+    std::string indices;
+    for (const graph::Entry& head : symbol.heads())
+      indices += text("{}{}", indices.empty() ? "" : ", ", head.index);
+    return indices;
+  }
+  const Attrs attrs = graph::listed_attributes(*node);
+  return attrs.contains(key) ? std::optional(attrs.at(key)) : std::nullopt;
 }
 
 void SymbolBox::set_attribute(const std::string& key, const std::string& value) {

@@ -20,8 +20,9 @@ struct SymbolBox {
   /// Gives an atom its inputs, or replaces a graph's variables. Without keys, they go by position.
   void compose(const std::string& name, const std::vector<Symbol>& inputs,
                const std::vector<std::string>& keys);
-  /// Those of the atom, or of the only node that gives the outputs.
-  std::optional<Attrs> attributes() const;
+  /// Of the atom, or of the only node that gives the outputs. "name", "op_name" and "_value_index"
+  /// tell about the node itself.
+  std::optional<std::string> attribute(const std::string& key) const;
   void set_attribute(const std::string& key, const std::string& value);
 };
 

@@ -80,7 +80,7 @@ int MXAutogradBackwardEx(uint32_t num_output, NDArrayHandle* output_handles,
         autograd::gradients(heads, arrays_of(var_handles, num_variables, "var_handles"), options);
     thread_local Handles store;
     handles = store.assign(gradients);
-    storage_types = dense_storage_types(gradients.size());
+    storage_types = storage_types_of(handles, gradients.size());
   });
 }
 

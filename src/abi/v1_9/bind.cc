@@ -1,12 +1,11 @@
 #include "emmex/c/v1_9/bind.h"
 
-#include <algorithm>
-
 #include "abi/common/arguments.h"
 #include "abi/common/executor_handle.h"
 #include "abi/common/results.h"
 #include "abi/common/symbol_handle.h"
 #include "array/binding.h"
+#include "array/sparse/parts.h"
 
 using namespace emmex;
 using namespace emmex::abi;
@@ -138,13 +137,15 @@ int MXExecutorSimpleBindEx64(
     NDArrayHandle** aux_states, ExecutorHandle shared_exec_handle, ExecutorHandle* out) {
   return guard([&] {
     const Symbol& symbol = symbol_of(symbol_handle);
-    std::ranges::for_each(list_of(stypes, num_stypes, "stypes"), require_dense);
-    strings_of(stype_names, num_stypes, "stype_names");
+    std::vector<Storage> storages;
+    for (const int code : list_of(stypes, num_stypes, "stypes"))
+      storages.push_back(sparse::storage_from_code(code));
     const std::vector<std::string> shared =
         strings_of(shared_arg_name_list, num_shared_arg_names, "shared_arg_name_list");
     Binding binding = {
         .shapes = partial_shapes_of(num_shapes, shape_names, shape_idx, shape_data),
         .types = by_name(dtype_names, dtypes_of(dtypes, num_dtypes)),
+        .storages = by_name(stype_names, std::move(storages)),
         .requests = requests_of(symbol, grad_req_list_len, grad_req_names, grad_req_types),
         .donor = static_cast<const BoundGraph*>(shared_exec_handle),
         .shared_names = {shared.begin(), shared.end()}};

@@ -48,7 +48,7 @@ int MXInvokeCachedOp(CachedOpHandle handle, int num_inputs, NDArrayHandle* input
 
 int MXInvokeCachedOpEx(CachedOpHandle handle, int num_inputs, NDArrayHandle* inputs,
                        int* num_outputs, NDArrayHandle** outputs, const int** out_stypes) {
-  return with_storage_types(out_stypes, num_outputs, [&] {
+  return with_storage_types(out_stypes, num_outputs, outputs, [&] {
     return MXInvokeCachedOp(handle, num_inputs, inputs, num_outputs, outputs);
   });
 }

@@ -19,8 +19,12 @@ int MXExecutorBackward(ExecutorHandle handle, uint32_t len, NDArrayHandle* head_
 
 int MXExecutorBackwardEx(ExecutorHandle handle, uint32_t len, NDArrayHandle* head_grads,
                          int is_train) {
-  return guard(
-      [&] { executor_of(handle).backward(optional_arrays_of(head_grads, len), is_train != 0); });
+  return guard([&] {
+    BoundGraph& executor = executor_of(handle);
+    executor.backward(
+        optional_arrays_of(head_grads, std::min<std::size_t>(len, executor.outputs().size())),
+        is_train != 0);
+  });
 }
 
 int MXExecutorOutputs(ExecutorHandle handle, uint32_t* out_size, NDArrayHandle** out) {

@@ -16,7 +16,9 @@ namespace {
 
 template <class T>
 ByName<T> known_values(const Symbol& symbol, const char** keys, std::vector<T> values) {
-  if (keys != nullptr) return by_name(keys, std::move(values));
+  // For positions, Python passes an empty list.
+  if (keys != nullptr && !values.empty() && keys[0] != nullptr)
+    return by_name(keys, std::move(values));
   const std::vector<std::string> names = symbol.arguments();
   if (values.size() > names.size())
     fail("the symbol has {} arguments, but {} were given", names.size(), values.size());

@@ -4,6 +4,7 @@
 
 #include "abi/common/arguments.h"
 #include "abi/common/results.h"
+#include "emmex/sparse.h"
 #include "kvstore/local_store.h"
 
 using namespace emmex;
@@ -27,6 +28,13 @@ kvstore::Entries entries_of(uint32_t count, Key* keys, NDArrayHandle* values) {
   for (const auto key : list_of(keys, count, "keys"))
     entries.emplace_back(key_of(key), arrays[entries.size()]);
   return entries;
+}
+
+void pull(KVStoreHandle handle, kvstore::Entries targets, bool skips_sparse) {
+  if (skips_sparse)
+    std::erase_if(targets,
+                  [](const auto& target) { return storage_of(target.second) != Storage::kDense; });
+  store_of(handle).pull(targets);
 }
 
 int tell_role(std::string_view role, int* result) {
@@ -72,23 +80,37 @@ int MXKVStorePushEx(KVStoreHandle handle, uint32_t num, const char** keys, NDArr
 }
 
 int MXKVStorePull(KVStoreHandle handle, uint32_t num, const int* keys, NDArrayHandle* vals,
-                  int /*priority*/) {
-  return guard([&] { store_of(handle).pull(entries_of(num, keys, vals)); });
-}
-
-int MXKVStorePullEx(KVStoreHandle handle, uint32_t num, const char** keys, NDArrayHandle* vals,
-                    int /*priority*/) {
-  return guard([&] { store_of(handle).pull(entries_of(num, keys, vals)); });
+                  int priority) {
+  return MXKVStorePullWithSparse(handle, num, keys, vals, priority, true);
 }
 
 int MXKVStorePullWithSparse(KVStoreHandle handle, uint32_t num, const int* keys,
-                            NDArrayHandle* vals, int priority, bool /*ignore_sparse*/) {
-  return MXKVStorePull(handle, num, keys, vals, priority);
+                            NDArrayHandle* vals, int /*priority*/, bool ignore_sparse) {
+  return guard([&] { pull(handle, entries_of(num, keys, vals), ignore_sparse); });
+}
+
+int MXKVStorePullRowSparse(KVStoreHandle handle, uint32_t num, const int* keys, NDArrayHandle* vals,
+                           NDArrayHandle const* row_ids, int /*priority*/) {
+  return guard([&] {
+    store_of(handle).pull_rows(entries_of(num, keys, vals), arrays_of(row_ids, num, "row_ids"));
+  });
+}
+
+int MXKVStorePullEx(KVStoreHandle handle, uint32_t num, const char** keys, NDArrayHandle* vals,
+                    int priority) {
+  return MXKVStorePullWithSparseEx(handle, num, keys, vals, priority, true);
 }
 
 int MXKVStorePullWithSparseEx(KVStoreHandle handle, uint32_t num, const char** keys,
-                              NDArrayHandle* vals, int priority, bool /*ignore_sparse*/) {
-  return MXKVStorePullEx(handle, num, keys, vals, priority);
+                              NDArrayHandle* vals, int /*priority*/, bool ignore_sparse) {
+  return guard([&] { pull(handle, entries_of(num, keys, vals), ignore_sparse); });
+}
+
+int MXKVStorePullRowSparseEx(KVStoreHandle handle, uint32_t num, const char** keys,
+                             NDArrayHandle* vals, NDArrayHandle const* row_ids, int /*priority*/) {
+  return guard([&] {
+    store_of(handle).pull_rows(entries_of(num, keys, vals), arrays_of(row_ids, num, "row_ids"));
+  });
 }
 
 int MXKVStorePushPull(KVStoreHandle handle, uint32_t vnum, const int* vkeys, uint32_t onum,
@@ -138,15 +160,15 @@ int MXKVStoreSetUpdater(KVStoreHandle handle, MXKVStoreUpdater updater, void* up
 int MXKVStoreSetUpdaterEx(KVStoreHandle handle, MXKVStoreUpdater updater,
                           MXKVStoreStrUpdater str_updater, void* updater_handle) {
   return guard([&] {
-    store_of(handle).set_updater(
-        [=](const kvstore::Key& key, const NDArray& pushed, const NDArray& stored) {
-          if (const int* const number = std::get_if<int>(&key)) {
-            not_null(updater, "updater")(*number, lent_handle(pushed), lent_handle(stored),
-                                         updater_handle);
+    LocalStore& store = store_of(handle);
+    store.set_updater(
+        [=, &store](const kvstore::Key& key, const NDArray& pushed, const NDArray& stored) {
+          const auto* const name = std::get_if<std::string>(&key);
+          if (name != nullptr && str_updater != nullptr) {
+            str_updater(name->c_str(), lent_handle(pushed), lent_handle(stored), updater_handle);
           } else {
-            not_null(str_updater, "str_updater")(std::get<std::string>(key).c_str(),
-                                                 lent_handle(pushed), lent_handle(stored),
-                                                 updater_handle);
+            not_null(updater, "updater")(store.number_of(key), lent_handle(pushed),
+                                         lent_handle(stored), updater_handle);
           }
         });
   });
@@ -187,16 +209,6 @@ int MXKVStoreIsWorkerNode(int* ret) { return tell_role("worker", ret); }
 int MXKVStoreIsServerNode(int* ret) { return tell_role("server", ret); }
 
 int MXKVStoreIsSchedulerNode(int* ret) { return tell_role("scheduler", ret); }
-
-int MXKVStorePullRowSparse(KVStoreHandle, uint32_t, const int*, NDArrayHandle*,
-                           NDArrayHandle const*, int) {
-  return unimplemented(__func__, "sparse storage");
-}
-
-int MXKVStorePullRowSparseEx(KVStoreHandle, uint32_t, const char**, NDArrayHandle*,
-                             NDArrayHandle const*, int) {
-  return unimplemented(__func__, "sparse storage");
-}
 
 int MXKVStoreSetGradientCompression(KVStoreHandle, uint32_t, const char**, const char**) {
   return unimplemented(__func__, "gradient compression");

@@ -7,6 +7,7 @@
 #include "array/sharing.h"
 #include "base/numpy_mode.h"
 #include "emmex/runtime.h"
+#include "emmex/sparse.h"
 #include "ops/lowering.h"
 
 using namespace emmex;
@@ -41,12 +42,6 @@ NDArray reshaped(const NDArray& array, Shape shape, bool reverse) {
   }
   if (shape.size() >= array.size()) return array.view(shape);
   return array.view({array.size()}).slice(0, shape.size()).view(shape);
-}
-
-int no_index_arrays(NDArrayHandle handle) {
-  return guard([&] {
-    fail("a dense array, such as this of shape {}, has no index arrays", array_of(handle).shape());
-  });
 }
 
 }  // namespace
@@ -106,7 +101,8 @@ int MXNDArrayGetDType(NDArrayHandle handle, int* out_dtype) {
 int MXNDArrayGetStorageType(NDArrayHandle handle, int* out_storage_type) {
   return guard([&] {
     not_null(out_storage_type, "out_storage_type") =
-        array_of(handle).is_none() ? kUndefinedStorage : 0;
+        array_of(handle).is_none() ? kUndefinedStorage
+                                   : static_cast<int>(storage_of(array_of(handle)));
   });
 }
 
@@ -150,28 +146,12 @@ int MXNDArrayReshape64(NDArrayHandle handle, int ndim, dim_t* dims, bool reverse
       [&] { give_handle(out, reshaped(array_of(handle), shape_of(dims, ndim), reverse)); });
 }
 
-int MXNDArrayGetDataNDArray(NDArrayHandle handle, NDArrayHandle* out) {
-  return guard([&] { give_handle(out, array_of(handle).detach()); });
-}
-
 int MXNDArraySyncCopyFromCPU(NDArrayHandle handle, const void* data, size_t size) {
   return guard([&] { write_elements(array_of(handle), data, size); });
 }
 
 int MXNDArraySyncCopyToCPU(NDArrayHandle handle, void* data, size_t size) {
   return guard([&] { read_elements(array_of(handle), data, size); });
-}
-
-int MXNDArraySyncCopyFromNDArray(NDArrayHandle handle_dst, NDArrayHandle handle_src, int i) {
-  return guard([&] {
-    if (i != -1) fail("a dense array has no index array {}", i);
-    array_of(handle_src).detach().copy_to(array_of(handle_dst).detach());
-    array_of(handle_dst).wait();
-  });
-}
-
-int MXNDArraySyncCheckFormat(NDArrayHandle handle, bool /*full_check*/) {
-  return guard([&] { array_of(handle).wait(); });
 }
 
 int MXNDArrayWaitToRead(NDArrayHandle handle) {
@@ -188,30 +168,4 @@ int MXNDArrayWaitToWrite(NDArrayHandle handle) {
 
 int MXNDArrayWaitAll() {
   return guard([&] { wait_all(); });
-}
-
-int MXNDArrayGetAuxType(NDArrayHandle handle, uint32_t /*i*/, int* /*out_type*/) {
-  return no_index_arrays(handle);
-}
-
-int MXNDArrayGetAuxType64(NDArrayHandle handle, int64_t /*i*/, int* /*out_type*/) {
-  return no_index_arrays(handle);
-}
-
-int MXNDArrayGetAuxNDArray(NDArrayHandle handle, uint32_t /*i*/, NDArrayHandle* /*out*/) {
-  return no_index_arrays(handle);
-}
-
-int MXNDArrayGetAuxNDArray64(NDArrayHandle handle, int64_t /*i*/, NDArrayHandle* /*out*/) {
-  return no_index_arrays(handle);
-}
-
-int MXNDArrayCreateSparseEx(int, const uint32_t*, uint32_t, int, int, int, int, uint32_t, int*,
-                            uint32_t*, const uint32_t*, NDArrayHandle*) {
-  return unimplemented(__func__, "sparse storage");
-}
-
-int MXNDArrayCreateSparseEx64(int, const int64_t*, int, int, int, int, int, uint32_t, int*, int*,
-                              const int64_t*, NDArrayHandle*) {
-  return unimplemented(__func__, "sparse storage");
 }

@@ -94,7 +94,7 @@ int MXImperativeInvoke(AtomicSymbolCreator creator, int num_inputs, NDArrayHandl
 int MXImperativeInvokeEx(AtomicSymbolCreator creator, int num_inputs, NDArrayHandle* inputs,
                          int* num_outputs, NDArrayHandle** outputs, int num_params,
                          const char** param_keys, const char** param_vals, const int** out_stypes) {
-  return with_storage_types(out_stypes, num_outputs, [&] {
+  return with_storage_types(out_stypes, num_outputs, outputs, [&] {
     return MXImperativeInvoke(creator, num_inputs, inputs, num_outputs, outputs, num_params,
                               param_keys, param_vals);
   });

@@ -136,10 +136,7 @@ int MXSymbolGetName(SymbolHandle symbol, const char** out, int* success) {
 }
 
 int MXSymbolGetAttr(SymbolHandle symbol, const char* key, const char** out, int* success) {
-  return guard([&] {
-    auto entry = box_of(symbol).attributes().value_or(Attrs()).extract(string_of(key, "key"));
-    give_found(entry.empty() ? std::nullopt : std::optional(entry.mapped()), out, success);
-  });
+  return guard([&] { give_found(box_of(symbol).attribute(string_of(key, "key")), out, success); });
 }
 
 int MXSymbolSetAttr(SymbolHandle symbol, const char* key, const char* value) {

@@ -10,7 +10,8 @@ extern "C" {
 
 /// Submits the forward pass, which overwrites the outputs.
 int MXExecutorForward(ExecutorHandle handle, int is_train);
-/// Submits the backward pass; head gradients that are left out are ones.
+/// Submits the backward pass; head gradients that are left out are ones. As in MXNet, those past
+/// the last output are not read.
 int MXExecutorBackward(ExecutorHandle handle, uint32_t len, NDArrayHandle* head_grads);
 /// Dropout and BatchNorm go by the mode of the forward pass; `is_train` reaches Custom operators.
 int MXExecutorBackwardEx(ExecutorHandle handle, uint32_t len, NDArrayHandle* head_grads,

@@ -21,12 +21,12 @@ int MXKVStorePush(KVStoreHandle handle, uint32_t num, const int* keys, NDArrayHa
                   int priority);
 int MXKVStorePushEx(KVStoreHandle handle, uint32_t num, const char** keys, NDArrayHandle* vals,
                     int priority);
-/// Copies the stored values into the arrays.
+/// Copies the stored values into the dense arrays, and passes over sparse ones.
 int MXKVStorePull(KVStoreHandle handle, uint32_t num, const int* keys, NDArrayHandle* vals,
                   int priority);
 int MXKVStorePullEx(KVStoreHandle handle, uint32_t num, const char** keys, NDArrayHandle* vals,
                     int priority);
-/// The same, as all arrays are dense.
+/// Without `ignore_sparse`, into the sparse ones too.
 int MXKVStorePullWithSparse(KVStoreHandle handle, uint32_t num, const int* keys,
                             NDArrayHandle* vals, int priority, bool ignore_sparse);
 int MXKVStorePullWithSparseEx(KVStoreHandle handle, uint32_t num, const char** keys,
@@ -42,7 +42,8 @@ int MXKVStoreBroadcast(KVStoreHandle handle, uint32_t vnum, const int* vkeys, ui
 int MXKVStoreBroadcastEx(KVStoreHandle handle, uint32_t vnum, const char** vkeys, uint32_t onum,
                          const char** okeys, NDArrayHandle* vals, NDArrayHandle* outs,
                          int priority);
-/// The updater runs on the thread that pushes.
+/// The updater runs on the thread that pushes. Without `str_updater`, it gets a string key as its
+/// position in the order of initialization.
 int MXKVStoreSetUpdater(KVStoreHandle handle, MXKVStoreUpdater updater, void* updater_handle);
 int MXKVStoreSetUpdaterEx(KVStoreHandle handle, MXKVStoreUpdater updater,
                           MXKVStoreStrUpdater str_updater, void* updater_handle);
@@ -57,7 +58,7 @@ int MXKVStoreIsWorkerNode(int* ret);
 int MXKVStoreIsServerNode(int* ret);
 int MXKVStoreIsSchedulerNode(int* ret);
 
-// Not implemented: sparse storage.
+/// Gives each row_sparse array the rows that its array of `row_ids` lists.
 int MXKVStorePullRowSparse(KVStoreHandle handle, uint32_t num, const int* keys, NDArrayHandle* vals,
                            NDArrayHandle const* row_ids, int priority);
 int MXKVStorePullRowSparseEx(KVStoreHandle handle, uint32_t num, const char** keys,

@@ -28,7 +28,7 @@ int MXNDArrayGetShapeEx(NDArrayHandle handle, int* out_dim, const int** out_pdat
 int MXNDArrayGetShapeEx64(NDArrayHandle handle, int* out_dim, const int64_t** out_pdata);
 /// -1 for a handle to no array.
 int MXNDArrayGetDType(NDArrayHandle handle, int* out_dtype);
-/// 0 for dense, or -1 for a handle to no array.
+/// 0 for dense, 1 for row_sparse, 2 for csr, or -1 for a handle to no array.
 int MXNDArrayGetStorageType(NDArrayHandle handle, int* out_storage_type);
 /// Zeros for a handle to no array.
 int MXNDArrayGetContext(NDArrayHandle handle, int* out_dev_type, int* out_dev_id);
@@ -44,35 +44,15 @@ int MXNDArrayAt64(NDArrayHandle handle, int64_t idx, NDArrayHandle* out);
 int MXNDArrayReshape(NDArrayHandle handle, int ndim, int* dims, NDArrayHandle* out);
 int MXNDArrayReshape64(NDArrayHandle handle, int ndim, dim_t* dims, bool reverse,
                        NDArrayHandle* out);
-/// The stored values: for a dense array, itself.
-int MXNDArrayGetDataNDArray(NDArrayHandle handle, NDArrayHandle* out);
 /// These two count elements, and need the array's exact size.
 int MXNDArraySyncCopyFromCPU(NDArrayHandle handle, const void* data, size_t size);
 int MXNDArraySyncCopyToCPU(NDArrayHandle handle, void* data, size_t size);
-/// Copies and waits; `i` must be -1, which means the values.
-int MXNDArraySyncCopyFromNDArray(NDArrayHandle handle_dst, NDArrayHandle handle_src, int i);
-/// Waits; a dense array is always well formed.
-int MXNDArraySyncCheckFormat(NDArrayHandle handle, bool full_check);
 /// Waits for the array's writers, and raises their error.
 int MXNDArrayWaitToRead(NDArrayHandle handle);
 /// Waits for its readers too.
 int MXNDArrayWaitToWrite(NDArrayHandle handle);
 /// Waits for all work, and raises the first error that no wait has raised.
 int MXNDArrayWaitAll(void);
-/// These four fail, as only a sparse array has index arrays.
-int MXNDArrayGetAuxType(NDArrayHandle handle, uint32_t i, int* out_type);
-int MXNDArrayGetAuxType64(NDArrayHandle handle, int64_t i, int* out_type);
-int MXNDArrayGetAuxNDArray(NDArrayHandle handle, uint32_t i, NDArrayHandle* out);
-int MXNDArrayGetAuxNDArray64(NDArrayHandle handle, int64_t i, NDArrayHandle* out);
-
-// Not implemented: sparse storage.
-int MXNDArrayCreateSparseEx(int storage_type, const uint32_t* shape, uint32_t ndim, int dev_type,
-                            int dev_id, int delay_alloc, int dtype, uint32_t num_aux, int* aux_type,
-                            uint32_t* aux_ndims, const uint32_t* aux_shape, NDArrayHandle* out);
-int MXNDArrayCreateSparseEx64(int storage_type, const int64_t* shape, int ndim, int dev_type,
-                              int dev_id, int delay_alloc, int dtype, uint32_t num_aux,
-                              int* aux_type, int* aux_ndims, const int64_t* aux_shape,
-                              NDArrayHandle* out);
 
 #ifdef __cplusplus
 }

@@ -1,0 +1,62 @@
+#pragma once
+
+// What a sparse kernel is. Each family lists its kernels by the operator's name.
+
+#include <optional>
+#include <string>
+#include <unordered_map>
+
+#include "array/invoke.h"
+#include "array/sparse/entries.h"
+
+namespace emmex::sparse {
+
+using Arrays = std::vector<NDArray>;
+using Storages = std::vector<Storage>;
+
+/// A call whose shapes and dtypes have been checked. Recording is paused.
+struct Job {
+  ops::Call call;
+  /// Without history.
+  Arrays inputs;
+  std::vector<bool> wants_gradient;
+  RunOptions options;
+  ir::Type result_type;
+  Storage result_storage;
+  /// The caller's array for the result, or none. A kernel that writes it gives it back.
+  NDArray target;
+
+  /// The operator's dense form on other arrays.
+  NDArray on(const Arrays& dense, const Arrays& outputs = {}) const;
+  /// The gradients of that dense form; none for the inputs that want none.
+  Arrays gradients_on(const Arrays& dense, const NDArray& arriving) const;
+};
+
+struct Kernel {
+  /// The result's storage, or nothing if the kernel doesn't serve these inputs.
+  std::optional<Storage> (*storage)(const ops::Call& call, const Storages& inputs);
+  NDArray (*forward)(const Job& job);
+  /// The gradient that arrives may have any storage. If it is null, or gives an empty list, the
+  /// gradients come from the dense form.
+  Arrays (*backward)(const Job& job, const NDArray& arriving) = nullptr;
+};
+
+using Kernels = std::unordered_map<std::string_view, Kernel>;
+
+void add_elementwise_kernels(Kernels& kernels);
+void add_product_kernels(Kernels& kernels);
+void add_selection_kernels(Kernels& kernels);
+void add_update_kernels(Kernels& kernels);
+
+/// A parameter as text; "None" if the operator has none of that name.
+std::string setting(const ops::Call& call, std::string_view name);
+inline bool is_set(const ops::Call& call, std::string_view name) {
+  return setting(call, name) == "True";
+}
+std::optional<Storage> storage_setting(const ops::Call& call, std::string_view name);
+
+inline std::optional<Storage> only_if(bool condition, Storage storage) {
+  return condition ? std::optional(storage) : std::nullopt;
+}
+
+}  // namespace emmex::sparse

@@ -1,0 +1,178 @@
+// Choosing and joining rows, and questions about which values are stored.
+
+#include "emmex/ops/selection.h"
+
+#include <algorithm>
+
+#include "array/sparse/kernel.h"
+#include "base/error.h"
+#include "emmex/ops/sparse.h"
+#include "ops/inference.h"
+
+namespace emmex::sparse {
+namespace {
+
+using ops::Call;
+using Result = std::optional<Storage>;
+
+Result always_row_sparse(const Call& /*call*/, const Storages& /*inputs*/) {
+  return Storage::kRowSparse;
+}
+
+NDArray retained(const NDArray& array, const NDArray& indices) {
+  check_rank(Storage::kRowSparse, array.shape());
+  Positions keys = grouped(indices.to_vector<std::int64_t>()).keys;
+  for (const std::int64_t key : keys) {
+    if (key < 0 || key >= array.shape()[0])
+      fail("row {} is out of range for shape {}", key, array.shape());
+  }
+  NDArray rows = read_at(array, Storage::kRowSparse, keys);
+  return from_entries(Storage::kRowSparse, array.shape(), std::move(keys), std::move(rows));
+}
+
+NDArray retain(const Job& job) { return retained(job.inputs[0], job.inputs[1]); }
+Arrays retain_gradient(const Job& job, const NDArray& arriving) {
+  return {retained(arriving, job.inputs[1]), {}};
+}
+
+// The columns from `first` on, of those rows.
+NDArray submatrix(const NDArray& matrix, const Positions& rows, std::int64_t first,
+                  std::int64_t width) {
+  const auto [values, pattern] = sorted_parts(matrix);
+  Pattern chosen = {.row_starts = {0}, .is_checked = true};
+  Positions places;
+  for (const std::int64_t row : rows) {
+    for (std::int64_t i = pattern->row_starts[row]; i < pattern->row_starts[row + 1]; ++i) {
+      const std::int64_t column = pattern->indices[i] - first;
+      if (column < 0 || column >= width) continue;
+      chosen.indices.push_back(column);
+      places.push_back(i);
+    }
+    chosen.row_starts.push_back(std::ssize(places));
+  }
+  return with_parts(
+      Storage::kCsr, {std::ssize(rows), width},
+      {gather_rows(values, std::move(places)), std::make_shared<const Pattern>(std::move(chosen))});
+}
+
+const op::Slice& slice_options(const Call& call) {
+  return *static_cast<const op::Slice*>(call.options.get());
+}
+
+Result slice_storage(const Call& call, const Storages& inputs) {
+  const auto is_unit = [](std::optional<std::int64_t> step) { return step.value_or(1) == 1; };
+  return only_if(
+      inputs[0] == Storage::kCsr && std::ranges::all_of(slice_options(call).step, is_unit),
+      Storage::kCsr);
+}
+
+NDArray slice(const Job& job) {
+  const op::Slice& p = slice_options(job.call);
+  const auto range = [&](std::size_t axis) {
+    const auto item = [&](const auto& tuple) {
+      return axis < tuple.size() ? tuple[axis] : std::nullopt;
+    };
+    return ops::python_range(job.inputs[0].shape()[axis], item(p.begin), item(p.end), 1);
+  };
+  Positions rows(range(0).count);
+  std::ranges::generate(rows, [next = range(0).begin]() mutable { return next++; });
+  return submatrix(job.inputs[0], rows, range(1).begin, range(1).count);
+}
+
+Result take_storage(const Call& call, const Storages& inputs) {
+  return only_if(inputs[0] == Storage::kCsr && setting(call, "axis") == "0", Storage::kCsr);
+}
+
+NDArray take(const Job& job) {
+  const Shape& shape = job.inputs[0].shape();
+  check_rank(Storage::kCsr, job.result_type.shape);
+  const std::string mode = setting(job.call, "mode");
+  Positions rows = job.inputs[1].to_vector<std::int64_t>();
+  for (std::int64_t& row : rows) {
+    if (shape[0] == 0 || (mode == "raise" && (row < -shape[0] || row >= shape[0])))
+      fail(ErrorKind::kIndex, "row {} is out of range for shape {}", row, shape);
+    row = mode == "clip" ? std::clamp<std::int64_t>(row, 0, shape[0] - 1)
+                         : ((row % shape[0]) + shape[0]) % shape[0];
+  }
+  return submatrix(job.inputs[0], rows, 0, shape[1]);
+}
+
+Result concat_storage(const Call& call, const Storages& inputs) {
+  return only_if(std::ranges::count(inputs, Storage::kCsr) == std::ssize(inputs) &&
+                     setting(call, "dim") == "0",
+                 Storage::kCsr);
+}
+
+NDArray concat(const Job& job) {
+  Positions keys;
+  Arrays values;
+  for (std::int64_t first = 0; const NDArray& input : job.inputs) {
+    const Entries entries = entries_of(input);
+    for (const std::int64_t key : *entries.keys) keys.push_back(first + key);
+    values.push_back(entries.values);
+    first += input.size();
+  }
+  return from_entries(Storage::kCsr, job.result_type.shape, std::move(keys), job.on(values));
+}
+
+template <Storage kResult>
+Result if_csr(const Call& /*call*/, const Storages& inputs) {
+  return only_if(inputs[0] == Storage::kCsr, kResult);
+}
+
+Arrays no_gradients(const Job& job, const NDArray& /*arriving*/) {
+  return Arrays(job.inputs.size());
+}
+
+NDArray count_stored(const Job& job) {
+  const NDArray& matrix = job.inputs[0];
+  const std::optional<std::int64_t> axis =
+      static_cast<const op::GetNnz*>(job.call.options.get())->axis;
+  const bool by_row = axis && ops::checked_axis(*axis, matrix.shape()) == 1;
+  const std::int64_t columns = matrix.shape()[1];
+  const Entries entries = entries_of(matrix);
+  Positions counts(job.result_type.shape[0]);
+  for (const std::int64_t key : *entries.keys)
+    ++counts[by_row ? key / columns : (axis ? key % columns : 0)];
+  return array_of(counts, matrix.context());
+}
+
+NDArray edge_ids(const Job& job) {
+  const Shape& shape = job.inputs[0].shape();
+  Positions wanted = job.inputs[1].to_vector<std::int64_t>();
+  const Positions columns = job.inputs[2].to_vector<std::int64_t>();
+  for (std::size_t i = 0; i < wanted.size(); ++i) {
+    if (wanted[i] < 0 || wanted[i] >= shape[0] || columns[i] < 0 || columns[i] >= shape[1])
+      fail("({}, {}) is out of range for shape {}", wanted[i], columns[i], shape);
+    wanted[i] = (wanted[i] * shape[1]) + columns[i];
+  }
+  const auto [keys, values] = entries_of(job.inputs[0]);
+  const Positions places = places_of(wanted, *keys);
+  NDArray ids = gather_rows(values, places);
+  Positions absent;
+  for (std::int64_t i = 0; i < std::ssize(places); ++i) {
+    if (places[i] == kAbsent) absent.push_back(i);
+  }
+  scatter_rows(ids, absent, NDArray::full({std::ssize(absent)}, -1, ids.dtype(), ids.context()));
+  return ids;
+}
+
+NDArray adjacency(const Job& job) {
+  const auto [values, pattern] = sorted_parts(job.inputs[0]);
+  return with_parts(Storage::kCsr, job.inputs[0].shape(),
+                    {NDArray::ones(values.shape(), DType::kFloat32, values.context()), pattern});
+}
+
+}  // namespace
+
+void add_selection_kernels(Kernels& kernels) {
+  kernels["_sparse_retain"] = {always_row_sparse, retain, retain_gradient};
+  kernels["slice"] = {slice_storage, slice};
+  kernels["take"] = {take_storage, take};
+  kernels["Concat"] = {concat_storage, concat};
+  kernels["_contrib_getnnz"] = {if_csr<Storage::kDense>, count_stored, no_gradients};
+  kernels["_contrib_edge_id"] = {if_csr<Storage::kDense>, edge_ids, no_gradients};
+  kernels["_contrib_dgl_adjacency"] = {if_csr<Storage::kCsr>, adjacency, no_gradients};
+}
+
+}  // namespace emmex::sparse
