@@ -42,7 +42,10 @@ def test_names_orders_and_attributes(same):
             pickle.loads(pickle.dumps(net)),
         ]
         norm = internals["norm_output"]
-        attrs = [norm.attr(key) for key in ["wd_mult", "__wd_mult__", "__mood__", "absent", "op_name", "_value_index"]]
+        attrs = [
+            norm.attr(key)
+            for key in ["wd_mult", "__wd_mult__", "__mood__", "absent", "op_name", "_value_index"]
+        ]
         return [described(part) for part in parts], attrs, internals[0].get_children()
 
     same(views)
@@ -113,7 +116,11 @@ def test_inputs_may_go_by_position(emmex):
         composed = net(mx.sym.var("other")).list_arguments()
         return net.infer_shape((5, 3))[:2], net.infer_type(np.float64)[1], composed
 
-    assert emmex(by_position) == (([(5, 3), (2, 3)], [(5, 2)]), [np.float64], ["other", "fc_weight"])
+    assert emmex(by_position) == (
+        ([(5, 3), (2, 3)], [(5, 2)]),
+        [np.float64],
+        ["other", "fc_weight"],
+    )
 
 
 def test_a_shape_error_names_the_operator_the_node_and_the_shapes(emmex):

@@ -36,9 +36,14 @@ void give_shape(NDArrayHandle handle, Rank* rank, const Extent** extents) {
 NDArray reshaped(const NDArray& array, Shape shape, bool reverse) {
   if (std::ranges::any_of(shape, [](std::int64_t extent) { return extent <= 0; })) {
     const Attrs attrs = {{"shape", to_string(shape)}, {"reverse", reverse ? "1" : "0"}};
-    shape = ops::output_types(ops::parse_call(ops::operator_named("Reshape"), attrs, 1),
-                              {array.state().type})[0]
-                .shape;
+    try {
+      shape = ops::output_types(ops::parse_call(ops::operator_named("Reshape"), attrs, 1),
+                                {array.state().type})[0]
+                  .shape;
+    } catch (const Error& error) {
+      fail(ErrorKind::kValue, "{}",
+           error.what());  // The class that Python raises for a wrong size.
+    }
   }
   if (shape.size() >= array.size()) return array.view(shape);
   return array.view({array.size()}).slice(0, shape.size()).view(shape);
