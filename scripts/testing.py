@@ -16,7 +16,12 @@ from scripts.process import Command, call, run_all
 
 TESTS = ROOT / "tests"
 # Folders of tests/ that need an environment other than "test".
-ENVIRONMENTS = {"conformance": "conformance", "frontend": "stock", "stock": "stock"}
+ENVIRONMENTS = {
+    "conformance": "conformance",
+    "frontend": "stock",
+    "stock": "stock",
+    "toolkits": "toolkits",
+}
 
 
 def python_suites() -> list[str]:

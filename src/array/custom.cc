@@ -128,6 +128,8 @@ ops::OpaqueResult run(const Custom& p, ops::OpaqueInputs& in) {
 
 }  // namespace
 
+bool is_registered(const std::string& op_type) { return factories().find(op_type) != nullptr; }
+
 bool is_custom(const ops::Call& call) { return *call.op->options_type == typeid(Custom); }
 
 std::vector<Storage> output_storages(const ops::Call& call, std::vector<Storage> inputs) {

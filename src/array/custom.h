@@ -57,6 +57,8 @@ using Factory = std::function<std::unique_ptr<Property>(const Attrs& parameters)
 /// Replaces any earlier factory for that type.
 void register_type(const std::string& op_type, Factory factory);
 
+bool is_registered(const std::string& op_type);
+
 bool is_custom(const ops::Call& call);
 std::vector<Storage> output_storages(const ops::Call& call, std::vector<Storage> inputs);
 

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "array/custom.h"
 #include "base/file.h"
 #include "base/function_ref.h"
 #include "emmex/io.h"
@@ -35,15 +36,53 @@ void for_each_node(const Json& graph, FunctionRef<void(const Json&)> visit) {
   }
 }
 
+Attrs read_attrs(const Json& node) {
+  Attrs attrs;
+  for (const char* key : {"param", "attr", "attrs"}) {
+    const Json* group = node.find(key);
+    if (group == nullptr) continue;
+    for (const auto& [name, value] : group->object()) {
+      // MXNet writes only strings, but a hand-edited `3` or `[3, 3]` means the same.
+      attrs[name] = value.is_string() ? value.string() : value.dump();
+    }
+  }
+  return attrs;
+}
+
+struct Missing {
+  std::set<std::string> operators;
+  std::set<std::string> custom_types;
+};
+
 // Recurses only into nested graphs, whose depth the JSON parser bounds.
-void find_missing_operators(const Json& graph, std::set<std::string>& missing) {
+void find_missing_operators(const Json& graph, Missing& missing) {
   for_each_node(graph, [&](const Json& node) {
     const std::string& op = node.at("op").string();
-    if (op != kVariableOp && ops::find_operator(op) == nullptr) missing.insert(text("'{}'", op));
+    if (op != kVariableOp && ops::find_operator(op) == nullptr)
+      missing.operators.insert(text("'{}'", op));
+    if (op == "Custom") {
+      const std::string type = read_attrs(node)["op_type"];
+      if (!custom::is_registered(type)) missing.custom_types.insert(text("'{}'", type));
+    }
     for (const Json& nested : optional_list(node, "subgraphs")) {
       find_missing_operators(nested, missing);
     }
   });
+}
+
+void require_operators(const Json& graph) {
+  Missing missing;
+  find_missing_operators(graph, missing);
+  const auto all_of = [](const std::set<std::string>& names) {
+    return formats::listing(names, names.size());
+  };
+  const std::string custom =
+      text("custom operators whose code must be imported first: {}", all_of(missing.custom_types));
+  if (!missing.operators.empty()) {
+    fail(ErrorKind::kNotImplemented, "the graph uses operators that Emmex does not support: {}{}",
+         all_of(missing.operators), missing.custom_types.empty() ? "" : "; and " + custom);
+  }
+  if (!missing.custom_types.empty()) fail("the graph uses {}", custom);
 }
 
 std::int64_t version_of(const Json& graph) {
@@ -76,19 +115,6 @@ std::vector<graph::Entry> read_entries(const Json& list, const Nodes& nodes) {
     entries.push_back({nodes[index], static_cast<int>(output)});
   }
   return entries;
-}
-
-Attrs read_attrs(const Json& node) {
-  Attrs attrs;
-  for (const char* key : {"param", "attr", "attrs"}) {
-    const Json* group = node.find(key);
-    if (group == nullptr) continue;
-    for (const auto& [name, value] : group->object()) {
-      // MXNet writes only strings, but a hand-edited `3` or `[3, 3]` means the same.
-      attrs[name] = value.is_string() ? value.string() : value.dump();
-    }
-  }
-  return attrs;
 }
 
 Symbol read_graph(const Json& graph, std::int64_t version);
@@ -124,12 +150,7 @@ Symbol symbol_from_json(std::string_view json) {
   if (!graph.is_object() || graph.find("nodes") == nullptr) {
     fail("this JSON is no MXNet graph: it has no 'nodes'");
   }
-  std::set<std::string> missing;
-  find_missing_operators(graph, missing);
-  if (!missing.empty()) {
-    fail(ErrorKind::kNotImplemented, "the graph uses operators that Emmex does not support: {}",
-         formats::listing(missing, missing.size()));
-  }
+  require_operators(graph);
   return read_graph(graph, version_of(graph));
 }
 

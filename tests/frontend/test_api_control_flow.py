@@ -2,7 +2,7 @@
 
 import mxnet as mx
 import pytest
-from mxnet import autograd
+from libraries import assert_same
 
 
 def scan():
@@ -19,7 +19,7 @@ def scan():
 def repeat():
     outputs, states = mx.sym.contrib.while_loop(
         lambda s: s.sum() < 20,
-        lambda s: ([s * mx.sym.var("x").sum()], [s + mx.sym.var("w")]),
+        lambda s: ([s * mx.sym.var("x").sum(0)], [s + mx.sym.var("w")]),
         [mx.sym.var("s")],
         max_iterations=50,
     )
@@ -28,27 +28,33 @@ def repeat():
 
 def branch():
     x, w, s = map(mx.sym.var, "xws")
-    return mx.sym.contrib.cond(x.sum() > 0, lambda: w * x.sum(), lambda: s * s)
+    return mx.sym.contrib.cond(x.sum() > 0, lambda: w * x.sum(0), lambda: s * s)
 
 
 def run(json, sign):
     symbol = mx.sym.load_json(json)
     arrays = {"x": sign * mx.nd.arange(6).reshape(3, 2) / 5, "w": mx.nd.array([1, 2])}
     arrays["s"] = mx.nd.array([0.5, -0.5])
-    inputs = [arrays[name].copy() for name in symbol.list_inputs()]
-    for array in inputs:
-        array.attach_grad()
-    with autograd.record():
-        outputs = mx.nd.CachedOp(symbol)(*inputs)
-    autograd.backward(outputs)
-    return outputs, [array.grad for array in inputs]
+    inputs = [arrays[name] for name in symbol.list_arguments()]
+    executor = symbol.bind(mx.cpu(), inputs, [array.zeros_like() for array in inputs])
+    outputs = executor.forward(is_train=True)
+    executor.backward([output.ones_like() for output in outputs])
+    return outputs, executor.grad_arrays
 
 
 @pytest.mark.parametrize("sign", [1, -1])
-@pytest.mark.parametrize("make", ["scan", "repeat", "branch"])
+@pytest.mark.parametrize("make", ["scan", "branch"])
 def test_each_library_runs_the_others_graph(both, same, make, sign):
     for json in both(lambda name: globals()[name]().tojson(), make):
         same(run, json, sign)
+
+
+def test_a_while_loop_counts_every_step_in_the_gradient(both):
+    for json in both(lambda: repeat().tojson()):
+        (stocks, _), (outputs, gradients) = both(run, json, 1)
+        assert_same(outputs, stocks)
+        # Seven steps add w, and the second step's output holds it times x's column sums.
+        assert gradients[2] == pytest.approx([7 + 1.2, 7 + 1.8])
 
 
 def test_shapes_flow_through_a_body(same):

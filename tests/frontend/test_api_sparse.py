@@ -29,7 +29,9 @@ def parts(array):
 def test_parts_and_files_are_stocks(same, kind):
     def round_trips():
         x = matrix(kind)
-        mx.nd.save("file", [x, x.astype("float64")])
+        arrays = [x, x.astype("float64")]
+        mx.nd.waitall()  # Stock writes the count of stored values before it waits for them.
+        mx.nd.save("file", arrays)
         copies = [x, x.copyto(mx.cpu(1)), *mx.nd.load("file"), pickle.loads(pickle.dumps(x))]
         return [parts(copy) for copy in copies], Path("file").read_bytes()
 
@@ -42,7 +44,7 @@ CASES = [
     ("a * 3", "csr row_sparse"),
     ("a + 1", "csr row_sparse"),
     ("mx.nd.clip(a, -1, 0.5)", "csr row_sparse"),
-    ("mx.nd.clip(a, 0.2, 0.5)", "csr row_sparse"),
+    ("a < 0.5", "csr row_sparse"),
     ("mx.nd.elemwise_sub(a, b)", "csr,csr row_sparse,row_sparse default,csr row_sparse,default"),
     ("mx.nd.elemwise_mul(a, b)", "csr,csr row_sparse,row_sparse default,csr row_sparse,default"),
     ("mx.nd.add_n(a, b, a)", "row_sparse,row_sparse"),
