@@ -27,7 +27,7 @@ Value unary_gradient(Opcode op, Value x, Value y, Value grad) {
     case Opcode::kAbs:
       return grad * sign(x);
     case Opcode::kRelu:
-      return where(y > 0, grad, 0);
+      return where(y > 0, grad, stop_gradient(y));  // Otherwise y is 0, or a NaN to pass on.
     case Opcode::kSqrt:
       return grad / (2 * y);
     case Opcode::kExp:

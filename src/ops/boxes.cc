@@ -230,7 +230,7 @@ void add_boxes_ops(Registry& ops) {
       {.aliases = {"_contrib_box_non_maximum_suppression"},
        .doc = "Sorts rows by score, drops those whose box a better one overlaps, and fills up with "
               "-1.",
-       .outputs = [] { return Outputs{{"output0"}, {"output1", true}}; },
+       .outputs = [] { return first_of_outputs(2); },
        .params =
            {param(&BoxNms::overlap_thresh, "overlap_thresh",
                   "The overlap above which a box is dropped."),

@@ -1,8 +1,10 @@
 #include <algorithm>
+#include <atomic>
 
 #include "base/error.h"
 #include "base/key.h"
 #include "base/parse.h"
+#include "base/terminal.h"
 #include "ops/operator.h"
 
 namespace emmex::ops {
@@ -13,10 +15,14 @@ const Param* find_param(const Operator& op, std::string_view name) {
   return found == op.params.end() ? nullptr : &*found;
 }
 
-[[noreturn]] void fail_unknown_param(const Operator& op, std::string_view key) {
+// MXNet doesn't look at what an operator without parameters is given, and Gluon relies on that.
+void report_unknown_param(const Operator& op, std::string_view key) {
+  static std::atomic_flag has_warned;
   std::string names;
   for (const Param& param : op.params) names += text("{}{}", names.empty() ? "" : ", ", param.name);
-  fail("there is no parameter '{}'; it takes {}", key, names.empty() ? "none" : names);
+  if (!names.empty()) fail("there is no parameter '{}'; it takes {}", key, names);
+  if (has_warned.test_and_set()) return;
+  write_stderr(text("emmex: {} takes no parameters, so '{}' has no effect\n", op.name, key));
 }
 
 // A count of 0 stands for the inputs that were given.
@@ -54,8 +60,11 @@ Call parse_call(const Operator& op, const Attrs& attrs, int input_count,
   for (const auto& [key, value] : attrs) {
     if (is_annotation(key)) continue;
     const Param* const param = find_param(op, key);
-    if (param == nullptr) fail_unknown_param(op, key);
-    param->parse(value, options.get());
+    if (param == nullptr) {
+      report_unknown_param(op, key);
+    } else {
+      param->parse(value, options.get());
+    }
   }
   for (const Param& param : op.params) {
     if (param.is_required && param.name != op.count_param && !attrs.contains(param.name)) {
@@ -105,7 +114,8 @@ std::vector<double> launch_scalars(const Call& call) {
 std::optional<Context> requested_context(const Call& call) {
   const Param* const param = find_param(*call.op, "ctx");
   const std::string name = param != nullptr ? param->format(call.options.get()) : "";
-  return name.empty() ? std::nullopt : std::optional(parse_context(name));
+  return name.empty() || name == "cpu" || name == "None" ? std::nullopt
+                                                         : std::optional(parse_context(name));
 }
 
 }  // namespace emmex::ops

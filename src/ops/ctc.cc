@@ -132,7 +132,7 @@ void add_ctc_ops(Registry& ops) {
               "softmax of data (time, batch, classes).",
        .inputs = {"data", "label", when(&CTCLoss::use_data_lengths, "data_lengths"),
                   when(&CTCLoss::use_label_lengths, "label_lengths")},
-       .outputs = [] { return Outputs{{"output0"}, {"output1", true}}; },
+       .outputs = [] { return first_of_outputs(2); },
        .params = {param(&CTCLoss::use_data_lengths, "use_data_lengths",
                         "Take each sequence's number of steps as an input."),
                   param(&CTCLoss::use_label_lengths, "use_label_lengths",

@@ -90,6 +90,7 @@ Value lower_polyval(Inputs& in) {
 
 // A vector of conditions picks whole rows.
 void infer_where(Shapes& s) {
+  if (!s[0].is_known()) return;
   s.equate(1, 2);
   s.equate(1, s.output());
   s.equate(1, 2);
@@ -255,13 +256,14 @@ void add_elementwise_ops(Registry& ops) {
                       required(&op::Clip::a_max, "a_max", "The upper limit.").at_launch()},
            .infer = same_shapes,
            .lower = lower_clip});
-  ops.add(op::add_n, {.aliases = {"ElementWiseSum", "_sparse_ElementWiseSum", "_sparse_add_n"},
-                      .doc = "The sum of any number of inputs.",
-                      .inputs = {"args"},
-                      .count_param = "num_args",
-                      .params = {required(&op::InputCount::num_args, "num_args", kCountDoc)},
-                      .infer = same_shapes,
-                      .lower = lower_add_n});
+  ops.add(op::add_n,
+          {.aliases = {"ElementWiseSum", "_sparse_ElementWiseSum", "_sparse_add_n"},
+           .doc = "The sum of any number of inputs.",
+           .inputs = {"args"},
+           .count_param = "num_args",
+           .params = {required(&op::InputCount::num_args, "num_args", kCountDoc).unlisted()},
+           .infer = same_shapes,
+           .lower = lower_add_n});
   ops.add(op::gradient_multiplier,
           {.doc = "A copy that scales the gradient on its way back.",
            .params = {param(&op::Scalar::scalar, "scalar", "The gradient's factor.").at_launch(),

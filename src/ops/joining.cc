@@ -87,11 +87,12 @@ void add_joining_ops(Registry& ops) {
                      return stack(in.values(), checked_axis(p.axis, in.output_shape()));
                    }});
   }
-  ops.add(op::khatri_rao, {.doc = "The Kronecker product of matrices, column by column.",
-                           .inputs = {"args"},
-                           .count_param = "num_args",
-                           .params = {required(&op::InputCount::num_args, "num_args", kCountDoc)},
-                           .lower = lower_khatri_rao});
+  ops.add(op::khatri_rao,
+          {.doc = "The Kronecker product of matrices, column by column.",
+           .inputs = {"args"},
+           .count_param = "num_args",
+           .params = {required(&op::InputCount::num_args, "num_args", kCountDoc).unlisted()},
+           .lower = lower_khatri_rao});
 }
 
 }  // namespace emmex::ops

@@ -246,6 +246,7 @@ void add_loss_ops(Registry& ops) {
   add_hinge_and_penalty(ops);
   ops.add(op::plain_make_loss, {.aliases = {"_sparse_make_loss"},
                                 .doc = "Gives the data, and treats its sum as the loss.",
+                                .outputs = [] { return Outputs{{"loss"}}; },
                                 .infer = same_shapes,
                                 .lower = [](Inputs& in) { return lower_make_loss({}, in); }});
 }

@@ -58,8 +58,28 @@ Values lower_batch_dot(const Dot& p, Inputs& in) {
                  p.transpose_b ? swap_last_axes(in[1]) : in[1])};
 }
 
+// As in MXNet, nothing follows until the extents to sum over are known.
+void infer_dot(const Dot& p, Shapes& s) {
+  if (s[0].rank() == 0 || s[1].rank() == 0) return;
+  const int a = p.transpose_a ? 0 : s[0].rank() - 1;
+  const int b = p.transpose_b ? s[1].rank() - 1 : 0;
+  if (s[0][a] >= 0 && s[1][b] >= 0)
+    s.unify(s.output(), at_least_vector(s[0].without(a).followed_by(s[1].without(b))));
+  shapes_by_lowering(s);
+}
+
+void infer_batch_dot(const Dot& p, Shapes& s) {
+  const int rank = s[0].rank();
+  if (rank >= 3 && s[1].rank() == rank && s[0].axes(rank - 2, rank).is_known() &&
+      s[1].axes(rank - 2, rank).is_known()) {
+    s.unify(s.output(), s[0].without(rank - (p.transpose_a ? 2 : 1))
+                            .followed_by({s[1][rank - (p.transpose_b ? 2 : 1)]}));
+  }
+  shapes_by_lowering(s);
+}
+
 void add_product(Registry& ops, op::Function<Dot> name, const char* alias, std::string_view doc,
-                 Values (*lower)(const Dot&, Inputs&)) {
+                 void (*infer)(const Dot&, Shapes&), Values (*lower)(const Dot&, Inputs&)) {
   ops.add(name,
           {.aliases = {alias},
            .doc = doc,
@@ -68,6 +88,7 @@ void add_product(Registry& ops, op::Function<Dot> name, const char* alias, std::
                       param(&Dot::transpose_b, "transpose_b", "Transpose rhs first."),
                       param(&Dot::forward_stype, "forward_stype", "The result's storage type.")
                           .one_of({"csr", "default", "row_sparse"})},
+           .infer = infer,
            .lower = lower});
 }
 
@@ -75,9 +96,11 @@ void add_product(Registry& ops, op::Function<Dot> name, const char* alias, std::
 
 void add_matrix_ops(Registry& ops) {
   add_product(ops, op::dot, "_sparse_dot",
-              "Sums products over the last axis of lhs and the first of rhs.", lower_dot);
+              "Sums products over the last axis of lhs and the first of rhs.", infer_dot,
+              lower_dot);
   add_product(ops, op::batch_dot, "_npx_batch_dot",
-              "Multiplies the matrices in the last two axes, pair by pair.", lower_batch_dot);
+              "Multiplies the matrices in the last two axes, pair by pair.", infer_batch_dot,
+              lower_batch_dot);
   ops.add(
       op::fully_connected,
       {.aliases = {"_npx_fully_connected", "_sparse_FullyConnected"},

@@ -142,7 +142,7 @@ void add_ordering_ops(Registry& ops) {
   ops.add(op::sort,
           {.aliases = {"_npi_sort"},
            .doc = "Sorts along an axis.",
-           .outputs = [] { return Outputs{{"output0"}, {"output1", true}}; },
+           .outputs = [] { return first_of_outputs(2); },
            .params = {param(&Sort::axis, "axis", kAxisDoc),
                       param(&Sort::is_ascend, "is_ascend", kAscendDoc)},
            .infer = [](const Sort& p,

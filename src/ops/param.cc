@@ -117,6 +117,11 @@ Param Param::one_of(std::vector<std::string_view> names) && {
   return std::move(*this);
 }
 
+Param Param::unlisted() && {
+  is_listed = false;
+  return std::move(*this);
+}
+
 Param Param::at_launch() && {
   expect(kind == Kind::kReal || kind == Kind::kReals || kind == Kind::kInteger,
          "a launch scalar is a number");

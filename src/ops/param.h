@@ -39,6 +39,8 @@ struct Param {
   /// Whether the member is a std::optional, which "None" empties.
   bool is_nullable = false;
   bool is_fed_at_launch = false;
+  /// Bindings that are generated from the C API's listing must not see some that MXNet omits.
+  bool is_listed = true;
   /// The names of an enum's values, in their order.
   std::vector<std::string_view> choices{};
   std::optional<double> minimum{};
@@ -56,6 +58,7 @@ struct Param {
   Param one_of(std::vector<std::string_view> names) &&;
   /// Keeps numbers out of the Plan's key; the lowering reads it with Inputs::scalar.
   Param at_launch() &&;
+  Param unlisted() &&;
 
   void parse(std::string_view text, void* options) const;
   void check(const void* options) const;

@@ -160,7 +160,7 @@ void add_reduction_ops(Registry& ops) {
            .types =
                [](Types& t) {
                  t.equate({0, 1});
-                 t.unify(t.output(), DType::kInt32);
+                 t.unify(t.output(), DType::kUint8);
                },
            .lower = lower_allclose});
 }

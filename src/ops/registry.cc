@@ -56,6 +56,12 @@ std::vector<Output> numbered_outputs(std::int64_t count) {
   return outputs;
 }
 
+std::vector<Output> first_of_outputs(std::int64_t count) {
+  std::vector<Output> outputs = count == 1 ? Outputs(1) : numbered_outputs(count);
+  for (Output& output : outputs) output.hidden = &output != outputs.data();
+  return outputs;
+}
+
 Params operator+(Params first, const Params& second) {
   first.insert(first.end(), second.begin(), second.end());
   return first;

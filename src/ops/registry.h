@@ -62,6 +62,9 @@ std::vector<Input> numbered_inputs(std::string_view prefix, std::int64_t count,
 /// Outputs named output0, output1 and so on.
 std::vector<Output> numbered_outputs(std::int64_t count);
 
+/// The same, but only the first is visible: MXNet keeps the others for its backward pass.
+std::vector<Output> first_of_outputs(std::int64_t count);
+
 /// Calls a plain function whose options' type is erased. It keeps std::function from being
 /// compiled anew for each operator.
 template <class Result, class... Arguments>

@@ -14,7 +14,7 @@ TEST(Operators, NameTheCauseOfBadInput) {
   } cases[] = {
       {"Nonsense", {}, {}, "no operator 'Nonsense'"},
       {"relu", {{1}, {1}}, {}, "relu: it takes 1 input (data), but got 2"},
-      {"relu", {{1}}, {{"slope", "1"}}, "no parameter 'slope'"},
+      {"sum", {{1}}, {{"slope", "1"}}, "no parameter 'slope'"},
       {"FullyConnected", {{1, 1}}, {}, "'num_hidden' is required"},
       {"FullyConnected",
        {{32, 784}, {128, 100}, {128}},

@@ -80,6 +80,7 @@ void describe(const ops::Operator& op, OperatorListing& listing) {
   descriptions.insert(descriptions.begin(), op.subgraph_names.size(), "A subgraph.");
   const std::shared_ptr<void> defaults = op.copy_options(nullptr);
   for (const Param& param : op.params) {
+    if (!param.is_listed) continue;
     names.emplace_back(param.name);
     types.push_back(type_string(param, defaults.get()));
     descriptions.emplace_back(param.doc);

@@ -207,6 +207,7 @@ void add_numpy_products_ops(Registry& ops) {
                     .lower = lower_dot});
   ops.add(np::matmul, {.doc = "Multiplies the matrices in the last two axes; the others broadcast.",
                        .inputs = {"a", "b"},
+                       .outputs = [] { return Outputs{{"out"}}; },
                        .lower = lower_matmul});
   ops.add(
       np::tensordot,

@@ -149,9 +149,10 @@ void add_at_least(Registry& ops, op::Function<InputCount> name, std::string_view
 
 template <class P>
 void add_join(Registry& ops, op::Function<P> name, std::string_view doc, const Params& params,
-              std::type_identity_t<Hook<P, Values, Inputs&>> lower) {
+              std::type_identity_t<Hook<P, Values, Inputs&>> lower, const char* output = "output") {
   ops.add(name, {.doc = doc,
                  .count_param = "num_args",
+                 .outputs = [=](const P&) { return Outputs{{output}}; },
                  .params = Params{required(&P::num_args, "num_args", kCountDoc)} + params,
                  .types = promoted_type,
                  .lower = lower});
@@ -161,15 +162,17 @@ void add_joins(Registry& ops) {
   const Params unused_dim = {param(&op::Concat::dim, "dim", kNoEffect)};
   add_join(ops, np::concatenate, "Joins the inputs along an axis.",
            {param(&np::Concatenate::axis, "axis", "The axis; with None the inputs are flattened.")},
-           lower_concatenate);
+           lower_concatenate, "out");
   add_join(ops, np::vstack, "Joins the inputs as rows.", {},
            [](Inputs& in) { return joined(each_at_least<2>(in), in, 0); });
   add_join(ops, np::column_stack, "Joins the inputs as columns.", {}, lower_column_stack);
-  add_join(ops, np::hstack, "Joins the inputs along their second axis, or vectors end to end.",
-           unused_dim,
-           [](Inputs& in) { return joined(each_at_least<1>(in), in, in[0].rank() > 1 ? 1 : 0); });
-  add_join(ops, np::dstack, "Joins the inputs along their third axis.", unused_dim,
-           [](Inputs& in) { return joined(each_at_least<3>(in), in, 2); });
+  add_join(
+      ops, np::hstack, "Joins the inputs along their second axis, or vectors end to end.",
+      unused_dim,
+      [](Inputs& in) { return joined(each_at_least<1>(in), in, in[0].rank() > 1 ? 1 : 0); }, "out");
+  add_join(
+      ops, np::dstack, "Joins the inputs along their third axis.", unused_dim,
+      [](Inputs& in) { return joined(each_at_least<3>(in), in, 2); }, "out");
 }
 
 }  // namespace

@@ -1,0 +1,210 @@
+// MXNet's own linear algebra, named after BLAS and LAPACK.
+
+#include <cmath>
+
+#include "base/numpy_mode.h"
+#include "emmex/ops/linalg.h"
+#include "ops/linalg/factorizations.h"
+
+namespace emmex::ops {
+namespace {
+
+using namespace linalg;
+using op::Cholesky;
+using op::DiagonalOffset;
+using op::Gemm;
+using op::Gemm2;
+using op::Triangle;
+using op::Triangular;
+
+Value flipped_if(bool condition, Value a) {
+  batch_of(a);
+  return condition ? swap_last_axes(widened(a)) : widened(a);
+}
+
+Value with_legacy_rank(Value x) {
+  return has_numpy_shapes() ? x : reshape(x, at_least_vector(x.shape()));
+}
+
+template <class P>
+Value scaled_product(const P& p, Inputs& in) {
+  const int axis = checked_axis(p.axis, in[0].shape());
+  const int rank = in[0].rank();
+  if (axis == rank - 1 || in[1].rank() != rank)
+    fail("A {} and B {} need one rank, and the rows an axis before the last", in[0].shape(),
+         in[1].shape());
+  const auto operand = [&](int i, bool transposes) {
+    return flipped_if(transposes, move_axis(in[i], axis, rank - 2));
+  };
+  return move_axis(matmul(operand(0, p.transpose_a), operand(1, p.transpose_b)), rank - 2, axis) *
+         p.alpha;
+}
+
+Value lower_gemm(const Gemm& p, Inputs& in) {
+  const Value product = scaled_product(p, in);
+  if (product.shape() != in[2].shape())
+    fail("C is {}, but the product is {}", in[2].shape(), product.shape());
+  return product + widened(in[2]) * p.beta;
+}
+
+template <Value (*kFunction)(Value, Value)>
+Value lower_triangular(const Triangular& p, Inputs& in) {
+  const Value a = flipped_if(p.transpose != p.rightside, triangle(in[0], p.lower));
+  return flipped_if(p.rightside, kFunction(a, flipped_if(p.rightside, in[1]))) * p.alpha;
+}
+
+Value lower_potri(const Cholesky& p, Inputs& in) {
+  const Value root = inverse(flipped_if(!p.lower, triangle(in[0], p.lower)));
+  return matmul(swap_last_axes(root), root);
+}
+
+Value diagonal_of(Value a, std::int64_t offset) {
+  if (offset <= -side_of(a) || offset >= side_of(a))
+    fail("matrices {} have no diagonal {}", a.shape(), offset);
+  return diagonal(a, offset);
+}
+
+Value lower_sumlogdiag(Inputs& in) {
+  return with_legacy_rank(
+      reshape(sum(log(diagonal_of(widened(in[0]), 0)), {in[0].rank() - 2}), batch_of(in[0])));
+}
+
+// Where the triangle's elements lie in the flattened matrix.
+Value triangle_places(const Triangle& p, ir::Graph& graph, std::int64_t side) {
+  const bool is_lower = p.offset < 0 || (p.offset == 0 && p.lower);
+  if (std::abs(p.offset) >= side) fail("a matrix of side {} has no diagonal {}", side, p.offset);
+  const Value is_outside =
+      flat(diagonal_offsets(graph, side, side)) > static_cast<double>(-std::abs(p.offset));
+  const std::int64_t rows = side - std::abs(p.offset);
+  const Value places = ir::apply(ir::Sort{0, false, rows * (rows + 1) / 2}, {is_outside});
+  const auto width = static_cast<double>(side);
+  return is_lower ? places : modulo(places, width) * width + places / width;
+}
+
+Value lower_extracttrian(const Triangle& p, Inputs& in) {
+  const std::int64_t side = side_of(in[0]);
+  return take(reshape(in[0], batch_of(in[0]).followed_by({side * side})),
+              triangle_places(p, in.graph(), side), in[0].rank() - 2);
+}
+
+Value lower_maketrian(const Triangle& p, Inputs& in) {
+  const Shape& shape = in[0].shape();
+  const int last = checked_axis(-1, shape);
+  const auto rows = static_cast<std::int64_t>(std::sqrt(2 * static_cast<double>(shape[last])));
+  if (rows * (rows + 1) / 2 != shape[last]) fail("{} elements don't fill a triangle", shape[last]);
+  const Shape sides = Shape::filled(2, rows + std::abs(p.offset));
+  const Value zeros = constant(in.graph(), {in[0].dtype(), shape.with(last, sides.size())}, 0);
+  return reshape(scatter_set(zeros, triangle_places(p, in.graph(), sides[0]), in[0], last),
+                 shape.without(last).followed_by(sides));
+}
+
+// All but one also have their name without the first underscore.
+template <class P>
+void add_linalg(Registry& ops, op::Function<P> name, std::string_view doc,
+                const std::vector<InputRule>& inputs, const Params& params,
+                std::type_identity_t<Hook<P, Values, Inputs&>> lower, Names aliases = {},
+                const Outputs& outputs = Outputs(1)) {
+  if (name.op() != op::linalg_syevd.op()) aliases.emplace_back(name.op().substr(1));
+  ops.add(name, {.aliases = aliases,
+                 .doc = doc,
+                 .inputs = inputs,
+                 .outputs = [=](const P&) { return outputs; },
+                 .params = params,
+                 .types = floating_types,
+                 .lower = lower});
+}
+
+constexpr std::string_view kAlphaDoc = "Scales the product.";
+constexpr std::string_view kTransposeDoc = "Transpose A first.";
+constexpr std::string_view kLowerDoc = "Use the lower triangle, not the upper.";
+
+template <class P>
+Params product_params(const Params& own) {
+  return Params{param(&P::transpose_a, "transpose_a", kTransposeDoc),
+                param(&P::transpose_b, "transpose_b", "Transpose B first."),
+                param(&P::alpha, "alpha", kAlphaDoc)} +
+         own + Params{param(&P::axis, "axis", "The axis of the rows.")};
+}
+
+void add_products(Registry& ops) {
+  const Params triangular = {param(&Triangular::transpose, "transpose", kTransposeDoc),
+                             param(&Triangular::rightside, "rightside", "Put A on the right of B."),
+                             param(&Triangular::lower, "lower", kLowerDoc),
+                             param(&Triangular::alpha, "alpha", kAlphaDoc)};
+  add_linalg(ops, op::linalg_gemm, "alpha * A B + beta * C.", {"A", "B", "C"},
+             product_params<Gemm>({param(&Gemm::beta, "beta", "Scales C.")}), lower_gemm);
+  add_linalg(ops, op::linalg_gemm2, "alpha * A B.", {"A", "B"}, product_params<Gemm2>({}),
+             scaled_product<Gemm2>);
+  add_linalg(ops, op::linalg_syrk, "alpha times the product of A and its transpose.", {"A"},
+             {param(&op::Syrk::transpose, "transpose", kTransposeDoc),
+              param(&op::Syrk::alpha, "alpha", kAlphaDoc)},
+             [](const op::Syrk& p, Inputs& in) {
+               return matmul(flipped_if(p.transpose, in[0]), flipped_if(!p.transpose, in[0])) *
+                      p.alpha;
+             });
+  add_linalg(ops, op::linalg_trmm, "alpha times the product of a triangular A and B.", {"A", "B"},
+             triangular, lower_triangular<ir::matmul>);
+  add_linalg(ops, op::linalg_trsm, "alpha times the product of a triangular A's inverse and B.",
+             {"A", "B"}, triangular, lower_triangular<solve>);
+}
+
+void add_factorizations(Registry& ops) {
+  const Params side = {param(&Cholesky::lower, "lower", kLowerDoc).unlisted()};
+  add_linalg(ops, op::linalg_potrf, "The Cholesky factor of a positive definite matrix.", {"A"},
+             side, [](const Cholesky& p, Inputs& in) {
+               return flipped_if(!p.lower, cholesky(flipped_if(!p.lower, in[0])));
+             });
+  add_linalg(ops, op::linalg_potri, "The inverse of the matrix whose Cholesky factor is A.", {"A"},
+             side, lower_potri);
+  add_linalg(ops, op::linalg_inverse, "The inverse matrix.", {"A"}, {},
+             [](Inputs& in) { return inverse(widened(in[0])); }, {"_npi_inv"});
+  add_linalg(
+      ops, op::linalg_det, "The determinant.", {"A"}, {},
+      [](Inputs& in) { return with_legacy_rank(determinant(in[0])); }, {"_npi_det"},
+      first_of_outputs(3));
+  add_linalg(
+      ops, op::linalg_slogdet, "The determinant's sign, and the logarithm of its absolute value.",
+      {"A"}, {},
+      [](Inputs& in) {
+        const Values parts = log_determinant(widened(in[0]));
+        return Values{with_legacy_rank(parts[0]), with_legacy_rank(parts[1])};
+      },
+      {"_npi_slogdet"}, numbered_outputs(2));
+  add_linalg(
+      ops, op::linalg_gelqf, "Q with orthonormal rows and a lower triangular L, with A = L Q.",
+      {"A"}, {}, [](Inputs& in) { return lq(widened(in[0])); }, {}, numbered_outputs(2));
+  add_linalg(
+      ops, op::linalg_syevd,
+      "A symmetric matrix's eigenvectors as rows, and its ascending eigenvalues.", {"A"}, {},
+      [](Inputs& in) { return symmetric_eigen(widened(in[0])); }, {}, numbered_outputs(2));
+}
+
+}  // namespace
+
+void add_linalg_blas_ops(Registry& ops) {
+  constexpr std::string_view kOffsetDoc = "The diagonal: above the main one if positive.";
+  constexpr double kMaxOffset = 1 << 30;
+  const Params offset = {param(&DiagonalOffset::offset, "offset", kOffsetDoc)};
+  const Params part = {
+      param(&Triangle::offset, "offset", kOffsetDoc).at_least(-kMaxOffset).at_most(kMaxOffset),
+      param(&Triangle::lower, "lower", "With offset 0, use the lower triangle.")};
+  add_products(ops);
+  add_factorizations(ops);
+  add_linalg(ops, op::linalg_sumlogdiag, "The sum of the logarithms of the diagonal.", {"A"}, {},
+             lower_sumlogdiag);
+  add_linalg(ops, op::linalg_extractdiag, "A diagonal of a square matrix.", {"A"}, offset,
+             [](const DiagonalOffset& p, Inputs& in) { return diagonal_of(in[0], p.offset); });
+  add_linalg(ops, op::linalg_makediag, "The square matrix that has the last axis as a diagonal.",
+             {"A"}, offset, [](const DiagonalOffset& p, Inputs& in) {
+               checked_axis(-1, in[0].shape());
+               return diagonal_matrix(in[0], p.offset);
+             });
+  add_linalg(ops, op::linalg_extracttrian,
+             "The triangle from a diagonal outwards: a lower one by rows, an upper one by columns.",
+             {"A"}, part, lower_extracttrian);
+  add_linalg(ops, op::linalg_maketrian,
+             "The square matrix that has the last axis as such a triangle.", {"A"}, part,
+             lower_maketrian);
+}
+
+}  // namespace emmex::ops

@@ -1,0 +1,195 @@
+#include <cmath>
+
+#include "emmex/ops/numpy_linalg.h"
+#include "ops/linalg/factorizations.h"
+
+namespace emmex::ops {
+namespace {
+
+namespace np = op::np;
+using namespace linalg;
+using enum ir::Reduction;
+using np::Norm;
+
+bool is_tall(Value a) { return a.shape()[batch_of(a).rank()] > a.shape().back(); }
+
+// With one axis fewer than a, b holds vectors.
+Value lower_solve(Inputs& in) {
+  const Value b = widened(in[1]);
+  return reshape(solve(widened(in[0]), b.rank() == in[0].rank() - 1 ? with_axis(b, b.rank()) : b),
+                 b.shape());
+}
+
+Values values_and_columns(const Values& system) { return {system[1], swap_last_axes(system[0])}; }
+
+Values lower_eigh(const np::Symmetric& p, Inputs& in) {
+  side_of(in[0]);
+  return values_and_columns(
+      symmetric_eigen(widened(p.UPLO == np::Half::kLower ? in[0] : swap_last_axes(in[0]))));
+}
+
+Value pseudo_inverse(Value a, Value cutoff) {
+  if (is_tall(a)) return swap_last_axes(pseudo_inverse(swap_last_axes(a), cutoff));
+  if (a.shape().size() == 0) return swap_last_axes(a);
+  const Values factors = svd(widened(a));
+  const Value values = with_axis(factors[1], a.rank() - 1);
+  const Value limit = reshape(broadcast_to(cast(cutoff, values.dtype()), batch_of(a)),
+                              batch_of(a).followed_by({1, 1})) *
+                      slice_axis(values, a.rank() - 2, 0, 1);
+  return matmul(swap_last_axes(factors[2]),
+                where(values > limit, factors[0] / where(values > limit, values, 1), 0));
+}
+
+Value as_square(Value a, int row_axes) {
+  const Shape sides = {a.shape().axes(0, row_axes).size(),
+                       a.shape().axes(row_axes, a.rank()).size()};
+  if (sides[0] != sides[1])
+    fail("the first {} axes of shape {} must hold as many elements as the others", row_axes,
+         a.shape());
+  return reshape(widened(a), sides);
+}
+
+Value lower_tensorinv(const np::TensorInverse& p, Inputs& in) {
+  const Shape& shape = in[0].shape();
+  const int split = static_cast<int>(std::min<std::int64_t>(p.ind, shape.rank()));
+  return reshape(inverse(as_square(in[0], split)),
+                 shape.axes(split, shape.rank()).followed_by(shape.axes(0, split)));
+}
+
+Value lower_tensorsolve(const np::TensorSolve& p, Inputs& in) {
+  const ir::Axes moved = distinct_axes(p.a_axes, in[0].shape());
+  ir::Axes order = ir::other_axes(in[0].rank(), moved);
+  order.insert(order.end(), moved.begin(), moved.end());
+  const Value a = transpose(in[0], order);
+  // NumPy counts the result's axes from the end, so equal ranks leave it all of them.
+  const int excess = a.rank() - in[1].rank();
+  const int first = excess > 0 ? in[1].rank() : std::min(-excess, a.rank());
+  const Shape shape = a.shape().axes(first, a.rank());
+  return reshape(solve(reshape(widened(a), {shape.size(), shape.size()}),
+                       reshape(widened(in[1]), {shape.size(), 1})),
+                 shape);
+}
+
+Value vector_norm(Value x, int axis, double order) {
+  if (order == 2) return euclidean_norm(x, {axis});
+  if (order == 0) return sum(cast(not_equal(x, 0), x.dtype()), {axis});
+  if (std::isinf(order)) return reduce(order > 0 ? kMax : kMin, abs(x), {axis});
+  return ir::pow(sum(ir::pow(abs(x), order), {axis}), 1 / order);
+}
+
+Value matrix_norm(const Norm& p, Value x, const ir::Axes& axes) {
+  const ir::Reduction extreme = p.ord > 0 ? kMax : kMin;
+  if (p.flag != 2 && std::abs(p.ord) == 1)
+    return reduce(extreme, sum(abs(x), {axes[0]}), {axes[1]});
+  if (p.flag != 2 && std::isinf(p.ord)) return reduce(extreme, sum(abs(x), {axes[1]}), {axes[0]});
+  if (std::abs(p.ord) != 2) fail(ErrorKind::kValue, "matrices have no norm of order {}", p.ord);
+  ir::Axes order = ir::other_axes(x.rank(), axes);
+  order.insert(order.end(), axes.begin(), axes.end());
+  const Value a = transpose(x, order);
+  return reduce(p.flag == 2 ? kSum : extreme, svd(is_tall(a) ? swap_last_axes(a) : a)[1],
+                {x.rank() - 2});
+}
+
+Value lower_norm(const Norm& p, Inputs& in) {
+  const Value x = as_real(in[0]);
+  const ir::Axes axes = p.axis ? distinct_axes(*p.axis, x.shape()) : ir::all_axes(x.rank());
+  const Shape shape = p.keepdims ? ir::reduced(x.shape(), axes)
+                                 : ir::permuted(x.shape(), ir::other_axes(x.rank(), axes));
+  if (p.flag == -2 || p.flag == 1) return reshape(euclidean_norm(x, axes), shape);
+  if (axes.size() == 2) return reshape(matrix_norm(p, x, axes), shape);
+  if (axes.size() != 1 || p.flag == 2)
+    fail(ErrorKind::kValue, "this norm is not defined over {} axes", axes.size());
+  return reshape(vector_norm(x, axes[0], p.ord), shape);
+}
+
+template <int kCount>
+Outputs several() {
+  return numbered_outputs(kCount);
+}
+
+}  // namespace
+
+void add_numpy_linalg_ops(Registry& ops) {
+  constexpr std::string_view kPinvDoc =
+      "The pseudo-inverse, without the singular values below rcond times the largest.";
+  const Params half = {
+      param(&np::Symmetric::UPLO, "UPLO", "The triangle to read.").one_of({"L", "U"})};
+  ops.add(np::cholesky, {.doc = "The lower Cholesky factor of a positive definite matrix.",
+                         .inputs = {"A"},
+                         .types = floating_types,
+                         .lower = [](Inputs& in) { return cholesky(widened(in[0])); }});
+  ops.add(np::svd, {.doc = "For a matrix that is not tall: U transposed, the descending singular "
+                           "values, and V transposed.",
+                    .inputs = {"A"},
+                    .outputs = several<3>,
+                    .types = floating_types,
+                    .lower = [](Inputs& in) { return svd(widened(in[0])); }});
+  ops.add(np::solve, {.doc = "x in A x = B.",
+                      .inputs = {"A", "B"},
+                      .types = floating_types,
+                      .lower = lower_solve});
+  ops.add(np::eig, {.doc = "The eigenvalues, which must be real, and the eigenvectors as columns.",
+                    .inputs = {"A"},
+                    .outputs = several<2>,
+                    .types = floating_types,
+                    .lower = [](Inputs& in) { return values_and_columns(general_eigen(in[0])); }});
+  ops.add(np::eigvals, {.doc = "The eigenvalues, which must be real.",
+                        .inputs = {"A"},
+                        .types = floating_types,
+                        .lower = [](Inputs& in) { return general_eigen(in[0])[1]; }});
+  ops.add(np::eigh,
+          {.doc = "A symmetric matrix's ascending eigenvalues, and its eigenvectors as columns.",
+           .inputs = {"A"},
+           .outputs = several<2>,
+           .params = half,
+           .types = floating_types,
+           .lower = lower_eigh});
+  ops.add(np::eigvalsh,
+          {.doc = "A symmetric matrix's ascending eigenvalues.",
+           .inputs = {"A"},
+           .params = half,
+           .types = floating_types,
+           .lower = [](const np::Symmetric& p, Inputs& in) { return lower_eigh(p, in)[0]; }});
+  ops.add(np::pinv, {.doc = kPinvDoc,
+                     .inputs = {"A", "rcond"},
+                     .params = {param(&np::PseudoInverse::hermitian, "hermitian", kNoEffect)},
+                     .types = label_types,
+                     .lower = [](Inputs& in) { return pseudo_inverse(in[0], in[1]); }});
+  ops.add(
+      np::pinv_scalar_rcond,
+      {.doc = kPinvDoc,
+       .inputs = {"A"},
+       .params = {param(&np::ScalarPseudoInverse::rcond, "rcond", "The cut-off.").at_launch(),
+                  param(&np::ScalarPseudoInverse::hermitian, "hermitian", kNoEffect)},
+       .types = floating_types,
+       .lower = [](Inputs& in) { return pseudo_inverse(in[0], in.scalars(DType::kFloat64)[0]); }});
+  ops.add(np::tensorinv, {.doc = "The inverse with respect to tensordot.",
+                          .inputs = {"a"},
+                          .params = {param(&np::TensorInverse::ind, "ind",
+                                           "The number of first axes that make the rows.")
+                                         .at_least(1)},
+                          .types = floating_types,
+                          .lower = lower_tensorinv});
+  ops.add(
+      np::tensorsolve,
+      {.doc = "x in tensordot(a, x) = b.",
+       .inputs = {"a", "b"},
+       .params = {param(&np::TensorSolve::a_axes, "a_axes", "Axes of a to move to the end first.")},
+       .types = floating_types,
+       .lower = lower_tensorsolve});
+  ops.add(
+      np::norm,
+      {.doc = "A norm of vectors or of matrices.",
+       .outputs = [] { return first_of_outputs(4); },
+       .params =
+           {param(&Norm::ord, "ord", "The norm's order."),
+            param(&Norm::axis, "axis", "The one or two axes; all by default."),
+            param(&Norm::keepdims, "keepdims", kKeepdimsDoc),
+            param(
+                &Norm::flag, "flag",
+                "1 or -2 for the Frobenius norm, and 2 for the nuclear norm, whatever the order.")},
+       .types = floating_result,
+       .lower = lower_norm});
+}
+
+}  // namespace emmex::ops

@@ -1,0 +1,34 @@
+"""Every case, several times, under a name that also seeds it."""
+
+from collections import Counter
+
+import table_elementwise
+import table_linalg
+import table_neural
+import table_random
+import table_tensor
+import table_updates
+import table_vision
+
+REPEATS = 3
+TABLES = (
+    table_elementwise,
+    table_tensor,
+    table_linalg,
+    table_neural,
+    table_vision,
+    table_random,
+    table_updates,
+)
+
+
+def named_runs():
+    counts = Counter()
+    for table in TABLES:
+        for case in table.CASES:
+            counts[case.operator] += 1
+            for repeat in range(REPEATS):
+                yield f"{case.operator}-{counts[case.operator]}-{repeat}", case
+
+
+RUNS = dict(named_runs())

@@ -1,0 +1,84 @@
+"""Emmex lists stock's operators, with their aliases, arguments and defaults."""
+
+import re
+
+import pytest
+from tables import RUNS
+
+LEFT_OUT = {
+    r".*[bB]ackward.*|_NoGradient": "gradients come from the primitives",
+    r".*quantize.*|.*intgemm.*|_contrib_calibrate_entropy": "int8 is not supported",
+    r"_sg_mkldnn_.*": "the passes fuse operators without naming the result",
+    r"_CachedOp.*|_CustomFunction|_CrossDeviceCopy": "only stock's own executor makes these nodes",
+    r"_Native|_NDArray": "their parameter is a pointer into a frontend that predates Custom",
+    r"_imdecode|_(npi_)?cvim(decode|read)": "decoding belongs with the data iterators",
+}
+
+TESTED_ELSEWHERE = (
+    r"Custom|_foreach|_while_loop|_cond|_set_value|_sparse_retain|_contrib_(getnnz|edge_id|dgl_.*)"
+)
+
+# Stock lists other arguments than those that the operator takes.
+MISLISTED = {
+    "BatchNorm_v1": "the moving statistics are missing",
+    "IdentityAttachKLSparseReg": "the moving average is missing",
+    "_linspace": "it lists those of _arange",
+    "_npi_concatenate": "it lists dim, but takes axis",
+    "_npi_norm": "it lists no parameters",
+    "Convolution_v1": "it lacks the layouts of one axis, which Emmex takes",
+}
+
+
+def is_left_out(name):
+    return any(re.fullmatch(pattern, name) for pattern in LEFT_OUT)
+
+
+def default_in(type_text):
+    """The default as numbers or words, or None if there is none."""
+    if not (found := re.search(r"default=(.*)", type_text)):
+        return None
+    words = re.findall(r"[^\s\[\](),']+", found[1])
+    return [
+        pytest.approx(float(w), rel=1e-6) if re.fullmatch(r"-?[\d.]+(e.*)?", w) else w
+        for w in words
+    ]
+
+
+def is_input(type_text):
+    return type_text.startswith(("NDArray", "Symbol"))
+
+
+def test_the_names_are_stocks(stock, emmex):
+    ours = {name: own for name, (own, *_) in emmex["listing"].items() if not is_left_out(name)}
+    stocks = {name: own for name, (own, *_) in stock["listing"].items() if not is_left_out(name)}
+    assert ours == stocks
+
+
+def test_the_arguments_are_stocks(stock, emmex):
+    faults = []
+    for name, (own, counter, ours) in emmex["listing"].items():
+        if name != own or name in MISLISTED:
+            continue
+        _, stocks_counter, stocks = stock["listing"][name]
+        # Frontends put the inputs first, wherever they are listed.
+        orders = [
+            sorted(listed, key=lambda key: not is_input(listed[key])) for listed in (ours, stocks)
+        ]
+        if orders[0] != orders[1] or counter != stocks_counter:
+            faults.append(
+                f"{name}: {orders[0]} {counter}, but on stock {orders[1]} {stocks_counter}"
+            )
+            continue
+        for key, text in stocks.items():
+            says_which = "required" in text or "default=" in text
+            if says_which and default_in(ours[key]) != default_in(text):
+                faults.append(f"{name}: {key} is {ours[key]}, but on stock {text}")
+    assert not faults, "\n".join(faults)
+
+
+def test_every_operator_has_a_case(emmex):
+    operators = {own for own, *_ in emmex["listing"].values()}
+    covered = {emmex["listing"][case.operator][0] for case in RUNS.values()}
+    assert {
+        name for name in operators - covered if not re.fullmatch(TESTED_ELSEWHERE, name)
+    } == set()

@@ -1,0 +1,57 @@
+"""Each operator gives stock's outputs, gradients, changes in place and names."""
+
+import numpy as np
+import pytest
+from tables import RUNS
+
+# Stock computes some functions of float64 in float32, so one tolerance serves both.
+TOLERANCE = 1e-4
+
+
+def assert_close(ours, wanted, what):
+    assert (ours.shape, ours.dtype) == (wanted.shape, wanted.dtype), what
+    if wanted.dtype.kind != "f":
+        np.testing.assert_array_equal(ours, wanted, what)
+        return
+    tolerance = max(TOLERANCE, 2 * np.finfo(wanted.dtype).eps)
+    scale = np.abs(wanted[np.isfinite(wanted)]).max(initial=1e-2)
+    np.testing.assert_allclose(ours, wanted, tolerance, tolerance * scale, err_msg=what)
+
+
+def assert_same_distribution(ours, wanted):
+    """The distribution functions agree within 6 standard errors, at stock's deciles."""
+    assert (ours.shape, ours.dtype) == (wanted.shape, wanted.dtype)
+    for point in np.quantile(wanted.astype(float), np.linspace(0.1, 0.9, 9)):
+        shares = [np.mean(sample <= point) for sample in (ours, wanted)]
+        assert abs(shares[0] - shares[1]) <= 6 * np.sqrt(0.5 / wanted.size), point
+
+
+def results_in(library, run):
+    results = library["runs"][run]
+    assert not isinstance(results, str), results
+    return results
+
+
+@pytest.mark.parametrize("run", RUNS)
+def test_results(run, stock, emmex):
+    case, ours = RUNS[run], results_in(emmex, run)
+    for by_gradient, by_differences in ours.get("slopes", ()):
+        assert by_gradient == pytest.approx(by_differences, rel=1e-5, abs=1e-6)
+    if case.oracle:
+        values, params = case.draw(run)
+        wanted = np.asarray(case.oracle(*values, **params))
+        assert_close(ours["outputs"][0], wanted.astype(ours["outputs"][0].dtype), "the output")
+        return
+    stocks = results_in(stock, run)
+    if case.summary:
+        ours, stocks = ({**r, "outputs": case.summary(*r["outputs"])} for r in (ours, stocks))
+    for kind in ("outputs", "gradients", "inputs"):
+        assert len(ours.get(kind, ())) == len(stocks.get(kind, ())), kind
+        pairs = zip(ours.get(kind, ()), stocks.get(kind, ()))
+        for index, (mine, wanted) in enumerate(pairs):
+            if case.is_random and kind == "outputs":
+                assert_same_distribution(mine, wanted)
+            else:
+                assert_close(mine, wanted, f"{kind}[{index}] with {case.draw(run)[1]}")
+    if "symbol" in stocks:
+        assert ours["symbol"] == stocks["symbol"]
