@@ -197,8 +197,15 @@ Values gradient(const ScatterAdd& p, Inputs in, Value /*out*/, Value grad) {
   return {grad, {}, gather(grad, in[1], p.axis)};
 }
 
+// Of several updates for one place, only the one that stays has a gradient.
 Values gradient(const ScatterSet& p, Inputs in, Value /*out*/, Value grad) {
-  return {ir::apply(p, {grad, in[1], zeros_like(in[2])}), {}, gather(grad, in[1], p.axis)};
+  const Value turns =
+      broadcast_to(positions(grad.graph(), in[1].shape(), p.axis, DType::kInt64), in[1].shape());
+  const Value winners =
+      ir::apply(p, {constant(grad.graph(), {DType::kInt64, grad.shape()}, 0), in[1], turns});
+  return {ir::apply(p, {grad, in[1], zeros_like(in[2])}),
+          {},
+          where(equal(gather(winners, in[1], p.axis), turns), gather(grad, in[1], p.axis), 0)};
 }
 
 Values gradient(const Scan& p, Inputs /*in*/, Value /*out*/, Value grad) {

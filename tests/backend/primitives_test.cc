@@ -1,5 +1,6 @@
 // The CPU back end against the reference, for each primitive and each vector target.
 
+#include <algorithm>
 #include <cmath>
 #include <set>
 
@@ -49,8 +50,9 @@ Values every_map(Sample& s) {
   const Value x = any_operand(s);
   const Value y = s.strided(x.type(), kAnyValue);
   Values results = {where(s.strided({DType::kBool, x.shape()}), x, y)};
-  for (int code = 0; code < static_cast<int>(Opcode::kSelect); ++code) {
+  for (int code = 0; code < ir::kOpcodeCount; ++code) {
     const auto op = static_cast<Opcode>(code);
+    if (op == Opcode::kSelect) continue;
     results.push_back(ir::apply(ir::Map{op}, arity_of(op) == 1 ? Values{x} : Values{x, y}));
   }
   return results;
@@ -100,7 +102,31 @@ Values gather_and_scatter(Sample& s) {
   const Value indices =
       s.strided({DType::kInt64, x.shape().with(axis, s.draws.integer(1, 4))}, {-2, 7});
   const Value updates = s.strided({x.dtype(), indices.shape()});
-  return {gather(x, indices, axis), ir::apply(ir::ScatterAdd{axis}, {x, indices, updates})};
+  return {gather(x, indices, axis), ir::apply(ir::ScatterAdd{axis}, {x, indices, updates}),
+          ir::apply(ir::ScatterSet{axis}, {x, indices, updates})};
+}
+
+Values orders(Sample& s) {
+  const Value x =
+      s.strided({s.draws.any_dtype(), s.draws.shape(s.draws.integer(1, 3), 7)}, kAnyValue);
+  const int axis = any_axis(s, x.shape());
+  const std::int64_t count = s.draws.integer(0, static_cast<int>(x.shape()[axis]));
+  return {ir::apply(ir::Sort{axis, s.draws.chance(0.5), count}, {x})};
+}
+
+Values scans(Sample& s) {
+  const Value x = s.strided({s.draws.any_dtype(), s.draws.any_shape()}, {0, 2});
+  return {running_sum(x, any_axis(s, x.shape()))};
+}
+
+// It must see its input row-major, and its results as zeros.
+Values host_kernel(Sample& s) {
+  const Value x = s.strided({DType::kFloat32, s.draws.any_shape()});
+  return ir::host(
+      "reverse", {x}, {x.type(), {DType::kInt64, {2}}}, [](ir::HostArrays in, ir::HostArrays out) {
+        std::ranges::reverse_copy(in[0].elements<float>(), out[0].elements<float>().begin());
+        ++out[1].elements<std::int64_t>()[1];
+      });
 }
 
 Values extremes(Sample& s) {
@@ -222,7 +248,10 @@ constexpr Case kCases[] = {
     {"Views", views, 100, 0},
     {"SliceUpdate", slice_update, 60, 0},
     {"Concat", concat, 60, 0},
-    {"GatherAndScatter", gather_and_scatter, 30, 0},
+    {"GatherAndScatter", gather_and_scatter, 30, 4},
+    {"Sort", orders, 40, 0},
+    {"Scan", scans, 40, 0},
+    {"Host", host_kernel, 10, 0},
     {"Extremes", extremes, 120, 0},
     {"Sums", sums, 150, 0},
     {"Products", products, 40, 0},

@@ -34,6 +34,26 @@ Values maps(Sample& s) {
   return results;
 }
 
+Values special_functions(Sample& s) {
+  const Value x = real(s, {3}, {0.2, 0.8});
+  const Value y = real(s, {3}, {1.3, 1.9});
+  Values results = {ir::map(Opcode::kAcosh, {y}), ir::map(Opcode::kPolygamma, {y, 1}),
+                    modulo(y + 2, x + 2)};
+  for (int code = ir::kCommonOpcodeCount; code < static_cast<int>(Opcode::kPolygamma); ++code) {
+    const auto op = static_cast<Opcode>(code);
+    if (op != Opcode::kAcosh)
+      results.push_back(ir::apply(ir::Map{op}, arity_of(op) == 1 ? Values{x} : Values{x, y}));
+  }
+  return results;
+}
+
+// The gradients of slices along one axis are joined, not padded and added.
+Values slices(Sample& s) {
+  const Value x = real(s, {6, 2});
+  return {slice_axis(x, 0, 4, 5), slice_axis(x, 0, 0, 2), slice_axis(x, 0, 1, 4),
+          slice_axis(x, 1, 1, 2), running_sum(x, 0)};
+}
+
 Values moves(Sample& s) {
   const Value x = real(s, {2, 1, 5});
   const ir::Slice backwards = {{0, 0, 4}, {1, 1, -2}, {2, 1, 2}};
@@ -50,7 +70,8 @@ Values moves(Sample& s) {
 Values indexing(Sample& s) {
   const Value x = real(s, {3, 2});
   const Value indices = s.input({DType::kInt64, {5, 2}}, {-1, 4});
-  return {gather(x, indices, 0), ir::apply(ir::ScatterAdd{0}, {x, indices, real(s, {5, 2})})};
+  return {gather(x, indices, 0), scatter_set(x, indices, real(s, {5, 2}), 0),
+          ir::apply(ir::ScatterAdd{0}, {x, indices, real(s, {5, 2})})};
 }
 
 Values reductions(Sample& s) {
@@ -129,6 +150,8 @@ struct Case {
 
 constexpr Case kCases[] = {
     {"Map", maps},
+    {"SpecialFunctions", special_functions},
+    {"Slices", slices},
     {"Moves", moves},
     {"Indexing", indexing},
     {"Reduce", reductions},
@@ -203,6 +226,8 @@ TEST(GradientRules, AllHaveACase) {
                                  {ir::Iota{}},
                                  {ir::RandomBits{}},
                                  {ir::ArgReduce{}},
+                                 {ir::Sort{}},
+                                 {ir::Host{}},
                                  {ir::Fused{}}}) {
     seen.insert(p.index());
   }

@@ -1,5 +1,4 @@
 import pickle
-import re
 import subprocess
 import sys
 from pathlib import Path
@@ -15,8 +14,9 @@ def results_of(library, request, folders):
     names = [mark.params["run"] for mark in marks if mark and "run" in mark.params]
     file = folders.mktemp(library) / "results"
     command = [sys.executable, Path(__file__).with_name("driver.py"), library, file]
-    pattern = "|".join(map(re.escape, names))
-    subprocess.run([*command, pattern], env=environment_of(library), check=True)
+    subprocess.run(
+        command, input="\n".join(names), text=True, env=environment_of(library), check=True
+    )
     return pickle.loads(file.read_bytes())
 
 

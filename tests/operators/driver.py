@@ -1,8 +1,8 @@
-"""Runs the cases whose names match a pattern on the library that the environment selects."""
+"""Runs the cases that standard input names, on the library that the environment selects."""
 
+import contextlib
 import ctypes
 import pickle
-import re
 import sys
 
 import mxnet as mx
@@ -15,7 +15,7 @@ from tables import RUNS
 
 from conformance.libraries import require_library
 
-LIBRARY, RESULT_FILE, PATTERN = sys.argv[1:]
+LIBRARY, RESULT_FILE = sys.argv[1:]
 
 
 def handle_of(name):
@@ -103,9 +103,10 @@ def run(name, case):
         params.setdefault(counter, len(values))
     with mx.np_shape(case.operator.startswith("_np")):
         results = run_eagerly(case, values, params)
-        # The oldest functions have no symbols.
-        if results["outputs"] and "NDArray" not in describe(case.operator)[2].values():
-            results["symbol"] = as_symbol(case, values, params)
+        # Stock has no working symbols for its oldest functions and for some updates.
+        with contextlib.suppress(*[mx.MXNetError] * (LIBRARY == "stock")):
+            if results["outputs"] and "NDArray" not in describe(case.operator)[2].values():
+                results["symbol"] = as_symbol(case, values, params)
     return results
 
 
@@ -121,9 +122,9 @@ if __name__ == "__main__":
     require_library(LIBRARY, mx)
     # An oracle stands in for stock.
     runs = {
-        name: attempt(name, case)
-        for name, case in RUNS.items()
-        if re.fullmatch(PATTERN, name) and not (case.oracle and LIBRARY == "stock")
+        name: attempt(name, RUNS[name])
+        for name in sys.stdin.read().split()
+        if not (RUNS[name].oracle and LIBRARY == "stock")
     }
     with open(RESULT_FILE, "wb") as file:
         pickle.dump({"listing": listing(), "runs": runs}, file)

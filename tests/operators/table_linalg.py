@@ -72,7 +72,7 @@ CASES = [
     *forward("_npi_pinv", "a b c", fixed(Array("a", 0.1, 0.5))),
     *own_gradient("_npi_pinv_scalar_rcond", "a b c", rcond=one_of(1e-6, 0.4)),
     *rows("_npi_norm", "a b c", ord=one_of(2, 3, -1.5), axis=(1,), keepdims=FLAG, flag=-1),
-    *rows("_npi_norm", "a 3 4", ord=2, axis=(1, 2), flag=one_of(0, 1, 2)),
+    *own_gradient("_npi_norm", "a 3 4", ord=2, axis=(1, 2), flag=one_of(0, 1, 2)),
     *forward("_contrib_fft", "a b", _oracle=fourier_pairs),
     *forward(
         "_contrib_ifft",

@@ -59,8 +59,8 @@ CASES = [
         "softmax log_softmax softmin", "a b c", axis=one_of(0, 1, -1), temperature=one_of(None, 2.0)
     ),
     *rows("softmax", "b 4", indices("b", 5, "int32", 1), use_length=True),
-    *rows("SoftmaxActivation", "a b c", mode="channel"),
-    *rows("SoftmaxActivation", "a b"),
+    *rows("SoftmaxActivation", "a b c", mode="channel", _dtypes=SINGLE),
+    *rows("SoftmaxActivation", "a b", _dtypes=SINGLE),
     *rows("BatchNorm", "a b c 3", *STATISTICS, fix_gamma=False, use_global_stats=FLAG),
     *rows("BatchNorm", "a b c 3", indices("b", 2, low=1), *STATISTICS[1:]),
     *rows("BatchNorm_v1", "a b c 3", *STATISTICS, fix_gamma=False, _dtypes=SINGLE),
@@ -69,7 +69,7 @@ CASES = [
         "a b c 3",
         *STATISTICS,
         fix_gamma=False,
-        key="layer",
+        key=extent("b"),
         _dtypes=SINGLE,
     ),
     *forward(

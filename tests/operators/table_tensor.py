@@ -158,7 +158,7 @@ INDEXING = [
         stop=None,
         step=2,
         axis=one_of(None, 1),
-        _dtypes=SINGLE,
+        _dtypes=("float64",),
     ),
     *forward("_npi_insert_tensor", "a 5", "a 3", given([4, 0, 4], "int64"), axis=1),
     *forward(

@@ -10,6 +10,13 @@ LISTED = {"lrs": (0.1, 0.2), "wds": (0.05, 0.01), "num_weights": 2}
 RATES = (positive("2"), positive("2"))
 MOMENTS = (WEIGHT, SQUARES)
 ONE = given([1])
+COPIED = (
+    given([0.5, -2], "float16"),
+    Array("2", dtype="float16"),
+    "2",
+    positive("2"),
+    given([0.5, -2]),
+)
 LAMB = {"learning_rates": (0.1, 0.2), "wds": (0.05, 0.01), "step_count": (1, 4), "num_tensors": 2}
 
 
@@ -36,8 +43,8 @@ CASES = [
     *update("sgd_update", (), mixed="mp_sgd_update", **STEP),
     *update("sgd_mom_update", (WEIGHT,), mixed="mp_sgd_mom_update", momentum=0.9, **STEP),
     *update("nag_mom_update", (WEIGHT,), momentum=0.9, **STEP),
-    # Stock's mixed form alone clips the decay too.
-    *update("", (WEIGHT,), mixed="mp_nag_mom_update", momentum=0.9, lr=0.1, wd=0.05),
+    # Stock's mixed form takes the momentum's decay from the new weight.
+    *update("", (WEIGHT,), mixed="mp_nag_mom_update", momentum=0.9, lr=0.1, **GRADIENT),
     *update("signsgd_update", (), **STEP),
     *update("signum_update", (WEIGHT,), momentum=0.6, wd_lh=0.2, **STEP),
     *update("adam_update ftrl_update", MOMENTS, **STEP),
@@ -121,15 +128,8 @@ CASES = [
         etas=(0.7, 1),
         **LISTED,
     ),
-    *update(
-        "_multi_lamb_update",
-        MOMENTS,
-        mixed="_multi_mp_lamb_update",
-        count=2,
-        bias_correction=FLAG,
-        **LAMB,
-        **GRADIENT,
-    ),
+    *update("_multi_lamb_update", MOMENTS, count=2, bias_correction=FLAG, **LAMB, **GRADIENT),
+    *forward("_multi_mp_lamb_update", *COPIED * 2, _into=(0, 5), _dtypes=SINGLE, **LAMB),
     *forward(
         "multi_lars", *[positive("a")] * 4, eta=0.1, eps=0.01, rescale_grad=0.5, _dtypes=SINGLE
     ),

@@ -38,6 +38,7 @@ TEST(Operators, NameTheCauseOfBadInput) {
        {{"kernel", "(1,)"}, {"num_filter", "1"}},
        "needs 3 axes"},
       {"Pooling", {{1, 1, 4}}, {}, "kernel is ()"},
+      {"GroupNorm", {{1, 2, 2}, {1}, {1}}, {{"num_groups", "0"}}, "'num_groups' is 0"},
       {"broadcast_add", {{2}, {3}}, {}, "(2,) and (3,) don't broadcast"},
       {"dot", {{2, 3}, {2, 3}}, {}, "3 against 2"},
       {"sum", {{2}}, {{"axis", "1"}}, "axis 1 is out of range for shape (2,)"},

@@ -118,12 +118,16 @@ void add_numpy_linalg_ops(Registry& ops) {
                          .inputs = {"A"},
                          .types = floating_types,
                          .lower = [](Inputs& in) { return cholesky(widened(in[0])); }});
-  ops.add(np::svd, {.doc = "For a matrix that is not tall: U transposed, the descending singular "
+  ops.add(np::svd, {.doc = "For a matrix that is not tall: U, the descending singular "
                            "values, and V transposed.",
                     .inputs = {"A"},
                     .outputs = several<3>,
                     .types = floating_types,
-                    .lower = [](Inputs& in) { return svd(widened(in[0])); }});
+                    .lower = [](Inputs& in) {
+                      Values factors = svd(widened(in[0]));
+                      factors[0] = swap_last_axes(factors[0]);
+                      return factors;
+                    }});
   ops.add(np::solve, {.doc = "x in A x = B.",
                       .inputs = {"A", "B"},
                       .types = floating_types,
