@@ -25,12 +25,19 @@ void report_unknown_param(const Operator& op, std::string_view key) {
   write_stderr(text("emmex: {} takes no parameters, so '{}' has no effect\n", op.name, key));
 }
 
+// With some options an operator has its inputs whatever the count says.
+bool has_counted_inputs(const Operator& op, const Param& count, const void* options) {
+  const std::shared_ptr<void> uncounted = op.copy_options(options);
+  count.parse("0", uncounted.get());
+  return !op.subgraph_names.empty() || op.inputs(uncounted.get()).empty();
+}
+
 // A count of 0 stands for the inputs that were given.
 void settle_input_count(const Operator& op, void* options, int input_count) {
   const Param& count = *find_param(op, op.count_param);
   const std::int64_t stated = *static_cast<const std::int64_t*>(count.value_in(options));
   if (stated == 0) count.parse(std::to_string(input_count), options);
-  if (stated != 0 && stated != input_count && std::ssize(op.inputs(options)) != input_count) {
+  if (stated != 0 && stated != input_count && has_counted_inputs(op, count, options)) {
     fail("{} is {}, but there are {} inputs", count.name, stated, input_count);
   }
   if (input_count == 0) fail("at least one input is needed");

@@ -70,7 +70,8 @@ void add_embedding(Registry& ops, op::Function<Embedding> name, Names aliases) {
                           .at_least(1),
                       param(&Embedding::dtype, "dtype", "The table's dtype."),
                       param(&Embedding::sparse_grad, "sparse_grad",
-                            "Give the table a row_sparse gradient.")},
+                            "Give the table a row_sparse gradient."),
+                      param(&Embedding::deterministic, "deterministic", kNoEffect).unlisted()},
            .infer = infer_embedding,
            .types = embedding_types,
            .lower = lower_embedding});

@@ -43,7 +43,13 @@ def listing():
 
 def invoke(case, arrays, params):
     into = [arrays[index] for index in case.into] or None
-    call = (arrays, list(params), list(params.values()), into, False, True)
+    # An operator without inputs gets the arrays only to write to.
+    inputs = (
+        arrays
+        if any("NDArray" in text for text in describe(case.operator)[2].values()) or not into
+        else []
+    )
+    call = (inputs, list(params), list(params.values()), into, False, True)
     return _imperative_invoke(handle_of(case.operator).value, *call)
 
 
@@ -105,7 +111,11 @@ def run(name, case):
         results = run_eagerly(case, values, params)
         # Stock has no working symbols for its oldest functions and for some updates.
         with contextlib.suppress(*[mx.MXNetError] * (LIBRARY == "stock")):
-            if results["outputs"] and "NDArray" not in describe(case.operator)[2].values():
+            if (
+                results["outputs"]
+                and not case.oracle
+                and "NDArray" not in describe(case.operator)[2].values()
+            ):
                 results["symbol"] = as_symbol(case, values, params)
     return results
 

@@ -39,7 +39,8 @@ def with_numpy(names):
 CASES = [
     *rows(
         with_numpy(
-            "negative abs sign square exp expm1 sin cos arctan sinh cosh tanh arcsinh degrees radians cbrt"
+            "negative abs sign square exp expm1 sin cos "
+            "arctan sinh cosh tanh arcsinh degrees radians cbrt"
         ),
         ANY,
     ),
@@ -50,7 +51,8 @@ CASES = [
     *rows(with_numpy("tan arcsin arccos arctanh") + " erfinv", within_one(ANY)),
     *rows(with_numpy("arccosh"), Array(ANY, 1.2, 4)),
     *rows(
-        "erf relu sigmoid softsign _npx_relu _npx_sigmoid _copy _np_copy BlockGrad zeros_like ones_like make_loss",
+        "erf relu sigmoid softsign _npx_relu _npx_sigmoid "
+        "_copy _np_copy BlockGrad zeros_like ones_like make_loss",
         ANY,
     ),
     *rows("_contrib_round_ste _contrib_sign_ste _contrib_div_sqrt_dim", ANY),
@@ -116,7 +118,8 @@ CASES = [
     *rows(
         spelt(
             "_{}_scalar",
-            "plus minus rminus mul div rdiv maximum minimum hypot mod rmod power scatter_plus scatter_minus",
+            "plus minus rminus mul div rdiv maximum "
+            "minimum hypot mod rmod power scatter_plus scatter_minus",
         ),
         positive(ANY),
         scalar=SCALAR,
@@ -124,7 +127,8 @@ CASES = [
     *rows(
         spelt(
             "_npi_{}_scalar",
-            "add subtract rsubtract multiply true_divide rtrue_divide mod rmod power arctan2 ldexp rldexp",
+            "add subtract rsubtract multiply true_divide rtrue_divide "
+            "mod rmod power arctan2 ldexp rldexp",
         ),
         positive(ANY),
         scalar=SCALAR,

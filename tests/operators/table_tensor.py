@@ -32,6 +32,7 @@ CREATION = [
     *forward("_zeros _ones _npi_zeros _npi_ones", shape=shape("a b"), dtype=DTYPE),
     *forward("_zeros_without_dtype", shape=shape("a b"), dtype=one_of(0, 4)),
     *forward("_full", shape=shape("a b"), value=3, dtype=DTYPE),
+    *forward("_set_value", "a b", src=3, _into=(0,), _oracle=lambda x, src: x * 0 + src),
     *forward("_npi_full_like", "a b", fill_value=3, dtype=one_of(None, "int32")),
     *forward(
         "_arange",
@@ -158,7 +159,7 @@ INDEXING = [
         stop=None,
         step=2,
         axis=one_of(None, 1),
-        _dtypes=("float64",),
+        _oracle=lambda x, axis, **_: np.insert(x, slice(1, None, 2), 7, axis),
     ),
     *forward("_npi_insert_tensor", "a 5", "a 3", given([4, 0, 4], "int64"), axis=1),
     *forward(

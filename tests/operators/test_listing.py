@@ -11,11 +11,13 @@ LEFT_OUT = {
     r"_sg_mkldnn_.*": "the passes fuse operators without naming the result",
     r"_CachedOp.*|_CustomFunction|_CrossDeviceCopy": "only stock's own executor makes these nodes",
     r"_Native|_NDArray": "their parameter is a pointer into a frontend that predates Custom",
+    r"_contrib_dgl_(csr_neighbor_.*|graph_compact|subgraph)": "DGL samples graphs itself now",
     r"_imdecode|_(npi_)?cvim(decode|read)": "decoding belongs with the data iterators",
 }
 
+# In tests/frontend: test_api_autograd.py, test_api_control_flow.py and test_api_sparse.py.
 TESTED_ELSEWHERE = (
-    r"Custom|_foreach|_while_loop|_cond|_set_value|_sparse_retain|_contrib_(getnnz|edge_id|dgl_.*)"
+    r"Custom|_foreach|_while_loop|_cond|_sparse_retain|_contrib_(getnnz|edge_id|dgl_.*)"
 )
 
 # Stock lists other arguments than those that the operator takes.

@@ -72,6 +72,7 @@ struct Embedding {
   std::int64_t output_dim = 0;
   DType dtype = DType::kFloat32;
   bool sparse_grad = false;
+  bool deterministic = false;
 };
 inline constexpr Function<Embedding> embedding{"Embedding"};
 
