@@ -3,9 +3,8 @@
 import numpy as np
 import pytest
 
-
-# In the two small detectors a few ReLUs sit on their kink: noise of 1e-6 in the images moves stock's
-# own update by 1% and 9%. So there, only the layers after the last ReLU are compared.
+# In the two small detectors a few ReLUs sit on their kink: noise of 1e-6 in the images moves
+# stock's own update by 1% and 9%. There, only the layers after the last ReLU are compared.
 MODELS = [
     ("resnet18_v1b", 64, ""),
     ("mobilenet0.5", 96, ""),
@@ -19,8 +18,8 @@ MODELS = [
 
 @pytest.mark.parametrize(("model", "size", "layers"), MODELS, ids=[row[0] for row in MODELS])
 def test_a_gluoncv_model_gives_stocks_outputs_and_update(run, model, size, layers):
-    # Stock's oneDNN BatchNorm finds coarse statistics; the two large models here use stored ones.
-    onednn = "1" if "resnet50" in model else "0"
+    # Stock's oneDNN gradients are up to 3% from its plain ones, which are too slow for R-CNN.
+    onednn = "1" if "rcnn" in model else "0"
     stocks = run("stock", "run_gluoncv.py", model, str(size), MXNET_MKLDNN_ENABLED=onednn)
     ours = run("emmex", "run_gluoncv.py", model, str(size))
     for mode in ("eager", "hybrid"):
