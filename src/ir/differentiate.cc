@@ -8,20 +8,24 @@
 namespace emmex::ir {
 namespace {
 
-// The values that change smoothly with a source. An integer does only if a source is one, for
-// MXNet differentiates integer arithmetic too.
+// MXNet differentiates integer arithmetic too, and moves the gradients of bools about. Only a
+// rule of its own takes a gradient across rounding to an integer.
+bool passes_gradient(const Node& node, DType from, DType to) {
+  if (node.as<CustomGradient>() != nullptr) return true;
+  if (node.as<StopGradient>() != nullptr) return false;
+  if (to == DType::kBool) return from == DType::kBool && node.as<Map>() == nullptr;
+  return is_floating(to) || !is_floating(from);
+}
+
 ValueMap<bool> find_varying(const Graph& graph, const Values& sources) {
   ValueMap<bool> varies(graph);
-  for (const Value source : sources) varies[source] = source.dtype() != DType::kBool;
+  for (const Value source : sources) varies[source] = true;
   for (const Node& node : graph.nodes()) {
-    if (node.as<StopGradient>() != nullptr) continue;
     for (const Value output : node.outputs()) {
       const auto moves_output = [&](Value input) {
-        return varies[input] && (is_floating(output.dtype()) || !is_floating(input.dtype()));
+        return varies[input] && passes_gradient(node, input.dtype(), output.dtype());
       };
-      if (output.dtype() != DType::kBool && std::ranges::any_of(node.inputs, moves_output)) {
-        varies[output] = true;
-      }
+      if (std::ranges::any_of(node.inputs, moves_output)) varies[output] = true;
     }
   }
   return varies;

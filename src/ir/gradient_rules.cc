@@ -88,11 +88,6 @@ Value special_derivative(Opcode op, Value x, Value y) {
   }
 }
 
-// Integers round their quotient towards zero, but the remainder belongs to its floor.
-Value floored_quotient(Value x, Value divisor, Value remainder) {
-  return is_floating(x.dtype()) ? floor(x / divisor) : (x - remainder) / divisor;
-}
-
 // The formulas alone give NaN for x^0 at 0, and for 0^p, though both are constant there.
 Values power_gradient(Value x, Value p, Value y, Value grad) {
   const Value by_base = p * pow(x, where(equal(p, 0), 1, p) - 1);
@@ -122,7 +117,7 @@ Values gradient(const Map& p, Inputs in, Value out, Value grad) {
     case Opcode::kSelect:
       return {{}, where(in[0], grad, 0), where(in[0], 0, grad)};
     case Opcode::kModulo:
-      return {grad, -grad * floored_quotient(in[0], in[1], out)};
+      return is_floating(out.dtype()) ? Values{grad, -grad * floor(in[0] / in[1])} : Values();
     case Opcode::kAtan2: {
       const Value scaled = grad / (square(in[0]) + square(in[1]));
       return {scaled * in[1], -scaled * in[0]};

@@ -1,5 +1,6 @@
 #include "emmex/ops/activation.h"
 
+#include <algorithm>
 #include <numbers>
 
 #include "ops/registry.h"
@@ -49,9 +50,12 @@ void infer_leaky(const LeakyReLU& p, Shapes& s) {
   if (has_gamma(p) && !s[1].is_known() && s[0].rank() > 1) s.unify(1, {s[0][1]});
 }
 
-// A vector holds a slope for each channel; any other shape broadcasts to the data.
+// A vector holds a slope for each channel; any other shape starts at the data's first axis.
 Value prelu_slopes(Value x, Value gamma) {
-  const Value slopes = gamma.rank() == 1 && x.rank() > 1 ? along_axis(gamma, 1, x.rank()) : gamma;
+  const Value slopes = gamma.rank() == 1 && x.rank() > 1
+                           ? along_axis(gamma, 1, x.rank())
+                           : reshape(gamma, gamma.shape().followed_by(Shape::filled(
+                                                std::max(x.rank() - gamma.rank(), 0), 1)));
   return broadcast_to(widened(slopes), x.shape());
 }
 
@@ -92,11 +96,12 @@ void infer_dropout(const Dropout& p, Shapes& s) {
   if (s[0].has_rank()) s.unify("mask", mask_shape(p, s[0]));
 }
 
+// Dropping everything gives NaN, as in MXNet.
 Values lower_dropout(const Dropout& p, Inputs& in) {
   if (p.p == 0 || (p.mode == op::DropoutMode::kTraining && !in.training())) return {in[0]};
   const Value x = widened(in[0]);
   const Value is_kept = in.uniform(mask_shape(p, x.shape()), DType::kFloat32) >= p.p;
-  return {cast(x * (cast(is_kept, x.dtype()) * (p.p < 1 ? 1 / (1 - p.p) : 0)), in[0].dtype())};
+  return {cast(x * (cast(is_kept, x.dtype()) * (1 / (1 - p.p))), in[0].dtype())};
 }
 
 }  // namespace

@@ -88,9 +88,20 @@ Values lower_zipfian(const UniqueZipfian& p, Inputs& in) {
                   {{DType::kInt64, p.shape}, {DType::kInt64, {p.shape[0]}}}, kernel);
 }
 
+// Fisher and Yates's method, inside out.
+void draw_permutation(ir::HostArrays in, ir::HostArrays out) {
+  Generator generator(in[0].elements<std::uint64_t>()[0]);
+  const auto order = out[0].elements<std::int64_t>();
+  for (std::int64_t i = 0; i < std::ssize(order); ++i) {
+    order[i] = i;
+    std::swap(order[i], order[generator.below(i + 1)]);
+  }
+}
+
 Value lower_shuffle(Inputs& in) {
-  const int axis = checked_axis(0, in[0].shape());
-  return take(in[0], sort_order(in.seeds({in[0].shape()[axis]}), 0), axis);
+  const Shape rows = {in[0].shape()[checked_axis(0, in[0].shape())]};
+  return take(in[0],
+              host("permutation", {in.seeds({})}, {{DType::kInt64, rows}}, draw_permutation)[0], 0);
 }
 
 }  // namespace

@@ -20,7 +20,9 @@ using op::UntypedZeros;
 
 template <int kValue>
 Value lower_filled(const Filled& p, Inputs& in) {
-  return constant(in.graph(), {p.dtype, source_shape(p.shape, in)}, kValue);
+  if (!in.output_shape().is_known())
+    fail("shape {} leaves extents open; a scalar or an empty array needs NumPy shapes", p.shape);
+  return constant(in.graph(), {p.dtype, in.output_shape()}, kValue);
 }
 
 Value lower_full(const Full& p, Inputs& in) {

@@ -110,7 +110,10 @@ Value lower_ctc(const CTCLoss& p, Inputs& in) {
   const Value steps = p.use_data_lengths ? in[2]
                                          : constant(in.graph(), {DType::kInt64, {shape[1]}},
                                                     static_cast<double>(shape[0]));
-  const Value scores = cast(log_softmax(widened(in[0]), 2), DType::kFloat64);
+  // What lies past a sequence's end may be anything, NaN included.
+  const Value is_in_use =
+      positions(in.graph(), shape, 0, DType::kInt64) < along_axis(cast(steps, DType::kInt64), 1, 3);
+  const Value scores = cast(log_softmax(where(is_in_use, widened(in[0]), 0), 2), DType::kFloat64);
   const Values results =
       host(text("ctc {}", blank),
            {scores, labels, cast(steps, DType::kInt64), cast(lengths, DType::kInt64)},

@@ -38,20 +38,21 @@ Value dirichlet(Value x, const Values& p) {
   return sum((p[0] - 1) * log(x) - log_gamma(p[0]), {last}) + log_gamma(sum(p[0], {last}));
 }
 
-// The samples have the parameters' shape, or one more axis before the last `event_rank`.
+// The samples have the parameters' axes, and any others before the last `event_rank`.
 Value density(const Density& p, Inputs& in, LogDensity log_density, int event_rank) {
   const Shape& shape = in[0].shape();
-  const int axis = shape.rank() - 1 - event_rank;
-  if (shape.rank() < event_rank) fail("sample must have an axis of categories");
+  const int last = shape.rank() - event_rank;
   Values parameters;
   for (int i = 1; i < in.size(); ++i) {
-    const bool is_shared = axis >= 0 && in[i].shape() == at_least_vector(shape.without(axis));
-    if (!is_shared && in[i].shape() != shape)
+    const int first = in[i].rank() - event_rank;
+    const ir::Axes draws = ir::axis_range(first, last);
+    if (first < 0 || ir::permuted(shape, ir::other_axes(shape.rank(), draws)) != in[i].shape()) {
       fail("parameters of shape {} don't suit sample {}", in[i].shape(), shape);
-    parameters.push_back(reshape(widened(in[i]), is_shared ? shape.with(axis, 1) : shape));
+    }
+    parameters.push_back(reshape(widened(in[i]), ir::reduced(shape, draws)));
   }
   const Value y =
-      reshape(log_density(widened(in[0]), parameters), at_least_vector(shape.axes(0, axis + 1)));
+      reshape(log_density(widened(in[0]), parameters), at_least_vector(shape.axes(0, last)));
   return p.is_log ? y : exp(y);
 }
 

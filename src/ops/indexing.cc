@@ -14,7 +14,7 @@ using op::Take;
 // The Gather primitive clips.
 Value indices_for(IndexMode mode, Value given, std::int64_t extent) {
   const Value indices = cast(given, DType::kInt64);
-  if (mode == IndexMode::kRaise) return checked_indices(indices, extent);
+  if (mode == IndexMode::kRaise) return checked_indices(indices, extent, ErrorKind::kGeneral);
   return mode == IndexMode::kClip ? indices : modulo(indices, static_cast<double>(extent));
 }
 
@@ -93,9 +93,11 @@ Value lower_fill_element(Inputs& in) {
                      reshape(in[1], column), 1);
 }
 
+// float32 has the faster kernels, as far as it holds every position.
 Value is_at(Value indices, std::int64_t depth) {
-  return ir::equal(with_axis(cast(indices, DType::kInt64), indices.rank()),
-                   iota(indices.graph(), depth));
+  const DType dtype = depth < (1 << 24) ? DType::kFloat32 : DType::kInt64;
+  return ir::equal(with_axis(cast(cast(indices, DType::kInt64), dtype), indices.rank()),
+                   iota(indices.graph(), depth, dtype));
 }
 
 void infer_one_hot(const op::OneHot& p, Shapes& s) {

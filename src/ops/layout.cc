@@ -96,21 +96,24 @@ Value lower_reverse(const op::Reverse& p, Inputs& in) {
   return x;
 }
 
+Shape image_shape(Value x) {
+  if (x.rank() != 4 || x.shape().size() == 0)
+    fail("data is {}, but must have 4 axes and not be empty", x.shape());
+  return x.shape();
+}
+
 Value lower_depth_to_space(const op::Blocks& p, Inputs& in) {
-  check_rank(in[0], 4, "data");
-  const Shape& s = in[0].shape();
+  const Shape s = image_shape(in[0]);
   const std::int64_t side = p.block_size;
   const std::int64_t area = Shape{side, side}.size();
-  if (s[1] % area != 0 || s[1] == 0)
-    fail("the channels of data {} must fill blocks of {} by {}", s, side, side);
+  if (s[1] % area != 0) fail("the channels of data {} must fill blocks of {} by {}", s, side, side);
   const Value blocks = reshape(in[0], {s[0], side, side, s[1] / area, s[2], s[3]});
   return reshape(transpose(blocks, {0, 3, 4, 1, 5, 2}),
                  {s[0], s[1] / area, s[2] * side, s[3] * side});
 }
 
 Value lower_space_to_depth(const op::Blocks& p, Inputs& in) {
-  check_rank(in[0], 4, "data");
-  const Shape& s = in[0].shape();
+  const Shape s = image_shape(in[0]);
   const std::int64_t side = p.block_size;
   if (s[2] % side != 0 || s[3] % side != 0)
     fail("blocks of {} by {} don't tile data {}", side, side, s);

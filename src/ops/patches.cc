@@ -83,7 +83,8 @@ Value lower_correlation(const Correlation& p, Inputs& in) {
   for (std::int64_t down = -reach; down <= reach; down += p.stride2) {
     for (std::int64_t right = -reach; right <= reach; right += p.stride2) {
       const Value moved = shifted(second, down, right);
-      planes.push_back(mean(p.is_multiply ? still * moved : abs(still - moved), {1}));
+      planes.push_back(
+          mean(p.is_multiply ? still * moved : maximum(still - moved, moved - still), {1}));
     }
   }
   const ir::Window window =

@@ -18,8 +18,9 @@ Bound item_of(const OptionalTuple& items, int axis) {
 
 // An unknown extent stays unknown.
 ir::Slice slice_of(const op::Slice& p, const Shape& data) {
+  const bool has_steps = std::ranges::count(p.step, Bound()) < std::ssize(p.step);
   if (p.begin.size() != p.end.size() || std::ssize(p.begin) > data.rank() ||
-      (!p.step.empty() && p.step.size() != p.begin.size())) {
+      (has_steps && p.step.size() != p.begin.size())) {
     fail("begin, end and step must be equally long, and no longer than shape {}", data);
   }
   ir::Slice slice;

@@ -64,6 +64,12 @@ Value bitwise_not(Value x) {
   return x.dtype() == DType::kBool ? ir::equal(x, 0) : -x - 1;
 }
 
+void flag_type(Types& t) {
+  if (t[t.output()] != DType::kUnknown && t[t.output()] != DType::kBool)
+    fail(ErrorKind::kType, "the output is {}, but must be bool", t[t.output()]);
+  t.unify(t.output(), DType::kBool);
+}
+
 void add_algebra(Registry& ops) {
   add_unary(ops, {sparse(op::negative), numpy(np::negative)}, "Changes each element's sign.",
             mapped<kNegate>);
@@ -137,24 +143,23 @@ void add_rounding(Registry& ops) {
 }
 
 void add_logic(Registry& ops) {
-  constexpr auto kFlags = fixed_type<DType::kBool>;
   const Unary is_zero = [](Value x) { return ir::equal(x, 0); };
   add_unary(ops, {{op::logical_not}}, "1 for zero, else 0.", is_zero);
-  add_unary(ops, {numpy(np::logical_not)}, "Whether each element is zero.", is_zero, kFlags);
+  add_unary(ops, {numpy(np::logical_not)}, "Whether each element is zero.", is_zero, flag_type);
   add_unary(ops, {numpy(np::bitwise_not)}, "Inverts each bit.", bitwise_not);
-  add_unary(ops, {numpy(np::is_nan)}, "Whether each element is NaN.", ir::is_nan, kFlags);
+  add_unary(ops, {numpy(np::is_nan)}, "Whether each element is NaN.", ir::is_nan, flag_type);
   add_unary(
       ops, {numpy(np::is_finite)}, "Whether each element is finite.",
-      [](Value x) { return is_finite(as_real(x)); }, kFlags);
+      [](Value x) { return is_finite(as_real(x)); }, flag_type);
   add_unary(
       ops, {numpy(np::is_inf)}, "Whether each element is infinite.",
-      [](Value x) { return ir::equal(abs(as_real(x)), kInfinity); }, kFlags);
+      [](Value x) { return ir::equal(abs(as_real(x)), kInfinity); }, flag_type);
   add_unary(
       ops, {numpy(np::is_posinf)}, "Whether each element is plus infinity.",
-      [](Value x) { return ir::equal(as_real(x), kInfinity); }, kFlags);
+      [](Value x) { return ir::equal(as_real(x), kInfinity); }, flag_type);
   add_unary(
       ops, {numpy(np::is_neginf)}, "Whether each element is minus infinity.",
-      [](Value x) { return ir::equal(as_real(x), -kInfinity); }, kFlags);
+      [](Value x) { return ir::equal(as_real(x), -kInfinity); }, flag_type);
 }
 
 }  // namespace

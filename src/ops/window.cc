@@ -42,7 +42,8 @@ ir::Window window_of(const Shape& kernel, const Shape& stride, const Shape& dila
                      const Shape& pad) {
   if (kernel.rank() < 1 || kernel.rank() > 3)
     fail("kernel is {}, but must have 1, 2 or 3 axes", kernel);
-  const Shape padding = per_axis(pad, kernel, 0, "pad");
+  const Shape padding =
+      per_axis(pad == Shape::filled(pad.rank(), 0) ? Shape() : pad, kernel, 0, "pad");
   ir::Window window = {kernel, per_axis(stride, kernel, 1, "stride"),
                        per_axis(dilate, kernel, 1, "dilate"), padding, padding};
   window.check();

@@ -14,6 +14,9 @@ function in `emmex::op`, and the other names. A parameter without a default is r
 marks a list of inputs. Some inputs are there only for certain parameters, such as `bias`. Each
 section is a header in `emmex/ops/`; `emmex/ops.h` includes them all.
 
+An unknown parameter is an error. Only an operator that has no parameters passes over any that it is
+given, as in MXNet, with one warning.
+
 `python3 tests/operators/reference.py` writes this page after a build.
 """
 

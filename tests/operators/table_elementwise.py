@@ -144,7 +144,7 @@ CASES = [
     *rows("_contrib_quadratic", ANY, a=2, b=-1, c=3),
     *rows("clip", ANY, a_min=-0.5, a_max=1),
     *rows("add_n", ANY, ANY, ANY),
-    *rows("Cast", ANY, dtype=one_of("float16", "float32", "float64")),
+    *rows("Cast", ANY, dtype=one_of("float16", "float32", "float64", "int32")),
     *rows("amp_cast", ANY, dtype="float32", _dtypes=SINGLE),
     *forward("Cast", LARGE, dtype=one_of("int8", "int32", "int64")),
     *forward("amp_multicast", ANY, "a", num_outputs=2, cast_narrow=FLAG, _dtypes=SINGLE),

@@ -79,7 +79,7 @@ CASES = [
         positive("a"),
         is_log=FLAG,
     ),
-    *rows("_random_pdf_exponential", positive("a b"), positive("a"), is_log=FLAG),
+    *rows("_random_pdf_exponential", positive("a b c"), positive("a"), is_log=FLAG),
     *rows("_random_pdf_poisson", COUNTS, positive("a"), is_log=FLAG),
     *rows(
         "_random_pdf_negative_binomial _random_pdf_generalized_negative_binomial",

@@ -36,6 +36,15 @@ TEST(Edges, SvmOutputAddsToItsGradient) {
   EXPECT_TRUE(holds(x.grad(), {1, 2}, {0, 4}));
 }
 
+TEST(Edges, CtcPassesOverWhatFollowsASequence) {
+  const NDArray x = NDArray::from({2, 1, 2}, {0, 0, NAN, NAN});
+  x.attach_grad();
+  const auto recording = autograd::record();
+  result("CTCLoss", {x, NDArray::ones({1, 1}), NDArray::ones({1})}, {{"use_data_lengths", "1"}})
+      .backward();
+  EXPECT_TRUE(holds(x.grad(), {2, 1, 2}, {0.5, -0.5, 0, 0}));
+}
+
 TEST(Edges, MixedPrecisionLambKeepsItsCopyCurrent) {
   const NDArray master = NDArray::ones({1});
   const NDArray one = NDArray::ones({1});

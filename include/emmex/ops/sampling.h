@@ -146,7 +146,7 @@ inline constexpr Function<UniqueZipfian> sample_unique_zipfian{"_sample_unique_z
 
 inline constexpr Function<> shuffle{"_shuffle"};
 
-/// Takes samples, then the parameters, which lack the samples' last axis.
+/// Takes samples, then the parameters, whose axes are the samples' first ones.
 struct Density {
   bool is_log = false;
 };

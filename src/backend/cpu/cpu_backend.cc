@@ -87,7 +87,8 @@ KernelPointer tuned_kernel(const KernelRequest& request) {
   if (works_on_lines(primitive, operand)) return line_kernel(request);
   if (is_one_of<ir::Map, ir::Cast>(primitive)) return wide_map_kernel(request);
   if (is_one_of<ir::MatMul>(primitive)) return wide_matmul_kernel(request);
-  return nullptr;
+  const auto* conv = std::get_if<ir::Conv>(&primitive);
+  return conv != nullptr && operand == DType::kFloat64 ? wide_conv_kernel(*conv, request) : nullptr;
 }
 
 class CpuBackend final : public Backend {

@@ -23,6 +23,7 @@ KernelPointer iota_kernel(const KernelRequest& request);
 /// For Map and Cast.
 KernelPointer wide_map_kernel(const KernelRequest& request);
 KernelPointer wide_matmul_kernel(const KernelRequest& request);
+KernelPointer wide_conv_kernel(const ir::Conv& p, const KernelRequest& request);
 /// For Reduce, ArgReduce, Scan and Sort, with their axes innermost.
 KernelPointer line_kernel(const KernelRequest& request);
 LayoutChoice line_layouts(const ir::Node& node);

@@ -29,6 +29,13 @@ void combine(bool is_real, Rows& rows, std::int64_t count, Step step) {
   }
 }
 
+template <class Test>
+void compare(bool is_real, Rows& rows, std::int64_t count, Test test) {
+  auto& [x, y, unused] = rows;
+  for (std::int64_t i = 0; i < count; ++i)
+    x[i].integer = is_real ? test(x[i].real, y[i].real) : test(x[i].integer, y[i].integer);
+}
+
 // Leaves the result in the first row.
 void map_rows(ir::Opcode op, DType dtype, Rows& rows, std::int64_t count) {
   const bool is_real = is_floating(dtype);
@@ -36,6 +43,16 @@ void map_rows(ir::Opcode op, DType dtype, Rows& rows, std::int64_t count) {
   if (op == ir::Opcode::kAdd) return combine(is_real, rows, count, std::plus());
   if (op == ir::Opcode::kSubtract) return combine(is_real, rows, count, std::minus());
   if (op == ir::Opcode::kMultiply) return combine(is_real, rows, count, std::multiplies());
+  if (op == ir::Opcode::kEqual) return compare(is_real, rows, count, std::equal_to());
+  if (op == ir::Opcode::kNotEqual) return compare(is_real, rows, count, std::not_equal_to());
+  if (ir::is_comparison(op) && dtype != DType::kUint64) {
+    return op == ir::Opcode::kLess ? compare(is_real, rows, count, std::less())
+                                   : compare(is_real, rows, count, std::less_equal());
+  }
+  if (op == ir::Opcode::kDivide && is_real) {
+    for (std::int64_t i = 0; i < count; ++i) x[i].real /= y[i].real;
+    return;
+  }
   if (op == ir::Opcode::kSelect) {
     for (std::int64_t i = 0; i < count; ++i) x[i] = x[i].integer != 0 ? y[i] : z[i];
     return;

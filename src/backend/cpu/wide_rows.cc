@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <cstring>
+#include <utility>
 
 #include "base/element.h"
 
@@ -64,6 +65,10 @@ void load_row(DType dtype, const std::byte* source, std::int64_t stride_bytes,
       return load_as<std::int32_t>(source, stride_bytes, row);
     case DType::kUint8:
       return load_as<std::uint8_t>(source, stride_bytes, row);
+    case DType::kBool:
+      for (Number& number : row)
+        number.integer = *std::exchange(source, source + stride_bytes) != std::byte{0};
+      return;
     default:
       break;
   }

@@ -25,7 +25,7 @@ Values values_and_columns(const Values& system) { return {system[1], swap_last_a
 Values lower_eigh(const np::Symmetric& p, Inputs& in) {
   side_of(in[0]);
   return values_and_columns(
-      symmetric_eigen(widened(p.UPLO == np::Half::kLower ? in[0] : swap_last_axes(in[0]))));
+      symmetric_eigen(as_real(p.UPLO == np::Half::kLower ? in[0] : swap_last_axes(in[0]))));
 }
 
 Value pseudo_inverse(Value a, Value cutoff) {
@@ -132,27 +132,28 @@ void add_numpy_linalg_ops(Registry& ops) {
                       .inputs = {"A", "B"},
                       .types = floating_types,
                       .lower = lower_solve});
-  ops.add(np::eig, {.doc = "The eigenvalues, which must be real, and the eigenvectors as columns.",
-                    .inputs = {"A"},
-                    .outputs = several<2>,
-                    .types = floating_types,
-                    .lower = [](Inputs& in) { return values_and_columns(general_eigen(in[0])); }});
+  ops.add(np::eig,
+          {.doc = "The eigenvalues, which must be real, and the eigenvectors as columns.",
+           .inputs = {"A"},
+           .outputs = several<2>,
+           .types = floating_result,
+           .lower = [](Inputs& in) { return values_and_columns(general_eigen(as_real(in[0]))); }});
   ops.add(np::eigvals, {.doc = "The eigenvalues, which must be real.",
                         .inputs = {"A"},
-                        .types = floating_types,
-                        .lower = [](Inputs& in) { return general_eigen(in[0])[1]; }});
+                        .types = floating_result,
+                        .lower = [](Inputs& in) { return general_eigen(as_real(in[0]))[1]; }});
   ops.add(np::eigh,
           {.doc = "A symmetric matrix's ascending eigenvalues, and its eigenvectors as columns.",
            .inputs = {"A"},
            .outputs = several<2>,
            .params = half,
-           .types = floating_types,
+           .types = floating_result,
            .lower = lower_eigh});
   ops.add(np::eigvalsh,
           {.doc = "A symmetric matrix's ascending eigenvalues.",
            .inputs = {"A"},
            .params = half,
-           .types = floating_types,
+           .types = floating_result,
            .lower = [](const np::Symmetric& p, Inputs& in) { return lower_eigh(p, in)[0]; }});
   ops.add(np::pinv, {.doc = kPinvDoc,
                      .inputs = {"A", "rcond"},
