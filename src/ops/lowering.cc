@@ -15,7 +15,9 @@ namespace {
 ir::Value as_inferred(ir::Value x, DType dtype) {
   if (dtype == DType::kUnknown || dtype == x.dtype()) return x;
   if (is_floating(dtype)) return cast(x, dtype);
-  return with_gradient(cast(x, dtype), {x}, [](const ir::Values& in, ir::Value, ir::Value grad) { return ir::Values{cast(grad, in[0].dtype())}; });
+  return with_gradient(cast(x, dtype), {x}, [](const ir::Values& in, ir::Value, ir::Value grad) {
+    return ir::Values{cast(grad, in[0].dtype())};
+  });
 }
 
 Lowered lower_checked(const Call& call, Environment& environment, const ir::Values& values,

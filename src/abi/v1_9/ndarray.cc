@@ -137,7 +137,7 @@ int MXNDArrayAt(NDArrayHandle handle, uint32_t idx, NDArrayHandle* out) {
 int MXNDArrayAt64(NDArrayHandle handle, int64_t idx, NDArrayHandle* out) {
   return guard([&] {
     const NDArray item = array_of(handle).at(idx);
-    give_handle(out, item.shape().rank() == 0 ? item.view({1}) : item);
+    give_handle(out, item.shape().rank() == 0 && !has_numpy_shapes() ? item.view({1}) : item);
   });
 }
 
