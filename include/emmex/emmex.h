@@ -4,6 +4,7 @@
 
 #include "emmex/autograd.h"
 #include "emmex/custom.h"
+#include "emmex/data.h"
 #include "emmex/error.h"
 #include "emmex/executor.h"
 #include "emmex/io.h"

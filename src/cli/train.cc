@@ -111,7 +111,7 @@ RunState resumed_state(const Arguments& arguments, const train::RunFiles& files)
   return state;
 }
 
-void announce(const RunState& state, const data::Dataset& dataset, bool resumes) {
+void announce(const RunState& state, const data::Splits& dataset, bool resumes) {
   const Settings& settings = state.settings;
   note(text("{} on {} images of {} in {} classes, with {} to test",
             state.model_name.empty() ? "the graph" : state.model_name,
@@ -182,7 +182,7 @@ Report run(const Arguments& arguments) {
 
   defer_interrupts();
   const Path data_folder = arguments.word("--data").value_or(state.data_folder);
-  const data::Dataset dataset = data::load_mnist(data_folder);
+  const data::Splits dataset = data::load_mnist(data_folder);
   state.data_folder = absolute_path(data_folder).string();
   if (!resumes && !state.model_name.empty()) {
     state.checkpoint.symbol = train::build_model(state.model_name, dataset.class_count());

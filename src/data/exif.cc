@@ -28,9 +28,14 @@ std::size_t orientation_in(ByteView exif) {
 
 }  // namespace
 
-Image upright(Image image, ByteView exif) {
+bool is_upright(ByteView exif) {
   const std::size_t orientation = orientation_in(exif);
-  if (orientation < 2 || orientation > 8) return image;
+  return orientation < 2 || orientation > 8;
+}
+
+Image upright(Image image, ByteView exif) {
+  if (is_upright(exif)) return image;
+  const std::size_t orientation = orientation_in(exif);
   const bool transposes = orientation >= 5;
   const bool mirrors_x = orientation == 2 || orientation == 3 || orientation >= 7;
   const bool mirrors_y =

@@ -1,32 +1,8 @@
 #include "data/image.h"
 
 #include <algorithm>
-#include <cmath>
 
 namespace emmex::data {
-namespace {
-
-// The two source pixels around a target pixel's centre, and the share of the second.
-struct Tap {
-  std::int64_t first;
-  std::int64_t second;
-  float share;
-};
-
-std::vector<Tap> taps_for(std::int64_t source_extent, std::int64_t target_extent) {
-  const double scale = static_cast<double>(source_extent) / static_cast<double>(target_extent);
-  std::vector<Tap> taps;
-  taps.reserve(target_extent);
-  for (std::int64_t i = 0; i < target_extent; ++i) {
-    const double centre = std::max((static_cast<double>(i) + 0.5) * scale - 0.5, 0.0);
-    const auto first = static_cast<std::int64_t>(centre);
-    taps.push_back({first, std::min(first + 1, source_extent - 1),
-                    static_cast<float>(centre - std::floor(centre))});
-  }
-  return taps;
-}
-
-}  // namespace
 
 void check_stated_size(std::int64_t height, std::int64_t width, std::size_t file_bytes,
                        std::int64_t most_pixels_per_byte) {
@@ -34,47 +10,62 @@ void check_stated_size(std::int64_t height, std::int64_t width, std::size_t file
   fail("the header states {}x{} pixels, which {} bytes cannot hold", height, width, file_bytes);
 }
 
-Image blank_image(std::int64_t height, std::int64_t width, std::int64_t channels) {
+void check_pixel_count(std::int64_t height, std::int64_t width) {
   if (height < 1 || width < 1 || height > kMaxImagePixels / width) {
     fail("an image may have 1 to {} pixels, but this one is {} wide and {} high", kMaxImagePixels,
          width, height);
   }
+}
+
+Image blank_image(std::int64_t height, std::int64_t width, std::int64_t channels) {
+  check_pixel_count(height, width);
   return {height, width, channels, std::vector<std::uint8_t>(height * width * channels)};
 }
 
 Image with_channels(Image image, std::int64_t channels) {
-  if (channels != 1 && channels != 3) fail("an image has 1 or 3 channels, not {}", channels);
+  if (channels != 1 && channels != 3 && channels != 4) {
+    fail("an image has 1, 3 or 4 channels, not {}", channels);
+  }
   if (image.channels == channels) return image;
   Image result = blank_image(image.height, image.width, channels);
   for (std::int64_t i = 0; i < image.height * image.width; ++i) {
-    if (channels == 3) {
-      std::fill_n(&result.pixels[3 * i], 3, image.pixels[i]);
-    } else {  // The luma of ITU-R BT.601.
-      const std::uint8_t* rgb = &image.pixels[3 * i];
-      result.pixels[i] = (299 * rgb[0] + 587 * rgb[1] + 114 * rgb[2] + 500) / 1000;
+    const std::uint8_t* in = &image.pixels[i * image.channels];
+    std::uint8_t* out = &result.pixels[i * channels];
+    if (channels == 1) {  // The luma of ITU-R BT.601.
+      *out = (299 * in[0] + 587 * in[1] + 114 * in[2] + 500) / 1000;
+      continue;
     }
+    for (int c = 0; c < 3; ++c) out[c] = in[image.channels == 1 ? 0 : c];
+    if (channels == 4) out[3] = 255;
   }
   return result;
 }
 
-Image resized(const Image& image, std::int64_t height, std::int64_t width) {
-  if (height == image.height && width == image.width) return image;
-  Image result = blank_image(height, width, image.channels);
-  const std::vector<Tap> columns = taps_for(image.width, width);
-  std::uint8_t* out = result.pixels.data();
-  for (const Tap& row : taps_for(image.height, height)) {
-    for (const Tap& column : columns) {
-      for (std::int64_t channel = 0; channel < image.channels; ++channel) {
-        const auto along = [&](std::int64_t y) {
-          const float left = image.pixels[image.offset_of(y, column.first) + channel];
-          const float right = image.pixels[image.offset_of(y, column.second) + channel];
-          return std::lerp(left, right, column.share);
-        };
-        *out++ = std::lround(std::lerp(along(row.first), along(row.second), row.share));
-      }
-    }
+Image cropped(const Image& image, const Rect& rect, std::uint8_t fill) {
+  Image result = blank_image(rect.height, rect.width, image.channels);
+  if (fill != 0) std::ranges::fill(result.pixels, fill);
+  const std::int64_t left = std::max<std::int64_t>(rect.left, 0);
+  const std::int64_t width = std::min(rect.left + rect.width, image.width) - left;
+  const std::int64_t bottom = std::min(rect.top + rect.height, image.height);
+  for (std::int64_t y = std::max<std::int64_t>(rect.top, 0); y < bottom && width > 0; ++y) {
+    std::copy_n(&image.pixels[image.offset_of(y, left)], width * image.channels,
+                &result.pixels[result.offset_of(y - rect.top, left - rect.left)]);
   }
   return result;
+}
+
+void mirror(Image& image) {
+  for (std::int64_t y = 0; y < image.height; ++y) {
+    for (std::int64_t x = 0; x < image.width / 2; ++x) {
+      std::uint8_t* const pixel = &image.pixels[image.offset_of(y, x)];
+      std::swap_ranges(pixel, pixel + image.channels,
+                       &image.pixels[image.offset_of(y, image.width - 1 - x)]);
+    }
+  }
+}
+
+NDArray array_of(const Image& image) {
+  return NDArray::from({image.height, image.width, image.channels}, image.pixels);
 }
 
 }  // namespace emmex::data

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <array>
 #include <csetjmp>
 #include <cstdio>
@@ -33,8 +34,7 @@ class Decoder {
   Decoder& operator=(const Decoder&) = delete;
   ~Decoder() { jpeg_destroy_decompress(&info_); }
 
-  /// Gives 1, 3 or, for CMYK, 4 channels.
-  Image read() {
+  void read_header(bool as_grey) {
     guarded([&] {
       jpeg_create_decompress(&info_);
       jpeg_mem_src(&info_, reinterpret_cast<const unsigned char*>(bytes_.data()), bytes_.size());
@@ -45,16 +45,46 @@ class Decoder {
       fail(ErrorKind::kNotImplemented, "JPEG with arithmetic coding is not supported");
     }
     check_stated_size(info_.image_height, info_.image_width, bytes_.size(), kMostPixelsPerByte);
-    Image image = blank_image(info_.image_height, info_.image_width, info_.num_components);
-    if (image.channels == 2 || image.channels > 4) {
-      fail(ErrorKind::kNotImplemented, "JPEG with {} channels is not supported", image.channels);
+    check_pixel_count(info_.image_height, info_.image_width);
+    if (info_.num_components == 2 || info_.num_components > 4) {
+      fail(ErrorKind::kNotImplemented, "JPEG with {} channels is not supported",
+           info_.num_components);
     }
+    if (as_grey && info_.jpeg_color_space == JCS_YCbCr) info_.out_color_space = JCS_GRAYSCALE;
     info_.progress = &progress_;
+  }
+
+  Rect whole() const { return {0, 0, info_.image_height, info_.image_width}; }
+
+  /// Gives 1, 3 or, for CMYK, 4 channels. Nothing below the rectangle is looked at.
+  Image read(const Excerpt& excerpt) {
+    Rect rect = excerpt.rect;
+    // These are the scales that have vector code.
+    std::int64_t divisor = 8;
+    while (divisor > 1 && (rect.height / divisor < excerpt.least_height ||
+                           rect.width / divisor < excerpt.least_width)) {
+      divisor /= 2;
+    }
+    rect = {rect.top / divisor, rect.left / divisor, rect.height / divisor, rect.width / divisor};
+    info_.scale_num = 1;
+    info_.scale_denom = divisor;
+    // libjpeg widens these to whole blocks.
+    JDIMENSION left = rect.left;
+    JDIMENSION width = rect.width;
     guarded([&] {
       jpeg_start_decompress(&info_);
-      while (info_.output_scanline < info_.output_height) {
-        JSAMPROW row = &image.pixels[image.offset_of(info_.output_scanline, 0)];
+      if (width < info_.output_width) jpeg_crop_scanline(&info_, &left, &width);
+      if (rect.top > 0) jpeg_skip_scanlines(&info_, rect.top);
+    });
+    Image image = blank_image(rect.height, rect.width, info_.output_components);
+    std::vector<std::uint8_t> wider(width == rect.width ? 0 : width * image.channels);
+    guarded([&] {
+      for (std::int64_t y = 0; y < rect.height; ++y) {
+        std::uint8_t* const target = &image.pixels[image.offset_of(y, 0)];
+        JSAMPROW row = wider.empty() ? target : wider.data();
         jpeg_read_scanlines(&info_, &row, 1);
+        if (row == target) continue;
+        std::copy_n(row + (rect.left - left) * image.channels, rect.width * image.channels, target);
       }
     });
     return image;
@@ -127,11 +157,15 @@ Image cmyk_to_rgb(const Image& cmyk) {
 
 bool is_jpeg(ByteView bytes) { return chars_of(bytes).starts_with("\xFF\xD8\xFF"); }
 
-Image decode_jpeg(ByteView bytes) {
+Image decode_jpeg(ByteView bytes, bool as_grey, Chooser choose, Orientation orientation) {
   Decoder decoder(bytes);
-  Image image = decoder.read();
+  decoder.read_header(as_grey);
+  const Rect whole = decoder.whole();
+  const bool is_turned = orientation == Orientation::kUpright && !is_upright(decoder.exif());
+  Image image = decoder.read(is_turned ? all_of(whole.height, whole.width)
+                                       : choose(whole.height, whole.width));
   if (image.channels == 4) image = cmyk_to_rgb(image);
-  return upright(std::move(image), decoder.exif());
+  return is_turned ? excerpt_of(upright(std::move(image), decoder.exif()), choose) : image;
 }
 
 }  // namespace emmex::data

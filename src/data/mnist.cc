@@ -67,11 +67,11 @@ LabeledImages load_idx_pair(const Path& images_path, const Path& labels_path) {
   return {images.shape.with(0, 1), std::move(images.values), std::move(labels.values)};
 }
 
-Dataset load_mnist(const Path& folder) {
+Splits load_mnist(const Path& folder) {
   if (!is_folder(folder)) {
     fail("{} is no folder; the data is a folder that holds the four MNIST files", folder.string());
   }
-  Dataset dataset{load_part(folder, "train"), load_part(folder, "t10k")};
+  Splits dataset{load_part(folder, "train"), load_part(folder, "t10k")};
   if (dataset.train.image_shape != dataset.test.image_shape) {
     fail("{}: the training images are {}, but the test images are {}", folder.string(),
          dataset.train.image_shape, dataset.test.image_shape);

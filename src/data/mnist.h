@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/file.h"
-#include "data/dataset.h"
+#include "data/labeled_images.h"
 
 namespace emmex::data {
 
@@ -9,6 +9,6 @@ namespace emmex::data {
 LabeledImages load_idx_pair(const Path& images_path, const Path& labels_path);
 
 /// Reads a folder that holds MNIST's four files, or those of a data set in its format.
-Dataset load_mnist(const Path& folder);
+Splits load_mnist(const Path& folder);
 
 }  // namespace emmex::data

@@ -24,7 +24,7 @@ class Decoder {
   Decoder& operator=(const Decoder&) = delete;
   ~Decoder() { png_destroy_read_struct(&png_, &info_, nullptr); }
 
-  Image read() {
+  Image read(bool keeps_alpha) {
     if (info_ == nullptr) throw std::bad_alloc();
     guarded([&] {
       png_set_read_fn(png_, this, on_read);
@@ -36,11 +36,14 @@ class Decoder {
     const int pixel_bits = png_get_bit_depth(png_, info_) * png_get_channels(png_, info_);
     check_stated_size(height, width, bytes_.size(), 8 * kBestDeflateRatio / pixel_bits);
     const bool has_colour = (png_get_color_type(png_, info_) & PNG_COLOR_MASK_COLOR) != 0;
-    Image image = blank_image(height, width, has_colour ? 3 : 1);
+    const bool has_alpha =
+        keeps_alpha && ((png_get_color_type(png_, info_) & PNG_COLOR_MASK_ALPHA) != 0 ||
+                        png_get_valid(png_, info_, PNG_INFO_tRNS) != 0);
+    Image image = blank_image(height, width, has_alpha ? 4 : has_colour ? 3 : 1);
     guarded([&] {
       png_set_expand(png_);
       png_set_strip_16(png_);
-      png_set_strip_alpha(png_);
+      has_alpha ? png_set_gray_to_rgb(png_) : png_set_strip_alpha(png_);
       const int passes = png_set_interlace_handling(png_);
       png_read_update_info(png_, info_);
       for (std::int64_t row = 0; row < passes * image.height; ++row) {
@@ -94,9 +97,10 @@ class Decoder {
 
 bool is_png(ByteView bytes) { return chars_of(bytes).starts_with("\x89PNG\r\n\x1A\n"); }
 
-Image decode_png(ByteView bytes) {
+Image decode_png(ByteView bytes, bool keeps_alpha, Orientation orientation) {
   Decoder decoder(bytes);
-  Image image = decoder.read();
+  Image image = decoder.read(keeps_alpha);
+  if (orientation == Orientation::kAsStored) return image;
   return upright(std::move(image), decoder.exif());
 }
 

@@ -5,6 +5,10 @@
 #include "ops/families.h"
 
 namespace emmex::ops {
+
+// In src/data, which has the decoders.
+void add_decoding_ops(Registry& ops);
+
 namespace {
 
 const Registry& registry() {
@@ -14,6 +18,7 @@ const Registry& registry() {
     add_control_flow_ops(*ops);
     add_custom_ops(*ops);
     add_data_dependent_ops(*ops);
+    add_decoding_ops(*ops);
     return ops;
   }();
   return *instance;

@@ -62,7 +62,7 @@ double multiplier(const Variable& variable, const char* key, double fallback) {
   }
 }
 
-NDArray targets_for(const data::Batch& batch, const Shape& shape) {
+NDArray targets_for(const data::ImageBatch& batch, const Shape& shape) {
   if (shape.rank() == 1) return NDArray::from(shape, batch.labels);
   std::vector<float> one_hot(shape.size());
   for (std::int64_t row = 0; row < shape[0]; ++row) one_hot[row * shape[1] + batch.labels[row]] = 1;
@@ -93,7 +93,7 @@ void Classifier::initialize(FunctionRef<void(const std::string&)> warn) const {
   }
 }
 
-void Classifier::feed(const data::Batch& batch) const {
+void Classifier::feed(const data::ImageBatch& batch) const {
   const NDArray& input = executor_.arrays().at(input_->name);
   batch.images.view(input.shape()).copy_to(input);
   for (const std::string& name : objective_.labels) {
@@ -102,18 +102,18 @@ void Classifier::feed(const data::Batch& batch) const {
   }
 }
 
-void Classifier::learn(const data::Batch& batch) {
+void Classifier::learn(const data::ImageBatch& batch) {
   feed(batch);
   executor_.forward(/*training=*/true);
   executor_.backward();
 }
 
-void Classifier::predict(const data::Batch& batch) {
+void Classifier::predict(const data::ImageBatch& batch) {
   feed(batch);
   executor_.forward(/*training=*/false);
 }
 
-void Classifier::score(const data::Batch& batch, Tally& tally) const {
+void Classifier::score(const data::ImageBatch& batch, Tally& tally) const {
   const std::vector<float> scores = executor_.outputs()[0].to_vector();
   const std::size_t width = scores.size() / batch.labels.size();
   for (std::int64_t row = 0; row < std::ssize(batch.labels) - batch.pad; ++row) {

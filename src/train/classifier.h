@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "base/function_ref.h"
-#include "data/dataset.h"
+#include "data/labeled_images.h"
 #include "emmex/executor.h"
 #include "emmex/io.h"
 #include "formats/variables.h"
@@ -24,18 +24,18 @@ class Classifier {
   void initialize(FunctionRef<void(const std::string&)> warn) const;
 
   /// Submits the forward and backward passes of training.
-  void learn(const data::Batch& batch);
+  void learn(const data::ImageBatch& batch);
   /// Submits the forward pass of inference.
-  void predict(const data::Batch& batch);
+  void predict(const data::ImageBatch& batch);
   /// Waits for the scores of the last forward pass, which was over `batch`, and counts them.
-  void score(const data::Batch& batch, Tally& tally) const;
+  void score(const data::ImageBatch& batch, Tally& tally) const;
 
   std::vector<Parameter> parameters() const;
   /// The graph as it was given, with the live weights and auxiliary states.
   Checkpoint checkpoint() const;
 
  private:
-  void feed(const data::Batch& batch) const;
+  void feed(const data::ImageBatch& batch) const;
 
   Symbol symbol_;
   Objective objective_;

@@ -36,7 +36,7 @@ void restore(const ByName<NDArray>& saved, const ByName<NDArray>& live) {
 
 class Run {
  public:
-  Run(RunState& state, const data::Dataset& dataset, const FitCallbacks& callbacks)
+  Run(RunState& state, const data::Splits& dataset, const FitCallbacks& callbacks)
       : state_(state),
         settings_(state.settings),
         dataset_(dataset),
@@ -75,14 +75,14 @@ class Run {
   /// Gives false if it was stopped.
   bool finish_epoch() {
     const std::int64_t epoch = std::ssize(state_.history);
-    data::Batches batches(dataset_.train, batch_size_);
+    data::ImageBatches batches(dataset_.train, batch_size_);
     batches.shuffle(seed_for(settings_.seed, Stream::kOrder, epoch));
     while (state_.batches_done < batches.size()) {
       if (callbacks_.should_stop()) return false;
       const std::int64_t step = epoch * batches.size() + state_.batches_done;
       const double factor =
           schedule_factor(settings_.schedule, epoch, state_.batches_done, batches.size());
-      const data::Batch batch = batches[state_.batches_done];
+      const data::ImageBatch batch = batches[state_.batches_done];
       seed(seed_for(settings_.seed, Stream::kStep, step));
       classifier_.learn(batch);
       optimizer_.update(settings_.learning_rate * factor, step);
@@ -99,11 +99,11 @@ class Run {
 
   std::optional<Tally> test() {
     seed(seed_for(settings_.seed, Stream::kTest, 0));
-    const data::Batches batches(dataset_.test, batch_size_);
+    const data::ImageBatches batches(dataset_.test, batch_size_);
     Tally tally;
     for (std::int64_t index = 0; index < batches.size(); ++index) {
       if (callbacks_.should_stop()) return std::nullopt;
-      const data::Batch batch = batches[index];
+      const data::ImageBatch batch = batches[index];
       classifier_.predict(batch);
       score(batch, tally);
     }
@@ -118,7 +118,7 @@ class Run {
     state_.thread_count = thread_count();
   }
 
-  void score(const data::Batch& batch, Tally& tally) const {
+  void score(const data::ImageBatch& batch, Tally& tally) const {
     classifier_.score(batch, tally);
     if (!std::isfinite(tally.loss_sum)) {
       fail("training diverged in epoch {}: the loss is not finite; try a learning rate below {}",
@@ -128,7 +128,7 @@ class Run {
 
   RunState& state_;
   const Settings& settings_;
-  const data::Dataset& dataset_;
+  const data::Splits& dataset_;
   const FitCallbacks& callbacks_;
   std::int64_t batch_size_;
   Classifier classifier_;
@@ -137,7 +137,7 @@ class Run {
 
 }  // namespace
 
-std::optional<Tally> fit(RunState& state, const data::Dataset& dataset, const RunFiles& files,
+std::optional<Tally> fit(RunState& state, const data::Splits& dataset, const RunFiles& files,
                          const FitCallbacks& callbacks) {
   Run run(state, dataset, callbacks);
   if (state.checkpoint.arrays.empty()) {

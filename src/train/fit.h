@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "data/dataset.h"
+#include "data/labeled_images.h"
 #include "train/run_files.h"
 #include "train/run_state.h"
 
@@ -22,7 +22,7 @@ struct FitCallbacks {
 
 /// Trains up to `state.settings.epochs` and saves each epoch. A state without arrays begins a run.
 /// Gives the final result on the test set; or none if it was stopped, after saving the state.
-std::optional<Tally> fit(RunState& state, const data::Dataset& dataset, const RunFiles& files,
+std::optional<Tally> fit(RunState& state, const data::Splits& dataset, const RunFiles& files,
                          const FitCallbacks& callbacks = {});
 
 }  // namespace emmex::train

@@ -4,7 +4,7 @@
 
 #include <random>
 
-#include "data/dataset.h"
+#include "data/labeled_images.h"
 #include "formats/scratch.h"
 
 namespace emmex::samples {
@@ -27,7 +27,7 @@ inline data::LabeledImages bands(int count, int size, unsigned seed) {
   return images;
 }
 
-inline data::Dataset band_dataset(int train_count = 50, int size = 16) {
+inline data::Splits band_dataset(int train_count = 50, int size = 16) {
   return {bands(train_count, size, 1), bands(21, size, 2)};
 }
 
@@ -37,7 +37,7 @@ inline std::string idx_file(const Shape& shape, const std::vector<std::uint8_t>&
   return file.append(values.begin(), values.end());
 }
 
-inline void write_mnist(const scratch::Folder& folder, const data::Dataset& dataset) {
+inline void write_mnist(const scratch::Folder& folder, const data::Splits& dataset) {
   for (const auto& [part, images] :
        {std::pair("train", &dataset.train), std::pair("t10k", &dataset.test)}) {
     folder.write(text("{}-images-idx3-ubyte", part),

@@ -49,7 +49,7 @@ class Fit : public ::testing::Test {
   }
 
   scratch::Folder folder_;
-  data::Dataset dataset_ = band_dataset();
+  data::Splits dataset_ = band_dataset();
 };
 
 TEST_F(Fit, TheSmallModelsLearnWithBothOptimizers) {
@@ -68,7 +68,7 @@ TEST_F(Fit, TheSmallModelsLearnWithBothOptimizers) {
 // the shorter a step must be to stay on the slope.
 TEST(LargeModels, LowerTheirLossInOneStep) {
   const data::LabeledImages bands = samples::bands(16, 28, 1);
-  const data::Batch batch = data::Batches(bands, bands.size())[0];
+  const data::ImageBatch batch = data::ImageBatches(bands, bands.size())[0];
   for (const auto& [model, rate] :
        {std::pair("resnet18", 1e-5), std::pair("resnet50", 1e-7), std::pair("mobilenet", 1e-5)}) {
     Classifier classifier(build_model(model, kClassCount), bands.image_shape, kClassCount,

@@ -59,13 +59,6 @@ std::string default_text(const Param& param, const void* defaults) {
   return is_quoted ? "'" + value + "'" : bracketed(value);
 }
 
-std::string type_string(const Param& param, const void* defaults) {
-  if (param.is_required) return type_text(param) + ", required";
-  // MXNet leaves the space out after a list of choices.
-  return text("{},{}optional, default={}", type_text(param), is_choice(param) ? "" : " ",
-              default_text(param, defaults));
-}
-
 void describe(const ops::Operator& op, OperatorListing& listing) {
   std::vector<std::string> names = op.input_names;
   if (op.is_variadic && names.empty()) names.emplace_back("data");
@@ -91,6 +84,13 @@ void describe(const ops::Operator& op, OperatorListing& listing) {
 }
 
 }  // namespace
+
+std::string type_string(const Param& param, const void* defaults) {
+  if (param.is_required) return type_text(param) + ", required";
+  // MXNet leaves the space out after a list of choices.
+  return text("{},{}optional, default={}", type_text(param), is_choice(param) ? "" : " ",
+              default_text(param, defaults));
+}
 
 const ops::Operator& operator_of(const void* handle) {
   return not_null(static_cast<const ops::Operator*>(handle), "operator");

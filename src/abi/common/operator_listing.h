@@ -18,6 +18,9 @@ struct OperatorListing {
 const ops::Operator& operator_of(const void* handle);
 inline void* handle_of(const ops::Operator& op) { return const_cast<ops::Operator*>(&op); }
 
+/// Such as "int, optional, default='1'".
+std::string type_string(const ops::Param& param, const void* defaults);
+
 /// It is never freed: bindings keep the pointers.
 OperatorListing& listing_of(const ops::Operator& op);
 /// All names and aliases, sorted; never freed either.

@@ -1,36 +1,38 @@
 #include "emmex/c/v1_9/data.h"
 
-#include <array>
-
-#include "abi/common/errors.h"
+#include "abi/common/arguments.h"
+#include "abi/common/iterators.h"
+#include "formats/recordio.h"
 
 using namespace emmex;
 using namespace emmex::abi;
 
 namespace {
 
-// They are listed so that a frontend has them, and their users get an error that explains itself.
-constexpr std::array kIterators = {"CSVIter",
-                                   "ImageDetRecordIter",
-                                   "ImageRecordInt8Iter",
-                                   "ImageRecordIter",
-                                   "ImageRecordIter_v1",
-                                   "ImageRecordUInt8Iter",
-                                   "ImageRecordUInt8Iter_v1",
-                                   "LibSVMIter",
-                                   "MNISTIter"};
+struct Reader {
+  formats::RecordReader records;
+  std::string payload{};
+};
 
-const char* iterator_name(DataIterCreator creator) {
-  return &not_null(static_cast<const char*>(creator), "creator");
+template <class T>
+T& object_of(void* handle) {
+  return not_null(static_cast<T*>(handle), "handle");
 }
+
+const data::SourceKind& kind_of(DataIterCreator creator) {
+  return not_null(static_cast<const data::SourceKind*>(creator), "creator");
+}
+
+data::Batch& batch_of(DataIterHandle handle) { return object_of<IteratorHandle>(handle).batch(); }
 
 }  // namespace
 
 int MXListDataIters(uint32_t* out_size, DataIterCreator** out_array) {
   return guard([&] {
     static auto creators = [] {
-      std::array<DataIterCreator, kIterators.size()> all{};
-      for (std::size_t i = 0; i < all.size(); ++i) all[i] = const_cast<char*>(kIterators[i]);
+      std::vector<DataIterCreator> all;
+      for (const auto& kind : data::source_kinds())
+        all.push_back(const_cast<data::SourceKind*>(&kind));
       return all;
     }();
     not_null(out_size, "out_size") = creators.size();
@@ -42,64 +44,101 @@ int MXDataIterGetIterInfo(DataIterCreator creator, const char** name, const char
                           uint32_t* num_args, const char*** arg_names, const char*** arg_type_infos,
                           const char*** arg_descriptions) {
   return guard([&] {
-    not_null(name, "name") = iterator_name(creator);
-    not_null(description, "description") = "Not implemented in Emmex yet.";
-    not_null(num_args, "num_args") = 0;
-    not_null(arg_names, "arg_names") = nullptr;
-    not_null(arg_type_infos, "arg_type_infos") = nullptr;
-    not_null(arg_descriptions, "arg_descriptions") = nullptr;
+    IteratorListing& listing = listing_of(kind_of(creator));
+    not_null(name, "name") = listing.name.c_str();
+    not_null(description, "description") = listing.doc.c_str();
+    not_null(num_args, "num_args") = listing.params.names.size();
+    not_null(arg_names, "arg_names") = listing.params.names.data();
+    not_null(arg_type_infos, "arg_type_infos") = listing.params.types.data();
+    not_null(arg_descriptions, "arg_descriptions") = listing.params.descriptions.data();
   });
 }
 
-int MXDataIterCreateIter(DataIterCreator handle, uint32_t /*num_param*/, const char** /*keys*/,
-                         const char** /*vals*/, DataIterHandle* /*out*/) {
-  return guard([&] { fail_unimplemented(iterator_name(handle)); });
+int MXDataIterCreateIter(DataIterCreator handle, uint32_t num_param, const char** keys,
+                         const char** vals, DataIterHandle* out) {
+  return guard(
+      [&] { give_handle(out, IteratorHandle(kind_of(handle), attrs_of(num_param, keys, vals))); });
 }
 
-int MXDataIterFree(DataIterHandle) { return unimplemented(__func__, "iterating over data"); }
-
-int MXDataIterNext(DataIterHandle, int*) { return unimplemented(__func__, "iterating over data"); }
-
-int MXDataIterBeforeFirst(DataIterHandle) { return unimplemented(__func__, "iterating over data"); }
-
-int MXDataIterGetData(DataIterHandle, NDArrayHandle*) {
-  return unimplemented(__func__, "iterating over data");
+int MXDataIterFree(DataIterHandle handle) {
+  return guard([&] { delete static_cast<IteratorHandle*>(handle); });
 }
 
-int MXDataIterGetIndex(DataIterHandle, uint64_t**, uint64_t*) {
-  return unimplemented(__func__, "iterating over data");
+int MXDataIterNext(DataIterHandle handle, int* out) {
+  return guard([&] {
+    int& result = not_null(out, "out");
+    result = object_of<IteratorHandle>(handle).advance() ? 1 : 0;
+  });
 }
 
-int MXDataIterGetPadNum(DataIterHandle, int*) {
-  return unimplemented(__func__, "iterating over data");
+int MXDataIterBeforeFirst(DataIterHandle handle) {
+  return guard([&] { object_of<IteratorHandle>(handle).reset(); });
 }
 
-int MXDataIterGetLabel(DataIterHandle, NDArrayHandle*) {
-  return unimplemented(__func__, "iterating over data");
+int MXDataIterGetData(DataIterHandle handle, NDArrayHandle* out) {
+  return guard([&] { give_handle(out, batch_of(handle).data[0]); });
 }
 
-int MXRecordIOWriterCreate(const char*, RecordIOHandle*) {
-  return unimplemented(__func__, "RecordIO");
+int MXDataIterGetIndex(DataIterHandle handle, uint64_t** out_index, uint64_t* out_size) {
+  return guard([&] {
+    not_null(out_index, "out_index") = batch_of(handle).indices.data();
+    not_null(out_size, "out_size") = batch_of(handle).indices.size();
+  });
 }
 
-int MXRecordIOWriterFree(RecordIOHandle) { return unimplemented(__func__, "RecordIO"); }
-
-int MXRecordIOWriterWriteRecord(RecordIOHandle, const char*, size_t) {
-  return unimplemented(__func__, "RecordIO");
+int MXDataIterGetPadNum(DataIterHandle handle, int* pad) {
+  return guard([&] { not_null(pad, "pad") = static_cast<int>(batch_of(handle).pad); });
 }
 
-int MXRecordIOWriterTell(RecordIOHandle, size_t*) { return unimplemented(__func__, "RecordIO"); }
-
-int MXRecordIOReaderCreate(const char*, RecordIOHandle*) {
-  return unimplemented(__func__, "RecordIO");
+int MXDataIterGetLabel(DataIterHandle handle, NDArrayHandle* out) {
+  return guard([&] { give_handle(out, batch_of(handle).labels[0]); });
 }
 
-int MXRecordIOReaderFree(RecordIOHandle) { return unimplemented(__func__, "RecordIO"); }
-
-int MXRecordIOReaderReadRecord(RecordIOHandle, const char**, size_t*) {
-  return unimplemented(__func__, "RecordIO");
+int MXRecordIOWriterCreate(const char* uri, RecordIOHandle* out) {
+  return guard([&] {
+    not_null(out, "out");
+    give_handle(out, formats::RecordWriter(path_of(uri)));
+  });
 }
 
-int MXRecordIOReaderSeek(RecordIOHandle, size_t) { return unimplemented(__func__, "RecordIO"); }
+int MXRecordIOWriterFree(RecordIOHandle handle) {
+  return guard([&] { delete static_cast<formats::RecordWriter*>(handle); });
+}
 
-int MXRecordIOReaderTell(RecordIOHandle, size_t*) { return unimplemented(__func__, "RecordIO"); }
+int MXRecordIOWriterWriteRecord(RecordIOHandle handle, const char* buf, size_t size) {
+  return guard([&] {
+    const std::span payload = list_of(buf, size, "buf");
+    object_of<formats::RecordWriter>(handle).write({payload.data(), payload.size()});
+  });
+}
+
+int MXRecordIOWriterTell(RecordIOHandle handle, size_t* pos) {
+  return guard([&] { not_null(pos, "pos") = object_of<formats::RecordWriter>(handle).tell(); });
+}
+
+int MXRecordIOReaderCreate(const char* uri, RecordIOHandle* out) {
+  return guard([&] { give_handle(out, Reader{formats::RecordReader(path_of(uri))}); });
+}
+
+int MXRecordIOReaderFree(RecordIOHandle handle) {
+  return guard([&] { delete static_cast<Reader*>(handle); });
+}
+
+int MXRecordIOReaderReadRecord(RecordIOHandle handle, const char** buf, size_t* size) {
+  return guard([&] {
+    const char*& bytes = not_null(buf, "buf");
+    size_t& count = not_null(size, "size");
+    auto& [records, payload] = object_of<Reader>(handle);
+    const bool is_there = records.read(payload);
+    bytes = is_there ? payload.data() : nullptr;
+    count = is_there ? payload.size() : 0;
+  });
+}
+
+int MXRecordIOReaderSeek(RecordIOHandle handle, size_t pos) {
+  return guard([&] { object_of<Reader>(handle).records.seek(pos); });
+}
+
+int MXRecordIOReaderTell(RecordIOHandle handle, size_t* pos) {
+  return guard([&] { not_null(pos, "pos") = object_of<Reader>(handle).records.tell(); });
+}

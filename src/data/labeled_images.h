@@ -19,7 +19,7 @@ struct LabeledImages {
 };
 
 /// What a model learns from and what it is judged on.
-struct Dataset {
+struct Splits {
   LabeledImages train;
   LabeledImages test;
 
@@ -32,7 +32,7 @@ struct Dataset {
 /// A batch's pixels are the stored ones divided by this.
 inline constexpr float kPixelDivisor = 255;
 
-struct Batch {
+struct ImageBatch {
   /// float32, with the batch axis first.
   NDArray images;
   std::vector<int> labels;
@@ -41,16 +41,16 @@ struct Batch {
 };
 
 /// One pass over images, in batches of one size. It borrows the images.
-class Batches {
+class ImageBatches {
  public:
-  Batches(const LabeledImages& images, std::int64_t batch_size);
+  ImageBatches(const LabeledImages& images, std::int64_t batch_size);
 
   /// Takes the order that the seed decides, which is the same on every platform.
   void shuffle(std::uint64_t seed);
 
   std::int64_t size() const { return (images_->size() + batch_size_ - 1) / batch_size_; }
   /// The last batch is filled up from the start of the pass.
-  Batch operator[](std::int64_t index) const;
+  ImageBatch operator[](std::int64_t index) const;
 
  private:
   const LabeledImages* images_;

@@ -19,7 +19,7 @@ std::string gzipped(const std::string& content) {
 }
 
 TEST(Mnist, ReadsPlainAndGzippedFilesAlike) {
-  const Dataset want = samples::band_dataset(5, 4);
+  const Splits want = samples::band_dataset(5, 4);
   const scratch::Folder folder;
   samples::write_mnist(folder, want);
   const std::string labels = folder.read(kLabels);
@@ -36,7 +36,7 @@ TEST(Mnist, ReadsPlainAndGzippedFilesAlike) {
   };
   for (const auto& c : cases) {
     const Path path = folder.write(c.name, c.content);
-    const Dataset got = load_mnist(folder.path());
+    const Splits got = load_mnist(folder.path());
     EXPECT_EQ(got.train.image_shape, (Shape{1, 4, 4}));
     EXPECT_THAT(got.train.labels, ElementsAre(0, 1, 2, 0, 1)) << c.name;
     EXPECT_EQ(got.test.pixels, want.test.pixels);
@@ -68,9 +68,9 @@ TEST(Mnist, DamageIsNamedWithItsFile) {
   }
 }
 
-TEST(Batches, ScalePixelsAndFillTheLastFromTheStart) {
+TEST(ImageBatches, ScalePixelsAndFillTheLastFromTheStart) {
   const LabeledImages images{{1, 1, 1}, {0, 51, 255}, {7, 8, 9}};
-  const Batches batches(images, 2);
+  const ImageBatches batches(images, 2);
   ASSERT_EQ(batches.size(), 2);
   EXPECT_EQ(batches[0].pad, 0);
   EXPECT_THAT(batches[0].images.to_vector(), ElementsAre(0, 0.2F));
@@ -79,10 +79,10 @@ TEST(Batches, ScalePixelsAndFillTheLastFromTheStart) {
   EXPECT_THAT(batches[1].labels, ElementsAre(9, 7));
 }
 
-TEST(Batches, TheSeedAloneDecidesTheOrder) {
+TEST(ImageBatches, TheSeedAloneDecidesTheOrder) {
   const std::vector<std::uint8_t> numbers = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9};
   const LabeledImages images{{1, 1, 1}, numbers, numbers};
-  Batches batches(images, 10);
+  ImageBatches batches(images, 10);
   const auto order_for = [&](std::uint64_t seed) {
     batches.shuffle(seed);
     return batches[0].labels;

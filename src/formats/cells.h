@@ -1,0 +1,50 @@
+#pragma once
+
+// The cells of a line of text, and the numbers in them, as people and spreadsheets write them.
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace emmex::formats {
+
+/// In the order in which they are tried. A space stands for any run of blanks.
+inline constexpr std::string_view kDelimiters = "\t;|, ";
+
+/// Without quotes and surrounding blanks, and without the empty cells at the end.
+std::vector<std::string> split_cells(std::string_view line, char delimiter);
+
+enum class DecimalMark { kUnknown, kPoint, kComma };
+
+/// The mark that a number must have been written with, if it tells.
+DecimalMark decimal_mark_of(std::string_view cell);
+/// Whether the cell is a number under either mark.
+bool is_number(std::string_view cell);
+/// Throws for what is no number, and for one such as 1,234 while the mark is unknown.
+double number_in(std::string_view cell, DecimalMark mark);
+
+/// Reads a plain decimal of at most 15 digits, and gives its end; null for anything else.
+inline const char* read_short_decimal(const char* at, const char* end, double& value) {
+  static constexpr double kPowers[] = {1,   1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
+                                       1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
+  const bool is_negative = at != end && *at == '-';
+  at += static_cast<int>(is_negative);
+  unsigned long long digits = 0;
+  const auto take_digits = [&] {
+    const char* const first = at;
+    for (; at != end && static_cast<unsigned char>(*at - '0') < 10; ++at) {
+      digits = digits * 10 + (*at - '0');
+    }
+    return at - first;
+  };
+  const auto whole_count = take_digits();
+  const auto decimal_count = at != end && *at == '.' ? (++at, take_digits()) : 0;
+  if (whole_count == 0 || whole_count + decimal_count > 15) return nullptr;
+  // Both are exact in a double, so the quotient is correctly rounded.
+  const auto signed_digits = static_cast<long long>(digits) * (1 - 2 * int{is_negative});
+  value = static_cast<double>(signed_digits) / kPowers[decimal_count];
+  return at;
+}
+
+}  // namespace emmex::formats

@@ -1,0 +1,95 @@
+#include "formats/lines.h"
+
+#include "formats/gzip.h"
+#include "formats/unicode.h"
+
+namespace emmex::formats {
+namespace {
+
+constexpr std::size_t kBlockBytes = 1 << 18;
+constexpr std::size_t kNone = std::string_view::npos;
+
+// Two searches for one character are many times faster than one for either.
+std::size_t line_end_in(std::string_view rest) {
+  constexpr std::size_t kStepBytes = 4096;
+  for (std::size_t at = 0; at < rest.size(); at += kStepBytes) {
+    const std::string_view step = rest.substr(at, kStepBytes);
+    const std::size_t feed = step.find('\n');
+    const std::size_t end = std::min(feed, step.substr(0, feed).find('\r'));
+    if (end != kNone) return at + end;
+  }
+  return kNone;
+}
+
+}  // namespace
+
+LineReader::LineReader(Path path) : file_(std::move(path)) {
+  read_more();
+  is_unpacked_ = buffer_.starts_with("\xFF\xFE") || buffer_.starts_with("\xFE\xFF") ||
+                 is_gzip(bytes_of(buffer_));
+  if (is_unpacked_) {
+    buffer_ = parse_file(file_.path(), [](ByteView bytes) {
+      return is_gzip(bytes) ? to_utf8(chars_of(gunzip(bytes))) : to_utf8(chars_of(bytes));
+    });
+  }
+  if (buffer_.find('\0') < kBlockBytes) fail("{} is no text file", file_.path().string());
+}
+
+bool LineReader::read_more() {
+  if (is_unpacked_) return false;
+  buffer_.erase(0, next_start_);
+  buffer_offset_bytes_ += next_start_;
+  next_start_ = 0;
+  const std::size_t kept = buffer_.size();
+  buffer_.resize(kept + std::max(kept, kBlockBytes));
+  const std::size_t count =
+      file_.read_at(buffer_offset_bytes_ + kept, std::span(buffer_).subspan(kept));
+  buffer_.resize(kept + count);
+  return count > 0;
+}
+
+std::optional<std::string_view> LineReader::next_of_any_kind() {
+  const auto rest = [&] { return std::string_view(buffer_).substr(next_start_); };
+  std::size_t end = line_end_in(rest());
+  // What follows a carriage return must be in view too.
+  while ((end == kNone || end + 2 >= rest().size()) && read_more()) end = line_end_in(rest());
+  if (rest().empty()) return std::nullopt;
+  const std::string_view line = rest().substr(0, end);
+  const std::string_view ending = rest().substr(line.size());
+  line_start_ = next_start_;
+  next_start_ += line.size() + (ending.starts_with("\r\n") ? 2 : ending.empty() ? 0 : 1);
+  ++line_number_;
+  return line;
+}
+
+std::optional<std::string_view> LineReader::next() {
+  while (std::optional<std::string_view> line = next_of_any_kind()) {
+    // Files that were joined have a byte order mark inside, and DOS ended files with Ctrl-Z.
+    while (line->starts_with("\xEF\xBB\xBF")) line->remove_prefix(3);
+    if (line->ends_with('\x1A')) line->remove_suffix(1);
+    const std::size_t first = line->find_first_not_of(" \t,;\"");
+    // A spreadsheet's failed formula, such as #N/A or #DIV/0!, is no comment.
+    const auto is_comment = [&] {
+      const std::string_view word = line->substr(first, line->find_first_of(" \t,;") - first);
+      return word.starts_with('#') && first == line->find_first_not_of(' ') && word != "#N/A" &&
+             !word.ends_with('!') && word != "#NAME?";
+    };
+    if (first != kNone && !is_comment()) return line;
+  }
+  return std::nullopt;
+}
+
+std::uint64_t LineReader::offset_bytes() const {
+  if (!is_unpacked_) return buffer_offset_bytes_ + line_start_;
+  return static_cast<std::uint64_t>(static_cast<double>(line_start_) /
+                                    static_cast<double>(buffer_.size()) *
+                                    static_cast<double>(file_.size_bytes()));
+}
+
+std::string LineReader::place() const { return place_of_line(path(), line_number_); }
+
+std::string place_of_line(const Path& path, std::int64_t line_number) {
+  return text("{}: line {}", path.string(), line_number);
+}
+
+}  // namespace emmex::formats

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/stream.h"
+
+namespace emmex::formats {
+
+/// The lines of a text file of any size, whatever ends them, without blank ones and `#` comments.
+/// UTF-16 and gzipped files are unpacked in memory.
+class LineReader {
+ public:
+  explicit LineReader(Path path);
+
+  /// The line lasts until the next call.
+  std::optional<std::string_view> next();
+
+  const Path& path() const { return file_.path(); }
+  /// Of the last line, from 1.
+  std::int64_t line_number() const { return line_number_; }
+  /// Where the last line starts in the file; for an unpacked one, at the same share of it.
+  std::uint64_t offset_bytes() const;
+  /// "PATH: line N".
+  std::string place() const;
+
+ private:
+  bool read_more();
+  std::optional<std::string_view> next_of_any_kind();
+
+  InputFile file_;
+  std::string buffer_;
+  std::size_t line_start_ = 0;
+  std::size_t next_start_ = 0;
+  std::uint64_t buffer_offset_bytes_ = 0;
+  std::int64_t line_number_ = 0;
+  bool is_unpacked_ = false;
+};
+
+std::string place_of_line(const Path& path, std::int64_t line_number);
+
+}  // namespace emmex::formats

@@ -1,0 +1,62 @@
+#pragma once
+
+// MXNet's `.rec` files, their `.idx` files, and the header of a record that holds an image.
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/stream.h"
+
+namespace emmex::formats {
+
+class RecordWriter {
+ public:
+  explicit RecordWriter(Path path) : file_(std::move(path)) {}
+
+  /// The offset of the next record.
+  std::uint64_t tell() const { return file_.size_bytes(); }
+  void write(std::string_view payload);
+
+ private:
+  OutputFile file_;
+};
+
+/// A copy reads the same open file, from a position of its own.
+class RecordReader {
+ public:
+  explicit RecordReader(Path path) : file_(std::make_shared<InputFile>(std::move(path))) {}
+
+  const InputFile& file() const { return *file_; }
+  std::uint64_t tell() const { return offset_; }
+  void seek(std::uint64_t offset_bytes) { offset_ = offset_bytes; }
+  /// Moves to the first record that starts at or after an offset, or else to the end.
+  void seek_record_from(std::uint64_t offset_bytes);
+
+  /// Gives false at the end of the file. After an error the position is as it was.
+  bool read(std::string& payload) { return advance(&payload); }
+  /// The same, without reading the payload.
+  bool skip() { return advance(nullptr); }
+
+ private:
+  bool advance(std::string* payload);
+
+  std::shared_ptr<const InputFile> file_;
+  std::uint64_t offset_ = 0;
+};
+
+/// The offsets in an `.idx` file, in its order.
+std::vector<std::uint64_t> load_record_offsets(const Path& path);
+
+struct ImageRecord {
+  std::uint64_t id = 0;
+  std::vector<float> labels{};
+  /// The image file, inside the payload.
+  std::string_view image{};
+};
+
+ImageRecord parse_image_record(std::string_view payload);
+std::string payload_of(const ImageRecord& record);
+
+}  // namespace emmex::formats

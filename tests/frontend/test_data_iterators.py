@@ -1,0 +1,239 @@
+"""Iterators and RecordIO give what stock's give."""
+
+import ctypes
+import gzip
+import io
+import struct
+from pathlib import Path
+
+import mxnet as mx
+import numpy as np
+import pytest
+from libraries import raised
+from PIL import Image
+
+MAGIC = struct.pack("<I", 0xCED7230A)
+
+
+def picture(seed, height, width, channels=3):
+    generator = np.random.RandomState(seed)
+    coarse = generator.randint(30, 226, (5, 6, channels), np.uint8)
+    planes = [Image.fromarray(coarse[..., c]).resize((width, height), 3) for c in range(channels)]
+    return np.dstack(planes)
+
+
+def encoded(image, form="JPEG", **options):
+    buffer = io.BytesIO()
+    image.save(buffer, form, **options)
+    return buffer.getvalue()
+
+
+def write_images(label_of=float, form="JPEG", channels=3):
+    records = mx.recordio.MXIndexedRecordIO("a.idx", "a.rec", "w")
+    for i in range(11):
+        image = Image.fromarray(picture(i, 30 + 5 * i, 70 - 3 * i, channels))
+        header = (0, label_of(i), 10 + i, 0)
+        records.write_idx(i, mx.recordio.pack(header, encoded(image, form)))
+    records.close()
+
+
+def passes(iterator, count=2):
+    """Copies of the batches, since stock reuses their arrays."""
+    batches = []
+    for _ in range(count):
+        batches += [(b.data[0].asnumpy(), b.label[0].asnumpy(), b.pad) for b in iterator]
+        iterator.reset()
+    return batches
+
+
+def require_close(results, levels):
+    assert len(results.emmex) == len(results.stock) > 0
+    for ours, theirs in zip(results.emmex, results.stock):
+        assert (ours[0].dtype, ours[2]) == (theirs[0].dtype, theirs[2])
+        np.testing.assert_allclose(ours[0].astype(float), theirs[0], rtol=0, atol=levels)
+        np.testing.assert_allclose(ours[1], theirs[1], rtol=0, atol=1e-6)
+
+
+def test_records_are_the_same_bytes(same):
+    payloads = [b"", b"a", MAGIC, MAGIC * 3, b"x" + MAGIC, b"abcd" + MAGIC + b"ef", b"abcd" * 9]
+
+    def round_trip():
+        writer = mx.recordio.MXIndexedRecordIO("a.idx", "a.rec", "w")
+        for key, payload in enumerate(payloads):
+            writer.write_idx(key, payload)
+        writer.close()
+        reader = mx.recordio.MXIndexedRecordIO("a.idx", "a.rec", "r")
+        read = [reader.read_idx(key) for key in reversed(range(1, len(payloads)))]
+        return Path("a.rec").read_bytes(), Path("a.idx").read_text(), read[::-1]
+
+    assert same(round_trip)[2] == payloads[1:]
+
+
+@pytest.mark.parametrize("dtype", ["float32", "int32", "int64"])
+def test_csv(same, dtype):
+    def read():
+        values = np.random.RandomState(0).standard_normal((10, 6)) * 100
+        np.savetxt("x.csv", values, "%.4f" if dtype == "float32" else "%d", ",")
+        np.savetxt("y.csv", np.arange(10), "%d")
+        options = {"data_shape": (2, 3), "batch_size": 4, "dtype": dtype}
+        return passes(mx.io.CSVIter(data_csv="x.csv", label_csv="y.csv", **options), 3)
+
+    same(read, rtol=1e-6)
+
+
+@pytest.mark.parametrize("part", [{}, *({"num_parts": 3, "part_index": i} for i in range(3))])
+def test_libsvm(same, part):
+    def read():
+        rows = (f"{i - 3} {i % 4}:0.5 {4 + i % 3}:{i}\n" if i % 5 else "1\n" for i in range(20))
+        Path("x.svm").write_text("".join(rows))
+        return passes(mx.io.LibSVMIter(data_libsvm="x.svm", data_shape=(7,), batch_size=3, **part))
+
+    same(read)
+
+
+@pytest.mark.parametrize("options", [{}, {"flat": True}, {"num_parts": 2, "part_index": 1}])
+def test_mnist(both, options):
+    def read():
+        pixels = np.random.RandomState(0).bytes(21 * 6)
+        images = struct.pack(">4I", 0x803, 21, 2, 3) + pixels
+        Path("images").write_bytes(images)
+        Path("labels").write_bytes(struct.pack(">2I", 0x801, 21) + bytes(range(21)))
+        files = {"image": "images", "label": "labels"}
+        return passes(mx.io.MNISTIter(**files, batch_size=4, shuffle=False, **options))
+
+    require_close(both(read), 0)
+
+
+def test_gzipped_mnist(emmex):
+    def read():
+        Path("i.gz").write_bytes(gzip.compress(struct.pack(">4I", 0x803, 1, 1, 2) + b"\x40\x80"))
+        Path("l.gz").write_bytes(gzip.compress(struct.pack(">2I", 0x801, 1) + b"\x07"))
+        return passes(mx.io.MNISTIter(image="i.gz", label="l.gz", batch_size=1, flat=True), 1)
+
+    ((data, label, _),) = emmex(read)
+    assert (data.tolist(), label.tolist()) == ([[0.25, 0.5]], [7])
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("ImageRecordIter", {}),
+        ("ImageRecordIter", {"data_shape": (1, 24, 28)}),
+        ("ImageRecordIter", {"data_shape": (3, 48, 60)}),
+        *(("ImageRecordIter", {"resize": 33, "inter_method": i}) for i in (0, 1, 2, 3, 4, 9)),
+        ("ImageRecordIter", {"mirror": True, "mean_r": 120, "std_g": 2, "scale": 0.5}),
+        ("ImageRecordIter", {"pad": 9, "fill_value": 3, "data_shape": (3, 48, 48)}),
+        ("ImageRecordIter", {"rotate": 30}),
+        ("ImageRecordIter", {"min_random_scale": 1.5, "max_random_scale": 1.5}),
+        ("ImageRecordIter", {"min_crop_size": 20, "max_crop_size": 20}),
+        ("ImageRecordIter", {"mean_img": "mean.bin"}),
+        ("ImageRecordIter", {"num_parts": 2, "part_index": 1}),
+        ("ImageRecordIter", {"num_parts": 2, "part_index": 1, "path_imgidx": "a.idx"}),
+        ("ImageRecordIter_v1", {"mean_b": 9}),
+        ("ImageRecordUInt8Iter", {}),
+        ("ImageRecordUInt8Iter_v1", {}),
+        ("ImageRecordInt8Iter", {"mean_r": 100.4, "mean_g": 128}),
+    ],
+)
+def test_image_records(both, name, options):
+    def read():
+        write_images()
+        # With more threads, stock's order depends on their timing.
+        given = {"data_shape": (3, 24, 28), "batch_size": 4, "preprocess_threads": 1, **options}
+        return passes(getattr(mx.io, name)(path_imgrec="a.rec", **given))
+
+    require_close(both(read), 2)
+
+
+def test_alpha_and_labels_from_a_list(both):
+    def read():
+        write_images(form="PNG", channels=4)
+        Path("a.lst").write_text("".join(f"{10 + i}\t{i}\t0.5\t{i}.png\n" for i in range(11)))
+        files = {"path_imgrec": "a.rec", "path_imglist": "a.lst", "preprocess_threads": 1}
+        return passes(
+            mx.io.ImageRecordIter(**files, label_width=2, data_shape=(4, 9, 9), batch_size=4)
+        )
+
+    require_close(both(read), 0)
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"rand_mirror_prob": 1, "label_pad_width": 30}, {"mean_r": 99, "std_r": 2}]
+)
+def test_detection_records(both, options):
+    def read():
+        write_images(lambda i: [2, 5, *[i, 0.1, 0.2, 0.5, 0.9] * (1 + i % 3)])
+        given = {"data_shape": (3, 24, 28), "batch_size": 4, "preprocess_threads": 1, **options}
+        return passes(mx.io.ImageDetRecordIter(path_imgrec="a.rec", **given))
+
+    require_close(both(read), 2)
+
+
+def test_imdecode_turns_images_upright_unless_told_not_to(emmex):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    file = encoded(Image.fromarray(picture(0, 20, 30)), exif=exif.tobytes())
+    upright, stored = emmex(lambda: [mx.image.imdecode(file, flag=flag) for flag in (1, 129)])
+    assert stored.shape == (20, 30, 3)
+    np.testing.assert_array_equal(upright, np.rot90(stored, -1))
+
+
+@pytest.mark.parametrize("flag", [0, 1])
+@pytest.mark.parametrize(
+    ("mode", "form", "options"),
+    [
+        ("RGB", "JPEG", {"progressive": True}),
+        ("L", "JPEG", {}),
+        ("CMYK", "JPEG", {}),
+        ("RGBA", "PNG", {}),
+        ("P", "PNG", {}),
+        ("I;16", "PNG", {}),
+    ],
+)
+def test_imdecode(both, mode, form, options, flag):
+    pixels = picture(0, 20, 30)
+    image = Image.fromarray(pixels[..., 0] * np.uint16(257) if mode == "I;16" else pixels)
+    file = encoded(image.convert(mode), form, **options)
+
+    def decode():
+        Path("image").write_bytes(file)
+        return [mx.image.imdecode(file, flag=flag), mx.image.imread("image", flag, to_rgb=False)]
+
+    for theirs, ours in zip(*both(decode)):
+        np.testing.assert_allclose(ours.astype(int), theirs, rtol=0, atol=2)
+
+
+def listed_types():
+    library, count = mx.base._LIB, ctypes.c_uint()
+    creators = ctypes.POINTER(ctypes.c_void_p)()
+    library.MXListDataIters(ctypes.byref(count), ctypes.byref(creators))
+    types = {}
+    for creator in creators[: count.value]:
+        name, doc = ctypes.c_char_p(), ctypes.c_char_p()
+        lists = [ctypes.POINTER(ctypes.c_char_p)() for _ in range(3)]
+        results = map(ctypes.byref, (name, doc, count, *lists))
+        library.MXDataIterGetIterInfo(ctypes.c_void_p(creator), *results)
+        for i in range(count.value):
+            types[name.value, lists[0][i]] = lists[1][i].partition(b"default=")[0]
+    return types
+
+
+def test_every_parameter_is_listed_with_its_type(both):
+    stock, emmex = both(listed_types)
+    assert {key: emmex.get(key) for key in stock} == stock
+
+
+def test_a_corrupt_image_is_named_or_skipped(emmex):
+    def read():
+        write_images()
+        third = int(Path("a.idx").read_text().split()[5])
+        content = bytearray(Path("a.rec").read_bytes())
+        content[third + 32] = 0
+        Path("a.rec").write_bytes(content)
+        given = {"path_imgrec": "a.rec", "data_shape": (3, 8, 8), "batch_size": 5}
+        ids = [batch.index.tolist() for batch in mx.io.ImageRecordIter(**given, skip_corrupt=True)]
+        return third, raised(mx.io.ImageRecordIter, **given).message, ids
+
+    third, message, ids = emmex(read)
+    assert f"a.rec: the record at byte {third}: this is no JPEG" in message
+    assert ids == [[10, 11, 13, 14, 15], [16, 17, 18, 19, 20]]
