@@ -9,10 +9,10 @@
 #include <vector>
 
 #include "emmex/attrs.h"
+#include "emmex/ndarray.h"
 
 namespace emmex {
 
-class NDArray;
 class Symbol;
 
 /// An NDArray, with which operators run now, or a Symbol, with which they build a graph.

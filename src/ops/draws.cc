@@ -114,9 +114,14 @@ Value draw_categories(Inputs& in, Value weights, std::int64_t count) {
               find_categories)[0];
 }
 
+// In 16 bits so many draws round to the open end that they get a second try.
 Value draw_uniform(Inputs& in, const ir::Type& type, Value low, Value high) {
-  const Value y = cast(low + in.uniform(type.shape, low.dtype()) * (high - low), type.dtype);
-  return where(ir::equal(y, cast(high, type.dtype)), cast(low, type.dtype), y);
+  Value result = cast(low, type.dtype);
+  for (int attempt = size_of(type.dtype) == 2 ? 2 : 1; attempt > 0; --attempt) {
+    const Value y = cast(low + in.uniform(type.shape, low.dtype()) * (high - low), type.dtype);
+    result = where(ir::equal(y, cast(high, type.dtype)), result, y);
+  }
+  return result;
 }
 
 }  // namespace emmex::ops

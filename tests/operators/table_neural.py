@@ -55,7 +55,7 @@ CASES = [
     *rows("Activation", "a b", act_type=one_of("relu", "sigmoid", "softrelu", "softsign", "tanh")),
     *rows("LeakyReLU", "a b", act_type=one_of("elu", "gelu", "leaky", "selu"), slope=0.3),
     *rows("LeakyReLU", "a b c", "b", act_type="prelu"),
-*rows("LeakyReLU", "a b c 3", "a b", act_type="prelu"),
+    *rows("LeakyReLU", "a b c 3", "a b", act_type="prelu"),
     *rows(
         "softmax log_softmax softmin", "a b c", axis=one_of(0, 1, -1), temperature=one_of(None, 2.0)
     ),

@@ -106,7 +106,7 @@ LAYOUT = [
 
 INDEXING = [
     *rows("slice", "a 5", **RANGE),
-*rows("slice", "a 5", begin=(0, -3), end=(2, 4), step=None),
+    *rows("slice", "a 5", begin=(0, -3), end=(2, 4), step=None),
     *own_gradient("_slice_assign", "a 5", "a 2", **RANGE),
     *forward("_slice_assign_scalar", "a 5", scalar=7, **RANGE),
     *rows("slice_axis", ANY, axis=AXIS, begin=1, end=one_of(None, 2)),

@@ -36,6 +36,18 @@ Value contracted(Value a, Value b, const ir::Axes& a_summed, const ir::Axes& b_s
   return reshape(matmul(left, right), batch.followed_by(rows).followed_by(columns));
 }
 
+// Gluon leaves a weight's extent open for the data to decide.
+void infer_dot(Shapes& s) {
+  if (s[0].rank() > 0 && s[1].rank() > 0) {
+    const int last = s[0].rank() - 1;
+    const int summed = std::max(s[1].rank() - 2, 0);
+    if (s[1][summed] < 0) s.unify(1, s[1].with(summed, s[0][last]));
+    if (s[0][last] < 0) s.unify(0, s[0].with(last, s[1][summed]));
+    s.unify(s.output(), s[0].without(last).followed_by(s[1].without(summed)));
+  }
+  shapes_by_lowering(s);
+}
+
 Value lower_dot(Inputs& in) {
   if (in[0].rank() == 0 || in[1].rank() == 0) return in[0] * in[1];
   return contracted(in[0], in[1], {in[0].rank() - 1}, {std::max(in[1].rank() - 2, 0)});
@@ -204,6 +216,7 @@ Value lower_einsum(const np::Einsum& p, Inputs& in) {
 void add_numpy_products_ops(Registry& ops) {
   ops.add(np::dot, {.doc = "Sums products over the last axis of a and the last but one of b.",
                     .inputs = {"a", "b"},
+                    .infer = infer_dot,
                     .lower = lower_dot});
   ops.add(np::matmul, {.doc = "Multiplies the matrices in the last two axes; the others broadcast.",
                        .inputs = {"a", "b"},
