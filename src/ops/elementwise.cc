@@ -37,8 +37,13 @@ void paired_shapes(Shapes& s) {
 // array/sparse converts; a Plan sees only a cast from dense to dense.
 Value lower_cast_storage(Inputs& in) { return in[0]; }
 
+// A limit that an integer dtype can't hold must not wrap.
 Value lower_clip(Inputs& in) {
-  const Values limits = in.scalars(in[0].dtype());
+  const DType dtype = in[0].dtype();
+  Values limits = in.scalars(is_floating(dtype) ? dtype : DType::kFloat64);
+  for (Value& limit : limits) {
+    if (!is_floating(dtype)) limit = cast(clamp(limit, lowest_of(dtype), highest_of(dtype)), dtype);
+  }
   return clamp(in[0], limits[0], limits[1]);
 }
 

@@ -53,6 +53,11 @@ TEST(Edges, MixedPrecisionLambKeepsItsCopyCurrent) {
   EXPECT_TRUE(holds(master, {1}, {0.75}));
 }
 
+TEST(Edges, ClipTakesLimitsBeyondTheDType) {
+  const NDArray bytes = NDArray::from({2}, {3, 200}).as_type(DType::kUint8);
+  EXPECT_TRUE(holds(result("clip", {bytes}, {{"a_min", "-2"}, {"a_max", "300"}}), {2}, {3, 200}));
+}
+
 TEST(Edges, MatchingStopsAtTopK) {
   const NDArray scores = NDArray::from({2, 2}, {4, 1, 2, 3});
   EXPECT_TRUE(
