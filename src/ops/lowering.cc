@@ -59,6 +59,7 @@ std::vector<ir::Type> output_types(const Call& call, const std::vector<ir::Type>
   if (call.op->infer_shapes) infer(shapes);
   call.op->infer_types(call.options.get(), types);
   std::vector<ir::Type> outputs;
+  outputs.reserve(count);
   for (int i = 0; i < count; ++i)
     outputs.push_back({types[types.output(i)], shapes[shapes.output(i)]});
   return outputs;

@@ -153,6 +153,7 @@ void select_detections(const MultiBoxDetection& p, ir::HostArrays in, ir::HostAr
       std::ranges::stable_sort(rows, std::greater(), [](const Row& row) { return row[1]; });
       if (p.nms_topk > 0 && p.nms_topk < std::ssize(rows)) rows.resize(p.nms_topk);
       std::vector<Candidate> candidates;
+      candidates.reserve(rows.size());
       for (const Row& row : rows)
         candidates.push_back({{row[2], row[3], row[4], row[5]}, p.force_suppress ? 0 : row[0]});
       const std::vector<std::int64_t> kept =

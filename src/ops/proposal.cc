@@ -95,6 +95,7 @@ std::vector<Scored> ranked_boxes(const Proposal& p, ir::HostArrays in, std::int6
 void propose(const Proposal& p, ir::HostArrays in, ir::HostArrays out, std::int64_t item) {
   const std::vector<Scored> boxes = ranked_boxes(p, in, item);
   std::vector<Candidate> candidates;
+  candidates.reserve(boxes.size());
   for (const auto& [box, score] : boxes)
     candidates.push_back({{box.left, box.top, box.right + 1, box.bottom + 1}, 0});
   const std::vector<std::int64_t> kept = survivors(candidates, p.threshold, p.rpn_post_nms_top_n);

@@ -48,6 +48,7 @@ class Chooser {
       }
     }
     std::vector<Layout> outputs;
+    outputs.reserve(graph_.outputs.size());
     for (std::size_t i = 0; i < graph_.outputs.size(); ++i) outputs.push_back(bind_output(i));
     return {std::move(schedule_), std::move(outputs)};
   }
@@ -148,6 +149,7 @@ class Chooser {
     }
     std::vector<Placed> inputs = placed_.at(node.inputs);
     std::vector<Layout> layouts;
+    layouts.reserve(inputs.size());
     for (const Placed& input : inputs) layouts.push_back(input.layout);
     const backend::LayoutChoice choice = backend_.choose_layouts(node, layouts);
     for (std::size_t i = 0; i < choice.inputs.size(); ++i) {

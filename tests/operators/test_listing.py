@@ -12,13 +12,11 @@ LEFT_OUT = {
     r"_CachedOp.*|_CustomFunction|_CrossDeviceCopy": "only stock's own executor makes these nodes",
     r"_Native|_NDArray": "their parameter is a pointer into a frontend that predates Custom",
     r"_contrib_dgl_(csr_neighbor_.*|graph_compact|subgraph)": "DGL samples graphs itself now",
-    r"_imdecode|_(npi_)?cvim(decode|read)": "decoding belongs with the data iterators",
+    r"_imdecode": "only the deprecated mx.nd.imdecode calls it; mx.image.imdecode replaces that",
 }
 
-# In tests/frontend: test_api_autograd.py, test_api_control_flow.py and test_api_sparse.py.
-TESTED_ELSEWHERE = (
-    r"Custom|_foreach|_while_loop|_cond|_sparse_retain|_contrib_(getnnz|edge_id|dgl_.*)"
-)
+# In tests/frontend, with autograd, the data iterators, control flow and sparse arrays.
+TESTED_ELSEWHERE = r"Custom|_cvim(decode|read)|_foreach|_while_loop|_cond|_sparse_retain|_contrib_(getnnz|edge_id|dgl_.*)"
 
 # Stock lists other arguments than those that the operator takes.
 MISLISTED = {

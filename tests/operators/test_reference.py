@@ -1,7 +1,7 @@
 from reference import PAGE, functions, page
 
-# These take a class or a subgraph, so they have C++ functions of another kind.
-UNTYPED = {"Custom", "_foreach", "_while_loop", "_cond"}
+# These take a class, a subgraph or a file, and are called in other ways.
+UNTYPED = {"_cvimdecode", "_cvimread", "Custom", "_foreach", "_while_loop", "_cond"}
 
 
 def test_the_page_is_current():

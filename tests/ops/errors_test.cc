@@ -53,6 +53,7 @@ TEST(Operators, NameTheCauseOfBadInput) {
   };
   for (const auto& c : cases) {
     std::vector<NDArray> inputs;
+    inputs.reserve(c.inputs.size());
     for (const Shape& shape : c.inputs) inputs.push_back(NDArray::zeros(shape));
     EXPECT_TRUE(fails_with(c.message, [&] { invoke(c.op, inputs, c.attrs); })) << c.op;
   }

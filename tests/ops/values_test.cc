@@ -27,6 +27,7 @@ struct Case {
 void check(const std::vector<Case>& cases) {
   for (const Case& c : cases) {
     std::vector<NDArray> inputs;
+    inputs.reserve(c.inputs.size());
     for (const auto& [shape, values] : c.inputs) {
       inputs.push_back(values.empty() ? counting(shape, 1) : NDArray::from(shape, values));
     }

@@ -36,6 +36,7 @@ Values for_each_matrix(const char* name, Values inputs, const std::vector<Shape>
         });
   };
   std::vector<ir::Type> types;
+  types.reserve(shapes.size());
   for (const Shape& shape : shapes) types.push_back({DType::kFloat64, batch.followed_by(shape)});
   for (Value& input : inputs) input = cast(input, DType::kFloat64);
   Values results = host(name, inputs, types, kernel);
