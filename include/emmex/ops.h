@@ -6,6 +6,7 @@
 #include "emmex/ops/control_flow.h"
 #include "emmex/ops/convolution.h"
 #include "emmex/ops/creation.h"
+#include "emmex/ops/decoding.h"
 #include "emmex/ops/detection.h"
 #include "emmex/ops/elementwise.h"
 #include "emmex/ops/image.h"

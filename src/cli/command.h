@@ -74,6 +74,7 @@ struct Command {
 };
 
 Command train_command();
+Command pack_command();
 Command predict_command();
 Command inspect_command();
 Command info_command();

@@ -75,6 +75,20 @@ void Progress::show_epoch(const train::RunState& state) {
   epoch_started_at_ = now;
 }
 
+void Progress::show_count(const std::string& job, std::int64_t done, std::int64_t total) {
+  const Clock::time_point now = Clock::now();
+  const std::optional<int> columns = terminal_columns();
+  const double waited = seconds_of(now - std::max(shown_at_, epoch_started_at_));
+  if (waited < (columns ? kRedrawSeconds : kPlainLineSeconds)) return;
+  shown_at_ = now;
+  const double share = static_cast<double>(done) / static_cast<double>(total);
+  const std::string tail = text("{}/{}  {} left", with_commas(done), with_commas(total),
+                                clock_time(seconds_of(now - epoch_started_at_) * (1 / share - 1)));
+  if (!columns) return note(text("{}  {}", job, tail));
+  write_stderr("\r" + line_with_bar(job, share, tail, *columns) + "\x1b[K");
+  has_bar_ = true;
+}
+
 void Progress::show_note(std::string_view message) {
   erase_bar();
   note(message);

@@ -9,7 +9,7 @@
 
 namespace emmex::cli {
 
-/// Shows a training run on stderr: as a bar on a terminal, else as a plain line now and then.
+/// Shows a long job on stderr: as a bar on a terminal, else as a plain line now and then.
 class Progress {
  public:
   Progress() = default;
@@ -19,6 +19,8 @@ class Progress {
 
   void show_batch(const train::RunState& state, std::int64_t batch_count);
   void show_epoch(const train::RunState& state);
+  /// For a job of `total` like items.
+  void show_count(const std::string& job, std::int64_t done, std::int64_t total);
   /// Prints a line that stays.
   void show_note(std::string_view message);
 

@@ -2,13 +2,15 @@
 
 #include "base/interrupt.h"
 #include "cli/command.h"
+#include "cli/model.h"
 #include "cli/progress.h"
 #include "cli/table.h"
-#include "data/mnist.h"
+#include "data/splits.h"
 #include "emmex/runtime.h"
 #include "formats/checkpoint_files.h"
 #include "formats/listing.h"
 #include "formats/variables.h"
+#include "train/fine_tuning.h"
 #include "train/fit.h"
 #include "train/input_note.h"
 #include "train/models.h"
@@ -41,21 +43,49 @@ Path prefix_from(const Arguments& arguments) {
   if (const auto symbol = arguments.word("--symbol")) {
     name = formats::prefix_of_symbol(*symbol).filename().string();
   }
+  if (const auto init = arguments.word("--init")) {
+    name = formats::prefix_of_symbol(formats::find_symbol(*init)).filename().string() + "-tuned";
+  }
   return Path("checkpoints") / name;
 }
 
+data::SplitOptions data_options_from(const Arguments& arguments, data::SplitOptions options) {
+  if (const auto size = arguments.word("--size")) {
+    const Shape extents = parse_extents("--size", *size);
+    if (extents.rank() > 2) throw UsageError("--size takes a height and a width, or one for both");
+    options.size = {extents[0], extents.back()};
+  }
+  if (const auto column = arguments.word("--label-column")) options.label_column = column;
+  return options;
+}
+
+// Takes the graph, the weights and the form of image files from a checkpoint.
+void start_from(const Path& path, RunState& state) {
+  const formats::CheckpointFiles files = formats::find_checkpoint(path);
+  const Model model(files.symbol, files.params);
+  state.checkpoint.symbol = model.symbol();
+  state.initial_arrays = model.checkpoint().arrays;
+  const std::optional<ImageForm> stated = model.stated_image_form();
+  state.data_options.channels = stated ? stated->channels : model.likely_channels();
+  if (stated) state.data_options.default_size = {stated->height, stated->width};
+}
+
 RunState new_state(const Arguments& arguments) {
-  RunState state{.settings = settings_from(arguments, {})};
+  RunState state{.settings = settings_from(arguments, {}),
+                 .data_options = data_options_from(arguments, {})};
   if (!arguments.has("--lr")) {
     state.settings.learning_rate = train::default_learning_rate(state.settings.optimizer);
   }
   if (const auto symbol = arguments.word("--symbol")) {
     state.checkpoint.symbol = load_symbol(*symbol);
+  } else if (const auto init = arguments.word("--init")) {
+    start_from(*init, state);
   } else {
     state.model_name = arguments.choice("--model", train::model_names()).value_or(kDefaultModel);
   }
   if (!arguments.has("--data")) {
-    throw UsageError("--data must name the folder that holds the four MNIST files");
+    throw UsageError(
+        "--data must name a folder of class folders or of MNIST files, a .rec or a CSV file");
   }
   return state;
 }
@@ -92,6 +122,11 @@ RunState resumed_state(const Arguments& arguments, const train::RunFiles& files)
   require_same("--schedule", given.schedule, state.settings.schedule);
   require_same("--weight-decay", given.weight_decay, state.settings.weight_decay);
   require_same("--seed", given.seed, state.settings.seed);
+  const data::SplitOptions data_options = data_options_from(arguments, state.data_options);
+  if (data_options.size != state.data_options.size ||
+      data_options.label_column != state.data_options.label_column) {
+    throw UsageError("the saved run has another --size or --label-column; leave it out to resume");
+  }
   const auto symbol = arguments.word("--symbol");
   if (arguments.word("--model").value_or(state.model_name) != state.model_name ||
       (symbol && !is_same_graph(load_symbol(*symbol), state.checkpoint.symbol))) {
@@ -175,6 +210,9 @@ Report run(const Arguments& arguments) {
   if (arguments.has("--model") && arguments.has("--symbol")) {
     throw UsageError("--model and --symbol both name the network; give one of them");
   }
+  if (arguments.has("--init") && (arguments.has("--model") || arguments.has("--symbol"))) {
+    throw UsageError("--init brings its own network; leave --model and --symbol out");
+  }
   apply_threads_option(arguments);
   const train::RunFiles files(prefix_from(arguments));
   const bool resumes = arguments.has("--resume");
@@ -182,7 +220,18 @@ Report run(const Arguments& arguments) {
 
   defer_interrupts();
   const Path data_folder = arguments.word("--data").value_or(state.data_folder);
-  const data::Splits dataset = data::load_mnist(data_folder);
+  const data::Splits dataset = data::load_splits(data_folder, state.data_options);
+  if (!dataset.left_out.empty()) {
+    note(text("left out, as no JPEG or PNG in a class folder: {}",
+              formats::listing(dataset.left_out, 3)));
+  }
+  if (!state.initial_arrays.empty()) {
+    const Checkpoint start =
+        train::with_classes({state.checkpoint.symbol, state.initial_arrays}, dataset.class_count(),
+                            [](const auto& message) { note(message); });
+    state.checkpoint.symbol = start.symbol;
+    state.initial_arrays = start.arrays;
+  }
   state.data_folder = absolute_path(data_folder).string();
   if (!resumes && !state.model_name.empty()) {
     state.checkpoint.symbol = train::build_model(state.model_name, dataset.class_count());
@@ -216,12 +265,19 @@ Command train_command() {
       .examples =
           "  emmex train --data fashion-mnist\n"
           "  emmex train --data fashion-mnist --model resnet18 --epochs 10 --out runs/resnet\n"
+          "  emmex train --data photos --init runs/resnet --lr 0.0001\n"
           "  emmex train --out runs/resnet --resume",
       .options =
           {{"--model", "NAME",
             text("{} (default: {})", formats::listing(train::model_names()), kDefaultModel)},
            {"--symbol", "FILE", "Train this graph instead, with or without a loss layer"},
-           {"--data", "DIR", "The folder with the four MNIST files, gzipped or not"},
+           {"--init", "MODEL",
+            "Fine-tune this checkpoint instead; its last layer is fitted to the classes"},
+           {"--data", "PATH",
+            "A folder of class folders or of MNIST files, a .rec file or a CSV file"},
+           {"--size", "H[,W]",
+            "Resize image files to this (default: the first one's, or 224 if larger)"},
+           {"--label-column", "NAME", "A CSV file's column of labels, by name or counted from 1"},
            {"--epochs", "N",
             text("Passes over the data; 0 saves the initial weights (default: {})",
                  defaults.epochs)},

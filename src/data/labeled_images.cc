@@ -7,6 +7,7 @@
 #include <random>
 
 #include "base/error.h"
+#include "base/thread_pool.h"
 
 namespace emmex::data {
 
@@ -15,13 +16,16 @@ int Splits::class_count() const {
   for (const LabeledImages* part : {&train, &test}) {
     for (const int label : part->labels) largest = std::max(largest, label);
   }
-  return largest + 1;
+  return std::max(largest + 1, static_cast<int>(class_names.size()));
 }
 
 std::uint32_t Splits::checksum() const {
-  uLong sum = 0;
-  for (const auto* bytes : {&train.pixels, &train.labels, &test.pixels, &test.labels}) {
-    sum = crc32_z(sum, bytes->data(), bytes->size());
+  uLong sum = train.source_checksum + 3 * test.source_checksum;
+  for (const LabeledImages* part : {&train, &test}) {
+    // Saved runs hold sums over labels of one byte.
+    const std::vector<std::uint8_t> labels(part->labels.begin(), part->labels.end());
+    if (!part->pixels.empty()) sum = crc32_z(sum, part->pixels.data(), part->pixels.size());
+    sum = crc32_z(sum, labels.data(), labels.size());
   }
   return static_cast<std::uint32_t>(sum);
 }
@@ -47,12 +51,22 @@ ImageBatch ImageBatches::operator[](std::int64_t index) const {
   const std::int64_t image_size = images_->image_shape.size();
   ImageBatch batch;
   std::vector<float> pixels(batch_size_ * image_size);
-  for (std::int64_t row = 0; row < batch_size_; ++row) {
+  batch.labels.resize(batch_size_);
+  const auto fill_row = [&](int row) {
     const std::int64_t sample = order_[(first + row) % images_->size()];
-    std::ranges::transform(std::span(images_->pixels).subspan(sample * image_size, image_size),
-                           pixels.begin() + row * image_size,
-                           [](float pixel) { return pixel / kPixelDivisor; });
-    batch.labels.push_back(images_->labels[sample]);
+    const std::span values = std::span(pixels).subspan(row * image_size, image_size);
+    if (images_->read) {
+      images_->read(sample, values);
+    } else {
+      std::copy_n(&images_->pixels[sample * image_size], image_size, values.begin());
+    }
+    for (float& value : values) value /= images_->divisor;
+    batch.labels[row] = images_->labels[sample];
+  };
+  if (images_->read) {
+    parallel_tasks(static_cast<int>(batch_size_), fill_row);
+  } else {
+    for (int row = 0; row < batch_size_; ++row) fill_row(row);
   }
   batch.images = NDArray::from(images_->image_shape.with_inserted(0, batch_size_), pixels);
   batch.pad = std::max<std::int64_t>(first + batch_size_ - images_->size(), 0);

@@ -1,19 +1,29 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "emmex/ndarray.h"
 
 namespace emmex::data {
 
-/// Images of one shape in memory, each with a class.
+inline constexpr float kPixelDivisor = 255;
+
+/// Images of one shape, each with a class.
 struct LabeledImages {
   /// Channels, height and width.
   Shape image_shape;
   std::vector<std::uint8_t> pixels;
-  std::vector<std::uint8_t> labels;
+  std::vector<int> labels;
+  /// A batch's values are the stored ones divided by this.
+  float divisor = kPixelDivisor;
+  /// In the place of `pixels`, it gives a sample's values on any thread.
+  std::function<void(std::int64_t sample, std::span<float> values)> read{};
+  /// Of what `read` reads from.
+  std::uint32_t source_checksum = 0;
 
   std::int64_t size() const { return std::ssize(labels); }
 };
@@ -22,15 +32,16 @@ struct LabeledImages {
 struct Splits {
   LabeledImages train;
   LabeledImages test;
+  /// Empty unless the data tells them.
+  std::vector<std::string> class_names{};
+  /// Files beside the images that are not used.
+  std::vector<std::string> left_out{};
 
   /// One more than the largest label.
   int class_count() const;
   /// Tells this data from other data, wherever and however it was stored.
   std::uint32_t checksum() const;
 };
-
-/// A batch's pixels are the stored ones divided by this.
-inline constexpr float kPixelDivisor = 255;
 
 struct ImageBatch {
   /// float32, with the batch axis first.

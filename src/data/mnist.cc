@@ -64,7 +64,9 @@ LabeledImages load_idx_pair(const Path& images_path, const Path& labels_path) {
     fail("{} has {} images, but {} has {} labels", images_path.string(), images.shape[0],
          labels_path.string(), labels.shape[0]);
   }
-  return {images.shape.with(0, 1), std::move(images.values), std::move(labels.values)};
+  return {images.shape.with(0, 1),
+          std::move(images.values),
+          {labels.values.begin(), labels.values.end()}};
 }
 
 Splits load_mnist(const Path& folder) {

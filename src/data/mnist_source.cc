@@ -46,7 +46,7 @@ class MnistReader final : public SampleReader {
       const std::uint64_t index = samples[row].index;
       std::ranges::transform(std::span(images_.pixels).subspan(index * size, size),
                              data.floats(row).begin(), [](float pixel) { return pixel / 256; });
-      labels.floats(row)[0] = images_.labels[index];
+      labels.floats(row)[0] = static_cast<float>(images_.labels[index]);
     }
     return {{data.array().as_type(dtype_)}, {labels.array().as_type(dtype_)}};
   }

@@ -19,11 +19,15 @@ void replace_all(std::string& content, std::string_view old, char replacement) {
   }
 }
 
-// ASCII in place of the minus signs and spaces of typography.
+// ASCII in place of the minus signs and spaces of typography, and of full-width digits.
 std::string plain(std::string_view cell) {
   std::string out(cell);
   if (std::ranges::any_of(cell, [](char c) { return (c & 0x80) != 0; })) {
     out = to_utf8(cell);
+    // U+FF0B to U+FF19 stand in the order of ASCII's "+,-./0" to "9".
+    for (char c = '+'; c <= '9'; ++c) {
+      replace_all(out, std::string{'\xEF', '\xBC', static_cast<char>(c + 0x60)}, c);
+    }
     for (const char* minus : {"\u2212", "\u2013"}) replace_all(out, minus, '-');
     for (const char* space : {"\u00A0", "\u202F", "\u2009", "\u200B"}) replace_all(out, space, ' ');
   }

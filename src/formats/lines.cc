@@ -74,7 +74,7 @@ std::optional<std::string_view> LineReader::next() {
       return word.starts_with('#') && first == line->find_first_not_of(' ') && word != "#N/A" &&
              !word.ends_with('!') && word != "#NAME?";
     };
-    if (first != kNone && !is_comment()) return line;
+    if (first != kNone && !is_comment() && !line->starts_with("```")) return line;
   }
   return std::nullopt;
 }

@@ -9,8 +9,8 @@
 
 namespace emmex::formats {
 
-/// The lines of a text file of any size, whatever ends them, without blank ones and `#` comments.
-/// UTF-16 and gzipped files are unpacked in memory.
+/// The lines of a text file of any size, whatever ends them, without blank ones, `#` comments
+/// and Markdown's fences. UTF-16 and gzipped files are unpacked in memory.
 class LineReader {
  public:
   explicit LineReader(Path path);

@@ -72,7 +72,7 @@ NDArray targets_for(const data::ImageBatch& batch, const Shape& shape) {
 }  // namespace
 
 Classifier::Classifier(const Symbol& symbol, const Shape& image_shape, int class_count,
-                       std::int64_t batch_size)
+                       std::int64_t batch_size, float pixel_divisor)
     : symbol_(symbol),
       objective_(objective_of(symbol)),
       variables_(formats::variables_of(symbol)),
@@ -80,7 +80,7 @@ Classifier::Classifier(const Symbol& symbol, const Shape& image_shape, int class
       executor_(bind_batch(objective_, input_->name,
                            sample_shape(*input_, image_shape).with_inserted(0, batch_size),
                            class_count)) {
-  write_note(*input_, {image_shape, data::kPixelDivisor});
+  write_note(*input_, {image_shape, pixel_divisor});
   std::erase_if(variables_, [&](const Variable& variable) {
     return variable.node == input_ || variable.kind == VariableKind::kLabel;
   });

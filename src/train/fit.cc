@@ -43,7 +43,7 @@ class Run {
         callbacks_(callbacks),
         batch_size_(std::min(settings_.batch_size, dataset.train.size())),
         classifier_(state.checkpoint.symbol, dataset.train.image_shape, dataset.class_count(),
-                    batch_size_),
+                    batch_size_, dataset.train.divisor),
         optimizer_(settings_.optimizer, classifier_.parameters(), settings_.weight_decay) {
     if (classifier_.parameters().empty()) fail("the graph has no weights to learn");
     if (batch_size_ < settings_.batch_size) {
@@ -54,6 +54,16 @@ class Run {
   void begin(const RunFiles& files) {
     seed(seed_for(settings_.seed, Stream::kInitialValues, 0));
     classifier_.initialize(callbacks_.on_note);
+    const Checkpoint live = classifier_.checkpoint();
+    for (const auto& [name, array] : std::exchange(state_.initial_arrays, {})) {
+      const auto found = live.arrays.find(name);
+      if (found == live.arrays.end()) continue;
+      if (array.shape() != found->second.shape()) {
+        fail("the checkpoint's '{}' is {}, but images of {} need {}", name, array.shape(),
+             dataset_.train.image_shape, found->second.shape());
+      }
+      array.copy_to(found->second);
+    }
     share_arrays();
     state_.data_checksum = dataset_.checksum();
     if (const std::optional<Path> folder = files.clear()) {
@@ -61,6 +71,9 @@ class Run {
     }
     save_run_state(files.state(), state_);
     save_symbol(formats::symbol_path(files.prefix()), state_.checkpoint.symbol);
+    std::string names;
+    for (const std::string& name : dataset_.class_names) names += name + "\n";
+    if (!names.empty()) write_file(files.class_names(), bytes_of(names));
   }
 
   void resume() {

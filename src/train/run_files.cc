@@ -16,7 +16,7 @@ std::vector<Path> RunFiles::existing() const {
   std::vector<Path> paths;
   for (const auto& [epoch, path] : formats::saved_epochs(prefix_)) paths.push_back(path);
   // The state marks the files as ours, so it is the last to go.
-  for (const Path& path : {formats::symbol_path(prefix_), csv(), plot(), state()}) {
+  for (const Path& path : {formats::symbol_path(prefix_), csv(), plot(), class_names(), state()}) {
     if (is_file(path)) paths.push_back(path);
   }
   return paths;

@@ -14,6 +14,7 @@ class RunFiles {
 
   const Path& prefix() const { return prefix_; }
   Path state() const { return with("-resume.params"); }
+  Path class_names() const { return with("-classes.txt"); }
   Path csv() const { return with("-history.csv"); }
   Path plot() const { return with("-history.svg"); }
 

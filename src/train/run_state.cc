@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/parse.h"
 #include "formats/checkpoint.h"
 #include "formats/json.h"
 
@@ -38,21 +39,27 @@ Json json_of(const RunState& state) {
         Json::Object{{"train", json_of(epoch.train)}, {"test", json_of(epoch.test)}});
   }
   const Settings& settings = state.settings;
-  return Json::Object{{"format", kFormat},
-                      {"epochs", settings.epochs},
-                      {"batch_size", settings.batch_size},
-                      {"optimizer", settings.optimizer},
-                      {"learning_rate", settings.learning_rate},
-                      {"schedule", settings.schedule},
-                      {"weight_decay", settings.weight_decay},
-                      {"seed", settings.seed},
-                      {"model", state.model_name},
-                      {"data_folder", state.data_folder},
-                      {"data_checksum", state.data_checksum},
-                      {"threads", state.thread_count},
-                      {"history", std::move(history)},
-                      {"batches_done", state.batches_done},
-                      {"tally", json_of(state.tally)}};
+  Json::Object json = {{"format", kFormat},
+                       {"epochs", settings.epochs},
+                       {"batch_size", settings.batch_size},
+                       {"optimizer", settings.optimizer},
+                       {"learning_rate", settings.learning_rate},
+                       {"schedule", settings.schedule},
+                       {"weight_decay", settings.weight_decay},
+                       {"seed", settings.seed},
+                       {"model", state.model_name},
+                       {"data_folder", state.data_folder},
+                       {"data_checksum", state.data_checksum},
+                       {"threads", state.thread_count},
+                       {"history", std::move(history)},
+                       {"batches_done", state.batches_done},
+                       {"tally", json_of(state.tally)}};
+  const auto& [size, channels, label_column, default_size] = state.data_options;
+  if (size) json.emplace_back("image_size", to_string(*size));
+  if (default_size) json.emplace_back("default_image_size", to_string(*default_size));
+  if (channels) json.emplace_back("image_channels", *channels);
+  if (label_column) json.emplace_back("label_column", *label_column);
+  return json;
 }
 
 RunState state_from(const Json& json) {
@@ -73,6 +80,14 @@ RunState state_from(const Json& json) {
                  .thread_count = count_in(json, "threads", 1),
                  .batches_done = count_in(json, "batches_done"),
                  .tally = tally_from(json.at("tally"))};
+  auto& [size, channels, label_column, default_size] = state.data_options;
+  if (const auto given = json.find("image_size")) size = parse_shape(given->string());
+  if (const auto given = json.find("default_image_size"))
+    default_size = parse_shape(given->string());
+  if (size.value_or(default_size.value_or(Shape{1, 1})).rank() != 2)
+    fail("an image size has two extents");
+  if (const auto given = json.find("image_channels")) channels = given->integer();
+  if (const auto given = json.find("label_column")) label_column = given->string();
   for (const Json& epoch : json.at("history").array()) {
     state.history.push_back({tally_from(epoch.at("train")), tally_from(epoch.at("test"))});
   }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/file.h"
+#include "data/splits.h"
 #include "emmex/io.h"
 #include "train/metrics.h"
 
@@ -28,6 +29,7 @@ struct RunState {
   /// The built-in model's name; empty for a graph from a file.
   std::string model_name{};
   std::string data_folder{};
+  data::SplitOptions data_options{};
   std::int64_t data_checksum = 0;
   std::int64_t thread_count = 0;
 
@@ -40,6 +42,8 @@ struct RunState {
   /// Has no arrays before the run has begun.
   Checkpoint checkpoint{};
   ByName<NDArray> optimizer_state{};
+  /// What a new run starts from, in the place of fresh weights. It is not saved.
+  ByName<NDArray> initial_arrays{};
 };
 
 /// One params file holds all of it, so that no crash can leave parts that don't belong together.

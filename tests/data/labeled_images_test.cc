@@ -81,7 +81,7 @@ TEST(ImageBatches, ScalePixelsAndFillTheLastFromTheStart) {
 
 TEST(ImageBatches, TheSeedAloneDecidesTheOrder) {
   const std::vector<std::uint8_t> numbers = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9};
-  const LabeledImages images{{1, 1, 1}, numbers, numbers};
+  const LabeledImages images{{1, 1, 1}, numbers, {numbers.begin(), numbers.end()}};
   ImageBatches batches(images, 10);
   const auto order_for = [&](std::uint64_t seed) {
     batches.shuffle(seed);

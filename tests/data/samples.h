@@ -42,7 +42,8 @@ inline void write_mnist(const scratch::Folder& folder, const data::Splits& datas
        {std::pair("train", &dataset.train), std::pair("t10k", &dataset.test)}) {
     folder.write(text("{}-images-idx3-ubyte", part),
                  idx_file(images->image_shape.with(0, images->size()), images->pixels));
-    folder.write(text("{}-labels-idx1-ubyte", part), idx_file({images->size()}, images->labels));
+    folder.write(text("{}-labels-idx1-ubyte", part),
+                 idx_file({images->size()}, {images->labels.begin(), images->labels.end()}));
   }
 }
 

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "emmex/function.h"
+
+namespace emmex::op {
+
+struct Decoding {
+  /// Only for imread.
+  std::string filename{};
+  std::int64_t flag = 1;
+  bool to_rgb = true;
+};
+inline constexpr Function<Decoding> imdecode{"_cvimdecode"};
+inline constexpr Function<Decoding> imread{"_cvimread"};
+
+}  // namespace emmex::op
