@@ -67,7 +67,8 @@ Taps between(double place) {
 }
 
 Taps nearest(double position, double from, double to) {
-  return {std::floor(position * from / to), {1}};
+  // OpenCV inverts the scale, whose rounding decides where a position falls on an edge.
+  return {std::floor(position * (1 / (to / from))), {1}};
 }
 Taps linear(double position, double from, double to) { return between(centre(position, from, to)); }
 Taps corner_aligned(double position, double from, double to) {
