@@ -190,6 +190,7 @@ REDUCTIONS = [
     *forward(
         "_np_sum _npi_mean _np_all _np_any", indices(ANY, 2), axis=AXES, _dtypes=(*NUMBERS, "bool")
     ),
+    *forward("_npi_mean", given([100, 100, 7], "int8"), dtype="int8"),
     *own_gradient("_npi_std _npi_var", ANY, axis=AXES, ddof=one_of(0, 1), keepdims=FLAG),
     *rows("_npi_average", ANY, positive("b"), axis=(1,)),
     *rows("norm", ANY, ord=one_of(1, 2), axis=one_of((1,), (0, 2)), keepdims=FLAG),

@@ -16,7 +16,10 @@ LEFT_OUT = {
 }
 
 # In tests/frontend, with autograd, the data iterators, control flow and sparse arrays.
-TESTED_ELSEWHERE = r"Custom|_cvim(decode|read)|_foreach|_while_loop|_cond|_sparse_retain|_contrib_(getnnz|edge_id|dgl_.*)"
+TESTED_ELSEWHERE = (
+    r"Custom|_cvim(decode|read)|_foreach|_while_loop|_cond|"
+    r"_sparse_retain|_contrib_(getnnz|edge_id|dgl_.*)"
+)
 
 # Stock lists other arguments than those that the operator takes.
 MISLISTED = {

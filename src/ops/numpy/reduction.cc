@@ -85,7 +85,12 @@ Value lower_accumulation(const Accumulation& p, Inputs& in) {
 
 Value lower_mean(const Accumulation& p, Inputs& in) {
   if (p.initial) fail("a mean takes no initial value");
-  return reshape(mean(as_real(accumulating(in)), axes_of(p.axis, in[0].shape())),
+  const Value x = accumulating(in);
+  const ir::Axes axes = axes_of(p.axis, x.shape());
+  if (is_floating(x.dtype())) return reshape(mean(x, axes), in.output_shape());
+  // As in NumPy, the sum of integers wraps in the dtype that was asked for.
+  const Value total = as_real(cast(sum(x, axes), in.output_dtype()));
+  return reshape(total / static_cast<double>(ir::permuted(x.shape(), axes).size()),
                  in.output_shape());
 }
 
