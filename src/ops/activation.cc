@@ -96,12 +96,11 @@ void infer_dropout(const Dropout& p, Shapes& s) {
   if (s[0].has_rank()) s.unify("mask", mask_shape(p, s[0]));
 }
 
-// Dropping everything gives NaN, as in MXNet.
 Values lower_dropout(const Dropout& p, Inputs& in) {
   if (p.p == 0 || (p.mode == op::DropoutMode::kTraining && !in.training())) return {in[0]};
   const Value x = widened(in[0]);
   const Value is_kept = in.uniform(mask_shape(p, x.shape()), DType::kFloat32) >= p.p;
-  return {cast(x * (cast(is_kept, x.dtype()) * (1 / (1 - p.p))), in[0].dtype())};
+  return {cast(x * (cast(is_kept, x.dtype()) * (p.p < 1 ? 1 / (1 - p.p) : 0)), in[0].dtype())};
 }
 
 }  // namespace
