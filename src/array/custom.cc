@@ -5,7 +5,9 @@
 
 #include "array/sparse/parts.h"
 #include "array/state.h"
+#include "base/function_ref.h"
 #include "base/lru_cache.h"
+#include "base/profiler.h"
 #include "ops/registry.h"
 
 namespace emmex::custom {
@@ -82,6 +84,17 @@ struct Instance {
   std::unique_ptr<Operator> op;
 };
 
+// The profiler counts the time in the user's code, and the operators that it calls, under its name.
+void call_as(const std::string& name, FunctionRef<void()> pass) {
+  if (!profiler::is_on(profiler::kImperative | profiler::kSymbolic)) return pass();
+  const auto restore = [outer = std::exchange(profiler::custom_operator(), name)](
+                           std::string* current) { *current = outer; };
+  const std::unique_ptr<std::string, decltype(restore)> scope(&profiler::custom_operator(),
+                                                              restore);
+  const profiler::Span span("Custom Operator", name + "::pure_python");
+  pass();
+}
+
 std::vector<NDArray> zeros_like(const std::vector<NDArray>& arrays) {
   std::vector<NDArray> zeros;
   for (const NDArray& array : arrays)
@@ -115,11 +128,11 @@ ops::OpaqueResult run(const Custom& p, ops::OpaqueInputs& in) {
         sparse::zeros(storages[arrays.outputs.size()], shape, dtype, in.context));
     result.outputs.push_back(arrays.outputs.back().detach());
   }
-  instance->op->forward(arrays, in.training);
-  result.backward = [instance, arrays, wanted = in.wants_gradient](
+  call_as(p.op_type, [&] { instance->op->forward(arrays, in.training); });
+  result.backward = [instance, arrays, name = "_backward_" + p.op_type, wanted = in.wants_gradient](
                         const std::vector<NDArray>& arriving, bool training) {
     std::vector<NDArray> leaving = zeros_like(arrays.inputs);
-    instance->op->backward(arrays, arriving, leaving, wanted, training);
+    call_as(name, [&] { instance->op->backward(arrays, arriving, leaving, wanted, training); });
     leaving.resize(wanted.size());
     return leaving;
   };

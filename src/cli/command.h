@@ -78,6 +78,7 @@ Command pack_command();
 Command predict_command();
 Command inspect_command();
 Command info_command();
+Command bench_command();
 
 Option threads_option();
 /// Resizes the thread pool if that option was given.

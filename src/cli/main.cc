@@ -50,7 +50,7 @@ Report run(std::span<char*> words) {
   app.get_formatter()->enable_footer_formatting(false);
   app.require_subcommand(0, 1);
   const std::vector<Command> commands = {train_command(), predict_command(), inspect_command(),
-                                         pack_command(), info_command()};
+                                         pack_command(),  bench_command(),   info_command()};
   for (const Command& command : commands) declare(app, command);
 
   try {

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/fork.h"
+#include "base/profiler.h"
 #include "base/system.h"
 
 namespace emmex::engine {
@@ -105,10 +106,12 @@ Memory::Memory(std::size_t size_bytes) : size_bytes_(size_class(size_bytes)) {
               ? static_cast<std::byte*>(std::aligned_alloc(kAlignmentBytes, size_bytes_))
               : page_pool().take(size_bytes_);
   if (data_ == nullptr) fail("out of memory: {} more bytes were needed", size_bytes);
+  profiler::note_memory(static_cast<std::int64_t>(size_bytes_));
 }
 
 Memory::~Memory() {
   if (data_ == nullptr) return;
+  profiler::note_memory(-static_cast<std::int64_t>(size_bytes_));
   if (size_bytes_ < kSmallestPooledBytes) {
     std::free(data_);
   } else {

@@ -25,15 +25,16 @@ Executable::Executable(const Program& program, const Signature& signature)
     graph.outputs.push_back(value);
   }
   if (!signature.gradients.empty()) {
-    compile_with_gradients(graph, signature);
+    compile_with_gradients(graph, signature, program.is_shared());
     return;
   }
-  plan::PlanOptions options;
+  plan::PlanOptions options = {.role = {program.is_shared()}};
   if (!signature.training && lowered.updates.empty()) options.fixed_inputs = program.weights();
   forward_ = std::make_shared<const plan::Plan>(graph, backend::backend_for(context_), options);
 }
 
-void Executable::compile_with_gradients(ir::Graph& graph, const Signature& signature) {
+void Executable::compile_with_gradients(ir::Graph& graph, const Signature& signature,
+                                        bool is_operator) {
   const plan::SplitPoint point = {graph.inputs().size(), graph.outputs.size(),
                                   output_types_.size()};
   std::vector<Source> sources;
@@ -63,11 +64,12 @@ void Executable::compile_with_gradients(ir::Graph& graph, const Signature& signa
   const backend::Backend& backend = backend::backend_for(context_);
   const std::size_t forward_outputs = passes.forward->outputs.size();
   forward_ = std::make_shared<const plan::Plan>(
-      *passes.forward, backend, plan::PlanOptions{.free_outputs = forward_outputs - point.outputs});
+      *passes.forward, backend,
+      plan::PlanOptions{.free_outputs = forward_outputs - point.outputs, .role = {is_operator}});
 
   for (int i = 0; i < static_cast<int>(forward_outputs); ++i)
     sources.push_back({Source::Kind::kOutput, i});
-  plan::PlanOptions options;
+  plan::PlanOptions options = {.role = {is_operator, true}};
   reads_gradient_.resize(output_types_.size());
   for (std::size_t i = 0; i < passes.backward_sources.size(); ++i) {
     const Source source = backward_sources_.emplace_back(sources[passes.backward_sources[i]]);

@@ -47,7 +47,7 @@ class Executable {
   std::string describe() const;
 
  private:
-  void compile_with_gradients(ir::Graph& graph, const Signature& signature);
+  void compile_with_gradients(ir::Graph& graph, const Signature& signature, bool is_operator);
   void append_launch_arguments(Regions& inputs, LaunchValues& values) const;
 
   // Where an input of the backward Plan comes from.

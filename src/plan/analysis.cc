@@ -15,6 +15,14 @@ ir::ValueMap<bool> fixed_values(const ir::Graph& graph, const std::vector<bool>&
   return is_fixed;
 }
 
+ir::Origin joined(const ir::Origin& first, const ir::Origin& second) {
+  constexpr std::size_t kLongEnough = 400;
+  if (first == nullptr || second == nullptr) return first == nullptr ? second : first;
+  if (first == second || first->size() > kLongEnough || first->find(*second) != std::string::npos)
+    return first;
+  return std::make_shared<const std::string>(*first + " + " + *second);
+}
+
 bool is_view(const ir::Node& node) {
   return node.as<ir::Broadcast>() || node.as<ir::Reshape>() || node.as<ir::Transpose>() ||
          node.as<ir::Slice>() || node.as<ir::StopGradient>() || node.as<ir::CustomGradient>();

@@ -95,7 +95,7 @@ GraphPointer fold_epilogues(const ir::Graph& graph, const backend::Backend& back
       const bool may_scale = has_fixed_weight[node.inputs[i]] && is_fixed[node.inputs[other]];
       if (!absorb(*product, map->op, inputs[other], may_scale)) continue;
       has_fixed_weight[node.output()] = has_fixed_weight[node.inputs[i]];
-      target.origin = inputs[i].node().origin;
+      target.origin = joined(inputs[i].node().origin, node.origin);
       return ir::Values{product->build()};
     }
     return target.add_node(node.primitive, std::move(inputs));

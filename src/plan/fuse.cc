@@ -221,6 +221,7 @@ class Fuser {
       if (unit.reduced_axes != nullptr) assembly.program.axes = *unit.reduced_axes;
       old_outputs.clear();
       for (const Node* member : unit.members) {
+        target.origin = joined(target.origin, member->origin);
         const auto* reduce = member->as<ir::Reduce>();
         const int source = register_for(reduce ? member->inputs[0] : member->output(), assembly);
         if (!escapes_[member->output()]) continue;

@@ -51,6 +51,9 @@ void place_memory(Schedule& schedule, bool reuse);
 /// The values that depend on no inputs but the fixed ones.
 ir::ValueMap<bool> fixed_values(const ir::Graph& graph, const std::vector<bool>& fixed_inputs);
 
+/// For a step that does the work of both; "A + B".
+ir::Origin joined(const ir::Origin& first, const ir::Origin& second);
+
 /// Whether a node only names its first input's elements in another way.
 bool is_view(const ir::Node& node);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/profiler.h"
 #include "engine/derived.h"
 #include "plan/passes.h"
 
@@ -22,10 +23,22 @@ GraphPointer optimized(const ir::Graph& source, const backend::Backend& backend,
   return graph;
 }
 
+// "Convolution 'c' + Activation 'a'" as "Convolution+Activation".
+std::string operators_in(std::string_view nodes) {
+  std::string names;
+  for (std::size_t start = 0; start < nodes.size();) {
+    const std::size_t end = std::min(nodes.find(" + ", start), nodes.size());
+    names += text("{}{}", start == 0 ? "" : "+",
+                  nodes.substr(start, std::min(nodes.find(' ', start), end) - start));
+    start = end + 3;
+  }
+  return names.empty() ? "copy" : names;
+}
+
 }  // namespace
 
 Plan::Plan(const ir::Graph& graph, const backend::Backend& backend, PlanOptions options)
-    : backend_(backend) {
+    : backend_(backend), role_(options.role) {
   for (std::size_t i = options.input_layouts.size(); i < graph.inputs().size(); ++i) {
     options.input_layouts.push_back(backend::Layout::row_major(graph.inputs()[i].type()));
   }
@@ -108,7 +121,7 @@ std::vector<std::size_t> Plan::outputs_to_stage(const engine::Access& access) co
   return staged;
 }
 
-void Plan::run(const engine::Access& access) const {
+void Plan::run(const engine::Access& access, const StepWrapper* around_steps) const {
   expect(access.reads.size() == last_reader_.size() && access.writes.size() == writer_.size(),
          "a Plan gets all its inputs and outputs");
   backend::Stream& stream = backend_.stream();
@@ -141,7 +154,7 @@ void Plan::run(const engine::Access& access) const {
   for (const std::size_t output : staged) {
     outputs[output] = temporaries.emplace_back(access.writes[output].size_bytes).data();
   }
-  schedule_.run(stream, {inputs, outputs, derived});
+  schedule_.run(stream, {inputs, outputs, derived}, around_steps);
   if (staged.empty()) return;
   for (const std::size_t output : staged) {
     stream.copy(outputs[output], access.writes[output].data(), access.writes[output].size_bytes);
@@ -149,8 +162,32 @@ void Plan::run(const engine::Access& access) const {
   if (const auto finished = stream.record()) finished->wait();
 }
 
+void Plan::run_profiled(const engine::Access& access, const std::string& custom_operator) const {
+  const auto timed = [&](const Step& step, FunctionRef<void()> work) {
+    const std::string nodes = step.origin == nullptr ? "" : *step.origin;
+    const std::string name = (role_.is_backward ? "_backward_" : "") + operators_in(nodes);
+    const profiler::Span span(custom_operator.empty() ? "operator" : "Custom Operator",
+                              custom_operator.empty() ? name : custom_operator + "::" + name,
+                              nodes);
+    work();
+  };
+  if (role_.is_operator && !schedule_.steps.empty())
+    return timed(schedule_.steps.back(), [&] { run(access); });
+  const StepWrapper wrapper = timed;
+  run(access, &wrapper);
+}
+
 void Plan::submit(std::shared_ptr<const Plan> plan, engine::Access access) {
   const engine::Cost cost = plan->cost_;
+  if (profiler::is_on(plan->role_.is_operator ? profiler::kImperative : profiler::kSymbolic)) {
+    engine::submit(
+        std::move(access),
+        [plan, inside = profiler::custom_operator()](const auto& given) {
+          plan->run_profiled(given, inside);
+        },
+        cost);
+    return;
+  }
   engine::submit(
       std::move(access), [plan = std::move(plan)](const auto& given) { plan->run(given); }, cost);
 }

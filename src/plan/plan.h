@@ -20,6 +20,13 @@ struct Passes {
   bool reuse_memory = true;
 };
 
+/// How the profiler shows a Plan.
+struct Role {
+  /// One call of an operator is one event; a graph has an event for each step.
+  bool is_operator = false;
+  bool is_backward = false;
+};
+
 struct PlanOptions {
   /// Dense; row-major for the inputs past the end of the list.
   std::vector<backend::Layout> input_layouts{};
@@ -28,6 +35,7 @@ struct PlanOptions {
   /// This many outputs at the end may have any dense layout; the others are row-major.
   std::size_t free_outputs = 0;
   Passes passes{};
+  Role role{};
 };
 
 /// A graph compiled for one back end. It is immutable, so many threads may run it.
@@ -42,16 +50,18 @@ class Plan {
   std::string describe() const { return schedule_.describe(); }
 
   /// Runs on this thread, with the inputs as reads and the outputs as writes. They may overlap.
-  void run(const engine::Access& access) const;
+  void run(const engine::Access& access, const StepWrapper* around_steps = nullptr) const;
   /// Hands a run to the engine.
   static void submit(std::shared_ptr<const Plan> plan, engine::Access access);
 
  private:
+  void run_profiled(const engine::Access& access, const std::string& custom_operator) const;
   void note_readers_and_writers();
   bool may_share(std::size_t output, std::size_t input, const engine::Access& access) const;
   std::vector<std::size_t> outputs_to_stage(const engine::Access& access) const;
 
   const backend::Backend& backend_;
+  Role role_;
   Schedule schedule_;
   std::vector<Derivation> derivations_;
   std::vector<backend::Layout> output_layouts_;

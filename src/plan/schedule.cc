@@ -29,7 +29,8 @@ bool Step::may_overwrite(int output, int slot) const {
   return true;
 }
 
-void Schedule::run(backend::Stream& stream, const Addresses& addresses) const {
+void Schedule::run(backend::Stream& stream, const Addresses& addresses,
+                   const StepWrapper* around_steps) const {
   const engine::Memory arena(arena_bytes);
   const auto address_of = [&](int number) {
     const Slot& slot = slots[number];
@@ -53,9 +54,12 @@ void Schedule::run(backend::Stream& stream, const Addresses& addresses) const {
     }
     for (const int output : step.outputs) operands.push_back(address_of(output));
     const std::span all = operands;
-    try {
+    const auto launch = [&] {
       step.kernel->launch({stream, all.first(step.inputs.size()), all.last(step.outputs.size()),
                            arena.data() + step.scratch_offset_bytes});
+    };
+    try {
+      around_steps == nullptr ? launch() : (*around_steps)(step, launch);
     } catch (const Error& error) {
       if (step.origin == nullptr) throw;
       rethrow_at(*step.origin, error);

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "backend/backend.h"
+#include "base/function_ref.h"
 
 namespace emmex::plan {
 
@@ -34,6 +35,9 @@ struct Step {
   bool may_overwrite(int output, int slot) const;
 };
 
+/// Is called in the place of each launch, and makes it.
+using StepWrapper = FunctionRef<void(const Step& step, FunctionRef<void()> launch)>;
+
 struct Schedule {
   std::vector<Slot> slots;
   std::vector<Step> steps;
@@ -46,7 +50,8 @@ struct Schedule {
     std::span<std::byte* const> derived;
   };
   /// Runs the steps in an arena of this run's own, and waits for them.
-  void run(backend::Stream& stream, const Addresses& addresses) const;
+  void run(backend::Stream& stream, const Addresses& addresses,
+           const StepWrapper* around_steps = nullptr) const;
 
   /// A line for each step.
   std::string describe() const;

@@ -32,7 +32,7 @@ TEST(CApi, RefusesBadArguments) {
               HasSubstr("2 elements, not 1"));
   EXPECT_THAT(error_of(MXSymbolCreateFromJSON("\xff{", &out)), StartsWith("MXNetError: "));
   EXPECT_THAT(error_of(NNGetOpHandle("\xff", &out)), HasSubstr("'\\xff'"));
-  EXPECT_THAT(error_of(MXDumpProfile(1)), StartsWith("NotImplementedError: MXDumpProfile"));
+  EXPECT_THAT(error_of(MXLoadTVMOp("x")), StartsWith("NotImplementedError: MXLoadTVMOp"));
   EXPECT_EQ(out, nullptr);
 }
 
@@ -40,7 +40,7 @@ TEST(CApi, KeepsAnErrorForEachThread) {
   ASSERT_EQ(MXGetVersion(nullptr), -1);
   std::thread([] {
     EXPECT_STREQ(MXGetLastError(), "");
-    EXPECT_EQ(MXDumpProfile(0), -1);
+    EXPECT_EQ(MXLoadTVMOp("x"), -1);
   }).join();
   EXPECT_THAT(MXGetLastError(), HasSubstr("null pointer"));
 }

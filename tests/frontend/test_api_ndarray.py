@@ -204,7 +204,6 @@ def test_remote_paths_are_refused(emmex, scheme):
 def test_what_is_missing_says_so(emmex):
     def attempts():
         calls = [
-            lambda: mx.profiler.set_state("run"),
             lambda: mx.kv.create("dist_sync"),
             lambda: mx.sym.var("x").get_backend_symbol("MKLDNN"),
         ]

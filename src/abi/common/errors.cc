@@ -6,6 +6,7 @@
 #include <string>
 
 #include "abi/common/host_objects.h"
+#include "abi/common/profiling.h"
 #include "formats/unicode.h"
 
 namespace emmex::abi {
@@ -63,10 +64,18 @@ int status_of(FunctionRef<void()> body) {
 
 }  // namespace
 
-int guard(FunctionRef<void()> body) {
-  const int status = status_of(body);
-  // A deleter that calls back in could replace the message.
-  return status == 0 ? status_of([] { run_pending_releases(); }) : status;
+int guard(FunctionRef<void()> body, const char* function) {
+  return status_of([&] {
+    if (profiler::is_on(profiler::kApi)) {
+      const profiler::Span span("MXNET_C_API", function);
+      body();
+    } else {
+      body();
+    }
+    // Only after a success: a deleter that calls back in could replace the message.
+    run_pending_releases();
+    profiling::after_call();
+  });
 }
 
 const char* last_error() { return message; }

@@ -8,7 +8,7 @@
 namespace emmex::abi {
 
 /// Gives 0, or -1 after an exception, whose text becomes this thread's last_error().
-int guard(FunctionRef<void()> body);
+int guard(FunctionRef<void()> body, const char* function = __builtin_FUNCTION());
 
 /// "CLASS: message"; frontends pick their exception by the class.
 const char* last_error();

@@ -1,75 +1,165 @@
 #include "emmex/c/v1_9/profiler.h"
 
-#include "abi/common/errors.h"
+#include <atomic>
 
-using emmex::abi::unimplemented;
+#include "abi/common/arguments.h"
+#include "abi/common/profiling.h"
+#include "abi/common/results.h"
 
-int MXSetProcessProfilerConfig(int, const char* const*, const char* const*, KVStoreHandle) {
-  return unimplemented(__func__, "the profiler");
+using namespace emmex;
+using namespace emmex::abi;
+
+namespace {
+
+using Kind = profiler::Event::Kind;
+
+// A domain, a counter, or anything with a start and a stop.
+struct Probe {
+  std::string domain;
+  std::string name;
+  /// A counter's value, or the time of the start.
+  std::atomic<std::int64_t> amount = 0;
+};
+
+Probe& probe_of(ProfileHandle handle) { return not_null(static_cast<Probe*>(handle), "handle"); }
+
+void create(std::string domain, const char* name, ProfileHandle* out) {
+  ProfileHandle& result = not_null(out, "out");
+  result = new Probe{std::move(domain), string_of(name, "name")};
 }
 
-int MXSetProfilerConfig(int, const char* const*, const char* const*) {
-  return unimplemented(__func__, "the profiler");
+void record(profiler::Event event) {
+  if (profiler::is_on(profiler::kUser)) profiler::record(std::move(event));
 }
 
-int MXSetProcessProfilerState(int, int, KVStoreHandle) {
-  return unimplemented(__func__, "the profiler");
+void record_value(const Probe& counter, std::int64_t value) {
+  record({.kind = Kind::kCounter, .domain = counter.domain, .name = counter.name, .amount = value});
 }
 
-int MXSetProfilerState(int) { return unimplemented(__func__, "the profiler"); }
-
-int MXDumpProcessProfile(int, int, KVStoreHandle) {
-  return unimplemented(__func__, "the profiler");
+void require_worker(int profile_process) {
+  if (profile_process != 0) fail_unimplemented("profiling a server");
 }
 
-int MXDumpProfile(int) { return unimplemented(__func__, "the profiler"); }
+}  // namespace
 
-int MXAggregateProfileStatsPrint(const char**, int) {
-  return unimplemented(__func__, "the profiler");
+int MXSetProfilerConfig(int num_params, const char* const* keys, const char* const* vals) {
+  return MXSetProcessProfilerConfig(num_params, keys, vals, nullptr);
 }
 
-int MXAggregateProfileStatsPrintEx(const char**, int, int, int, int) {
-  return unimplemented(__func__, "the profiler");
+int MXSetProcessProfilerConfig(int num_params, const char* const* keys, const char* const* vals,
+                               KVStoreHandle /*kvstore_handle*/) {
+  return guard([&] { profiling::configure(attrs_of(num_params, keys, vals)); });
 }
 
-int MXProcessProfilePause(int, int, KVStoreHandle) {
-  return unimplemented(__func__, "the profiler");
+int MXSetProfilerState(int state) { return MXSetProcessProfilerState(state, 0, nullptr); }
+
+int MXSetProcessProfilerState(int state, int profile_process, KVStoreHandle /*kv_store_handle*/) {
+  return guard([&] {
+    require_worker(profile_process);
+    if (state != 0 && state != 1) fail("the profiler's state is 0 or 1, not {}", state);
+    profiling::set_running(state == 1);
+  });
 }
 
-int MXProfilePause(int) { return unimplemented(__func__, "the profiler"); }
+int MXProfilePause(int paused) { return MXProcessProfilePause(paused, 0, nullptr); }
 
-int MXProfileCreateDomain(const char*, ProfileHandle*) {
-  return unimplemented(__func__, "the profiler");
+int MXProcessProfilePause(int paused, int profile_process, KVStoreHandle /*kv_store_handle*/) {
+  return guard([&] {
+    require_worker(profile_process);
+    profiling::set_paused(paused != 0);
+  });
 }
 
-int MXProfileCreateTask(ProfileHandle, const char*, ProfileHandle*) {
-  return unimplemented(__func__, "the profiler");
+int MXDumpProfile(int finished) { return MXDumpProcessProfile(finished, 0, nullptr); }
+
+int MXDumpProcessProfile(int finished, int profile_process, KVStoreHandle /*kv_store_handle*/) {
+  return guard([&] {
+    require_worker(profile_process);
+    profiling::dump(finished != 0);
+  });
 }
 
-int MXProfileCreateFrame(ProfileHandle, const char*, ProfileHandle*) {
-  return unimplemented(__func__, "the profiler");
+int MXAggregateProfileStatsPrint(const char** out_str, int reset) {
+  return MXAggregateProfileStatsPrintEx(out_str, reset, 0, 0, 0);
 }
 
-int MXProfileCreateEvent(const char*, ProfileHandle*) {
-  return unimplemented(__func__, "the profiler");
+int MXAggregateProfileStatsPrintEx(const char** out_str, int reset, int format, int sort_by,
+                                   int ascending) {
+  return guard([&] {
+    if (format < 0 || format > 1) fail("the format is 0 or 1, not {}", format);
+    if (sort_by < 0 || sort_by > 4) fail("sort_by is from 0 to 4, not {}", sort_by);
+    not_null(out_str, "out_str");
+    thread_local std::string store;
+    give_string(store,
+                profiling::summary(format == 1,
+                                   {static_cast<formats::ProfileColumn>(sort_by), ascending != 0},
+                                   reset != 0),
+                out_str);
+  });
 }
 
-int MXProfileCreateCounter(ProfileHandle, const char*, ProfileHandle*) {
-  return unimplemented(__func__, "the profiler");
+int MXProfileCreateDomain(const char* domain, ProfileHandle* out) {
+  return guard([&] { create("", domain, out); });
 }
 
-int MXProfileDestroyHandle(ProfileHandle) { return unimplemented(__func__, "the profiler"); }
-
-int MXProfileDurationStart(ProfileHandle) { return unimplemented(__func__, "the profiler"); }
-
-int MXProfileDurationStop(ProfileHandle) { return unimplemented(__func__, "the profiler"); }
-
-int MXProfileSetCounter(ProfileHandle, uint64_t) { return unimplemented(__func__, "the profiler"); }
-
-int MXProfileAdjustCounter(ProfileHandle, int64_t) {
-  return unimplemented(__func__, "the profiler");
+int MXProfileCreateTask(ProfileHandle domain, const char* task_name, ProfileHandle* out) {
+  return guard([&] { create(probe_of(domain).name, task_name, out); });
 }
 
-int MXProfileSetMarker(ProfileHandle, const char*, const char*) {
-  return unimplemented(__func__, "the profiler");
+int MXProfileCreateFrame(ProfileHandle domain, const char* frame_name, ProfileHandle* out) {
+  return guard([&] { create(probe_of(domain).name, frame_name, out); });
+}
+
+int MXProfileCreateEvent(const char* event_name, ProfileHandle* out) {
+  return guard([&] { create("event", event_name, out); });
+}
+
+int MXProfileDurationStart(ProfileHandle duration_handle) {
+  return guard([&] { probe_of(duration_handle).amount = profiler::now_ns() + 1; });
+}
+
+int MXProfileDurationStop(ProfileHandle duration_handle) {
+  return guard([&] {
+    Probe& probe = probe_of(duration_handle);
+    const std::int64_t start_ns = probe.amount.exchange(0) - 1;
+    if (start_ns < 0) fail("'{}' was not started", probe.name);
+    record({.domain = probe.domain,
+            .name = probe.name,
+            .time_ns = start_ns,
+            .amount = profiler::now_ns() - start_ns});
+  });
+}
+
+int MXProfileCreateCounter(ProfileHandle domain, const char* counter_name, ProfileHandle* out) {
+  return guard([&] { create(probe_of(domain).name, counter_name, out); });
+}
+
+int MXProfileSetCounter(ProfileHandle counter_handle, uint64_t value) {
+  return guard([&] {
+    Probe& counter = probe_of(counter_handle);
+    record_value(counter, counter.amount = static_cast<std::int64_t>(value));
+  });
+}
+
+int MXProfileAdjustCounter(ProfileHandle counter_handle, int64_t value) {
+  return guard([&] {
+    Probe& counter = probe_of(counter_handle);
+    record_value(counter, counter.amount += value);
+  });
+}
+
+int MXProfileSetMarker(ProfileHandle domain, const char* instant_marker_name, const char* scope) {
+  return guard([&] {
+    const std::string_view extent = string_of(scope, "scope");
+    const bool is_wide = extent == "global" || extent == "process";
+    if (!is_wide && extent != "thread" && extent != "task" && extent != "marker")
+      fail("a marker has no scope '{}'", extent);
+    record({Kind::kMarker, probe_of(domain).name,
+            string_of(instant_marker_name, "instant_marker_name"),
+            std::string(1, is_wide ? extent[0] : 't')});
+  });
+}
+
+int MXProfileDestroyHandle(ProfileHandle frame_handle) {
+  return guard([&] { delete static_cast<Probe*>(frame_handle); });
 }

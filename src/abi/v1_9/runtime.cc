@@ -6,6 +6,7 @@
 
 #include "abi/common/arguments.h"
 #include "abi/common/host_objects.h"
+#include "abi/common/profiling.h"
 #include "base/numpy_mode.h"
 #include "base/system.h"
 #include "emmex/runtime.h"
@@ -101,6 +102,7 @@ int MXNotifyShutdown() {
   return guard([&] {
     stop_releases();
     wait_all();
+    profiling::before_exit();
   });
 }
 

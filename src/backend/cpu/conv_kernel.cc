@@ -62,6 +62,7 @@ KernelPointer build(const ir::Conv& p, const KernelRequest& request) {
 }  // namespace
 
 KernelPointer conv_kernel(const ir::Conv& p, const KernelRequest& request) {
+  if (KernelPointer kernel = winograd_kernel(p, request)) return kernel;
   return with_onednn([&] { return build(p, request); });
 }
 

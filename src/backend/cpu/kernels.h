@@ -6,6 +6,8 @@
 
 namespace emmex::backend::cpu {
 
+class Tiles;
+
 using KernelPointer = std::shared_ptr<const Kernel>;
 
 /// Elements of light work that are worth waking another thread for.
@@ -30,6 +32,9 @@ LayoutChoice line_layouts(const ir::Node& node);
 
 // For float32, with channels last.
 KernelPointer conv_kernel(const ir::Conv& p, const KernelRequest& request);
+/// Null where Winograd's method doesn't apply or doesn't pay.
+KernelPointer winograd_kernel(const ir::Conv& p, const KernelRequest& request);
+KernelPointer winograd_weight_kernel(Tiles tiles);
 KernelPointer pool_kernel(const ir::Pool& p, const KernelRequest& request);
 KernelPointer unpool_kernel(const ir::Unpool& p, const KernelRequest& request);
 

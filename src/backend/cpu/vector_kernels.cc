@@ -5,13 +5,10 @@
 #include <cstring>
 #include <limits>
 
+#include "backend/cpu/vector_targets.h"
 #include "base/element.h"
 #include "base/error.h"
 
-// Every target costs build time and size: keep the baseline, AVX2, AVX-512 and NEON.
-#define HWY_DISABLED_TARGETS                                                                       \
-  (HWY_SSSE3 | HWY_SSE4 | HWY_AVX3_DL | HWY_AVX3_ZEN4 | HWY_AVX3_SPR | HWY_AVX10_2 | HWY_ALL_SVE | \
-   HWY_NEON | HWY_NEON_BF16)
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backend/cpu/vector_kernels.cc"
 #include <hwy/foreach_target.h>  // IWYU pragma: keep

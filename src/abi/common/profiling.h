@@ -1,0 +1,25 @@
+#pragma once
+
+// The profiler's settings and state, as MXNet's C API has them.
+
+#include "emmex/attrs.h"
+#include "formats/profile.h"
+
+namespace emmex::abi::profiling {
+
+/// Settings that aren't given go back to their defaults.
+void configure(const Attrs& settings);
+void set_running(bool is_running);
+void set_paused(bool is_paused);
+
+/// Writes the trace so far. If `is_finished`, the profiler stops and the next trace starts empty.
+void dump(bool is_finished);
+/// Empty unless `aggregate_stats` is set.
+std::string summary(bool as_json, formats::ProfileOrder order, bool reset);
+
+/// Starts the profiler if MXNET_PROFILER_AUTOSTART asks, and makes the periodic dumps.
+void after_call();
+/// Writes what was recorded since the last dump.
+void before_exit();
+
+}  // namespace emmex::abi::profiling

@@ -1,0 +1,225 @@
+#include "backend/cpu/winograd_loops.h"
+
+#include "backend/cpu/vector_targets.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backend/cpu/winograd_loops.cc"
+#include <hwy/foreach_target.h>  // IWYU pragma: keep
+// foreach_target.h must come first.
+#include <hwy/cache_control.h>
+#include <hwy/highway.h>
+
+#include "backend/cpu/vector_lanes-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace emmex::backend::cpu::HWY_NAMESPACE {
+namespace {
+
+// The polynomials are evaluated at 0, ±a, ±b and infinity. These round less than ±1 and ±2.
+constexpr float kA = 0.625F;
+constexpr float kB = 1.5F;
+constexpr float kA2 = kA * kA;
+constexpr float kB2 = kB * kB;
+// What interpolation divides the values at 0, ±a and ±b by.
+constexpr float kScale0 = 1 / (kA2 * kB2);
+constexpr float kScaleA = 1 / (2 * kA2 * (kA2 - kB2));
+constexpr float kScaleB = 1 / (2 * kB2 * (kB2 - kA2));
+
+template <std::size_t kCount>
+using Line = std::array<Vector, kCount>;
+
+HWY_INLINE Vector plus_times(Vector x, float factor, Vector y) {
+  return hn::MulAdd(splat(factor), y, x);
+}
+HWY_INLINE Vector times(float factor, Vector x) { return hn::Mul(splat(factor), x); }
+
+HWY_INLINE Line<6> input_points(const Line<6>& d) {
+  const Vector even_a = plus_times(d[4], -kB2, d[2]);
+  const Vector odd_a = plus_times(d[3], -kB2, d[1]);
+  const Vector even_b = plus_times(d[4], -kA2, d[2]);
+  const Vector odd_b = plus_times(d[3], -kA2, d[1]);
+  return {plus_times(plus_times(d[4], -(kA2 + kB2), d[2]), kA2 * kB2, d[0]),
+          plus_times(even_a, kA, odd_a),
+          plus_times(even_a, -kA, odd_a),
+          plus_times(even_b, kB, odd_b),
+          plus_times(even_b, -kB, odd_b),
+          plus_times(plus_times(d[5], -(kA2 + kB2), d[3]), kA2 * kB2, d[1])};
+}
+
+HWY_INLINE Line<6> filter_points(const Line<3>& g) {
+  const Vector even_a = times(kScaleA, plus_times(g[0], kA2, g[2]));
+  const Vector even_b = times(kScaleB, plus_times(g[0], kB2, g[2]));
+  return {times(kScale0, g[0]),
+          plus_times(even_a, kScaleA * kA, g[1]),
+          plus_times(even_a, -kScaleA * kA, g[1]),
+          plus_times(even_b, kScaleB * kB, g[1]),
+          plus_times(even_b, -kScaleB * kB, g[1]),
+          g[2]};
+}
+
+HWY_INLINE Line<4> outputs_of(const Line<6>& m) {
+  const Vector even_a = hn::Add(m[1], m[2]);
+  const Vector odd_a = hn::Sub(m[1], m[2]);
+  const Vector even_b = hn::Add(m[3], m[4]);
+  const Vector odd_b = hn::Sub(m[3], m[4]);
+  return {hn::Add(hn::Add(m[0], even_a), even_b), plus_times(times(kA, odd_a), kB, odd_b),
+          plus_times(times(kA2, even_a), kB2, even_b),
+          plus_times(plus_times(m[5], kA2 * kA, odd_a), kB2 * kB, odd_b)};
+}
+
+// The transpose of outputs_of.
+HWY_INLINE Line<6> gradient_points(const Line<4>& y) {
+  const Vector even_a = plus_times(y[0], kA2, y[2]);
+  const Vector odd_a = plus_times(y[1], kA2, y[3]);
+  const Vector even_b = plus_times(y[0], kB2, y[2]);
+  const Vector odd_b = plus_times(y[1], kB2, y[3]);
+  return {y[0],
+          plus_times(even_a, kA, odd_a),
+          plus_times(even_a, -kA, odd_a),
+          plus_times(even_b, kB, odd_b),
+          plus_times(even_b, -kB, odd_b),
+          y[3]};
+}
+
+// The transpose of filter_points.
+HWY_INLINE Line<3> filter_of(const Line<6>& s) {
+  const Vector even_a = times(kScaleA, hn::Add(s[1], s[2]));
+  const Vector even_b = times(kScaleB, hn::Add(s[3], s[4]));
+  return {plus_times(hn::Add(even_a, even_b), kScale0, s[0]),
+          plus_times(times(kScaleA * kA, hn::Sub(s[1], s[2])), kScaleB * kB, hn::Sub(s[3], s[4])),
+          plus_times(plus_times(s[5], kA2, even_a), kB2, even_b)};
+}
+
+// Applies a line's transform to the rows of a square, and then to its columns.
+template <std::size_t kIn, std::size_t kOut, Line<kOut> (*kTransform)(const Line<kIn>&), class Load,
+          class Store>
+HWY_INLINE void transform_square(Load load, Store store) {
+  std::array<Line<kIn>, kOut> columns;
+  HWY_UNROLL(6)
+  for (std::size_t i = 0; i < kIn; ++i) {
+    Line<kIn> row;
+    HWY_UNROLL(6)
+    for (std::size_t j = 0; j < kIn; ++j) row[j] = load((i * kIn) + j);
+    const Line<kOut> result = kTransform(row);
+    HWY_UNROLL(6)
+    for (std::size_t j = 0; j < kOut; ++j) columns[j][i] = result[j];
+  }
+  HWY_UNROLL(6)
+  for (std::size_t j = 0; j < kOut; ++j) {
+    const Line<kOut> result = kTransform(columns[j]);
+    HWY_UNROLL(6)
+    for (std::size_t i = 0; i < kOut; ++i) store((i * kOut) + j, result[i]);
+  }
+}
+
+template <int kSide, Line<6> (*kTransform)(const Line<kSide>&)>
+void to_points(const Pixels<const float, kSide>& pixels, std::int64_t channels, float* points,
+               std::int64_t point_stride) {
+  for_each_vector(channels, [&](auto lanes) HWY_ATTR {
+    transform_square<kSide, 6, kTransform>(
+        [&](std::size_t i) HWY_ATTR { return lanes.load(pixels[i]); },
+        [&](std::size_t point, Vector value)
+            HWY_ATTR { lanes.store(value, points + (point * point_stride)); });
+  });
+}
+
+void restore_outputs(const float* points, std::int64_t point_stride, std::int64_t channels,
+                     const TileEpilogue& tile) {
+  for_each_vector(channels, [&](auto lanes) HWY_ATTR {
+    const Vector bias = tile.bias != nullptr ? lanes.load(tile.bias) : hn::Zero(kFloats);
+    Line<std::size_t{kTileOutputs} * kTileOutputs> outputs;
+    transform_square<6, 4, outputs_of>(
+        [&](std::size_t point) HWY_ATTR { return lanes.load(points + (point * point_stride)); },
+        [&](std::size_t i, Vector value) HWY_ATTR { outputs[i] = hn::Add(value, bias); });
+    for (std::size_t i = 0; i < outputs.size(); ++i) {
+      float* const pixel = tile.pixels[i];
+      if (pixel == nullptr) continue;
+      Vector value = outputs[i];
+      if (tile.has_residual) value = hn::Add(value, lanes.load(pixel + tile.residual_offset));
+      if (tile.relu) value = hn::IfThenZeroElse(hn::Lt(value, hn::Zero(kFloats)), value);
+      lanes.store(value, pixel);
+    }
+  });
+}
+
+void restore_filters(const float* points, std::int64_t point_stride, std::int64_t channels,
+                     const Pixels<float, 3>& filters) {
+  for_each_vector(channels, [&](auto lanes) HWY_ATTR {
+    transform_square<6, 3, filter_of>(
+        [&](std::size_t point) HWY_ATTR { return lanes.load(points + (point * point_stride)); },
+        [&](std::size_t i, Vector value) HWY_ATTR { lanes.store(value, filters[i]); });
+  });
+}
+
+constexpr std::int64_t kLanes = hn::MaxLanes(kFloats);
+
+template <std::size_t kRows>
+HWY_INLINE void multiply_rows(const PanelProduct& p, std::int64_t first_row) {
+  const float* a = p.a + (first_row * p.a_row_stride);
+  const float* b = p.b;
+  float* const c = p.c + (first_row * p.c_row_stride);
+  const std::int64_t a_row_stride = p.a_row_stride;
+  Line<2 * kRows> sums;
+  HWY_UNROLL(12)
+  for (std::size_t i = 0; i < sums.size(); ++i) sums[i] = hn::Zero(kFloats);
+  // The first rows find b in memory; they ask early for the panel that follows.
+  const std::int64_t ahead = p.depth * p.b_depth_stride;
+  HWY_UNROLL(2)
+  for (std::int64_t left = p.depth; left > 0;
+       --left, a += p.a_depth_stride, b += p.b_depth_stride) {
+    hwy::Prefetch(b + ahead);
+    const Vector low = hn::LoadU(kFloats, b);
+    const Vector high = hn::LoadU(kFloats, b + kLanes);
+    HWY_UNROLL(6)
+    for (std::size_t row = 0; row < kRows; ++row) {
+      const Vector factor = splat(a[row * a_row_stride]);
+      sums[2 * row] = hn::MulAdd(factor, low, sums[2 * row]);
+      sums[(2 * row) + 1] = hn::MulAdd(factor, high, sums[(2 * row) + 1]);
+    }
+  }
+  HWY_UNROLL(12)
+  for (std::size_t i = 0; i < sums.size(); ++i) {
+    float* const target = c + (i / 2 * p.c_row_stride) + (i % 2 * kLanes);
+    hn::StoreU(p.adds ? hn::Add(sums[i], hn::LoadU(kFloats, target)) : sums[i], kFloats, target);
+  }
+}
+
+void multiply(const PanelProduct& product) {
+  const PanelProduct p = product;
+  std::int64_t row = 0;
+  // Two rests of four keep more sums in flight than six and two would.
+  for (; p.rows - row >= kProductRows && p.rows - row != 8; row += kProductRows)
+    multiply_rows<kProductRows>(p, row);
+  if (p.rows - row == 5) return multiply_rows<5>(p, row);
+  for (; p.rows - row >= 4; row += 4) multiply_rows<4>(p, row);
+  if (p.rows - row == 3) multiply_rows<3>(p, row);
+  if (p.rows - row == 2) multiply_rows<2>(p, row);
+  if (p.rows - row == 1) multiply_rows<1>(p, row);
+}
+
+}  // namespace
+
+const WinogradLoops* winograd_loops_of_target() {
+  static constexpr WinogradLoops kLoops = {
+      .panel_width = 2 * kLanes,
+      .transform_inputs = to_points<kTileInputs, input_points>,
+      .transform_filters = to_points<3, filter_points>,
+      .transform_gradients = to_points<kTileOutputs, gradient_points>,
+      .multiply = multiply,
+      .restore_outputs = restore_outputs,
+      .restore_filters = restore_filters};
+  return &kLoops;
+}
+
+}  // namespace emmex::backend::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace emmex::backend::cpu {
+
+HWY_EXPORT(winograd_loops_of_target);
+
+const WinogradLoops& winograd_loops() { return *HWY_DYNAMIC_DISPATCH(winograd_loops_of_target)(); }
+
+}  // namespace emmex::backend::cpu
+#endif

@@ -1,0 +1,79 @@
+#pragma once
+
+// Which pixels of channels-last images belong to each of Winograd's tiles.
+
+#include "backend/cpu/winograd_loops.h"
+#include "emmex/shape.h"
+
+namespace emmex::backend::cpu {
+
+constexpr std::int64_t divided_up(std::int64_t count, std::int64_t step) {
+  return (count + step - 1) / step;
+}
+constexpr std::int64_t rounded_up(std::int64_t count, std::int64_t step) {
+  return divided_up(count, step) * step;
+}
+
+/// The floats from one point to the next: an odd number of cache lines, as with a power of two all
+/// 36 would compete for the same set of the cache.
+constexpr std::int64_t point_stride_for(std::int64_t floats) {
+  constexpr std::int64_t kLineFloats = 16;
+  return (divided_up(floats, kLineFloats) | 1) * kLineFloats;
+}
+
+class Tiles {
+ public:
+  /// The shapes are (batch, channels, height, width); the padding is that before the first pixel.
+  Tiles(Shape input, Shape output, std::int64_t pad_top, std::int64_t pad_left)
+      : input_(std::move(input)),
+        output_(std::move(output)),
+        pad_top_(pad_top),
+        pad_left_(pad_left),
+        rows_(divided_up(output_[2], kTileOutputs)),
+        columns_(divided_up(output_[3], kTileOutputs)) {}
+
+  std::int64_t count() const { return output_[0] * rows_ * columns_; }
+  std::int64_t input_channels() const { return input_[1]; }
+  std::int64_t output_channels() const { return output_[1]; }
+
+  // `outside` stands for each pixel past the edge.
+  Pixels<const float, kTileInputs> inputs(std::int64_t tile, const float* images,
+                                          const float* outside) const {
+    return pixels<kTileInputs>(input_, tile, pad_top_, pad_left_, images, outside);
+  }
+  template <class T>
+  Pixels<T, kTileOutputs> outputs(std::int64_t tile, T* images, T* outside) const {
+    return pixels<kTileOutputs>(output_, tile, 0, 0, images, outside);
+  }
+
+ private:
+  template <int kSide, class T>
+  Pixels<T, kSide> pixels(const Shape& shape, std::int64_t tile, std::int64_t pad_top,
+                          std::int64_t pad_left, T* images, T* outside) const {
+    const std::int64_t channels = shape[1];
+    const std::int64_t height = shape[2];
+    const std::int64_t width = shape[3];
+    const std::int64_t image = tile / (rows_ * columns_);
+    const std::int64_t top = (tile / columns_ % rows_ * kTileOutputs) - pad_top;
+    const std::int64_t left = (tile % columns_ * kTileOutputs) - pad_left;
+    Pixels<T, kSide> square;
+    auto pixel = square.begin();
+    for (std::int64_t y = top; y < top + kSide; ++y) {
+      for (std::int64_t x = left; x < left + kSide; ++x) {
+        const bool is_inside = y >= 0 && y < height && x >= 0 && x < width;
+        *pixel++ =
+            is_inside ? images + (((((image * height) + y) * width) + x) * channels) : outside;
+      }
+    }
+    return square;
+  }
+
+  Shape input_;
+  Shape output_;
+  std::int64_t pad_top_;
+  std::int64_t pad_left_;
+  std::int64_t rows_;
+  std::int64_t columns_;
+};
+
+}  // namespace emmex::backend::cpu

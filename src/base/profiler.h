@@ -1,0 +1,85 @@
+#pragma once
+
+// Where the profiler's events go. While it is off, an event costs one load of a flag.
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace emmex::profiler {
+
+enum Source : unsigned {
+  /// Each operator that is called on arrays.
+  kImperative = 1,
+  /// Each step of a graph's Plan.
+  kSymbolic = 2,
+  kMemory = 4,
+  kApi = 8,
+  /// A program's own tasks, counters and markers.
+  kUser = 16,
+};
+
+/// Records those sources from now on; 0 stops.
+void listen_to(unsigned sources);
+bool is_on(unsigned sources);
+
+/// Since the first call.
+std::int64_t now_ns();
+
+struct Event {
+  enum class Kind { kDuration, kCounter, kMarker };
+  Kind kind = Kind::kDuration;
+  std::string domain;
+  std::string name;
+  /// For a step, the nodes that it came from; for a marker, its scope.
+  std::string detail{};
+  std::int64_t time_ns = now_ns();
+  /// A duration's nanoseconds, or a counter's value.
+  std::int64_t amount = 0;
+  int thread = 0;
+};
+
+void record(Event event);
+
+inline constexpr std::string_view kMemoryDomain = "Device Storage";
+void note_memory(std::int64_t change_bytes);
+
+/// Records its own lifetime.
+class Span {
+ public:
+  Span(std::string domain, std::string name, std::string detail = {});
+  Span(const Span&) = delete;
+  Span& operator=(const Span&) = delete;
+  ~Span();
+
+ private:
+  Event event_;
+};
+
+/// The Custom operator that this thread is inside of, or empty. Work that it submits counts as its.
+std::string& custom_operator();
+
+struct Totals {
+  Event::Kind kind = Event::Kind::kDuration;
+  std::int64_t count = 0;
+  double sum = 0;
+  std::int64_t least = 0;
+  std::int64_t most = 0;
+};
+
+/// By domain, then by name.
+using Summary = std::map<std::string, std::map<std::string, Totals>>;
+Summary summary(bool reset);
+
+/// Later events count only in the summary.
+inline constexpr std::size_t kMaxEvents = 1'000'000;
+
+struct Trace {
+  std::vector<Event> events;
+  std::int64_t dropped_count = 0;
+};
+Trace trace(bool reset);
+
+}  // namespace emmex::profiler
