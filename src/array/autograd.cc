@@ -119,12 +119,14 @@ class BackwardPass {
   }
 
   void deliver(TapeNode& variable, const NDArray& total) const {
-    if (!writes_variables_ || variable.request == GradReq::kNull) return;
+    if (!writes_variables_) return;
+    variable.was_passed_over = variable.request == GradReq::kNull;
+    if (variable.was_passed_over) return;
     const NDArray& target = variable.gradient;
     variable.has_fresh_gradient = true;
     if (&total.state() == &target.state()) return;
     if (variable.request == GradReq::kAdd) {
-      op::elemwise_add.into(target, {target, total});
+      op::elemwise_add.into(target, {target, total.as_type(target.dtype())});
     } else {
       total.copy_to(target);
     }
@@ -134,7 +136,8 @@ class BackwardPass {
   NDArray target_for(const NDArray& input) const {
     const TapeNode& node = *place_of(input).first;
     const bool is_direct = writes_variables_ && node.request == GradReq::kWrite &&
-                           uses_.at(&node).total == 1 && !sparse::is_sparse(node.gradient);
+                           uses_.at(&node).total == 1 && !sparse::is_sparse(node.gradient) &&
+                           node.gradient.dtype() == input.dtype();
     return is_direct ? node.gradient
                      : NDArray::empty(input.shape(), input.dtype(), input.context());
   }

@@ -38,12 +38,11 @@ BoundGraph::BoundGraph(const Symbol& symbol, Placement placement, std::vector<ND
     signature_.gradients.push_back(request);
     needs_steps_ = needs_steps_ || sparse::is_sparse(array);
     if (request == GradReq::kNull) continue;
-    if (gradient.is_none() || gradient.state().type != array.state().type) {
-      fail("the gradient of '{}' must be {} {}, as its array is", variable->name, array.dtype(),
-           array.shape());
+    if (gradient.is_none() || gradient.shape() != array.shape()) {
+      fail("the gradient of '{}' must be {}, as its array is", variable->name, array.shape());
     }
     has_gradients_ = true;
-    needs_steps_ = needs_steps_ || sparse::is_sparse(gradient);
+    needs_steps_ = needs_steps_ || sparse::is_sparse(gradient) || gradient.dtype() != array.dtype();
     targets_.push_back(gradient.state().region);
   }
   allocate_outputs(donors);
@@ -94,7 +93,7 @@ const graph::Executable& BoundGraph::executable(bool training, bool with_backwar
 }
 
 std::size_t BoundGraph::working_bytes() {
-  std::size_t total = runs_whole() ? executable(false, false).arena_bytes() : 0;
+  std::size_t total = runs_whole() ? executable(has_gradients_, has_gradients_).arena_bytes() : 0;
   for (const NDArray& output : outputs_) total += output.size_bytes();
   return total;
 }
@@ -139,7 +138,7 @@ void BoundGraph::forward(bool training) {
 
 void BoundGraph::backward(std::vector<NDArray> head_gradients, bool training) {
   if (!has_gradients()) return;
-  if (!last_pass_) fail("backward needs a forward pass before it");
+  if (!last_pass_) forward(training);
   if (head_gradients.size() > outputs_.size()) {
     fail("there are {} outputs, but {} head gradients", outputs_.size(), head_gradients.size());
   }

@@ -30,7 +30,8 @@ class BoundGraph {
              std::vector<Gradient> gradients, const std::vector<NDArray>& donors = {});
 
   void forward(bool training);
-  /// The head gradients that are none, or left off the end, are ones.
+  /// The head gradients that are none, or left off the end, are ones. Without a forward pass before
+  /// it, it makes one.
   void backward(std::vector<NDArray> head_gradients, bool training);
   void set_monitor(Monitor monitor);
 
@@ -41,7 +42,8 @@ class BoundGraph {
   /// One whose shape depends on the data is empty at first, and a pass may replace it.
   const std::vector<NDArray>& outputs() const { return outputs_; }
   bool has_gradients() const { return has_gradients_; }
-  /// The bytes of the outputs, and of the inference Plan's intermediate results.
+  /// The bytes of the outputs, and of the intermediate results of a training step, or else of
+  /// inference.
   std::size_t working_bytes();
 
  private:
@@ -67,7 +69,7 @@ class BoundGraph {
   graph::Signature signature_;
   graph::Regions targets_;
   bool has_gradients_ = false;
-  // For sparse arrays, and for outputs that no rule gives a shape.
+  // For sparse arrays, gradients of another dtype, and for outputs that no rule gives a shape.
   bool needs_steps_ = false;
   // By training mode, then by whether there is a backward pass; compiled on first use.
   std::array<std::array<std::shared_ptr<const graph::Executable>, 2>, 2> executables_;

@@ -162,9 +162,9 @@ void CachedOp::report(const std::vector<NDArray>& entries) const {
     for (std::size_t i = 0; monitor_.sees_inputs && i < declared.size(); ++i) {
       const Entry& input = node->inputs[i];
       if (monitor_.sees_variables && input.node->is_variable()) show(input.node->name, input);
-      // MXNet's Activation doesn't tell monitors what its input is called.
+      // MXNet's two activations don't tell monitors what their input is called.
       show(text("{}_{}", node->name,
-                node->call.op->name == "Activation" ? "input0" : declared[i].name),
+                node->call.op->name.ends_with("Activation") ? "input0" : declared[i].name),
            input);
     }
     for (int i = 0; i < node->call.visible_output_count(); ++i)

@@ -95,10 +95,14 @@ void call_as(const std::string& name, FunctionRef<void()> pass) {
   pass();
 }
 
-std::vector<NDArray> zeros_like(const std::vector<NDArray>& arrays) {
+std::vector<NDArray> zero_gradients(const Property& property, const Arrays& arrays) {
+  const std::vector<Storage> storages = std::ranges::any_of(arrays.inputs, sparse::is_sparse)
+                                            ? property.gradient_storages(arrays)
+                                            : std::vector(arrays.inputs.size(), Storage::kDense);
   std::vector<NDArray> zeros;
-  for (const NDArray& array : arrays)
-    zeros.push_back(NDArray::zeros(array.shape(), array.dtype(), array.context()));
+  for (const NDArray& input : arrays.inputs)
+    zeros.push_back(
+        sparse::zeros(storages[zeros.size()], input.shape(), input.dtype(), input.context()));
   return zeros;
 }
 
@@ -131,7 +135,7 @@ ops::OpaqueResult run(const Custom& p, ops::OpaqueInputs& in) {
   call_as(p.op_type, [&] { instance->op->forward(arrays, in.training); });
   result.backward = [instance, arrays, name = "_backward_" + p.op_type, wanted = in.wants_gradient](
                         const std::vector<NDArray>& arriving, bool training) {
-    std::vector<NDArray> leaving = zeros_like(arrays.inputs);
+    std::vector<NDArray> leaving = zero_gradients(*instance->property, arrays);
     call_as(name, [&] { instance->op->backward(arrays, arriving, leaving, wanted, training); });
     leaving.resize(wanted.size());
     return leaving;

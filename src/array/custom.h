@@ -43,6 +43,10 @@ class Property {
   virtual void infer_shapes(std::vector<Shape>& shapes) const = 0;
   virtual void infer_types(std::vector<DType>& types) const = 0;
   virtual void infer_storages(std::vector<Storage>& /*storages*/) const {}
+  /// For each input's gradient. It is asked only if an input is sparse.
+  virtual std::vector<Storage> gradient_storages(const Arrays& arrays) const {
+    return std::vector(arrays.inputs.size(), Storage::kDense);
+  }
   /// `inputs` has the states at its end.
   virtual std::unique_ptr<Operator> create(Context context,
                                            const std::vector<NDArray>& inputs) const = 0;

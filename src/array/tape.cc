@@ -71,10 +71,8 @@ void record(OpaqueRecording recording, const std::vector<NDArray>& inputs,
 }
 
 void mark_variable(const NDArray& array, const NDArray& gradient, GradReq request) {
-  if (gradient.state().type != array.state().type) {
-    fail("the variable is {} {}, but its gradient is {} {}", array.dtype(), array.shape(),
-         gradient.dtype(), gradient.shape());
-  }
+  if (gradient.shape() != array.shape())
+    fail("the variable is {}, but its gradient is {}", array.shape(), gradient.shape());
   auto variable = std::make_shared<TapeNode>();
   variable->gradient = gradient.detach();
   variable->request = request;

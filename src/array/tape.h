@@ -41,6 +41,8 @@ struct TapeNode {
   GradReq request = GradReq::kNull;
   /// Set by a backward pass; Gluon's Trainer clears it, to notice a gradient that is used twice.
   bool has_fresh_gradient = false;
+  /// Whether a backward pass has found its request kNull. MXNet then shows no gradient.
+  bool was_passed_over = false;
 
   TapeNode() = default;
   TapeNode(const TapeNode&) = delete;

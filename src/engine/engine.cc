@@ -20,6 +20,7 @@ namespace emmex::engine {
 
 struct Failure {
   std::exception_ptr error;
+  std::string message;
   bool was_raised = false;
 };
 
@@ -156,8 +157,12 @@ class Engine {
     return nullptr;
   }
 
-  [[noreturn]] static void raise(Failure& failure) {
+  [[noreturn]] void raise(Failure& failure) {
     failure.was_raised = true;
+    // The same error of a result that nobody holds any more would tell nothing new.
+    std::erase_if(failures_, [&](const auto& other) {
+      return other.use_count() == 1 && other->message == failure.message;
+    });
     std::rethrow_exception(failure.error);
   }
 
@@ -167,6 +172,8 @@ class Engine {
     lock.unlock();
     try {
       if (!is_skipped) task.work(task.access);
+    } catch (const std::exception& error) {
+      failure = std::make_shared<Failure>(Failure{std::current_exception(), error.what()});
     } catch (...) {
       failure = std::make_shared<Failure>(Failure{std::current_exception()});
     }

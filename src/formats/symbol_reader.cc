@@ -5,6 +5,7 @@
 #include "array/custom.h"
 #include "base/file.h"
 #include "base/function_ref.h"
+#include "base/numpy_mode.h"
 #include "emmex/io.h"
 #include "formats/json.h"
 #include "formats/listing.h"
@@ -151,7 +152,11 @@ Symbol symbol_from_json(std::string_view json) {
     fail("this JSON is no MXNet graph: it has no 'nodes'");
   }
   require_operators(graph);
-  return read_graph(graph, version_of(graph));
+  Symbol symbol = read_graph(graph, version_of(graph));
+  const Json* const attrs = graph.find("attrs");
+  if (has_numpy_shapes() && (attrs == nullptr || attrs->find("is_np_shape") == nullptr))
+    formats::respell_unknown_extents(symbol);
+  return symbol;
 }
 
 Symbol load_symbol(const Path& path) {

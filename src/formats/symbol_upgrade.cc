@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "formats/variables.h"
 
 namespace emmex::formats {
 namespace {
@@ -87,6 +88,14 @@ std::shared_ptr<graph::Node> upgraded_node(std::int64_t version, const ops::Oper
   for (const InputAnnotation& annotation : annotations) hand_over(annotation, *node);
   if (version < kStoresInitializers) add_initializers(*node);
   return node;
+}
+
+void respell_unknown_extents(const Symbol& symbol) {
+  const graph::NodeOrder order(symbol);
+  for (const auto& node : order.nodes()) {
+    if (node->is_variable() && node->attrs.contains("__shape__"))
+      node->attrs["__shape__"] = to_string(declared_shape(*node));
+  }
 }
 
 }  // namespace emmex::formats

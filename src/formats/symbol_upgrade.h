@@ -19,4 +19,8 @@ std::shared_ptr<graph::Node> upgraded_node(std::int64_t version, const ops::Oper
                                            std::vector<graph::Entry> inputs,
                                            std::vector<Symbol> subgraphs);
 
+/// For a graph that was saved outside NumPy's shape mode and is read inside it: each 0 in a
+/// variable's `__shape__` becomes -1.
+void respell_unknown_extents(const Symbol& symbol);
+
 }  // namespace emmex::formats

@@ -1,6 +1,7 @@
 // A graph to symbol JSON.
 
 #include "base/file.h"
+#include "base/numpy_mode.h"
 #include "emmex/io.h"
 #include "formats/json.h"
 #include "formats/symbol_upgrade.h"
@@ -71,8 +72,9 @@ class GraphWriter {
 
 std::string to_json(const Symbol& symbol) {
   Json::Object graph = GraphWriter(symbol).graph();
-  graph.emplace_back("attrs",
-                     Json::Object{{"mxnet_version", Json::Array{"int", formats::kWrittenVersion}}});
+  Json::Object attrs = {{"mxnet_version", Json::Array{"int", formats::kWrittenVersion}}};
+  if (has_numpy_shapes()) attrs.emplace_back("is_np_shape", Json::Array{"int", 1});
+  graph.emplace_back("attrs", std::move(attrs));
   return Json(std::move(graph)).dump(2) + "\n";
 }
 

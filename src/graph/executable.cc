@@ -134,7 +134,13 @@ void Executable::backward(const Regions& saved, const Regions& output_gradients,
   plan::Plan::submit(backward_, {std::move(inputs), std::move(targets)});
 }
 
-std::size_t Executable::arena_bytes() const { return forward_->arena_bytes(); }
+std::size_t Executable::arena_bytes() const {
+  std::size_t total = forward_->arena_bytes() + (backward_ ? backward_->arena_bytes() : 0);
+  const std::vector<backend::Layout>& layouts = forward_->output_layouts();
+  for (std::size_t i = output_types_.size() + updated_inputs_.size(); i < layouts.size(); ++i)
+    total += layouts[i].type.size_bytes();
+  return total;
+}
 
 std::string Executable::describe() const {
   return forward_->describe() + (backward_ ? "backward:\n" + backward_->describe() : "");

@@ -41,7 +41,7 @@ class Executable {
   /// Submits the backward pass. `targets` has a region for each request that is not kNull.
   void backward(const Regions& saved, const Regions& output_gradients, Regions targets) const;
 
-  /// What the forward pass needs for its intermediate results.
+  /// What both passes need for their intermediate results, and to hand them over.
   std::size_t arena_bytes() const;
   /// The steps of the Plans, as text.
   std::string describe() const;

@@ -165,3 +165,13 @@ def test_the_store_refuses_misuse(same):
         return [raised(call, key, x).kind for call, key in calls]
 
     same(misuse)
+
+
+def test_a_gradient_may_have_another_dtype_and_need_no_forward_pass(emmex):
+    def differentiate():
+        gradient = mx.nd.ones(2)
+        x = mx.nd.array([1, 2], dtype="float16")
+        mx.sym.var("x").square().bind(mx.cpu(), [x], [gradient], "add").backward()
+        return gradient
+
+    assert emmex(differentiate).tolist() == [3, 5]

@@ -208,3 +208,34 @@ def test_going_through_dense_warns_once(emmex):
     """
     (line,) = emmex.script(script).splitlines()
     assert "exp has no sparse kernel" in line
+
+
+def test_a_custom_operator_chooses_its_storage(same):
+    def run():
+        class Double(mx.operator.CustomOp):
+            def forward(self, is_train, req, in_data, out_data, aux):
+                self.assign(out_data[0], req[0], in_data[0] * 2)
+
+            def backward(self, req, out_grad, in_data, out_data, in_grad, aux):
+                seen.extend(type(array).__name__ for array in (in_data[0], in_grad[0]))
+                self.assign(in_grad[0], req[0], mx.nd.elemwise_mul(in_data[0], out_grad[0]))
+
+        @mx.operator.register("double")
+        class DoubleProperty(mx.operator.CustomOpProp):
+            def infer_storage_type(self, in_stype):
+                return in_stype, in_stype, []
+
+            def infer_storage_type_backward(self, ograd, inputs, outputs, igrad, aux):
+                return ograd, inputs, outputs, inputs, []
+
+            def create_operator(self, ctx, shapes, dtypes):
+                return Double()
+
+        x, seen = matrix("csr"), []
+        x.attach_grad()
+        with autograd.record():
+            y = mx.nd.Custom(x, op_type="double")
+        y.backward(mx.nd.ones(y.shape))
+        return parts(y), parts(x.grad), seen
+
+    same(run)

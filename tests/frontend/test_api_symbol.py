@@ -144,3 +144,16 @@ def test_a_subgraph_is_cut_from_its_surroundings(same):
         return [s.list_outputs() for s in removed], [s.name for s in inputs]
 
     same(cut)
+
+
+def test_a_zero_extent_keeps_its_meaning_in_a_file(same):
+    def reload():
+        found = []
+        for mode in (False, True):
+            with mx.np_shape(mode):
+                text = mx.sym.var("x", shape=(2, 0)).tojson()
+            with mx.np_shape(True):
+                found.append(mx.sym.load_json(text).infer_shape_partial()[0])
+        return found
+
+    assert same(reload) == [[(2, -1)], [(2, 0)]]

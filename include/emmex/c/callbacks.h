@@ -48,9 +48,10 @@ typedef int (*CustomOpInferShapeFunc)(int count, int* ranks, int** extents, void
 typedef int (*CustomOpInferTypeFunc)(int count, int* dtypes, void* context);
 typedef int (*CustomOpInferStorageTypeFunc)(int count, int* storage_types, void* context);
 
-// Emmex needs neither answer: a backward pass gets all arrays, and dense gradients.
+/// Completes the storage types of a backward pass's arrays, which are tagged as for CustomOpFBFunc.
 typedef int (*CustomOpBackwardInferStorageTypeFunc)(int count, int* storage_types, int* tags,
                                                     void* context);
+/// Tells which arrays a backward pass needs. It gets all of them anyway.
 typedef int (*CustomOpBwdDepFunc)(const int* output_gradients, const int* inputs,
                                   const int* outputs, int* count, int** needed, void* context);
 

@@ -148,6 +148,32 @@ class HostProperty : public custom::Property {
     std::ranges::transform(codes, storages.begin(), sparse::storage_from_code);
   }
 
+  std::vector<Storage> gradient_storages(const custom::Arrays& arrays) const override {
+    if (!callbacks_.has(kCustomOpPropBackwardInferStorageType))
+      return Property::gradient_storages(arrays);
+    constexpr int kUndecided = -1;
+    std::vector<int> codes;
+    std::vector<int> tags;
+    const auto add = [&](Tag tag, const std::vector<NDArray>& list, std::optional<int> code = {}) {
+      for (const NDArray& array : list)
+        codes.push_back(code.value_or(static_cast<int>(storage_of(array))));
+      tags.resize(codes.size(), tag);
+    };
+    add(kOutputGradient, arrays.outputs, static_cast<int>(Storage::kDense));
+    add(kInput, arrays.inputs);
+    add(kOutput, arrays.outputs);
+    const std::size_t first = codes.size();
+    add(kInputGradient, arrays.inputs, kUndecided);
+    add(kState, arrays.states);
+    callbacks_.call<CustomOpBackwardInferStorageTypeFunc>(
+        kCustomOpPropBackwardInferStorageType, "infer_storage_type_backward",
+        static_cast<int>(codes.size()), codes.data(), tags.data());
+    std::vector<Storage> storages(arrays.inputs.size());
+    std::ranges::transform(std::span(codes).subspan(first, storages.size()), storages.begin(),
+                           sparse::storage_from_code);
+    return storages;
+  }
+
   std::unique_ptr<custom::Operator> create(Context context,
                                            const std::vector<NDArray>& inputs) const override {
     if (std::ranges::any_of(inputs, sparse::is_sparse)) declare_dependencies();

@@ -101,7 +101,8 @@ int MXNDArrayGetGrad(NDArrayHandle handle, NDArrayHandle* out) {
   return guard([&] {
     NDArrayHandle& result = not_null(out, "out");
     const NDArray gradient = array_of(handle).grad();
-    result = gradient.is_none() ? nullptr : lent_handle(gradient);
+    result = gradient.is_none() || tape_node_of(handle)->was_passed_over ? nullptr
+                                                                         : lent_handle(gradient);
   });
 }
 

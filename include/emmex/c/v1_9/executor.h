@@ -18,7 +18,7 @@ int MXExecutorBackwardEx(ExecutorHandle handle, uint32_t len, NDArrayHandle* hea
                          int is_train);
 /// New handles to the arrays that each forward pass overwrites.
 int MXExecutorOutputs(ExecutorHandle handle, uint32_t* out_size, NDArrayHandle** out);
-/// The graph, and the memory that an inference pass takes.
+/// The graph, and the memory that a step takes.
 int MXExecutorPrint(ExecutorHandle handle, const char** out_str);
 /// A copy of the bound symbol: Emmex optimises below the level of operators.
 int MXExecutorGetOptimizedSymbol(ExecutorHandle handle, SymbolHandle* out);
