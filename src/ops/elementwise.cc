@@ -148,7 +148,7 @@ void add_casts(Registry& ops) {
            .lower = first_input});
   ops.add(op::cast_storage,
           {.aliases = {"_sparse_cast_storage"},
-           .doc = "A copy in a given storage type, which must be 'default'.",
+           .doc = "A copy in a given storage type.",
            .params = {required(&op::CastStorage::stype, "stype", "The storage type.")
                           .one_of({"csr", "default", "row_sparse"})},
            .infer = same_shapes,

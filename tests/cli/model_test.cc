@@ -43,6 +43,7 @@ class Models : public Program {
 
 using Predict = Models;
 using Inspect = Models;
+using Bench = Models;
 
 TEST_F(Predict, FindsTheInputAndNeedsNoLabel) {
   for (const std::string model :
@@ -154,6 +155,16 @@ TEST_F(Predict, RefusesWithTheCauseAndWritesNothing) {
           {"echo two.png --top 1", 1, "a score for each class"},
       });
   EXPECT_FALSE(is_file(folder_ / "out.npz"));
+}
+
+TEST_F(Bench, TimesAModelAndNamesItsLayers) {
+  const formats::Json report = run("bench line --shape 4,2 --seconds 0 --json").json();
+  EXPECT_EQ(report.at("passes").integer(), 3);
+  EXPECT_NEAR(report.at("samples_per_second").number() * report.at("latency_ms").number(), 4000,
+              1e-6);
+  EXPECT_THAT(report.at("layers").dump(), HasSubstr("FullyConnected 'fc'"));
+  expect_refusals("bench", {{"line --shape 4,5", 1, "FullyConnected 'fc'"},
+                            {"line --seconds x", 2, "--seconds"}});
 }
 
 TEST_F(Inspect, CountsParametersAndFlops) {
