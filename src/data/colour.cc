@@ -2,69 +2,91 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 
 namespace emmex::data {
 namespace {
 
 std::uint8_t to_byte(double value) {
-  return static_cast<std::uint8_t>(std::clamp(value, 0.0, 255.0) + 0.5);
+  return static_cast<std::uint8_t>(std::clamp(value + 0.5, 0.0, 255.0));
 }
 
-// The luma of ITU-R BT.601, times 256.
-int luma_of(const std::uint8_t* rgb) { return 77 * rgb[0] + 150 * rgb[1] + 29 * rgb[2]; }
+// Of ITU-R BT.601.
+constexpr std::array kLumaShares = {0.299F, 0.587F, 0.114F};
 
-template <class Change>
-void for_each_colour(Image& image, const Change& change) {
-  const std::int64_t step = image.channels;
-  std::uint8_t* const end = image.pixels.data() + image.pixels.size();
-  for (std::uint8_t* rgb = image.pixels.data(); rgb != end; rgb += step) change(rgb);
-}
+// A gain and an offset for each value of a row, so that the loop over it needs no channels.
+class RowMap {
+ public:
+  RowMap(const Image& image, double gain, const std::array<double, 3>& offsets) {
+    for (std::int64_t i = 0; i < image.width * image.channels; ++i) {
+      const std::int64_t channel = image.channels == 1 ? 1 : i % image.channels;
+      gains_.push_back(channel < 3 ? static_cast<float>(gain) : 1);
+      offsets_.push_back(channel < 3 ? static_cast<float>(offsets[channel]) : 0);
+    }
+  }
+
+  float* offsets() { return offsets_.data(); }
+
+  void apply(std::uint8_t* __restrict row) const {
+    const float* __restrict const gains = gains_.data();
+    const float* __restrict const offsets = offsets_.data();
+    for (std::size_t i = 0, count = gains_.size(); i < count; ++i) {
+      const float level = static_cast<float>(row[i]) * gains[i] + offsets[i] + 0.5F;
+      // The options' bounds keep it inside an int, and only negative levels truncate upwards.
+      row[i] = std::min(std::max(static_cast<int>(level), 0), 255);
+    }
+  }
+
+ private:
+  std::vector<float> gains_;
+  std::vector<float> offsets_;
+};
 
 }  // namespace
 
 void adjust_levels(Image& image, double gain, const std::array<double, 3>& offsets) {
-  std::array<std::array<std::uint8_t, 256>, 3> tables{};
-  for (int c = 0; c < 3; ++c) {
-    for (int level = 0; level < 256; ++level) tables[c][level] = to_byte(level * gain + offsets[c]);
-  }
-  if (image.channels == 1) {
-    return for_each_colour(image, [&](std::uint8_t* grey) { *grey = tables[1][*grey]; });
-  }
-  for_each_colour(image, [&](std::uint8_t* rgb) {
-    for (int c = 0; c < 3; ++c) rgb[c] = tables[c][rgb[c]];
-  });
+  const RowMap map(image, gain, offsets);
+  for (std::int64_t y = 0; y < image.height; ++y) map.apply(&image.pixels[image.offset_of(y, 0)]);
 }
 
 void scale_contrast(Image& image, double factor) {
-  std::int64_t sum = 0;
-  for_each_colour(image, [&sum, is_grey = image.channels == 1](const std::uint8_t* pixel) {
-    sum += is_grey ? 256 * *pixel : luma_of(pixel);
-  });
-  const double mean =
-      static_cast<double>(sum) / static_cast<double>(256 * image.height * image.width);
-  const double offset = (1 - factor) * mean;
+  std::vector<std::uint32_t> columns(image.width * image.channels);
+  for (std::int64_t y = 0; y < image.height; ++y) {
+    std::transform(columns.begin(), columns.end(), &image.pixels[image.offset_of(y, 0)],
+                   columns.begin(), std::plus());
+  }
+  double sum = 0;
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    const std::size_t channel = i % image.channels;
+    if (channel < 3)
+      sum += static_cast<double>(columns[i]) * (image.channels == 1 ? 1 : kLumaShares[channel]);
+  }
+  const double offset = (1 - factor) * sum / static_cast<double>(image.height * image.width);
   adjust_levels(image, factor, {offset, offset, offset});
 }
 
 void scale_saturation(Image& image, double factor) {
   if (image.channels == 1) return;
-  // By a colour's distance from its grey, and then by the sum: two lookups for each value.
-  std::array<std::int16_t, 511> scaled{};
-  for (int i = 0; i < 511; ++i) {
-    scaled[i] =
-        static_cast<std::int16_t>(std::lround(std::clamp((i - 255) * factor, -255., 255.)) + 255);
+  std::array<std::array<float, 256>, 3> shares{};
+  for (int c = 0; c < 3; ++c) {
+    for (int level = 0; level < 256; ++level)
+      shares[c][level] = static_cast<float>((1 - factor) * level) * kLumaShares[c];
   }
-  std::array<std::uint8_t, 766> clipped{};
-  for (int i = 0; i < 766; ++i) clipped[i] = std::clamp(i - 255, 0, 255);
-  for_each_colour(image, [&](std::uint8_t* rgb) {
-    const int grey = (luma_of(rgb) + 128) >> 8;
-    for (int c = 0; c < 3; ++c) rgb[c] = clipped[grey + scaled[rgb[c] - grey + 255]];
-  });
+  RowMap map(image, factor, {});
+  for (std::int64_t y = 0; y < image.height; ++y) {
+    std::uint8_t* const row = &image.pixels[image.offset_of(y, 0)];
+    for (std::int64_t i = 0; i < image.width * image.channels; i += image.channels) {
+      std::fill_n(map.offsets() + i, 3,
+                  shares[0][row[i]] + shares[1][row[i + 1]] + shares[2][row[i + 2]]);
+    }
+    map.apply(row);
+  }
 }
 
 void shift_hsl(Image& image, double hue, double saturation, double lightness) {
   if (image.channels == 1) return adjust_levels(image, 1, {0, lightness, 0});
-  for_each_colour(image, [=](std::uint8_t* rgb) {
+  for (std::size_t i = 0; i < image.pixels.size(); i += image.channels) {
+    std::uint8_t* const rgb = &image.pixels[i];
     const auto [low, high] = std::minmax({rgb[0], rgb[1], rgb[2]});
     const double range = high - low;
     const int top = high == rgb[0] ? 0 : high == rgb[1] ? 1 : 2;
@@ -81,7 +103,7 @@ void shift_hsl(Image& image, double hue, double saturation, double lightness) {
       const double away = std::min(apart, 180 - apart);
       rgb[c] = to_byte(l + half_range * std::clamp((45 - away) / 15, -1.0, 1.0));
     }
-  });
+  }
 }
 
 }  // namespace emmex::data

@@ -165,7 +165,8 @@ Image decode_jpeg(ByteView bytes, bool as_grey, Chooser choose, Orientation orie
   Image image = decoder.read(is_turned ? all_of(whole.height, whole.width)
                                        : choose(whole.height, whole.width));
   if (image.channels == 4) image = cmyk_to_rgb(image);
-  return is_turned ? excerpt_of(upright(std::move(image), decoder.exif()), choose) : image;
+  if (!is_turned) return image;
+  return excerpt_of(upright(std::move(image), decoder.exif()), choose);
 }
 
 }  // namespace emmex::data

@@ -152,8 +152,7 @@ Image warped(const Image& image, const Affine& map, std::int64_t height, std::in
   std::array<std::int64_t, kSteps> reach{};
   for (int i = 0; i < kSteps; ++i) reach[i] = weigh(filter, 1.0 * i / kSteps, weights[i].data());
   const auto in_steps = [&](double scaled) {
-    const double steps = std::clamp(scaled / determinant * kSteps, -1e12, 1e12);
-    return static_cast<std::int64_t>(steps + 0x1p40 + 0.5) - (std::int64_t{1} << 40);
+    return std::int64_t{std::llrint(std::clamp(scaled / determinant * kSteps, -1e12, 1e12))};
   };
 
   Image result = blank_image(height, width, image.channels);

@@ -23,7 +23,7 @@ std::string_view take_word(std::string_view& rest) {
 float value_of(std::string_view word) {
   const char* const end = std::to_address(word.end());
   double value = 0;
-  if (read_short_decimal(word.data(), end, value) != end) {
+  if (read_short_decimal(std::to_address(word.begin()), end, value) != end) {
     value = number_in(word, DecimalMark::kUnknown);
   }
   return static_cast<float>(value);

@@ -30,7 +30,7 @@ std::optional<Path> RunFiles::clear() const {
     fail("{} exists, and a new run would replace it; pass another --out, or remove it",
          epochs.rbegin()->second.string());
   }
-  const Path folder = with(".previous");
+  Path folder = with(".previous");
   make_folders(folder);
   for (const Path& path : RunFiles(folder / prefix_.filename()).existing()) remove_file(path);
   for (const Path& path : existing()) move_file(path, folder / path.filename());

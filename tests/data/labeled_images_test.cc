@@ -98,8 +98,7 @@ TEST(ClassNames, ReadAsPeopleSaveThem) {
       "café\ntench, \"Tinca\"\n",
       "café\r\ntench, \"Tinca\"",
       "café\rtench, \"Tinca\"\r",
-      "\xEF\xBB\xBF"
-      "café \n\n\ttench, \"Tinca\"\n\n",
+      "\uFEFFcafé \n\n\ttench, \"Tinca\"\n\n",
       "caf\xE9\n\"tench, \"\"Tinca\"\"\"\n",
       std::string(chars_of(
           std::as_bytes(std::span(std::u16string_view(u"\uFEFFcafé\r\ntench, \"Tinca\""))))),

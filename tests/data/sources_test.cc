@@ -68,6 +68,20 @@ TEST_F(Sources, CsvReadsAsPeopleSaveIt) {
   }
 }
 
+TEST_F(Sources, CsvNumbersOfEveryLengthAreExact) {
+  std::string content;
+  std::vector<float> wanted;
+  for (int whole = 0; whole < 12; ++whole) {
+    for (int decimals = 1; decimals < 12; ++decimals) {
+      const std::string number =
+          text("{:.{}}.{:.{}}", "90817263545", whole, "09182736455", decimals);
+      content += text("{0},-{0}\n", number);
+      wanted.insert(wanted.end(), {std::stof(number), -std::stof(number)});
+    }
+  }
+  EXPECT_EQ(csv_batch(content, std::ssize(wanted) / 2).data[0].to_vector(), wanted);
+}
+
 TEST_F(Sources, CsvErrorsNameTheLineAndTheCause) {
   const struct {
     const char *content, *message;

@@ -237,3 +237,18 @@ def test_a_corrupt_image_is_named_or_skipped(emmex):
     third, message, ids = emmex(read)
     assert f"a.rec: the record at byte {third}: this is no JPEG" in message
     assert ids == [[10, 11, 13, 14, 15], [16, 17, 18, 19, 20]]
+
+
+@pytest.mark.parametrize("options", [{"random_resized_crop": True}, {"resize": 40}])
+def test_a_jpeg_decoded_in_part_shows_what_a_png_does(emmex, options):
+    def read(form):
+        records = mx.recordio.MXRecordIO("a.rec", "w")
+        down, across = np.mgrid[:333, :451]
+        ramps = np.dstack([across * 0.5, down * 0.7, 200 - down * 0.3]).astype(np.uint8)
+        records.write(mx.recordio.pack((0, 0, 0, 0), encoded(Image.fromarray(ramps), form)))
+        records.close()
+        given = {"path_imgrec": "a.rec", "data_shape": (3, 32, 32), "batch_size": 24, **options}
+        return mx.io.ImageRecordIter(**given, min_random_area=0.001, fast_decode=True).next().data
+
+    # A pixel at an eighth of the scale spans 5.6 levels of the steepest ramp.
+    np.testing.assert_allclose(emmex(read, "JPEG"), emmex(read, "PNG"), rtol=0, atol=12)
