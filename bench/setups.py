@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from scripts.environments import python_of
-from scripts.paths import BUILD, DEPS
+from scripts.paths import BUILD, DEPS, ROOT
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,14 @@ class Setup:
         return [*python_of(self.framework), "-m", module, self.variant]
 
 
+class FeedingSetup(Setup):
+    """Both libraries' iterators are stepped from the same frontend."""
+
+    def command(self) -> list[str]:
+        python = python_of("stock")[0]  # Without -E, since PYTHONPATH is what activates Emmex.
+        return [python, "-s", "-m", "bench.workers.feeding_worker", self.framework, self.variant]
+
+
 # The wheel's OpenBLAS has threads of its own, which would spin on the cores that oneDNN's need.
 QUIET_BLAS = {"OPENBLAS_THREAD_TIMEOUT": "4"}
 # PyTorch has no memory pool on the CPU. These keep freed memory mapped, as a caching malloc would.
@@ -49,4 +57,12 @@ PEERS = [
     Setup("pytorch", "frozen", trains=False, env=KEEP_MEMORY),
     Setup("pytorch", "compiled", env={**KEEP_MEMORY, **INDUCTOR}),
     Setup("onnxruntime", "optimized", trains=False),
+]
+
+OUR_FEEDING = FeedingSetup(
+    "emmex", "iterator", env={"PYTHONPATH": str(ROOT / "python/emmex/startup")}
+)
+FEEDING_PEERS: list[Setup] = [
+    FeedingSetup("stock", variant, env={**QUIET_BLAS, "PYTHONPATH": ""})
+    for variant in ("iterator", "oversubscribed")
 ]

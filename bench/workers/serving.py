@@ -9,7 +9,7 @@ import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,24 +21,31 @@ Array = NDArray[Any]
 Step = Callable[[int], Array]
 
 
-def serve(make_step: Callable[[Job, str, Array], Step]) -> None:
-    """`make_step` takes the job, the set-up's variant and the batches."""
-    variant, job_file, output_file = sys.argv[1:]
+def open_replies() -> TextIO:
     replies = os.fdopen(os.dup(1), "w", buffering=1)
     os.dup2(2, 1)  # What a framework prints belongs in the log.
+    return replies
 
-    job = Job.load(Path(job_file))
-    batches = np.load(job.batches)
-    step = make_step(job, variant, batches)
-    np.save(output_file, [step(index).copy() for index in job.checked_batches])
+
+def time_steps(step: Callable[[], object], replies: TextIO) -> None:
     print("ready", file=replies)
-
-    indices = itertools.cycle(range(len(batches)))
     for line in sys.stdin:
         times: list[float] = []
         deadline = time.perf_counter() + float(line)
         while len(times) < 2 or time.perf_counter() < deadline:
             start = time.perf_counter()
-            step(next(indices))
+            step()
             times.append(time.perf_counter() - start)
         print(json.dumps(times), file=replies)
+
+
+def serve(make_step: Callable[[Job, str, Array], Step]) -> None:
+    """`make_step` takes the job, the set-up's variant and the batches."""
+    variant, job_file, output_file = sys.argv[1:]
+    replies = open_replies()
+    job = Job.load(Path(job_file))
+    batches = np.load(job.batches)
+    step = make_step(job, variant, batches)
+    np.save(output_file, [step(index).copy() for index in job.checked_batches])
+    indices = itertools.cycle(range(len(batches)))
+    time_steps(lambda: step(next(indices)), replies)
