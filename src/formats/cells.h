@@ -2,9 +2,7 @@
 
 // The cells of a line of text, and the numbers in them, as people and spreadsheets write them.
 
-#include <bit>
-#include <cstdint>
-#include <cstring>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -26,44 +24,26 @@ bool is_number(std::string_view cell);
 /// Throws for what is no number, and for one such as 1,234 while the mark is unknown.
 double number_in(std::string_view cell, DecimalMark mark);
 
-inline constexpr std::int64_t kPowersOfTen[] = {1,       10,        100,        1'000,      10'000,
-                                                100'000, 1'000'000, 10'000'000, 100'000'000};
-
-/// Appends up to eight digits to `number`, and gives their count. It takes them at once, since the
-/// processor cannot predict how many there are.
-inline int take_digits(const char*& at, const char* end, std::int64_t& number) {
-  constexpr std::uint64_t kEachByte = 0x0101010101010101;
-  std::uint64_t word = 0;
-  if (end - at >= 8) {
-    std::memcpy(&word, at, 8);
-  } else {
-    for (const char* last = end; last != at;)
-      word = word << 8 | static_cast<unsigned char>(*--last);
-  }
-  word ^= '0' * kEachByte;
-  const int count = std::countr_zero(((word + 0x76 * kEachByte) | word) & 0x80 * kEachByte) / 8;
-  if (count == 0) return 0;
-  // The first digit is the lowest byte. Neighbours are joined into twos, fours and all eight.
-  word <<= 64 - 8 * count;
-  word = (word * 10 + (word >> 8)) & 0x00FF00FF00FF00FF;
-  word = (word * 100 + (word >> 16)) & 0x0000FFFF0000FFFF;
-  word = (word * 10'000 + (word >> 32)) & 0xFFFFFFFF;
-  number = number * kPowersOfTen[count] + static_cast<std::int64_t>(word);
-  at += count;
-  return count;
-}
-
-/// Reads up to seven digits and eight decimals, and gives their end; null if it cannot.
+/// Reads a plain decimal of at most 15 digits, and gives its end; null for anything else.
 inline const char* read_short_decimal(const char* at, const char* end, double& value) {
-  const int minus_count = at != end && *at == '-' ? 1 : 0;
-  at += minus_count;
-  std::int64_t digits = 0;
-  const int whole_count = take_digits(at, end, digits);
-  if (whole_count == 0 || whole_count == 8) return nullptr;
-  const int decimal_count = at != end && *at == '.' ? take_digits(++at, end, digits) : 0;
+  static constexpr double kPowers[] = {1,   1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
+                                       1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
+  const bool is_negative = at != end && *at == '-';
+  at += static_cast<int>(is_negative);
+  unsigned long long digits = 0;
+  const auto take_digits = [&] {
+    const char* const first = at;
+    for (; at != end && static_cast<unsigned char>(*at - '0') < 10; ++at) {
+      digits = digits * 10 + (*at - '0');
+    }
+    return at - first;
+  };
+  const auto whole_count = take_digits();
+  const auto decimal_count = at != end && *at == '.' ? (++at, take_digits()) : 0;
+  if (whole_count == 0 || whole_count + decimal_count > 15) return nullptr;
   // Both are exact in a double, so the quotient is correctly rounded.
-  value = static_cast<double>(digits) /
-          static_cast<double>(kPowersOfTen[decimal_count] * (1 - 2 * minus_count));
+  const auto signed_digits = static_cast<long long>(digits) * (1 - 2 * int{is_negative});
+  value = static_cast<double>(signed_digits) / kPowers[decimal_count];
   return at;
 }
 
