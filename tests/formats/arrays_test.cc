@@ -169,7 +169,7 @@ TEST(Arrays, DamageIsNamedWithItsPlace) {
       {"version https://git-lfs.github.com/spec/v1\n", "Git LFS pointer"},
       {kLongs({0x112, 0, huge}), "at byte 16: 1099511627776 arrays cannot fit"},
       {unnamed(kWords({0xF993FACB})), "array 1 of 1: at byte 24: unknown array header"},
-      {unnamed(kWords({kV2, 2})), "at byte 28: sparse arrays (csr) are not supported"},
+      {unnamed(kWords({kV2, 3})), "at byte 28: unknown storage type 3"},
       {unnamed(kWords({kV2, 0, 1 << 30})), "at byte 32: an array has 0 to 64 axes"},
       {dense(huge, 1, 0), "at byte 64: the file is cut short"},
       {dense(huge, huge, 0), "no array can have the shape"},

@@ -39,6 +39,7 @@ std::set<std::string> missing_operators(const Path& path) {
   for (const Json& node : graph.at("nodes").array()) {
     const std::string& op = node.at("op").string();
     if (op != "null" && ops::find_operator(op) == nullptr) missing.insert(op);
+    if (op == "Custom") missing.insert(node.at("attrs").at("op_type").string());
   }
   return missing;
 }

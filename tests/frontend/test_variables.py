@@ -20,6 +20,7 @@ def found_in(folder, suffixes, pattern):
 
 def test_the_variables_are_listed_as_the_sources_use_them():
     ours = found_in(ROOT / "src", (".cc", ".h"), r'"(MXNET_\w+)"')
+    ours.remove("MXNET_C_API")  # A heading in the profiler's tables.
     ours |= found_in(ROOT / "python", (".py",), r'"(MXNET_\w+)"')
     reading = r"""(?:environ\.get|getenv)\(["'](MXNET_\w+)"""
     frontends = found_in(Path(mx.__file__).parent, (".py",), reading)
