@@ -92,8 +92,12 @@ IMAGENET_TRAINING = {
     "rand_mirror": True,
     **dict.fromkeys(("brightness", "contrast", "saturation"), 0.4),
     "pca_noise": 0.1,
-    "mean_r": 123.68, "mean_g": 116.78, "mean_b": 103.94,
-    "std_r": 58.39, "std_g": 57.12, "std_b": 57.38,
+    "mean_r": 123.68,
+    "mean_g": 116.78,
+    "mean_b": 103.94,
+    "std_r": 58.39,
+    "std_g": 57.12,
+    "std_b": 57.38,
 }
 
 FEEDING_CASES = {
