@@ -33,6 +33,11 @@ graph::Signature signature_of(const std::vector<NDArray>& inputs, const RunOptio
 
 // The backward pass needs the inputs as they were.
 void preserve_overwritten(std::vector<NDArray>& inputs, const std::vector<NDArray>& outputs) {
+  if (std::ranges::any_of(outputs,
+                          [](const NDArray& output) { return output.state().is_recorded_view; }))
+    fail(
+        "a tracked result can't be written into a view while recording, as the view's source would "
+        "lack its gradient; assign to the source itself, or pause recording");
   for (NDArray& input : inputs) {
     const auto overwrites = [&](const NDArray& output) {
       return output.state().region.overlaps(input.state().region);

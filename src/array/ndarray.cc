@@ -31,6 +31,7 @@ NDArray view_of(const NDArray& source, std::int64_t first_element, const Shape& 
   NDArray view = array_over(
       {whole.buffer, whole.offset_bytes + first_element * size_of(type.dtype), type.size_bytes()},
       type);
+  view.state().is_recorded_view = autograd::is_recording();
   if (is_recorded(source)) record_view(source, view);
   return view;
 }

@@ -30,6 +30,8 @@ struct NDArray::State {
   autograd::History history{};
   /// Null for a dense array.
   std::shared_ptr<sparse::Cell> sparse{};
+  /// A view that was taken while recording. History given to it would not reach its source.
+  bool is_recorded_view = false;
 };
 
 /// An array over existing storage, without history.

@@ -74,8 +74,6 @@ Symbol substituted(const Symbol& symbol,
 
 Symbol applied(const Symbol& symbol, const std::string& name, const std::vector<Entry>& positional,
                const ByName<Entry>& named) {
-  if (symbol.heads().empty() || symbol.heads()[0].node->is_variable())
-    fail("only a symbol that ends in an operator can be composed");
   const NodeOrder order(symbol);
   if (positional.size() > order.variables().size())
     fail("the symbol has {} variables, but got {} inputs", order.variables().size(),
@@ -92,7 +90,9 @@ Symbol applied(const Symbol& symbol, const std::string& name, const std::vector<
   }
   if (!unused.empty()) fail("the symbol has no variable '{}' to replace", unused.begin()->first);
   Symbol result = substituted(symbol, replacements);
-  if (!name.empty()) result.heads()[0].node->name = name;
+  // A variable's replacement belongs to the caller, and keeps its name.
+  if (!name.empty() && !symbol.heads().empty() && !symbol.heads()[0].node->is_variable())
+    result.heads()[0].node->name = name;
   return result;
 }
 

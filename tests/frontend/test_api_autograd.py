@@ -201,3 +201,16 @@ def test_a_hook_sees_each_node(same, monitor_all):
         return seen
 
     same(watch)
+
+
+def test_an_assignment_keeps_its_gradient_or_is_refused(emmex):
+    def assign():
+        x, y = mx.nd.ones((2, 2)), variable(1, 2)
+        with autograd.record():
+            refusals = [raised(y.copyto, view).message for view in (x[0], mx.nd.ones((1, 2))[0])]
+            x[0] = y
+            total = (3 * x).sum()
+        total.backward()
+        return y.grad.asnumpy().tolist(), ["into a view" in message for message in refusals]
+
+    assert emmex(assign) == ([3, 3], [True, True])

@@ -73,7 +73,10 @@ def test_a_graph_is_composed_with_others(same):
         tail = mx.sym.FullyConnected(mx.sym.var("hidden"), num_hidden=2, name="tail")
         head = mx.sym.relu(mx.sym.var("data"))
         wrong = raised(tail, nothing=head).kind
-        return [described(s) for s in [tail(hidden=head, name="whole"), tail]], wrong
+        return [
+            described(s)
+            for s in [tail(hidden=head, name="whole"), tail.get_internals()(hidden=head), tail]
+        ], wrong
 
     same(compose)
 
