@@ -57,6 +57,7 @@ class BackwardPass {
     for (const NDArray& array : wanted) collected_.try_emplace(place_of(array));
     propagate();
     std::vector<NDArray> results;
+    results.reserve(wanted.size());
     for (const NDArray& array : wanted) results.push_back(collected_[place_of(array)].copy());
     return results;
   }
@@ -188,6 +189,7 @@ class BackwardPass {
         arriving[i] = sparse::converted(total, Storage::kDense);
     }
     std::vector<bool> is_tracked;
+    is_tracked.reserve(node.inputs.size());
     for (const NDArray& input : node.inputs) is_tracked.push_back(place_of(input).first != nullptr);
     const std::vector<NDArray> leaving =
         node.recording ? through_program(node, std::move(arriving), is_tracked)

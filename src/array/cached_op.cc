@@ -135,6 +135,7 @@ std::vector<NDArray> CachedOp::operator()(const std::vector<NDArray>& inputs,
   for (std::size_t number = 0; number < steps.size(); ++number) {
     const Step& step = steps[number];
     std::vector<NDArray> operands;
+    operands.reserve(step.inputs.size());
     for (const int entry : step.inputs) operands.push_back(entries[entry]);
     const std::vector<NDArray> results =
         step.program ? run(*step.program, std::move(operands), {}, options)

@@ -100,6 +100,7 @@ std::vector<NDArray> zero_gradients(const Property& property, const Arrays& arra
                                             ? property.gradient_storages(arrays)
                                             : std::vector(arrays.inputs.size(), Storage::kDense);
   std::vector<NDArray> zeros;
+  zeros.reserve(arrays.inputs.size());
   for (const NDArray& input : arrays.inputs)
     zeros.push_back(
         sparse::zeros(storages[zeros.size()], input.shape(), input.dtype(), input.context()));

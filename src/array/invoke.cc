@@ -169,6 +169,7 @@ void check_outputs(const std::vector<NDArray>& outputs, const std::vector<ir::Ty
 std::vector<NDArray> delivered(std::vector<NDArray> results, const std::vector<NDArray>& outputs) {
   if (outputs.empty()) return results;
   std::vector<ir::Type> types;
+  types.reserve(results.size());
   for (const NDArray& result : results) types.push_back(result.state().type);
   check_outputs(outputs, types);
   for (std::size_t i = 0; i < outputs.size(); ++i) results[i].copy_to(outputs[i]);

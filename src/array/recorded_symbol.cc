@@ -26,6 +26,7 @@ class Replayer {
         continue;
       }
       std::vector<graph::Entry> inputs;
+      inputs.reserve(node.inputs.size());
       for (const NDArray& input : node.inputs) inputs.push_back(entry_of(input));
       outputs_[&node] = node.replay(std::move(inputs));
       path.pop_back();

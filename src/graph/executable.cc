@@ -38,6 +38,7 @@ void Executable::compile_with_gradients(ir::Graph& graph, const Signature& signa
   const plan::SplitPoint point = {graph.inputs().size(), graph.outputs.size(),
                                   output_types_.size()};
   std::vector<Source> sources;
+  sources.reserve(std::ssize(graph.inputs()));
   for (int i = 0; i < std::ssize(graph.inputs()); ++i) sources.push_back({Source::Kind::kInput, i});
   ir::Values arriving;
   for (int i = 0; i < std::ssize(output_types_); ++i) {

@@ -47,6 +47,7 @@ class Solver {
  private:
   std::vector<int> entries_of(const Node& node) const {
     std::vector<int> entries;
+    entries.reserve(node.inputs.size());
     for (const Entry& input : node.inputs) entries.push_back(order_.entry_id(input));
     for (int i = 0, count = node.output_count(); i < count; ++i)
       entries.push_back(order_.entry_id(node, i));

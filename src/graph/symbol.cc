@@ -88,6 +88,7 @@ std::vector<std::string> Symbol::auxiliary_states() const { return variable_name
 
 std::vector<std::string> Symbol::outputs() const {
   std::vector<std::string> names;
+  names.reserve(heads_.size());
   for (const Entry& head : heads_) names.push_back(graph::name_of(head));
   return names;
 }
@@ -112,6 +113,7 @@ Inferred<DType> Symbol::infer_types(const ByName<DType>& known) const {
 Symbol compose(std::string_view op, const std::vector<Symbol>& inputs, const Attrs& attrs,
                std::string name) {
   std::vector<Entry> entries;
+  entries.reserve(inputs.size());
   for (const Symbol& input : inputs)
     entries.push_back(graph::single_output(input, text("{}: input {}", op, entries.size())));
   return Symbol(graph::outputs_of(

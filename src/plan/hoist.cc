@@ -91,6 +91,7 @@ std::vector<Derivation> hoist(Schedule& schedule, const std::vector<bool>& fixed
   }
 
   std::vector<Derivation> derivations;
+  derivations.reserve(derived.size());
   for (const int slot : derived) derivations.push_back(derivation_of(schedule, writer_of, slot));
   for (std::size_t place = 0; const int slot : derived) {
     schedule.slots[slot].kind = Slot::Kind::kDerived;

@@ -138,9 +138,11 @@ void Plan::run(const engine::Access& access, const StepWrapper* around_steps) co
   std::vector<std::shared_ptr<const engine::Memory>> held;
   for (const Derivation& derivation : derivations_) {
     std::vector<const engine::Region*> sources;
+    sources.reserve(derivation.sources.size());
     for (const int source : derivation.sources) sources.push_back(&access.reads[source]);
     const auto compute = [&](std::byte* target) {
       std::vector<std::byte*> source_addresses;
+      source_addresses.reserve(derivation.sources.size());
       for (const int source : derivation.sources) source_addresses.push_back(inputs[source]);
       derivation.schedule.run(stream, {source_addresses, {&target, 1}, {}});
     };

@@ -57,6 +57,7 @@ TEST(Engine, GivesTheResultsOfRunningInOrder) {
   Draws draws(0);
   std::vector<std::uint64_t> want = {1, 2, 3, 4, 5};
   std::vector<Region> cells;
+  cells.reserve(want.size());
   for (const std::uint64_t value : want) cells.push_back(new_cell(value));
   for (int step = 0; step < 20000; ++step) {
     const int a = draws.integer(0, 4);

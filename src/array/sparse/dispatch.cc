@@ -102,7 +102,7 @@ Arrays gradients_of(const Kernel& kernel, const Job& job, const NDArray& arrivin
 // Kernels trust the shapes, so an operator without a rule is lowered to check them.
 ir::Type result_type(const ops::Call& call, const std::vector<ir::Type>& inputs,
                      const ir::Type& expected) {
-  const ir::Type type = ops::output_types(call, inputs, expected)[0];
+  ir::Type type = ops::output_types(call, inputs, expected)[0];
   if (call.op->infer_shapes) return type;
   std::vector<Shape> known(inputs.size());
   std::ranges::transform(inputs, known.begin(), &ir::Type::shape);
