@@ -8,6 +8,7 @@
 #include "emmex/error.h"
 #include "emmex/executor.h"
 #include "emmex/io.h"
+#include "emmex/module.h"
 #include "emmex/ndarray.h"
 #include "emmex/ops.h"
 #include "emmex/random.h"
@@ -15,3 +16,4 @@
 #include "emmex/sparse.h"
 #include "emmex/symbol.h"
 #include "emmex/tensor.h"
+#include "emmex/trace.h"
