@@ -1,4 +1,4 @@
-# A peer in the benchmark.
+# A peer in the benchmark. It also exports the ONNX files that the other peers run.
 name: emmex-pytorch
 channels:
   - conda-forge
@@ -6,3 +6,6 @@ dependencies:
   - python=3.13.*
   - pytorch=2.10.*=cpu_mkl*
   - numpy
+  - pip
+  - pip:
+      - onnx
