@@ -68,6 +68,8 @@ struct KernelRequest {
   std::vector<Layout> outputs;
   /// Whether packing the second input would be done once for many launches.
   bool keeps_weights = false;
+  /// Whether many steps of one run read it, and would share the packed form.
+  bool shares_weights = false;
 };
 
 struct LayoutChoice {

@@ -78,8 +78,11 @@ void note_memory(std::int64_t change_bytes) {
                 .amount = before + change_bytes});
 }
 
-Span::Span(std::string domain, std::string name, std::string detail)
-    : event_{.domain = std::move(domain), .name = std::move(name), .detail = std::move(detail)} {}
+Span::Span(std::string domain, std::string name, std::string detail, std::string kernel)
+    : event_{.domain = std::move(domain),
+             .name = std::move(name),
+             .detail = std::move(detail),
+             .kernel = std::move(kernel)} {}
 
 Span::~Span() {
   event_.amount = now_ns() - event_.time_ns;

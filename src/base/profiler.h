@@ -39,6 +39,8 @@ struct Event {
   /// A duration's nanoseconds, or a counter's value.
   std::int64_t amount = 0;
   int thread = 0;
+  /// For a step, its primitive and the layouts of its operands.
+  std::string kernel{};
 };
 
 void record(Event event);
@@ -49,7 +51,7 @@ void note_memory(std::int64_t change_bytes);
 /// Records its own lifetime.
 class Span {
  public:
-  Span(std::string domain, std::string name, std::string detail = {});
+  Span(std::string domain, std::string name, std::string detail = {}, std::string kernel = {});
   Span(const Span&) = delete;
   Span& operator=(const Span&) = delete;
   ~Span();

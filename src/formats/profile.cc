@@ -30,7 +30,8 @@ Json json_of(const Event& event, int process) {
   } else {
     members.insert(members.end(), {{"ph", "X"}, {"dur", microseconds(event.amount)}});
     if (!event.detail.empty())
-      members.emplace_back("args", Json::Object{{"nodes", printable(event.detail)}});
+      members.emplace_back("args", Json::Object{{"nodes", printable(event.detail)},
+                                                {"kernel", printable(event.kernel)}});
   }
   return members;
 }

@@ -28,9 +28,16 @@ std::string words(const Window& w) {
               w.pad_end);
 }
 
+std::string words(const Activation& a) {
+  if (a.kind == Activation::Kind::kLeaky) return text(" +leaky {}", a.slope);
+  if (a.kind != Activation::Kind::kClamp) return a ? " +gelu" : "";
+  return a.low == 0 && a.high == Activation().high ? " +relu"
+                                                   : text(" +clamp {} {}", a.low, a.high);
+}
+
 std::string words(const Epilogue& e) {
   return text("{}{}{}", e.bias ? " +bias" : "", e.residual ? " +residual" : "",
-              e.relu ? " +relu" : "");
+              words(e.activation));
 }
 
 std::string words(const Fused::Instruction& instruction) {

@@ -10,6 +10,7 @@
 #include <string>
 #include <variant>
 
+#include "ir/activation.h"
 #include "ir/value.h"
 
 namespace emmex::ir {
@@ -112,7 +113,10 @@ struct Window {
 struct Epilogue {
   bool bias = false;
   bool residual = false;
-  bool relu = false;
+  Activation activation{};
+
+  /// Its number among the inputs, or -1.
+  int residual_input() const { return residual ? (bias ? 3 : 2) : -1; }
 };
 
 struct Input {

@@ -30,6 +30,7 @@ class Chooser {
         backend_(backend),
         request_(request),
         is_fixed_(fixed_values(graph, request.fixed_inputs)),
+        uses_(ir::use_counts(graph)),
         placed_(graph) {}
 
   LaidOut run() && {
@@ -65,8 +66,11 @@ class Chooser {
 
   std::vector<Placed> add_step(const ir::Primitive& primitive, const std::vector<Placed>& inputs,
                                const std::vector<ir::Type>& types, const ir::Axes& order,
-                               bool keeps_weights = false) {
-    backend::KernelRequest request = {primitive, {}, {}, keeps_weights};
+                               Value weights = {}) {
+    constexpr int kManyReaders = 4;
+    backend::KernelRequest request = {primitive};
+    request.keeps_weights = weights && is_fixed_[weights] && !request_.fixed_inputs.empty();
+    request.shares_weights = weights && uses_[weights] >= kManyReaders;
     Step step = {.description = ir::describe(primitive), .origin = origin_};
     for (const Placed& input : inputs) {
       request.inputs.push_back(input.layout);
@@ -89,16 +93,22 @@ class Chooser {
     for (int i = 0; i < std::ssize(inputs); ++i) {
       const std::optional<backend::Packing> packing = step.kernel->packing(i);
       if (!packing) continue;
-      const int packed = new_slot(packing->size_bytes);
-      schedule_.steps.push_back({packing->kernel,
-                                 {step.inputs[i]},
-                                 {packed},
-                                 "pack" + words(inputs[i].layout) + " -> " + packing->format,
-                                 origin_});
-      step.inputs[i] = {packed};
+      step.inputs[i] = {packed(inputs[i], *packing)};
     }
     schedule_.steps.push_back(std::move(step));
     return outputs;
+  }
+
+  int packed(const Placed& input, const backend::Packing& packing) {
+    const std::string description = "pack" + words(input.layout) + " -> " + packing.format;
+    const auto [known, is_new] =
+        packed_.try_emplace({input.operand.slot, input.operand.offset_bytes, description});
+    if (is_new) {
+      known->second = new_slot(packing.size_bytes);
+      schedule_.steps.push_back(
+          {packing.kernel, {input.operand}, {known->second}, description, origin_});
+    }
+    return known->second;
   }
 
   Placed copy(const Placed& source, const ir::Axes& order) {
@@ -155,10 +165,8 @@ class Chooser {
     for (std::size_t i = 0; i < choice.inputs.size(); ++i) {
       if (choice.inputs[i]) inputs[i] = dense_in(node.inputs[i], *choice.inputs[i]);
     }
-    const bool keeps_weights =
-        inputs.size() > 1 && is_fixed_[node.inputs[1]] && !request_.fixed_inputs.empty();
-    const std::vector<Placed> outputs =
-        add_step(node.primitive, inputs, node.types, choice.output, keeps_weights);
+    const std::vector<Placed> outputs = add_step(node.primitive, inputs, node.types, choice.output,
+                                                 inputs.size() > 1 ? node.inputs[1] : Value());
     for (int i = 0; i < std::ssize(outputs); ++i) {
       const Value output = node.output(i);
       placed_[output] = outputs[i];
@@ -188,7 +196,9 @@ class Chooser {
   const backend::Backend& backend_;
   const LayoutRequest& request_;
   ir::ValueMap<bool> is_fixed_;
+  ir::ValueMap<int> uses_;
   ir::ValueMap<Placed> placed_;
+  std::map<std::tuple<int, std::int64_t, std::string>, int> packed_;
   std::map<std::pair<int, ir::Axes>, Placed> copies_;
   Schedule schedule_;
   ir::Origin origin_;

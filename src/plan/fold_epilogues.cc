@@ -1,8 +1,11 @@
 // Each step that a product absorbs makes a new product node, and the old one dies. BatchNorm in
 // inference is a scale and a bias, so it vanishes into the convolution before it.
 
+#include <algorithm>
+
 #include "ir/build.h"
 #include "ir/math.h"
+#include "plan/activations.h"
 #include "plan/passes.h"
 
 namespace emmex::plan {
@@ -18,12 +21,13 @@ struct Product {
   Value weight;
   Value bias;
   Value residual;
-  bool relu = false;
+  ir::Activation activation;
   int channel_axis = 0;
   int weight_channel_axis = 0;
 
   Value build() {
-    const ir::Epilogue epilogue = {static_cast<bool>(bias), static_cast<bool>(residual), relu};
+    const ir::Epilogue epilogue = {static_cast<bool>(bias), static_cast<bool>(residual),
+                                   activation};
     if (auto* conv = std::get_if<ir::Conv>(&primitive)) conv->epilogue = epilogue;
     if (auto* matmul = std::get_if<ir::MatMul>(&primitive)) matmul->epilogue = epilogue;
     ir::Values inputs = {data, weight};
@@ -44,7 +48,7 @@ std::optional<Product> product_of(Value x) {
                  node.inputs[1],
                  epilogue.bias ? node.inputs[2] : Value(),
                  epilogue.residual ? node.inputs.back() : Value(),
-                 epilogue.relu,
+                 epilogue.activation,
                  conv != nullptr ? 1 : x.rank() - 1,
                  conv != nullptr ? 0 : x.rank() - 1};
 }
@@ -57,11 +61,15 @@ Value vector_along(Value x, int axis) {
   return is_vector ? ir::reshape(source, {channels}) : Value();
 }
 
-bool absorb(Product& product, Opcode op, Value other, bool may_scale) {
-  if (product.relu) return false;
-  if (op == Opcode::kRelu) return product.relu = true;
-  if (product.residual || (op != Opcode::kAdd && op != Opcode::kMultiply)) return false;
-  const Value vector = vector_along(other, product.channel_axis);
+// The other operand has the product's elements, but may not have its shape.
+bool absorb(Product& product, Opcode op, Value other, const Shape& shape, bool may_scale) {
+  if (product.activation || product.residual || (op != Opcode::kAdd && op != Opcode::kMultiply))
+    return false;
+  const bool keeps_rows = product.channel_axis == shape.rank() - 1 && other.rank() > 0 &&
+                          other.shape().back() == shape.back();
+  const Value vector = other.shape() == shape ? vector_along(other, product.channel_axis)
+                       : keeps_rows           ? vector_along(other, other.rank() - 1)
+                                              : Value();
   if (op == Opcode::kMultiply) {
     if (!vector || !may_scale) return false;
     product.weight =
@@ -71,34 +79,96 @@ bool absorb(Product& product, Opcode op, Value other, bool may_scale) {
     product.bias = product.bias ? product.bias + vector : vector;
   } else {
     if (other.node().as<ir::Broadcast>() || other.node().as<ir::Constant>()) return false;
-    product.residual = other;
+    product.residual = ir::reshape(other, shape);
   }
   return true;
 }
+
+// A clamp may follow another that it narrows.
+bool absorb(Product& product, const ir::Activation& next) {
+  ir::Activation& own = product.activation;
+  if (!own) {
+    own = next;
+    return true;
+  }
+  if (own.kind != ir::Activation::Kind::kClamp || next.kind != own.kind) return false;
+  own.low = std::clamp(own.low, next.low, next.high);
+  own.high = std::clamp(own.high, next.low, next.high);
+  return true;
+}
+
+class Folder {
+ public:
+  Folder(const ir::Graph& graph, const backend::Backend& backend,
+         const std::vector<bool>& fixed_inputs)
+      : backend_(backend),
+        uses_(ir::use_counts(graph)),
+        is_fixed_(fixed_values(graph, fixed_inputs)),
+        found_(graph) {}
+
+  ir::Values rewrite(ir::Graph& target, const ir::Node& node, ir::Values inputs) {
+    Found& result = found_[node.output()];
+    if (node.as<ir::Reshape>() && uses_[node.inputs[0]] == 1) result = found_[node.inputs[0]];
+    if (node.as<ir::Map>()) {
+      if (const Value folded = fold(target, node, inputs))
+        return {ir::reshape(folded, node.output().shape())};
+    }
+    const ir::Values outputs = target.add_node(node.primitive, std::move(inputs));
+    if (product_of(outputs[0]) && backend_.takes_epilogue(node))
+      result = {outputs[0], is_fixed_[node.inputs[1]]};
+    return outputs;
+  }
+
+ private:
+  // The product in the new graph that an old value is, in this shape or another.
+  struct Found {
+    Value product;
+    // Scaling weights pays only if the result is kept.
+    bool has_fixed_weight = false;
+  };
+
+  template <class Absorb>
+  Value fold_into(ir::Graph& target, Value source, const ir::Node& node, Absorb absorb_step) {
+    const Found found = found_[source];
+    if (!found.product) return {};
+    Product product = product_of(found.product).value_or(Product());
+    if (!absorb_step(product, found)) return {};
+    target.origin = joined(found.product.node().origin, node.origin);
+    found_[node.output()] = {product.build(), found.has_fixed_weight};
+    return found_[node.output()].product;
+  }
+
+  Value fold(ir::Graph& target, const ir::Node& node, const ir::Values& inputs) {
+    if (const auto step = activation_ending_in(node, uses_)) {
+      return fold_into(target, step->source, node, [&](Product& product, const Found&) {
+        return absorb(product, step->activation);
+      });
+    }
+    for (int i = 0; i < 2 && inputs.size() == 2; ++i) {
+      if (uses_[node.inputs[i]] > 1) continue;
+      const auto absorb_step = [&](Product& product, const Found& found) {
+        const bool may_scale = found.has_fixed_weight && is_fixed_[node.inputs[1 - i]];
+        return absorb(product, node.as<ir::Map>()->op, inputs[1 - i], found.product.shape(),
+                      may_scale);
+      };
+      if (const Value folded = fold_into(target, node.inputs[i], node, absorb_step)) return folded;
+    }
+    return {};
+  }
+
+  const backend::Backend& backend_;
+  ir::ValueMap<int> uses_;
+  ir::ValueMap<bool> is_fixed_;
+  ir::ValueMap<Found> found_;
+};
 
 }  // namespace
 
 GraphPointer fold_epilogues(const ir::Graph& graph, const backend::Backend& backend,
                             const std::vector<bool>& fixed_inputs) {
-  const ir::ValueMap<int> uses = ir::use_counts(graph);
-  const ir::ValueMap<bool> is_fixed = fixed_values(graph, fixed_inputs);
-  // Scaling weights pays only if the result is kept.
-  ir::ValueMap<bool> has_fixed_weight(graph);
+  Folder folder(graph, backend, fixed_inputs);
   return ir::rewrite(graph, [&](ir::Graph& target, const ir::Node& node, ir::Values inputs) {
-    if (product_of(node.output())) has_fixed_weight[node.output()] = is_fixed[node.inputs[1]];
-    const auto* map = node.as<ir::Map>();
-    for (std::size_t i = 0; map != nullptr && i < inputs.size(); ++i) {
-      std::optional<Product> product = product_of(inputs[i]);
-      if (!product || uses[node.inputs[i]] > 1 || !backend.takes_epilogue(inputs[i].node()))
-        continue;
-      const std::size_t other = inputs.size() - 1 - i;
-      const bool may_scale = has_fixed_weight[node.inputs[i]] && is_fixed[node.inputs[other]];
-      if (!absorb(*product, map->op, inputs[other], may_scale)) continue;
-      has_fixed_weight[node.output()] = has_fixed_weight[node.inputs[i]];
-      target.origin = joined(inputs[i].node().origin, node.origin);
-      return ir::Values{product->build()};
-    }
-    return target.add_node(node.primitive, std::move(inputs));
+    return folder.rewrite(target, node, std::move(inputs));
   });
 }
 

@@ -169,8 +169,8 @@ void Plan::run_profiled(const engine::Access& access, const std::string& custom_
     const std::string nodes = step.origin == nullptr ? "" : *step.origin;
     const std::string name = (role_.is_backward ? "_backward_" : "") + operators_in(nodes);
     const profiler::Span span(custom_operator.empty() ? "operator" : "Custom Operator",
-                              custom_operator.empty() ? name : custom_operator + "::" + name,
-                              nodes);
+                              custom_operator.empty() ? name : custom_operator + "::" + name, nodes,
+                              step.description);
     work();
   };
   if (role_.is_operator && !schedule_.steps.empty())

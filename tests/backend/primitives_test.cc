@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 #include <set>
 
 #include "backend/cpu/vector_kernels.h"
@@ -153,7 +154,18 @@ Value with_epilogue(Sample& s, Value y, int channel_axis) {
   if (s.draws.chance(0.5))
     y = y + along_axis(s.strided({y.dtype(), {y.shape()[channel_axis]}}), channel_axis, y.rank());
   if (s.draws.chance(0.5)) y = y + s.strided(y.type());
-  return s.draws.chance(0.5) ? relu(y) : y;
+  switch (s.draws.integer(0, 5)) {
+    case 0:
+      return relu(y);
+    case 1:
+      return clamp(y, -0.5, 1);
+    case 2:
+      return where(y > 0, y, y * 0.1);
+    case 3:
+      return 0.5 * y * (1 + erf(y / std::numbers::sqrt2));
+    default:
+      return y;
+  }
 }
 
 Values matmul(Sample& s) {
@@ -169,14 +181,34 @@ Values matmul(Sample& s) {
   return {with_epilogue(s, ir::matmul(a, b), a.rank() - 1)};
 }
 
+// One extent at a time is large enough to be cut into blocks and shared among threads.
+Values large_matmul(Sample& s) {
+  Shape extents = {s.draws.one_of({1, 2, 3, 7, 23}), s.draws.integer(1, 40),
+                   s.draws.integer(1, 70)};
+  extents[s.draws.integer(0, 2)] = s.draws.integer(380, 1200);
+  const Value a = s.strided({DType::kFloat32, {extents[0], extents[1]}}, kSmall);
+  const Value b = s.strided({DType::kFloat32, {extents[1], extents[2]}}, kSmall);
+  return {with_epilogue(s, ir::matmul(a, b), 1)};
+}
+
 Shape image_shape(Sample& s, int rank, std::int64_t channels) {
   Shape shape = {s.draws.integer(1, 3), channels};
   while (shape.rank() < rank + 2) shape.push_back(s.draws.integer(5, rank == 3 ? 6 : 11));
   return shape;
 }
 
-Values conv(Sample& s) {
+Values conv_and_gradients(Sample& s, const ir::Window& window, std::int64_t groups, Value x,
+                          Value w) {
   using enum ir::Conv::Role;
+  const auto apply = [&](ir::Conv::Role role, Value a, Value b) {
+    return ir::apply(ir::Conv{role, window, groups, x.shape()}, {a, b});
+  };
+  const Value y = apply(kForward, x, w);
+  const Value grad = s.strided(y.type(), kSmall);
+  return {with_epilogue(s, y, 1), apply(kDataGradient, grad, w), apply(kWeightGradient, x, grad)};
+}
+
+Values conv(Sample& s) {
   const DType dtype = s.draws.floating_dtype();
   const ir::Window window = s.draws.window(s.draws.one_of({1, 2, 2, 3}));
   const std::int64_t groups = s.draws.one_of({1, 1, 2, 5});
@@ -187,12 +219,23 @@ Values conv(Sample& s) {
   const Value x = s.strided({dtype, image_shape(s, window.rank(), groups * channels)}, kSmall);
   const Value w =
       s.strided({dtype, Shape{groups * per_group(), channels}.followed_by(window.size)}, kSmall);
-  const auto apply = [&](ir::Conv::Role role, Value a, Value b) {
-    return ir::apply(ir::Conv{role, window, groups, x.shape()}, {a, b});
-  };
-  const Value y = apply(kForward, x, w);
-  const Value grad = s.strided(y.type(), kSmall);
-  return {with_epilogue(s, y, 1), apply(kDataGradient, grad, w), apply(kWeightGradient, x, grad)};
+  return conv_and_gradients(s, window, groups, x, w);
+}
+
+// Depthwise, or with patches that are longer than a block's depth.
+Values wide_conv(Sample& s) {
+  const int rank = s.draws.one_of({1, 2, 2});
+  const Shape ones = Shape::filled(rank, 1);
+  const Shape zeros = Shape::filled(rank, 0);
+  const ir::Window window =
+      s.draws.chance(0.2) ? ir::Window{ones, ones, ones, zeros, zeros} : s.draws.window(rank);
+  const std::int64_t channels = s.draws.one_of({3, 16, 37, 72});
+  const std::int64_t groups = s.draws.chance(0.5) ? channels : 1;
+  const Shape shape = image_shape(s, rank, channels).with(rank + 1, s.draws.integer(5, 24));
+  const Shape weights = {groups > 1 ? groups : s.draws.integer(1, 20), channels / groups};
+  const Value x = s.strided({DType::kFloat32, shape}, kSmall);
+  return conv_and_gradients(s, window, groups, x,
+                            s.strided({x.dtype(), weights.followed_by(window.size)}, kSmall));
 }
 
 // The last ReLU must not hide a NaN from the user, wherever it runs.
@@ -231,6 +274,17 @@ Values normalize(Sample& s) {
                           {x, s.strided(factor), s.strided(factor)});
 }
 
+// Along the last axis, where each has a kernel. A row may hold NaN or be masked with -infinity.
+Values rows(Sample& s) {
+  const Shape shape = {s.draws.integer(1, 5), s.draws.one_of({8, 13, 64, 100, 2100})};
+  const Value x = s.input({DType::kFloat32, shape}, {-50, 50});
+  s.inputs.back().set(s.draws.integer(0, 7), s.draws.one_of<double>({0, -INFINITY, INFINITY, NAN}));
+  const ir::Type row = {x.dtype(), shape.with(0, 1)};
+  Values results = s.graph.add_node(ir::Normalize{{1}, 1e-5}, {x, s.strided(row), s.strided(row)});
+  results.insert(results.end(), {ir::softmax(x, 1), log_softmax(x, 1)});
+  return results;
+}
+
 struct Case {
   const char* name;
   Values (*build)(Sample&);
@@ -256,11 +310,14 @@ constexpr Case kCases[] = {
     {"Sums", sums, 150, 0},
     {"Products", products, 40, 0},
     {"MatMul", matmul, 60, 4},
+    {"LargeMatMul", large_matmul, 40, 30},
     {"Conv", conv, 40, 30},
+    {"WideConv", wide_conv, 30, 30},
     {"RectifiedNaN", rectified_nan, 2, 30},
     {"Pool", pool, 60, 10},
     {"Softmax", softmax, 40, 1},
     {"Normalize", normalize, 40, 10},
+    {"Rows", rows, 30, 10},
 };
 
 class Primitive : public ::testing::TestWithParam<std::tuple<Case, std::string>> {

@@ -43,7 +43,7 @@ KernelPointer build(const ir::Conv& p, const KernelRequest& request) {
   if (p.role == kForward) {
     std::vector<OnednnOperand> inputs = {{DNNL_ARG_SRC, data}, {DNNL_ARG_WEIGHTS, weight}};
     if (p.epilogue.bias) inputs.push_back({DNNL_ARG_BIAS, bias});
-    return onednn_kernel(forward, std::move(inputs), {DNNL_ARG_DST, result}, p.epilogue.residual);
+    return onednn_kernel(forward, std::move(inputs), {DNNL_ARG_DST, result}, p.epilogue);
   }
   if (p.role == kDataGradient) {
     return onednn_kernel(dnnl::convolution_backward_data::primitive_desc(
@@ -62,7 +62,9 @@ KernelPointer build(const ir::Conv& p, const KernelRequest& request) {
 }  // namespace
 
 KernelPointer conv_kernel(const ir::Conv& p, const KernelRequest& request) {
-  if (KernelPointer kernel = winograd_kernel(p, request)) return kernel;
+  for (const auto make : {winograd_kernel, depthwise_kernel, patch_conv_kernel}) {
+    if (KernelPointer kernel = make(p, request)) return kernel;
+  }
   return with_onednn([&] { return build(p, request); });
 }
 

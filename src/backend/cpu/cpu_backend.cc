@@ -94,7 +94,8 @@ KernelPointer tuned_kernel(const KernelRequest& request) {
 class CpuBackend final : public Backend {
  public:
   Support support(const ir::Node& node) const override {
-    if (ir::has_decomposition(node.primitive)) return Support::kDecompose;
+    if (ir::has_decomposition(node.primitive))
+      return has_row_kernel(node) ? Support::kKernel : Support::kDecompose;
     const DType dtype = node.output().dtype();
     const bool is_short_float = is_floating(dtype) && size_of(dtype) == 2;
     // Widening would change the lowest number, which a maximum of nothing gives.
@@ -115,7 +116,9 @@ class CpuBackend final : public Backend {
 
   LayoutChoice choose_layouts(const ir::Node& node, std::span<const Layout> inputs) const override {
     const int rank = node.output().rank();
-    if (node.as<ir::MatMul>() != nullptr) return matmul_layouts(inputs);
+    if (node.as<ir::MatMul>() != nullptr) return matmul_layouts(node, inputs);
+    if (ir::has_decomposition(node.primitive))
+      return {{inputs.size(), ir::all_axes(rank)}, ir::all_axes(rank)};
     if (node.as<ir::Host>() != nullptr) return host_layouts(node);
     if (!inputs.empty() && works_on_lines(node.primitive, inputs[0].dtype())) {
       return line_layouts(node);
@@ -148,6 +151,7 @@ class CpuBackend final : public Backend {
     if (const auto* p = std::get_if<ir::Fused>(&primitive)) return fused_kernel(*p, request);
     if (const auto* p = std::get_if<ir::RandomBits>(&primitive)) return random_kernel(*p, request);
     if (const auto* p = std::get_if<ir::Host>(&primitive)) return host_kernel(*p, request);
+    if (ir::has_decomposition(primitive)) return row_kernel(request);
     if (is_one_of<ir::Iota>(primitive)) return iota_kernel(request);
     const auto is_empty = [](const Layout& input) { return input.shape().size() == 0; };
     if (std::ranges::none_of(request.inputs, is_empty)) {

@@ -32,7 +32,9 @@ LayoutChoice line_layouts(const ir::Node& node);
 
 // For float32, with channels last.
 KernelPointer conv_kernel(const ir::Conv& p, const KernelRequest& request);
-/// Null where Winograd's method doesn't apply or doesn't pay.
+// Each of these three is null where its method doesn't apply or doesn't pay.
+KernelPointer depthwise_kernel(const ir::Conv& p, const KernelRequest& request);
+KernelPointer patch_conv_kernel(const ir::Conv& p, const KernelRequest& request);
 KernelPointer winograd_kernel(const ir::Conv& p, const KernelRequest& request);
 KernelPointer winograd_weight_kernel(Tiles tiles);
 KernelPointer pool_kernel(const ir::Pool& p, const KernelRequest& request);
@@ -40,6 +42,10 @@ KernelPointer unpool_kernel(const ir::Unpool& p, const KernelRequest& request);
 
 /// For float32.
 KernelPointer matmul_kernel(const ir::MatMul& p, const KernelRequest& request);
-LayoutChoice matmul_layouts(std::span<const Layout> inputs);
+LayoutChoice matmul_layouts(const ir::Node& node, std::span<const Layout> inputs);
+
+/// For those of Softmax and Normalize that have one, on row-major arrays.
+KernelPointer row_kernel(const KernelRequest& request);
+bool has_row_kernel(const ir::Node& node);
 
 }  // namespace emmex::backend::cpu

@@ -1,62 +1,91 @@
-#include "backend/cpu/onednn.h"
+// The factors may have any strides, so a transposed, sliced or broadcast one is never copied whole.
+
+#include "backend/cpu/product.h"
 #include "ir/build.h"
 
 namespace emmex::backend::cpu {
 namespace {
 
-ir::Axes transposed_order(int rank) {
-  ir::Axes order = ir::all_axes(rank);
-  std::swap(order[rank - 2], order[rank - 1]);
-  return order;
+// An axis of extent 1 counts as dense.
+Factor factor_of(const Layout& layout) {
+  const auto stride = [&](int axis) {
+    return layout.shape()[axis] == 1 ? 1 : layout.strides[axis];
+  };
+  return {stride(layout.rank() - 2), stride(layout.rank() - 1)};
 }
 
-// oneDNN has few axes, so the batch gets one.
-Shape batched(const Shape& shape) {
-  const int rank = shape.rank();
-  const Shape matrix = shape.axes(rank - 2, rank);
-  return rank == 2 ? matrix : matrix.with_inserted(0, shape.axes(0, rank - 2).size());
-}
+class MatMulKernel final : public Kernel {
+ public:
+  MatMulKernel(const ir::MatMul& p, const KernelRequest& request)
+      : epilogue_(p.epilogue),
+        left_(request.inputs[0]),
+        right_(request.inputs[1]),
+        batch_(left_.shape().axes(0, left_.rank() - 2)),
+        rows_(left_.shape()[left_.rank() - 2]),
+        form_{left_.shape().back(), right_.shape().back()},
+        is_packed_((request.keeps_weights || request.shares_weights) && batch_.size() == 1 &&
+                   !Product::takes_as_it_is(rows_, factor_of(left_), factor_of(right_))),
+        product_({rows_, form_.columns, form_.depth, factor_of(left_),
+                  is_packed_ ? std::nullopt : std::optional(factor_of(right_)),
+                  epilogue_.activation, batch_.size()}) {}
 
-dnnl::memory::desc desc_of(const Layout& layout) {
-  const Shape shape = batched(layout.shape());
-  if (layout.is_row_major()) return row_major_desc(shape);
-  return strided_desc(
-      shape, Layout::dense({layout.dtype(), shape}, transposed_order(shape.rank())).strides);
-}
-
-KernelPointer build(const ir::MatMul& p, const KernelRequest& request) {
-  const dnnl::memory::desc left = desc_of(request.inputs[0]);
-  const dnnl::memory::desc right = desc_of(request.inputs[1]);
-  const dnnl::memory::desc result = desc_of(request.outputs[0]);
-  std::vector<OnednnOperand> inputs = {{DNNL_ARG_SRC, left}, {DNNL_ARG_WEIGHTS, right}};
-  dnnl::memory::desc bias;
-  if (p.epilogue.bias) {
-    bias = row_major_desc(
-        Shape::filled(result.get_ndims() - 1, 1).followed_by(request.inputs[2].shape()));
-    inputs.push_back({DNNL_ARG_BIAS, bias});
+  void launch(const Launch& launch) const override {
+    const auto operands_at = [&](std::int64_t number) {
+      ProductOperands operands = operands_of(launch, epilogue_);
+      operands.result += number * rows_ * form_.columns;
+      if (epilogue_.residual) operands.residual += number * rows_ * form_.columns;
+      for (int axis = batch_.rank() - 1; axis >= 0; number /= batch_[axis--]) {
+        operands.left += number % batch_[axis] * left_.strides[axis];
+        operands.right += number % batch_[axis] * right_.strides[axis];
+      }
+      return operands;
+    };
+    product_.run(operands_at, launch.scratch);
   }
-  const dnnl::matmul::primitive_desc description(
-      onednn_engine(), left,
-      request.keeps_weights ? any_desc(batched(request.inputs[1].shape())) : right, bias, result,
-      attributes_for(p.epilogue));
-  return onednn_kernel(description, std::move(inputs), {DNNL_ARG_DST, result}, p.epilogue.residual);
-}
+
+  std::size_t scratch_bytes() const override { return product_.scratch_bytes(); }
+
+  bool may_overwrite(int /*output*/, int input) const override {
+    return input == epilogue_.residual_input();
+  }
+
+  std::optional<Packing> packing(int input) const override {
+    if (input != 1 || !is_packed_) return std::nullopt;
+    return packing_of(form_, factor_of(right_));
+  }
+
+ private:
+  ir::Epilogue epilogue_;
+  Layout left_;
+  Layout right_;
+  Shape batch_;
+  std::int64_t rows_;
+  PackedForm form_;
+  bool is_packed_;
+  Product product_;
+};
 
 }  // namespace
 
-LayoutChoice matmul_layouts(std::span<const Layout> inputs) {
+LayoutChoice matmul_layouts(const ir::Node& node, std::span<const Layout> inputs) {
   const int rank = inputs[0].rank();
   LayoutChoice choice = {.output = ir::all_axes(rank)};
+  ir::Axes transposed = choice.output;
+  std::swap(transposed[rank - 2], transposed[rank - 1]);
   for (const Layout& input : inputs) {
-    const bool is_transposed =
-        choice.inputs.size() < 2 && input.is_dense_in(transposed_order(rank));
-    choice.inputs.emplace_back(is_transposed ? transposed_order(rank) : ir::all_axes(input.rank()));
+    const bool is_factor = choice.inputs.size() < 2;
+    if (is_factor && node.output().dtype() == DType::kFloat32) {
+      choice.inputs.emplace_back();
+    } else {
+      const bool is_transposed = is_factor && input.is_dense_in(transposed);
+      choice.inputs.emplace_back(is_transposed ? transposed : ir::all_axes(input.rank()));
+    }
   }
   return choice;
 }
 
 KernelPointer matmul_kernel(const ir::MatMul& p, const KernelRequest& request) {
-  return with_onednn([&] { return build(p, request); });
+  return std::make_shared<MatMulKernel>(p, request);
 }
 
 }  // namespace emmex::backend::cpu

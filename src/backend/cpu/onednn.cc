@@ -4,6 +4,7 @@
 #include <cstring>
 #include <oneapi/dnnl/dnnl_threadpool.hpp>
 
+#include "backend/cpu/product_loops.h"
 #include "base/error.h"
 #include "base/thread_pool.h"
 #include "emmex/runtime.h"
@@ -56,12 +57,12 @@ std::size_t aligned(std::size_t size_bytes) {
 class OnednnKernel final : public Kernel {
  public:
   OnednnKernel(const dnnl::primitive_desc_base& description, std::vector<OnednnOperand> inputs,
-               OnednnOperand output, bool has_residual)
+               OnednnOperand output, const ir::Epilogue& epilogue)
       : primitive_(description.get()),
         scratch_desc_(description.scratchpad_desc()),
         inputs_(std::move(inputs)),
         output_(std::move(output)),
-        has_residual_(has_residual) {
+        epilogue_(epilogue) {
     dnnl_threadpool_interop_get_max_concurrency(&threads_);
     const auto wanted = [&](int argument) {
       return description.query_md(dnnl::query::exec_arg_md, argument);
@@ -80,7 +81,7 @@ class OnednnKernel final : public Kernel {
   }
 
   void launch(const Launch& launch) const override {
-    if (has_residual_ && launch.inputs.back() != launch.outputs[0]) copy_residual(launch);
+    if (epilogue_.residual && launch.inputs.back() != launch.outputs[0]) copy_residual(launch);
     std::byte* const result = unpack_ ? launch.scratch : launch.outputs[0];
     std::byte* const scratch = launch.scratch + staged_bytes();
     std::unordered_map<int, dnnl::memory> arguments;
@@ -98,6 +99,7 @@ class OnednnKernel final : public Kernel {
       fail("oneDNN: {}", error.what());
     }
     if (unpack_) unpack_->launch({launch.stream, {&result, 1}, launch.outputs, scratch});
+    if (epilogue_.activation) activate(reinterpret_cast<float*>(launch.outputs[0]));
   }
 
   std::size_t scratch_bytes() const override {
@@ -106,7 +108,7 @@ class OnednnKernel final : public Kernel {
   }
 
   bool may_overwrite(int /*output*/, int input) const override {
-    return has_residual_ && input == std::ssize(inputs_);
+    return epilogue_.residual && input == std::ssize(inputs_);
   }
 
   std::optional<Packing> packing(int input) const override { return packings_[input]; }
@@ -117,10 +119,18 @@ class OnednnKernel final : public Kernel {
                                                     attributes_for());
     return std::make_shared<OnednnKernel>(description,
                                           std::vector<OnednnOperand>{{DNNL_ARG_FROM, from}},
-                                          OnednnOperand{DNNL_ARG_TO, to}, false);
+                                          OnednnOperand{DNNL_ARG_TO, to}, ir::Epilogue());
   }
 
   std::size_t staged_bytes() const { return unpack_ ? aligned(output_.desc.get_size()) : 0; }
+
+  // oneDNN's own activations turn NaN into a number.
+  void activate(float* values) const {
+    parallel_ranges(static_cast<std::int64_t>(output_.desc.get_size() / sizeof(float)), kGrain,
+                    [&](std::int64_t begin, std::int64_t end) {
+                      product_loops().activate(epilogue_.activation, values + begin, end - begin);
+                    });
+  }
 
   // The primitive adds to what its output holds. Mostly the Plan has put the residual there.
   void copy_residual(const Launch& launch) const {
@@ -135,7 +145,7 @@ class OnednnKernel final : public Kernel {
   Desc scratch_desc_;
   std::vector<OnednnOperand> inputs_;
   OnednnOperand output_;
-  bool has_residual_;
+  ir::Epilogue epilogue_;
   int threads_ = 1;
   std::vector<std::optional<Packing>> packings_;
   KernelPointer unpack_;
@@ -172,8 +182,6 @@ Desc any_desc(const Shape& shape) {
 dnnl::primitive_attr attributes_for(const ir::Epilogue& epilogue) {
   dnnl::post_ops steps;
   if (epilogue.residual) steps.append_sum();
-  // oneDNN's own ReLU turns NaN into 0. An ELU with no negative side is a ReLU that keeps it.
-  if (epilogue.relu) steps.append_eltwise(dnnl::algorithm::eltwise_elu, -0.0F, 0);
   dnnl::primitive_attr attributes;
   attributes.set_post_ops(steps);
   attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user);
@@ -183,9 +191,9 @@ dnnl::primitive_attr attributes_for(const ir::Epilogue& epilogue) {
 
 KernelPointer onednn_kernel(const dnnl::primitive_desc& description,
                             std::vector<OnednnOperand> inputs, OnednnOperand output,
-                            bool has_residual) {
+                            const ir::Epilogue& epilogue) {
   return std::make_shared<OnednnKernel>(description, std::move(inputs), std::move(output),
-                                        has_residual);
+                                        epilogue);
 }
 
 }  // namespace emmex::backend::cpu

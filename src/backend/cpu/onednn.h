@@ -19,7 +19,7 @@ dnnl::memory::desc row_major_desc(const Shape& shape);
 /// A float32 tensor whose layout oneDNN may choose.
 dnnl::memory::desc any_desc(const Shape& shape);
 
-/// With our scratch memory, and the epilogue's residual and ReLU.
+/// With our scratch memory, and the epilogue's residual.
 dnnl::primitive_attr attributes_for(const ir::Epilogue& epilogue = {});
 
 /// An operand as the Plan has it, under oneDNN's name for it.
@@ -32,6 +32,6 @@ struct OnednnOperand {
 /// With a residual, that is one more input after those listed, laid out as the output.
 KernelPointer onednn_kernel(const dnnl::primitive_desc& description,
                             std::vector<OnednnOperand> inputs, OnednnOperand output,
-                            bool has_residual = false);
+                            const ir::Epilogue& epilogue = {});
 
 }  // namespace emmex::backend::cpu

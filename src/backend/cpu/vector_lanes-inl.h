@@ -1,5 +1,5 @@
 // Whole and partial vectors under one interface.
-// Included once for each target by vector_kernels.cc.
+// Included once for each target.
 
 #if defined(EMMEX_VECTOR_LANES_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef EMMEX_VECTOR_LANES_INL_H
@@ -20,8 +20,31 @@ namespace hn = hwy::HWY_NAMESPACE;
 using Floats = hn::ScalableTag<float>;
 using Vector = hn::Vec<Floats>;
 inline constexpr Floats kFloats;
+inline constexpr std::int64_t kLanes = hn::MaxLanes(kFloats);
+inline constexpr std::int64_t kLineBytes = 64;
 
 HWY_INLINE Vector splat(float value) { return hn::Set(kFloats, value); }
+
+// Into the first cache, and into the second. Neither minds an address that isn't ours.
+HWY_INLINE void prefetch_near(const void* address) { __builtin_prefetch(address, 0, 3); }
+HWY_INLINE void prefetch_far(const void* address) { __builtin_prefetch(address, 0, 2); }
+
+/// Keeps the compiler from working out an offset for each unrolled step, and spilling them.
+HWY_INLINE void keep_apart(const float*& first, const float*& second, const float*& third) {
+  asm("" : "+r"(first), "+r"(second), "+r"(third));
+}
+
+/// sum + x * y. Left to itself, GCC moves running sums between registers, and spills some on the
+/// way.
+HWY_INLINE Vector accumulated(Vector sum, Vector x, Vector y) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+  auto raw = sum.raw;
+  asm volatile("vfmadd231ps %2, %1, %0" : "+v"(raw) : "v"(x.raw), "v"(y.raw));
+  return {raw};
+#else
+  return hn::MulAdd(x, y, sum);
+#endif
+}
 
 struct WholeVector {
   std::int64_t first;

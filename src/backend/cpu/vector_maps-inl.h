@@ -16,8 +16,8 @@
 #include <numbers>
 #include <utility>
 
+#include "backend/cpu/vector_activation-inl.h"
 #include "backend/cpu/vector_kernels.h"
-#include "backend/cpu/vector_lanes-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace emmex::backend::cpu::HWY_NAMESPACE {
@@ -42,24 +42,14 @@ HWY_INLINE Vector exponential(Vector x) {
   return patched(x, -INFINITY, 88, result, ::expf);
 }
 
-template <std::size_t kCount>
-HWY_INLINE Vector polynomial(Vector x, const std::array<float, kCount>& highest_first) {
-  Vector total = splat(highest_first[0]);
-  for (std::size_t i = 1; i < kCount; ++i) total = hn::MulAdd(total, x, splat(highest_first[i]));
-  return total;
-}
-
-// The Taylor series near 0, and formula 7.1.26 of Abramowitz and Stegun beyond.
+// Near 0 it takes the Taylor series, since the tail would cancel.
 HWY_INLINE Vector error_function(Vector x) {
   constexpr std::array<float, 8> kSeries = {-1.0F / 75600, 1.0F / 9360, -1.0F / 1320, 1.0F / 216,
                                             -1.0F / 42,    1.0F / 10,   -1.0F / 3,    1};
-  constexpr std::array<float, 6> kTail = {1.061405429F,  -1.453152027F, 1.421413741F,
-                                          -0.284496736F, 0.254829592F,  0};
   const Vector square = x * x;
   const Vector near =
       x * splat(2 * std::numbers::inv_sqrtpi_v<float>) * polynomial(square, kSeries);
-  const Vector t = splat(1) / hn::MulAdd(hn::Abs(x), splat(0.3275911F), splat(1));
-  const Vector far = hn::NegMulAdd(polynomial(t, kTail), exponential(hn::Neg(square)), splat(1));
+  const Vector far = splat(1) - error_tail(x);
   return hn::IfThenElse(hn::Lt(square, splat(0.5F)), near, hn::CopySign(far, x));
 }
 

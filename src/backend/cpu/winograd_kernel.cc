@@ -32,7 +32,7 @@ struct FilterForm {
     return std::min(kChunkFilters, padded_outputs() - first);
   }
   std::int64_t point_stride(std::int64_t first) const {
-    return point_stride_for(chunk_width(first) * inputs);
+    return uneven_stride(chunk_width(first) * inputs);
   }
   std::int64_t chunk_start(std::int64_t first) const {
     return first / kChunkFilters * kPoints * point_stride(0);
@@ -92,7 +92,7 @@ class WinogradKernel final : public Kernel {
  public:
   WinogradKernel(Tiles tiles, ir::Epilogue epilogue, bool is_transposed)
       : tiles_(std::move(tiles)),
-        form_{tiles_.input_channels(), tiles_.output_channels(), loops_.panel_width},
+        form_{tiles_.input_channels(), tiles_.output_channels(), products_.panel_width},
         epilogue_(epilogue),
         is_transposed_(is_transposed),
         zeros_(form_.inputs) {
@@ -101,14 +101,14 @@ class WinogradKernel final : public Kernel {
     blocks_ = divided_up(tiles_.count(), most_tiles);
     if (blocks_ >= threads_) blocks_ = rounded_up(blocks_, threads_);
     block_tiles_ = divided_up(tiles_.count(), blocks_);
-    if (blocks_ > 4 * threads_) block_tiles_ = rounded_up(block_tiles_, kProductRows);
+    if (blocks_ > 4 * threads_) block_tiles_ = rounded_up(block_tiles_, kStripRows);
     blocks_ = divided_up(tiles_.count(), block_tiles_);
     // With too few blocks, threads share one by its filters, and each transforms its inputs.
     const std::int64_t chunks = divided_up(form_.outputs, kChunkFilters);
     slice_filters_ =
         divided_up(chunks, std::min(chunks, divided_up(threads_, blocks_))) * kChunkFilters;
-    input_stride_ = point_stride_for(block_tiles_ * form_.inputs);
-    product_stride_ = point_stride_for(block_tiles_ * kChunkFilters);
+    input_stride_ = uneven_stride(block_tiles_ * form_.inputs);
+    product_stride_ = uneven_stride(block_tiles_ * kChunkFilters);
   }
 
   void launch(const Launch& launch) const override {
@@ -125,7 +125,7 @@ class WinogradKernel final : public Kernel {
   std::size_t scratch_bytes() const override { return threads_ * scratch_floats() * sizeof(float); }
 
   bool may_overwrite(int /*output*/, int input) const override {
-    return epilogue_.residual && input == (epilogue_.bias ? 3 : 2);
+    return input == epilogue_.residual_input();
   }
 
   std::optional<Packing> packing(int input) const override {
@@ -156,26 +156,34 @@ class WinogradKernel final : public Kernel {
       const std::int64_t filter_stride = form_.point_stride(chunk);
       const std::int64_t width = form_.chunk_width(chunk);
       for (std::int64_t point = 0; point < kPoints; ++point) {
-        for (std::int64_t column = 0; column < width; column += form_.panel_width) {
-          loops_.multiply({inputs + (point * input_stride_), depth, 1,
-                           filters + (point * filter_stride) + (column * depth), form_.panel_width,
-                           products + (point * product_stride_) + column, kChunkFilters, count,
-                           depth});
-        }
+        const float* const own = filters + (point * filter_stride);
+        products_.multiply({{inputs + (point * input_stride_), depth, 1},
+                            {own, form_.panel_width, form_.panel_width * depth},
+                            {products + (point * product_stride_), kChunkFilters},
+                            count,
+                            width,
+                            depth,
+                            own + filter_stride,
+                            width * depth});
       }
       TileEpilogue tile = {.bias = epilogue_.bias ? floats(launch.inputs[2]) + chunk : nullptr,
                            .residual_offset = floats(launch.inputs.back()) - output,
                            .has_residual = epilogue_.residual,
-                           .relu = epilogue_.relu};
+                           .activation = epilogue_.activation};
       for (std::int64_t i = 0; i < count; ++i) {
         tile.pixels = tiles_.outputs<float>(first_tile + i, output + chunk, nullptr);
-        loops_.restore_outputs(products + (i * kChunkFilters), product_stride_,
-                               std::min(kChunkFilters, form_.outputs - chunk), tile);
+        const std::int64_t channels = std::min(kChunkFilters, form_.outputs - chunk);
+        loops_.restore_outputs(products + (i * kChunkFilters), product_stride_, channels, tile);
+        if (tile.activation.kind != ir::Activation::Kind::kGelu) continue;
+        for (float* const pixel : tile.pixels) {
+          if (pixel != nullptr) products_.activate(tile.activation, pixel, channels);
+        }
       }
     }
   }
 
   const WinogradLoops& loops_ = winograd_loops();
+  const ProductLoops& products_ = product_loops();
   Tiles tiles_;
   FilterForm form_;
   ir::Epilogue epilogue_;

@@ -6,10 +6,9 @@
 #define HWY_TARGET_INCLUDE "backend/cpu/winograd_loops.cc"
 #include <hwy/foreach_target.h>  // IWYU pragma: keep
 // foreach_target.h must come first.
-#include <hwy/cache_control.h>
 #include <hwy/highway.h>
 
-#include "backend/cpu/vector_lanes-inl.h"
+#include "backend/cpu/vector_activation-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace emmex::backend::cpu::HWY_NAMESPACE {
@@ -131,13 +130,17 @@ void restore_outputs(const float* points, std::int64_t point_stride, std::int64_
     transform_square<6, 4, outputs_of>(
         [&](std::size_t point) HWY_ATTR { return lanes.load(points + (point * point_stride)); },
         [&](std::size_t i, Vector value) HWY_ATTR { outputs[i] = hn::Add(value, bias); });
+    if (tile.has_residual) {
+      HWY_UNROLL(16)
+      for (std::size_t i = 0; i < outputs.size(); ++i) {
+        if (tile.pixels[i] != nullptr)
+          outputs[i] += lanes.load(tile.pixels[i] + tile.residual_offset);
+      }
+    }
+    activate_lightly(tile.activation, outputs);
+    HWY_UNROLL(16)
     for (std::size_t i = 0; i < outputs.size(); ++i) {
-      float* const pixel = tile.pixels[i];
-      if (pixel == nullptr) continue;
-      Vector value = outputs[i];
-      if (tile.has_residual) value = hn::Add(value, lanes.load(pixel + tile.residual_offset));
-      if (tile.relu) value = hn::IfThenZeroElse(hn::Lt(value, hn::Zero(kFloats)), value);
-      lanes.store(value, pixel);
+      if (tile.pixels[i] != nullptr) lanes.store(outputs[i], tile.pixels[i]);
     }
   });
 }
@@ -151,61 +154,13 @@ void restore_filters(const float* points, std::int64_t point_stride, std::int64_
   });
 }
 
-constexpr std::int64_t kLanes = hn::MaxLanes(kFloats);
-
-template <std::size_t kRows>
-HWY_INLINE void multiply_rows(const PanelProduct& p, std::int64_t first_row) {
-  const float* a = p.a + (first_row * p.a_row_stride);
-  const float* b = p.b;
-  float* const c = p.c + (first_row * p.c_row_stride);
-  const std::int64_t a_row_stride = p.a_row_stride;
-  Line<2 * kRows> sums;
-  HWY_UNROLL(12)
-  for (std::size_t i = 0; i < sums.size(); ++i) sums[i] = hn::Zero(kFloats);
-  // The first rows find b in memory; they ask early for the panel that follows.
-  const std::int64_t ahead = p.depth * p.b_depth_stride;
-  HWY_UNROLL(2)
-  for (std::int64_t left = p.depth; left > 0;
-       --left, a += p.a_depth_stride, b += p.b_depth_stride) {
-    hwy::Prefetch(b + ahead);
-    const Vector low = hn::LoadU(kFloats, b);
-    const Vector high = hn::LoadU(kFloats, b + kLanes);
-    HWY_UNROLL(6)
-    for (std::size_t row = 0; row < kRows; ++row) {
-      const Vector factor = splat(a[row * a_row_stride]);
-      sums[2 * row] = hn::MulAdd(factor, low, sums[2 * row]);
-      sums[(2 * row) + 1] = hn::MulAdd(factor, high, sums[(2 * row) + 1]);
-    }
-  }
-  HWY_UNROLL(12)
-  for (std::size_t i = 0; i < sums.size(); ++i) {
-    float* const target = c + (i / 2 * p.c_row_stride) + (i % 2 * kLanes);
-    hn::StoreU(p.adds ? hn::Add(sums[i], hn::LoadU(kFloats, target)) : sums[i], kFloats, target);
-  }
-}
-
-void multiply(const PanelProduct& product) {
-  const PanelProduct p = product;
-  std::int64_t row = 0;
-  // Two rests of four keep more sums in flight than six and two would.
-  for (; p.rows - row >= kProductRows && p.rows - row != 8; row += kProductRows)
-    multiply_rows<kProductRows>(p, row);
-  if (p.rows - row == 5) return multiply_rows<5>(p, row);
-  for (; p.rows - row >= 4; row += 4) multiply_rows<4>(p, row);
-  if (p.rows - row == 3) multiply_rows<3>(p, row);
-  if (p.rows - row == 2) multiply_rows<2>(p, row);
-  if (p.rows - row == 1) multiply_rows<1>(p, row);
-}
-
 }  // namespace
 
 const WinogradLoops* winograd_loops_of_target() {
   static constexpr WinogradLoops kLoops = {
-      .panel_width = 2 * kLanes,
       .transform_inputs = to_points<kTileInputs, input_points>,
       .transform_filters = to_points<3, filter_points>,
       .transform_gradients = to_points<kTileOutputs, gradient_points>,
-      .multiply = multiply,
       .restore_outputs = restore_outputs,
       .restore_filters = restore_filters};
   return &kLoops;

@@ -2,24 +2,11 @@
 
 // Which pixels of channels-last images belong to each of Winograd's tiles.
 
+#include "backend/cpu/product_loops.h"
 #include "backend/cpu/winograd_loops.h"
 #include "emmex/shape.h"
 
 namespace emmex::backend::cpu {
-
-constexpr std::int64_t divided_up(std::int64_t count, std::int64_t step) {
-  return (count + step - 1) / step;
-}
-constexpr std::int64_t rounded_up(std::int64_t count, std::int64_t step) {
-  return divided_up(count, step) * step;
-}
-
-/// The floats from one point to the next: an odd number of cache lines, as with a power of two all
-/// 36 would compete for the same set of the cache.
-constexpr std::int64_t point_stride_for(std::int64_t floats) {
-  constexpr std::int64_t kLineFloats = 16;
-  return (divided_up(floats, kLineFloats) | 1) * kLineFloats;
-}
 
 class Tiles {
  public:

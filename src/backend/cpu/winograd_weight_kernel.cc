@@ -36,19 +36,22 @@ class WeightGradientKernel final : public Kernel {
       });
       parallel_ranges(kPoints, 1, [&](std::int64_t begin, std::int64_t end) {
         for (std::int64_t point = begin; point < end; ++point) {
-          for (std::int64_t column = 0; column < filters_; column += loops_.panel_width) {
-            loops_.multiply({inputs + (point * input_stride_), 1, input_row_,
-                             gradients + (point * gradient_stride_) + column, gradient_row_,
-                             sums + (point * sum_stride_) + (column * channels_),
-                             loops_.panel_width, channels_, count, first > 0});
+          for (std::int64_t column = 0; column < filters_; column += products_.panel_width) {
+            float* const sum = sums + (point * sum_stride_) + (column * channels_);
+            products_.multiply({{inputs + (point * input_stride_), 1, input_row_},
+                                {gradients + (point * gradient_stride_) + column, gradient_row_, 0},
+                                {sum, products_.panel_width, first > 0 ? sum : nullptr},
+                                channels_,
+                                products_.panel_width,
+                                count});
           }
         }
       });
     }
-    parallel_ranges(padded_filters_ / loops_.panel_width, 1,
+    parallel_ranges(padded_filters_ / products_.panel_width, 1,
                     [&](std::int64_t begin, std::int64_t end) {
                       for (std::int64_t panel = begin; panel < end; ++panel)
-                        restore_panel(sums, panel * loops_.panel_width,
+                        restore_panel(sums, panel * products_.panel_width,
                                       reinterpret_cast<float*>(launch.outputs[0]));
                     });
   }
@@ -61,7 +64,7 @@ class WeightGradientKernel final : public Kernel {
   // A point's sums lie panel by panel, each as (channels, its width).
   void restore_panel(const float* sums, std::int64_t first, float* weights) const {
     constexpr std::int64_t kBatchFloats = 256;
-    const std::int64_t width = loops_.panel_width;
+    const std::int64_t width = products_.panel_width;
     std::array<std::array<float, kBatchFloats>, 9> taps;
     Pixels<float, 3> restored;
     std::ranges::transform(taps, restored.begin(), [](auto& tap) { return tap.data(); });
@@ -80,17 +83,18 @@ class WeightGradientKernel final : public Kernel {
   }
 
   const WinogradLoops& loops_ = winograd_loops();
+  const ProductLoops& products_ = product_loops();
   Tiles tiles_;
   std::int64_t channels_ = tiles_.input_channels();
   std::int64_t filters_ = tiles_.output_channels();
-  std::int64_t padded_filters_ = rounded_up(filters_, loops_.panel_width);
+  std::int64_t padded_filters_ = rounded_up(filters_, products_.panel_width);
   std::int64_t block_tiles_ = divided_up(tiles_.count(), divided_up(tiles_.count(), 128));
   // A product walks down these rows, so they are padded as points are.
-  std::int64_t input_row_ = point_stride_for(channels_);
-  std::int64_t gradient_row_ = point_stride_for(padded_filters_);
-  std::int64_t input_stride_ = point_stride_for(block_tiles_ * input_row_);
-  std::int64_t gradient_stride_ = point_stride_for(block_tiles_ * gradient_row_);
-  std::int64_t sum_stride_ = point_stride_for(channels_ * padded_filters_);
+  std::int64_t input_row_ = uneven_stride(channels_);
+  std::int64_t gradient_row_ = uneven_stride(padded_filters_);
+  std::int64_t input_stride_ = uneven_stride(block_tiles_ * input_row_);
+  std::int64_t gradient_stride_ = uneven_stride(block_tiles_ * gradient_row_);
+  std::int64_t sum_stride_ = uneven_stride(channels_ * padded_filters_);
   std::vector<float> zeros_ = std::vector<float>(std::max(channels_, filters_));
 };
 

@@ -1,0 +1,189 @@
+// Convolutions of one or two axes with one filter for each channel, and their gradients.
+
+#include <algorithm>
+
+#include "backend/cpu/depthwise_loops.h"
+#include "backend/cpu/product.h"
+#include "backend/cpu/vector_kernels.h"
+#include "backend/cpu/window_runs.h"
+#include "base/thread_pool.h"
+#include "emmex/runtime.h"
+
+namespace emmex::backend::cpu {
+namespace {
+
+using Role = ir::Conv::Role;
+
+// The rows of the target images, each as its runs.
+class TargetRows {
+ public:
+  TargetRows(const ir::Conv& p, const Shape& source, const Shape& target)
+      : across_(runs_along(p, p.window.rank() - 1)),
+        channels_(target[1]),
+        source_size_(source.without(0).size()),
+        row_size_(target.back() * channels_),
+        count_(target.size() / row_size_),
+        rows_(count_ / target[0]) {
+    const std::int64_t source_row = source.back() * channels_;
+    for (const AxisRun& down : runs_along(p, p.window.rank() - 2)) {
+      for (std::int64_t i = 0; i < down.count; ++i)
+        rows_[down.first + (i * down.target_step)] = {taps_.size(),
+                                                      i * down.source_step * source_row};
+      for (const AxisRun& run : across_) {
+        std::vector<Tap>& taps = taps_.emplace_back();
+        for (const AxisRun::Tap& y : down.taps) {
+          for (const AxisRun::Tap& x : run.taps)
+            taps.push_back({(y.source * source_row) + (x.source * channels_),
+                            ((y.number * p.window.size.back()) + x.number) * channels_});
+        }
+      }
+    }
+  }
+
+  std::int64_t count() const { return count_; }
+  std::int64_t row_size() const { return row_size_; }
+
+  template <class Visit>
+  void for_each_run(std::int64_t number, const float* source, float* target, Visit visit) const {
+    const Row& row = rows_[number % std::ssize(rows_)];
+    source += (number / std::ssize(rows_) * source_size_) + row.source_offset;
+    for (std::size_t i = 0; i < across_.size(); ++i) {
+      const AxisRun& run = across_[i];
+      visit(PixelRun{
+          taps_[row.first_taps + i], run.count, channels_, source, run.source_step * channels_,
+          target + (number * row_size_) + (run.first * channels_), run.target_step * channels_});
+    }
+  }
+
+ private:
+  struct Row {
+    std::size_t first_taps = 0;
+    std::int64_t source_offset = 0;
+  };
+
+  std::vector<AxisRun> across_;
+  std::int64_t channels_;
+  std::int64_t source_size_;
+  std::int64_t row_size_;
+  std::int64_t count_;
+  std::vector<Row> rows_;
+  std::vector<std::vector<Tap>> taps_;
+};
+
+// The loops have the weights as (taps, channels).
+void transpose(std::byte* source, std::byte* target, std::int64_t rows, std::int64_t columns) {
+  copy_block({source, 4, 4 * rows}, {target, 4 * columns, 4}, rows, columns, 4);
+}
+
+class TapsFirstKernel final : public Kernel {
+ public:
+  TapsFirstKernel(std::int64_t taps, std::int64_t channels) : taps_(taps), channels_(channels) {}
+
+  void launch(const Launch& launch) const override {
+    transpose(launch.inputs[0], launch.outputs[0], taps_, channels_);
+  }
+
+ private:
+  std::int64_t taps_;
+  std::int64_t channels_;
+};
+
+class DepthwiseKernel final : public Kernel {
+ public:
+  DepthwiseKernel(const ir::Conv& p, const KernelRequest& request)
+      : p_(p), rows_(p, request.inputs[0].shape(), request.outputs[0].shape()) {}
+
+  void launch(const Launch& launch) const override {
+    const ProductOperands in = operands_of(launch, p_.epilogue);
+    const ir::Activation& activation = p_.epilogue.activation;
+    const DepthwiseLoops& loops = depthwise_loops();
+    const std::int64_t size = rows_.row_size();
+    parallel_ranges(rows_.count(), divided_up(kGrain / 4, size), [&](auto begin, auto end) {
+      for (std::int64_t row = begin; row < end; ++row) {
+        rows_.for_each_run(row, in.left, in.result, [&](const PixelRun& run) {
+          const float* const residual =
+              in.residual != nullptr ? in.residual + (run.target - in.result) : nullptr;
+          loops.convolve(run, in.right, in.bias, residual, activation);
+        });
+        if (activation.kind == ir::Activation::Kind::kGelu)
+          product_loops().activate(activation, in.result + (row * size), size);
+      }
+    });
+  }
+
+  bool may_overwrite(int /*output*/, int input) const override {
+    return input == p_.epilogue.residual_input();
+  }
+
+  std::optional<Packing> packing(int input) const override {
+    if (input != 1) return std::nullopt;
+    const std::int64_t taps = p_.window.size.size();
+    return Packing{"taps first", taps * p_.groups * sizeof(float),
+                   std::make_shared<TapsFirstKernel>(taps, p_.groups)};
+  }
+
+ private:
+  ir::Conv p_;
+  TargetRows rows_;
+};
+
+class WeightGradientKernel final : public Kernel {
+ public:
+  WeightGradientKernel(const ir::Conv& p, const KernelRequest& request)
+      : rows_(p, request.inputs[0].shape(), request.inputs[1].shape()),
+        taps_(p.window.size.size()),
+        channels_(p.groups),
+        tasks_(static_cast<int>(std::clamp<std::int64_t>(
+            request.inputs[1].shape().size() / (kGrain / 4), 1, thread_count()))) {}
+
+  // Each task adds up some rows at a time and then those sums, which keeps the rounding small.
+  void launch(const Launch& launch) const override {
+    constexpr std::int64_t kRowsAtOnce = 32;
+    const std::int64_t size = taps_ * channels_;
+    const auto totals_of = [&](int task) {
+      return reinterpret_cast<float*>(launch.scratch) + (2L * task * uneven_stride(size));
+    };
+    const MapLoop add = vector_kernels().map[static_cast<int>(ir::Opcode::kAdd)];
+    const DepthwiseLoops& loops = depthwise_loops();
+    parallel_tasks(tasks_, [&](int task) {
+      float* const totals = totals_of(task);
+      float* const sums = totals + uneven_stride(size);
+      std::fill(totals, sums + size, 0);
+      const std::int64_t end = rows_.count() * (task + 1) / tasks_;
+      for (std::int64_t row = rows_.count() * task / tasks_; row < end; ++row) {
+        rows_.for_each_run(row, reinterpret_cast<float*>(launch.inputs[0]),
+                           reinterpret_cast<float*>(launch.inputs[1]),
+                           [&](const PixelRun& run) { loops.correlate(run, sums); });
+        if ((end - 1 - row) % kRowsAtOnce != 0) continue;
+        add(totals, sums, nullptr, totals, size);
+        std::fill_n(sums, size, 0);
+      }
+    });
+    for (int task = 1; task < tasks_; ++task)
+      add(totals_of(0), totals_of(task), nullptr, totals_of(0), size);
+    transpose(launch.scratch, launch.outputs[0], channels_, taps_);
+  }
+
+  std::size_t scratch_bytes() const override {
+    return 2L * tasks_ * uneven_stride(taps_ * channels_) * sizeof(float);
+  }
+
+ private:
+  TargetRows rows_;
+  std::int64_t taps_;
+  std::int64_t channels_;
+  int tasks_;
+};
+
+}  // namespace
+
+KernelPointer depthwise_kernel(const ir::Conv& p, const KernelRequest& request) {
+  const bool gives_weights = p.role == Role::kWeightGradient;
+  const Shape& weights = (gives_weights ? request.outputs[0] : request.inputs[1]).shape();
+  if (p.groups == 1 || weights[0] != p.groups || weights[1] != 1 || p.window.rank() > 2)
+    return nullptr;
+  if (gives_weights) return std::make_shared<WeightGradientKernel>(p, request);
+  return std::make_shared<DepthwiseKernel>(p, request);
+}
+
+}  // namespace emmex::backend::cpu

@@ -1,0 +1,110 @@
+// Convolutions as matrix products with their patches. The pixels of channels-last images are the
+// patches of a 1x1 window as they lie.
+
+#include <algorithm>
+
+#include "backend/cpu/loops.h"
+#include "backend/cpu/product.h"
+#include "base/thread_pool.h"
+
+namespace emmex::backend::cpu {
+namespace {
+
+using Role = ir::Conv::Role;
+
+bool is_pointwise(const ir::Window& window) {
+  const Shape zeros = Shape::filled(window.rank(), 0);
+  return window.size.size() == 1 && window.stride.size() == 1 && window.pad_begin == zeros &&
+         window.pad_end == zeros;
+}
+
+Factor patches_of(const ir::Conv& p) {
+  if (is_pointwise(p.window)) return {p.data_shape[1], 1};
+  return {.patches = Patches(p.window, p.data_shape)};
+}
+
+std::int64_t pixels_of(const Layout& images) { return images.shape().without(1).size(); }
+
+// Also serves the data gradient of a pointwise window.
+class ForwardKernel final : public Kernel {
+ public:
+  ForwardKernel(const ir::Conv& p, const KernelRequest& request)
+      : epilogue_(p.epilogue),
+        taps_(p.window.size.size()),
+        form_{taps_ * request.inputs[0].shape()[1], request.outputs[0].shape()[1]},
+        weights_(p.role == Role::kForward ? Factor{taps_, form_.depth} : Factor{form_.columns, 1}),
+        product_({pixels_of(request.outputs[0]), form_.columns, form_.depth,
+                  p.role == Role::kForward ? patches_of(p) : Factor{form_.depth, 1}, std::nullopt,
+                  epilogue_.activation}) {}
+
+  void launch(const Launch& launch) const override {
+    product_.run([&](std::int64_t) { return operands_of(launch, epilogue_); }, launch.scratch);
+  }
+
+  std::size_t scratch_bytes() const override { return product_.scratch_bytes(); }
+
+  bool may_overwrite(int /*output*/, int input) const override {
+    return input == epilogue_.residual_input();
+  }
+
+  std::optional<Packing> packing(int input) const override {
+    if (input != 1) return std::nullopt;
+    return packing_of(form_, weights_, taps_);
+  }
+
+ private:
+  ir::Epilogue epilogue_;
+  std::int64_t taps_;
+  PackedForm form_;
+  Factor weights_;
+  Product product_;
+};
+
+// The product has each filter's taps before its channels, and the weights the other way round.
+class WeightGradientKernel final : public Kernel {
+ public:
+  WeightGradientKernel(const ir::Conv& p, const KernelRequest& request)
+      : filters_(request.inputs[1].shape()[1]),
+        channels_(p.data_shape[1]),
+        taps_(p.window.size.size()),
+        product_({filters_, taps_ * channels_, pixels_of(request.inputs[1]), Factor{1, filters_},
+                  patches_of(p)}) {}
+
+  void launch(const Launch& launch) const override {
+    std::byte* const result = taps_ == 1 ? launch.outputs[0] : launch.scratch;
+    ProductOperands operands = operands_of(launch, {});
+    operands = {operands.right, operands.left, reinterpret_cast<float*>(result)};
+    product_.run([&](std::int64_t) { return operands; }, launch.scratch + staged_bytes());
+    if (taps_ == 1) return;
+    const std::int64_t filter_bytes = 4 * taps_ * channels_;
+    parallel_ranges(filters_, divided_up(kGrain, filter_bytes), [&](auto begin, auto end) {
+      for (std::int64_t at = begin * filter_bytes; at < end * filter_bytes; at += filter_bytes)
+        copy_block({result + at, 4, 4 * channels_}, {launch.outputs[0] + at, 4 * taps_, 4},
+                   channels_, taps_, 4);
+    });
+  }
+
+  std::size_t scratch_bytes() const override { return staged_bytes() + product_.scratch_bytes(); }
+
+ private:
+  std::size_t staged_bytes() const {
+    return taps_ == 1 ? 0 : uneven_stride(filters_ * taps_ * channels_) * sizeof(float);
+  }
+
+  std::int64_t filters_;
+  std::int64_t channels_;
+  std::int64_t taps_;
+  Product product_;
+};
+
+}  // namespace
+
+KernelPointer patch_conv_kernel(const ir::Conv& p, const KernelRequest& request) {
+  const bool is_plain = is_pointwise(p.window);
+  if (p.groups != 1 || (!is_plain && (p.window.rank() > 2 || p.role == Role::kDataGradient)))
+    return nullptr;
+  if (p.role == Role::kWeightGradient) return std::make_shared<WeightGradientKernel>(p, request);
+  return std::make_shared<ForwardKernel>(p, request);
+}
+
+}  // namespace emmex::backend::cpu

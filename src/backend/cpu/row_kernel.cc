@@ -1,0 +1,70 @@
+// Softmax and normalisation along the last axis, a row at a time while it is in cache.
+
+#include "backend/cpu/kernels.h"
+#include "backend/cpu/product_loops.h"
+#include "backend/cpu/row_loops.h"
+#include "base/thread_pool.h"
+#include "ir/build.h"
+
+namespace emmex::backend::cpu {
+namespace {
+
+// Shorter rows leave most lanes empty, and are better served side by side by a fused group.
+constexpr std::int64_t kShortestRow = 8;
+
+class RowKernel final : public Kernel {
+ public:
+  explicit RowKernel(const KernelRequest& request)
+      : primitive_(request.primitive),
+        size_(request.inputs[0].shape().back()),
+        rows_(request.inputs[0].shape().size() / size_) {}
+
+  void launch(const Launch& launch) const override {
+    const auto floats = [](std::byte* bytes) { return reinterpret_cast<float*>(bytes); };
+    const RowLoops& loops = row_loops();
+    const auto* const softmax = std::get_if<ir::Softmax>(&primitive_);
+    parallel_ranges(rows_, divided_up(kGrain / 4, size_), [&](auto begin, auto end) {
+      for (std::int64_t i = begin; i < end; ++i) {
+        const Row row = {floats(launch.inputs[0]) + (i * size_),
+                         floats(launch.outputs[0]) + (i * size_), size_};
+        if (softmax != nullptr) {
+          loops.softmax(row, softmax->log);
+          continue;
+        }
+        const RowStatistics found =
+            loops.normalize(row, floats(launch.inputs[1]), floats(launch.inputs[2]),
+                            static_cast<float>(std::get<ir::Normalize>(primitive_).epsilon));
+        floats(launch.outputs[1])[i] = found.mean;
+        floats(launch.outputs[2])[i] = found.variance;
+      }
+    });
+  }
+
+  bool may_overwrite(int output, int input) const override { return output == 0 && input == 0; }
+
+ private:
+  ir::Primitive primitive_;
+  std::int64_t size_;
+  std::int64_t rows_;
+};
+
+}  // namespace
+
+bool has_row_kernel(const ir::Node& node) {
+  const ir::Type& type = node.types[0];
+  if (type.dtype != DType::kFloat32 || type.shape.size() == 0 || type.shape.rank() == 0 ||
+      type.shape.back() < kShortestRow)
+    return false;
+  const int last = type.shape.rank() - 1;
+  if (const auto* softmax = node.as<ir::Softmax>()) return softmax->axis == last;
+  const auto* normalize = node.as<ir::Normalize>();
+  const Shape row = ir::reduced(type.shape, ir::all_axes(last));
+  return normalize != nullptr && normalize->axes == ir::Axes{last} &&
+         node.inputs[1].shape() == row && node.inputs[2].shape() == row;
+}
+
+KernelPointer row_kernel(const KernelRequest& request) {
+  return std::make_shared<RowKernel>(request);
+}
+
+}  // namespace emmex::backend::cpu

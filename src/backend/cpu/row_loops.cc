@@ -1,0 +1,115 @@
+#include "backend/cpu/row_loops.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "backend/cpu/vector_targets.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backend/cpu/row_loops.cc"
+#include <hwy/foreach_target.h>  // IWYU pragma: keep
+// foreach_target.h must come first.
+#include <hwy/highway.h>
+
+#include "backend/cpu/vector_activation-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace emmex::backend::cpu::HWY_NAMESPACE {
+namespace {
+
+// Of `term` for each vector. Lanes add up a block in float32, and blocks add up in double.
+template <class Term>
+HWY_INLINE double sum_over(std::int64_t size, Term term) {
+  constexpr std::int64_t kBlock = 2048;
+  double total = 0;
+  for (std::int64_t first = 0; first < size;) {
+    const std::int64_t end = std::min(size, first + kBlock);
+    Vector even = hn::Zero(kFloats);
+    Vector odd = even;
+    for (; first + (2 * kLanes) <= end; first += 2 * kLanes) {
+      even += term(WholeVector{first});
+      odd += term(WholeVector{first + kLanes});
+    }
+    for (; first < end; first += kLanes) {
+      const auto count = static_cast<std::size_t>(std::min(kLanes, end - first));
+      even += hn::IfThenElseZero(hn::FirstN(kFloats, count), term(PartialVector{first, count}));
+    }
+    total += hn::ReduceSum(kFloats, even + odd);
+  }
+  return total;
+}
+
+HWY_INLINE void fetch_next(const Row& row, std::int64_t position) {
+  prefetch_far(row.source + row.size + position);
+  prefetch_far(row.target + row.size + position);
+}
+
+// It may miss a NaN, which then spoils the sum all the same.
+HWY_INLINE Vector largest_of(const Row& row) {
+  Vector even = splat(row.source[0]);
+  Vector odd = even;
+  std::int64_t first = 0;
+  for (; first + (2 * kLanes) <= row.size; first += 2 * kLanes) {
+    even = hn::Max(even, hn::LoadU(kFloats, row.source + first));
+    odd = hn::Max(odd, hn::LoadU(kFloats, row.source + first + kLanes));
+  }
+  for (; first < row.size; first += kLanes)
+    even = hn::Max(even, hn::LoadNOr(even, kFloats, row.source + first, row.size - first));
+  return hn::MaxOfLanes(kFloats, hn::Max(even, odd));
+}
+
+void softmax(const Row& given, bool gives_log) {
+  const Row row = given;
+  const Vector largest = largest_of(row);
+  const double total = sum_over(row.size, [&](auto at) HWY_ATTR {
+    fetch_next(row, at.first);
+    const Vector shifted = at.load(row.source) - largest;
+    const Vector exponential = exp_of_negative(shifted);
+    at.store(gives_log ? shifted : exponential, row.target);
+    return exponential;
+  });
+  const Vector factor = splat(gives_log ? 1 : static_cast<float>(1 / total));
+  const Vector offset = splat(gives_log ? static_cast<float>(-std::log(total)) : 0);
+  for_each_vector(row.size, [&](auto at) HWY_ATTR {
+    at.store(hn::MulAdd(at.load(row.target), factor, offset), row.target);
+  });
+}
+
+RowStatistics normalize(const Row& given, const float* scale, const float* shift, float epsilon) {
+  const Row row = given;
+  const auto mean_of = [&](auto term) HWY_ATTR {
+    return static_cast<float>(sum_over(row.size, term) / static_cast<double>(row.size));
+  };
+  const float mean = mean_of([&](auto at) HWY_ATTR { return at.load(row.source); });
+  const float variance = mean_of([&](auto at) HWY_ATTR {
+    const Vector centered = at.load(row.source) - splat(mean);
+    return centered * centered;
+  });
+  const Vector factor = splat(1 / std::sqrt(variance + epsilon));
+  for_each_vector(row.size, [&](auto at) HWY_ATTR {
+    fetch_next(row, at.first);
+    const Vector normal = (at.load(row.source) - splat(mean)) * factor;
+    at.store(hn::MulAdd(normal, at.load(scale), at.load(shift)), row.target);
+  });
+  return {mean, variance};
+}
+
+}  // namespace
+
+const RowLoops* row_loops_of_target() {
+  static constexpr RowLoops kLoops = {softmax, normalize};
+  return &kLoops;
+}
+
+}  // namespace emmex::backend::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace emmex::backend::cpu {
+
+HWY_EXPORT(row_loops_of_target);
+
+const RowLoops& row_loops() { return *HWY_DYNAMIC_DISPATCH(row_loops_of_target)(); }
+
+}  // namespace emmex::backend::cpu
+#endif

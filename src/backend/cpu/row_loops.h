@@ -1,0 +1,30 @@
+#pragma once
+
+// Softmax and normalisation of one dense row, compiled for each Highway target. The target may be
+// the source. Each fetches the row after its own on the way.
+
+#include <cstdint>
+
+namespace emmex::backend::cpu {
+
+struct Row {
+  const float* source;
+  float* target;
+  std::int64_t size;
+};
+
+struct RowStatistics {
+  float mean;
+  float variance;
+};
+
+struct RowLoops {
+  void (*softmax)(const Row& row, bool gives_log);
+  /// The scale and the shift have an element for each of the row's.
+  RowStatistics (*normalize)(const Row& row, const float* scale, const float* shift, float epsilon);
+};
+
+/// Those of the target that vector_kernels() uses.
+const RowLoops& row_loops();
+
+}  // namespace emmex::backend::cpu

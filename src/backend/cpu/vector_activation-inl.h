@@ -1,0 +1,85 @@
+// An epilogue's activation, on vectors. Each lets NaN through, which shows a diverged model.
+// Included once for each target.
+
+#if defined(EMMEX_VECTOR_ACTIVATION_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef EMMEX_VECTOR_ACTIVATION_INL_H
+#undef EMMEX_VECTOR_ACTIVATION_INL_H
+#else
+#define EMMEX_VECTOR_ACTIVATION_INL_H
+#endif
+
+#include <array>
+#include <numbers>
+
+#include "backend/cpu/vector_lanes-inl.h"
+#include "ir/activation.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace emmex::backend::cpu::HWY_NAMESPACE {
+
+template <std::size_t kCount>
+HWY_INLINE Vector polynomial(Vector x, const std::array<float, kCount>& highest_first) {
+  Vector total = splat(highest_first[0]);
+  HWY_UNROLL(8)
+  for (std::size_t i = 1; i < kCount; ++i) total = hn::MulAdd(total, x, splat(highest_first[i]));
+  return total;
+}
+
+/// For x up to 0, or NaN. Results below 2e-38 are 0.
+HWY_INLINE Vector exp_of_negative(Vector x) {
+  // Adding this rounds to a whole number, and leaves that plus the exponent's bias in the low bits.
+  constexpr float kRounder = 0x1.8p23F + 127;
+  constexpr float kLog2High = 0.693359375F;
+  constexpr auto kLog2Low = static_cast<float>(std::numbers::ln2 - kLog2High);
+  constexpr std::array<float, 8> kSeries = {1.0F / 5040, 1.0F / 720, 1.0F / 120, 1.0F / 24,
+                                            1.0F / 6,    0.5F,       1,          1};
+  const Vector shifted = hn::MulAdd(x, splat(std::numbers::log2e_v<float>), splat(kRounder));
+  const Vector whole = shifted - splat(kRounder);
+  const Vector rest =
+      hn::NegMulAdd(whole, splat(kLog2Low), hn::NegMulAdd(whole, splat(kLog2High), x));
+  const Vector power =
+      hn::BitCast(kFloats, hn::ShiftLeft<23>(hn::BitCast(hn::RebindToUnsigned<Floats>(), shifted)));
+  return hn::IfThenZeroElse(hn::Lt(x, splat(-87)), polynomial(rest, kSeries) * power);
+}
+
+/// 1 - erf(|x|), by formula 7.1.26 of Abramowitz and Stegun.
+HWY_INLINE Vector error_tail(Vector x) {
+  constexpr std::array<float, 6> kTail = {1.061405429F,  -1.453152027F, 1.421413741F,
+                                          -0.284496736F, 0.254829592F,  0};
+  const Vector t = splat(1) / hn::MulAdd(hn::Abs(x), splat(0.3275911F), splat(1));
+  return polynomial(t, kTail) * exp_of_negative(hn::Neg(x * x));
+}
+
+HWY_INLINE Vector gelu(Vector x) {
+  const Vector tail = splat(0.5F) * error_tail(x * splat(std::numbers::sqrt2_v<float> / 2));
+  return x * hn::IfThenElse(hn::Lt(x, hn::Zero(kFloats)), tail, splat(1) - tail);
+}
+
+HWY_INLINE Vector clamped(Vector x, Vector low, Vector high) {
+#if HWY_ARCH_X86
+  return hn::Min(high, hn::Max(low, x));  // Here these give their second operand for a NaN.
+#else
+  return hn::IfThenElse(hn::Lt(x, low), low, hn::IfThenElse(hn::Gt(x, high), high, x));
+#endif
+}
+
+/// Applies all but a GELU, whose code is too long for each kernel to have.
+template <std::size_t kCount>
+HWY_INLINE void activate_lightly(const ir::Activation& activation,
+                                 std::array<Vector, kCount>& values) {
+  if (activation.kind == ir::Activation::Kind::kClamp) {
+    const Vector low = splat(activation.low);
+    const Vector high = splat(activation.high);
+    HWY_UNROLL(16)
+    for (Vector& x : values) x = clamped(x, low, high);
+  } else if (activation.kind == ir::Activation::Kind::kLeaky) {
+    const Vector slope = splat(activation.slope);
+    HWY_UNROLL(16)
+    for (Vector& x : values) x = hn::IfThenElse(hn::Gt(x, hn::Zero(kFloats)), x, x * slope);
+  }
+}
+
+}  // namespace emmex::backend::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif
