@@ -9,6 +9,8 @@ from pathlib import Path
 
 @dataclass(frozen=True)
 class Job:
+    # Its name tells PyTorch's side whether to build it by hand or from the symbol.
+    network: str
     # An MXNet checkpoint with one output, whose input is "data", and its arrays again as .npz.
     symbol: str
     params: str

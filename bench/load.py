@@ -23,7 +23,7 @@ def core_ticks() -> tuple[int, int]:
 
 def process_ticks(pid: int) -> int:
     fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return int(fields[11]) + int(fields[12])  # In user and in kernel mode.
+    return sum(map(int, fields[11:15]))  # In user and in kernel mode, and the same of children.
 
 
 class LoadMeter:

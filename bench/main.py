@@ -1,4 +1,4 @@
-"""Times Emmex against stock MXNet, PyTorch and ONNX Runtime."""
+"""Times Emmex against stock MXNet, PyTorch, ONNX Runtime and OpenVINO."""
 
 from __future__ import annotations
 
@@ -9,22 +9,31 @@ import sys
 import tempfile
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
+from fnmatch import fnmatch
 from functools import partial
 from pathlib import Path
 
-import numpy as np
-
+from bench import work
 from bench.agreement import require_agreement, require_same_training
 from bench.cases import CASES, prepare
 from bench.feeding import FEEDING_CASES
+from bench.job import Job
 from bench.load import TOLERABLE_LOAD, LoadMeter
-from bench.report import Measurement, speedups, table
-from bench.setups import FEEDING_PEERS, OUR_FEEDING, OURS, PEERS, Setup
-from bench.turns import Worker, time_in_turns
-from scripts.process import RunError, core_count, exit_on_error, say
+from bench.machine import Machine
+from bench.report import Measurement, Result, means, speedups, table
+from bench.setups import SETUPS, Setup
+from bench.turns import Worker, time_in_turns, time_step_by_step
+from scripts.environments import python_of
+from scripts.process import RunError, call, core_count, exit_on_error, say
 
+KINDS = {
+    **{name: str(case.kind) for name, case in CASES.items()},
+    "eager-add": "add",
+    **dict.fromkeys(FEEDING_CASES, "feeding"),
+}
 LEGEND = """\
 threads: {threads}; speedup: the peer's median over Emmex's, in brackets for its slower set-ups
+share: the plain products' rate over the peak, or for one operation its bytes' over the memory's
 """
 
 
@@ -34,43 +43,44 @@ def parse_options() -> argparse.Namespace:
         description=__doc__,
         epilog="example: ./run bench --case resnet50-inference --peer onnxruntime",
     )
-    peers = sorted(
-        {name for setup in PEERS + FEEDING_PEERS for name in (setup.framework, setup.name)}
-    )
+    peers = sorted(names_of([setup for each in SETUPS.values() for setup in each[1:]]))
     add = parser.add_argument
-    for option, names in (("--case", [*CASES, *FEEDING_CASES]), ("--peer", peers)):
-        advice = f"only this one; may be repeated ({', '.join(names)})"
-        add(option, action="append", choices=names, metavar="NAME", help=advice)
+    advice = "only this one; may be repeated"
+    patterns = f"{advice}, or hold a * ({', '.join(KINDS)})"
+    add("--case", action="append", metavar="NAME", help=patterns)
+    add("--peer", action="append", choices=peers, metavar="NAME", help=f"{advice} ({', '.join(peers)})")
     add("--threads", type=int, default=core_count(), help="for each worker (default: %(default)s)")
     add("--rounds", type=int, default=20, help="turns of each worker (default: %(default)s)")
     add("--seconds", type=float, default=0.3, help="length of a turn (default: %(default)s)")
+    limit = "end a case's rounds after this long, but not before the third (default: %(default)s)"
+    add("--case-seconds", type=float, default=30, help=limit)
     add("--data-scale", type=int, default=1, help="make iterators' files this many times as large")
     add("--json", action="store_true", help="print a list of {case, peer, speedup}")
     options = parser.parse_args()
-    for name in ("threads", "rounds", "seconds", "data-scale"):
+    for name in ("threads", "rounds", "seconds", "case-seconds", "data-scale"):
         if not 0 < getattr(options, name.replace("-", "_")) < math.inf:
             parser.error(f"--{name} must be a positive number")
+    for pattern in options.case or ():
+        if not any(fnmatch(case, pattern) for case in KINDS):
+            parser.error(f"--case {pattern} names none of {', '.join(KINDS)}")
     return options
 
 
-def peers_of(case: str) -> list[Setup]:
-    if case in FEEDING_CASES:
-        return FEEDING_PEERS
-    return [setup for setup in PEERS if (setup.trains if CASES[case].trains else setup.infers)]
+def names_of(setups: Sequence[Setup]) -> set[str]:
+    return {name for setup in setups for name in (setup.framework, setup.name)}
 
 
 def choose(cases: Sequence[str] | None, peers: Sequence[str] | None) -> dict[str, list[Setup]]:
-    """Gives the set-ups for each case. Whatever was asked for by name must take part."""
+    """Gives the peers for each case. Whatever was asked for by name must take part."""
     chosen = {}
-    for case in cases or [*CASES, *FEEDING_CASES]:
-        able = peers_of(case)
-        if setups := [each for each in able if not peers or {each.framework, each.name} & {*peers}]:
+    for case in (name for each in cases or ["*"] for name in KINDS if fnmatch(name, each)):
+        able = SETUPS[KINDS[case]][1:]
+        if setups := [each for each in able if not peers or names_of([each]) & {*peers}]:
             chosen[case] = setups
-        elif cases:
+        elif case in (cases or ()):
             raise RunError(f"{case} runs only against {', '.join(each.name for each in able)}")
-    used = {name for each in chosen.values() for one in each for name in (one.framework, one.name)}
-    if unused := set(peers or ()) - used:
-        raise RunError(f"{', '.join(sorted(unused))} can run none of {', '.join(chosen)}")
+    if unused := set(peers or ()) - names_of([one for each in chosen.values() for one in each]):
+        raise RunError(f"{', '.join(sorted(unused))} can run none of {', '.join(chosen or cases or ())}")
     return chosen
 
 
@@ -79,16 +89,31 @@ def write_job(case: str, job_file: Path, options: argparse.Namespace) -> Callabl
     if feeding := FEEDING_CASES.get(case):
         job_file.write_text(json.dumps(feeding.job(job_file.parent, options.data_scale)))
         return partial(require_agreement, tolerance=feeding.tolerance)
-    prepare(CASES[case], job_file.parent, options.threads).save(job_file)
-    return require_same_training if CASES[case].trains else require_agreement
+    if case in CASES:
+        prepare(CASES[case], job_file.parent, options.threads).save(job_file)
+    return require_same_training if KINDS[case] == "training" else require_agreement
 
 
-def measure(case: str, setups: Sequence[Setup], options: argparse.Namespace) -> list[Measurement]:
+def least_seconds(case: str, job_file: Path, machine: Machine) -> float | None:
+    """What a step would take at the machine's peak."""
+    if KINDS[case] in ("inference", "training", "archive"):
+        return work.flops(CASES[case], Job.load(job_file)) / machine.flops
+    if KINDS[case] == "stream":
+        return work.moved_bytes(CASES[case], Job.load(job_file)) / machine.bandwidth
+    return None
+
+
+def measure(
+    case: str, setups: Sequence[Setup], machine: Machine, options: argparse.Namespace
+) -> Result:
     """Measures each set-up, once its output agrees with that of the first."""
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="emmex-bench-")))
         job_file = folder / "job.json"
         compare = write_job(case, job_file, options)
+        for model in {setup.model for setup in setups if setup.model}:
+            exporter = [*python_of("pytorch"), "-m", "bench.workers.export"]
+            call([*exporter, job_file, folder / model], quiet=True)
         workers, differences = [], []
         for setup in setups:
             say(f"{case}: starting {setup.name}")
@@ -96,30 +121,34 @@ def measure(case: str, setups: Sequence[Setup], options: argparse.Namespace) -> 
             worker.await_reply()
             workers.append(worker)
             what = f"{case}: the outputs of {setup.name} and {setups[0].name}"
-            outputs = np.load(worker.output), np.load(workers[0].output)
-            differences.append(compare(what, *outputs))
+            differences.append(compare(what, worker.outputs(), workers[0].outputs()))
         say(f"{case}: timing")
         meter = LoadMeter([worker.process.pid for worker in workers])
-        times = time_in_turns(workers, options.rounds, options.seconds)
+        if KINDS[case] == "lengths":
+            times = time_step_by_step(workers, CASES[case].shape[1])
+        else:
+            times = time_in_turns(workers, options.rounds, options.seconds, options.case_seconds)
         if (share := meter.others_share()) > TOLERABLE_LOAD:
             say(f"{case}: other work took {share:.0%} of the cores, so don't trust these times")
-        peaks = [worker.peak_bytes() for worker in workers]
-    return list(map(Measurement, setups, times, peaks, differences))
+        # Those workers only start the processes that do the work.
+        peaks = [None if KINDS[case] == "first-result" else each.peak_bytes() for each in workers]
+        ours, *peers = map(Measurement, setups, times, peaks, differences)
+        return Result(case, KINDS[case], ours, peers, least_seconds(case, job_file, machine))
 
 
 def main() -> None:
     options = parse_options()
+    chosen = choose(options.case, options.peer)
     tables = sys.stderr if options.json else sys.stdout
-    ratios = []
-    for case, setups in choose(options.case, options.peer).items():
-        ours, *peers = measure(
-            case, [OUR_FEEDING if case in FEEDING_CASES else OURS, *setups], options
-        )
-        print(table(case, ours, peers), file=tables, flush=True)
-        ratios += speedups(case, ours, peers)
-    tables.write(LEGEND.format(threads=options.threads))
+    machine = Machine.measure(options.threads)
+    print(f"{machine}\n", file=tables, flush=True)
+    results = []
+    for case, peers in chosen.items():
+        results.append(measure(case, [SETUPS[KINDS[case]][0], *peers], machine, options))
+        print(table(results[-1]), file=tables, flush=True)
+    tables.write(means(results) + LEGEND.format(threads=options.threads))
     if options.json:
-        print(json.dumps(ratios, indent=2))
+        print(json.dumps([row for result in results for row in speedups(result)], indent=2))
 
 
 if __name__ == "__main__":

@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+import mxnet as mx
 
 from scripts.environments import python_of
 from scripts.paths import BUILD, DEPS, ROOT
@@ -11,58 +15,93 @@ from scripts.paths import BUILD, DEPS, ROOT
 
 @dataclass(frozen=True)
 class Setup:
-    # For a peer, also the name of its files in environments/ and, with "_worker", in workers/.
     framework: str
     variant: str
-    infers: bool = True
-    trains: bool = True
+    # Gives the worker's command, up to the job's file. It may first install an environment.
+    command: Callable[[], list[str]] = list
     env: Mapping[str, str] = field(default_factory=dict)
+    # A file that PyTorch has to export for it.
+    model: str | None = None
 
     @property
     def name(self) -> str:
         return f"{self.framework}:{self.variant}"
 
-    def command(self) -> list[str]:
-        if self is OURS:
-            return [str(BUILD / "bench" / "emmex_worker")]
-        module = f"bench.workers.{self.framework}_worker"
-        return [*python_of(self.framework), "-m", module, self.variant]
-
-
-class FeedingSetup(Setup):
-    """Both libraries' iterators are stepped from the same frontend."""
-
-    def command(self) -> list[str]:
-        python = python_of("stock")[0]  # Without -E, since PYTHONPATH is what activates Emmex.
-        return [python, "-s", "-m", "bench.workers.feeding_worker", self.framework, self.variant]
-
 
 # The wheel's OpenBLAS has threads of its own, which would spin on the cores that oneDNN's need.
 QUIET_BLAS = {"OPENBLAS_THREAD_TIMEOUT": "4"}
+NAIVE = {**QUIET_BLAS, "MXNET_ENGINE_TYPE": "NaiveEngine"}
 # PyTorch has no memory pool on the CPU. These keep freed memory mapped, as a caching malloc would.
-KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(1 << 30)}
+KEEP_MEMORY = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(1 << 34)}
 INDUCTOR = {
     "TORCHINDUCTOR_CACHE_DIR": str(DEPS / "inductor"),
     "TORCHINDUCTOR_COMPILE_THREADS": "1",  # Else helper processes live on through others' turns.
     "TORCHINDUCTOR_FREEZING": "1",
 }
+NO_TELEMETRY = {"CI": "true"}
 
-OURS = Setup("emmex", "executor")
-PEERS = [
-    Setup("stock", "threaded", env=QUIET_BLAS),
-    Setup("stock", "naive", env={**QUIET_BLAS, "MXNET_ENGINE_TYPE": "NaiveEngine"}),
-    Setup("stock", "serial-blas", env={"OPENBLAS_NUM_THREADS": "1"}),
-    Setup("pytorch", "eager", infers=False, env=KEEP_MEMORY),
-    Setup("pytorch", "channels-last", infers=False, env=KEEP_MEMORY),
-    Setup("pytorch", "frozen", trains=False, env=KEEP_MEMORY),
-    Setup("pytorch", "compiled", env={**KEEP_MEMORY, **INDUCTOR}),
-    Setup("onnxruntime", "optimized", trains=False),
-]
 
-OUR_FEEDING = FeedingSetup(
-    "emmex", "iterator", env={"PYTHONPATH": str(ROOT / "python/emmex/startup")}
-)
-FEEDING_PEERS: list[Setup] = [
-    FeedingSetup("stock", variant, env={**QUIET_BLAS, "PYTHONPATH": ""})
-    for variant in ("iterator", "oversubscribed")
+def frontend(library: str, variant: str, env: Mapping[str, str], worker: str = "mxnet") -> Setup:
+    """Both libraries run the same program, on the stock wheel's frontend."""
+
+    def command() -> list[str]:
+        python = python_of("stock")[0]  # Without -E, since PYTHONPATH is what activates Emmex.
+        return [python, "-s", "-m", f"bench.workers.{worker}_worker", library, variant]
+
+    path = str(ROOT / "python/emmex/startup") if library == "emmex" else ""
+    return Setup(library, variant, command, {**env, "PYTHONPATH": path})
+
+
+def peer(framework: str, variant: str, env: Mapping[str, str], model: str | None = None) -> Setup:
+    def command() -> list[str]:
+        return [*python_of(framework), "-m", f"bench.workers.{framework}_worker", variant]
+
+    return Setup(framework, variant, command, env, model)
+
+
+def adder(library: str, variant: str, file: Path, env: Mapping[str, str]) -> Setup:
+    command = partial(list, [str(BUILD / "bench" / "eager_add"), str(file)])
+    return Setup(library, variant, command, env)
+
+
+OURS = frontend("emmex", "module", {})
+STOCK = [
+    frontend("stock", "threaded", QUIET_BLAS),
+    frontend("stock", "naive", NAIVE),
+    frontend("stock", "serial-blas", {"OPENBLAS_NUM_THREADS": "1"}),
 ]
+EAGER = peer("pytorch", "eager", KEEP_MEMORY)
+COMPILED = peer("pytorch", "compiled", {**KEEP_MEMORY, **INDUCTOR})
+RUNTIMES = [
+    peer("onnxruntime", "optimized", {}, "model.onnx"),
+    peer("openvino", "latency", NO_TELEMETRY, "model.onnx"),
+]
+STOCK_LIBRARY = Path(mx.__file__).with_name("libmxnet.so")
+# The wheel expects the libraries that its environment has.
+STOCK_LIBRARIES = {"LD_LIBRARY_PATH": str(DEPS / "envs" / "stock" / "lib")}
+
+# For each kind of case, Emmex and then its peers.
+SETUPS: dict[str, list[Setup]] = {
+    "inference": [OURS, *STOCK[:2], peer("pytorch", "frozen", KEEP_MEMORY), COMPILED, *RUNTIMES],
+    "training": [OURS, *STOCK, EAGER, peer("pytorch", "channels-last", KEEP_MEMORY), COMPILED],
+    "stream": [
+        frontend("emmex", "gluon", {}),
+        frontend("stock", "gluon", QUIET_BLAS),
+        *(EAGER, COMPILED, *RUNTIMES),
+    ],
+    "first-result": [
+        frontend("emmex", "module", {}, "first_result"),
+        frontend("stock", "threaded", QUIET_BLAS, "first_result"),
+    ],
+    "lengths": [frontend("emmex", variant, {}, "lengths") for variant in ("first", "warm")],
+    "add": [
+        adder("emmex", "c", BUILD / "lib" / "mxnet-1.9" / "libmxnet.so", {}),
+        adder("stock", "threaded", STOCK_LIBRARY, {**QUIET_BLAS, **STOCK_LIBRARIES}),
+        adder("stock", "naive", STOCK_LIBRARY, {**NAIVE, **STOCK_LIBRARIES}),
+    ],
+    "feeding": [
+        frontend("emmex", "iterator", {}, "feeding"),
+        frontend("stock", "iterator", QUIET_BLAS, "feeding"),
+        frontend("stock", "oversubscribed", QUIET_BLAS, "feeding"),
+    ],
+}

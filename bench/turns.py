@@ -1,23 +1,32 @@
 """Runs workers in turns. A worker is suspended outside its own, so its threads cannot spin.
 
 A worker takes a job's file and the path for its output as its last arguments. It saves the outputs
-of the checked batches as one .npy and prints a line. Then, for each line with a number of seconds,
-it runs steps for that long and prints the seconds of each as a JSON list.
+of the checked batches as one .npy or JSON list, and prints a line. Then, for each line with a number
+of seconds, it runs steps for that long and prints the seconds of each as a JSON list.
 """
 
 from __future__ import annotations
 
 import json
+import math
 import os
 import re
 import signal
 import subprocess
+import time
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from bench.setups import Setup
 from scripts.paths import ROOT
 from scripts.process import RunError
+
+# The median of three drops a first turn that was still warming up.
+LEAST_ROUNDS = 3
 
 
 class Worker:
@@ -54,8 +63,14 @@ class Worker:
         assert self.process.stdin
         self.process.stdin.write(f"{seconds}\n".encode())
         self.process.send_signal(signal.SIGCONT)
-        # The first step finds the caches full of another worker's data.
-        return list(json.loads(self.await_reply()))[1:]
+        steps = list(json.loads(self.await_reply()))
+        # The first step finds the caches full of another's data, which only a long one outlasts.
+        return steps[1:] or steps
+
+    def outputs(self) -> NDArray[Any]:
+        with self.output.open("rb") as file:
+            is_json = file.read(1) == b"["
+        return np.array(json.loads(self.output.read_text()) if is_json else np.load(self.output))
 
     def peak_bytes(self) -> int:
         status = Path(f"/proc/{self.process.pid}/status").read_text()
@@ -66,13 +81,21 @@ class Worker:
             self.process.kill()
 
 
-def time_in_turns(workers: Sequence[Worker], rounds: int, seconds: float) -> list[list[float]]:
-    """Gives the step times of each worker. The order rotates, and the first round only warms up."""
+def time_in_turns(
+    workers: Sequence[Worker], rounds: int, turn_seconds: float, all_seconds: float
+) -> list[list[float]]:
+    """Gives the step times of each worker. The order rotates from round to round."""
     times: list[list[float]] = [[] for _ in workers]
-    for number in range(rounds + 1):
+    deadline = time.monotonic() + all_seconds
+    for number in range(rounds):
+        if number >= LEAST_ROUNDS and time.monotonic() > deadline:
+            break
         for place in range(len(workers)):
             index = (number + place) % len(workers)
-            steps = workers[index].take_turn(seconds)
-            if number > 0:
-                times[index] += steps
+            times[index] += workers[index].take_turn(turn_seconds)
     return times
+
+
+def time_step_by_step(workers: Sequence[Worker], steps: int) -> list[list[float]]:
+    """For steps that differ. Gives each worker one time: that of all its steps."""
+    return [[sum(each)] for each in time_in_turns(workers, steps, 0, math.inf)]

@@ -1,4 +1,4 @@
-# The C++ tests (test_<room>), the examples (example_<name>) and the benchmark's worker.
+# The C++ tests (test_<room>), the examples (example_<name>) and the benchmark's programs.
 
 function(emmex_program target folder name)
   add_executable(${target} ${ARGN})
@@ -59,8 +59,14 @@ foreach(list_file IN LISTS projects)
   target_link_libraries(example_${name}_sources PRIVATE emmex)
 endforeach()
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS bench/*.cc)
-if(sources)
-  emmex_program(bench_worker bench emmex_worker ${sources})
-  target_link_libraries(bench_worker PRIVATE nlohmann_json::nlohmann_json)
-endif()
+add_custom_target(bench_programs)
+file(GLOB programs CONFIGURE_DEPENDS bench/native/*.cc)
+foreach(source IN LISTS programs)
+  cmake_path(GET source STEM name)
+  emmex_program(bench_${name} bench ${name} "${source}")
+  target_include_directories(bench_${name} PRIVATE src bench/native)
+  target_link_libraries(bench_${name} PRIVATE nlohmann_json::nlohmann_json hwy::hwy Threads::Threads)
+  # The one that loads stock's library must not have Emmex in its process too.
+  target_link_options(bench_${name} PRIVATE LINKER:--as-needed)
+  add_dependencies(bench_programs bench_${name})
+endforeach()

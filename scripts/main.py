@@ -26,7 +26,7 @@ Each command first installs what it needs into .deps/ and builds into build/.
   test [SUITE [OPTION...]]  run the tests
   lint [--fix] [PATH...]    check the format, the C++ and the Python
   build [TARGET...]         only build
-  bench [OPTION...]         time Emmex against stock MXNet, PyTorch and ONNX Runtime
+  bench [OPTION...]         time Emmex against stock MXNet, PyTorch, ONNX Runtime and OpenVINO
   conformance MXNET_DIR     run MXNet's own unit tests on Emmex and on stock
   python [ARGUMENT...]      run a program written for MXNet on Emmex
   wheel [FOLDER]            build the pip package, into dist/ unless FOLDER is given
@@ -57,7 +57,7 @@ def build_only(arguments: Sequence[str]) -> None:
 
 def bench(arguments: Sequence[str]) -> None:
     if not {"--help", "-h"} & set(arguments):
-        build(["emmex_cli", "bench_worker", "mxnet_1_9"], terse=EMMEX.exists())
+        build(["emmex_cli", "bench_programs", "mxnet_1_9"], terse=EMMEX.exists())
     python = python_of("stock")
     os.chdir(ROOT)
     become([*python, "-m", "bench.main", *arguments])

@@ -1,28 +1,31 @@
-"""ONNX Runtime, with all its graph optimizations."""
+"""ONNX Runtime, with all its graph optimizations and its outputs bound once."""
 
 from __future__ import annotations
 
-import multiprocessing
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Callable
 from pathlib import Path
 
 import onnxruntime
 
 from bench.job import Job
 from bench.workers.serving import Array, Step, serve
-from bench.workers.to_onnx import save_onnx
 
 
 def make_step(job: Job, _variant: str, batches: Array) -> Step:
-    model = str(Path(job.symbol).with_suffix(".onnx"))
-    # In a process of its own, the conversion adds nothing to the peak memory.
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as converter:
-        converter.submit(save_onnx, job, batches.shape[1:], model).result()
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_ALL
     options.intra_op_num_threads = job.threads
+    model = Path(job.symbol).with_name("model.onnx")
     session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
-    return lambda index: session.run(None, {"data": batches[index]})[0]
+    binding = session.io_binding()
+    binding.bind_output(session.get_outputs()[0].name)
+
+    def step(index: int) -> Callable[[], Array]:
+        binding.bind_cpu_input("data", batches[index])
+        session.run_with_iobinding(binding)
+        return lambda: binding.copy_outputs_to_cpu()[0]
+
+    return step
 
 
 if __name__ == "__main__":

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -21,12 +23,12 @@ def training_step(job: Job, model: Any, inputs: list[Any], labels: Any) -> Step:
         fused=True,
     )
 
-    def step(index: int) -> Array:
+    def step(index: int) -> Callable[[], Array]:
         optimizer.zero_grad()
-        log_probabilities = model(inputs[index]).log_softmax(dim=1)
-        torch.nn.functional.nll_loss(log_probabilities, labels[index]).backward()
+        logits = model(inputs[index])
+        torch.nn.functional.cross_entropy(logits, labels[index]).backward()
         optimizer.step()
-        return np.asarray(log_probabilities.detach().exp().numpy())
+        return lambda: logits.detach().softmax(dim=1).numpy()
 
     return step
 
@@ -34,17 +36,22 @@ def training_step(job: Job, model: Any, inputs: list[Any], labels: Any) -> Step:
 def make_step(job: Job, variant: str, batches: Array) -> Step:
     torch.set_num_threads(job.threads)
     torch.set_grad_enabled(job.trains)
-    is_last = variant in ("channels-last", "compiled")
-    layout = torch.channels_last if is_last else torch.contiguous_format
-    model = to_torch(job).to(memory_format=layout)
-    inputs = [torch.from_numpy(batch).to(memory_format=layout) for batch in batches]
+    inputs = list(torch.from_numpy(batches))
+    if variant == "archive":
+        model = torch.jit.load(Path(job.symbol).with_name("model.pt"))
+    else:
+        model = to_torch(job)
+    if variant in ("channels-last", "compiled") and inputs[0].dim() == 4:
+        model = model.to(memory_format=torch.channels_last)
+        inputs = [batch.to(memory_format=torch.channels_last) for batch in inputs]
     if variant == "frozen":
-        model = torch.jit.optimize_for_inference(torch.jit.trace(model, inputs[0]))
+        traced = torch.jit.trace(model, inputs[0], check_trace=False)
+        model = torch.jit.optimize_for_inference(traced)
     elif variant == "compiled":
         model = torch.compile(model)
     if job.labels:
         return training_step(job, model, inputs, torch.from_numpy(np.load(job.labels)).long())
-    return lambda index: model(inputs[index]).numpy()
+    return lambda index: model(inputs[index]).numpy
 
 
 if __name__ == "__main__":

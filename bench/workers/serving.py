@@ -17,8 +17,8 @@ from numpy.typing import NDArray
 from bench.job import Job
 
 Array = NDArray[Any]
-# Runs the batch of that index to its end, updates included, and gives the output.
-Step = Callable[[int], Array]
+# Runs the batch of that index to its end, updates included. What it gives fetches the output.
+Step = Callable[[int], Callable[[], Array]]
 
 
 def open_replies() -> TextIO:
@@ -32,7 +32,7 @@ def time_steps(step: Callable[[], object], replies: TextIO) -> None:
     for line in sys.stdin:
         times: list[float] = []
         deadline = time.perf_counter() + float(line)
-        while len(times) < 2 or time.perf_counter() < deadline:
+        while not times or time.perf_counter() < deadline:
             start = time.perf_counter()
             step()
             times.append(time.perf_counter() - start)
@@ -41,11 +41,11 @@ def time_steps(step: Callable[[], object], replies: TextIO) -> None:
 
 def serve(make_step: Callable[[Job, str, Array], Step]) -> None:
     """`make_step` takes the job, the set-up's variant and the batches."""
-    variant, job_file, output_file = sys.argv[1:]
+    variant, job_file, output_file = sys.argv[-3:]
     replies = open_replies()
     job = Job.load(Path(job_file))
     batches = np.load(job.batches)
     step = make_step(job, variant, batches)
-    np.save(output_file, [step(index).copy() for index in job.checked_batches])
+    np.save(output_file, [step(index)().copy() for index in job.checked_batches])
     indices = itertools.cycle(range(len(batches)))
     time_steps(lambda: step(next(indices)), replies)

@@ -11,15 +11,11 @@ from torch import fx, nn
 
 from bench.job import Job
 from bench.workers.layers import Layer, read_layers
-
-
-def filled(module: Any, arrays: list[Any]) -> Any:
-    """MXNet lists a layer's arrays in PyTorch's order."""
-    module.load_state_dict(dict(zip(module.state_dict(), arrays)), strict=False, assign=True)
-    return module
+from bench.workers.torch_networks import NETWORKS, Weights, filled, linear
 
 
 def module_of(layer: Layer, arrays: list[Any]) -> Any:
+    """MXNet lists a layer's arrays in PyTorch's order."""
     kernel, stride, pad = layer.get("kernel"), layer.get("stride", 1), layer.get("pad", 0)
     if layer.kind == "Convolution":
         filters, channels = arrays[0].shape[:2]
@@ -30,13 +26,16 @@ def module_of(layer: Layer, arrays: list[Any]) -> Any:
         momentum = 1 - layer.get("momentum", 0.9)
         return filled(nn.BatchNorm2d(len(arrays[0]), layer.get("eps", 1e-3), momentum), arrays)
     if layer.kind == "FullyConnected":
-        outputs, inputs = arrays[0].shape
-        linear = filled(nn.Linear(inputs, outputs, len(arrays) > 1), arrays)
-        return nn.Sequential(nn.Flatten(), linear)
+        return nn.Sequential(nn.Flatten(), linear(*arrays))
+    if layer.kind == "clip":
+        return nn.Hardtanh(layer.get("a_min"), layer.get("a_max"), inplace=True)
     plain = {
         "relu": lambda: nn.ReLU(inplace=True),
+        "LeakyReLU": lambda: nn.LeakyReLU(layer.get("slope"), inplace=True),
         "max_pool": lambda: nn.MaxPool2d(kernel, stride, pad),
         "global_avg_pool": lambda: nn.AdaptiveAvgPool2d(1),
+        "UpSampling": lambda: nn.Upsample(scale_factor=layer.get("scale")),
+        "Dropout": lambda: nn.Dropout(layer.get("p")),
         "Flatten": nn.Flatten,
         "SoftmaxOutput": lambda: nn.Softmax(dim=1),
     }
@@ -45,9 +44,7 @@ def module_of(layer: Layer, arrays: list[Any]) -> Any:
     return plain[layer.kind]()
 
 
-def to_torch(job: Job) -> Any:
-    """For training the model gives logits, since PyTorch's loss includes the softmax."""
-    weights = np.load(job.weights)
+def from_symbol(job: Job, weights: Weights) -> Any:
     layers = read_layers(job.symbol)[: -1 if job.trains else None]
     graph = fx.Graph()
     values = {"data": graph.placeholder("data")}
@@ -56,9 +53,18 @@ def to_torch(job: Job) -> Any:
         inputs = tuple(values[name] for name in layer.inputs if name in values)
         if layer.kind == "elemwise_add":
             values[layer.name] = graph.call_function(operator.add, inputs)
-            continue
-        arrays = [torch.from_numpy(weights[name]) for name in layer.inputs if name in weights]
-        modules[layer.name] = module_of(layer, arrays)
-        values[layer.name] = graph.call_module(layer.name, inputs)
+        elif layer.kind == "Concat":
+            values[layer.name] = graph.call_function(torch.cat, (inputs, layer.get("dim")))
+        else:
+            arrays = [weights[name] for name in layer.inputs if name in weights]
+            modules[layer.name] = module_of(layer, arrays)
+            values[layer.name] = graph.call_module(layer.name, inputs)
     graph.output(values[layers[-1].name])
-    return fx.GraphModule(modules, graph).train(job.trains)
+    return fx.GraphModule(modules, graph)
+
+
+def to_torch(job: Job) -> Any:
+    """For training the model gives logits, since PyTorch's loss includes the softmax."""
+    weights = {name: torch.from_numpy(array) for name, array in np.load(job.weights).items()}
+    build = NETWORKS.get(job.network)
+    return (build(weights) if build else from_symbol(job, weights)).train(job.trains)

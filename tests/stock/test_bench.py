@@ -12,7 +12,7 @@ import pytest
 from bench.agreement import require_agreement, require_same_training
 from bench.cases import CASES, prepare
 from bench.main import choose
-from bench.report import Measurement, speedups
+from bench.report import Measurement, Result, speedups
 from bench.setups import OURS, Setup
 from bench.turns import Worker
 from scripts.process import RunError
@@ -37,7 +37,7 @@ def test_a_worker_is_suspended_outside_its_turn(tmp_path):
 def test_a_worker_that_fails_is_reported_with_its_message(tmp_path):
     (tmp_path / "job.json").write_text("{}")
     worker = Worker(OURS, tmp_path / "job.json", threads=1)
-    with closing(worker), pytest.raises(RunError, match=r"(?s)status 1.*'threads' not found"):
+    with closing(worker), pytest.raises(RunError, match=r"(?s)status 1.*missing.*'threads'"):
         worker.await_reply()
 
 
@@ -46,7 +46,7 @@ def test_a_speedup_is_the_fastest_setups_median_over_ours():
         return Measurement(setup, seconds, peak_bytes=0, difference=0)
 
     peers = [measured(Setup("a", "slow"), 9, 9, 1), measured(Setup("a", "fast"), 5, 6, 70)]
-    assert speedups("case", measured(OURS, 2, 2, 50), peers) == [
+    assert speedups(Result("case", "inference", measured(OURS, 2, 2, 50), peers)) == [
         {"case": "case", "peer": "a", "speedup": 3}
     ]
 
@@ -71,7 +71,8 @@ def test_an_update_of_the_wrong_size_is_an_error():
 
 
 def test_a_peer_alone_selects_the_cases_that_it_can_run():
-    assert set(choose(None, ["onnxruntime"])) == {"resnet18-inference", "resnet50-inference"}
+    chosen = choose(["resnet18-*"], ["onnxruntime"])
+    assert set(chosen) == {"resnet18-inference", "resnet18-inference-32"}
 
 
 @pytest.mark.parametrize("peers", [["onnxruntime"], ["stock", "onnxruntime"]])

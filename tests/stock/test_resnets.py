@@ -6,7 +6,7 @@ import pytest
 from oracle import assert_same_outputs, stock_outputs
 from PIL import Image
 
-from bench.resnet import REPOSITORIES, export_resnet
+from bench.networks.resnet import REPOSITORIES, export_resnet
 
 MEAN = (0.485, 0.456, 0.406)
 STD = (0.229, 0.224, 0.225)

@@ -1,6 +1,7 @@
 """Training steps of the default network do what stock MXNet's do in float64."""
 
 from contextlib import closing
+from dataclasses import replace
 
 import mxnet as mx
 import numpy as np
@@ -36,10 +37,10 @@ def outputs_in_float64(job):
 
 
 def test_updates_change_the_outputs_as_stocks_do(tmp_path):
-    job = prepare(CASES["convnet-training"], tmp_path, threads=2)
+    job = replace(prepare(CASES["convnet-training"], tmp_path, threads=2), checked_batches=[0] * 3)
     job.save(tmp_path / "job.json")
     with closing(Worker(OURS, tmp_path / "job.json", job.threads)) as worker:
         worker.await_reply()
-    ours, wanted = np.load(worker.output), outputs_in_float64(job)
+    ours, wanted = worker.outputs(), outputs_in_float64(job)
     require_agreement("the first output", ours[0], wanted[0])
     require_agreement("the change from the updates", ours[1:] - ours[0], wanted[1:] - wanted[0])

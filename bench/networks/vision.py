@@ -1,0 +1,46 @@
+"""Networks on images, as symbols."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import mxnet as mx
+from mxnet.gluon.model_zoo import vision
+
+sym = mx.sym
+
+
+def from_zoo(name: str) -> Any:
+    return vision.get_model(name)(sym.var("data"))
+
+
+def classifier(name: str) -> Any:
+    return sym.SoftmaxOutput(from_zoo(name), name="softmax")
+
+
+def darknet_layer(x: Any, filters: int, size: int, stride: int = 1) -> Any:
+    window = {"kernel": (size, size), "stride": (stride, stride), "pad": (size // 2, size // 2)}
+    x = sym.Convolution(x, num_filter=filters, no_bias=True, **window)
+    return sym.LeakyReLU(sym.BatchNorm(x, eps=1e-5, fix_gamma=False), slope=0.1)
+
+
+def yolo_v3() -> Any:
+    """Darknet-53 and the three heads, for 80 classes. The boxes are left undecoded."""
+    x = darknet_layer(sym.var("data"), 32, 3)
+    stages = []
+    for filters, units in ((64, 1), (128, 2), (256, 8), (512, 8), (1024, 4)):
+        x = darknet_layer(x, filters, 3, stride=2)
+        for _ in range(units):
+            x = x + darknet_layer(darknet_layer(x, filters // 2, 1), filters, 3)
+        stages.append(x)
+    heads: list[Any] = []
+    for filters, stage in zip((512, 256, 128), reversed(stages)):
+        if heads:
+            larger = sym.UpSampling(darknet_layer(x, filters, 1), scale=2, sample_type="nearest")
+            x = sym.concat(larger, stage, dim=1)
+        for _ in range(2):
+            x = darknet_layer(darknet_layer(x, filters, 1), filters * 2, 3)
+        x = darknet_layer(x, filters, 1)
+        head = sym.Convolution(darknet_layer(x, filters * 2, 3), num_filter=255, kernel=(1, 1))
+        heads.append(sym.flatten(head))
+    return sym.concat(*heads, dim=1)
