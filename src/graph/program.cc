@@ -152,6 +152,14 @@ Program::Program(const Symbol& symbol) {
   own_cache_ = std::make_shared<OwnCache>();
 }
 
+Program::Program(std::function<ops::Lowered(ops::Environment&, const ir::Values&)> lower,
+                 std::vector<bool> weights,
+                 std::function<std::vector<Entry>(std::vector<Entry>)> replay)
+    : own_cache_(std::make_shared<OwnCache>()),
+      replay_(std::move(replay)),
+      lower_(std::move(lower)),
+      weights_([weights = std::move(weights)] { return weights; }) {}
+
 Program Program::view(std::int64_t first, const Shape& shape) {
   Program result;
   result.key_ = "view";

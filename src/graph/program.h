@@ -33,6 +33,10 @@ class Program {
   /// The inputs are the variables, in NodeOrder's order.
   explicit Program(const Symbol& symbol);
 
+  /// Any function of primitives. The last two arguments are what weights() and replay() give.
+  Program(std::function<ops::Lowered(ops::Environment&, const ir::Values&)> lower,
+          std::vector<bool> weights, std::function<std::vector<Entry>(std::vector<Entry>)> replay);
+
   /// The consecutive elements of one input from `first` on, in that shape.
   static Program view(std::int64_t first, const Shape& shape);
 
