@@ -10,6 +10,7 @@
 #include "emmex/io.h"
 #include "emmex/module.h"
 #include "emmex/ndarray.h"
+#include "emmex/onnx.h"
 #include "emmex/ops.h"
 #include "emmex/random.h"
 #include "emmex/runtime.h"

@@ -28,13 +28,13 @@ struct ArrayList {
   std::vector<std::string> names{};
 };
 
-/// MXNet's `.params`, NumPy's `.npy` (one unnamed array) or NumPy's `.npz`.
-enum class ArrayFormat { kParams, kNpy, kNpz };
+/// MXNet's `.params`, NumPy's `.npy` (one unnamed array) and `.npz`, or `.safetensors`.
+enum class ArrayFormat { kParams, kNpy, kNpz, kSafetensors };
 
 /// Reads arrays onto the CPU; the content tells the format.
 ArrayList load_arrays(const std::filesystem::path& path);
 ArrayList arrays_from_bytes(std::span<const std::byte> bytes);
-/// Writes `.npy` or `.npz` if the name ends so, and MXNet's format under any other name.
+/// Writes `.npy`, `.npz` or `.safetensors` if the name ends so, and else MXNet's format.
 void save_arrays(const std::filesystem::path& path, const ArrayList& list);
 void save_arrays(const std::filesystem::path& path, const ArrayList& list, ArrayFormat format);
 std::vector<std::byte> to_bytes(const ArrayList& list, ArrayFormat format = ArrayFormat::kParams);
