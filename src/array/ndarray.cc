@@ -80,7 +80,7 @@ NDArray NDArray::empty(const Shape& shape, DType dtype, Context context) {
 }
 
 NDArray NDArray::zeros(const Shape& shape, DType dtype, Context context) {
-  return full(shape, 0, dtype, context);
+  return generated(op::zeros, {}, empty(shape, dtype, context));
 }
 
 NDArray NDArray::ones(const Shape& shape, DType dtype, Context context) {

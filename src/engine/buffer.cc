@@ -1,6 +1,7 @@
 #include "engine/buffer.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "base/fork.h"
 #include "engine/derived.h"
@@ -13,8 +14,11 @@ std::uint64_t next_id() {
   return count.fetch_add(1, std::memory_order_relaxed);
 }
 
-// Several readers may share a buffer.
-LeafMutex& derived_keys_mutex() {
+// Below this, a copy costs less than keeping track of it.
+constexpr std::size_t kSmallestLazyBytes = std::size_t{64} << 10;
+
+// For what several readers of one buffer may change.
+LeafMutex& readers_mutex() {
   static auto* const mutex = new LeafMutex;
   return *mutex;
 }
@@ -46,15 +50,57 @@ Buffer::~Buffer() {
 std::byte* Buffer::data() {
   std::byte* data = data_.load(std::memory_order_acquire);
   if (data != nullptr) return data;
-  Memory memory(std::max<std::size_t>(size_bytes_, 1));
+  auto memory = std::make_shared<const Memory>(std::max<std::size_t>(size_bytes_, 1));
+  if (is_zero_) std::memset(memory->data(), 0, size_bytes_);
   // Two readers of a buffer that nobody wrote may both get here.
-  if (!data_.compare_exchange_strong(data, memory.data())) return data;
+  const std::scoped_lock lock(readers_mutex());
+  if (memory_ == nullptr) replace_memory(std::move(memory));
+  return memory_->data();
+}
+
+bool Buffer::may_be_lazy() const { return size_bytes_ >= kSmallestLazyBytes && !is_exposed(); }
+
+void Buffer::replace_memory(std::shared_ptr<const Memory> memory) {
   memory_ = std::move(memory);
-  return memory_.data();
+  data_.store(memory_ == nullptr ? nullptr : memory_->data(), std::memory_order_release);
+}
+
+bool Buffer::clear_lazily() {
+  if (!may_be_lazy()) return false;
+  replace_memory(nullptr);
+  is_zero_ = true;
+  is_lazy_ = true;
+  return true;
+}
+
+bool Buffer::copy_lazily(Buffer& source) {
+  if (!may_be_lazy() || !source.may_be_lazy() || source.size_bytes_ != size_bytes_) return false;
+  replace_memory([&] {
+    const std::scoped_lock lock(readers_mutex());
+    return source.memory_;
+  }());
+  is_zero_ = source.is_zero_;
+  is_lazy_ = true;
+  source.is_lazy_ = true;
+  return true;
+}
+
+void Buffer::make_writable(bool keeps_contents) {
+  if (!keeps_contents) is_zero_ = false;
+  // Copying the pointer, unlike use_count() alone, orders this after the other owners' last reads.
+  if (std::shared_ptr(memory_).use_count() > 2) {
+    std::shared_ptr<const Memory> own;
+    if (keeps_contents) {
+      own = std::make_shared<const Memory>(size_bytes_);
+      std::memcpy(own->data(), memory_->data(), size_bytes_);
+    }
+    replace_memory(std::move(own));
+  }
+  is_lazy_ = false;
 }
 
 void Buffer::note_derived(const std::string& key) {
-  const std::scoped_lock lock(derived_keys_mutex());
+  const std::scoped_lock lock(readers_mutex());
   if (std::ranges::find(derived_keys_, key) == derived_keys_.end()) derived_keys_.push_back(key);
 }
 

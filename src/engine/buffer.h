@@ -51,6 +51,13 @@ class Buffer {
 
   /// Allocates on first use, so that work that waits holds no memory for its results.
   std::byte* data();
+  /// Becomes all zeros, which take no memory until they are used. False if it can't.
+  bool clear_lazily();
+  /// Becomes a copy that shares the source's memory until either is written. False if it can't.
+  bool copy_lazily(Buffer& source);
+  bool is_lazy() const { return is_lazy_.load(std::memory_order_relaxed); }
+  /// The engine calls this before a write to a lazy buffer, which may need what it holds.
+  void make_writable(bool keeps_contents);
   /// Changes whenever a write finishes.
   std::uint64_t version() const { return schedule_.version; }
 
@@ -59,12 +66,18 @@ class Buffer {
   void note_derived(const std::string& key);
 
  private:
+  bool may_be_lazy() const;
+  void replace_memory(std::shared_ptr<const Memory> memory);
+
   std::size_t size_bytes_;
   Context context_;
   std::uint64_t id_;
   std::atomic<std::byte*> data_ = nullptr;
   std::atomic<bool> is_exposed_ = false;
-  Memory memory_;
+  std::atomic<bool> is_lazy_ = false;
+  std::shared_ptr<const Memory> memory_;
+  // Whether memory starts as zeros when it is allocated.
+  bool is_zero_ = false;
   std::shared_ptr<void> owner_;
   const SharedMemory* shared_memory_ = nullptr;
   Schedule schedule_;
@@ -81,6 +94,7 @@ struct Region {
   static Region allocate(std::size_t size_bytes, Context context);
 
   std::byte* data() const { return buffer->data() + offset_bytes; }
+  bool is_whole() const { return size_bytes == buffer->size_bytes(); }
   bool overlaps(const Region& other) const;
 };
 

@@ -43,6 +43,15 @@ constexpr std::size_t kMaxUnraisedFailures = 64;
 
 using Lock = std::unique_lock<std::mutex>;
 
+void make_writable(const Access& access) {
+  for (const Region& region : access.writes) {
+    Buffer& buffer = *region.buffer;
+    if (!buffer.is_lazy()) continue;
+    buffer.make_writable(!region.is_whole() ||
+                         std::ranges::count(access.reads, region.buffer, &Region::buffer) > 0);
+  }
+}
+
 // Large tasks run one at a time, oldest first, each on the whole thread pool.
 class Engine {
  public:
@@ -171,7 +180,10 @@ class Engine {
     const bool is_skipped = failure != nullptr;
     lock.unlock();
     try {
-      if (!is_skipped) task.work(task.access);
+      if (!is_skipped) {
+        make_writable(task.access);
+        task.work(task.access);
+      }
     } catch (const std::exception& error) {
       failure = std::make_shared<Failure>(Failure{std::current_exception(), error.what()});
     } catch (...) {
@@ -203,7 +215,7 @@ class Engine {
     for (const Region& region : task.access.writes) {
       Buffer::Schedule& schedule = region.buffer->schedule();
       if (schedule.writer == &task) schedule.writer = nullptr;
-      if (failure != nullptr || region.size_bytes == region.buffer->size_bytes()) {
+      if (failure != nullptr || region.is_whole()) {
         schedule.failure = failure;
       }
       ++schedule.version;

@@ -61,8 +61,8 @@ void Executable::compile_with_gradients(ir::Graph& graph, const Signature& signa
   }
   graph.outputs.insert(graph.outputs.end(), gradients.begin(), gradients.end());
 
-  const plan::Split passes = plan::split(*plan::simplify(graph), point);
   const backend::Backend& backend = backend::backend_for(context_);
+  const plan::Split passes = plan::split(*plan::simplify(*plan::decompose(graph, backend)), point);
   const std::size_t forward_outputs = passes.forward->outputs.size();
   forward_ = std::make_shared<const plan::Plan>(
       *passes.forward, backend,

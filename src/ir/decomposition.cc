@@ -15,13 +15,28 @@ Values expand(const Softmax& p, const Values& in) {
   return {cast(p.log ? shifted - log(total) : exponential / total, in[0].dtype())};
 }
 
-Values expand(const Normalize& p, const Values& in) {
+// The mean of the squares would lose the variance of data far from zero, so the mean comes first.
+// For an array that is too large for the cache, that of its first eighth is near enough: it is
+// within three deviations of the whole's.
+std::pair<Value, Value> moments(Value x, const Axes& axes, Form form) {
+  constexpr std::int64_t kLargeSize = 1 << 17;
+  constexpr std::int64_t kParts = 8;
+  if (form == Form::kPlain || x.shape().size() < kLargeSize || axes.empty() || x.shape()[axes[0]] < kParts) {
+    const Value average = mean(x, axes);
+    return {average, mean(square(x - average), axes)};
+  }
+  const std::int64_t count = (x.shape()[axes[0]] + kParts - 1) / kParts;
+  const Value guess = mean(slice_axis(x, axes[0], 0, count), axes);
+  const Value offsets = x - guess;
+  const Value error = mean(offsets, axes);
+  return {guess + error, relu(mean(square(offsets), axes) - square(error))};
+}
+
+Values expand(const Normalize& p, const Values& in, Form form) {
   const Value x = widened(in[0]);
   const Value scale = widened(in[1]);
-  // Two passes, since the mean of the squares loses the variance of data far from zero.
-  const Value average = mean(x, p.axes);
+  const auto [average, variance] = moments(x, p.axes, form);
   const Value centered = x - average;
-  const Value variance = mean(square(centered), p.axes);
   const Value inverse_deviation = 1 / sqrt(variance + p.epsilon);
   const Value scaled = reduced(scale.shape(), p.axes) == scale.shape()
                            ? centered * (inverse_deviation * scale)
@@ -36,9 +51,9 @@ bool has_decomposition(const Primitive& primitive) {
   return std::holds_alternative<Softmax>(primitive) || std::holds_alternative<Normalize>(primitive);
 }
 
-Values decomposition(const Primitive& primitive, const Values& inputs) {
+Values decomposition(const Primitive& primitive, const Values& inputs, Form form) {
   if (const auto* softmax = std::get_if<Softmax>(&primitive)) return expand(*softmax, inputs);
-  return expand(std::get<Normalize>(primitive), inputs);
+  return expand(std::get<Normalize>(primitive), inputs, form);
 }
 
 }  // namespace emmex::ir

@@ -16,9 +16,15 @@ GraphPointer decompose(const ir::Graph& graph, const backend::Backend& backend);
 /// Merges equal nodes and chains of views, folds constants, and drops the marks for gradients.
 GraphPointer simplify(const ir::Graph& graph);
 
-/// Moves a scale into fixed weights, and a bias, a residual and a ReLU into a MatMul or Conv.
+/// Makes one MatMul of a sum of thin ones, and of a transposed one.
+GraphPointer merge_products(const ir::Graph& graph);
+
+/// Moves a scale into fixed weights, and a bias, a residual and an activation into a MatMul or Conv.
 GraphPointer fold_epilogues(const ir::Graph& graph, const backend::Backend& backend,
                             const std::vector<bool>& fixed_inputs);
+
+/// Runs stretches of large images a few at a time, so that each step finds its input in cache.
+GraphPointer split_batches(const ir::Graph& graph);
 
 /// Groups elementwise steps and reductions into ir::Fused nodes.
 GraphPointer fuse(const ir::Graph& graph, const backend::Backend& backend);

@@ -1,10 +1,12 @@
 #include "plan/plan.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/error.h"
 #include "base/profiler.h"
 #include "engine/derived.h"
+#include "ir/build.h"
 #include "plan/passes.h"
 
 namespace emmex::plan {
@@ -18,6 +20,7 @@ GraphPointer optimized(const ir::Graph& source, const backend::Backend& backend,
   const Passes& passes = options.passes;
   GraphPointer graph = decompose(source, backend);
   if (passes.simplify) graph = simplify(*graph);
+  if (passes.merge_products) graph = merge_products(*graph);
   if (passes.fold_epilogues) graph = fold_epilogues(*graph, backend, options.fixed_inputs);
   if (passes.fuse) graph = fuse(*graph, backend);
   return graph;
@@ -42,8 +45,18 @@ Plan::Plan(const ir::Graph& graph, const backend::Backend& backend, PlanOptions 
   for (std::size_t i = options.input_layouts.size(); i < graph.inputs().size(); ++i) {
     options.input_layouts.push_back(backend::Layout::row_major(graph.inputs()[i].type()));
   }
+  const GraphPointer best = optimized(graph, backend, options);
+  if (best->outputs.size() == 1 && options.free_outputs == 0) {
+    const ir::Value output = best->outputs[0];
+    const auto* constant = output.node().as<ir::Constant>();
+    if (constant != nullptr && constant->value == 0 && !std::signbit(constant->value))
+      shortcut_ = Shortcut::kZeros;
+    if (output.node().as<ir::Input>() && output == best->inputs()[0] &&
+        options.input_layouts[0].is_dense_in(ir::all_axes(output.rank())))
+      shortcut_ = Shortcut::kFirstInput;
+  }
   LaidOut laid_out =
-      choose_layouts(*optimized(graph, backend, options), backend,
+      choose_layouts(*best, backend,
                      {options.input_layouts, options.fixed_inputs,
                       graph.outputs.size() - options.free_outputs, options.passes.carry_layouts});
   schedule_ = std::move(laid_out.schedule);
@@ -121,9 +134,17 @@ std::vector<std::size_t> Plan::outputs_to_stage(const engine::Access& access) co
   return staged;
 }
 
+bool Plan::run_lazily(const engine::Access& access) const {
+  if (shortcut_ == Shortcut::kNone || !access.writes[0].is_whole()) return false;
+  engine::Buffer& target = *access.writes[0].buffer;
+  if (shortcut_ == Shortcut::kZeros) return target.clear_lazily();
+  return access.reads[0].is_whole() && target.copy_lazily(*access.reads[0].buffer);
+}
+
 void Plan::run(const engine::Access& access, const StepWrapper* around_steps) const {
   expect(access.reads.size() == last_reader_.size() && access.writes.size() == writer_.size(),
          "a Plan gets all its inputs and outputs");
+  if (run_lazily(access)) return;
   backend::Stream& stream = backend_.stream();
   std::vector<std::byte*> addresses(access.reads.size() + access.writes.size() +
                                     derivations_.size());

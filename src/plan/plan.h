@@ -13,7 +13,9 @@ namespace emmex::plan {
 /// The passes that only make a Plan faster or smaller. Tests turn them off.
 struct Passes {
   bool simplify = true;
+  bool merge_products = true;
   bool fold_epilogues = true;
+  bool split_batches = true;
   bool fuse = true;
   bool carry_layouts = true;
   bool hoist = true;
@@ -56,12 +58,16 @@ class Plan {
 
  private:
   void run_profiled(const engine::Access& access, const std::string& custom_operator) const;
+  bool run_lazily(const engine::Access& access) const;
   void note_readers_and_writers();
   bool may_share(std::size_t output, std::size_t input, const engine::Access& access) const;
   std::vector<std::size_t> outputs_to_stage(const engine::Access& access) const;
 
   const backend::Backend& backend_;
   Role role_;
+  // What the only output is, if a buffer can hold that without any work.
+  enum class Shortcut { kNone, kZeros, kFirstInput };
+  Shortcut shortcut_ = Shortcut::kNone;
   Schedule schedule_;
   std::vector<Derivation> derivations_;
   std::vector<backend::Layout> output_layouts_;

@@ -1,5 +1,6 @@
 #include "plan/split.h"
 
+#include <algorithm>
 #include <ranges>
 
 #include "plan/passes.h"
@@ -9,6 +10,9 @@ namespace {
 
 using ir::Node;
 using ir::Value;
+
+// Up to this many light steps on one array take less time than writing and reading another.
+constexpr int kMostRepeatedSteps = 6;
 
 // The nodes behind the wanted values, as far back as the values that are at hand.
 std::vector<const Node*> nodes_behind(const ir::Graph& graph, ir::ValueMap<bool>& is_wanted,
@@ -24,13 +28,60 @@ std::vector<const Node*> nodes_behind(const ir::Graph& graph, ir::ValueMap<bool>
   return {nodes.rbegin(), nodes.rend()};
 }
 
-void copy_nodes(const std::vector<const Node*>& nodes, ir::ValueMap<Value>& renamed,
-                ir::Graph& target) {
-  for (const Node* node : nodes) {
-    target.origin = node->origin;
-    const ir::Values outputs = target.add_node(node->primitive, renamed.at(node->inputs));
-    for (int i = 0; i < std::ssize(outputs); ++i) renamed[node->output(i)] = outputs[i];
+void copy_node(const Node& node, ir::ValueMap<Value>& renamed, ir::Graph& target) {
+  target.origin = node.origin;
+  const ir::Values outputs = target.add_node(node.primitive, renamed.at(node.inputs));
+  for (int i = 0; i < std::ssize(outputs); ++i) renamed[node.output(i)] = outputs[i];
+}
+
+// First copies what the node reads that has no copy yet.
+void copy_with_sources(const Node& node, ir::ValueMap<Value>& renamed, ir::Graph& target) {
+  for (std::vector pending = {&node}; !pending.empty();) {
+    const Node& next = *pending.back();
+    const auto missing = std::ranges::find_if(next.inputs, [&](Value x) { return !renamed[x]; });
+    if (missing != next.inputs.end()) {
+      pending.push_back(&missing->node());
+      continue;
+    }
+    if (!renamed[next.output()]) copy_node(next, renamed, target);
+    pending.pop_back();
   }
+}
+
+// The values that a few light steps make of one array which the forward pass stores anyway, such as
+// a normalised and rectified image. Keeping that array is enough.
+ir::ValueMap<bool> repeatable_values(const ir::Graph& joint, const std::vector<const Node*>& forward) {
+  struct Chain {
+    Value root;
+    int steps = 0;
+  };
+  ir::ValueMap<bool> is_stored(joint);
+  ir::ValueMap<int> readers(joint);
+  for (const Node* node : forward) {
+    for (const Value input : node->inputs) is_stored[input] = ++readers[input] > 1;
+  }
+  ir::ValueMap<Chain> chains(joint);
+  ir::ValueMap<bool> is_repeatable(joint);
+  for (const Node* node : forward) {
+    const auto* map = node->as<ir::Map>();
+    if (map == nullptr || ir::is_costly(map->op)) continue;
+    Chain chain = {.steps = 1};
+    bool has_one_root = true;
+    for (const Value input : node->inputs) {
+      if (input.node().as<ir::Broadcast>() || input.node().as<ir::Constant>()) continue;
+      const Chain below = is_repeatable[input] ? chains[input] : Chain{input};
+      has_one_root = has_one_root && (!chain.root || chain.root == below.root);
+      chain = {below.root, chain.steps + below.steps};
+    }
+    // The caller may write to an input, or a view of one, before the backward pass.
+    if (!has_one_root || !chain.root || chain.steps > kMostRepeatedSteps ||
+        chain.root.node().inputs.empty() || is_view(chain.root.node()))
+      continue;
+    chains[node->output()] = chain;
+    is_repeatable[node->output()] =
+        is_stored[chain.root] && chain.root.type().size_bytes() <= node->types[0].size_bytes();
+  }
+  return is_repeatable;
 }
 
 }  // namespace
@@ -48,7 +99,8 @@ Split split(const ir::Graph& joint, const SplitPoint& point) {
     in_forward[joint.inputs()[i]] = result.forward->add_input(joint.inputs()[i].type());
   }
   const auto is_input = [](const Node& node) { return node.as<ir::Input>() != nullptr; };
-  copy_nodes(nodes_behind(joint, forward_wants, is_input), in_forward, *result.forward);
+  const std::vector<const Node*> forward_nodes = nodes_behind(joint, forward_wants, is_input);
+  for (const Node* node : forward_nodes) copy_node(*node, in_forward, *result.forward);
 
   // Where the backward pass finds a value without a residual for it.
   const int input_count = static_cast<int>(joint.inputs().size());
@@ -60,9 +112,11 @@ Split split(const ir::Graph& joint, const SplitPoint& point) {
   for (int i = 0; i < input_count; ++i) source_of[joint.inputs()[i]] = i;
 
   // Views and constants cost nothing to make again, and would cost memory to keep.
+  const ir::ValueMap<bool> is_repeatable = repeatable_values(joint, forward_nodes);
   const auto is_at_hand = [&](const Node& node) {
     if (source_of[node.output()] >= 0) return true;
-    return in_forward[node.output()] && !is_view(node) && !node.inputs.empty();
+    return in_forward[node.output()] && !is_view(node) && !node.inputs.empty() &&
+           !is_repeatable[node.output()];
   };
   const std::vector<const Node*> backward_nodes = nodes_behind(joint, backward_wants, is_at_hand);
   ir::ValueMap<Value> in_backward(joint);
@@ -77,9 +131,13 @@ Split split(const ir::Graph& joint, const SplitPoint& point) {
       result.backward_sources.push_back(source_of[value]);
     }
   }
-  copy_nodes(backward_nodes, in_backward, *result.backward);
-  for (std::size_t i = point.outputs; i < joint.outputs.size(); ++i) {
-    result.backward->outputs.push_back(in_backward[joint.outputs[i]]);
+  // What is made again waits for its first reader, so that it takes memory only briefly.
+  for (const Node* node : backward_nodes) {
+    if (!in_forward[node->output()]) copy_with_sources(*node, in_backward, *result.backward);
+  }
+  for (const Value output : joint.outputs | std::views::drop(point.outputs)) {
+    if (!in_backward[output]) copy_with_sources(output.node(), in_backward, *result.backward);
+    result.backward->outputs.push_back(in_backward[output]);
   }
   return result;
 }

@@ -19,6 +19,8 @@ using ir::Reduction;
 
 // Lanes add up in float32 for this many tiles, then move to double, so that long sums stay exact.
 constexpr int kTilesPerFlush = 32;
+// Elements; fewer are likely to be in the second cache.
+constexpr std::int64_t kSmallestStream = 1 << 17;
 
 Opcode opcode_of(Reduction op) {
   constexpr std::array kOpcodes = {Opcode::kAdd, Opcode::kMultiply, Opcode::kMaximum,
@@ -46,6 +48,12 @@ struct Operand {
   bool is_direct() const { return is_dense && dtype == DType::kFloat32; }
 };
 
+// An operand whose next tile is worth fetching, and how far on that lies.
+struct Streamed {
+  int operand;
+  std::int64_t step_bytes;
+};
+
 struct Reducer {
   Reduction op;
   int output;
@@ -70,6 +78,16 @@ struct Program {
           operands.back().is_direct()) {
         direct_output = i;
       }
+    }
+    if (fused.shape.size() >= kSmallestStream) find_streams();
+  }
+
+  void find_streams() {
+    const auto inner = std::find_if(tiling.loops.rbegin(), tiling.loops.rend(),
+                                    [](const Loop& loop) { return loop.count > 1; });
+    for (int i = 0; inner != tiling.loops.rend() && i < std::ssize(operands); ++i) {
+      if (operands[i].is_direct() && inner->stride_bytes[i] != 0)
+        streams.push_back({i, inner->stride_bytes[i]});
     }
   }
 
@@ -102,6 +120,7 @@ struct Program {
   std::vector<Operand> operands;
   std::vector<int> stored;
   std::vector<Reducer> reducers;
+  std::vector<Streamed> streams;
   int direct_output = -1;
 };
 
@@ -242,11 +261,25 @@ class Task {
     }
   }
 
+  // Otherwise memory would be idle during all steps but the first and the last.
+  void fetch_next_tile(const Cursor& at, std::int64_t first_line, std::int64_t end_line) const {
+    for (const Streamed& stream : program_.streams) {
+      const std::byte* const next = block_of(at, stream.operand).data + stream.step_bytes;
+      for (std::int64_t line = first_line; line < end_line; ++line)
+        __builtin_prefetch(next + (64 * line), 0, 2);
+    }
+  }
+
   void run_tile(const Cursor& at) {
     measure_tile(at);
     const std::int64_t count = rows_ * columns_;
     for (int input = 0; input < program_.input_count; ++input) load(at, input);
-    for (const TileStep& step : program_.code.steps) {
+    const std::int64_t lines = (count + 15) / 16;
+    const std::int64_t steps = std::max<std::int64_t>(1, std::ssize(program_.code.steps));
+    const std::int64_t lines_per_step = (lines + steps - 1) / steps;
+    for (std::int64_t fetched = 0; const TileStep& step : program_.code.steps) {
+      fetch_next_tile(at, fetched, std::min(lines, fetched + lines_per_step));
+      fetched += lines_per_step;
       float* target = own_tile(step.target);
       if (program_.direct_output >= 0 && &step == &program_.code.steps.back()) {
         target = reinterpret_cast<float*>(

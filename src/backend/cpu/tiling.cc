@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backend/cpu/kernels.h"
+#include "backend/cpu/product_loops.h"
 #include "emmex/runtime.h"
 
 namespace emmex::backend::cpu {
@@ -43,8 +44,11 @@ Tiling::Tiling(const ir::Fused& program, const KernelRequest& request) {
   columns = nest[last];
   reduces_rows = is_reduced(rows);
   reduces_columns = is_reduced(columns);
-  tile_columns = std::min(columns.count, kTileElements);
-  tile_rows = std::min(rows.count, kTileElements / tile_columns);
+  // A sum down the rows walks a strip to its end, and a narrow one would use little of each page.
+  const std::int64_t widest = reduces_rows && !reduces_columns ? 2 * kTileElements : kTileElements;
+  const std::int64_t pieces = divided_up(columns.count, widest);
+  tile_columns = std::min(columns.count, rounded_up(divided_up(columns.count, pieces), 16));
+  tile_rows = std::clamp<std::int64_t>(kTileElements / tile_columns, 1, rows.count);
   nest[last - 1] = in_blocks(rows, tile_rows);
   nest[last] = in_blocks(columns, tile_columns);
 

@@ -141,7 +141,7 @@ HWY_INLINE Vector compute(Vector x, Vector y) {
 
 template <ir::Opcode kOp>
 void map_loop(const float* x, const float* y, const float* z, float* target, std::int64_t count) {
-  for_each_vector(count, [=](auto at) HWY_ATTR {
+  for_each_vector<ir::is_costly(kOp) ? 1 : 4>(count, [=](auto at) HWY_ATTR {
     if constexpr (ir::arity_of(kOp) == 1) {
       at.store(compute<kOp>(at.load(x)), target);
     } else if constexpr (ir::arity_of(kOp) == 2) {

@@ -1,0 +1,84 @@
+// The gradient of a weight that many steps share is a sum of thin products, each of which would
+// read and write the whole sum. Side by side, their factors make one product.
+
+#include <algorithm>
+
+#include "ir/build.h"
+#include "plan/passes.h"
+
+namespace emmex::plan {
+namespace {
+
+using ir::Value;
+using ir::Values;
+
+bool is_matrix_product(Value x) { return x.node().as<ir::MatMul>() != nullptr && x.rank() == 2; }
+
+// Whether copying the factors moves less than adding the result would.
+bool is_thin(const ir::Node& product) {
+  return product.inputs[0].shape().size() + product.inputs[1].shape().size() <
+         product.output().shape().size();
+}
+
+class Merger {
+ public:
+  explicit Merger(const ir::Graph& graph)
+      : uses_(ir::use_counts(graph)), is_sum_(graph), is_term_(graph), factors_(graph) {
+    for (const ir::Node* node : ir::live_nodes(graph)) {
+      const Value result = node->output();
+      const auto* map = node->as<ir::Map>();
+      if (is_matrix_product(result)) is_sum_[result] = is_thin(*node);
+      if (map == nullptr || map->op != ir::Opcode::kAdd) continue;
+      is_sum_[result] =
+          std::ranges::all_of(node->inputs, [&](Value x) { return is_sum_[x] && uses_[x] == 1; });
+      for (const Value input : node->inputs) is_term_[input] = is_sum_[result];
+    }
+  }
+
+  Values rewrite(ir::Graph& target, const ir::Node& node, Values inputs) {
+    const Value result = node.output();
+    if (is_sum_[result]) {
+      Factors& own = factors_[result];
+      if (is_matrix_product(result)) {
+        own = {{inputs[0]}, {inputs[1]}};
+      } else {
+        own = std::move(factors_[node.inputs[0]]);
+        const Factors& more = factors_[node.inputs[1]];
+        own.left.insert(own.left.end(), more.left.begin(), more.left.end());
+        own.right.insert(own.right.end(), more.right.begin(), more.right.end());
+        if (!is_term_[result])
+          return {ir::matmul(ir::concatenate(own.left, 1), ir::concatenate(own.right, 0))};
+      }
+    }
+    // A product reads any strides, so it can write the transposed result at no cost.
+    if (node.as<ir::Transpose>() && is_matrix_product(inputs[0]) && uses_[node.inputs[0]] == 1 &&
+        node.as<ir::Transpose>()->axes[0] == 1) {
+      const Values& factors = inputs[0].node().inputs;
+      return {ir::matmul(ir::swap_last_axes(factors[1]), ir::swap_last_axes(factors[0]))};
+    }
+    return target.add_node(node.primitive, std::move(inputs));
+  }
+
+ private:
+  struct Factors {
+    Values left;
+    Values right;
+  };
+
+  ir::ValueMap<int> uses_;
+  // Whether a value is a sum of thin products, and whether it is part of a longer one.
+  ir::ValueMap<bool> is_sum_;
+  ir::ValueMap<bool> is_term_;
+  ir::ValueMap<Factors> factors_;
+};
+
+}  // namespace
+
+GraphPointer merge_products(const ir::Graph& graph) {
+  Merger merger(graph);
+  return ir::rewrite(graph, [&](ir::Graph& target, const ir::Node& node, Values inputs) {
+    return merger.rewrite(target, node, std::move(inputs));
+  });
+}
+
+}  // namespace emmex::plan
