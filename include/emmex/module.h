@@ -51,6 +51,8 @@ struct CheckpointOptions {
 class Module {
  public:
   using Function = std::function<Dynamic(const Module& self, const std::vector<Dynamic>& inputs)>;
+  using Exporter = std::function<Checkpoint(
+      const Module& self, const std::vector<Dynamic>& examples, const CheckpointOptions& options)>;
 
   /// An empty module, in training mode.
   explicit Module(std::string name);
@@ -69,8 +71,8 @@ class Module {
                                 std::string name = "Model");
   /// What a method computes for such inputs, as a graph whose outputs are the result's tensors().
   /// A tensor input becomes a variable named as its argument (NAME_0, NAME_1... within a container)
-  /// with a `__dtype__`; other inputs are fixed. The arrays are shared, under their paths. Throws if
-  /// the method branches on its inputs' elements, changes its inputs or members, or is C++.
+  /// with a `__dtype__`; other inputs are fixed. The arrays are shared, under their paths. Throws
+  /// if the method branches on its inputs' elements, changes its inputs or members, or is C++.
   Checkpoint to_checkpoint(const std::vector<Dynamic>& examples,
                            const CheckpointOptions& options = {}) const;
 
@@ -117,9 +119,10 @@ class Module {
   /// their names. It returns a tensor, or a tuple for several outputs.
   void define(const std::string& name, const std::vector<std::string>& inputs,
               const Symbol& graph) const;
-  /// Adds a method that calls a function, whose inputs have any types. It can't be saved.
-  void define(const std::string& name, const std::vector<std::string>& inputs,
-              Function function) const;
+  /// Adds a method that calls a function, which takes values of any types and must not change
+  /// them. It can't be saved; to_checkpoint() calls `exporter` for it.
+  void define(const std::string& name, const std::vector<std::string>& inputs, Function function,
+              Exporter exporter = {}) const;
 
   std::vector<std::string> method_names() const;
   /// Without `self`.
