@@ -1,5 +1,7 @@
 // The tape as a Symbol.
 
+#include "array/recorded_symbol.h"
+
 #include <map>
 
 #include "array/tape.h"
@@ -10,6 +12,9 @@ namespace {
 
 class Replayer {
  public:
+  explicit Replayer(FunctionRef<Symbol(const NDArray&)> variable_for)
+      : variable_for_(variable_for) {}
+
   // Nodes wait on a stack of our own, since a tape may be deeper than the thread's.
   graph::Entry replay(const NDArray& head) {
     std::vector<const TapeNode*> path;
@@ -42,11 +47,11 @@ class Replayer {
     const engine::Region& region = array.state().region;
     graph::Entry& variable =
         variables_[{region.buffer->id(), region.offset_bytes, to_string(array.shape())}];
-    if (variable.node == nullptr)
-      variable = {graph::make_variable(text("var{}", variables_.size() - 1), {})};
+    if (variable.node == nullptr) variable = variable_for_(array).heads()[0];
     return variable;
   }
 
+  FunctionRef<Symbol(const NDArray&)> variable_for_;
   std::map<const TapeNode*, std::vector<graph::Entry>> outputs_;
   std::map<std::tuple<std::uint64_t, std::size_t, std::string>, graph::Entry> variables_;
 };
@@ -56,7 +61,18 @@ class Replayer {
 Symbol recorded_symbol(const NDArray& array) {
   if (!has_history(array))
     fail("the array has no history: compute it from a variable while recording");
-  return Symbol({Replayer().replay(array)});
+  int count = 0;
+  return recorded_symbol(
+      {array}, [&](const NDArray& /*leaf*/) { return Symbol::variable(text("var{}", count++)); });
+}
+
+Symbol recorded_symbol(const std::vector<NDArray>& heads,
+                       FunctionRef<Symbol(const NDArray&)> variable_for) {
+  Replayer replayer(variable_for);
+  std::vector<graph::Entry> entries;
+  entries.reserve(heads.size());
+  for (const NDArray& head : heads) entries.push_back(replayer.replay(head));
+  return Symbol(std::move(entries));
 }
 
 }  // namespace emmex::autograd

@@ -1,0 +1,112 @@
+#include "script/archive/missing_operators.h"
+
+#include <tuple>
+
+#include "script/syntax/names.h"
+
+namespace emmex::script {
+namespace {
+
+using Kind = Expression::Kind;
+using Objects = std::set<Object*>;
+
+// Of all values only modules are followed, since they decide which method a call means. A
+// function, and every method of a plain class, counts as called once it is named.
+class Search {
+ public:
+  std::set<std::string> from(Object& module, std::string_view method) {
+    call(module, method);
+    while (!open_.empty()) {
+      std::tie(function_, self_) = open_.back();
+      open_.pop_back();
+      slots_.assign(function_->slot_count, {});
+      if (self_ != nullptr) slots_[0] = {self_};
+      walk(function_->body);
+    }
+    return std::move(missing_);
+  }
+
+ private:
+  void reach(const Function& function, Object* self) {
+    if (function.library != nullptr && seen_.emplace(&function, self).second)
+      open_.emplace_back(&function, self);
+  }
+
+  void call(Object& object, std::string_view name) {
+    if (const FunctionPointer* const method = object.find_method(name)) reach(**method, &object);
+  }
+
+  void walk(const Block& block) {
+    for (const Statement& statement : block) {
+      Objects last;
+      for (const Expression& part : statement.parts) last = objects_of(part);
+      if (!statement.parts.empty() && statement.parts[0].kind == Kind::kLocal)
+        slots_[statement.parts[0].slot].merge(last);
+      walk(statement.body);
+      walk(statement.otherwise);
+    }
+  }
+
+  static Objects members_of(const Objects& owners, std::string_view name) {
+    Objects found;
+    for (Object* const owner : owners) {
+      const Member* const member = owner->find(name);
+      if (member != nullptr && member->value.is<ObjectPointer>())
+        found.insert(&member->value.object());
+    }
+    return found;
+  }
+
+  void name_global(const Expression& e) {
+    if (e.op == nullptr && names_operator(e.name)) missing_.insert(e.name);
+    if (const FunctionPointer function = function_->library->find_function(e.name))
+      reach(*function, nullptr);
+    const std::string_view name = e.name;
+    const ClassPointer declared =
+        function_->library->find_class(name.substr(0, name.rfind(".__new__")));
+    if (declared == nullptr || declared->kind != Class::Kind::kPlain) return;
+    for (const Function& method : declared->methods) reach(method, nullptr);
+  }
+
+  Objects follow_call(const Expression& e) {
+    const Expression& callee = e.parts[0];
+    std::vector<Objects> parts;
+    for (const Expression& part : e.parts)
+      parts.push_back(
+          objects_of(&part == &callee && part.kind == Kind::kAttribute ? part.parts[0] : part));
+    if (callee.kind == Kind::kGlobal && callee.name == "getattr" &&
+        e.parts[2].value.is<std::string>())
+      return members_of(parts[1], e.parts[2].value.string());
+    if (callee.kind == Kind::kAttribute) {
+      for (Object* const owner : parts[0]) call(*owner, callee.name);
+      parts[0] = members_of(parts[0], callee.name);
+    }
+    for (Object* const module : parts[0]) call(*module, "forward");
+    return callee.name == "unchecked_cast" || callee.name == "annotate" ? parts.back() : Objects();
+  }
+
+  // Those that the expression may give.
+  Objects objects_of(const Expression& e) {
+    if (e.kind == Kind::kLocal) return slots_[e.slot];
+    if (e.kind == Kind::kCall) return follow_call(e);
+    if (e.kind == Kind::kGlobal) name_global(e);
+    Objects all;
+    for (const Expression& part : e.parts) all.merge(objects_of(part));
+    return e.kind == Kind::kAttribute ? members_of(all, e.name) : all;
+  }
+
+  std::set<std::string> missing_;
+  std::set<std::pair<const Function*, Object*>> seen_;
+  std::vector<std::pair<const Function*, Object*>> open_;
+  const Function* function_ = nullptr;
+  Object* self_ = nullptr;
+  std::vector<Objects> slots_;
+};
+
+}  // namespace
+
+std::set<std::string> missing_operators(Object& module, std::string_view method) {
+  return Search().from(module, method);
+}
+
+}  // namespace emmex::script

@@ -1,0 +1,198 @@
+// Elementwise operators, reductions and products.
+
+#include "emmex/ops/creation.h"
+#include "emmex/ops/elementwise.h"
+#include "emmex/ops/matrix.h"
+#include "emmex/ops/reduction.h"
+#include "script/export/forms.h"
+#include "script/operators/dtypes.h"
+
+namespace emmex::script {
+namespace {
+
+struct Row {
+  const char* name;
+  /// With the inputs as {0}, {1} and {2}.
+  const char* formula;
+};
+
+constexpr Row kFormulas[] = {
+    {"_copy", "torch.clone({0})"},
+    {"BlockGrad", "torch.detach({0})"},
+    {"MakeLoss", "{0}"},
+    {"make_loss", "{0}"},
+    {"LinearRegressionOutput", "{0}"},
+    {"MAERegressionOutput", "{0}"},
+    {"SVMOutput", "{0}"},
+    {"LogisticRegressionOutput", "torch.sigmoid({0})"},
+    {"negative", "torch.neg({0})"},
+    {"fix", "torch.trunc({0})"},
+    {"gammaln", "torch.lgamma({0})"},
+    {"softsign", "{0} / (torch.abs({0}) + 1)"},
+    {"logical_not", "torch.type_as(torch.eq({0}, 0), {0})"},
+    {"_contrib_div_sqrt_dim", "{0} / torch.sqrt(torch.size({0}, -1))"},
+    // A vector chooses rows.
+    {"where",
+     "torch.where(torch.reshape(torch.ne({0}, 0), torch.size({0}) + [1] * (torch.dim({1}) - "
+     "torch.dim({0}))), {1}, {2})"},
+    {"_npi_where", "torch.where(torch.ne({0}, 0), {1}, {2})"},
+    {"_npi_matmul", "torch.matmul({0}, {1})"},
+};
+
+struct Binary {
+  /// MXNet's names are `_NAME`, `_NAME_scalar` and so on.
+  const char* name;
+  const char* other_name;
+  const char* formula;
+};
+
+constexpr Binary kBinaries[] = {
+    {"plus", "add", "torch.add({0}, {1})"},
+    {"minus", "sub", "torch.sub({0}, {1})"},
+    {"mul", "mul", "torch.mul({0}, {1})"},
+    {"div", "div", "torch.div({0}, {1})"},
+    {"power", "power", "torch.pow({0}, {1})"},
+    {"mod", "mod",
+     "torch.where(torch.eq({1}, 0), torch.zeros_like({0}), torch.remainder({0}, "
+     "torch.masked_fill({1}, torch.eq({1}, 0), 1)))"},
+    {"maximum", "maximum", "torch.maximum({0}, {1})"},
+    {"minimum", "minimum", "torch.minimum({0}, {1})"},
+    {"equal", "equal", "torch.type_as(torch.eq({0}, {1}), {0})"},
+    {"not_equal", "not_equal", "torch.type_as(torch.ne({0}, {1}), {0})"},
+    {"greater", "greater", "torch.type_as(torch.gt({0}, {1}), {0})"},
+    {"greater_equal", "greater_equal", "torch.type_as(torch.ge({0}, {1}), {0})"},
+    {"lesser", "lesser", "torch.type_as(torch.lt({0}, {1}), {0})"},
+    {"lesser_equal", "lesser_equal", "torch.type_as(torch.le({0}, {1}), {0})"},
+    {"logical_and", "logical_and", "torch.type_as(torch.logical_and({0}, {1}), {0})"},
+    {"logical_or", "logical_or", "torch.type_as(torch.logical_or({0}, {1}), {0})"},
+};
+
+std::string filled_in(std::string_view formula, std::vector<std::string> in) {
+  in.resize(3);
+  return vtext(formula, fmt::make_format_args(in[0], in[1], in[2]));
+}
+
+std::string full(const Site& s, const Shape& shape, double value) {
+  return text("torch.full({}, {}, dtype={})", list_literal(shape), s.number(value),
+              code_of(s.dtype));
+}
+
+void add_binary(Forms& forms, const Binary& binary) {
+  const auto of = [binary](const Site& s, const std::string& a, const std::string& b) {
+    const bool truncates = binary.name == std::string_view("div") && !is_floating(s.dtype);
+    return filled_in(truncates ? R"(torch.div({0}, {1}, rounding_mode="trunc"))" : binary.formula,
+                     {a, b});
+  };
+  for (const char* const prefix : {"_", "elemwise_", "broadcast_"})
+    forms[text("{}{}", prefix, binary.other_name)] = [of](const Site& s) {
+      return of(s, s.in[0], s.in[1]);
+    };
+  const auto scalar = [](const Site& s) {
+    return text("torch.new_full({}, [1], {})", s.in[0], s.number(s.options<op::Scalar>().scalar));
+  };
+  forms[text("_{}_scalar", binary.name)] = [=](const Site& s) { return of(s, s.in[0], scalar(s)); };
+  forms[text("_r{}_scalar", binary.name)] = [=](const Site& s) {
+    return of(s, scalar(s), s.in[0]);
+  };
+}
+
+// MXNet's results have at least one axis.
+Form reduction(const char* function) {
+  return [function](const Site& s) {
+    const auto& p = s.options<op::Reduction>();
+    const std::string all = text("_i for _i in range(torch.dim({}))", s.in[0]);
+    Site::require(!p.exclude, "exclude");
+    const std::string axes = p.axis && p.axis->rank() > 0 ? list_literal(*p.axis) : "[" + all + "]";
+    return text("torch.atleast_1d(torch.{}({}, {}, {}))", function, s.in[0], axes,
+                bool_literal(p.keepdims));
+  };
+}
+
+Form place_of(const char* function) {
+  return [function](const Site& s) {
+    const auto& p = s.options<op::ArgReduction>();
+    return text("torch.type_as(torch.atleast_1d(torch.{0}({1}, {2}, {3})), {1})", function, s.in[0],
+                p.axis ? std::to_string(*p.axis) : "None", bool_literal(p.keepdims));
+  };
+}
+
+std::string swapped_if(bool swaps, const std::string& x) {
+  return swaps ? text("torch.transpose({}, -2, -1)", x) : x;
+}
+
+std::string range(const Site& s) {
+  const auto& p = s.options<op::Arange>();
+  Site::require(p.repeat == 1 && !p.infer_range, "repeat or infer_range");
+  return text("torch.arange({}, {}, {}, dtype={})", s.number(p.stop ? p.start : 0),
+              s.number(p.stop.value_or(p.start)), s.number(p.step), code_of(s.dtype));
+}
+
+// A recurrent layer's first state leaves its batch size open, and the layer expands it.
+Form constant(double value) {
+  return [value](const Site& s) {
+    Shape shape = s.options<op::Filled>().shape;
+    for (int axis = 0; axis < shape.rank(); ++axis) {
+      Site::require(shape[axis] > 0 || s.is_state, "an extent that is left to inference");
+      shape[axis] = std::max<std::int64_t>(shape[axis], 1);
+    }
+    return full(s, shape, value);
+  };
+}
+
+}  // namespace
+
+void add_formula_forms(Forms& forms) {
+  for (const Row& row : kFormulas)
+    forms[row.name] = [row](const Site& s) { return filled_in(row.formula, s.in); };
+  for (const char* const name :
+       {"abs",   "sign",  "square", "sqrt",    "rsqrt",      "reciprocal", "exp",
+        "expm1", "log",   "log1p",  "log2",    "log10",      "sin",        "cos",
+        "tan",   "sinh",  "cosh",   "tanh",    "erf",        "erfinv",     "floor",
+        "ceil",  "trunc", "relu",   "sigmoid", "zeros_like", "ones_like"})
+    forms[name] = [name](const Site& s) { return text("torch.{}({})", name, s.in[0]); };
+  for (const char* const name : {"sin", "cos", "tan", "sinh", "cosh", "tanh"})
+    forms[text("arc{}", name)] = [name](const Site& s) {
+      return text("torch.a{}({})", name, s.in[0]);
+    };
+  for (const Binary& binary : kBinaries) add_binary(forms, binary);
+  forms["clip"] = [](const Site& s) {
+    const auto& p = s.options<op::Clip>();
+    return text("torch.clamp({}, {}, {})", s.in[0], s.number(p.a_min), s.number(p.a_max));
+  };
+  forms["hard_sigmoid"] = [](const Site& s) {
+    const auto& p = s.options<op::HardSigmoid>();
+    return text("torch.clamp({} * {} + {}, 0., 1.)", s.in[0], s.number(p.alpha), s.number(p.beta));
+  };
+  forms["Cast"] = [](const Site& s) {
+    return text("torch.to({}, {})", s.in[0], code_of(s.options<op::Cast>().dtype));
+  };
+  forms["add_n"] = [](const Site& s) {
+    return text("torch.sum(torch.stack({}), [0])", list_literal(s.in));
+  };
+  forms["sum"] = reduction("sum");
+  forms["mean"] = reduction("mean");
+  forms["max"] = reduction("amax");
+  forms["min"] = reduction("amin");
+  forms["argmax"] = place_of("argmax");
+  forms["argmin"] = place_of("argmin");
+  forms["batch_dot"] = [](const Site& s) {
+    const auto& p = s.options<op::Dot>();
+    return text("torch.matmul({}, {})", swapped_if(p.transpose_a, s.in[0]),
+                swapped_if(p.transpose_b, s.in[1]));
+  };
+  forms["dot"] = [](const Site& s) {
+    const auto& p = s.options<op::Dot>();
+    return text("torch.atleast_1d(torch.tensordot({}, {}, [{}], [{}]))", s.in[0], s.in[1],
+                p.transpose_a ? 0 : -1, p.transpose_b ? -1 : 0);
+  };
+  forms["_zeros"] = constant(0);
+  forms["_ones"] = constant(1);
+  forms["_full"] = [](const Site& s) {
+    const auto& p = s.options<op::Full>();
+    Site::require(p.shape.size() > 0, "an extent that is left to inference");
+    return full(s, p.shape, p.value);
+  };
+  forms["_arange"] = range;
+}
+
+}  // namespace emmex::script

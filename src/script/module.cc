@@ -1,0 +1,133 @@
+// A Module's methods.
+
+#include "emmex/module.h"
+
+#include <algorithm>
+
+#include "script/conversion.h"
+#include "script/graph_method.h"
+#include "script/interpreter.h"
+#include "script/syntax/parser.h"
+#include "script/tensors/run.h"
+
+namespace emmex {
+namespace {
+
+using script::Value;
+
+void check_unused(script::Object& module, const std::string& name) {
+  if (module.find_method(name) != nullptr || module.find(name) != nullptr)
+    fail("{} already has a method or member '{}'", module.name, name);
+}
+
+std::shared_ptr<script::Function> new_method(script::Object& module, const std::string& name,
+                                             const std::vector<std::string>& inputs,
+                                             const script::Type& type) {
+  check_unused(module, name);
+  auto method = std::make_shared<script::Function>(script::Function{name, {{"self"}}});
+  for (const std::string& input : inputs) {
+    if (std::ranges::count(inputs, input) > 1) fail("the input '{}' is listed twice", input);
+    method->parameters.push_back({input, type});
+  }
+  return method;
+}
+
+}  // namespace
+
+Module::Module(std::string name) : object_(std::make_shared<script::Object>()) {
+  if (name.empty()) fail("a module's name must not be empty");
+  object_->name = std::move(name);
+  train();
+}
+
+Module Module::from_checkpoint(const Checkpoint& checkpoint, std::vector<std::string> inputs,
+                               std::string name) {
+  Module module(std::move(name));
+  module.eval();
+  const script::GraphMethod method(checkpoint.symbol, inputs);
+  const graph::NodeOrder& order = method.op.order();
+  const bool finds_inputs = inputs.empty();
+  for (const graph::Node* variable : order.variables()) {
+    if (std::ranges::count(inputs, variable->name) > 0 || method.is_label(*variable)) continue;
+    const auto saved = checkpoint.arrays.find(variable->name);
+    if (saved == checkpoint.arrays.end()) {
+      if (!finds_inputs) fail("'{}' is neither an input nor among the arrays", variable->name);
+      inputs.push_back(variable->name);
+    } else if (order.is_auxiliary(*variable) || !is_floating(saved->second.dtype())) {
+      module.register_buffer(variable->name, saved->second);
+    } else {
+      module.register_parameter(variable->name, saved->second);
+    }
+  }
+  module.define("forward", inputs, checkpoint.symbol);
+  return module;
+}
+
+const std::string& Module::name() const { return object_->name; }
+
+void Module::define(std::string_view source) const {
+  const std::vector<script::FunctionPointer> methods = script::parse_methods(source);
+  for (const script::FunctionPointer& method : methods) {
+    try {
+      check_unused(*object_, method->name);
+    } catch (const Error& error) {
+      method->source->fail_at(method->offset, error.what());
+    }
+  }
+  object_->methods.insert(object_->methods.end(), methods.begin(), methods.end());
+}
+
+void Module::define(const std::string& name, const std::vector<std::string>& inputs,
+                    const Symbol& graph) const {
+  const auto method = new_method(*object_, name, inputs, {});
+  method->graph = std::make_shared<const script::GraphMethod>(graph, inputs);
+  object_->methods.push_back(method);
+}
+
+void Module::define(const std::string& name, const std::vector<std::string>& inputs,
+                    Function function, Exporter exporter) const {
+  if (!function) fail("the function for '{}' is empty", name);
+  const auto method = new_method(*object_, name, inputs, {"Any"});
+  method->native = [function = std::move(function)](const script::ObjectPointer& self,
+                                                    const script::Values& arrays) {
+    return script::from_dynamic(
+        function(Module(self), to_dynamic(script::tuple_of(arrays)).items()));
+  };
+  if (exporter)
+    method->graph_maker = std::make_shared<const script::GraphMaker>(std::move(exporter));
+  object_->methods.push_back(method);
+}
+
+std::vector<std::string> Module::method_names() const {
+  std::vector<std::string> names;
+  names.reserve(object_->methods.size());
+  for (const script::FunctionPointer& method : object_->methods) names.push_back(method->name);
+  return names;
+}
+
+std::vector<Argument> Module::arguments(std::string_view method) const {
+  std::vector<Argument> arguments;
+  for (const script::Parameter& parameter :
+       std::span(object_->method(method).parameters).subspan(1))
+    arguments.push_back(
+        {parameter.name, to_string(parameter.type), parameter.fallback.has_value()});
+  return arguments;
+}
+
+Dynamic Module::run(std::string_view method, const std::vector<Dynamic>& inputs) const {
+  const script::Function& function = object_->method(method);
+  script::Actuals actuals = {{object_}};
+  for (const Dynamic& input : inputs) actuals.values.push_back(script::from_dynamic(input));
+  script::Run run(script::Run::Purpose::kCompute);
+  Value result;
+  try {
+    result = script::deep_copy(call(function, std::move(actuals), /*is_from_outside=*/true));
+    run.settle(result, object_);
+  } catch (...) {
+    run.abandon(object_);
+    throw;
+  }
+  return to_dynamic(result);
+}
+
+}  // namespace emmex

@@ -1,0 +1,15 @@
+#pragma once
+
+namespace emmex::script {
+
+/// Counts one level of a recursion whose depth an input decides, and throws before the thread's
+/// stack would run out. `what` completes "... nested too deeply".
+class Nesting {
+ public:
+  explicit Nesting(const char* what);
+  ~Nesting();
+  Nesting(const Nesting&) = delete;
+  Nesting& operator=(const Nesting&) = delete;
+};
+
+}  // namespace emmex::script

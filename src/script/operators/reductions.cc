@@ -1,0 +1,278 @@
+// Operators that reduce or order axes, and losses.
+
+#include <algorithm>
+#include <cmath>
+
+#include "emmex/ops/numpy_elementwise.h"
+#include "emmex/ops/numpy_reduction.h"
+#include "emmex/ops/ordering.h"
+#include "emmex/ops/selection.h"
+#include "script/operators/dtypes.h"
+#include "script/operators/operator.h"
+#include "script/syntax/tree.h"
+
+namespace emmex::script {
+namespace {
+
+using Int = std::int64_t;
+namespace np = op::np;
+
+struct Reduced {
+  /// Has an axis even where the tensor has none.
+  Term x;
+  Shape axes;
+  /// The result's.
+  Shape shape;
+
+  Int count() const {
+    Shape extents;
+    for (const Int axis : axes) extents.push_back(x.shape()[static_cast<int>(axis)]);
+    return extents.size();
+  }
+};
+
+// No axes mean all.
+Reduced reduced(const Term& x, const Shape& given, bool keeps_axes) {
+  std::vector<bool> is_reduced(std::max(x.rank(), 1), given.rank() == 0);
+  for (const Int axis : given) {
+    if (is_reduced[checked_axis(axis, x.rank())]) fail("dim {} has an axis twice", given);
+    is_reduced[checked_axis(axis, x.rank())] = true;
+  }
+  if (x.rank() == 0) return {reshape(x, {1}), {0}, {}};
+  Reduced result = {x, {}, {}};
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    if (is_reduced[axis]) result.axes.push_back(axis);
+    if (!is_reduced[axis] || keeps_axes)
+      result.shape.push_back(is_reduced[axis] ? 1 : x.shape()[axis]);
+  }
+  return result;
+}
+
+// From (self, dim, keepdim).
+Reduced reduced(In in, DType dtype) { return reduced(cast(in[0], dtype), in.ints(1), in.flag(2)); }
+
+DType sum_dtype(In in, int index) {
+  if (in.has(index)) return dtype_of_code(in.integer(index));
+  return is_floating(in[0].dtype()) ? in[0].dtype() : DType::kInt64;
+}
+
+DType float_dtype(In in, int index) {
+  const DType dtype = sum_dtype(in, index);
+  if (!is_floating(dtype)) fail(ErrorKind::kType, "this needs floats, not {}", in[0].dtype());
+  return dtype;
+}
+
+Term extreme(op::Function<np::Extreme> function, const Reduced& r) {
+  if (r.count() == 0) fail(ErrorKind::kIndex, "an empty axis has no extreme");
+  return apply(function, {r.x}, {r.axes, true});
+}
+
+Term extreme_of(op::Function<np::Extreme> function, In in) {
+  const Reduced r = reduced(in, in[0].dtype());
+  return reshape(extreme(function, r), r.shape);
+}
+
+Term place_of(op::Function<np::ArgReduction> function, In in) {
+  const Reduced r = reduced(in, in[0].dtype() == DType::kBool ? DType::kUint8 : in[0].dtype());
+  if (r.count() == 0) fail(ErrorKind::kIndex, "an empty axis has no extreme");
+  const Term x = in.has(1) ? r.x : reshape(r.x, {r.count()});
+  return reshape(apply(function, {x}, {in.has(1) ? r.axes[0] : 0, true}), r.shape);
+}
+
+Value values_and_indices(const Term& values, const Term& indices) {
+  static const auto* const named =
+      new ClassPointer(std::make_shared<const Class>(Class{"ValuesAndIndices",
+                                                           Class::Kind::kNamedTuple,
+                                                           "NamedTuple",
+                                                           {{"values", {}}, {"indices", {}}}}));
+  return tuple_of({values, indices}, *named);
+}
+
+// The gradient goes to the one element that the index names.
+Value extreme_and_place(op::Function<np::ArgReduction> function, In in) {
+  const Term indices = place_of(function, in);
+  const Reduced r = reduced(in, in[0].dtype());
+  const Term kept = reshape(indices, r.x.shape().with(static_cast<int>(r.axes[0]), 1));
+  return values_and_indices(reshape(apply(op::pick, {r.x, kept}, {r.axes[0], true}), r.shape),
+                            indices);
+}
+
+Value first_in_order(const Term& given, Int dim, std::optional<Int> count, bool descends) {
+  const Term x = given.rank() == 0 ? reshape(given, {1}) : given;
+  const int axis = checked_axis(dim, x.rank());
+  const Int k = count.value_or(x.shape()[axis]);
+  if (k < 0 || k > x.shape()[axis]) fail("k is {}, but the axis has {} items", k, x.shape()[axis]);
+  const Shape shape = given.rank() == 0 ? Shape{} : x.shape().with(axis, k);
+  if (shape.size() == 0)
+    return values_and_indices(filled(shape, 0.0, x.dtype()), filled(shape, 0.0, DType::kInt64));
+  const Terms both =
+      apply_all(op::topk, {x}, {axis, k, op::TopKResult::kBoth, !descends, DType::kInt64});
+  return values_and_indices(reshape(both[0], shape), reshape(both[1], shape));
+}
+
+Term variance(In in, const Shape& axes, double correction, bool keeps_axes) {
+  const Reduced r = reduced(cast(in[0], float_dtype(in, in.size())), axes, keeps_axes);
+  const Term centred = r.x - mean(r.x, r.axes);
+  return reshape(
+      sum(centred * centred, r.axes) / std::max(static_cast<double>(r.count()) - correction, 0.0),
+      r.shape);
+}
+
+// From (self, ord, dim, keepdim, dtype).
+Term norm(In in) {
+  const Reduced r = reduced(cast(in[0], float_dtype(in, 4)), in.ints(2), in.flag(3));
+  const double order = in.has(1) ? in.real(1) : 2;
+  const Term sizes = apply(op::abs, {r.x});
+  if (order == 2) {
+    // The root's gradient would be infinite at zero.
+    const Term squares = sum(r.x * r.x, r.axes);
+    const Term is_zero = combine(np::equal, squares, number_like(squares, 0.0));
+    const Term root = apply(op::sqrt, {where(is_zero, number_like(squares, 1.0), squares)});
+    return reshape(where(is_zero, number_like(squares, 0.0), root), r.shape);
+  }
+  if (std::isinf(order))
+    return reshape(extreme(order > 0 ? np::max : np::min, {sizes, r.axes, {}}), r.shape);
+  if (order == 0) return reshape(sum(apply(op::sign, {sizes}), r.axes), r.shape);
+  const Term total = sum(apply(op::power_scalar, {sizes}, {order}), r.axes);
+  return reshape(apply(op::power_scalar, {total}, {1 / order}), r.shape);
+}
+
+Term log_of_sum(In in) {
+  const Reduced r = reduced(in, floating(in[0].dtype()));
+  const Term largest = without_gradient(extreme(np::max, r));
+  const Term shift = where(apply(np::is_finite, {largest}), largest, number_like(largest, 0.0));
+  return reshape(apply(op::log, {sum(apply(op::exp, {r.x - shift}), r.axes)}) + shift, r.shape);
+}
+
+Term logical(op::Function<np::Logical> function, In in) {
+  const Reduced r = reduced(in, DType::kBool);
+  const Term result = reshape(apply(function, {r.x}, {r.axes, true}), r.shape);
+  return in[0].dtype() == DType::kUint8 ? cast(result, DType::kUint8) : result;
+}
+
+// A loss's `reduction` is 0 for none, 1 for the mean and 2 for the sum.
+Term total_loss(const Term& losses, Int reduction) {
+  if (reduction == 0) return losses;
+  const Shape axes = axes_of(losses.rank());
+  return reshape(reduction == 1 ? mean(losses, axes) : sum(losses, axes), {});
+}
+
+// From (self, target, weight, reduction, ignore_index), and the smoothing.
+Term class_loss(const Term& logs, In in, double smoothing) {
+  const int axis = logs.rank() > 1 ? 1 : 0;
+  if (logs.rank() == 0 || in[1].shape() != logs.shape().without(axis) || is_floating(in[1].dtype()))
+    fail(ErrorKind::kNotImplemented, "the target must be a class index for each row of {}",
+         logs.shape());
+  const Int classes = logs.shape()[axis];
+  const Term target = reshape(in[1], logs.shape().with(axis, 1));
+  const Term counts = combine(np::not_equal, target, number_like(target, in.value(4)));
+  const Term index = where(counts, target, number_like(target, Int{0}));
+  const Term weights = in.has(2) ? in[2] : filled({classes}, 1.0, logs.dtype());
+  const Term weight = take(weights, index, 0) * cast(counts, logs.dtype());
+  Term losses = apply(op::pick, {logs, index}, {axis, true}) * weight * (smoothing - 1);
+  if (smoothing != 0) {
+    const Term all =
+        sum(logs * reshape(weights, Shape::filled(logs.rank(), 1).with(axis, classes)), {axis});
+    losses = losses + all * (-smoothing / static_cast<double>(classes));
+  }
+  losses = reshape(where(counts, losses, number_like(losses, 0.0)), in[1].shape());
+  return in.integer(3) == 1 ? total_loss(losses, 2) / total_loss(weight, 2)
+                            : total_loss(losses, in.integer(3));
+}
+
+void add_sums(Table& table) {
+  constexpr std::string_view kForm =
+      "(Tensor self, ints? dim=None, bool keepdim=False, int? dtype=None)";
+  table.add(text("sum{}", kForm), [](In in) {
+    const Reduced r = reduced(in, sum_dtype(in, 3));
+    return reshape(sum(r.x, r.axes), r.shape);
+  });
+  table.add(text("mean{}", kForm), [](In in) {
+    const Reduced r = reduced(in, float_dtype(in, 3));
+    return reshape(mean(r.x, r.axes), r.shape);
+  });
+  table.add(text("prod{}", kForm), [](In in) {
+    const Reduced r = reduced(in, sum_dtype(in, 3));
+    return reshape(apply(np::prod, {r.x}, {.axis = r.axes, .keepdims = true}), r.shape);
+  });
+  table.add("cumsum(Tensor self, int dim, int? dtype=None)", [](In in) {
+    const Reduced r = reduced(cast(in[0], sum_dtype(in, 2)), in.ints(1), true);
+    return reshape(apply(np::cumsum, {r.x}, {r.axes[0], r.x.dtype()}), in[0].shape());
+  });
+  table.add("logsumexp(Tensor self, ints dim, bool keepdim=False)", log_of_sum);
+  table.add("all(Tensor self, ints? dim=None, bool keepdim=False)",
+            [](In in) { return logical(np::all, in); });
+  table.add("any(Tensor self, ints? dim=None, bool keepdim=False)",
+            [](In in) { return logical(np::any, in); });
+  table.add("norm(Tensor self, float? p=2, ints? dim=None, bool keepdim=False, int? dtype=None)",
+            norm);
+  table.add(
+      "linalg_vector_norm(Tensor self, float ord=2, ints? dim=None, bool keepdim=False, int? "
+      "dtype=None)",
+      norm);
+  table.add("frobenius_norm(Tensor self, ints dim, bool keepdim=False)",
+            [](In in) { return norm(Arguments({in.value(0), {}, in.value(1), in.value(2)}, 0)); });
+  for (const bool is_root : {false, true}) {
+    const auto add = [&](std::string_view parameters, Term (*of)(In)) {
+      table.add_handler(
+          text("{}(Tensor self, {})", is_root ? "std" : "var", parameters),
+          [=](In in) -> Value { return is_root ? apply(op::sqrt, {of(in)}) : of(in); });
+    };
+    add("bool unbiased=True", [](In in) { return variance(in, {}, in.real(1), false); });
+    add("ints? dim, bool unbiased=True, bool keepdim=False",
+        [](In in) { return variance(in, in.ints(1), in.real(2), in.flag(3)); });
+    add("ints? dim=None, float? correction=None, bool keepdim=False",
+        [](In in) { return variance(in, in.ints(1), in.has(2) ? in.real(2) : 1, in.flag(3)); });
+  }
+}
+
+void add_orders(Table& table) {
+  table.add("max(Tensor self)", [](In in) { return extreme_of(np::max, in); });
+  table.add("min(Tensor self)", [](In in) { return extreme_of(np::min, in); });
+  table.add("amax(Tensor self, ints dim=[], bool keepdim=False)",
+            [](In in) { return extreme_of(np::max, in); });
+  table.add("amin(Tensor self, ints dim=[], bool keepdim=False)",
+            [](In in) { return extreme_of(np::min, in); });
+  table.add("max(Tensor self, int dim, bool keepdim=False)",
+            [](In in) { return extreme_and_place(np::argmax, in); });
+  table.add("min(Tensor self, int dim, bool keepdim=False)",
+            [](In in) { return extreme_and_place(np::argmin, in); });
+  table.add("argmax(Tensor self, int? dim=None, bool keepdim=False)",
+            [](In in) { return place_of(np::argmax, in); });
+  table.add("argmin(Tensor self, int? dim=None, bool keepdim=False)",
+            [](In in) { return place_of(np::argmin, in); });
+  // The order is always stable and sorted, which also serves where it needn't be.
+  table.add("sort(Tensor self, int dim=-1, bool descending=False, bool? stable=None)",
+            [](In in) { return first_in_order(in[0], in.integer(1), {}, in.flag(2)); });
+  table.add(
+      "argsort(Tensor self, int dim=-1, bool descending=False, bool? stable=None)",
+      [](In in) { return first_in_order(in[0], in.integer(1), {}, in.flag(2)).items()->back(); });
+  table.add("topk(Tensor self, int k, int dim=-1, bool largest=True, bool sorted=True)",
+            [](In in) { return first_in_order(in[0], in.integer(2), in.integer(1), in.flag(3)); });
+}
+
+void add_losses(Table& table) {
+  constexpr std::string_view kForm =
+      "Tensor self, Tensor target, Tensor? weight=None, int reduction=1, int ignore_index=-100";
+  table.add("mse_loss(Tensor self, Tensor target, int reduction=1)",
+            [](In in) { return total_loss(apply(op::square, {in[0] - in[1]}), in.integer(2)); });
+  table.add("l1_loss(Tensor self, Tensor target, int reduction=1)",
+            [](In in) { return total_loss(apply(op::abs, {in[0] - in[1]}), in.integer(2)); });
+  table.add(text("nll_loss|nll_loss_nd({})", kForm),
+            [](In in) { return class_loss(in[0], in, 0); });
+  table.add(text("cross_entropy_loss({}, float label_smoothing=0)", kForm), [](In in) {
+    return class_loss(
+        term_of(call_operator("log_softmax", {in.value(0), Int{in[0].rank() > 1 ? 1 : 0}})), in,
+        in.real(5));
+  });
+}
+
+}  // namespace
+
+void add_reduction_operators(Table& table) {
+  add_sums(table);
+  add_orders(table);
+  add_losses(table);
+}
+
+}  // namespace emmex::script

@@ -1,0 +1,18 @@
+#pragma once
+
+// Parsed code as text again, in the dialect that PyTorch's loader reads.
+
+#include "base/function_ref.h"
+#include "script/syntax/tree.h"
+
+namespace emmex::script {
+
+/// What to write for the name of a library's class, function or constant.
+using Renamer = FunctionRef<std::string(const std::string& name)>;
+
+/// `def NAME(...):` and the body, with `indent` spaces before each line.
+std::string source_of(const Function& function, int indent, Renamer rename);
+std::string source_of(const Expression& expression, Renamer rename);
+Type renamed(Type type, Renamer rename);
+
+}  // namespace emmex::script
