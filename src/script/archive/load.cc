@@ -6,8 +6,8 @@
 #include "emmex/module.h"
 #include "formats/archive.h"
 #include "formats/listing.h"
-#include "script/archive/missing_operators.h"
 #include "script/archive/pickle.h"
+#include "script/archive/survey.h"
 #include "script/syntax/parser.h"
 
 namespace emmex {
@@ -90,7 +90,8 @@ Module Module::from_bytes(ByteView bytes) {
   const script::Value root = script::unpickled(entries, "data", *library);
   if (constants.items() == nullptr) fail("constants.pkl holds no tuple");
   if (script::module_in(root) == nullptr) fail("data.pkl holds no module");
-  const std::set<std::string> missing = script::missing_operators(root.object(), "forward");
+  const std::set<std::string> missing =
+      script::survey_of(root.object(), "forward").missing_operators;
   if (!missing.empty()) {
     fail(ErrorKind::kNotImplemented, "the model needs operators that are not supported: {}",
          formats::listing(missing, missing.size()));

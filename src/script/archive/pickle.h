@@ -56,7 +56,7 @@ struct Pickled {
 class ClassNames {
  public:
   virtual ~ClassNames() = default;
-  virtual std::string name_of(const Object& object) = 0;
+  virtual std::string name_of(Object& object) = 0;
   /// For a class, function or constant of the library, which may be null. Other names stay.
   virtual std::string name_of(const Library* library, const std::string& name) = 0;
 };

@@ -155,7 +155,7 @@ class Writer {
     });
   }
 
-  void write_object(const Object& object) {
+  void write_object(Object& object) {
     const Library* const outer =
         std::exchange(library_, object.declared ? object.declared->library : nullptr);
     global(names_.name_of(object));

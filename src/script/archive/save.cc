@@ -6,6 +6,7 @@
 #include "formats/archive.h"
 #include "formats/binary.h"
 #include "script/archive/pickle.h"
+#include "script/archive/survey.h"
 #include "script/conversion.h"
 #include "script/export/graph_source.h"
 #include "script/nesting.h"
@@ -46,7 +47,7 @@ class Code final : public ClassNames {
   std::vector<formats::ZipMember> files;
   Values constants;
 
-  std::string name_of(const Object& object) override {
+  std::string name_of(Object& object) override {
     if (!object.is_module) return name_of(object.declared->library, object.declared->name);
     if (const auto known = modules_.find(&object); known != modules_.end()) return known->second;
     const Nesting nesting("modules are");
@@ -138,7 +139,25 @@ class Code final : public ClassNames {
     return declaration({member.name, {name_of(member.value.object())}}, nullptr);
   }
 
-  std::string module_body(const Object& module) {
+  std::string method_source(const Function& method, Object& module) {
+    if (method.native) {
+      fail(ErrorKind::kNotImplemented,
+           "{} of {} is a C++ function, so it can't be saved; make a graph of it with trace() or "
+           "to_checkpoint()",
+           method.name, module.name);
+    }
+    if (method.graph) return graph_source(method, module);
+    if (method.library->version > 0) return function_source(method, kIndent);
+    const Survey survey = survey_of(module, method.name);
+    if (const auto& obstacle = survey.obstacle) {
+      obstacle->source->fail_at(
+          obstacle->offset, text("{} can't be saved, as PyTorch's loader has none", obstacle->what),
+          ErrorKind::kNotImplemented);
+    }
+    return source_of(method, kIndent, renamer(method.library), survey.module_calls);
+  }
+
+  std::string module_body(Object& module) {
     const Library* const library = module.declared != nullptr ? module.declared->library : nullptr;
     std::string body =
         text("  __parameters__ = [{}]\n  __buffers__ = [{}]\n  __annotations__ = []\n",
@@ -149,13 +168,7 @@ class Code final : public ClassNames {
         body += declaration(constant, library);
     }
     for (const FunctionPointer& method : module.methods) {
-      if (method->native) {
-        fail(ErrorKind::kNotImplemented,
-             "{} of {} is a C++ function, so it can't be saved; make a graph of it with trace() or "
-             "to_checkpoint()",
-             method->name, module.name);
-      }
-      body += method->graph ? graph_source(*method, module) : function_source(*method, kIndent);
+      body += method_source(*method, module);
     }
     return body;
   }

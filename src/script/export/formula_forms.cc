@@ -3,6 +3,8 @@
 #include "emmex/ops/creation.h"
 #include "emmex/ops/elementwise.h"
 #include "emmex/ops/matrix.h"
+#include "emmex/ops/numpy_reduction.h"
+#include "emmex/ops/ordering.h"
 #include "emmex/ops/reduction.h"
 #include "script/export/forms.h"
 #include "script/operators/dtypes.h"
@@ -116,6 +118,28 @@ Form place_of(const char* function) {
   };
 }
 
+std::string product(const Site& s) {
+  const auto& p = s.options<op::Reduction>();
+  Site::require(!p.exclude && p.axis && (p.axis->rank() == 1 || (p.keepdims && p.axis->rank() > 1)),
+                "a product over several axes that it drops");
+  std::string x = s.in[0];
+  for (const std::int64_t axis : *p.axis)
+    x = text("torch.prod({}, {}, {})", x, axis, bool_literal(p.keepdims));
+  return text("torch.atleast_1d({})", x);
+}
+
+std::string first_in_order(const Site& s) {
+  const auto& p = s.options<op::TopK>();
+  const bool gives_values = p.ret_typ == op::TopKResult::kValue;
+  Site::require(p.axis && p.k > 0 && (gives_values || p.ret_typ == op::TopKResult::kIndices),
+                "this choice of axis, k and ret_typ");
+  return text(
+      "torch.narrow(torch.sort({0}, stable=True, dim={1}, descending={2})[{3}], {1}, 0, "
+      "{4}).to({5})",
+      s.in[0], *p.axis, bool_literal(!p.is_ascend), gives_values ? 0 : 1, p.k,
+      code_of(gives_values ? s.dtype : p.dtype));
+}
+
 std::string swapped_if(bool swaps, const std::string& x) {
   return swaps ? text("torch.transpose({}, -2, -1)", x) : x;
 }
@@ -173,6 +197,14 @@ void add_formula_forms(Forms& forms) {
   forms["mean"] = reduction("mean");
   forms["max"] = reduction("amax");
   forms["min"] = reduction("amin");
+  forms["prod"] = product;
+  forms["topk"] = first_in_order;
+  forms["_np_cumsum"] = [](const Site& s) {
+    const auto& p = s.options<op::np::Cumsum>();
+    return text("torch.cumsum({}, {}, dtype={})",
+                p.axis ? s.in[0] : text("torch.flatten({})", s.in[0]), p.axis.value_or(0),
+                code_of(p.dtype.value_or(s.dtype)));
+  };
   forms["argmax"] = place_of("argmax");
   forms["argmin"] = place_of("argmin");
   forms["batch_dot"] = [](const Site& s) {

@@ -162,8 +162,19 @@ std::string up_sampling(const Site& s) {
   const auto& p = s.options<op::UpSampling>();
   Site::require(p.sample_type == op::UpSamplingType::kNearest && s.in.size() == 1,
                 "anything but the nearest pixel of one input");
-  return text("torch.repeat_interleave(torch.repeat_interleave({0}, {1}, 2), {1}, 3)", s.in[0],
-              p.scale);
+  return text("torch.upsample_nearest2d({0}, [torch.size({0}, 2) * {1}, torch.size({0}, 3) * {1}])",
+              s.in[0], p.scale);
+}
+
+std::string bilinear_resize(const Site& s) {
+  const auto& p = s.options<op::BilinearResize>();
+  const bool is_like = p.mode == op::ResizeMode::kLike;
+  Site::require(is_like || (p.mode == op::ResizeMode::kSize && !p.scale_height && !p.scale_width),
+                "a scale");
+  return text(
+      "torch.upsample_bilinear2d({}, {}, {})", s.in[0],
+      is_like ? text("torch.size({})[2:]", s.in[1]) : list_literal(Shape{p.height, p.width}),
+      bool_literal(p.align_corners));
 }
 
 // MXNet packs all weights and then all biases. PyTorch lists the four of each cell together.
@@ -228,6 +239,7 @@ void add_layer_forms(Forms& forms) {
     return text("torch.adaptive_avg_pool2d({}, {})", s.in[0],
                 list_literal(size.rank() == 2 ? size : Shape::filled(2, size.size())));
   };
+  forms["_contrib_BilinearResize2D"] = bilinear_resize;
   forms["UpSampling"] = up_sampling;
   forms["BatchNorm"] = batch_norm;
   forms["LayerNorm"] = layer_norm;

@@ -238,8 +238,8 @@ void add_arithmetic_operators(Table& table) {
     return sum_of(in.value(0), true_quotient({in.value(1), in.value(2)}), in.value(3), false);
   });
   table.add_in_place(
-      "add sub mul div floor_divide remainder fmod pow clamp clip clamp_min clamp_max "
-      "masked_fill lerp addcmul addcdiv");
+      "add sub mul div floor_divide remainder fmod pow clamp clip clamp_min clamp_max masked_fill "
+      "lerp addcmul addcdiv");
   table.mark_row_major("masked_fill");
   add_comparisons(table);
   add_logic(table);

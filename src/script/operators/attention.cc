@@ -139,23 +139,20 @@ Term encoder_layer(In in) {
 void add_attention_operators(Table& table) {
   table.add(
       "scaled_dot_product_attention(Tensor query, Tensor key, Tensor value, Tensor? "
-      "attn_mask=None, "
-      "float dropout_p=0, bool is_causal=False, float? scale=None, bool enable_gqa=False)",
+      "attn_mask=None, float dropout_p=0, bool is_causal=False, float? scale=None, bool "
+      "enable_gqa=False)",
       scaled_dot_product);
   table.add(
       "_native_multi_head_attention(Tensor query, Tensor key, Tensor value, int embed_dim, int "
-      "num_head, "
-      "Tensor qkv_weight, Tensor qkv_bias, Tensor proj_weight, Tensor proj_bias, Tensor? "
-      "mask=None, "
-      "bool need_weights=True, bool average_attn_weights=True, int? mask_type=None)",
+      "num_head, Tensor qkv_weight, Tensor qkv_bias, Tensor proj_weight, Tensor proj_bias, Tensor? "
+      "mask=None, bool need_weights=True, bool average_attn_weights=True, int? mask_type=None)",
       multi_head_attention);
   table.add(
       "_transformer_encoder_layer_fwd(Tensor src, int embed_dim, int num_heads, Tensor qkv_weight, "
       "Tensor qkv_bias, Tensor proj_weight, Tensor proj_bias, bool use_gelu, bool norm_first, "
-      "float eps, "
-      "Tensor norm_weight_1, Tensor norm_bias_1, Tensor norm_weight_2, Tensor norm_bias_2, "
-      "Tensor ffn_weight_1, Tensor ffn_bias_1, Tensor ffn_weight_2, Tensor ffn_bias_2, "
-      "Tensor? mask=None, int? mask_type=None)",
+      "float eps, Tensor norm_weight_1, Tensor norm_bias_1, Tensor norm_weight_2, Tensor "
+      "norm_bias_2, Tensor ffn_weight_1, Tensor ffn_bias_1, Tensor ffn_weight_2, Tensor "
+      "ffn_bias_2, Tensor? mask=None, int? mask_type=None)",
       encoder_layer);
   // Every scripted TransformerEncoder names these, and most calls never reach them.
   table.add(

@@ -17,8 +17,8 @@ namespace emmex::script {
 namespace {
 
 constexpr std::string_view kOptions =
-    "int? dtype=None, int? layout=None, Device? device=None, bool? pin_memory=None, "
-    "int? memory_format=None";
+    "int? dtype=None, int? layout=None, Device? device=None, bool? pin_memory=None, int? "
+    "memory_format=None";
 constexpr int kOptionCount = 5;
 
 void check_device(const Value& device) {

@@ -1,13 +1,11 @@
-// Convolution, pooling and resizing, over one to three axes after the channels.
+// Convolution and pooling, over one to three axes after the channels.
 
 #include <algorithm>
-#include <cmath>
 
 #include "emmex/ops/convolution.h"
-#include "emmex/ops/layout.h"
 #include "emmex/ops/pooling.h"
-#include "emmex/ops/reduction.h"
 #include "emmex/ops/resizing.h"
+#include "emmex/ops/selection.h"
 #include "script/operators/containers.h"
 #include "script/operators/operator.h"
 
@@ -126,143 +124,61 @@ Term average_pooled(In in, int count) {
                 in.flag(4));
 }
 
-Term adaptively_pooled(In in, int count, bool averages) {
-  Term x = batched(in[0], count);
-  const Shape size = per_axis(in.ints(1), count);
+Shape output_size(In in, int count) {
+  Shape size = per_axis(in.ints(1), count);
   if (std::ranges::min(size) < 1) fail("output_size {} must be above 0", size);
+  repeated_length(size.size(), 1);
+  return size;
+}
+
+// Window `i` of the `count` that cover an axis.
+Term window_at(const Term& x, int axis, Int i, Int count) {
+  const Int extent = x.shape()[axis];
+  const Int begin = i * extent / count;
+  return slice(x, axis, begin, (((i + 1) * extent + count - 1) / count) - begin);
+}
+
+Term adaptive_average(In in, int count) {
+  Term x = batched(in[0], count);
+  const Shape size = output_size(in, count);
   if (size.size() == 1) {
-    return batched_like(apply(op::pooling, {x},
-                              {.kernel = size,
-                               .pool_type = averages ? op::PoolType::kAvg : op::PoolType::kMax,
-                               .global_pool = true}),
-                        in[0]);
+    return batched_like(
+        apply(op::pooling, {x},
+              {.kernel = size, .pool_type = op::PoolType::kAvg, .global_pool = true}),
+        in[0]);
   }
-  if (averages && count == 2 && x.shape().axes(2, 4) != size)
+  if (count == 2 && x.shape().axes(2, 4) != size)
     return batched_like(apply(op::adaptive_avg_pooling, {x}, {size}), in[0]);
   for (int axis = 2; axis < x.rank(); ++axis) {
-    const Int from = x.shape()[axis];
-    const Int to = repeated_length(1, size[axis - 2]);
+    if (x.shape()[axis] == size[axis - 2]) continue;
     Terms parts;
-    for (Int i = 0; i < to && from != to; ++i) {
-      const Term part =
-          slice(x, axis, i * from / to, ((i + 1) * from + to - 1) / to - i * from / to);
-      parts.push_back(averages ? mean(part, {axis}) : apply(op::max, {part}, {Shape{axis}, true}));
-    }
-    if (!parts.empty()) x = concatenate(parts, axis);
+    for (Int i = 0; i < size[axis - 2]; ++i)
+      parts.push_back(mean(window_at(x, axis, i, size[axis - 2]), {axis}));
+    x = concatenate(parts, axis);
   }
   return batched_like(x, in[0]);
 }
 
-enum class Filter { kNearest, kNearestExact, kLinear, kCubic };
-
-// The weight of a tap at that distance.
-double weight_at(Filter filter, double distance) {
-  constexpr double kSlope = -0.75;
-  if (filter == Filter::kLinear) return 1 - distance;
-  if (distance <= 1) return ((kSlope + 2) * distance - (kSlope + 3)) * distance * distance + 1;
-  return ((distance - 5) * distance + 8) * distance * kSlope - 4 * kSlope;
-}
-
-struct Resizing {
-  Filter filter;
-  Int extent;
-  std::optional<double> scale;
-  bool aligns_corners;
-};
-
-// In single precision, as PyTorch finds the pixel.
-double source_position(const Resizing& r, Int from, Int position) {
-  const auto to = static_cast<float>(r.extent);
-  const auto place = static_cast<float>(position);
-  if (r.aligns_corners) return r.extent > 1 ? static_cast<float>(from - 1) / (to - 1) * place : 0;
-  const float step = r.scale ? static_cast<float>(1 / *r.scale) : static_cast<float>(from) / to;
-  if (r.filter == Filter::kNearest) return step * place;
-  if (r.filter == Filter::kNearestExact) return step * (place + 0.5F);
-  const float centre = step * (place + 0.5F) - 0.5F;
-  return r.filter == Filter::kLinear ? std::max(centre, 0.0F) : centre;
-}
-
-Term resampled(const Term& x, int axis, const Resizing& r) {
-  const Int from = x.shape()[axis];
-  if (from < 1 || repeated_length(1, r.extent) < 1)
-    fail("an axis of {} can't be resized to {}", from, r.extent);
-  if (from == r.extent && r.filter != Filter::kCubic) return x;
-  if (r.filter == Filter::kNearest && r.extent == 2 * from)
-    return apply(op::repeat, {x}, {2, axis});
-  const int taps = r.filter == Filter::kCubic ? 4 : r.filter == Filter::kLinear ? 2 : 1;
-  Term total;
-  for (int tap = 0; tap < taps; ++tap) {
-    Values places;
-    Values weights;
-    for (Int i = 0; i < r.extent; ++i) {
-      const double position = source_position(r, from, i);
-      const double place = std::floor(position) + tap - (taps == 4 ? 1 : 0);
-      places.emplace_back(std::clamp(place, 0.0, static_cast<double>(from - 1)));
-      weights.emplace_back(weight_at(r.filter, std::abs(position - place)));
+// The maxima and their positions in a channel. With the last axis first, the first of equals wins.
+Value adaptive_maximum(In in, int count) {
+  Term x = batched(in[0], count);
+  const Shape size = output_size(in, count);
+  const Shape plane = x.shape().axes(2, x.rank());
+  Term places = broadcast_to(reshape(positions(plane.size()), plane), x.shape());
+  for (int axis = x.rank() - 1; axis >= 2; --axis) {
+    Terms maxima;
+    Terms chosen;
+    for (Int i = 0; i < size[axis - 2]; ++i) {
+      const Values both =
+          *call_operator("max", {window_at(x, axis, i, size[axis - 2]), Int{axis}, true}).items();
+      maxima.push_back(term_of(both[0]));
+      chosen.push_back(apply(
+          op::pick, {window_at(places, axis, i, size[axis - 2]), term_of(both[1])}, {axis, true}));
     }
-    Term part = take(x, table({r.extent}, places, DType::kInt64), axis);
-    if (taps > 1)
-      part = part * table(Shape::filled(x.rank(), 1).with(axis, r.extent), weights, x.dtype());
-    total = total ? total + part : part;
+    x = concatenate(maxima, axis);
+    places = concatenate(chosen, axis);
   }
-  return total;
-}
-
-// `scales` is empty, or has a number or None for each axis.
-Term resized(Term x, Filter filter, const Shape& size, const Values& scales, bool aligns_corners) {
-  const int count = x.rank() - 2;
-  if (count < 1 || (size.rank() != count && (size.rank() > 0 || std::ssize(scales) != count)))
-    fail("the size or the scales must have an item for each axis after the channels of {}",
-         x.shape());
-  for (int i = count; i-- > 0;) {
-    std::optional<double> scale;
-    if (i < std::ssize(scales) && (size.rank() == 0 || !scales[i].is_none()))
-      scale = scales[i].real();
-    if (scale && !(*scale > 0 && *scale < 1e9)) fail("the scale {} is out of range", *scale);
-    const Int extent = size.rank() > 0
-                           ? size[i]
-                           : static_cast<Int>(static_cast<double>(x.shape()[i + 2]) * *scale);
-    x = resampled(x, i + 2, {filter, extent, scale, aligns_corners});
-  }
-  return x;
-}
-
-void add_resizing(Table& table, std::string_view names, Filter filter) {
-  const bool has_corners = filter >= Filter::kLinear;
-  table.add_handler(text("{}(Tensor self, int[]? output_size, {}Any... scales)", names,
-                         has_corners ? "bool align_corners, " : ""),
-                    [=](In in) -> Value {
-                      const Values& rest = in.items(in.size() - 1);
-                      const Values& scales =
-                          rest.size() == 1 && rest[0].items() != nullptr ? *rest[0].items() : rest;
-                      return resized(in[0], filter, in.ints(1), scales, has_corners && in.flag(2));
-                    });
-}
-
-// torch.nn.functional.interpolate, which saved code calls as an operator.
-Term interpolated(In in) {
-  const std::string& mode = in.string(3);
-  const int count = in[0].rank() - 2;
-  if (in.flag(6)) fail(ErrorKind::kNotImplemented, "antialiasing is not supported");
-  if (count < 1 || in.has(1) == in.has(2))
-    fail("this needs images, and either size or scale_factor");
-  Shape size = in.has(1) ? per_axis(in.ints(1), count) : Shape{};
-  Values scales = !in.has(2)                ? Values()
-                  : in.value(2).is_number() ? Values(count, in.value(2))
-                                            : items_of(in.value(2));
-  if (in.has(2) && (in.flag(5) || mode == "area")) {
-    size = resized(in[0], Filter::kNearest, size, scales, false).shape().axes(2, count + 2);
-    scales.clear();
-  }
-  if (mode == "area")
-    return adaptively_pooled(Arguments({in.value(0), list_of(size)}, 0), count, true);
-  if (mode == "nearest" || mode == "nearest-exact")
-    return resized(in[0], mode == "nearest" ? Filter::kNearest : Filter::kNearestExact, size,
-                   scales, false);
-  if (mode != "linear" && mode != "bilinear" && mode != "trilinear" && mode != "bicubic")
-    fail("there is no mode {}", string_literal(mode));
-  return resized(in[0], mode == "bicubic" ? Filter::kCubic : Filter::kLinear, size, scales,
-                 in.flag(4));
+  return tuple_of({batched_like(x, in[0]), batched_like(places, in[0])});
 }
 
 void add_pooling(Table& table, int count) {
@@ -277,8 +193,9 @@ void add_pooling(Table& table, int count) {
       text("{}, bool ceil_mode=False, bool count_include_pad=True, int? divisor_override=None",
            kWindow),
       average_pooled);
-  add("adaptive_avg_pool", "ints output_size",
-      [](In in, int axes) { return adaptively_pooled(in, axes, true); });
+  add("adaptive_avg_pool", "ints output_size", adaptive_average);
+  table.add_handler(text("adaptive_max_pool{}d(Tensor self, ints output_size)", count),
+                    [count](In in) { return adaptive_maximum(in, count); });
 }
 
 }  // namespace
@@ -287,40 +204,28 @@ void add_image_operators(Table& table) {
   // The flags after `groups` only tune cuDNN.
   table.add(
       "convolution|_convolution(Tensor self, Tensor weight, Tensor? bias, ints stride, ints "
-      "padding, "
-      "ints dilation, bool transposed, ints output_padding, int groups, bool benchmark=False, "
-      "bool deterministic=False, bool cudnn_enabled=True, bool allow_tf32=True)",
+      "padding, ints dilation, bool transposed, ints output_padding, int groups, bool "
+      "benchmark=False, bool deterministic=False, bool cudnn_enabled=True, bool allow_tf32=True)",
       general_convolution);
   table.add(
-      "conv1d|conv2d|conv3d(Tensor self, Tensor weight, Tensor? bias=None, ints stride=1, "
-      "ints padding=0, ints dilation=1, int groups=1)",
+      "conv1d|conv2d|conv3d(Tensor self, Tensor weight, Tensor? bias=None, ints stride=1, ints "
+      "padding=0, ints dilation=1, int groups=1)",
       [](In in) {
         return convolved(in[0], in[1], in[2], {in.ints(3), in.ints(4), in.ints(5), in.integer(6)});
       });
   table.add(
-      "conv1d|conv2d|conv3d|_convolution_mode(Tensor self, Tensor weight, Tensor? bias=None, "
-      "ints stride=1, str padding='valid', ints dilation=1, int groups=1)",
+      "conv1d|conv2d|conv3d|_convolution_mode(Tensor self, Tensor weight, Tensor? bias=None, ints "
+      "stride=1, str padding='valid', ints dilation=1, int groups=1)",
       convolution_by_mode);
   table.add(
       "conv_transpose1d|conv_transpose2d|conv_transpose3d(Tensor self, Tensor weight, Tensor? "
-      "bias=None, "
-      "ints stride=1, ints padding=0, ints output_padding=0, int groups=1, ints dilation=1)",
+      "bias=None, ints stride=1, ints padding=0, ints output_padding=0, int groups=1, ints "
+      "dilation=1)",
       [](In in) {
         return convolved(in[0], in[1], in[2],
                          {in.ints(3), in.ints(4), in.ints(7), in.integer(6), in.ints(5)});
       });
   for (const int count : {1, 2, 3}) add_pooling(table, count);
-  add_resizing(table, "upsample_nearest1d|upsample_nearest2d|upsample_nearest3d", Filter::kNearest);
-  add_resizing(table,
-               "_upsample_nearest_exact1d|_upsample_nearest_exact2d|_upsample_nearest_exact3d",
-               Filter::kNearestExact);
-  add_resizing(table, "upsample_linear1d|upsample_bilinear2d|upsample_trilinear3d",
-               Filter::kLinear);
-  add_resizing(table, "upsample_bicubic2d", Filter::kCubic);
-  table.add(
-      "__interpolate(Tensor self, ints? size=None, Any scale_factor=None, str mode='nearest', "
-      "bool? align_corners=None, bool? recompute_scale_factor=None, bool antialias=False)",
-      interpolated);
 }
 
 }  // namespace emmex::script

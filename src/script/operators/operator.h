@@ -59,8 +59,6 @@ struct Operator {
 
 /// Null if there is none.
 const Operator* find_operator(std::string_view name);
-/// Every name that `torch.` may stand before.
-std::vector<std::string> operator_names();
 /// `version` is that of the calling code's Library.
 Value call_operator(const Operator& op, const Actuals& actuals, int version = 0);
 Value call_operator(std::string_view name, Values values);
@@ -116,8 +114,10 @@ void add_view_operators(Table& table);
 void add_joining_operators(Table& table);
 void add_indexing_operators(Table& table);
 void add_reduction_operators(Table& table);
+void add_loss_operators(Table& table);
 void add_product_operators(Table& table);
 void add_image_operators(Table& table);
+void add_resizing_operators(Table& table);
 void add_normalization_operators(Table& table);
 void add_attention_operators(Table& table);
 void add_recurrent_operators(Table& table);

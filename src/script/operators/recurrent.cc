@@ -87,11 +87,11 @@ void add_recurrent_operators(Table& table) {
   for (const auto& [name, kind] : kinds) {
     const RnnMode mode = kind;
     const char* const state = mode == RnnMode::kLstm ? "Tensor[]" : "Tensor";
-    table.add_handler(text("{}(Tensor self, {} hx, Tensor[] params, bool has_biases, int "
-                           "num_layers, float dropout, "
-                           "bool train, bool bidirectional, bool batch_first)",
-                           name, state),
-                      [mode](In in) { return layers(in, mode); });
+    table.add_handler(
+        text("{}(Tensor self, {} hx, Tensor[] params, bool has_biases, int num_layers, float "
+             "dropout, bool train, bool bidirectional, bool batch_first)",
+             name, state),
+        [mode](In in) { return layers(in, mode); });
     table.add_handler(text("{}_cell(Tensor self, {} hx, Tensor w_ih, Tensor w_hh, Tensor? "
                            "b_ih=None, Tensor? b_hh=None)",
                            name, state),

@@ -1,4 +1,4 @@
-// Operators that reduce or order axes, and losses.
+// Operators that reduce or order axes.
 
 #include <algorithm>
 #include <cmath>
@@ -150,34 +150,15 @@ Term logical(op::Function<np::Logical> function, In in) {
   return in[0].dtype() == DType::kUint8 ? cast(result, DType::kUint8) : result;
 }
 
-// A loss's `reduction` is 0 for none, 1 for the mean and 2 for the sum.
-Term total_loss(const Term& losses, Int reduction) {
-  if (reduction == 0) return losses;
-  const Shape axes = axes_of(losses.rank());
-  return reshape(reduction == 1 ? mean(losses, axes) : sum(losses, axes), {});
-}
-
-// From (self, target, weight, reduction, ignore_index), and the smoothing.
-Term class_loss(const Term& logs, In in, double smoothing) {
-  const int axis = logs.rank() > 1 ? 1 : 0;
-  if (logs.rank() == 0 || in[1].shape() != logs.shape().without(axis) || is_floating(in[1].dtype()))
-    fail(ErrorKind::kNotImplemented, "the target must be a class index for each row of {}",
-         logs.shape());
-  const Int classes = logs.shape()[axis];
-  const Term target = reshape(in[1], logs.shape().with(axis, 1));
-  const Term counts = combine(np::not_equal, target, number_like(target, in.value(4)));
-  const Term index = where(counts, target, number_like(target, Int{0}));
-  const Term weights = in.has(2) ? in[2] : filled({classes}, 1.0, logs.dtype());
-  const Term weight = take(weights, index, 0) * cast(counts, logs.dtype());
-  Term losses = apply(op::pick, {logs, index}, {axis, true}) * weight * (smoothing - 1);
-  if (smoothing != 0) {
-    const Term all =
-        sum(logs * reshape(weights, Shape::filled(logs.rank(), 1).with(axis, classes)), {axis});
-    losses = losses + all * (-smoothing / static_cast<double>(classes));
-  }
-  losses = reshape(where(counts, losses, number_like(losses, 0.0)), in[1].shape());
-  return in.integer(3) == 1 ? total_loss(losses, 2) / total_loss(weight, 2)
-                            : total_loss(losses, in.integer(3));
+Term cosine_similarity(In in) {
+  const Shape shape = broadcast_shapes(in[0].shape(), in[1].shape());
+  const auto unit = [&](const Term& given) {
+    const Term x = broadcast_to(given, shape);
+    const Term length = norm(Arguments({x, {}, in.value(2), true}, 0));
+    return x / combine(op::broadcast_maximum, length, number_like(length, in.value(3)));
+  };
+  const Reduced r = reduced(unit(in[0]) * unit(in[1]), in.ints(2), false);
+  return reshape(sum(r.x, r.axes), r.shape);
 }
 
 void add_sums(Table& table) {
@@ -212,6 +193,8 @@ void add_sums(Table& table) {
       norm);
   table.add("frobenius_norm(Tensor self, ints dim, bool keepdim=False)",
             [](In in) { return norm(Arguments({in.value(0), {}, in.value(1), in.value(2)}, 0)); });
+  table.add("cosine_similarity(Tensor x1, Tensor x2, int dim=1, float eps=1e-8)",
+            cosine_similarity);
   for (const bool is_root : {false, true}) {
     const auto add = [&](std::string_view parameters, Term (*of)(In)) {
       table.add_handler(
@@ -251,28 +234,11 @@ void add_orders(Table& table) {
             [](In in) { return first_in_order(in[0], in.integer(2), in.integer(1), in.flag(3)); });
 }
 
-void add_losses(Table& table) {
-  constexpr std::string_view kForm =
-      "Tensor self, Tensor target, Tensor? weight=None, int reduction=1, int ignore_index=-100";
-  table.add("mse_loss(Tensor self, Tensor target, int reduction=1)",
-            [](In in) { return total_loss(apply(op::square, {in[0] - in[1]}), in.integer(2)); });
-  table.add("l1_loss(Tensor self, Tensor target, int reduction=1)",
-            [](In in) { return total_loss(apply(op::abs, {in[0] - in[1]}), in.integer(2)); });
-  table.add(text("nll_loss|nll_loss_nd({})", kForm),
-            [](In in) { return class_loss(in[0], in, 0); });
-  table.add(text("cross_entropy_loss({}, float label_smoothing=0)", kForm), [](In in) {
-    return class_loss(
-        term_of(call_operator("log_softmax", {in.value(0), Int{in[0].rank() > 1 ? 1 : 0}})), in,
-        in.real(5));
-  });
-}
-
 }  // namespace
 
 void add_reduction_operators(Table& table) {
   add_sums(table);
   add_orders(table);
-  add_losses(table);
 }
 
 }  // namespace emmex::script

@@ -172,8 +172,8 @@ void add_activations(Table& table) {
   table.add("feature_dropout(Tensor self, float p, bool train)",
             [](In in) { return dropped(in, 2); });
   table.add_in_place(
-      "gelu relu6 hardtanh hardsigmoid hardswish silu mish leaky_relu elu celu selu "
-      "threshold dropout feature_dropout");
+      "gelu relu6 hardtanh hardsigmoid hardswish silu mish leaky_relu elu celu selu threshold "
+      "dropout feature_dropout");
   table.mark_row_major("softmax log_softmax");
 }
 

@@ -12,7 +12,8 @@ constexpr int kIndent = 2;
 
 class Printer {
  public:
-  explicit Printer(Renamer rename) : rename_(rename) {}
+  Printer(Renamer rename, const std::set<const Expression*>& module_calls)
+      : rename_(rename), module_calls_(module_calls) {}
 
   std::string function(const Function& function, int indent) const {
     std::string parameters;
@@ -43,7 +44,8 @@ class Printer {
       case Kind::kAttribute:
         return operand(parts[0]) + "." + e.name;
       case Kind::kCall:
-        return text("{}({})", operand(parts[0]), list(parts.subspan(1)));
+        return text("{}{}({})", operand(parts[0]), module_calls_.contains(&e) ? ".forward" : "",
+                    list(parts.subspan(1)));
       case Kind::kKeyword:
         return e.name + "=" + expression(parts[0]);
       case Kind::kStarred:
@@ -188,16 +190,18 @@ class Printer {
   }
 
   Renamer rename_;
+  const std::set<const Expression*>& module_calls_;
 };
 
 }  // namespace
 
-std::string source_of(const Function& function, int indent, Renamer rename) {
-  return Printer(rename).function(function, indent);
+std::string source_of(const Function& function, int indent, Renamer rename,
+                      const std::set<const Expression*>& module_calls) {
+  return Printer(rename, module_calls).function(function, indent);
 }
 
 std::string source_of(const Expression& expression, Renamer rename) {
-  return Printer(rename).expression(expression);
+  return Printer(rename, {}).expression(expression);
 }
 
 Type renamed(Type type, Renamer rename) {

@@ -154,8 +154,8 @@ void Run::flush_beyond(std::size_t operations) {
 NDArray Run::compute(const Term& term) {
   if (term.slot().is_symbolic) {
     fail(ErrorKind::kNotImplemented,
-         "this needs the elements of a tensor that depends on the inputs, so it can't be part of "
-         "a graph");
+         "this needs the elements of a tensor that depends on the inputs, so it can't be part of a "
+         "graph");
   }
   if (!term.slot().array.is_none()) return term.slot().array;
   if (!is_capturing()) {

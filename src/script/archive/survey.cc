@@ -1,4 +1,4 @@
-#include "script/archive/missing_operators.h"
+#include "script/archive/survey.h"
 
 #include <tuple>
 
@@ -14,7 +14,7 @@ using Objects = std::set<Object*>;
 // function, and every method of a plain class, counts as called once it is named.
 class Search {
  public:
-  std::set<std::string> from(Object& module, std::string_view method) {
+  Survey from(Object& module, std::string_view method) {
     call(module, method);
     while (!open_.empty()) {
       std::tie(function_, self_) = open_.back();
@@ -23,7 +23,7 @@ class Search {
       if (self_ != nullptr) slots_[0] = {self_};
       walk(function_->body);
     }
-    return std::move(missing_);
+    return std::move(survey_);
   }
 
  private:
@@ -40,6 +40,7 @@ class Search {
     for (const Statement& statement : block) {
       Objects last;
       for (const Expression& part : statement.parts) last = objects_of(part);
+      if (statement.kind == Statement::Kind::kFor) last = children_of(last, statement.offset);
       if (!statement.parts.empty() && statement.parts[0].kind == Kind::kLocal)
         slots_[statement.parts[0].slot].merge(last);
       walk(statement.body);
@@ -57,8 +58,23 @@ class Search {
     return found;
   }
 
+  void note_obstacle(std::size_t offset, const char* what) {
+    if (!survey_.obstacle) survey_.obstacle = {function_->source, offset, what};
+  }
+
+  Objects children_of(const Objects& containers, std::size_t offset) {
+    Objects found;
+    for (const Object* const container : containers) {
+      note_obstacle(offset, "a module as a container");
+      for (const Member& member : container->members) {
+        if (Object* const child = module_in(member.value)) found.insert(child);
+      }
+    }
+    return found;
+  }
+
   void name_global(const Expression& e) {
-    if (e.op == nullptr && names_operator(e.name)) missing_.insert(e.name);
+    if (e.op == nullptr && names_operator(e.name)) survey_.missing_operators.insert(e.name);
     if (const FunctionPointer function = function_->library->find_function(e.name))
       reach(*function, nullptr);
     const std::string_view name = e.name;
@@ -81,6 +97,7 @@ class Search {
       for (Object* const owner : parts[0]) call(*owner, callee.name);
       parts[0] = members_of(parts[0], callee.name);
     }
+    if (!parts[0].empty()) survey_.module_calls.insert(&e);
     for (Object* const module : parts[0]) call(*module, "forward");
     return callee.name == "unchecked_cast" || callee.name == "annotate" ? parts.back() : Objects();
   }
@@ -90,12 +107,19 @@ class Search {
     if (e.kind == Kind::kLocal) return slots_[e.slot];
     if (e.kind == Kind::kCall) return follow_call(e);
     if (e.kind == Kind::kGlobal) name_global(e);
-    Objects all;
-    for (const Expression& part : e.parts) all.merge(objects_of(part));
-    return e.kind == Kind::kAttribute ? members_of(all, e.name) : all;
+    if (e.kind == Kind::kComprehension && e.parts.size() > 3)
+      note_obstacle(e.parts[3].offset, "a condition in a comprehension");
+    std::vector<Objects> parts;
+    parts.reserve(e.parts.size());
+    for (const Expression& part : e.parts) parts.push_back(objects_of(part));
+    if (e.kind == Kind::kAttribute) return members_of(parts[0], e.name);
+    if (e.kind == Kind::kSubscript) return children_of(parts[0], e.offset);
+    if (e.kind != Kind::kConditional) return {};
+    parts[1].merge(parts[2]);
+    return parts[1];
   }
 
-  std::set<std::string> missing_;
+  Survey survey_;
   std::set<std::pair<const Function*, Object*>> seen_;
   std::vector<std::pair<const Function*, Object*>> open_;
   const Function* function_ = nullptr;
@@ -105,8 +129,6 @@ class Search {
 
 }  // namespace
 
-std::set<std::string> missing_operators(Object& module, std::string_view method) {
-  return Search().from(module, method);
-}
+Survey survey_of(Object& module, std::string_view method) { return Search().from(module, method); }
 
 }  // namespace emmex::script
