@@ -30,6 +30,9 @@ foreach(room IN LISTS rooms)
   add_test(NAME ${room} COMMAND test_${room} --gtest_brief=1)
 endforeach()
 
+# How tests/torchscript reaches emmex::Module.
+emmex_program(script_driver tests script_driver tests/torchscript/driver.cc)
+
 file(GLOB examples CONFIGURE_DEPENDS examples/*.cc)
 foreach(source IN LISTS examples)
   cmake_path(GET source STEM name)

@@ -22,6 +22,7 @@ ENVIRONMENTS = {
     "operators": "stock",
     "stock": "stock",
     "toolkits": "toolkits",
+    "torchscript": "torchscript",
 }
 
 

@@ -146,6 +146,11 @@ TEST(Archive, WhatCannotBeSavedLeavesNoFile) {
   const Module sorter = Module::from_checkpoint({op::argsort(op::sort(Symbol::variable("x")))});
   EXPECT_TRUE(
       fails_with("no form in TorchScript: argsort, sort", [&] { sorter.save(folder / "a.pt"); }));
+  const Module looping = network();
+  looping.define("def all(self, x):\n  for layer in self:\n    x = layer(x)\n  return x");
+  EXPECT_TRUE(holds(looping.run("all", {NDArray::ones({2})}).tensor(), {2}, {12, 23}));
+  EXPECT_TRUE(fails_with("line 2, column 3: a module as a container",
+                         [&] { looping.save(folder / "a.pt"); }));
   EXPECT_FALSE(is_file(folder / "a.pt"));
 }
 
