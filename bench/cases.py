@@ -61,6 +61,9 @@ class Case:
     shape: Shape
     # Gives inputs and labels, each with the batches along the first axis.
     make_batches: Callable[[Shape], Batches] = noise
+    # An update that overshoots would magnify rounding in the checked steps, and a tiny one would
+    # drown in it.
+    learning_rate: float = Job.learning_rate
 
 
 def seeded(make_symbol: Callable[..., Any], *arguments: str) -> Saver:
@@ -93,7 +96,7 @@ TRAINING = [
     Case("training", "resnet50", seeded(vision.classifier, "resnet50_v1"), IMAGES),
     Case("training", "mobilenetv2", seeded(vision.classifier, "mobilenetv2_1.0"), IMAGES),
     Case("training", "transformer", seeded(text.transformer_classifier), (8, 128), words),
-    Case("training", "language-model", seeded(text.language_model), (32, 35), next_words),
+    Case("training", "language-model", seeded(text.language_model), (32, 35), next_words, 1),
 ]
 
 
@@ -129,6 +132,7 @@ def prepare(case: Case, folder: Path, threads: int) -> Job:
         labels=str(folder / "labels.npy") if case.kind == "training" else None,
         checked_batches=checked_batches(case),
         threads=threads,
+        learning_rate=case.learning_rate,
     )
     case.save(case.shape, folder / "model")
     arrays = (mx.nd.load(job.params) or {}).items()

@@ -22,7 +22,6 @@ class Job:
     checked_batches: list[int]
     threads: int
     # With labels, a step is an update by SGD, and the graph ends in a SoftmaxOutput "softmax".
-    # The rate is low since an update that overshoots would magnify rounding in the checked steps.
     learning_rate: float = 0.001
     momentum: float = 0.9
     weight_decay: float = 1e-4

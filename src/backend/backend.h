@@ -98,6 +98,13 @@ class Backend {
                                       std::span<const Layout> inputs) const = 0;
   /// Never asked for a view (Broadcast, Reshape, Transpose, Slice) or for empty results.
   virtual std::shared_ptr<const Kernel> compile(const KernelRequest& request) const = 0;
+  /// One kernel for two, of which the second reads the first's only result as its first input. It
+  /// takes the first's inputs, and then the second's others. Null if there is none that is faster.
+  virtual std::shared_ptr<const Kernel> chained(
+      const std::shared_ptr<const Kernel>& /*first*/,
+      const std::shared_ptr<const Kernel>& /*second*/) const {
+    return nullptr;
+  }
   /// The calling thread's stream.
   virtual Stream& stream() const = 0;
 };

@@ -21,7 +21,8 @@ Values expand(const Softmax& p, const Values& in) {
 std::pair<Value, Value> moments(Value x, const Axes& axes, Form form) {
   constexpr std::int64_t kLargeSize = 1 << 17;
   constexpr std::int64_t kParts = 8;
-  if (form == Form::kPlain || x.shape().size() < kLargeSize || axes.empty() || x.shape()[axes[0]] < kParts) {
+  if (form == Form::kPlain || x.shape().size() < kLargeSize || axes.empty() ||
+      x.shape()[axes[0]] < kParts) {
     const Value average = mean(x, axes);
     return {average, mean(square(x - average), axes)};
   }

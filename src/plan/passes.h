@@ -19,12 +19,10 @@ GraphPointer simplify(const ir::Graph& graph);
 /// Makes one MatMul of a sum of thin ones, and of a transposed one.
 GraphPointer merge_products(const ir::Graph& graph);
 
-/// Moves a scale into fixed weights, and a bias, a residual and an activation into a MatMul or Conv.
+/// Moves a scale into fixed weights, and a bias, a residual and an activation into a MatMul or
+/// Conv.
 GraphPointer fold_epilogues(const ir::Graph& graph, const backend::Backend& backend,
                             const std::vector<bool>& fixed_inputs);
-
-/// Runs stretches of large images a few at a time, so that each step finds its input in cache.
-GraphPointer split_batches(const ir::Graph& graph);
 
 /// Groups elementwise steps and reductions into ir::Fused nodes.
 GraphPointer fuse(const ir::Graph& graph, const backend::Backend& backend);
@@ -50,6 +48,9 @@ LaidOut choose_layouts(const ir::Graph& graph, const backend::Backend& backend,
 /// Takes the steps that read only fixed inputs out of the schedule; it reads their results from
 /// kDerived slots.
 std::vector<Derivation> hoist(Schedule& schedule, const std::vector<bool>& fixed_inputs);
+
+/// Joins a step with the only reader of its result, where the back end has a kernel for both.
+void chain_steps(Schedule& schedule, const backend::Backend& backend);
 
 /// Gives each kArena slot an offset. With `reuse`, slots that are never live together share memory.
 void place_memory(Schedule& schedule, bool reuse);

@@ -62,6 +62,7 @@ Plan::Plan(const ir::Graph& graph, const backend::Backend& backend, PlanOptions 
   schedule_ = std::move(laid_out.schedule);
   output_layouts_ = std::move(laid_out.outputs);
   if (options.passes.hoist) derivations_ = hoist(schedule_, options.fixed_inputs);
+  if (options.passes.chain_steps) chain_steps(schedule_, backend);
   place_memory(schedule_, options.passes.reuse_memory);
   for (Derivation& derivation : derivations_) {
     place_memory(derivation.schedule, options.passes.reuse_memory);

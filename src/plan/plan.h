@@ -15,10 +15,10 @@ struct Passes {
   bool simplify = true;
   bool merge_products = true;
   bool fold_epilogues = true;
-  bool split_batches = true;
   bool fuse = true;
   bool carry_layouts = true;
   bool hoist = true;
+  bool chain_steps = true;
   bool reuse_memory = true;
 };
 

@@ -50,7 +50,8 @@ void copy_with_sources(const Node& node, ir::ValueMap<Value>& renamed, ir::Graph
 
 // The values that a few light steps make of one array which the forward pass stores anyway, such as
 // a normalised and rectified image. Keeping that array is enough.
-ir::ValueMap<bool> repeatable_values(const ir::Graph& joint, const std::vector<const Node*>& forward) {
+ir::ValueMap<bool> repeatable_values(const ir::Graph& joint,
+                                     const std::vector<const Node*>& forward) {
   struct Chain {
     Value root;
     int steps = 0;

@@ -2,6 +2,7 @@
 #include <array>
 
 #include "backend/cpu/kernels.h"
+#include "backend/cpu/light_steps.h"
 #include "backend/cpu/loops.h"
 #include "base/element.h"
 #include "base/thread_pool.h"
@@ -12,6 +13,26 @@ namespace {
 constexpr std::int64_t kBlockElements = 4096;
 // A transposed block must stay in the first cache on both sides.
 constexpr std::int64_t kTransposedColumns = 64;
+
+// Each side is touched in whole cache lines, once: far strides would compete for one set of a
+// cache.
+void stream_transposed(const Block& source, const Block& target, std::int64_t rows,
+                       std::int64_t columns) {
+  alignas(64) std::array<float, kBlockElements> read;
+  alignas(64) std::array<float, kBlockElements> turned;
+  const auto bytes = [](auto& floats) { return reinterpret_cast<std::byte*>(floats.data()); };
+  copy_block({source.data, source.column_stride_bytes, 4}, {bytes(read), 4 * rows, 4}, columns,
+             rows, 4);
+  copy_block({bytes(read), 4, 4 * rows}, {bytes(turned), 4 * columns, 4}, rows, columns, 4);
+  for (std::int64_t row = 0; row < rows; ++row) {
+    for (std::int64_t line = 0; row < columns && line < rows; line += 16)
+      __builtin_prefetch(source.data + (row * source.column_stride_bytes) + (4 * (rows + line)), 0,
+                         2);
+    light_loops().stream(&turned[row * columns],
+                         reinterpret_cast<float*>(target.data + (row * target.row_stride_bytes)),
+                         columns);
+  }
+}
 
 // Copies between two layouts of one shape, in blocks of rows and columns.
 class StridedCopy {
@@ -32,18 +53,30 @@ class StridedCopy {
     block_rows_ = std::min(rows_.count, kBlockElements / block_columns_);
     loops_[loops_.size() - 2] = in_blocks(rows_, block_rows_);
     loops_.back() = in_blocks(columns_, block_columns_);
+    streams_ = transposes && element_bytes_ == 4 && columns_.stride_bytes[1] == 4 &&
+               block_columns_ == kTransposedColumns &&
+               source.type.size_bytes() >= kSmallestStreamedBytes;
+    // Then only reading gains from neighbouring blocks.
+    if (streams_) std::swap(loops_[loops_.size() - 2], loops_.back());
   }
 
   void run(std::byte* source, std::byte* target) const {
-    const int last = static_cast<int>(loops_.size()) - 1;
+    const int row_loop = static_cast<int>(loops_.size()) - (streams_ ? 1 : 2);
+    const int column_loop = row_loop + (streams_ ? -1 : 1);
     const auto copy_blocks = [&](std::int64_t begin, std::int64_t end) {
       for (Cursor at(loops_, begin); begin < end; ++begin, at.advance()) {
-        copy_block({source + at.offset_bytes(0), rows_.stride_bytes[0], columns_.stride_bytes[0]},
-                   {target + at.offset_bytes(1), rows_.stride_bytes[1], columns_.stride_bytes[1]},
-                   std::min(block_rows_, rows_.count - at.index(last - 1) * block_rows_),
-                   std::min(block_columns_, columns_.count - at.index(last) * block_columns_),
-                   element_bytes_);
+        const Block from = {source + at.offset_bytes(0), rows_.stride_bytes[0],
+                            columns_.stride_bytes[0]};
+        const Block to = {target + at.offset_bytes(1), rows_.stride_bytes[1],
+                          columns_.stride_bytes[1]};
+        const std::int64_t rows =
+            std::min(block_rows_, rows_.count - at.index(row_loop) * block_rows_);
+        const std::int64_t columns =
+            std::min(block_columns_, columns_.count - at.index(column_loop) * block_columns_);
+        streams_ ? stream_transposed(from, to, rows, columns)
+                 : copy_block(from, to, rows, columns, element_bytes_);
       }
+      if (streams_) light_loops().finish_streams();
     };
     parallel_ranges(iteration_count(loops_), kGrain / (block_rows_ * block_columns_), copy_blocks);
   }
@@ -55,6 +88,7 @@ class StridedCopy {
   Loop columns_;
   std::int64_t block_rows_ = 1;
   std::int64_t block_columns_ = 1;
+  bool streams_ = false;
 };
 
 // Each input goes to a part of the output, one after the other.

@@ -160,6 +160,10 @@ class CpuBackend final : public Backend {
     return reference_backend().compile(request);
   }
 
+  KernelPointer chained(const KernelPointer& first, const KernelPointer& second) const override {
+    return chain_kernel(first, second);
+  }
+
   Stream& stream() const override { return host_stream(); }
 };
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "backend/cpu/depthwise_loops.h"
-#include "backend/cpu/product.h"
+#include "backend/cpu/linewise.h"
 #include "backend/cpu/vector_kernels.h"
 #include "backend/cpu/window_runs.h"
 #include "base/thread_pool.h"
@@ -43,15 +43,18 @@ class TargetRows {
   std::int64_t count() const { return count_; }
   std::int64_t row_size() const { return row_size_; }
 
+  // Gives each run of that row without its source, and where in the source images that starts.
   template <class Visit>
-  void for_each_run(std::int64_t number, const float* source, float* target, Visit visit) const {
+  void for_each_run(std::int64_t number, float* target_row, Visit visit) const {
     const Row& row = rows_[number % std::ssize(rows_)];
-    source += (number / std::ssize(rows_) * source_size_) + row.source_offset;
+    const std::int64_t source_offset =
+        (number / std::ssize(rows_) * source_size_) + row.source_offset;
     for (std::size_t i = 0; i < across_.size(); ++i) {
       const AxisRun& run = across_[i];
-      visit(PixelRun{
-          taps_[row.first_taps + i], run.count, channels_, source, run.source_step * channels_,
-          target + (number * row_size_) + (run.first * channels_), run.target_step * channels_});
+      visit(PixelRun{taps_[row.first_taps + i], run.count, channels_, nullptr,
+                     run.source_step * channels_, target_row + (run.first * channels_),
+                     run.target_step * channels_},
+            source_offset);
     }
   }
 
@@ -88,31 +91,58 @@ class TapsFirstKernel final : public Kernel {
   std::int64_t channels_;
 };
 
-class DepthwiseKernel final : public Kernel {
+// The window's extent down the image, if its lines can come from a ring.
+std::int64_t line_span(const ir::Conv& p) {
+  return p.role == Role::kForward && p.window.rank() == 2 ? p.window.span(0) : 0;
+}
+
+class DepthwiseKernel final : public LinewiseKernel {
  public:
   DepthwiseKernel(const ir::Conv& p, const KernelRequest& request)
-      : p_(p), rows_(p, request.inputs[0].shape(), request.outputs[0].shape()) {}
+      : LinewiseKernel(p, request, line_span(p)),
+        p_(p),
+        rows_(p, request.inputs[0].shape(), request.outputs[0].shape()) {}
 
   void launch(const Launch& launch) const override {
-    const ProductOperands in = operands_of(launch, p_.epilogue);
-    const ir::Activation& activation = p_.epilogue.activation;
-    const DepthwiseLoops& loops = depthwise_loops();
     const std::int64_t size = rows_.row_size();
     parallel_ranges(rows_.count(), divided_up(kGrain / 4, size), [&](auto begin, auto end) {
-      for (std::int64_t row = begin; row < end; ++row) {
-        rows_.for_each_run(row, in.left, in.result, [&](const PixelRun& run) {
-          const float* const residual =
-              in.residual != nullptr ? in.residual + (run.target - in.result) : nullptr;
-          loops.convolve(run, in.right, in.bias, residual, activation);
-        });
-        if (activation.kind == ir::Activation::Kind::kGelu)
-          product_loops().activate(activation, in.result + (row * size), size);
-      }
+      ProductOperands operands = operands_of(launch, p_.epilogue);
+      operands.skip(begin * size);
+      for (std::int64_t line = begin; line < end; ++line, operands.skip(size))
+        run_line(line, operands, traits().source.count, nullptr);
     });
   }
 
-  bool may_overwrite(int /*output*/, int input) const override {
-    return input == p_.epilogue.residual_input();
+  std::pair<std::int64_t, std::int64_t> source_lines(std::int64_t line) const override {
+    const std::int64_t height = p_.data_shape[2];
+    const std::int64_t places = rows_.count() / p_.data_shape[0];
+    const std::int64_t top = (line % places * p_.window.stride[0]) - p_.window.pad_begin[0];
+    const auto within = [&](std::int64_t y) {
+      return (line / places * height) + std::clamp<std::int64_t>(y, 0, height);
+    };
+    return {within(top), within(top + traits().span)};
+  }
+
+  void run_line(std::int64_t line, const ProductOperands& in, std::int64_t ring_lines,
+                std::byte* /*scratch*/) const override {
+    const ir::Activation& activation = p_.epilogue.activation;
+    const std::int64_t ring_floats = ring_lines * traits().source.floats;
+    thread_local std::vector<Tap> wrapped;
+    rows_.for_each_run(line, in.result, [&](PixelRun run, std::int64_t source_offset) {
+      run.source = in.left;
+      if (ring_lines < traits().source.count) {
+        wrapped.assign(run.taps.begin(), run.taps.end());
+        for (Tap& tap : wrapped) tap.source = (source_offset + tap.source) % ring_floats;
+        run.taps = wrapped;
+      } else {
+        run.source += source_offset;
+      }
+      const float* const residual =
+          in.residual != nullptr ? in.residual + (run.target - in.result) : nullptr;
+      depthwise_loops().convolve(run, in.right, in.bias, residual, activation);
+    });
+    if (activation.kind == ir::Activation::Kind::kGelu)
+      product_loops().activate(activation, in.result, rows_.row_size());
   }
 
   std::optional<Packing> packing(int input) const override {
@@ -151,9 +181,12 @@ class WeightGradientKernel final : public Kernel {
       std::fill(totals, sums + size, 0);
       const std::int64_t end = rows_.count() * (task + 1) / tasks_;
       for (std::int64_t row = rows_.count() * task / tasks_; row < end; ++row) {
-        rows_.for_each_run(row, reinterpret_cast<float*>(launch.inputs[0]),
-                           reinterpret_cast<float*>(launch.inputs[1]),
-                           [&](const PixelRun& run) { loops.correlate(run, sums); });
+        rows_.for_each_run(
+            row, reinterpret_cast<float*>(launch.inputs[1]) + (row * rows_.row_size()),
+            [&](PixelRun run, std::int64_t source_offset) {
+              run.source = reinterpret_cast<float*>(launch.inputs[0]) + source_offset;
+              loops.correlate(run, sums);
+            });
         if ((end - 1 - row) % kRowsAtOnce != 0) continue;
         add(totals, sums, nullptr, totals, size);
         std::fill_n(sums, size, 0);

@@ -43,6 +43,15 @@ HWY_INLINE void convolve_pixels(const PixelRun run, std::int64_t pixel, const fl
     for (std::size_t i = 0; i < sums.size(); ++i)
       sums[i] = bias != nullptr ? group[i % kWidth].load(bias + channel) : hn::Zero(kFloats);
     const float* const first = run.source + (pixel * run.source_step) + channel;
+    if constexpr (kPixels > 1) {
+      // Only the last tap comes to rows that no earlier pixel has read.
+      const std::int64_t last_tap = run.taps.empty() ? 0 : run.taps.back().source;
+      HWY_UNROLL(4)
+      for (std::size_t i = kPixels; i < 2 * kPixels; ++i) {
+        prefetch_far(first + last_tap + ((i + kPixels) * run.source_step));
+        prefetch_far(run.target + ((pixel + i) * run.target_step) + channel);
+      }
+    }
     for (const Tap& tap : run.taps) {
       const float* const source = first + tap.source;
       HWY_UNROLL(4)

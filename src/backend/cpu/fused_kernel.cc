@@ -20,7 +20,7 @@ using ir::Reduction;
 // Lanes add up in float32 for this many tiles, then move to double, so that long sums stay exact.
 constexpr int kTilesPerFlush = 32;
 // Elements; fewer are likely to be in the second cache.
-constexpr std::int64_t kSmallestStream = 1 << 17;
+constexpr std::int64_t kSmallestFetched = 1 << 17;
 
 Opcode opcode_of(Reduction op) {
   constexpr std::array kOpcodes = {Opcode::kAdd, Opcode::kMultiply, Opcode::kMaximum,
@@ -48,15 +48,16 @@ struct Operand {
   bool is_direct() const { return is_dense && dtype == DType::kFloat32; }
 };
 
-// An operand whose next tile is worth fetching, and how far on that lies.
-struct Streamed {
-  int operand;
-  std::int64_t step_bytes;
+// `target` and `lanes` are registers.
+struct DirectOutput {
+  int output;
+  int target;
 };
 
 struct Reducer {
   Reduction op;
   int output;
+  int lanes;
 };
 
 // All that is fixed at compile time.
@@ -66,29 +67,58 @@ struct Program {
         tiling(fused, request),
         code(tile_code(fused, input_count)) {
     for (const Layout& input : request.inputs) add_operand(input);
+    // Results leave last, since an input that they overwrite may be read until then.
+    std::vector<int> read_afterwards;
     for (int i = 0; i < std::ssize(fused.results); ++i) {
       add_operand(request.outputs[i]);
+      const int source = code.results[i];
       if (const auto op = fused.results[i].reduction) {
-        reducers.push_back({*op, i});
-        continue;
-      }
-      stored.push_back(i);
-      // Only the last step may write to memory: before it, an overwritten input may still be read.
-      if (!code.steps.empty() && code.results[i] == code.steps.back().target &&
-          operands.back().is_direct()) {
-        direct_output = i;
+        const int lanes = code.register_count++;
+        reducers.push_back({*op, i, lanes});
+        code.steps.push_back({.op = opcode_of(*op), .operands = {lanes, source}, .target = lanes});
+        read_afterwards.push_back(lanes);
+      } else if (operands.back().is_direct()) {
+        direct_outputs.push_back({i, code.register_count++});
+        code.steps.push_back({.operands = {source}, .target = direct_outputs.back().target});
+        read_afterwards.push_back(direct_outputs.back().target);
+      } else {
+        stored.push_back(i);
+        read_afterwards.push_back(source);
       }
     }
-    if (fused.shape.size() >= kSmallestStream) find_streams();
+    std::vector<bool> is_read(code.register_count);
+    for (const int number : read_afterwards) is_read[number] = true;
+    code.steps = with_light_runs(code.steps, std::move(is_read));
+    if (fused.shape.size() >= kSmallestFetched) add_fetches();
+    if (fused.shape.size() * sizeof(float) >= kSmallestStreamedBytes && !direct_outputs.empty())
+      streaming_steps = with_streamed_outputs();
   }
 
-  void find_streams() {
+  // Of the next tile. Otherwise memory would be idle during all steps but the first and the last.
+  void add_fetches() {
     const auto inner = std::find_if(tiling.loops.rbegin(), tiling.loops.rend(),
                                     [](const Loop& loop) { return loop.count > 1; });
-    for (int i = 0; inner != tiling.loops.rend() && i < std::ssize(operands); ++i) {
-      if (operands[i].is_direct() && inner->stride_bytes[i] != 0)
-        streams.push_back({i, inner->stride_bytes[i]});
+    if (inner == tiling.loops.rend() || code.steps.empty()) return;
+    const auto fetch = [&](int operand, int number) {
+      if (!operands[operand].is_direct() || inner->stride_bytes[operand] == 0) return;
+      code.steps.back().light.push_back({.kind = LightStep::Kind::kFetch,
+                                         .x = number,
+                                         .distance = inner->stride_bytes[operand] / 4});
+    };
+    for (int input = 0; input < input_count; ++input) fetch(input, input);
+    for (const auto [output, target] : direct_outputs) fetch(input_count + output, target);
+  }
+
+  std::vector<TileStep> with_streamed_outputs() const {
+    std::vector<TileStep> steps = code.steps;
+    std::vector<LightStep>& last = steps.back().light;
+    for (const DirectOutput& output : direct_outputs) {
+      std::erase_if(last, [&](const LightStep& step) {
+        return step.kind == LightStep::Kind::kFetch && step.x == output.target;
+      });
+      std::ranges::find(last, output.target, &LightStep::x)->kind = LightStep::Kind::kStream;
     }
+    return steps;
   }
 
   void add_operand(const Layout& layout) {
@@ -108,10 +138,9 @@ struct Program {
     const std::int64_t groups = tiling.splits_groups ? tiling.group_count : 1;
     return (groups * std::ssize(reducers) * tiling.totals_per_group() + 7) / 8 * 8;
   }
-  // The registers, a tile of lanes for each reducer, room for a tile of any dtype, the totals.
+  // The registers, room for a tile of any dtype, the totals.
   std::int64_t floats_per_task() const {
-    return (code.register_count + std::ssize(reducers) + 2) * register_size() +
-           2 * totals_per_task();
+    return (code.register_count + 2) * register_size() + 2 * totals_per_task();
   }
 
   int input_count;
@@ -120,8 +149,9 @@ struct Program {
   std::vector<Operand> operands;
   std::vector<int> stored;
   std::vector<Reducer> reducers;
-  std::vector<Streamed> streams;
-  int direct_output = -1;
+  std::vector<DirectOutput> direct_outputs;
+  // For results that are too large for the caches; else empty.
+  std::vector<TileStep> streaming_steps;
 };
 
 // One thread's state during a launch.
@@ -135,14 +165,24 @@ class Task {
         index_(index),
         register_size_(program.register_size()),
         memory_(reinterpret_cast<float*>(launch.scratch) + index * program.floats_per_task()),
-        registers_(program.code.register_count) {
-    for (int i = 0; i < std::ssize(registers_); ++i) registers_[i].values = own_tile(i);
+        registers_(program.code.register_count),
+        loaded_(program.input_count),
+        // A result that takes an input's place finds its lines in cache.
+        streams_(!program.streaming_steps.empty() &&
+                 std::ranges::find_first_of(launch.outputs, launch.inputs) ==
+                     launch.outputs.end()) {
+    for (int i = 0; i < std::ssize(registers_); ++i) registers_[i] = own_tile(i);
     for (int i = 0; i < std::ssize(program.code.constants); ++i) {
       fill(own_tile(program.input_count + i), program.code.constants[i]);
     }
   }
 
   void run() {
+    run_share();
+    if (streams_) light_.finish_streams();
+  }
+
+  void run_share() {
     const auto share = [&](std::int64_t count, int task) {
       return count * task / tiling_.task_count;
     };
@@ -186,17 +226,15 @@ class Task {
   }
 
  private:
-  struct Register {
-    float* values = nullptr;
-    // What an input's own tile holds, so that a broadcast operand is loaded once.
+  // What an input's own tile holds, so that a broadcast operand is loaded once.
+  struct Loaded {
     const std::byte* source = nullptr;
     std::int64_t count = 0;
   };
 
   float* own_tile(std::int64_t index) const { return memory_ + index * register_size_; }
-  float* lanes_of(int reducer) const { return own_tile(std::ssize(registers_) + reducer); }
   std::byte* staging() const {
-    return reinterpret_cast<std::byte*>(lanes_of(static_cast<int>(program_.reducers.size())));
+    return reinterpret_cast<std::byte*>(own_tile(std::ssize(registers_)));
   }
   double* totals_of(int task, std::int64_t group) const {
     float* const end = memory_ + (task + 1 - index_) * program_.floats_per_task();
@@ -228,29 +266,28 @@ class Task {
 
   void load(const Cursor& at, int input) {
     const Operand& operand = program_.operands[input];
-    Register& target = registers_[input];
+    float*& target = registers_[input];
     const Block source = block_of(at, input);
     if (operand.is_direct()) {
-      target.values = reinterpret_cast<float*>(source.data);
+      target = reinterpret_cast<float*>(source.data);
       return;
     }
     const std::int64_t count = rows_ * columns_;
-    if (target.source == source.data && target.count >= count) return;
-    target = {target.values, source.data, count};
+    if (loaded_[input].source == source.data && loaded_[input].count >= count) return;
+    loaded_[input] = {source.data, count};
     if (operand.dtype == DType::kFloat32) {
-      return copy_block(source, packed(target.values, operand), rows_, columns_, sizeof(float));
+      return copy_block(source, packed(target, operand), rows_, columns_, sizeof(float));
     }
     if (!operand.is_dense) {
       copy_block(source, packed(staging(), operand), rows_, columns_, operand.element_bytes);
     }
-    kernels_.to_float(operand.dtype, operand.is_dense ? source.data : staging(), target.values,
-                      count);
+    kernels_.to_float(operand.dtype, operand.is_dense ? source.data : staging(), target, count);
   }
 
   void store(const Cursor& at, int output) {
     const Operand& operand = program_.operands[program_.input_count + output];
     const Block target = block_of(at, program_.input_count + output);
-    float* const values = registers_[program_.code.results[output]].values;
+    float* const values = registers_[program_.code.results[output]];
     if (operand.dtype == DType::kFloat32) {
       return copy_block(packed(values, operand), target, rows_, columns_, sizeof(float));
     }
@@ -261,43 +298,27 @@ class Task {
     }
   }
 
-  // Otherwise memory would be idle during all steps but the first and the last.
-  void fetch_next_tile(const Cursor& at, std::int64_t first_line, std::int64_t end_line) const {
-    for (const Streamed& stream : program_.streams) {
-      const std::byte* const next = block_of(at, stream.operand).data + stream.step_bytes;
-      for (std::int64_t line = first_line; line < end_line; ++line)
-        __builtin_prefetch(next + (64 * line), 0, 2);
-    }
-  }
-
   void run_tile(const Cursor& at) {
     measure_tile(at);
     const std::int64_t count = rows_ * columns_;
     for (int input = 0; input < program_.input_count; ++input) load(at, input);
-    const std::int64_t lines = (count + 15) / 16;
-    const std::int64_t steps = std::max<std::int64_t>(1, std::ssize(program_.code.steps));
-    const std::int64_t lines_per_step = (lines + steps - 1) / steps;
-    for (std::int64_t fetched = 0; const TileStep& step : program_.code.steps) {
-      fetch_next_tile(at, fetched, std::min(lines, fetched + lines_per_step));
-      fetched += lines_per_step;
-      float* target = own_tile(step.target);
-      if (program_.direct_output >= 0 && &step == &program_.code.steps.back()) {
-        target = reinterpret_cast<float*>(
-            block_of(at, program_.input_count + program_.direct_output).data);
-      }
-      const float* const x = registers_[step.operands[0]].values;
-      if (step.kind == TileStep::Kind::kRound) {
+    for (const auto [output, target] : program_.direct_outputs)
+      registers_[target] =
+          reinterpret_cast<float*>(block_of(at, program_.input_count + output).data);
+    for (const TileStep& step : streams_ ? program_.streaming_steps : program_.code.steps) {
+      const float* const x = registers_[step.operands[0]];
+      if (step.kind == TileStep::Kind::kLight) {
+        light_.run(step.light, registers_.data(), count);
+      } else if (step.kind == TileStep::Kind::kRound) {
         kernels_.from_float(step.dtype, x, staging(), count);
-        kernels_.to_float(step.dtype, staging(), target, count);
+        kernels_.to_float(step.dtype, staging(), registers_[step.target], count);
       } else {
-        kernels_.map[static_cast<int>(step.op)](x, registers_[step.operands[1]].values,
-                                                registers_[step.operands[2]].values, target, count);
+        kernels_.map[static_cast<int>(step.op)](x, registers_[step.operands[1]],
+                                                registers_[step.operands[2]],
+                                                registers_[step.target], count);
       }
-      registers_[step.target].values = target;
     }
-    for (const int output : program_.stored) {
-      if (output != program_.direct_output) store(at, output);
-    }
+    for (const int output : program_.stored) store(at, output);
   }
 
   // Leaves the cursor on the last of the tiles.
@@ -309,16 +330,15 @@ class Task {
     }
     for (std::int64_t tile = 0; tile < tiles; ++tile) {
       if (tile > 0) at.advance();
+      if (tile % kTilesPerFlush == 0) {
+        for (const Reducer& reducer : program_.reducers)
+          fill(registers_[reducer.lanes], neutral_of(reducer.op));
+      }
       run_tile(at);
+      if ((tile + 1) % kTilesPerFlush != 0 && tile + 1 < tiles) continue;
       for (int i = 0; i < reducers; ++i) {
-        const auto [op, output] = program_.reducers[i];
-        if (tile % kTilesPerFlush == 0) fill(lanes_of(i), neutral_of(op));
-        kernels_.map[static_cast<int>(opcode_of(op))](
-            lanes_of(i), registers_[program_.code.results[output]].values, nullptr, lanes_of(i),
-            rows_ * columns_);
-        if ((tile + 1) % kTilesPerFlush == 0 || tile + 1 == tiles) {
-          flush(op, lanes_of(i), totals + i * count);
-        }
+        const Reducer& reducer = program_.reducers[i];
+        flush(reducer.op, registers_[reducer.lanes], totals + i * count);
       }
     }
   }
@@ -359,10 +379,13 @@ class Task {
   const Tiling& tiling_;
   const Launch& launch_;
   const VectorKernels& kernels_;
+  const LightLoops& light_ = light_loops();
   int index_;
   std::int64_t register_size_;
   float* memory_;
-  std::vector<Register> registers_;
+  std::vector<float*> registers_;
+  std::vector<Loaded> loaded_;
+  bool streams_;
   // The current tile's extents.
   std::int64_t rows_ = 0;
   std::int64_t columns_ = 0;

@@ -32,7 +32,8 @@ LayoutChoice line_layouts(const ir::Node& node);
 
 // For float32, with channels last.
 KernelPointer conv_kernel(const ir::Conv& p, const KernelRequest& request);
-// Each of these three is null where its method doesn't apply or doesn't pay.
+// Each of these four is null where its method doesn't apply or doesn't pay.
+KernelPointer chain_kernel(const KernelPointer& first, const KernelPointer& second);
 KernelPointer depthwise_kernel(const ir::Conv& p, const KernelRequest& request);
 KernelPointer patch_conv_kernel(const ir::Conv& p, const KernelRequest& request);
 KernelPointer winograd_kernel(const ir::Conv& p, const KernelRequest& request);

@@ -32,8 +32,7 @@ class MatMulKernel final : public Kernel {
   void launch(const Launch& launch) const override {
     const auto operands_at = [&](std::int64_t number) {
       ProductOperands operands = operands_of(launch, epilogue_);
-      operands.result += number * rows_ * form_.columns;
-      if (epilogue_.residual) operands.residual += number * rows_ * form_.columns;
+      operands.skip(number * rows_ * form_.columns);
       for (int axis = batch_.rank() - 1; axis >= 0; number /= batch_[axis--]) {
         operands.left += number % batch_[axis] * left_.strides[axis];
         operands.right += number % batch_[axis] * right_.strides[axis];

@@ -3,8 +3,8 @@
 
 #include <algorithm>
 
+#include "backend/cpu/linewise.h"
 #include "backend/cpu/loops.h"
-#include "backend/cpu/product.h"
 #include "base/thread_pool.h"
 
 namespace emmex::backend::cpu {
@@ -26,25 +26,33 @@ Factor patches_of(const ir::Conv& p) {
 std::int64_t pixels_of(const Layout& images) { return images.shape().without(1).size(); }
 
 // Also serves the data gradient of a pointwise window.
-class ForwardKernel final : public Kernel {
+class ForwardKernel final : public LinewiseKernel {
  public:
   ForwardKernel(const ir::Conv& p, const KernelRequest& request)
-      : epilogue_(p.epilogue),
+      : LinewiseKernel(p, request, is_pointwise(p.window) ? 1 : 0),
         taps_(p.window.size.size()),
         form_{taps_ * request.inputs[0].shape()[1], request.outputs[0].shape()[1]},
         weights_(p.role == Role::kForward ? Factor{taps_, form_.depth} : Factor{form_.columns, 1}),
         product_({pixels_of(request.outputs[0]), form_.columns, form_.depth,
                   p.role == Role::kForward ? patches_of(p) : Factor{form_.depth, 1}, std::nullopt,
-                  epilogue_.activation}) {}
+                  p.epilogue.activation}) {}
 
   void launch(const Launch& launch) const override {
-    product_.run([&](std::int64_t) { return operands_of(launch, epilogue_); }, launch.scratch);
+    product_.run([&](std::int64_t) { return operands_of(launch, traits().epilogue); },
+                 launch.scratch);
   }
 
   std::size_t scratch_bytes() const override { return product_.scratch_bytes(); }
 
-  bool may_overwrite(int /*output*/, int input) const override {
-    return input == epilogue_.residual_input();
+  std::pair<std::int64_t, std::int64_t> source_lines(std::int64_t line) const override {
+    return {line, line + 1};
+  }
+
+  void run_line(std::int64_t line, const ProductOperands& operands, std::int64_t ring_lines,
+                std::byte* scratch) const override {
+    const std::int64_t pixels = traits().result.pixels;
+    const std::int64_t place = traits().span == 0 ? line : line % ring_lines;
+    product_.run_rows({place * pixels, pixels}, operands, scratch);
   }
 
   std::optional<Packing> packing(int input) const override {
@@ -53,7 +61,6 @@ class ForwardKernel final : public Kernel {
   }
 
  private:
-  ir::Epilogue epilogue_;
   std::int64_t taps_;
   PackedForm form_;
   Factor weights_;

@@ -112,14 +112,19 @@ Product::Product(Request request)
       uses_dots_(request_.right && takes_as_it_is(request_.rows, request_.left, *request_.right)) {
   const std::int64_t chunk = form_.chunk_depth();
   const std::int64_t widest = 4 * form_.loops->panel_width;
-  block_columns_ = std::clamp<std::int64_t>(kBlockFloats / chunk / widest, 1, 8) * widest;
+  // A job that packs for itself has more rows, which come from further away for each block.
+  const std::int64_t block_floats = request_.right ? 2 * kBlockFloats : kBlockFloats;
+  block_columns_ = std::clamp<std::int64_t>(block_floats / chunk / widest, 1, 8) * widest;
   divide_work();
-  const std::int64_t strips = divided_up(divided_up(request_.rows, kStripRows), row_parts_);
-  if (!is_read_in_place(request_.left)) left_floats_ = strips * kStripRows * uneven_stride(chunk);
+  if (!is_read_in_place(request_.left)) left_floats_ = job_rows() * uneven_stride(chunk);
   // Patches are gathered first, and packed from there.
   if (request_.right && !uses_dots_)
     right_floats_ = chunk * std::min(block_columns_, rounded_up(form_.columns, 32)) *
                     (request_.right->patches ? 2 : 1);
+}
+
+std::int64_t Product::job_rows() const {
+  return divided_up(divided_up(request_.rows, kStripRows), row_parts_) * kStripRows;
 }
 
 void Product::divide_work() {
@@ -130,7 +135,7 @@ void Product::divide_work() {
       static_cast<double>(batch * (rows + 4)) * static_cast<double>(columns * depth);
   threads_ = static_cast<int>(std::clamp<double>(work / kProductGrain, 1, thread_count()));
   // A job packs the right factor for itself, which pays only over many rows.
-  row_parts_ = divided_up(rows, request_.right ? 384 : 192);
+  row_parts_ = divided_up(rows, request_.right ? 1024 : 192);
   column_parts_ = divided_up(columns, is_read_in_place(request_.left) ? 1024 : 4096);
   if (batch == 1 && !uses_dots_ && depth >= 8 * std::max(rows, columns)) {
     depth_parts_ = std::min<std::int64_t>(threads_, depth / form_.chunk_depth());
@@ -175,7 +180,7 @@ void Product::run(FunctionRef<ProductOperands(std::int64_t)> operands, std::byte
   if (depth_parts_ > 1) add_parts(operands(0), parts);
 }
 
-void Product::run_job(std::int64_t job, const ProductOperands& operands, float* scratch) const {
+void Product::run_job(std::int64_t job, ProductOperands operands, float* scratch) const {
   const auto part_of = [](std::int64_t whole, std::int64_t unit, std::int64_t parts,
                           std::int64_t part) {
     const std::int64_t units = divided_up(whole, unit);
@@ -189,22 +194,38 @@ void Product::run_job(std::int64_t job, const ProductOperands& operands, float* 
       part_of(request_.columns, form_.loops->panel_width, column_parts_, job % column_parts_);
   const Range depth =
       part_of(request_.depth, chunk_depth, depth_parts_, job / (row_parts_ * column_parts_));
+  operands.skip(rows.first * request_.columns);
+  run_block(rows, columns, depth, operands, scratch);
+}
+
+void Product::run_rows(Range rows, ProductOperands operands, std::byte* scratch) const {
+  const std::int64_t most = is_read_in_place(request_.left) ? rows.count : job_rows();
+  for (std::int64_t done = 0; done < rows.count; done += most) {
+    if (done > 0) operands.skip(most * request_.columns);
+    run_block({rows.first + done, std::min(most, rows.count - done)}, {0, request_.columns},
+              {0, request_.depth}, operands, reinterpret_cast<float*>(scratch));
+  }
+}
+
+// The result and the residual start at the first row.
+void Product::run_block(Range rows, Range columns, Range depth, const ProductOperands& operands,
+                        float* scratch) const {
+  const std::int64_t chunk_depth = uses_dots_ ? request_.depth : form_.chunk_depth();
   const std::int64_t end_column = columns.first + columns.count;
   const std::int64_t end_depth = depth.first + depth.count;
 
   for (std::int64_t k = depth.first; k < end_depth; k += chunk_depth) {
     const Range chunk = {k, std::min(chunk_depth, end_depth - k)};
-    const bool is_last = k + chunk.count == end_depth && depth_parts_ == 1;
+    const bool is_last = k + chunk.count == end_depth && depth.count == request_.depth;
     const LeftBlock left = left_block(operands.left, rows, chunk, scratch);
     for (std::int64_t column = columns.first; column < end_column; column += block_columns_) {
       const Range block = {column, std::min(block_columns_, end_column - column)};
-      const std::int64_t offset = (rows.first * request_.columns) + column;
       const float* const addend = k > depth.first ? operands.result : operands.residual;
       BlockProduct product = {
           left,
           right_block(operands.right, chunk, block, scratch + left_floats_),
-          {operands.result + offset, request_.columns,
-           addend != nullptr ? addend + offset : nullptr,
+          {operands.result + column, request_.columns,
+           addend != nullptr ? addend + column : nullptr,
            is_last && operands.bias != nullptr ? operands.bias + column : nullptr,
            is_last ? request_.activation : ir::Activation()},
           rows.count,

@@ -37,6 +37,12 @@ struct ProductOperands {
   float* result;
   const float* bias = nullptr;
   const float* residual = nullptr;
+
+  /// Moves on by that many elements of the result.
+  void skip(std::int64_t count) {
+    result += count;
+    if (residual != nullptr) residual += count;
+  }
 };
 
 /// With the launch's first two inputs as the factors.
@@ -60,18 +66,24 @@ class Product {
 
   explicit Product(Request request);
 
-  std::size_t scratch_bytes() const;
-  /// `operands` gives those of each matrix of the batch.
-  void run(FunctionRef<ProductOperands(std::int64_t)> operands, std::byte* scratch) const;
-
- private:
   struct Range {
     std::int64_t first;
     std::int64_t count;
   };
 
+  std::size_t scratch_bytes() const;
+  /// `operands` gives those of each matrix of the batch.
+  void run(FunctionRef<ProductOperands(std::int64_t)> operands, std::byte* scratch) const;
+
+  /// Only those rows, on this thread. The result and the residual start at the first of them.
+  void run_rows(Range rows, ProductOperands operands, std::byte* scratch) const;
+
+ private:
   void divide_work();
-  void run_job(std::int64_t job, const ProductOperands& operands, float* scratch) const;
+  std::int64_t job_rows() const;
+  void run_job(std::int64_t job, ProductOperands operands, float* scratch) const;
+  void run_block(Range rows, Range columns, Range depth, const ProductOperands& operands,
+                 float* scratch) const;
   void add_parts(const ProductOperands& operands, const float* parts) const;
   LeftBlock left_block(const float* data, Range rows, Range depth, float* room) const;
   RightBlock right_block(const float* data, Range depth, Range columns, float* room) const;

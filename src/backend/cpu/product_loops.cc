@@ -18,6 +18,7 @@ namespace {
 
 constexpr std::int64_t kPanelWidth = 2 * kLanes;
 constexpr std::int64_t kUnrolledDepth = 4;
+constexpr std::int64_t kMostShallowDepth = 64;
 
 void activate(const ir::Activation& activation, float* values, std::int64_t count) {
   if (activation.kind == ir::Activation::Kind::kGelu) {
@@ -61,12 +62,18 @@ HWY_INLINE void store_sums(const ResultBlock& result, std::int64_t offset, std::
     lanes_of(i % kVectors).store(sums[i], target + (i / kVectors * row_stride));
 }
 
-template <std::size_t kRows, std::size_t kVectors>
+// The usual strides are known to the compiler, which then needs few instructions for addresses.
+enum class Strides { kAny, kDenseRows, kPackedStrips };
+
+// `a_ahead` leads from two rows of this strip to two of the next.
+template <std::size_t kRows, std::size_t kVectors, Strides kStrides>
 HWY_INLINE Sums<kRows, kVectors> sums_of(const BlockProduct& p, const float* a, const float* b,
-                                         Fetcher& fetcher) {
-  const std::int64_t row_stride = p.left.row_stride;
-  const std::int64_t a_step = p.left.depth_stride;
-  const std::int64_t b_step = p.right.depth_stride;
+                                         std::int64_t a_ahead, Fetcher& fetcher) {
+  constexpr bool kIsPacked = kStrides == Strides::kPackedStrips;
+  constexpr bool kIsKnown = kStrides != Strides::kAny;
+  const std::int64_t row_stride = kIsPacked ? 1 : p.left.row_stride;
+  const std::int64_t a_step = !kIsKnown ? p.left.depth_stride : kIsPacked ? kStripRows : 1;
+  const std::int64_t b_step = kIsKnown ? kPanelWidth : p.right.depth_stride;
   const std::int64_t panel_stride = p.right.panel_stride;
   // Two bases reach six rows with one stride, which leaves registers for the rest.
   const float* lower = a + (3 * row_stride);
@@ -90,14 +97,17 @@ HWY_INLINE Sums<kRows, kVectors> sums_of(const BlockProduct& p, const float* a, 
     a += a_step;
     lower += a_step;
     b += b_step;
-    keep_apart(a, lower, b);
+    if constexpr (!kIsKnown) keep_apart(a, lower, b);
   };
   const char* next = fetcher.next;
   const std::int64_t fetch_step = fetcher.step_bytes;
   for (std::int64_t left = p.depth / kUnrolledDepth; left > 0; --left, next += fetch_step) {
     prefetch_far(next);
+    prefetch_far(a + a_ahead);
+    if constexpr (!kIsPacked) prefetch_far(lower + a_ahead);
     HWY_UNROLL(4)
     for (int i = 0; i < kUnrolledDepth; ++i) add_one();
+    keep_apart(a, lower, b);
   }
   fetcher.next = next;
   for (std::int64_t left = p.depth % kUnrolledDepth; left > 0; --left) add_one();
@@ -105,20 +115,25 @@ HWY_INLINE Sums<kRows, kVectors> sums_of(const BlockProduct& p, const float* a, 
 }
 
 // Gives the first column that is left. Only a lone vector may be a partial one.
-template <std::size_t kRows, std::size_t kVectors>
+template <std::size_t kRows, std::size_t kVectors, Strides kStrides = Strides::kAny>
 HWY_NOINLINE std::int64_t multiply_columns(const BlockProduct& p, std::int64_t row,
                                            std::int64_t column, Fetcher& fetcher) {
   constexpr std::int64_t kWidth = kVectors * kLanes;
   const float* const a = p.left.data + (row / kStripRows * p.left.strip_stride);
-  for (; column + (kVectors == 1 ? 1 : kWidth) <= p.columns; column += kWidth) {
+  // A shallow product is over before its results have come from memory, so it asks for the next.
+  const std::int64_t results_ahead =
+      kWidth - 1 + (p.depth <= kMostShallowDepth ? kStripRows * p.result.row_stride : 0);
+  const float* const old = p.result.addend != nullptr ? p.result.addend : p.result.data;
+  for (std::int64_t turn = 0; column + (kVectors == 1 ? 1 : kWidth) <= p.columns;
+       column += kWidth, turn = turn == 2 ? 0 : turn + 1) {
     const std::int64_t offset = (row * p.result.row_stride) + column;
-    const float* const old = p.result.addend != nullptr ? p.result.addend : p.result.data;
     HWY_UNROLL(6)
     for (std::size_t i = 0; i < kRows; ++i)
-      prefetch_near(old + offset + (i * p.result.row_stride) + kWidth - 1);
+      prefetch_near(old + offset + (i * p.result.row_stride) + results_ahead);
     const float* const b =
         p.right.data + (column / kPanelWidth * p.right.panel_stride) + (column % kPanelWidth);
-    Sums<kRows, kVectors> sums = sums_of<kRows, kVectors>(p, a, b, fetcher);
+    Sums<kRows, kVectors> sums = sums_of<kRows, kVectors, kStrides>(
+        p, a, b, p.left.strip_stride + (turn * p.left.row_stride), fetcher);
     store_sums<kRows, kVectors>(p.result, offset, column, sums, [&](std::int64_t i) HWY_ATTR {
       if constexpr (kVectors == 1) {
         return PartialVector{0, static_cast<std::size_t>(std::min(kLanes, p.columns - column))};
@@ -135,7 +150,16 @@ template <std::size_t kRows>
 void multiply_strip(const BlockProduct& p, std::int64_t row, Fetcher& fetcher) {
   std::int64_t column = 0;
   if constexpr (kRows <= 2) column = multiply_columns<kRows, 8 / kRows>(p, row, 0, fetcher);
-  column = multiply_columns<kRows, 2>(p, row, column, fetcher);
+  if constexpr (kRows == kStripRows) {
+    const bool has_panels = p.right.depth_stride == kPanelWidth;
+    if (has_panels && p.left.depth_stride == 1) {
+      column = multiply_columns<kRows, 2, Strides::kDenseRows>(p, row, 0, fetcher);
+    } else if (has_panels && p.left.depth_stride == kStripRows && p.left.row_stride == 1) {
+      column = multiply_columns<kRows, 2, Strides::kPackedStrips>(p, row, 0, fetcher);
+    }
+  }
+  if (column + kPanelWidth <= p.columns)
+    column = multiply_columns<kRows, 2>(p, row, column, fetcher);
   if (column < p.columns) multiply_columns<kRows, 1>(p, row, column, fetcher);
 }
 

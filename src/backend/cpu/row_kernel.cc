@@ -1,6 +1,7 @@
 // Softmax and normalisation along the last axis, a row at a time while it is in cache.
 
 #include "backend/cpu/kernels.h"
+#include "backend/cpu/light_steps.h"
 #include "backend/cpu/product_loops.h"
 #include "backend/cpu/row_loops.h"
 #include "base/thread_pool.h"
@@ -11,6 +12,7 @@ namespace {
 
 // Shorter rows leave most lanes empty, and are better served side by side by a fused group.
 constexpr std::int64_t kShortestRow = 8;
+constexpr std::int64_t kLongestStagedRow = 4096;
 
 class RowKernel final : public Kernel {
  public:
@@ -23,20 +25,26 @@ class RowKernel final : public Kernel {
     const auto floats = [](std::byte* bytes) { return reinterpret_cast<float*>(bytes); };
     const RowLoops& loops = row_loops();
     const auto* const softmax = std::get_if<ir::Softmax>(&primitive_);
+    const bool streams = rows_ * size_ * sizeof(float) >= kSmallestStreamedBytes &&
+                         size_ <= kLongestStagedRow && launch.inputs[0] != launch.outputs[0];
     parallel_ranges(rows_, divided_up(kGrain / 4, size_), [&](auto begin, auto end) {
+      alignas(64) std::array<float, kLongestStagedRow> staged;
       for (std::int64_t i = begin; i < end; ++i) {
-        const Row row = {floats(launch.inputs[0]) + (i * size_),
-                         floats(launch.outputs[0]) + (i * size_), size_};
+        float* const target = floats(launch.outputs[0]) + (i * size_);
+        const Row row = {floats(launch.inputs[0]) + (i * size_), streams ? staged.data() : target,
+                         size_};
         if (softmax != nullptr) {
           loops.softmax(row, softmax->log);
-          continue;
+        } else {
+          const RowStatistics found =
+              loops.normalize(row, floats(launch.inputs[1]), floats(launch.inputs[2]),
+                              static_cast<float>(std::get<ir::Normalize>(primitive_).epsilon));
+          floats(launch.outputs[1])[i] = found.mean;
+          floats(launch.outputs[2])[i] = found.variance;
         }
-        const RowStatistics found =
-            loops.normalize(row, floats(launch.inputs[1]), floats(launch.inputs[2]),
-                            static_cast<float>(std::get<ir::Normalize>(primitive_).epsilon));
-        floats(launch.outputs[1])[i] = found.mean;
-        floats(launch.outputs[2])[i] = found.variance;
+        if (streams) light_loops().stream(staged.data(), target, size_);
       }
+      if (streams) light_loops().finish_streams();
     });
   }
 

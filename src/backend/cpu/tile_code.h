@@ -5,6 +5,7 @@
 #include <array>
 #include <vector>
 
+#include "backend/cpu/light_steps.h"
 #include "ir/primitives.h"
 
 namespace emmex::backend::cpu {
@@ -14,12 +15,14 @@ struct TileStep {
     kMap,
     /// To the nearest number of a narrower dtype.
     kRound,
+    kLight,
   };
   Kind kind = Kind::kMap;
   ir::Opcode op = ir::Opcode::kCopy;
   DType dtype = DType::kFloat32;
   std::array<int, 3> operands{};
   int target = 0;
+  std::vector<LightStep> light{};
 };
 
 /// The first registers hold the inputs and the next the constants; no step writes to those.
@@ -32,5 +35,10 @@ struct TileCode {
 };
 
 TileCode tile_code(const ir::Fused& program, int input_count);
+
+/// The same steps, with each run of light ones as one. `is_read` marks the registers that must hold
+/// their values afterwards.
+std::vector<TileStep> with_light_runs(const std::vector<TileStep>& steps,
+                                      std::vector<bool> is_read);
 
 }  // namespace emmex::backend::cpu

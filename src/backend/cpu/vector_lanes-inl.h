@@ -74,16 +74,10 @@ struct PartialVector {
 };
 
 /// Calls `body` with a WholeVector for each that fits, then with a PartialVector for the rest.
-template <int kUnrolled = 1, class Body>
+template <class Body>
 HWY_INLINE void for_each_vector(std::int64_t count, Body body) {
   const auto lanes = static_cast<std::int64_t>(hn::Lanes(kFloats));
   std::int64_t first = 0;
-  if constexpr (kUnrolled > 1) {
-    for (; first + (kUnrolled * lanes) <= count; first += kUnrolled * lanes) {
-      HWY_UNROLL(4)
-      for (int i = 0; i < kUnrolled; ++i) body(WholeVector{first + (i * lanes)});
-    }
-  }
   for (; first + lanes <= count; first += lanes) body(WholeVector{first});
   if (first < count) body(PartialVector{first, static_cast<std::size_t>(count - first)});
 }

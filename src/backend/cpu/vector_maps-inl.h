@@ -139,15 +139,19 @@ HWY_INLINE Vector compute(Vector x, Vector y) {
   }
 }
 
+HWY_INLINE Vector chosen(Vector condition, Vector x, Vector y) {
+  return hn::IfThenElse(hn::Eq(condition, splat(0)), y, x);
+}
+
 template <ir::Opcode kOp>
 void map_loop(const float* x, const float* y, const float* z, float* target, std::int64_t count) {
-  for_each_vector<ir::is_costly(kOp) ? 1 : 4>(count, [=](auto at) HWY_ATTR {
+  for_each_vector(count, [=](auto at) HWY_ATTR {
     if constexpr (ir::arity_of(kOp) == 1) {
       at.store(compute<kOp>(at.load(x)), target);
     } else if constexpr (ir::arity_of(kOp) == 2) {
       at.store(compute<kOp>(at.load(x), at.load(y)), target);
     } else {
-      at.store(hn::IfThenElse(hn::Eq(at.load(x), splat(0)), at.load(z), at.load(y)), target);
+      at.store(chosen(at.load(x), at.load(y), at.load(z)), target);
     }
   });
 }

@@ -1,0 +1,54 @@
+#pragma once
+
+// Convolutions that can make their result a line of pixels at a time. A chain of them passes each
+// line on while it is in cache. Lines are numbered through all images of the batch.
+
+#include "backend/cpu/product.h"
+
+namespace emmex::backend::cpu {
+
+struct Lines {
+  /// Of channels-last images.
+  explicit Lines(const Shape& images)
+      : pixels(images.back()), floats(pixels * images[1]), count(images.size() / floats) {}
+
+  bool operator==(const Lines&) const = default;
+
+  std::int64_t pixels;
+  std::int64_t floats;
+  std::int64_t count;
+};
+
+class LinewiseKernel : public Kernel {
+ public:
+  struct Traits {
+    Lines source;
+    Lines result;
+    ir::Epilogue epilogue;
+    std::int64_t weight_floats;
+    /// How many lines of the source one line reads; 0 if it needs the source whole.
+    std::int64_t span;
+  };
+
+  LinewiseKernel(const ir::Conv& p, const KernelRequest& request, std::int64_t span)
+      : traits_{Lines(request.inputs[0].shape()), Lines(request.outputs[0].shape()), p.epilogue,
+                request.inputs[1].shape().size(), span} {}
+
+  const Traits& traits() const { return traits_; }
+
+  bool may_overwrite(int /*output*/, int input) const final {
+    return input == traits_.epilogue.residual_input();
+  }
+
+  /// The first of the source's lines that it reads, and the one after the last. Neither falls from
+  /// line to line.
+  virtual std::pair<std::int64_t, std::int64_t> source_lines(std::int64_t line) const = 0;
+  /// The result and the residual are the line's own. The source is a ring of that many lines.
+  virtual void run_line(std::int64_t line, const ProductOperands& operands, std::int64_t ring_lines,
+                        std::byte* scratch) const = 0;
+
+ private:
+  Traits traits_;
+};
+
+}  // namespace emmex::backend::cpu
