@@ -109,6 +109,8 @@ CASES |= {f"{case.network}-inference-32": batched(case, 32) for case in INFERENC
 CASES |= {f"{case.network}-training": case for case in TRAINING}
 CASES |= {name: Case("stream", name, seeded(stream, name), (32768, 1024)) for name in STREAMS}
 CASES |= {
+    "resnet18-archive": replace(CASES["resnet18-inference"], kind="archive"),
+    "resnet18-archive-32": replace(CASES["resnet18-inference-32"], kind="archive"),
     "resnet50-first-result": replace(CASES["resnet50-inference"], kind="first-result"),
     "bert-lengths": replace(CASES["bert-inference"], kind="lengths", shape=(1, 200)),
 }

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -59,9 +59,15 @@ def peer(framework: str, variant: str, env: Mapping[str, str], model: str | None
     return Setup(framework, variant, command, env, model)
 
 
+def native(
+    library: str, variant: str, words: Sequence[str], env: Mapping[str, str], model: str | None = None
+) -> Setup:
+    command = partial(list, [str(BUILD / "bench" / words[0]), *words[1:]])
+    return Setup(library, variant, command, env, model)
+
+
 def adder(library: str, variant: str, file: Path, env: Mapping[str, str]) -> Setup:
-    command = partial(list, [str(BUILD / "bench" / "eager_add"), str(file)])
-    return Setup(library, variant, command, env)
+    return native(library, variant, ["eager_add", str(file)], env)
 
 
 OURS = frontend("emmex", "module", {})
@@ -88,6 +94,11 @@ SETUPS: dict[str, list[Setup]] = {
         frontend("emmex", "gluon", {}),
         frontend("stock", "gluon", QUIET_BLAS),
         *(EAGER, COMPILED, *RUNTIMES),
+    ],
+    "archive": [
+        native("emmex", "archive", ["archive"], {}, "model.pt"),
+        peer("pytorch", "archive", KEEP_MEMORY, "model.pt"),
+        peer("pytorch", "frozen", KEEP_MEMORY),
     ],
     "first-result": [
         frontend("emmex", "module", {}, "first_result"),

@@ -4,9 +4,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "backend/cpu/fused_program.h"
 #include "backend/cpu/kernels.h"
-#include "backend/cpu/tile_code.h"
-#include "backend/cpu/tiling.h"
 #include "backend/cpu/vector_kernels.h"
 #include "base/element.h"
 #include "base/thread_pool.h"
@@ -14,19 +13,12 @@
 namespace emmex::backend::cpu {
 namespace {
 
-using ir::Opcode;
 using ir::Reduction;
+using Operand = FusedProgram::Operand;
+using Reducer = FusedProgram::Reducer;
 
 // Lanes add up in float32 for this many tiles, then move to double, so that long sums stay exact.
 constexpr int kTilesPerFlush = 32;
-// Elements; fewer are likely to be in the second cache.
-constexpr std::int64_t kSmallestFetched = 1 << 17;
-
-Opcode opcode_of(Reduction op) {
-  constexpr std::array kOpcodes = {Opcode::kAdd, Opcode::kMultiply, Opcode::kMaximum,
-                                   Opcode::kMinimum};
-  return kOpcodes[static_cast<int>(op)];
-}
 
 float neutral_of(Reduction op) {
   constexpr std::array<float, 4> kNeutrals = {0, 1, -INFINITY, INFINITY};
@@ -39,125 +31,10 @@ double combined(Reduction op, double x, double y) {
   return (op == Reduction::kMax ? x > y : x < y) || std::isnan(x) ? x : y;
 }
 
-struct Operand {
-  DType dtype;
-  std::int64_t element_bytes;
-  /// Whether a tile's elements lie one after the other.
-  bool is_dense;
-
-  bool is_direct() const { return is_dense && dtype == DType::kFloat32; }
-};
-
-// `target` and `lanes` are registers.
-struct DirectOutput {
-  int output;
-  int target;
-};
-
-struct Reducer {
-  Reduction op;
-  int output;
-  int lanes;
-};
-
-// All that is fixed at compile time.
-struct Program {
-  Program(const ir::Fused& fused, const KernelRequest& request)
-      : input_count(static_cast<int>(request.inputs.size())),
-        tiling(fused, request),
-        code(tile_code(fused, input_count)) {
-    for (const Layout& input : request.inputs) add_operand(input);
-    // Results leave last, since an input that they overwrite may be read until then.
-    std::vector<int> read_afterwards;
-    for (int i = 0; i < std::ssize(fused.results); ++i) {
-      add_operand(request.outputs[i]);
-      const int source = code.results[i];
-      if (const auto op = fused.results[i].reduction) {
-        const int lanes = code.register_count++;
-        reducers.push_back({*op, i, lanes});
-        code.steps.push_back({.op = opcode_of(*op), .operands = {lanes, source}, .target = lanes});
-        read_afterwards.push_back(lanes);
-      } else if (operands.back().is_direct()) {
-        direct_outputs.push_back({i, code.register_count++});
-        code.steps.push_back({.operands = {source}, .target = direct_outputs.back().target});
-        read_afterwards.push_back(direct_outputs.back().target);
-      } else {
-        stored.push_back(i);
-        read_afterwards.push_back(source);
-      }
-    }
-    std::vector<bool> is_read(code.register_count);
-    for (const int number : read_afterwards) is_read[number] = true;
-    code.steps = with_light_runs(code.steps, std::move(is_read));
-    if (fused.shape.size() >= kSmallestFetched) add_fetches();
-    if (fused.shape.size() * sizeof(float) >= kSmallestStreamedBytes && !direct_outputs.empty())
-      streaming_steps = with_streamed_outputs();
-  }
-
-  // Of the next tile. Otherwise memory would be idle during all steps but the first and the last.
-  void add_fetches() {
-    const auto inner = std::find_if(tiling.loops.rbegin(), tiling.loops.rend(),
-                                    [](const Loop& loop) { return loop.count > 1; });
-    if (inner == tiling.loops.rend() || code.steps.empty()) return;
-    const auto fetch = [&](int operand, int number) {
-      if (!operands[operand].is_direct() || inner->stride_bytes[operand] == 0) return;
-      code.steps.back().light.push_back({.kind = LightStep::Kind::kFetch,
-                                         .x = number,
-                                         .distance = inner->stride_bytes[operand] / 4});
-    };
-    for (int input = 0; input < input_count; ++input) fetch(input, input);
-    for (const auto [output, target] : direct_outputs) fetch(input_count + output, target);
-  }
-
-  std::vector<TileStep> with_streamed_outputs() const {
-    std::vector<TileStep> steps = code.steps;
-    std::vector<LightStep>& last = steps.back().light;
-    for (const DirectOutput& output : direct_outputs) {
-      std::erase_if(last, [&](const LightStep& step) {
-        return step.kind == LightStep::Kind::kFetch && step.x == output.target;
-      });
-      std::ranges::find(last, output.target, &LightStep::x)->kind = LightStep::Kind::kStream;
-    }
-    return steps;
-  }
-
-  void add_operand(const Layout& layout) {
-    const std::size_t index = operands.size();
-    const auto bytes = static_cast<std::int64_t>(size_of(layout.dtype()));
-    const bool is_dense =
-        (tiling.tile_columns == 1 || tiling.columns.stride_bytes[index] == bytes) &&
-        (tiling.tile_rows == 1 || tiling.rows.stride_bytes[index] == tiling.tile_columns * bytes);
-    operands.push_back({layout.dtype(), bytes, is_dense});
-  }
-
-  // Whole cache lines, and no more than a small shape needs.
-  std::int64_t register_size() const {
-    return (tiling.tile_rows * tiling.tile_columns + 15) / 16 * 16;
-  }
-  std::int64_t totals_per_task() const {
-    const std::int64_t groups = tiling.splits_groups ? tiling.group_count : 1;
-    return (groups * std::ssize(reducers) * tiling.totals_per_group() + 7) / 8 * 8;
-  }
-  // The registers, room for a tile of any dtype, the totals.
-  std::int64_t floats_per_task() const {
-    return (code.register_count + 2) * register_size() + 2 * totals_per_task();
-  }
-
-  int input_count;
-  Tiling tiling;
-  TileCode code;
-  std::vector<Operand> operands;
-  std::vector<int> stored;
-  std::vector<Reducer> reducers;
-  std::vector<DirectOutput> direct_outputs;
-  // For results that are too large for the caches; else empty.
-  std::vector<TileStep> streaming_steps;
-};
-
 // One thread's state during a launch.
 class Task {
  public:
-  Task(const Program& program, const Launch& launch, int index)
+  Task(const FusedProgram& program, const Launch& launch, int index)
       : program_(program),
         tiling_(program.tiling),
         launch_(launch),
@@ -178,11 +55,6 @@ class Task {
   }
 
   void run() {
-    run_share();
-    if (streams_) light_.finish_streams();
-  }
-
-  void run_share() {
     const auto share = [&](std::int64_t count, int task) {
       return count * task / tiling_.task_count;
     };
@@ -193,7 +65,7 @@ class Task {
         Cursor at(tiling_.loops, group * tiles + first);
         reduce_tiles(at, share(tiles, index_ + 1) - first, totals_of(index_, group));
       }
-      return;
+      return finish_streams();
     }
     const std::int64_t first = share(tiling_.group_count, index_);
     Cursor at(tiling_.loops, first * tiles);
@@ -206,6 +78,7 @@ class Task {
       }
       at.advance();
     }
+    finish_streams();
   }
 
   // Joins the tasks' parts of each group, always in the same order.
@@ -231,6 +104,10 @@ class Task {
     const std::byte* source = nullptr;
     std::int64_t count = 0;
   };
+
+  void finish_streams() const {
+    if (streams_) light_.finish_streams();
+  }
 
   float* own_tile(std::int64_t index) const { return memory_ + index * register_size_; }
   std::byte* staging() const {
@@ -375,7 +252,7 @@ class Task {
     }
   }
 
-  const Program& program_;
+  const FusedProgram& program_;
   const Tiling& tiling_;
   const Launch& launch_;
   const VectorKernels& kernels_;
@@ -415,7 +292,7 @@ class FusedKernel final : public Kernel {
   }
 
  private:
-  Program program_;
+  FusedProgram program_;
   std::vector<Layout> inputs_;
   std::vector<Layout> outputs_;
   bool can_work_in_place_;

@@ -39,13 +39,18 @@ constexpr std::array<Forms, 15> kForms = {{
 
 const Forms* forms_of(const TileStep& step) {
   const auto* const found = std::ranges::find(kForms, step.op, &Forms::op);
-  return step.kind == TileStep::Kind::kMap && found != kForms.end() ? found : nullptr;
+  return step.kind != TileStep::Kind::kRound && found != kForms.end() ? found : nullptr;
 }
 
-// Appends the step, and the store of its result.
-void append(const TileStep& step, const Forms& forms, std::vector<LightStep>& steps) {
-  const int held = steps.empty() ? -1 : steps.back().x;
+// Appends the step, and the store of its result. Takes and gives the register that the accumulator
+// equals.
+int append(const TileStep& step, const Forms& forms, int held, std::vector<LightStep>& steps) {
   const auto [first, second, third] = step.operands;
+  if (step.kind == TileStep::Kind::kAccumulate) {
+    if (held != first) steps.push_back({Kind::kLoad, first});
+    steps.push_back({Kind::kAccumulate, step.target});
+    return first;
+  }
   if (held != first && held == second && forms.on_second) {
     steps.push_back({*forms.on_second, first, third});
   } else {
@@ -57,6 +62,7 @@ void append(const TileStep& step, const Forms& forms, std::vector<LightStep>& st
     }
   }
   steps.push_back({Kind::kStore, step.target});
+  return step.target;
 }
 
 // Backwards through the steps, with the registers that later ones read.
@@ -79,15 +85,17 @@ void drop_unread_stores(std::vector<LightStep>& steps, std::vector<bool>& is_rea
 std::vector<TileStep> with_light_runs(const std::vector<TileStep>& steps,
                                       std::vector<bool> is_read) {
   std::vector<TileStep> result;
-  for (const TileStep& step : steps) {
+  for (int held = -1; const TileStep& step : steps) {
     const Forms* const forms = forms_of(step);
     if (forms == nullptr) {
       result.push_back(step);
       continue;
     }
-    if (result.empty() || result.back().kind != TileStep::Kind::kLight)
+    if (result.empty() || result.back().kind != TileStep::Kind::kLight) {
       result.push_back({.kind = TileStep::Kind::kLight});
-    append(step, *forms, result.back().light);
+      held = -1;
+    }
+    held = append(step, *forms, held, result.back().light);
   }
   for (TileStep& step : std::views::reverse(result)) {
     if (step.kind == TileStep::Kind::kLight) {

@@ -1,6 +1,7 @@
 #include "backend/cpu/light_steps.h"
 
 #include <algorithm>
+#include <concepts>
 
 #include "backend/cpu/vector_targets.h"
 
@@ -24,17 +25,16 @@ HWY_INLINE bool is_aligned(const float* address) {
 }
 
 // Runs all steps on the vectors from `first` on. `lanes_of` gives the lanes of each, from there.
-template <std::size_t kVectors, class LanesOf>
+// An array or a loop, even an unrolled one, would keep the accumulator on the stack.
+template <class LanesOf, std::same_as<Vector>... Vectors>
 HWY_INLINE void run_vectors(std::span<const LightStep> steps, float* const* registers,
-                            std::int64_t first, LanesOf lanes_of) {
-  std::array<Vector, kVectors> all;
-  HWY_UNROLL(8)
-  for (Vector& a : all) a = hn::Zero(kFloats);
+                            std::int64_t first, LanesOf lanes_of, Vectors... all) {
+  constexpr std::size_t kVectors = sizeof...(all);
   for (const LightStep& step : steps) {
     float* const x = registers[step.x] + first;
     const auto each = [&](auto body) HWY_ATTR {
-      HWY_UNROLL(8)
-      for (std::size_t i = 0; i < kVectors; ++i) all[i] = body(all[i], lanes_of(i));
+      std::int64_t i = 0;
+      ((all = body(all, lanes_of(i++))), ...);
     };
     const auto unary = [&]<ir::Opcode kOp>() HWY_ATTR {
       each([](Vector a, auto) HWY_ATTR { return compute<kOp>(a); });
@@ -56,6 +56,9 @@ HWY_INLINE void run_vectors(std::span<const LightStep> steps, float* const* regi
         [[fallthrough]];
       case Kind::kStore:
         each([=](Vector a, auto at) HWY_ATTR { return at.store(a, x), a; });
+        break;
+      case Kind::kAccumulate:
+        each([=](Vector a, auto at) HWY_ATTR { return at.store(at.load(x) + a, x), a; });
         break;
       case Kind::kFetch:
         HWY_UNROLL(8)
@@ -130,14 +133,15 @@ HWY_INLINE void run_vectors(std::span<const LightStep> steps, float* const* regi
 [[gnu::flatten]] void run(std::span<const LightStep> steps, float* const* registers,
                           std::int64_t count) {
   const auto whole = [](std::int64_t i) HWY_ATTR { return WholeVector{i * kLanes}; };
+  const Vector a = hn::Zero(kFloats);
   std::int64_t first = 0;
   for (; first + (8 * kLanes) <= count; first += 8 * kLanes)
-    run_vectors<8>(steps, registers, first, whole);
+    run_vectors(steps, registers, first, whole, a, a, a, a, a, a, a, a);
   for (; first + (2 * kLanes) <= count; first += 2 * kLanes)
-    run_vectors<2>(steps, registers, first, whole);
+    run_vectors(steps, registers, first, whole, a, a);
   for (; first < count; first += kLanes) {
     const PartialVector rest = {0, static_cast<std::size_t>(std::min(kLanes, count - first))};
-    run_vectors<1>(steps, registers, first, [=](std::int64_t) HWY_ATTR { return rest; });
+    run_vectors(steps, registers, first, [=](std::int64_t) HWY_ATTR { return rest; }, a);
   }
 }
 

@@ -32,6 +32,8 @@ struct LightStep {
     kNotEqual,
     kLess,
     kLessEqual,
+    /// Adds a to x, and stays.
+    kAccumulate,
     // x with a.
     kSubtractFrom,
     kGreater,

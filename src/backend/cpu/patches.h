@@ -11,6 +11,7 @@ class Patches {
   /// The shape is (batch, channels, ...).
   Patches(const ir::Window& window, const Shape& images);
 
+  /// Each row of the target needs room for kMostLanes more columns.
   void gather(const float* images, std::int64_t first_row, std::int64_t rows,
               std::int64_t first_column, std::int64_t columns, float* target,
               std::int64_t target_stride) const;

@@ -19,6 +19,8 @@ namespace {
 constexpr std::int64_t kMostChunkDepth = 384;
 constexpr std::int64_t kBlockFloats = 24 << 10;
 constexpr std::int64_t kMostDotRows = 2;
+constexpr std::int64_t kMostNarrowColumns = 32;
+constexpr std::int64_t kMostNarrowStride = 200;
 // Multiply-adds that are worth waking another thread for.
 constexpr double kProductGrain = 1e5;
 
@@ -116,10 +118,11 @@ Product::Product(Request request)
   const std::int64_t block_floats = request_.right ? 2 * kBlockFloats : kBlockFloats;
   block_columns_ = std::clamp<std::int64_t>(block_floats / chunk / widest, 1, 8) * widest;
   divide_work();
-  if (!is_read_in_place(request_.left)) left_floats_ = job_rows() * uneven_stride(chunk);
+  if (!is_read_in_place(request_.left))
+    left_floats_ = job_rows() * uneven_stride(chunk + kMostLanes);
   // Patches are gathered first, and packed from there.
   if (request_.right && !uses_dots_)
-    right_floats_ = chunk * std::min(block_columns_, rounded_up(form_.columns, 32)) *
+    right_floats_ = chunk * (std::min(block_columns_, rounded_up(form_.columns, 32)) + kMostLanes) *
                     (request_.right->patches ? 2 : 1);
 }
 
@@ -268,7 +271,7 @@ void Product::add_parts(const ProductOperands& operands, const float* parts) con
 
 LeftBlock Product::left_block(const float* data, Range rows, Range depth, float* room) const {
   const Factor& left = request_.left;
-  const std::int64_t stride = uneven_stride(depth.count);
+  const std::int64_t stride = uneven_stride(depth.count + kMostLanes);
   if (left.patches) {
     left.patches->gather(data, rows.first, rows.count, depth.first, depth.count, room, stride);
     return {room, stride, 1};
@@ -280,6 +283,9 @@ LeftBlock Product::left_block(const float* data, Range rows, Range depth, float*
                {bytes_of(room), 4 * stride, 4}, rows.count, depth.count, 4);
     return {room, stride, 1};
   }
+  // Few columns would read a copy too seldom to repay it.
+  if (request_.columns <= kMostNarrowColumns && left.column_stride <= kMostNarrowStride)
+    return {data, 1, left.column_stride};
   // A transposed factor needs no transposing: each strip gets its rows side by side.
   const std::int64_t strip_stride = kStripRows * stride;
   for (std::int64_t k = 0; k < depth.count; ++k, data += left.column_stride) {
@@ -303,9 +309,10 @@ RightBlock Product::right_block(const float* data, Range depth, Range columns, f
   const Factor& right = *request_.right;
   if (right.patches) {
     float* const gathered = room + (right_floats_ / 2);
+    const std::int64_t stride = columns.count + kMostLanes;
     right.patches->gather(data, depth.first, depth.count, columns.first, columns.count, gathered,
-                          columns.count);
-    form_.loops->pack_rows(gathered, columns.count, depth.count, columns.count, room);
+                          stride);
+    form_.loops->pack_rows(gathered, stride, depth.count, columns.count, room);
     return {room, width, depth.count * width};
   }
   data += (depth.first * right.row_stride) + (columns.first * right.column_stride);

@@ -242,11 +242,23 @@ void pack_rows(const float* source, std::int64_t row_stride, std::int64_t depth,
   }
 }
 
+void put_pieces(const float* source, std::int64_t source_stride, float* target,
+                std::int64_t target_stride, std::int64_t rows, std::int64_t columns) {
+  static_assert(kLanes <= kMostLanes);
+  for (std::int64_t row = 0; row < rows; ++row, target += target_stride) {
+    for_each_vector(columns, [=](auto at) HWY_ATTR {
+      const Vector values =
+          source != nullptr ? at.load(source + (row * source_stride)) : hn::Zero(kFloats);
+      hn::StoreU(values, kFloats, target + at.first);
+    });
+  }
+}
+
 }  // namespace
 
 const ProductLoops* product_loops_of_target() {
-  static constexpr ProductLoops kLoops = {kPanelWidth, multiply, multiply_by_dots, pack_rows,
-                                          activate};
+  static constexpr ProductLoops kLoops = {kPanelWidth, multiply,   multiply_by_dots,
+                                          pack_rows,   put_pieces, activate};
   return &kLoops;
 }
 

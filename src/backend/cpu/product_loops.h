@@ -11,6 +11,8 @@ namespace emmex::backend::cpu {
 
 /// The rows that a product keeps in registers.
 inline constexpr std::int64_t kStripRows = 6;
+/// The floats in the widest vector of any target.
+inline constexpr std::int64_t kMostLanes = 16;
 
 constexpr std::int64_t divided_up(std::int64_t count, std::int64_t step) {
   return (count + step - 1) / step;
@@ -71,6 +73,10 @@ struct ProductLoops {
   /// Copies dense rows into panels, and fills the last with zeros.
   void (*pack_rows)(const float* source, std::int64_t row_stride, std::int64_t depth,
                     std::int64_t columns, float* panels);
+  /// Copies short rows, or zeros if there is no source. It writes whole vectors, since a partial
+  /// store is slow, and so may spoil what follows each row.
+  void (*put_pieces)(const float* source, std::int64_t source_stride, float* target,
+                     std::int64_t target_stride, std::int64_t rows, std::int64_t columns);
   void (*activate)(const ir::Activation& activation, float* values, std::int64_t count);
 };
 

@@ -15,6 +15,8 @@ struct TileStep {
     kMap,
     /// To the nearest number of a narrower dtype.
     kRound,
+    /// Adds the operand to the target.
+    kAccumulate,
     kLight,
   };
   Kind kind = Kind::kMap;

@@ -1,0 +1,66 @@
+#pragma once
+
+#include "backend/cpu/tile_code.h"
+#include "backend/cpu/tiling.h"
+
+namespace emmex::backend::cpu {
+
+/// The step that joins two values of a reduction.
+ir::Opcode opcode_of(ir::Reduction op);
+
+/// All of a fused kernel that is fixed at compile time.
+struct FusedProgram {
+struct Operand {
+  DType dtype;
+  std::int64_t element_bytes;
+  /// Whether a tile's elements lie one after the other.
+  bool is_dense;
+
+  bool is_direct() const { return is_dense && dtype == DType::kFloat32; }
+};
+
+// `target` and `lanes` are registers.
+struct DirectOutput {
+  int output;
+  int target;
+};
+
+struct Reducer {
+  ir::Reduction op;
+  int output;
+  int lanes;
+};
+
+  FusedProgram(const ir::Fused& fused, const KernelRequest& request);
+
+  // Whole cache lines, and no more than a small shape needs.
+  std::int64_t register_size() const {
+    return (tiling.tile_rows * tiling.tile_columns + 15) / 16 * 16;
+  }
+  std::int64_t totals_per_task() const {
+    const std::int64_t groups = tiling.splits_groups ? tiling.group_count : 1;
+    return (groups * std::ssize(reducers) * tiling.totals_per_group() + 7) / 8 * 8;
+  }
+  // The registers, room for a tile of any dtype, the totals.
+  std::int64_t floats_per_task() const {
+    return (code.register_count + 2) * register_size() + 2 * totals_per_task();
+  }
+
+  int input_count;
+  Tiling tiling;
+  TileCode code;
+  std::vector<Operand> operands;
+  std::vector<int> stored;
+  std::vector<Reducer> reducers;
+  std::vector<DirectOutput> direct_outputs;
+  // For results that are too large for the caches; else empty.
+  std::vector<TileStep> streaming_steps;
+
+ private:
+  void add_operand(const Layout& layout);
+  int add_reducer(ir::Reduction op, int output);
+  void add_fetches();
+  std::vector<TileStep> with_streamed_outputs() const;
+};
+
+}  // namespace emmex::backend::cpu
