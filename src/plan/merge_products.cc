@@ -28,7 +28,9 @@ class Merger {
       const Value result = node->output();
       const auto* map = node->as<ir::Map>();
       if (is_matrix_product(result)) is_sum_[result] = is_thin(*node);
-      if (map == nullptr || map->op != ir::Opcode::kAdd) continue;
+      const auto* transpose = node->as<ir::Transpose>();
+      const bool turns = transpose != nullptr && transpose->axes == ir::Axes{1, 0};
+      if (!turns && (map == nullptr || map->op != ir::Opcode::kAdd)) continue;
       is_sum_[result] =
           std::ranges::all_of(node->inputs, [&](Value x) { return is_sum_[x] && uses_[x] == 1; });
       for (const Value input : node->inputs) is_term_[input] = is_sum_[result];
@@ -36,25 +38,10 @@ class Merger {
   }
 
   Values rewrite(ir::Graph& target, const ir::Node& node, Values inputs) {
-    const Value result = node.output();
-    if (is_sum_[result]) {
-      Factors& own = factors_[result];
-      if (is_matrix_product(result)) {
-        own = {{inputs[0]}, {inputs[1]}};
-      } else {
-        own = std::move(factors_[node.inputs[0]]);
-        const Factors& more = factors_[node.inputs[1]];
-        own.left.insert(own.left.end(), more.left.begin(), more.left.end());
-        own.right.insert(own.right.end(), more.right.begin(), more.right.end());
-        if (!is_term_[result])
-          return {ir::matmul(ir::concatenate(own.left, 1), ir::concatenate(own.right, 0))};
-      }
-    }
-    // A product reads any strides, so it can write the transposed result at no cost.
-    if (node.as<ir::Transpose>() && is_matrix_product(inputs[0]) && uses_[node.inputs[0]] == 1 &&
-        node.as<ir::Transpose>()->axes[0] == 1) {
-      const Values& factors = inputs[0].node().inputs;
-      return {ir::matmul(ir::swap_last_axes(factors[1]), ir::swap_last_axes(factors[0]))};
+    if (is_sum_[node.output()]) {
+      const Factors& own = factors_[node.output()] = factors_of(node, inputs);
+      if (!is_term_[node.output()] && own.left.size() > 1)
+        return {ir::matmul(ir::concatenate(own.left, 1), ir::concatenate(own.right, 0))};
     }
     return target.add_node(node.primitive, std::move(inputs));
   }
@@ -64,6 +51,21 @@ class Merger {
     Values left;
     Values right;
   };
+
+  Factors factors_of(const ir::Node& node, const Values& inputs) {
+    if (node.as<ir::MatMul>()) return {{inputs[0]}, {inputs[1]}};
+    Factors own = std::move(factors_[node.inputs[0]]);
+    if (node.as<ir::Transpose>()) {
+      std::swap(own.left, own.right);
+      for (Value& factor : own.left) factor = ir::swap_last_axes(factor);
+      for (Value& factor : own.right) factor = ir::swap_last_axes(factor);
+      return own;
+    }
+    const Factors& more = factors_[node.inputs[1]];
+    own.left.insert(own.left.end(), more.left.begin(), more.left.end());
+    own.right.insert(own.right.end(), more.right.begin(), more.right.end());
+    return own;
+  }
 
   ir::ValueMap<int> uses_;
   // Whether a value is a sum of thin products, and whether it is part of a longer one.

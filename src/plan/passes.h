@@ -16,7 +16,7 @@ GraphPointer decompose(const ir::Graph& graph, const backend::Backend& backend);
 /// Merges equal nodes and chains of views, folds constants, and drops the marks for gradients.
 GraphPointer simplify(const ir::Graph& graph);
 
-/// Makes one MatMul of a sum of thin ones, and of a transposed one.
+/// Makes one MatMul of a sum of thin ones.
 GraphPointer merge_products(const ir::Graph& graph);
 
 /// Moves a scale into fixed weights, and a bias, a residual and an activation into a MatMul or

@@ -1,12 +1,13 @@
 // What the passes are there for: fewer steps and less memory.
 
+#include "plan/passes.h"
+
 #include <algorithm>
 
 #include "emmex/runtime.h"
 #include "ir/build.h"
 #include "ir/gradient.h"
 #include "ir/math.h"
-#include "plan/passes.h"
 #include "plan/split.h"
 #include "support/sample.h"
 
@@ -49,10 +50,12 @@ void expect_right(const Sample& s, const plan::Plan& plan) {
     EXPECT_TRUE(agree(got[i], want[i], 1e-5, 30)) << "output " << i << "\n" << plan.describe();
 }
 
-Value convolved(Sample& s, Value x, std::int64_t filters, std::int64_t groups, const ir::Window& window) {
-  const Value weight =
-      s.input({kFloat, {filters, x.shape()[1] / groups, window.size[0], window.size[1]}}, {-0.4, 0.4});
-  const Value y = ir::apply(ir::Conv{ir::Conv::Role::kForward, window, groups, x.shape()}, {x, weight});
+Value convolved(Sample& s, Value x, std::int64_t filters, std::int64_t groups,
+                const ir::Window& window) {
+  const Value weight = s.input(
+      {kFloat, {filters, x.shape()[1] / groups, window.size[0], window.size[1]}}, {-0.4, 0.4});
+  const Value y =
+      ir::apply(ir::Conv{ir::Conv::Role::kForward, window, groups, x.shape()}, {x, weight});
   return s.draws.chance(0.5) ? y : clamp(y + s.input({kFloat, {filters, 1, 1}}), 0, 6);
 }
 
@@ -66,7 +69,8 @@ TEST(Passes, ChainTheConvolutionsOfAnInvertedBottleneck) {
       return Shape{s.draws.integer(low, high), s.draws.integer(low, high)};
     };
     const std::int64_t height = (12L * thread_count()) + s.draws.integer(8, 40);
-    const Value x = transpose(s.input({kFloat, {s.draws.integer(1, 3), height, 80, 5}}), {0, 3, 1, 2});
+    const Value x =
+        transpose(s.input({kFloat, {s.draws.integer(1, 3), height, 80, 5}}), {0, 3, 1, 2});
     const std::int64_t wide = s.draws.one_of({7, 16, 40});
     const bool has_residual = seed % 3 == 0;
     const ir::Window window = {pair(1, 4), pair(1, 3), pair(1, 2), pair(0, 4), pair(0, 4)};
@@ -74,7 +78,8 @@ TEST(Passes, ChainTheConvolutionsOfAnInvertedBottleneck) {
     y = convolved(s, y, wide, wide, has_residual ? square : window);
     if (seed % 4 == 1) y = convolved(s, y, wide, wide, square);
     y = has_residual ? ir::apply(ir::Conv{ir::Conv::Role::kForward, point, 1, y.shape()},
-                                 {y, s.input({kFloat, {5, wide, 1, 1}}, {-0.4, 0.4})}) + x
+                                 {y, s.input({kFloat, {5, wide, 1, 1}}, {-0.4, 0.4})}) +
+                           x
                      : convolved(s, y, 5, 1, point);
     s.graph.outputs = {transpose(y, {0, 2, 3, 1})};
     std::vector is_fixed(s.inputs.size(), true);
@@ -107,7 +112,8 @@ TEST(Passes, KeepOneArrayOfANormalizedAndRectifiedImageForTheBackwardPass) {
   const Value x = tanh(s.input({kFloat, {4, 8, 6, 6}}));
   const ir::Type channels = {kFloat, {1, 8, 1, 1}};
   const ir::Values inputs = {x, s.input(channels), s.input(channels)};
-  const Value y = sum(square(relu(s.graph.add_node(ir::Normalize{{0, 2, 3}, 0.1}, inputs)[0])), {1, 2, 3});
+  const Value y =
+      sum(square(relu(s.graph.add_node(ir::Normalize{{0, 2, 3}, 0.1}, inputs)[0])), {1, 2, 3});
   const ir::Values sources = s.graph.inputs();
   s.graph.outputs = ir::differentiate({y}, {s.input(y.type())}, sources);
   s.graph.outputs.insert(s.graph.outputs.begin(), y);
@@ -145,7 +151,8 @@ TEST(Passes, WriteResultsThatAreTooLargeForTheCaches) {
     ASSERT_EQ(got[0].at(i), want) << i;
     ASSERT_EQ(got[1].at((i % 1001 * 6301) + (i / 1001)), want) << i;
   }
-  for (std::int64_t i = 0; i < got[3].size(); ++i) ASSERT_EQ(got[2].at((6200L * 1001) + i), got[3].at(i)) << i;
+  for (std::int64_t i = 0; i < got[3].size(); ++i)
+    ASSERT_EQ(got[2].at((6200L * 1001) + i), got[3].at(i)) << i;
 }
 
 TEST(Passes, ReuseTheMemoryOfValuesThatAreDone) {

@@ -21,88 +21,85 @@ Opcode opcode_of(Reduction op) {
 }
 
 FusedProgram::FusedProgram(const ir::Fused& fused, const KernelRequest& request)
-      : input_count(static_cast<int>(request.inputs.size())),
-        tiling(fused, request),
-        code(tile_code(fused, input_count)) {
-    for (const Layout& input : request.inputs) add_operand(input);
-    // Results leave last, since an input that they overwrite may be read until then.
-    std::vector<int> read_afterwards;
-    for (int i = 0; i < std::ssize(fused.results); ++i) {
-      add_operand(request.outputs[i]);
-      const int source = code.results[i];
-      if (const auto op = fused.results[i].reduction) {
-        read_afterwards.push_back(add_reducer(*op, i));
-      } else if (operands.back().is_direct()) {
-        direct_outputs.push_back({i, code.register_count++});
-        code.steps.push_back({.operands = {source}, .target = direct_outputs.back().target});
-        read_afterwards.push_back(direct_outputs.back().target);
-      } else {
-        stored.push_back(i);
-        read_afterwards.push_back(source);
-      }
+    : input_count(static_cast<int>(request.inputs.size())),
+      tiling(fused, request),
+      code(tile_code(fused, input_count)) {
+  for (const Layout& input : request.inputs) add_operand(input);
+  // Results leave last, since an input that they overwrite may be read until then.
+  std::vector<int> read_afterwards;
+  for (int i = 0; i < std::ssize(fused.results); ++i) {
+    add_operand(request.outputs[i]);
+    const int source = code.results[i];
+    if (const auto op = fused.results[i].reduction) {
+      read_afterwards.push_back(add_reducer(*op, i));
+    } else if (operands.back().is_direct()) {
+      direct_outputs.push_back({i, code.register_count++});
+      code.steps.push_back({.operands = {source}, .target = direct_outputs.back().target});
+      read_afterwards.push_back(direct_outputs.back().target);
+    } else {
+      stored.push_back(i);
+      read_afterwards.push_back(source);
     }
-    std::vector<bool> is_read(code.register_count);
-    for (const int number : read_afterwards) is_read[number] = true;
-    code.steps = with_light_runs(code.steps, std::move(is_read));
-    if (fused.shape.size() >= kSmallestFetched) add_fetches();
-    if (fused.shape.size() * sizeof(float) >= kSmallestStreamedBytes && !direct_outputs.empty())
-      streaming_steps = with_streamed_outputs();
   }
+  std::vector<bool> is_read(code.register_count);
+  for (const int number : read_afterwards) is_read[number] = true;
+  code.steps = with_light_runs(code.steps, std::move(is_read));
+  if (fused.shape.size() >= kSmallestFetched) add_fetches();
+  if (fused.shape.size() * sizeof(float) >= kSmallestStreamedBytes && !direct_outputs.empty())
+    streaming_steps = with_streamed_outputs();
+}
 
-  // Of the next tile. Otherwise memory would be idle during all steps but the first and the last.
-  void FusedProgram::add_fetches() {
-    const auto inner = std::find_if(tiling.loops.rbegin(), tiling.loops.rend(),
-                                    [](const Loop& loop) { return loop.count > 1; });
-    if (inner == tiling.loops.rend() || code.steps.empty()) return;
-    if (code.steps.back().kind != TileStep::Kind::kLight)
-      code.steps.push_back({.kind = TileStep::Kind::kLight});
-    const auto fetch = [&](int operand, int number) {
-      if (!operands[operand].is_direct() || inner->stride_bytes[operand] == 0) return;
-      code.steps.back().light.push_back({.kind = LightStep::Kind::kFetch,
-                                         .x = number,
-                                         .distance = inner->stride_bytes[operand] / 4});
-    };
-    for (int input = 0; input < input_count; ++input) fetch(input, input);
-    for (const auto [output, target] : direct_outputs) fetch(input_count + output, target);
-  }
+// Of the next tile. Otherwise memory would be idle during all steps but the first and the last.
+void FusedProgram::add_fetches() {
+  const auto inner = std::find_if(tiling.loops.rbegin(), tiling.loops.rend(),
+                                  [](const Loop& loop) { return loop.count > 1; });
+  if (inner == tiling.loops.rend() || code.steps.empty()) return;
+  if (code.steps.back().kind != TileStep::Kind::kLight)
+    code.steps.push_back({.kind = TileStep::Kind::kLight});
+  const auto fetch = [&](int operand, int number) {
+    if (!operands[operand].is_direct() || inner->stride_bytes[operand] == 0) return;
+    code.steps.back().light.push_back({.kind = LightStep::Kind::kFetch,
+                                       .x = number,
+                                       .distance = inner->stride_bytes[operand] / 4});
+  };
+  for (int input = 0; input < input_count; ++input) fetch(input, input);
+  for (const auto [output, target] : direct_outputs) fetch(input_count + output, target);
+}
 
-  std::vector<TileStep> FusedProgram::with_streamed_outputs() const {
-    std::vector<TileStep> steps = code.steps;
-    std::vector<LightStep>& last = steps.back().light;
-    for (const DirectOutput& output : direct_outputs) {
-      std::erase_if(last, [&](const LightStep& step) {
-        return step.kind == LightStep::Kind::kFetch && step.x == output.target;
-      });
-      std::ranges::find(last, output.target, &LightStep::x)->kind = LightStep::Kind::kStream;
-    }
-    return steps;
+std::vector<TileStep> FusedProgram::with_streamed_outputs() const {
+  std::vector<TileStep> steps = code.steps;
+  std::vector<LightStep>& last = steps.back().light;
+  for (const DirectOutput& output : direct_outputs) {
+    std::erase_if(last, [&](const LightStep& step) {
+      return step.kind == LightStep::Kind::kFetch && step.x == output.target;
+    });
+    std::ranges::find(last, output.target, &LightStep::x)->kind = LightStep::Kind::kStream;
   }
+  return steps;
+}
 
-  void FusedProgram::add_operand(const Layout& layout) {
-    const std::size_t index = operands.size();
-    const auto bytes = static_cast<std::int64_t>(size_of(layout.dtype()));
-    const bool is_dense =
-        (tiling.tile_columns == 1 || tiling.columns.stride_bytes[index] == bytes) &&
-        (tiling.tile_rows == 1 || tiling.rows.stride_bytes[index] == tiling.tile_columns * bytes);
-    operands.push_back({layout.dtype(), bytes, is_dense});
-  }
+void FusedProgram::add_operand(const Layout& layout) {
+  const std::size_t index = operands.size();
+  const auto bytes = static_cast<std::int64_t>(size_of(layout.dtype()));
+  const bool is_dense =
+      (tiling.tile_columns == 1 || tiling.columns.stride_bytes[index] == bytes) &&
+      (tiling.tile_rows == 1 || tiling.rows.stride_bytes[index] == tiling.tile_columns * bytes);
+  operands.push_back({layout.dtype(), bytes, is_dense});
+}
 
 // Gives the register of its lanes.
 int FusedProgram::add_reducer(Reduction op, int output) {
-const int source = code.results[output];
-        const int lanes = code.register_count++;
-        reducers.push_back({op, output, lanes});
-        // Right after the step that makes the source, while the processor still holds that.
-        const auto maker =
-            std::ranges::find(code.steps | std::views::reverse, source, &TileStep::target);
-        code.steps.insert(
-            maker.base(),
-            op == Reduction::kSum
-                ? TileStep{.kind = TileStep::Kind::kAccumulate,
-                           .operands = {source},
-                           .target = lanes}
-                : TileStep{.op = opcode_of(op), .operands = {lanes, source}, .target = lanes});
-return lanes;
+  const int source = code.results[output];
+  const int lanes = code.register_count++;
+  reducers.push_back({op, output, lanes});
+  // Right after the step that makes the source, while the processor still holds that.
+  const auto maker = std::ranges::find(code.steps | std::views::reverse, source, &TileStep::target);
+  code.steps.insert(
+      maker.base(),
+      op == Reduction::kSum
+          ? TileStep{.kind = TileStep::Kind::kAccumulate, .operands = {source}, .target = lanes}
+          : TileStep{.op = opcode_of(op), .operands = {lanes, source}, .target = lanes});
+  return lanes;
 }
 
 }  // namespace emmex::backend::cpu

@@ -10,26 +10,26 @@ ir::Opcode opcode_of(ir::Reduction op);
 
 /// All of a fused kernel that is fixed at compile time.
 struct FusedProgram {
-struct Operand {
-  DType dtype;
-  std::int64_t element_bytes;
-  /// Whether a tile's elements lie one after the other.
-  bool is_dense;
+  struct Operand {
+    DType dtype;
+    std::int64_t element_bytes;
+    /// Whether a tile's elements lie one after the other.
+    bool is_dense;
 
-  bool is_direct() const { return is_dense && dtype == DType::kFloat32; }
-};
+    bool is_direct() const { return is_dense && dtype == DType::kFloat32; }
+  };
 
-// `target` and `lanes` are registers.
-struct DirectOutput {
-  int output;
-  int target;
-};
+  // `target` and `lanes` are registers.
+  struct DirectOutput {
+    int output;
+    int target;
+  };
 
-struct Reducer {
-  ir::Reduction op;
-  int output;
-  int lanes;
-};
+  struct Reducer {
+    ir::Reduction op;
+    int output;
+    int lanes;
+  };
 
   FusedProgram(const ir::Fused& fused, const KernelRequest& request);
 
