@@ -1,9 +1,10 @@
-// Lists of arrays in any of the three formats.
+// Lists of arrays in any of the four formats.
 
 #include "emmex/io.h"
 #include "formats/archive.h"
 #include "formats/npy.h"
 #include "formats/params.h"
+#include "formats/safetensors.h"
 
 namespace emmex {
 namespace {
@@ -41,6 +42,7 @@ Bytes write_npz(const ArrayList& list) {
 ArrayList arrays_from_bytes(std::span<const std::byte> bytes) {
   if (formats::is_npy(bytes)) return {.arrays = {formats::read_npy(bytes)}};
   if (formats::is_zip(bytes)) return read_npz(bytes);
+  if (formats::is_safetensors(bytes)) return formats::read_safetensors(bytes);
   if (chars_of(bytes).starts_with("version https://git-lfs")) {
     fail("this is a Git LFS pointer, not the arrays; `git lfs pull` fetches them");
   }
@@ -55,6 +57,7 @@ std::vector<std::byte> to_bytes(const ArrayList& list, ArrayFormat format) {
   }
   if (format == ArrayFormat::kParams) return formats::write_params(list);
   if (format == ArrayFormat::kNpz) return write_npz(list);
+  if (format == ArrayFormat::kSafetensors) return formats::write_safetensors(list);
   if (list.arrays.size() != 1 || !list.names.empty()) {
     fail("a .npy file holds one array and no name; use .npz");
   }
@@ -69,6 +72,7 @@ void save_arrays(const Path& path, const ArrayList& list) {
   ArrayFormat format = ArrayFormat::kParams;
   if (path.extension() == ".npy") format = ArrayFormat::kNpy;
   if (path.extension() == ".npz") format = ArrayFormat::kNpz;
+  if (path.extension() == ".safetensors") format = ArrayFormat::kSafetensors;
   save_arrays(path, list, format);
 }
 

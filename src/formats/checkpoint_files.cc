@@ -8,6 +8,7 @@
 #include "formats/listing.h"
 #include "formats/npy.h"
 #include "formats/params.h"
+#include "formats/safetensors.h"
 
 namespace emmex::formats {
 namespace {
@@ -136,14 +137,14 @@ std::map<int, Path> saved_epochs(const Path& prefix) {
 
 bool holds_arrays(const Path& path) {
   if (!is_file(path)) return false;
-  const Bytes start = read_file(path, 8);
-  return is_params(start) || is_npy(start) || is_zip(start);
+  const Bytes start = read_file(path, 9);
+  return is_params(start) || is_safetensors(start) || is_npy(start) || is_zip(start);
 }
 
 bool is_weights(const Path& path) {
   const Path type = path.extension();
-  return holds_arrays(path) ||
-         (is_file(path) && (type == kParamsSuffix || type == ".npy" || type == ".npz"));
+  return holds_arrays(path) || (is_file(path) && (type == kParamsSuffix || type == ".npy" ||
+                                                  type == ".npz" || type == ".safetensors"));
 }
 
 Path find_symbol(const Path& path) {
