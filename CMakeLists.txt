@@ -36,6 +36,7 @@ set_source_files_properties(src/data/colour.cc src/data/normalizer.cc src/data/r
                             PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 emmex_room(kvstore)
 emmex_room(script)
+emmex_room(onnx)
 emmex_room(train USES nlohmann_json::nlohmann_json)
 include(cmake/abi.cmake)
 emmex_room(cli PROGRAM emmex USES nlohmann_json::nlohmann_json CLI11::CLI11)

@@ -1,0 +1,126 @@
+#include "ir/graph.h"
+#include "onnx/import/step.h"
+
+namespace emmex::onnx {
+namespace {
+
+using ir::Axes;
+
+double epsilon_of(Step& s) { return s.real("epsilon", 1e-5); }
+
+// In the precision that the node asks for its statistics, but at least in float32.
+Value stashed(Step& s, Value x) {
+  return dtype_of_code(s.integer("stash_type", 1)) == DType::kFloat64 ? cast(x, DType::kFloat64)
+                                                                      : widened(x);
+}
+
+// Gives the result, the mean and the variance. The shift may be no value.
+Values normalized(Value x, const Axes& axes, double epsilon, Value scale, Value shift) {
+  const auto fitted = [&](Value operand) {
+    const Shape ones = Shape::filled(x.rank(), 1);
+    return broadcast_to(cast(operand, x.dtype()), ir::broadcast_shapes(ones, operand.shape()));
+  };
+  return x.graph().add_node(ir::Normalize{axes, epsilon},
+                            {x, fitted(scale), fitted(shift ? shift : zeros_like(scale))});
+}
+
+Values batch_norm(Step& s) {
+  const Value x = widened(s[0]);
+  checked_axis(1, x.shape());
+  Values in = s.inputs();
+  for (Value& input : in) input = cast(input, x.dtype());
+  const double momentum = s.real("momentum", 0.9);
+  if (!s.flag("spatial", true)) unsupported("a statistic for each position");
+  if (!s.flag("training_mode")) {
+    return {cast(s.apply("BatchNorm", in,
+                         {{"eps", text("{}", epsilon_of(s))},
+                          {"fix_gamma", "False"},
+                          {"momentum", text("{}", momentum)}}),
+                 s[0].dtype())};
+  }
+  const Values results = normalized(x, ir::other_axes(x.rank(), {1}), epsilon_of(s),
+                                    along_axis(s[1], 1, x.rank()), along_axis(s[2], 1, x.rank()));
+  const auto moved = [&](Value old, Value fresh) {
+    return old * momentum + cast(flat(fresh), old.dtype()) * (1 - momentum);
+  };
+  return {cast(results[0], s[0].dtype()), moved(s[3], results[1]), moved(s[4], results[2])};
+}
+
+Values layer_norm(Step& s) {
+  const Value x = stashed(s, s[0]);
+  const Values results =
+      normalized(x, ir::axis_range(s.axis(x, -1), x.rank()), epsilon_of(s), s[1], s.optional(2));
+  const DType stash = dtype_of_code(s.integer("stash_type", 1));
+  return {cast(results[0], s[0].dtype()), cast(results[1], stash),
+          cast(1 / sqrt(results[2] + epsilon_of(s)), stash)};
+}
+
+Value rms_norm(Step& s) {
+  const Value x = stashed(s, s[0]);
+  const Value size = sqrt(mean(square(x), ir::axis_range(s.axis(x, -1), x.rank())) + epsilon_of(s));
+  return cast(cast(x / size, s[0].dtype()), s[1].dtype()) * s[1];
+}
+
+Value group_norm(Step& s, std::int64_t groups, bool has_scale_for_each_channel) {
+  const Value x = stashed(s, s[0]);
+  const std::int64_t channels = x.shape()[checked_axis(1, x.shape())];
+  if (groups < 1 || channels % groups != 0)
+    fail("{} groups don't divide {} channels", groups, channels);
+  const Shape scales = {1, groups, has_scale_for_each_channel ? channels / groups : 1, 1};
+  const Value grouped =
+      reshape(x, {x.shape()[0], groups, channels / groups, x.shape().axes(2, x.rank()).size()});
+  return cast(reshape(normalized(grouped, {2, 3}, epsilon_of(s), reshape(s[1], scales),
+                                 reshape(s[2], scales))[0],
+                      x.shape()),
+              s[0].dtype());
+}
+
+Value response_norm(Step& s) {
+  const Value x = widened(s[0]);
+  const std::int64_t size = s.integer("size");
+  const std::int64_t channels = x.shape()[checked_axis(1, x.shape())];
+  const ir::Window window = {{size, 1}, {1, 1}, {1, 1}, {(size - 1) / 2, 0}, {size / 2, 0}};
+  const Value squares =
+      reshape(square(x), {x.shape()[0], 1, channels, x.shape().axes(2, x.rank()).size()});
+  const Value sums =
+      reshape(ir::apply(ir::Pool{ir::Reduction::kSum, window}, {squares}), x.shape());
+  return cast(
+      x / ir::pow(s.real("bias", 1) + s.real("alpha", 1e-4) / static_cast<double>(size) * sums,
+                  s.real("beta", 0.75)),
+      s[0].dtype());
+}
+
+Value lp_norm(Step& s) {
+  const Value x = widened(s[0]);
+  const Axes axes = {s.axis(x, -1)};
+  const std::int64_t p = s.integer("p", 2);
+  if (p != 1 && p != 2) fail("its p is {}, but must be 1 or 2", p);
+  const Value norm = p == 1 ? sum(abs(x), axes) : euclidean_norm(x, axes);
+  return cast(x / where(equal(norm, 0), 1, norm), s[0].dtype());
+}
+
+Value mean_variance_norm(Step& s) {
+  const Value x = widened(s[0]);
+  const Axes axes = ops::distinct_axes(s.integers("axes", Shape{0, 2, 3}), x.shape());
+  const Value centered = x - mean(x, axes);
+  return cast(centered / (sqrt(mean(square(centered), axes)) + s.real("epsilon", 1e-9)),
+              s[0].dtype());
+}
+
+}  // namespace
+
+void add_normalization(Lowerings& table) {
+  table.insert({
+      {"BatchNormalization", batch_norm},
+      {"GroupNormalization",
+       [](Step& s) { return group_norm(s, s.integer("num_groups"), s.opset() >= 21); }},
+      {"InstanceNormalization", [](Step& s) { return group_norm(s, s[1].shape().size(), false); }},
+      {"LRN", response_norm},
+      {"LayerNormalization", layer_norm},
+      {"LpNormalization", lp_norm},
+      {"MeanVarianceNormalization", mean_variance_norm},
+      {"RMSNormalization", rms_norm},
+  });
+}
+
+}  // namespace emmex::onnx
