@@ -10,6 +10,8 @@ namespace {
 
 // The array as it is if that fits; else with the batch axis or a grey image's channel axis added.
 NDArray as_batch(const NDArray& array, const Model& model) {
+  // A model that doesn't state its dtype is tried on floats, which says nothing of indices.
+  if (model.dtype_of(model.inputs()[0]) == DType::kUnknown && !holds_reals(array)) return array;
   const std::optional<std::string> objection = model.objection_to(array.shape());
   if (!objection) return array;
   std::vector<Shape> shapes = {array.shape().with_inserted(0, 1)};
@@ -32,6 +34,10 @@ int channel_axis_of(const Shape& shape, const Model& model) {
 
 }  // namespace
 
+bool holds_reals(const NDArray& array) {
+  return is_floating(array.dtype()) || array.dtype() == DType::kUint8;
+}
+
 ByName<NDArray> inputs_from(const ArrayList& list, const Model& model, const Scaling& scaling) {
   if (std::ranges::any_of(list.arrays, &NDArray::is_none))
     fail("one of its records holds no array");
@@ -40,6 +46,7 @@ ByName<NDArray> inputs_from(const ArrayList& list, const Model& model, const Sca
     const int channel_axis = scaling.is_given() ? channel_axis_of(batch.shape(), model) : 1;
     return {{model.inputs()[0], scaling.apply(batch, channel_axis, model)}};
   }
+  if (list.arrays.empty() && model.inputs().empty()) return {};
   if (list.names.empty() || !std::ranges::is_permutation(list.names, model.inputs())) {
     fail(
         "the model needs a .npz file with the arrays {}, but this file holds {}",

@@ -5,6 +5,9 @@
 
 namespace emmex::cli {
 
+/// Floats or pixels, and not indices or flags.
+bool holds_reals(const NDArray& array);
+
 /// A file's arrays as the model's inputs: one array for its only input, else each by its name.
 ByName<NDArray> inputs_from(const ArrayList& list, const Model& model, const Scaling& scaling);
 

@@ -77,6 +77,7 @@ Command train_command();
 Command pack_command();
 Command predict_command();
 Command inspect_command();
+Command convert_command();
 Command info_command();
 Command bench_command();
 

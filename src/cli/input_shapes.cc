@@ -9,40 +9,41 @@
 namespace emmex::cli {
 namespace {
 
-ByName<Shape> given_shapes(const Arguments& arguments, const Model& model) {
+void note_assumption(const std::string& input, const Shape& shape) {
+  note(text("assuming that '{}' is {}; --shape sets another shape", input, compact(shape)));
+}
+
+ByName<Shape> assumed_shapes(const Model& model) {
   ByName<Shape> shapes;
-  for (const std::string& value : arguments.all("--shape")) {
-    const std::size_t equals = value.rfind('=');
-    const bool is_named = equals != std::string::npos;
-    const std::string name = is_named ? value.substr(0, equals) : "";
-    if (is_named ? std::ranges::count(model.inputs(), name) == 0 : model.inputs().size() != 1) {
-      throw UsageError(text("--shape {} must start with NAME= for one of the model's inputs: {}",
-                            value, formats::listing(model.inputs())));
+  if (model.inputs().size() == 1 && !model.declared_shapes().begin()->second.is_known()) {
+    if (const auto form = model.stated_image_form())
+      return {{model.inputs()[0], form->input_shape}};
+  }
+  for (const auto& [name, declared] : model.declared_shapes()) {
+    if (declared.is_known()) continue;
+    std::optional<Shape> shape;
+    if (std::ranges::count(declared, kUnknownExtent) == 1) {
+      shape = declared.with(
+          static_cast<int>(std::ranges::find(declared, kUnknownExtent) - declared.begin()), 1);
+    } else if (model.inputs().size() == 1) {
+      shape = model.likely_shape();
     }
-    const Shape shape = parse_extents("--shape", value.substr(is_named ? equals + 1 : 0));
-    if (!shapes.emplace(is_named ? name : model.inputs()[0], shape).second) {
-      throw UsageError(text("--shape {} is the second shape for its input", value));
-    }
+    if (shape) note_assumption(name, shapes[name] = *shape);
   }
   return shapes;
 }
 
-// A convolution makes it an image model; a saved dense layer tells its own width.
-std::optional<Shape> likely_shape(const Model& model) {
-  const graph::NodeOrder order(model.symbol());
-  for (const auto& node : order.nodes()) {
-    if (node->is_variable()) continue;
-    if (node->call.op->name == "Convolution") {
-      const std::optional<ImageForm> form = model.common_image_form();
-      return form ? std::optional(form->input_shape) : std::nullopt;
-    }
-    if (node->call.op->name != "FullyConnected") continue;
-    const auto weight = model.checkpoint().arrays.find(node->inputs[1].node->name);
-    if (weight == model.checkpoint().arrays.end() || weight->second.shape().rank() != 2) break;
-    const Shape shape = weight->second.shape().with(0, 1);
-    return model.objection_to(shape) ? std::nullopt : std::optional(shape);
+DType checked_dtype(const Model& model, const std::string& input, const std::string& name) {
+  DType dtype = DType::kUnknown;
+  try {
+    dtype = dtype_named(name);
+  } catch (const Error& error) {
+    throw UsageError(text("--dtype: {}", error.what()));
   }
-  return std::nullopt;
+  const DType asked = model.dtype_of(input);
+  if (asked != DType::kUnknown && asked != dtype)
+    throw UsageError(text("--dtype is {}, but the model takes '{}' as {}", dtype, input, asked));
+  return dtype;
 }
 
 }  // namespace
@@ -51,15 +52,40 @@ Option shape_option() {
   return {"--shape", "[NAME=]N,C,H,W", "An input's shape; repeat it for each input", true};
 }
 
-ByName<Shape> input_shapes(const Arguments& arguments, const Model& model) {
-  if (arguments.has("--shape") || model.inputs().size() != 1) return given_shapes(arguments, model);
-  const graph::Node& input = model.only_input();
-  if (formats::declared_shape(input).is_known()) return {};
-  if (const auto form = model.stated_image_form()) return {{input.name, form->input_shape}};
-  const std::optional<Shape> shape = likely_shape(model);
-  if (!shape) return {};
-  note(text("assuming that '{}' is {}; --shape sets another shape", input.name, compact(*shape)));
-  return {{input.name, *shape}};
+Option dtype_option() {
+  return {"--dtype", "[NAME=]TYPE",
+          "The dtype of a .pt file's input (default: that of its weights)", true};
+}
+
+ByName<std::string> values_by_input(const Arguments& arguments, std::string_view option,
+                                    const Model& model) {
+  ByName<std::string> values;
+  for (const std::string& value : arguments.all(option)) {
+    const std::size_t equals = value.rfind('=');
+    const bool is_named = equals != std::string::npos;
+    const std::string name = is_named ? value.substr(0, equals) : "";
+    if (is_named ? std::ranges::count(model.inputs(), name) == 0 : model.inputs().size() != 1) {
+      throw UsageError(text("{} {} must start with NAME= for one of the model's inputs: {}", option,
+                            value, formats::listing(model.inputs())));
+    }
+    if (!values
+             .emplace(is_named ? name : model.inputs()[0], value.substr(is_named ? equals + 1 : 0))
+             .second) {
+      throw UsageError(
+          text("{} {} is the second {} for its input", option, value, option.substr(2)));
+    }
+  }
+  return values;
+}
+
+InputTypes input_types(const Arguments& arguments, const Model& model) {
+  InputTypes types;
+  for (const auto& [name, value] : values_by_input(arguments, "--shape", model))
+    types.shapes.emplace(name, parse_extents("--shape", value));
+  for (const auto& [name, value] : values_by_input(arguments, "--dtype", model))
+    types.dtypes.emplace(name, checked_dtype(model, name, value));
+  if (types.shapes.empty()) types.shapes = assumed_shapes(model);
+  return types;
 }
 
 }  // namespace emmex::cli

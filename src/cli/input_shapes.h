@@ -5,7 +5,13 @@
 namespace emmex::cli {
 
 Option shape_option();
-/// Those of that option; else, for a single input, the shape that the model suggests, if any.
-ByName<Shape> input_shapes(const Arguments& arguments, const Model& model);
+Option dtype_option();
+
+/// The values of an option of the form [NAME=]VALUE, by input.
+ByName<std::string> values_by_input(const Arguments& arguments, std::string_view option,
+                                    const Model& model);
+
+/// What --shape and --dtype give; without a shape, what the model states or suggests.
+InputTypes input_types(const Arguments& arguments, const Model& model);
 
 }  // namespace emmex::cli

@@ -1,9 +1,10 @@
 #include <algorithm>
+#include <array>
 
 #include "cli/command.h"
 #include "cli/input_shapes.h"
 #include "cli/layers.h"
-#include "cli/model.h"
+#include "cli/model_files.h"
 #include "cli/table.h"
 #include "formats/checkpoint_files.h"
 #include "formats/listing.h"
@@ -61,10 +62,10 @@ Row row_of(const Layer& layer) {
           cell_of(layer.parameters), cell_of(layer.flops)};
 }
 
-Report inspect_model(const Arguments& arguments, const Path& symbol,
-                     const std::optional<Path>& params) {
-  const Model model(symbol, params);
-  const std::vector<Layer> layers = layers_of(model, input_shapes(arguments, model));
+Report inspect_model(const Arguments& arguments, Model& model) {
+  const Path& symbol = model.graph_path;
+  const std::optional<Path>& params = model.weights_path;
+  const std::vector<Layer> layers = model.layers(input_types(arguments, model));
   std::vector<Row> rows = {{"Layer", "Operator", "Output", "Parameters", "FLOPs"}};
   Json::Array listed;
   for (const Layer& layer : layers) {
@@ -74,7 +75,7 @@ Report inspect_model(const Arguments& arguments, const Path& symbol,
   const Count parameters = total(layers, &Layer::parameters);
   const Count auxiliary = total(layers, &Layer::auxiliary);
   const Count flops = total(layers, &Layer::flops);
-  const std::vector<std::string> outputs = model.symbol().outputs();
+  const std::vector<std::string> outputs = model.output_names();
   const std::vector<Row> totals = {
       {"Graph", symbol.string()},
       {"Weights", params ? params->string() : "none found by name; --params gives them"},
@@ -103,15 +104,12 @@ Report inspect_model(const Arguments& arguments, const Path& symbol,
 
 Report run(const Arguments& arguments) {
   const Path path = arguments.all("FILE")[0];
-  if (const auto params = arguments.word("--params")) {
-    return inspect_model(arguments, symbol_beside_params(path), *params);
-  }
-  if (!formats::is_weights(path)) {
-    const Path symbol = formats::find_symbol(path);
-    return inspect_model(arguments, symbol, formats::params_named_for(symbol));
-  }
-  if (!arguments.has("--dot") && !arguments.has("--shape")) return inspect_arrays(path);
-  return inspect_model(arguments, formats::find_symbol(path), path);
+  const bool wants_layers =
+      std::ranges::any_of(std::array{"--dot", "--shape", "--dtype", "--params"},
+                          [&](const char* option) { return arguments.has(option); });
+  if (kind_of(path) == ModelKind::kCheckpoint && formats::is_weights(path) && !wants_layers)
+    return inspect_arrays(path);
+  return inspect_model(arguments, *open_model(path, arguments, false));
 }
 
 }  // namespace
@@ -125,8 +123,10 @@ Command inspect_command() {
           "  emmex inspect resnet-symbol.json --shape 1,3,224,224\n"
           "  emmex inspect resnet-0000.params\n"
           "  emmex inspect checkpoints/convnet --dot | dot -Tsvg > convnet.svg",
-      .options = {{"FILE", "PATH", "A graph or a checkpoint's prefix; or .params, .npy or .npz"},
+      .options = {{"FILE", "PATH",
+                   "A .onnx or .pt file, a graph or a checkpoint's prefix; or a file of arrays"},
                   shape_option(),
+                  dtype_option(),
                   {"--dot", "", "Print the graph in Graphviz's language instead"},
                   params_option()},
       .run = run};

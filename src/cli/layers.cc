@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/error.h"
 #include "cli/table.h"
 #include "emmex/ops/matrix.h"
 #include "formats/unicode.h"
@@ -15,12 +16,6 @@ using Count = std::optional<std::int64_t>;
 
 Count elements_of(const Shape& shape) {
   return shape.is_known() ? Count(shape.size()) : std::nullopt;
-}
-
-// A count that overflows is as good as unknown.
-Count plus(Count a, Count b) {
-  std::int64_t sum = 0;
-  return a && b && !__builtin_add_overflow(*a, *b, &sum) ? Count(sum) : std::nullopt;
 }
 
 Count flops_of(const graph::Node& node, const std::vector<Shape>& inputs, const Shape& output) {
@@ -62,11 +57,11 @@ std::string_view colour_of(const Layer& layer) {
 
 }  // namespace
 
-std::vector<Layer> layers_of(const Model& model, const ByName<Shape>& input_shapes) {
-  const graph::NodeOrder order(model.symbol());
-  const std::vector<Shape> shapes =
-      graph::infer_entry_shapes(order, model.known_shapes(input_shapes));
-  const std::set<std::string_view> inputs(model.inputs().begin(), model.inputs().end());
+std::vector<Layer> layers_of(const Symbol& symbol, const std::vector<std::string>& input_names,
+                             const ByName<Shape>& known) {
+  const graph::NodeOrder order(symbol);
+  const std::vector<Shape> shapes = graph::infer_entry_shapes(order, known);
+  const std::set<std::string_view> inputs(input_names.begin(), input_names.end());
   std::vector<Layer> layers;
   std::unordered_map<const graph::Node*, std::size_t> positions;
   std::set<std::string_view> counted;
@@ -96,6 +91,11 @@ std::vector<Layer> layers_of(const Model& model, const ByName<Shape>& input_shap
   return layers;
 }
 
+Count plus(Count a, Count b) {
+  std::int64_t sum = 0;
+  return a && b && !__builtin_add_overflow(*a, *b, &sum) ? Count(sum) : std::nullopt;
+}
+
 Count total(const std::vector<Layer>& layers, Count Layer::* count) {
   Count sum = 0;
   for (const Layer& layer : layers) sum = plus(sum, layer.*count);
@@ -110,7 +110,7 @@ std::string dot_of(const std::vector<Layer>& layers) {
   for (std::size_t i = 0; i < layers.size(); ++i) {
     const Layer& layer = layers[i];
     dot += text("  n{} [label=\"{}\\n{}\", fillcolor=\"{}\"];\n", i, dot_text(layer.name),
-                layer.op.empty() ? "input" : layer.op, colour_of(layer));
+                layer.op.empty() ? "input" : dot_text(layer.op), colour_of(layer));
     for (const Layer::Source& source : layer.sources) {
       dot += text("  n{} -> n{} [label=\" {}\"];\n", source.layer, i,
                   source.shape.has_rank() ? compact(source.shape) : "");

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "cli/model.h"
+#include "emmex/symbol.h"
 
 namespace emmex::cli {
 
@@ -31,7 +31,12 @@ struct Layer {
   std::optional<std::int64_t> flops = 0;
 };
 
-std::vector<Layer> layers_of(const Model& model, const ByName<Shape>& input_shapes);
+/// `known` has shapes for the inputs and the weights.
+std::vector<Layer> layers_of(const Symbol& symbol, const std::vector<std::string>& input_names,
+                             const ByName<Shape>& known);
+
+/// None if either is unknown. A sum that overflows is as good as unknown.
+std::optional<std::int64_t> plus(std::optional<std::int64_t> a, std::optional<std::int64_t> b);
 
 /// The sum of one count over all layers; none if one is unknown.
 std::optional<std::int64_t> total(const std::vector<Layer>& layers,

@@ -44,13 +44,14 @@ Arguments arguments_of(const CLI::App& parser, const Command& command) {
 }
 
 Report run(std::span<char*> words) {
-  CLI::App app("Trains, runs and inspects neural networks in MXNet's formats.", "emmex");
+  CLI::App app("Trains, runs, inspects and converts neural networks.", "emmex");
   app.set_version_flag("--version", text("emmex {}", version()));
   app.footer("Example:\n  emmex inspect checkpoints/convnet\n\n`emmex COMMAND --help` tells more.");
   app.get_formatter()->enable_footer_formatting(false);
   app.require_subcommand(0, 1);
-  const std::vector<Command> commands = {train_command(), predict_command(), inspect_command(),
-                                         pack_command(),  bench_command(),   info_command()};
+  const std::vector<Command> commands = {train_command(),   predict_command(), inspect_command(),
+                                         convert_command(), pack_command(),    bench_command(),
+                                         info_command()};
   for (const Command& command : commands) declare(app, command);
 
   try {

@@ -2,59 +2,20 @@
 
 #include <algorithm>
 
-#include "formats/checkpoint.h"
-#include "formats/checkpoint_files.h"
+#include "emmex/random.h"
 #include "formats/listing.h"
 #include "formats/variables.h"
 
 namespace emmex::cli {
 namespace {
 
-// Only a gradient reads a label. A fresh variable in its place takes whatever shape the batch has,
-// where the saved one may state a shape, be among the weights, or come through other layers.
-void free_labels(const Symbol& symbol) {
-  const graph::NodeOrder order(symbol);
-  for (const auto& node : order.nodes()) {
-    if (node->is_variable()) continue;
-    const std::vector<ops::Input> inputs = node->call.inputs();
-    for (std::size_t i = 0; i < inputs.size(); ++i) {
-      if (inputs[i].role != ops::InputRole::kLabel) continue;
-      node->inputs[i] = {graph::make_variable(text("label of node {}", order.index_of(*node)), {})};
-    }
-  }
-}
-
 bool is_channel_count(std::int64_t extent) { return extent == 1 || extent == 3; }
 
 }  // namespace
 
-Option params_option() {
-  return {"--params", "FILE", "The weights, where the files' names don't pair them with the graph"};
-}
-
-Path symbol_beside_params(const Path& path) {
-  if (formats::holds_arrays(path)) {
-    throw UsageError(text("with --params, name the graph instead of {}", path.string()));
-  }
-  return formats::find_symbol(path);
-}
-
-Model::Model(const Path& symbol_path, const std::optional<Path>& params_path)
-    : checkpoint_(params_path ? load_checkpoint(symbol_path, *params_path)
-                              : Checkpoint{load_symbol(symbol_path)}) {
-  if (symbol().output_count() == 0) fail("{}: the graph has no output", symbol_path.string());
-  free_labels(symbol());
-  ByName<NDArray> parameters;
-  for (const formats::Variable& variable :
-       formats::variables_of(symbol(), formats::shapes_of(checkpoint_.arrays))) {
-    if (variable.kind == formats::VariableKind::kInput) {
-      input_nodes_.push_back(variable.node);
-      input_names_.push_back(variable.name());
-    } else {
-      parameters.insert(checkpoint_.arrays.extract(variable.name()));
-    }
-  }
-  checkpoint_.arrays = std::move(parameters);
+void Model::add_input(std::shared_ptr<graph::Node> variable) {
+  input_names_.push_back(variable->name);
+  input_nodes_.push_back(std::move(variable));
 }
 
 const graph::Node& Model::only_input() const {
@@ -66,31 +27,44 @@ const graph::Node& Model::only_input() const {
   return *input_nodes_[0];
 }
 
-ByName<Shape> Model::known_shapes(ByName<Shape> inputs) const {
-  inputs.merge(formats::shapes_of(checkpoint_.arrays));
-  return inputs;
+ByName<Shape> Model::declared_shapes() const {
+  ByName<Shape> shapes;
+  for (const auto& input : input_nodes_)
+    shapes.emplace(input->name, formats::declared_shape(*input));
+  return shapes;
 }
 
-DType Model::dtype_of(const std::string& input) const {
-  ByName<DType> known;
-  for (const auto& [name, array] : checkpoint_.arrays) known.emplace(name, array.dtype());
-  const std::vector<std::string> arguments = symbol().arguments();
-  const auto position = std::ranges::find(arguments, input) - arguments.begin();
-  return symbol().infer_types(known).arguments.at(position);
+bool Model::has_all_shapes(const ByName<Shape>& given) const {
+  return std::ranges::all_of(input_nodes_, [&](const auto& input) {
+    return given.contains(input->name) || formats::declared_shape(*input).is_known();
+  });
+}
+
+ByName<Shape> Model::completed(const ByName<Shape>& given) const {
+  ByName<Shape> shapes = given;
+  shapes.merge(declared_shapes());
+  for (const auto& [name, shape] : shapes) {
+    if (!shape.is_known())
+      throw UsageError(
+          text("the model doesn't state the whole shape of '{}'; give it with --shape {}=...", name,
+               name));
+  }
+  return shapes;
 }
 
 std::optional<std::string> Model::objection_to(const Shape& shape) const {
-  const ByName<Shape> known = known_shapes({{only_input().name, shape}});
+  only_input();
   try {
-    symbol().infer_shapes(known);
+    output_shapes(shape);
     return std::nullopt;
   } catch (const Error& error) {
     return error.what();
   }
 }
 
-std::vector<Shape> Model::output_shapes(const Shape& shape) const {
-  return symbol().infer_shapes(known_shapes({{only_input().name, shape}})).outputs;
+std::optional<Shape> Model::likely_shape() const {
+  const std::optional<ImageForm> form = common_image_form();
+  return form ? std::optional(form->input_shape) : std::nullopt;
 }
 
 std::optional<ImageForm> Model::stated_image_form() const {
@@ -105,17 +79,6 @@ std::optional<ImageForm> Model::stated_image_form() const {
   if (is_channel_count(shape[1])) return ImageForm{shape[1], shape[2], shape[3], false, shape};
   if (is_channel_count(shape[3])) return ImageForm{shape[3], shape[1], shape[2], true, shape};
   return std::nullopt;
-}
-
-std::int64_t Model::likely_channels() const {
-  const ByName<Shape> known =
-      known_shapes({{only_input().name, {1, 3, kUnknownExtent, kUnknownExtent}}});
-  try {
-    symbol().infer_shapes_partial(known);
-    return 3;
-  } catch (const Error&) {
-    return 1;
-  }
 }
 
 std::optional<ImageForm> Model::image_form_at(std::int64_t height, std::int64_t width) const {
@@ -135,6 +98,23 @@ std::optional<ImageForm> Model::common_image_form() const {
     if (std::optional<ImageForm> form = image_form_at(size, size)) return form;
   }
   return std::nullopt;
+}
+
+std::function<void()> Model::pass_over(const ByName<NDArray>& inputs) {
+  return [this, inputs] { run(inputs); };
+}
+
+ByName<NDArray> Model::samples(const InputTypes& given) const {
+  ByName<NDArray> arrays;
+  for (const auto& [name, shape] : completed(given.shapes)) {
+    DType dtype = given.dtypes.contains(name) ? given.dtypes.at(name) : dtype_of(name);
+    if (dtype == DType::kUnknown) dtype = real_dtype();
+    const NDArray noise =
+        random::uniform({shape.size()}, 0, is_floating(dtype) ? 1 : 2).view(shape);
+    arrays.emplace(name,
+                   (is_floating(dtype) ? noise : noise.as_type(DType::kInt32)).as_type(dtype));
+  }
+  return arrays;
 }
 
 }  // namespace emmex::cli

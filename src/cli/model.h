@@ -1,19 +1,18 @@
 #pragma once
 
+#include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "base/file.h"
 #include "cli/command.h"
+#include "cli/layers.h"
 #include "emmex/io.h"
 #include "train/input_note.h"
 
 namespace emmex::cli {
-
-Option params_option();
-/// The graph that a path means when --params names the weights, so that the path must not.
-Path symbol_beside_params(const Path& path);
 
 /// How an input takes one image.
 struct ImageForm {
@@ -25,39 +24,75 @@ struct ImageForm {
   Shape input_shape{};
 };
 
-/// A saved model that is to be run or shown, and what its files tell of its inputs.
+/// What is known of some of a model's inputs.
+struct InputTypes {
+  ByName<Shape> shapes{};
+  ByName<DType> dtypes{};
+};
+
+/// A saved model of any kind that is to be run or shown, and what its files tell of its inputs.
 class Model {
  public:
-  Model(const Path& symbol_path, const std::optional<Path>& params_path);
+  Model() = default;
+  Model(const Model&) = delete;
+  Model& operator=(const Model&) = delete;
+  virtual ~Model() = default;
 
-  const Checkpoint& checkpoint() const { return checkpoint_; }
-  const Symbol& symbol() const { return checkpoint_.symbol; }
-  /// The variables that are neither parameters nor labels.
+  /// Where the graph and the weights came from; one file may hold both.
+  Path graph_path;
+  std::optional<Path> weights_path;
+
+  /// Neither parameters nor labels count.
   const std::vector<std::string>& inputs() const { return input_names_; }
   /// The input that is the only one; throws if there are more or none.
   const graph::Node& only_input() const;
-
-  /// The shapes of the saved arrays, and these of the inputs.
-  ByName<Shape> known_shapes(ByName<Shape> inputs) const;
-  /// The dtype that the weights or the graph ask of an input.
-  DType dtype_of(const std::string& input) const;
+  /// The shapes that the files state, which may be unknown in part or in whole.
+  ByName<Shape> declared_shapes() const;
+  /// The dtype that the weights or the graph ask of an input; kUnknown if they don't tell.
+  virtual DType dtype_of(const std::string& input) const = 0;
+  /// What floats and pixels become for an input whose dtype is unknown.
+  virtual DType real_dtype() const { return DType::kFloat32; }
+  /// The shapes of all inputs from those given; throws if one stays unknown.
+  virtual ByName<Shape> completed(const ByName<Shape>& given) const;
+  /// Those of a model that doesn't name its outputs are known once it has run or given its layers.
+  virtual std::vector<std::string> output_names() const = 0;
 
   /// Why the only input cannot have this shape; none if it can.
   std::optional<std::string> objection_to(const Shape& shape) const;
-  /// The shapes of the outputs, for a shape of the only input that fits.
-  std::vector<Shape> output_shapes(const Shape& shape) const;
+  /// The shapes of the outputs; throws unless that shape of the only input fits.
+  virtual std::vector<Shape> output_shapes(const Shape& shape) const = 0;
+  /// A shape of the only input that the layers suggest.
+  virtual std::optional<Shape> likely_shape() const;
 
   /// The form that the graph states for its only input, if it does.
   std::optional<ImageForm> stated_image_form() const;
   /// 3, unless the weights rule colour out at every size.
-  std::int64_t likely_channels() const;
+  virtual std::int64_t likely_channels() const { return 3; }
   /// The first of colour and grey, channels first and last, that fits at this size.
   std::optional<ImageForm> image_form_at(std::int64_t height, std::int64_t width) const;
   /// The first form that fits at one of the sizes that image models commonly have.
   std::optional<ImageForm> common_image_form() const;
 
+  /// Converts each input to the dtype that the model asks of it. The outputs are new arrays.
+  virtual std::vector<NDArray> run(const ByName<NDArray>& inputs) = 0;
+  /// A function that submits one forward pass. Weights that weren't saved are noise.
+  virtual std::function<void()> pass_over(const ByName<NDArray>& inputs);
+  virtual std::vector<Layer> layers(const InputTypes& given) = 0;
+  /// Under the names that the files give them.
+  virtual ArrayList weights() const = 0;
+  /// The model in MXNet's operators, with a variable for each input that it reads.
+  virtual Checkpoint to_checkpoint(const ByName<NDArray>& examples, bool dynamic_batch) const = 0;
+
+  /// Noise for every input: floats from 0 to 1, and integers that are 0 or 1.
+  ByName<NDArray> samples(const InputTypes& given) const;
+
+ protected:
+  /// Whether each input's whole shape is given or stated.
+  bool has_all_shapes(const ByName<Shape>& given) const;
+  /// Takes a variable, whose attributes may state its shape.
+  void add_input(std::shared_ptr<graph::Node> variable);
+
  private:
-  Checkpoint checkpoint_;
   std::vector<std::shared_ptr<graph::Node>> input_nodes_;
   std::vector<std::string> input_names_;
 };

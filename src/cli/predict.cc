@@ -3,13 +3,11 @@
 #include "cli/array_input.h"
 #include "cli/command.h"
 #include "cli/image_input.h"
-#include "cli/model.h"
+#include "cli/model_files.h"
 #include "cli/predictions.h"
 #include "cli/table.h"
 #include "data/class_names.h"
 #include "data/decode.h"
-#include "emmex/executor.h"
-#include "formats/checkpoint.h"
 #include "formats/checkpoint_files.h"
 #include "formats/listing.h"
 #include "formats/unicode.h"
@@ -20,16 +18,17 @@ namespace {
 // Bounds the memory for a whole data set in one array, where the samples are known to be apart.
 constexpr std::int64_t kTrainedBatchSize = 256;
 
-// Runs a model, and binds it anew only when the inputs' shapes change.
+// Runs a model on a few samples at a time.
 class Runner {
  public:
-  Runner(const Model& model, std::optional<std::int64_t> batch_size)
+  Runner(Model& model, std::optional<std::int64_t> batch_size)
       : model_(model), batch_size_(batch_size) {}
 
   std::vector<NDArray> run(const ByName<NDArray>& inputs) {
+    if (inputs.empty()) return run_whole(inputs);
     const Shape& first = inputs.begin()->second.shape();
     if (!batch_size_ || first.rank() == 0 || first[0] <= *batch_size_) return run_whole(inputs);
-    std::vector<std::vector<NDArray>> parts(model_.symbol().output_count());
+    std::vector<std::vector<NDArray>> parts;
     for (std::int64_t begin = 0; begin < first[0]; begin += *batch_size_) {
       const std::int64_t end = std::min(begin + *batch_size_, first[0]);
       ByName<NDArray> batch;
@@ -38,8 +37,9 @@ class Runner {
         batch.emplace(name, array.slice(begin, end));
       }
       const std::vector<NDArray> outputs = run_whole(batch);
+      parts.resize(outputs.size());
       for (std::size_t i = 0; i < outputs.size(); ++i) {
-        require_batch_axis(model_.symbol().outputs()[i], outputs[i], end - begin);
+        require_batch_axis(model_.output_names()[i], outputs[i], end - begin);
         parts[i].push_back(outputs[i]);
       }
     }
@@ -55,34 +55,25 @@ class Runner {
          array.shape(), size);
   }
 
-  std::vector<NDArray> run_whole(const ByName<NDArray>& inputs) {
-    if (!executor_ || formats::shapes_of(inputs) != bound_shapes_) {
-      ByName<NDArray> arrays = model_.checkpoint().arrays;
-      for (const auto& [name, array] : inputs) {
-        arrays.emplace(name, NDArray::empty(array.shape(), model_.dtype_of(name)));
-      }
-      executor_ = Executor::simple_bind(model_.symbol(), std::move(arrays), GradReq::kNull);
-      bound_shapes_ = formats::shapes_of(inputs);
+  std::vector<NDArray> run_whole(ByName<NDArray> inputs) {
+    for (auto& [name, array] : inputs) {
+      if (model_.dtype_of(name) == DType::kUnknown && holds_reals(array))
+        array = array.as_type(model_.real_dtype());
     }
-    for (const auto& [name, array] : inputs) array.copy_to(executor_->arrays().at(name));
-    std::vector<NDArray> outputs = executor_->forward();
-    for (NDArray& output : outputs) {
-      output = output.copy();
-      output.wait();  // An error should name the input that caused it.
-    }
+    std::vector<NDArray> outputs = model_.run(inputs);
+    // An error should name the input that caused it.
+    for (const NDArray& output : outputs) output.wait();
     return outputs;
   }
 
-  const Model& model_;
+  Model& model_;
   std::optional<std::int64_t> batch_size_;
-  std::optional<Executor> executor_;
-  ByName<Shape> bound_shapes_;
 };
 
 std::vector<Prediction> predict_all(const Arguments& arguments, const ImageInput& images,
-                                    const Scaling& scaling, const Model& model) {
+                                    const Scaling& scaling, Model& model) {
   std::optional<std::int64_t> batch_size = arguments.integer("--batch-size", 1);
-  if (!batch_size && model.inputs().size() <= 1 && train::read_note(model.only_input())) {
+  if (!batch_size && model.inputs().size() == 1 && train::read_note(model.only_input())) {
     batch_size = kTrainedBatchSize;
   }
   Runner runner(model, batch_size);
@@ -103,7 +94,8 @@ std::vector<Prediction> predict_all(const Arguments& arguments, const ImageInput
 
 void check_options(const Arguments& arguments) {
   const Path out = arguments.word("--out").value_or("out.npz");
-  if (out.extension() != ".npz") throw UsageError("--out takes a name that ends in .npz");
+  if (out.extension() != ".npz" && out.extension() != ".safetensors")
+    throw UsageError("--out takes a name that ends in .npz or .safetensors");
   if (!is_folder(folder_of(out))) fail("cannot write {}: there is no such folder", out.string());
   if (!std::ranges::all_of(arguments.all("INPUT"), formats::holds_arrays)) return;
   for (const Option& option : image_options()) {
@@ -131,6 +123,15 @@ void check_ranking(const Arguments& arguments, const Ranking& ranking,
   }
 }
 
+void save_outputs(const Path& path, ArrayList outputs) {
+  for (NDArray& array : outputs.arrays) {
+    // NumPy has no such dtype.
+    if (array.dtype() == DType::kBfloat16 && path.extension() == ".npz")
+      array = array.as_type(DType::kFloat32);
+  }
+  save_arrays(path, outputs);
+}
+
 Report run(const Arguments& arguments) {
   check_options(arguments);
   apply_threads_option(arguments);
@@ -143,25 +144,15 @@ Report run(const Arguments& arguments) {
         *labels, [](ByteView bytes) { return data::parse_class_names(chars_of(bytes)); });
   }
 
-  const Path named = arguments.all("MODEL")[0];
-  const std::optional<std::string> params = arguments.word("--params");
-  const formats::CheckpointFiles files =
-      params ? formats::CheckpointFiles{symbol_beside_params(named), *params}
-             : formats::find_checkpoint(named);
-  const Model model(files.symbol, files.params);
-  if (const auto missing = formats::missing_parameters(model.checkpoint()); !missing.empty()) {
-    fail("{} lacks weights that {} needs: {}", files.params.string(), files.symbol.string(),
-         formats::listing(missing));
-  }
-
-  const std::vector<Prediction> predictions = predict_all(arguments, images, scaling, model);
+  const std::unique_ptr<Model> model = open_model(arguments.all("MODEL")[0], arguments, true);
+  const std::vector<Prediction> predictions = predict_all(arguments, images, scaling, *model);
   for (const Prediction& prediction : predictions) check_ranking(arguments, ranking, prediction);
-  const std::vector<std::string> names = model.symbol().outputs();
+  const std::vector<std::string> names = model->output_names();
   Report report = describe(predictions, names, ranking);
-  report.json.insert(report.json.begin(),
-                     {{"symbol", files.symbol.string()}, {"params", files.params.string()}});
+  report.json.insert(report.json.begin(), {{"symbol", model->graph_path.string()},
+                                           {"params", model->weights_path.value_or("").string()}});
   if (const auto out = arguments.word("--out")) {
-    save_arrays(*out, gathered(predictions, names));
+    save_outputs(*out, gathered(predictions, names));
     report.json.emplace_back("out", *out);
     report.text += text("Saved {}\n", formats::printable(*out));
   }
@@ -172,19 +163,19 @@ Report run(const Arguments& arguments) {
 
 Command predict_command() {
   std::vector<Option> options = {
-      {"MODEL", "PATH", "A checkpoint's prefix, for its latest epoch, or either of its files"},
+      {"MODEL", "PATH", "A .onnx or .pt file; or a checkpoint's prefix or either of its files"},
       {"INPUT", "FILE", "JPEG, PNG or .npy; or .npz with an array for each of the model's inputs",
        true},
       {"--top", "N", "How many of the best classes to show (default: 5)"},
       {"--labels", "FILE", "The names of the classes, one to a line"},
-      {"--out", "FILE.npz", "Save every output, under its name"}};
+      {"--out", "FILE", "Save every output under its name, as .npz or .safetensors"}};
   std::ranges::move(scaling_options(), std::back_inserter(options));
   std::ranges::move(image_options(), std::back_inserter(options));
   options.push_back({"--batch-size", "N", "Run an array this many samples at a time"});
   options.push_back(params_option());
   options.push_back(threads_option());
   return {.name = "predict",
-          .summary = "Run an MXNet checkpoint on images or arrays",
+          .summary = "Run a model on images or arrays",
           .examples =
               "  emmex predict checkpoints/convnet shoe.png\n"
               "  emmex predict resnet-0000.params cat.jpg --labels synset.txt \\\n"

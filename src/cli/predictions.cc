@@ -88,8 +88,7 @@ ArrayList gathered(const std::vector<Prediction>& predictions,
     // Nodes may share a name, but an archive's members may not.
     while (std::ranges::count(list.names, name) > 0) name += '_';
     list.names.push_back(std::move(name));
-    list.arrays.push_back(array.dtype() == DType::kBfloat16 ? array.as_type(DType::kFloat32)
-                                                            : array);
+    list.arrays.push_back(array);
   };
   for (std::size_t output = 0; output < output_names.size(); ++output) {
     std::vector<NDArray> parts(predictions.size());

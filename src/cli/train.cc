@@ -2,7 +2,7 @@
 
 #include "base/interrupt.h"
 #include "cli/command.h"
-#include "cli/model.h"
+#include "cli/model_files.h"
 #include "cli/progress.h"
 #include "cli/table.h"
 #include "data/splits.h"
@@ -62,11 +62,12 @@ data::SplitOptions data_options_from(const Arguments& arguments, data::SplitOpti
 // Takes the graph, the weights and the form of image files from a checkpoint.
 void start_from(const Path& path, RunState& state) {
   const formats::CheckpointFiles files = formats::find_checkpoint(path);
-  const Model model(files.symbol, files.params);
-  state.checkpoint.symbol = model.symbol();
-  state.initial_arrays = model.checkpoint().arrays;
-  const std::optional<ImageForm> stated = model.stated_image_form();
-  state.data_options.channels = stated ? stated->channels : model.likely_channels();
+  const std::unique_ptr<Model> model = model_of(load_checkpoint(files.symbol, files.params));
+  const Checkpoint start = model->to_checkpoint({}, true);
+  state.checkpoint.symbol = start.symbol;
+  state.initial_arrays = start.arrays;
+  const std::optional<ImageForm> stated = model->stated_image_form();
+  state.data_options.channels = stated ? stated->channels : model->likely_channels();
   if (stated) state.data_options.default_size = {stated->height, stated->width};
 }
 

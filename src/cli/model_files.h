@@ -1,0 +1,29 @@
+#pragma once
+
+// From a path on the command line to a model.
+
+#include "cli/model.h"
+
+namespace emmex {
+class Module;
+namespace onnx {
+class ImportedModel;
+}
+}  // namespace emmex
+
+namespace emmex::cli {
+
+enum class ModelKind { kCheckpoint, kOnnx, kTorchScript };
+
+/// By the extension; any name but those of the other kinds means a checkpoint.
+ModelKind kind_of(const Path& path);
+
+Option params_option();
+/// Without `needs_weights`, a checkpoint's graph may come alone.
+std::unique_ptr<Model> open_model(const Path& path, const Arguments& arguments, bool needs_weights);
+
+std::unique_ptr<Model> model_of(Checkpoint checkpoint);
+std::unique_ptr<Model> model_of(std::shared_ptr<const onnx::ImportedModel> imported);
+std::unique_ptr<Model> model_of(const Module& module);
+
+}  // namespace emmex::cli

@@ -1,0 +1,150 @@
+// A TorchScript archive as a Model.
+
+#include <algorithm>
+
+#include "cli/model_files.h"
+#include "emmex/trace.h"
+#include "formats/checkpoint.h"
+
+namespace emmex::cli {
+namespace {
+
+// Names each tensor by the way to it, such as "output.0" or "output.logits".
+void collect(const Dynamic& value, const std::string& name, ArrayList& found) {
+  using Kind = Dynamic::Kind;
+  if (value.kind() == Kind::kTensor) {
+    found.arrays.push_back(value.tensor());
+    found.names.push_back(name);
+  } else if (value.kind() == Kind::kList || value.kind() == Kind::kTuple) {
+    for (int i = 0; const Dynamic& item : value.items())
+      collect(item, text("{}.{}", name, i++), found);
+  } else if (value.kind() == Kind::kDict) {
+    for (const auto& [key, item] : value.entries())
+      collect(item,
+              text("{}.{}", name, key.kind() == Kind::kString ? key.as_string() : to_string(key)),
+              found);
+  } else if (!value.is_none()) {
+    note_once(text("{} is left out, since it is no tensor but {}", name, name_of(value.kind())));
+  }
+}
+
+std::int64_t elements_in(const std::vector<Named<NDArray>>& arrays) {
+  std::int64_t count = 0;
+  for (const auto& [name, array] : arrays) count += array.size();
+  return count;
+}
+
+class ScriptModel : public Model {
+ public:
+  explicit ScriptModel(Module module) : module_(std::move(module)) {
+    module_.eval();
+    for (const Argument& argument : module_.arguments()) {
+      if (argument.has_default) break;
+      if (argument.type != "Tensor" && argument.type != "Optional[Tensor]") {
+        fail(ErrorKind::kNotImplemented,
+             "forward takes '{}' as {}, but the command line has only tensors to give",
+             argument.name, argument.type);
+      }
+      add_input(graph::make_variable(argument.name, {}));
+    }
+  }
+
+  DType dtype_of(const std::string& /*input*/) const override { return DType::kUnknown; }
+
+  DType real_dtype() const override {
+    for (const NDArray& parameter : module_.parameters()) {
+      if (is_floating(parameter.dtype())) return parameter.dtype();
+    }
+    return DType::kFloat32;
+  }
+
+  std::vector<std::string> output_names() const override { return output_names_; }
+
+  std::vector<Shape> output_shapes(const Shape& shape) const override {
+    const std::vector<Dynamic> zeros = {NDArray::zeros(shape, real_dtype())};
+    std::vector<Shape> shapes;
+    try {
+      for (const Graph::Value& output : graph_of(module_, zeros, {.dynamic_batch = false}).outputs)
+        shapes.push_back(output.shape);
+    } catch (const Error&) {  // Only a run, which costs more, tells a wrong shape from a branch.
+      for (const NDArray& output : module_.forward(zeros).tensors())
+        shapes.push_back(output.shape());
+    }
+    return shapes;
+  }
+
+  std::vector<NDArray> run(const ByName<NDArray>& inputs) override {
+    ArrayList outputs;
+    collect(module_.forward(in_order(inputs)), "output", outputs);
+    if (outputs.arrays.empty()) fail("forward gives no tensor");
+    if (!output_names_.empty() && outputs.names != output_names_)
+      fail("forward gives other outputs than it did for the input before");
+    output_names_ = std::move(outputs.names);
+    return std::move(outputs.arrays);
+  }
+
+  std::vector<Layer> layers(const InputTypes& given) override {
+    if (!has_all_shapes(given.shapes)) return modules();
+    const ByName<NDArray> examples = samples(given);
+    run(examples);
+    try {
+      const Checkpoint checkpoint = to_checkpoint(examples, false);
+      ByName<Shape> known = formats::shapes_of(checkpoint.arrays);
+      for (const std::string& name : checkpoint.symbol.arguments()) {
+        if (examples.contains(name)) known.emplace(name, examples.at(name).shape());
+      }
+      return layers_of(checkpoint.symbol, inputs(), known);
+    } catch (const Error& error) {
+      note(text("showing its modules, since forward is no fixed graph: {}", error.what()));
+      return modules();
+    }
+  }
+
+  ArrayList weights() const override {
+    ArrayList list;
+    for (const auto& members : {module_.named_parameters(), module_.named_buffers()}) {
+      for (const auto& [name, array] : members) {
+        list.names.push_back(name);
+        list.arrays.push_back(array);
+      }
+    }
+    return list;
+  }
+
+  Checkpoint to_checkpoint(const ByName<NDArray>& examples, bool dynamic_batch) const override {
+    return module_.to_checkpoint(in_order(examples), {.dynamic_batch = dynamic_batch});
+  }
+
+ private:
+  // Copies, since a method may write to its arguments.
+  std::vector<Dynamic> in_order(const ByName<NDArray>& arrays) const {
+    std::vector<Dynamic> values;
+    values.reserve(arrays.size());
+    for (const std::string& name : inputs()) values.emplace_back(arrays.at(name).copy());
+    return values;
+  }
+
+  std::vector<Layer> modules() const {
+    std::vector<Layer> layers;
+    for (const auto& [path, module] : module_.named_modules()) {
+      layers.push_back({.name = path.empty() ? "self" : path,
+                        .op = module.name(),
+                        .outputs = {Shape::unknown()},
+                        .parameters = elements_in(module.named_parameters(false)),
+                        .auxiliary = elements_in(module.named_buffers(false)),
+                        .flops = std::nullopt});
+    }
+    return layers;
+  }
+
+  Module module_;
+  std::vector<std::string> output_names_;
+};
+
+}  // namespace
+
+std::unique_ptr<Model> model_of(const Module& module) {
+  return std::make_unique<ScriptModel>(module);
+}
+
+}  // namespace emmex::cli
