@@ -19,6 +19,7 @@ TESTS = ROOT / "tests"
 ENVIRONMENTS = {
     "conformance": "conformance",
     "frontend": "stock",
+    "onnx": "onnx",
     "operators": "stock",
     "stock": "stock",
     "toolkits": "toolkits",
