@@ -84,7 +84,7 @@ Converted converted(const Value& value, const Type& type, const Library* library
   const auto keys = converted_items((*old)->keys(), {type.arguments[0]}, library);
   const auto values = converted_items((*old)->values(), {type.arguments[1]}, library);
   if (!keys || !values) return std::nullopt;
-  const auto dict = std::make_shared<Dict>();
+  auto dict = std::make_shared<Dict>();
   for (std::size_t i = 0; i < keys->size(); ++i) dict->set((*keys)[i], (*values)[i]);
   return dict;
 }

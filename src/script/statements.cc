@@ -31,7 +31,7 @@ Value augmented(const Expression& operation, const Value& old, const Value& othe
 
 Value Frame::run(const Block& body) {
   execute(body);
-  return std::move(result_);
+  return std::exchange(result_, {});
 }
 
 Frame::Flow Frame::execute(const Block& block) {
@@ -92,6 +92,9 @@ Frame::Flow Frame::execute(const Statement& statement) {
       break;
     case Kind::kDelete:
       erase(parts[0]);
+      break;
+    case Kind::kForked:
+      assign(parts[0], run(statement.body));
       break;
     case Kind::kPass:
       break;

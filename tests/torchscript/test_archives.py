@@ -103,6 +103,45 @@ def test_a_scripted_transformer_encoder_matches(tmp_path):
     assert_same(run(saved(model, tmp_path), (x,))[0], model(x))
 
 
+@torch.jit.interface
+class Layer(nn.Module):
+    def forward(self, input: torch.Tensor) -> torch.Tensor:
+        pass
+
+
+def doubled(module, inputs: tuple[torch.Tensor], output: torch.Tensor):
+    return output * 2
+
+
+class Rarities(nn.Module):
+    chosen: Layer
+
+    def __init__(self):
+        super().__init__()
+        self.chosen, self.hooked = nn.Tanh(), nn.Sigmoid()
+        self.hooked.register_forward_hook(doubled)
+
+    def shifted(self, x, *, by: int = 1):
+        return x + by
+
+    def forward(self, x):
+        future = torch.jit.fork(self.hooked, x)
+        return self.shifted(self.chosen.forward(x), by=2) + torch.jit.wait(future) + self.hooked(x)
+
+    @torch.jit.export
+    def turned(self, x):
+        return x * (1 + 2j)
+
+
+def test_interfaces_hooks_and_forks_load_and_save(tmp_path):
+    script, x = torch.jit.script(Rarities()), torch.randn(3)
+    assert_same(run(saved(script, tmp_path), (x,), copy=tmp_path / "copy.pt")[0], script(x))
+    again = torch.jit.load(tmp_path / "copy.pt")
+    assert_same((again(x), again.turned(x)), (script(x), script.turned(x)))
+    with pytest.raises(RefusedError, match="has forward hooks"):
+        run(saved(script.hooked, tmp_path))
+
+
 class Spectrum(nn.Module):
     def forward(self, x):
         return torch.fft.rfft(x) if x.dim() > 9 else torch.linalg.det(x)

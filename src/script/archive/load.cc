@@ -90,6 +90,10 @@ Module Module::from_bytes(ByteView bytes) {
   const script::Value root = script::unpickled(entries, "data", *library);
   if (constants.items() == nullptr) fail("constants.pkl holds no tuple");
   if (script::module_in(root) == nullptr) fail("data.pkl holds no module");
+  if (!root.object().declared->hooks.empty()) {
+    fail(ErrorKind::kNotImplemented,
+         "the outermost module has forward hooks, which would not run; wrap it in another module");
+  }
   const std::set<std::string> missing =
       script::survey_of(root.object(), "forward").missing_operators;
   if (!missing.empty()) {

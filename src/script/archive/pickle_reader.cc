@@ -59,7 +59,8 @@ class Reader {
   Value read() {
     std::size_t budget = kPartsForEachByte * in_.remaining();
     try {
-      for (Opcode code{}; (code = in_.read<Opcode>("an opcode")) != Opcode::kStop;) step(code);
+      for (Opcode code = Opcode::kStop; (code = in_.read<Opcode>("an opcode")) != Opcode::kStop;)
+        step(code);
       Value result = pop();
       check_parts(result, budget);
       fill_objects(result);

@@ -66,7 +66,8 @@ class Code final : public ClassNames {
       return known->second;
     check_meaning(*library, name);
     const std::size_t dot = name.rfind('.');
-    if (library->find_class(name.substr(0, dot)) != nullptr && dot != std::string::npos)
+    if (dot != std::string::npos && library->find_class(name.substr(0, dot)) != nullptr &&
+        library->find_function(name) == nullptr)
       return name_of(library, name.substr(0, dot)) + name.substr(dot);
     const std::optional<Value> global =
         library->version > 0 ? find_global(*library, name) : std::nullopt;
@@ -164,6 +165,8 @@ class Code final : public ClassNames {
              names_with_role(module, Role::kParameter), names_with_role(module, Role::kBuffer));
     for (const Member& member : module.members) body += member_declaration(member, library);
     if (library != nullptr) {
+      for (const auto& [kind, names] : module.declared->hooks)
+        body += text("  {} = {}\n", kind, repr(list_of(Values(names.begin(), names.end()))));
       for (const Field& constant : module.declared->constants)
         body += declaration(constant, library);
     }

@@ -87,6 +87,7 @@ class Search {
   Objects follow_call(const Expression& e) {
     const Expression& callee = e.parts[0];
     std::vector<Objects> parts;
+    parts.reserve(e.parts.size());
     for (const Expression& part : e.parts)
       parts.push_back(
           objects_of(&part == &callee && part.kind == Kind::kAttribute ? part.parts[0] : part));

@@ -83,7 +83,7 @@ Term floor_quotient(const Values& operands) {
   check_divisor(operands);
   if (const std::optional<Term> known = on_host("floordiv", operands)) return *known;
   const Terms x = operands_of(operands);
-  const Term exact = (x[0] - combine(op::broadcast_mod, x[0], x[1])) / x[1];
+  Term exact = (x[0] - combine(op::broadcast_mod, x[0], x[1])) / x[1];
   if (!is_floating(exact.dtype())) return exact;
   return where(apply(np::is_finite, {exact}), apply(op::round, {exact}), x[0] / x[1]);
 }

@@ -39,7 +39,7 @@ Term scaled_dot_product(In in) {
   const Term query = in[0];
   if (query.rank() < 2 || in[1].rank() < 2) fail("query and key need at least 2 axes");
   const auto for_each_head = [&](int index) {
-    const Term x = in[index];
+    Term x = in[index];
     if (!in.flag(7) || x.rank() < 3 || x.rank() != query.rank() || x.shape().size() == 0) return x;
     const int axis = x.rank() - 3;
     return term_of(

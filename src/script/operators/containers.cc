@@ -36,7 +36,7 @@ Values::iterator item_that_is(In in) {
 }
 
 Value extend(In in) {
-  const Values more = in.items(1);
+  const Values more = items_of(in.value(1));  // A copy, as a list may extend itself.
   repeated_length(length_of(in.items(0)) + length_of(more), 1);
   note_stored(in.value(1));
   in.items(0).insert(in.items(0).end(), more.begin(), more.end());

@@ -69,6 +69,8 @@ void add_query_operators(Table& table) {
 
   table.add("is_grad_enabled()",
             [](In) { return autograd::is_recording() && Run::current().allows_gradients; });
+  // Forked work is done at once, so a Future is its value.
+  table.add("builtins.fork|wait(Any future)", [](In in) { return in.value(0); });
   table.add("set_grad_enabled(bool on)", set_grad_enabled);
 }
 

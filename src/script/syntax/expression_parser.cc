@@ -220,6 +220,11 @@ Expression ExpressionParser::atom() {
   if (accept("None")) return constant(token.offset, {});
   if (accept("True") || accept("False")) return constant(token.offset, token.text == "True");
   if (accept(Token::Kind::kLiteral)) {
+    if (token.text.ends_with('j')) {
+      return node(Kind::kCall, token.offset,
+                  parts_of(node(Kind::kName, token.offset, {}, "complex"),
+                           constant(token.offset, 0.0), constant(token.offset, token.value)));
+    }
     if (!token.value.is<std::string>()) return constant(token.offset, token.value);
     std::string joined = token.value.string();
     while (peek().value.is<std::string>()) joined += next().value.string();

@@ -112,8 +112,11 @@ class Lexer {
       if (!is_word_letter(peek()) && peek() != '.' && !is_sign) break;
       if (peek() != '_') digits += peek();
     }
+    const bool is_imaginary = digits.ends_with('j');
+    if (is_imaginary) digits.pop_back();
     const char* const end = digits.data() + digits.size();
-    const bool is_real = !is_hexadecimal && digits.find_first_of(".eE") != std::string::npos;
+    const bool is_real =
+        is_imaginary || (!is_hexadecimal && digits.find_first_of(".eE") != std::string::npos);
     double real = 0;
     std::uint64_t whole = 0;
     const auto [stop, error] =

@@ -36,7 +36,7 @@ std::optional<Value> constant_named(std::string_view name) {
 }
 
 const Operator* operator_named(std::string_view name) {
-  if (name == "zip" || std::ranges::binary_search(kBuiltins, name))
+  if (name == "zip" || name == "fork" || std::ranges::binary_search(kBuiltins, name))
     return find_operator(text("builtins.{}", name));
   for (const std::string_view prefix : kOperatorPrefixes) {
     if (name.starts_with(prefix) && name.find('.', prefix.size()) == name.npos)
@@ -97,7 +97,8 @@ class Resolver {
   static bool is_target(const Statement& statement, std::size_t part) {
     if (statement.kind == Statement::Kind::kAssign)
       return part == 0 || part + 1 < statement.parts.size();
-    return (statement.kind == Statement::Kind::kFor && part == 0) ||
+    return statement.kind == Statement::Kind::kForked ||
+           (statement.kind == Statement::Kind::kFor && part == 0) ||
            (statement.kind == Statement::Kind::kWith && part == 1);
   }
 
@@ -208,7 +209,8 @@ bool is_special_form(std::string_view name) {
 }
 
 bool names_operator(std::string_view name) {
-  return name.starts_with("torch.") || name.starts_with("ops.") || name.starts_with("math.");
+  return name.starts_with("torch.") || name.starts_with("ops.") || name.starts_with("math.") ||
+         name == "complex";
 }
 
 std::optional<Value> find_global(const Library& library, std::string_view name) {

@@ -132,10 +132,12 @@ class Parser {
       (target.name == "__buffers__" ? declared.buffers : declared.parameters) =
           names_in(line.parts.back());
       return;
+    } else if (target.name == "__forward_hooks__" || target.name == "__forward_pre_hooks__") {
+      declared.hooks[target.name] = names_in(line.parts.back());
+      return;
     } else if (target.name == "__annotations__") {
       return;
     } else if (!line.type || target.kind != Expression::Kind::kName) {
-      // Passing over the hooks that PyTorch declares like this would give wrong results.
       fail_at(line.offset, "this kind of declaration is not supported");
     } else if (line.parts.size() > 1) {
       field.value = std::move(line.parts[1]);
@@ -166,6 +168,8 @@ class Parser {
   void add_statement(Block& statements) {
     Statement result = {.offset = in_.peek().offset};
     if (in_.accept("if")) return statements.push_back(branch(result.offset));
+    if (library_.version > 0 && in_.accept("def"))
+      return statements.push_back(forked(result.offset));
     if (in_.accept("while")) {
       result.kind = Kind::kWhile;
       result.parts.push_back(in_.expression());
@@ -186,6 +190,15 @@ class Parser {
     result.body = block();
     loop_depth_ -= loops;
     statements.push_back(std::move(result));
+  }
+
+  Statement forked(std::size_t offset) {
+    Statement result = {Kind::kForked, offset};
+    result.parts.push_back(in_.node(Expression::Kind::kName, offset, {}, in_.identifier()));
+    in_.expect("(");
+    in_.expect(")");
+    result.body = block();
+    return result;
   }
 
   Statement branch(std::size_t offset) {

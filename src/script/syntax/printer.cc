@@ -169,6 +169,8 @@ class Printer {
         return "assert " + list(parts);
       case Kind::kDelete:
         return "del " + expression(parts[0]);
+      case Kind::kForked:
+        return text("def {}():", parts[0].name);
       case Kind::kBreak:
         return "break";
       case Kind::kContinue:

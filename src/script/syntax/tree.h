@@ -93,6 +93,9 @@ struct Statement {
     /// The condition, and perhaps a message.
     kAssert,
     kDelete,
+    /// A variable. Saved code defines such a function only to `fork` it at once, so the body runs
+    /// here, and the variable gets what that returns.
+    kForked,
   };
 
   Kind kind = Kind::kPass;
@@ -152,6 +155,8 @@ struct Class {
   std::vector<std::string> parameters{};
   std::vector<std::string> buffers{};
   std::vector<Function> methods{};
+  /// Under `__forward_hooks__` or `__forward_pre_hooks__`. A parent's code calls them itself.
+  std::map<std::string, std::vector<std::string>> hooks{};
   const Source* source = nullptr;
   const Library* library = nullptr;
 };
