@@ -48,7 +48,13 @@ def parse_options() -> argparse.Namespace:
     advice = "only this one; may be repeated"
     patterns = f"{advice}, or hold a * ({', '.join(KINDS)})"
     add("--case", action="append", metavar="NAME", help=patterns)
-    add("--peer", action="append", choices=peers, metavar="NAME", help=f"{advice} ({', '.join(peers)})")
+    add(
+        "--peer",
+        action="append",
+        choices=peers,
+        metavar="NAME",
+        help=f"{advice} ({', '.join(peers)})",
+    )
     add("--threads", type=int, default=core_count(), help="for each worker (default: %(default)s)")
     add("--rounds", type=int, default=20, help="turns of each worker (default: %(default)s)")
     add("--seconds", type=float, default=0.3, help="length of a turn (default: %(default)s)")
@@ -80,7 +86,9 @@ def choose(cases: Sequence[str] | None, peers: Sequence[str] | None) -> dict[str
         elif case in (cases or ()):
             raise RunError(f"{case} runs only against {', '.join(each.name for each in able)}")
     if unused := set(peers or ()) - names_of([one for each in chosen.values() for one in each]):
-        raise RunError(f"{', '.join(sorted(unused))} can run none of {', '.join(chosen or cases or ())}")
+        raise RunError(
+            f"{', '.join(sorted(unused))} can run none of {', '.join(chosen or cases or ())}"
+        )
     return chosen
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 
 import mxnet as mx
@@ -60,10 +59,14 @@ def peer(framework: str, variant: str, env: Mapping[str, str], model: str | None
 
 
 def native(
-    library: str, variant: str, words: Sequence[str], env: Mapping[str, str], model: str | None = None
+    library: str,
+    variant: str,
+    words: Sequence[str],
+    env: Mapping[str, str],
+    model: str | None = None,
 ) -> Setup:
-    command = partial(list, [str(BUILD / "bench" / words[0]), *words[1:]])
-    return Setup(library, variant, command, env, model)
+    command = [str(BUILD / "bench" / words[0]), *words[1:]]
+    return Setup(library, variant, command.copy, env, model)
 
 
 def adder(library: str, variant: str, file: Path, env: Mapping[str, str]) -> Setup:

@@ -1,8 +1,8 @@
 """Runs workers in turns. A worker is suspended outside its own, so its threads cannot spin.
 
 A worker takes a job's file and the path for its output as its last arguments. It saves the outputs
-of the checked batches as one .npy or JSON list, and prints a line. Then, for each line with a number
-of seconds, it runs steps for that long and prints the seconds of each as a JSON list.
+of the checked batches as one .npy or JSON list, and prints a line. Then, for each line with a
+number of seconds, it runs steps for that long and prints the seconds of each as a JSON list.
 """
 
 from __future__ import annotations

@@ -11,7 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 
-def seeded(name: str, shape: tuple[int, ...], generator: np.random.Generator, trains: bool) -> NDArray[Any]:
+def seeded(
+    name: str, shape: tuple[int, ...], generator: np.random.Generator, trains: bool
+) -> NDArray[Any]:
     noise = generator.random(shape, np.float32) * 2 - 1
     if name.endswith(("gamma", "var")):
         return 0.9 + noise * 0.1

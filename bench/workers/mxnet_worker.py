@@ -68,7 +68,7 @@ def module_step(job: Job, batches: Array) -> Step:
             module.backward()
             module.update()
         mx.nd.waitall()
-        return lambda: module.get_outputs()[0].asnumpy()
+        return module.get_outputs()[0].asnumpy
 
     return step
 
