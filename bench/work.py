@@ -40,4 +40,4 @@ def flops(case: Case, job: Job) -> int:
 def moved_bytes(case: Case, job: Job) -> int:
     """One read of the input and one write of the output."""
     (output,) = mx.sym.load(job.symbol).infer_shape(data=case.shape)[1]
-    return 4 * (math.prod(case.shape) + math.prod(output))
+    return 4 * int(math.prod(case.shape) + math.prod(output))

@@ -58,7 +58,7 @@ def module_step(job: Job, batches: Array) -> Step:
             learning_rate=job.learning_rate,
             momentum=job.momentum,
             wd=job.weight_decay,
-            rescale_grad=1 / labels.shape[1],
+            rescale_grad=1 / len(labels[0]),
         )
         module.init_optimizer(kvstore=None, optimizer=optimizer)
 
