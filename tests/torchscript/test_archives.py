@@ -121,7 +121,7 @@ class Rarities(nn.Module):
         self.chosen, self.hooked = nn.Tanh(), nn.Sigmoid()
         self.hooked.register_forward_hook(doubled)
 
-    def shifted(self, x, *, by: int = 1):
+    def shifted(self, x, *, by: int):
         return x + by
 
     def forward(self, x):

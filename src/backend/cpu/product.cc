@@ -44,7 +44,7 @@ void pack_panels(const ProductLoops& loops, const float* source, const Factor& f
 class PackKernel final : public Kernel {
  public:
   PackKernel(const PackedForm& form, Factor factor, std::int64_t taps)
-      : form_(form), factor_(std::move(factor)), taps_(taps) {}
+      : form_(form), factor_(factor), taps_(taps) {}
 
   void launch(const Launch& launch) const override {
     const std::int64_t width = form_.loops->panel_width;
@@ -109,7 +109,7 @@ bool Product::takes_as_it_is(std::int64_t rows, const Factor& left, const Factor
 }
 
 Product::Product(Request request)
-    : request_(std::move(request)),
+    : request_(request),
       form_{request_.depth, request_.columns},
       uses_dots_(request_.right && takes_as_it_is(request_.rows, request_.left, *request_.right)) {
   const std::int64_t chunk = form_.chunk_depth();
