@@ -1,6 +1,8 @@
 #include "engine/engine.h"
 
 #include <algorithm>
+#include <atomic>
+#include <chrono>
 #include <condition_variable>
 #include <cstdlib>
 #include <deque>
@@ -15,6 +17,7 @@
 #include "base/fork.h"
 #include "base/system.h"
 #include "emmex/runtime.h"
+#include "engine/outside.h"
 
 namespace emmex::engine {
 
@@ -28,11 +31,16 @@ struct Task {
   std::uint64_t id = 0;
   Access access;
   Work work;
+  /// In the place of `work`, for work outside.
+  Start start;
+  std::shared_ptr<Failure> outside_failure;
   std::size_t bytes = 0;
   /// Whether the thread that submitted it is waiting to run it.
   bool is_awaited = false;
   int blockers = 0;
-  std::vector<Task*> dependents;
+  /// Each with the buffer that it waits for.
+  std::vector<std::pair<Task*, const Buffer*>> dependents;
+  std::set<const Buffer*> finished_writes;
 };
 
 namespace {
@@ -40,6 +48,13 @@ namespace {
 constexpr std::size_t kMaxPendingTasks = 1024;
 constexpr std::size_t kMaxPendingBytes = std::size_t{1} << 30;
 constexpr std::size_t kMaxUnraisedFailures = 64;
+
+// Other processes may be waiting for work that the limits keep out, so each stall doubles them.
+constexpr std::chrono::seconds kLongestStall{1};
+constexpr std::size_t kMaxAllowance = 1024;
+
+std::atomic<bool> had_outside_work = false;
+thread_local Task* running_task = nullptr;
 
 using Lock = std::unique_lock<std::mutex>;
 
@@ -57,7 +72,7 @@ class Engine {
  public:
   void submit(Access access, Work work, Cost cost) {
     Lock lock(mutex_);
-    help_until(lock, [&] { return has_room(); });
+    wait_for_room(lock);
     if (cost == Cost::kLarge || !pending_.empty()) start_worker();
     Task& task = enter(std::move(access), std::move(work));
     if (task.blockers > 0) return;
@@ -66,6 +81,50 @@ class Engine {
     } else {
       make_ready(task);
     }
+  }
+
+  void submit_outside(Access access, Start start) {
+    Lock lock(mutex_);
+    wait_for_room(lock);
+    start_worker();
+    start_starter();
+    Task& task = enter(std::move(access), nullptr);
+    task.start = std::move(start);
+    if (task.blockers == 0) make_ready(task);
+  }
+
+  std::optional<std::string> error_of(const Task& task) {
+    const Lock lock(mutex_);
+    return task.outside_failure ? std::optional(task.outside_failure->message) : std::nullopt;
+  }
+
+  void fail_outside(Task& task, const std::string& message) {
+    const Lock lock(mutex_);
+    if (task.outside_failure != nullptr) return;
+    task.outside_failure =
+        std::make_shared<Failure>(Failure{std::make_exception_ptr(Error(message)), message});
+    remember(task.outside_failure);
+  }
+
+  void finish_outside(Task& task) {
+    Lock lock(mutex_);
+    --outside_count_;
+    retire(lock, task, task.outside_failure);
+  }
+
+  void finish_write(Task& task, const Region& region) {
+    const auto count_in = [&](const std::vector<Region>& regions) {
+      return std::ranges::count(regions, region.buffer, &Region::buffer);
+    };
+    if (count_in(task.access.reads) + count_in(task.access.writes) > 1) return;
+    const Lock lock(mutex_);
+    note_written(task, region, nullptr);
+    task.finished_writes.insert(region.buffer.get());
+    std::erase_if(task.dependents, [&](const auto& edge) {
+      if (edge.second == region.buffer.get()) unblock(*edge.first);
+      return edge.second == region.buffer.get();
+    });
+    progress_.notify_all();
   }
 
   void run_now(Access access, Work work) {
@@ -119,14 +178,26 @@ class Engine {
 
  private:
   bool has_room() const {
-    return !is_forking_ && pending_.size() < kMaxPendingTasks &&
-           (pending_bytes_ < kMaxPendingBytes || pending_.size() < 2);
+    return !is_forking_ && pending_.size() < allowance_ * kMaxPendingTasks &&
+           (pending_bytes_ < allowance_ * kMaxPendingBytes || pending_.size() < 2);
   }
 
-  static void depend(Task& task, Task* earlier) {
+  void wait_for_room(Lock& lock) {
+    if (pending_.empty()) allowance_ = 1;
+    while (!has_room()) {
+      if (can_start()) {
+        run_oldest_ready(lock);
+      } else if (progress_.wait_for(lock, kLongestStall) == std::cv_status::timeout &&
+                 outside_count_ > 0 && !is_busy_) {
+        allowance_ = std::min(2 * allowance_, kMaxAllowance);
+      }
+    }
+    if (can_start()) work_arrived_.notify_one();
+  }
+
+  static void depend(Task& task, Task* earlier, const Region& region) {
     if (earlier == nullptr || earlier == &task) return;
-    if (!earlier->dependents.empty() && earlier->dependents.back() == &task) return;
-    earlier->dependents.push_back(&task);
+    earlier->dependents.emplace_back(&task, region.buffer.get());
     ++task.blockers;
   }
 
@@ -137,14 +208,14 @@ class Engine {
     task.work = std::move(work);
     for (const Region& region : task.access.reads) {
       Buffer::Schedule& schedule = region.buffer->schedule();
-      depend(task, schedule.writer);
+      depend(task, schedule.writer, region);
       schedule.readers.push_back(&task);
       task.bytes += std::min(region.size_bytes, kMaxPendingBytes);
     }
     for (const Region& region : task.access.writes) {
       Buffer::Schedule& schedule = region.buffer->schedule();
-      depend(task, schedule.writer);
-      for (Task* reader : schedule.readers) depend(task, reader);
+      depend(task, schedule.writer, region);
+      for (Task* reader : schedule.readers) depend(task, reader, region);
       schedule.readers.clear();
       schedule.writer = &task;
     }
@@ -154,6 +225,13 @@ class Engine {
 
   void make_ready(Task& task) {
     if (task.is_awaited) return;
+    if (task.start) {
+      task.outside_failure = inherited_failure(task);
+      ++outside_count_;
+      startable_.push_back(&task);
+      outside_work_arrived_.notify_one();
+      return;
+    }
     ready_.insert(task.id);
     if (!is_busy_) work_arrived_.notify_one();
   }
@@ -182,6 +260,7 @@ class Engine {
     try {
       if (!is_skipped) {
         make_writable(task.access);
+        running_task = &task;
         task.work(task.access);
       }
     } catch (const std::exception& error) {
@@ -189,18 +268,31 @@ class Engine {
     } catch (...) {
       failure = std::make_shared<Failure>(Failure{std::current_exception()});
     }
+    running_task = nullptr;
     task.work = nullptr;
     lock.lock();
     if (failure != nullptr && !is_skipped) remember(failure);
-    leave(task, failure);
-    {
-      // Buffers may die here, and what that sets off must not run under our lock.
-      auto finished = pending_.extract(task.id);
-      progress_.notify_all();
-      lock.unlock();
-    }
+    retire(lock, task, failure);
     lock.lock();
     return failure;
+  }
+
+  // Ends unlocked: buffers may die here, and what that sets off must not run under our lock.
+  void retire(Lock& lock, Task& task, const std::shared_ptr<Failure>& failure) {
+    leave(task, failure);
+    const auto finished = pending_.extract(task.id);
+    progress_.notify_all();
+    lock.unlock();
+  }
+
+  static void start_outside(Task& task) {
+    const auto turn = std::make_shared<Turn>(task);
+    try {
+      make_writable(task.access);
+      std::exchange(task.start, nullptr)(turn);
+    } catch (const std::exception& error) {
+      turn->fail(error.what());
+    }
   }
 
   void remember(const std::shared_ptr<Failure>& failure) {
@@ -213,17 +305,22 @@ class Engine {
       std::erase(region.buffer->schedule().readers, &task);
     }
     for (const Region& region : task.access.writes) {
-      Buffer::Schedule& schedule = region.buffer->schedule();
-      if (schedule.writer == &task) schedule.writer = nullptr;
-      if (failure != nullptr || region.is_whole()) {
-        schedule.failure = failure;
-      }
-      ++schedule.version;
+      if (!task.finished_writes.contains(region.buffer.get())) note_written(task, region, failure);
     }
-    for (Task* dependent : task.dependents) {
-      if (--dependent->blockers == 0) make_ready(*dependent);
-    }
+    for (const auto& [dependent, buffer] : task.dependents) unblock(*dependent);
     pending_bytes_ -= task.bytes;
+  }
+
+  static void note_written(const Task& task, const Region& region,
+                           const std::shared_ptr<Failure>& failure) {
+    Buffer::Schedule& schedule = region.buffer->schedule();
+    if (schedule.writer == &task) schedule.writer = nullptr;
+    if (failure != nullptr || region.is_whole()) schedule.failure = failure;
+    ++schedule.version;
+  }
+
+  void unblock(Task& task) {
+    if (--task.blockers == 0) make_ready(task);
   }
 
   bool can_start() const { return !is_busy_ && !ready_.empty(); }
@@ -249,16 +346,22 @@ class Engine {
   }
 
   void start_worker();
+  void start_starter();
 
   std::mutex mutex_;
   std::condition_variable work_arrived_;
+  std::condition_variable outside_work_arrived_;
   std::condition_variable progress_;
   std::map<std::uint64_t, Task> pending_;
   std::set<std::uint64_t> ready_;
+  std::deque<Task*> startable_;
   std::deque<std::shared_ptr<Failure>> failures_;
   std::uint64_t next_id_ = 0;
   std::size_t pending_bytes_ = 0;
+  std::size_t outside_count_ = 0;
+  std::size_t allowance_ = 1;
   bool has_worker_ = false;
+  bool has_starter_ = false;
   bool is_busy_ = false;
   bool is_forking_ = false;
   bool is_exiting_ = false;
@@ -288,7 +391,38 @@ void Engine::start_worker() {
   has_worker_ = true;
 }
 
+void Engine::start_starter() {
+  if (has_starter_) return;
+  std::thread([this] {
+    block_signals_on_this_thread();
+    for (Lock lock(mutex_);; lock.lock()) {
+      outside_work_arrived_.wait(lock, [&] { return !startable_.empty(); });
+      Task& task = *startable_.front();
+      startable_.pop_front();
+      lock.unlock();
+      start_outside(task);
+    }
+  }).detach();
+  has_starter_ = true;
+  had_outside_work = true;
+}
+
 }  // namespace
+
+Turn::~Turn() { engine()->finish_outside(task_); }
+std::optional<std::string> Turn::error() const { return engine()->error_of(task_); }
+void Turn::fail(const std::string& message) { engine()->fail_outside(task_, message); }
+
+void submit_outside(Access access, Start start) {
+  engine()->submit_outside(std::move(access), std::move(start));
+}
+
+bool has_outside_work() { return had_outside_work.load(std::memory_order_relaxed); }
+
+void finish_write(std::size_t index) {
+  expect(running_task != nullptr, "work is running");
+  engine()->finish_write(*running_task, running_task->access.writes.at(index));
+}
 
 void submit(Access access, Work work, Cost cost) {
   engine()->submit(std::move(access), std::move(work), cost);

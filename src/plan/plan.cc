@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/profiler.h"
 #include "engine/derived.h"
+#include "engine/outside.h"
 #include "ir/build.h"
 #include "plan/passes.h"
 
@@ -201,6 +202,27 @@ void Plan::run_profiled(const engine::Access& access, const std::string& custom_
   run(access, &wrapper);
 }
 
+// Each output is free from its last step on, so a gradient can travel while others are computed.
+void Plan::run_handing_over(const engine::Access& access) const {
+  std::vector<int> last_step = writer_;
+  for (int number = 0; number < std::ssize(schedule_.steps); ++number) {
+    for (const Operand& input : schedule_.steps[number].inputs) {
+      const Slot& slot = schedule_.slots[input.slot];
+      if (slot.kind == Slot::Kind::kOutput) last_step[slot.place] = number;
+    }
+  }
+  const auto hand_over = [&](const Step& step, FunctionRef<void()> launch) {
+    launch();
+    for (std::size_t output = 0; output < last_step.size(); ++output) {
+      if (last_step[output] != &step - schedule_.steps.data()) continue;
+      if (const auto finished = backend_.stream().record()) finished->wait();
+      engine::finish_write(output);
+    }
+  };
+  const StepWrapper wrapper = hand_over;
+  run(access, &wrapper);
+}
+
 void Plan::submit(std::shared_ptr<const Plan> plan, engine::Access access) {
   const engine::Cost cost = plan->cost_;
   if (profiler::is_on(plan->role_.is_operator ? profiler::kImperative : profiler::kSymbolic)) {
@@ -212,8 +234,14 @@ void Plan::submit(std::shared_ptr<const Plan> plan, engine::Access access) {
         cost);
     return;
   }
+  const bool hands_over =
+      plan->role_.is_backward && !plan->role_.is_operator && engine::has_outside_work();
   engine::submit(
-      std::move(access), [plan = std::move(plan)](const auto& given) { plan->run(given); }, cost);
+      std::move(access),
+      [plan = std::move(plan), hands_over](const auto& given) {
+        hands_over ? plan->run_handing_over(given) : plan->run(given);
+      },
+      cost);
 }
 
 }  // namespace emmex::plan

@@ -58,6 +58,7 @@ class Plan {
 
  private:
   void run_profiled(const engine::Access& access, const std::string& custom_operator) const;
+  void run_handing_over(const engine::Access& access) const;
   bool run_lazily(const engine::Access& access) const;
   void note_readers_and_writers();
   bool may_share(std::size_t output, std::size_t input, const engine::Access& access) const;

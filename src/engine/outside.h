@@ -1,0 +1,43 @@
+#pragma once
+
+// Work that waits for something outside the process, and so must not hold the engine's thread.
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "engine/engine.h"
+
+namespace emmex::engine {
+
+/// The right to touch some buffers. The work counts as finished when the last owner lets go.
+class Turn {
+ public:
+  explicit Turn(Task& task) : task_(task) {}
+  Turn(const Turn&) = delete;
+  Turn& operator=(const Turn&) = delete;
+  ~Turn();
+
+  /// The first error, which may be that of an input. What the work writes will carry it.
+  std::optional<std::string> error() const;
+  void fail(const std::string& message);
+
+ private:
+  Task& task_;
+};
+
+/// Must return quickly, and neither submit nor wait.
+using Start = std::function<void(const std::shared_ptr<Turn>&)>;
+
+/// Calls `start` on a thread of the engine's once the buffers are free, even if an input failed.
+void submit_outside(Access access, Start start);
+
+/// Whether there has been such work, which can use a result while other work is still running.
+bool has_outside_work();
+
+/// Lets others at one buffer that the calling work has written, and won't touch again. Does
+/// nothing if its Access lists that buffer twice.
+void finish_write(std::size_t index);
+
+}  // namespace emmex::engine
