@@ -5,6 +5,7 @@ option(EMMEX_BUILD_TESTS "Build the tests, the examples and the benchmark's work
        ${PROJECT_IS_TOP_LEVEL})
 set(EMMEX_BUNDLE_PREFIX "" CACHE PATH
     "Dependencies found under this prefix are copied beside libemmex.so under private names")
+set(EMMEX_GLOO_PREFIX "" CACHE PATH "Gloo is taken from this prefix, and copied likewise")
 
 include(GNUInstallDirs)
 include(cmake/toolchain.cmake)
@@ -35,11 +36,16 @@ emmex_room(data USES JPEG::JPEG PNG::PNG ZLIB::ZLIB)
 set_source_files_properties(src/data/colour.cc src/data/normalizer.cc src/data/resample.cc
                             PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 emmex_room(kvstore)
+include(cmake/transport.cmake)
 emmex_room(script)
 emmex_room(onnx)
 emmex_room(train USES nlohmann_json::nlohmann_json)
 include(cmake/abi.cmake)
 emmex_room(cli PROGRAM emmex USES nlohmann_json::nlohmann_json CLI11::CLI11)
+if(TARGET emmex_transport)
+  add_dependencies(emmex_cli emmex_transport)
+  add_dependencies(mxnet_1_9 emmex_transport)
+endif()
 emmex_check_includes()
 
 include(cmake/package.cmake)

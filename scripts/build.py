@@ -9,6 +9,8 @@ from pathlib import Path
 
 from scripts.compiler import find_compiler
 from scripts.environments import environment
+from scripts.gloo import PACKAGE as GLOO_PACKAGE
+from scripts.gloo import gloo
 from scripts.paths import BUILD, DEPS, ROOT
 from scripts.process import Command, RunError, call, job_count, say
 from scripts.stamps import locked
@@ -23,7 +25,7 @@ def configure() -> Path:
     compiler = None if stamp.is_file() else find_compiler()
     prefix = environment("build")
     tools = prefix / "bin"
-    wanted = (prefix / ".stamp").read_text()
+    wanted = (prefix / ".stamp").read_text() + GLOO_PACKAGE
     with locked(BUILD / "ninja"):
         if stamp.is_file() and stamp.read_text() == wanted:
             return tools
@@ -35,6 +37,7 @@ def configure() -> Path:
             "CMAKE_PREFIX_PATH": ROOT / ".deps" / prefix.relative_to(DEPS),
             "CMAKE_INSTALL_LIBDIR": "lib",
             "EMMEX_BUNDLE_PREFIX": prefix,
+            "EMMEX_GLOO_PREFIX": ROOT / ".deps" / found.name if (found := gloo()) else "",
         }
         command: Command = [tools / "cmake", "--fresh", "-G", "Ninja", "-S", ROOT, "-B", BUILD]
         call([*command, *(f"-D{key}={value}" for key, value in settings.items())], quiet=True)

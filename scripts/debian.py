@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import re
 import shutil
+import subprocess
 import tempfile
 from contextlib import suppress
 from pathlib import Path
@@ -29,7 +31,8 @@ def private_lists(folder: Path) -> list[str]:
     return options
 
 
-def unpack(package: str, target: Path) -> None:
+def unpack(package: str, target: Path) -> list[str]:
+    """Gives the names of the packages that it depends on."""
     if not (shutil.which("apt-get") and shutil.which("dpkg-deb")):
         raise RunError("this system has no apt")
     with tempfile.TemporaryDirectory() as name:
@@ -38,4 +41,7 @@ def unpack(package: str, target: Path) -> None:
             call(["apt-get", "download", package], cwd=folder, quiet=True)
         except RunError:  # The system's lists are empty or stale, as in most containers.
             call(["apt-get", *private_lists(folder), "download", package], cwd=folder, quiet=True)
-        call(["dpkg-deb", "--extract", next(folder.glob("*.deb")), target], quiet=True)
+        archive = next(folder.glob("*.deb"))
+        call(["dpkg-deb", "--extract", archive, target], quiet=True)
+        depends = subprocess.check_output(["dpkg-deb", "--field", archive, "Depends"], text=True)
+        return re.findall(r"(?:^|,)\s*([\w.+-]+)", depends)

@@ -7,6 +7,8 @@ import shutil
 from pathlib import Path
 from typing import Any
 
+from scripts import gloo
+
 # Compiled into our own files, so no library of theirs shows that they are there.
 HEADER_ONLY = ("cli11", "dlpack", "nlohmann_json")
 
@@ -19,7 +21,7 @@ def licence_folders(package: dict[str, Any], environment: Path) -> set[Path]:
 
 
 def write_notices(installed: Path, environment: Path) -> None:
-    """Lists the conda packages that the installed tree has parts of, and copies their licences."""
+    """Lists the packages that the installed tree has parts of, and copies their licences."""
     bundled = {f"lib/{file.name.replace('-emmex', '')}" for file in installed.glob("lib/*-emmex.*")}
     folder = installed / "share" / "doc" / "Emmex" / "third-party"
     folder.mkdir(parents=True)
@@ -30,4 +32,9 @@ def write_notices(installed: Path, environment: Path) -> None:
             lines.append(f"{package['name']} {package['version']}: {package.get('license')}\n")
             for texts in licence_folders(package, environment):
                 shutil.copytree(texts, folder / package["name"], dirs_exist_ok=True)
+    if "lib/libgloo.so.0" in bundled:
+        for licence in sorted(gloo.PREFIX.glob("licences/*")):
+            lines.append(f"{licence.name}, from the system's apt sources: see its copyright file\n")
+            (folder / licence.name).mkdir()
+            shutil.copyfile(licence, folder / licence.name / "copyright")
     (folder / "packages.txt").write_text("".join(lines))

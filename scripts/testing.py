@@ -18,6 +18,7 @@ TESTS = ROOT / "tests"
 # Folders of tests/ that need an environment other than "test".
 ENVIRONMENTS = {
     "conformance": "conformance",
+    "distributed": "stock",
     "frontend": "stock",
     "onnx": "onnx",
     "operators": "stock",

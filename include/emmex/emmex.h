@@ -8,6 +8,7 @@
 #include "emmex/error.h"
 #include "emmex/executor.h"
 #include "emmex/io.h"
+#include "emmex/kvstore.h"
 #include "emmex/module.h"
 #include "emmex/ndarray.h"
 #include "emmex/onnx.h"

@@ -98,6 +98,8 @@ def dispatch(arguments: Sequence[str]) -> None:
     elif arguments[0] in own:
         own[arguments[0]](arguments[1:])
     else:
+        if arguments[0] == "launch":  # Stock's library could not join the job.
+            activation.activate_in_children()
         become(str(native.program()), arguments)
 
 

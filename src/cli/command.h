@@ -30,6 +30,8 @@ struct Option {
   std::string value_name;
   std::string help;
   bool repeats = false;
+  /// Its short form, if it has one.
+  char letter = 0;
 };
 
 /// The values that were given, by the name of their option. Each error names the option.
@@ -71,9 +73,12 @@ struct Command {
   std::string examples;
   std::vector<Option> options;
   Report (*run)(const Arguments& arguments);
+  /// Whether the words from the first that is no option on are given, as they are, as "COMMAND".
+  bool takes_program = false;
 };
 
 Command train_command();
+Command launch_command();
 Command pack_command();
 Command predict_command();
 Command inspect_command();

@@ -10,6 +10,7 @@
 #include "formats/checkpoint_files.h"
 #include "formats/listing.h"
 #include "formats/variables.h"
+#include "kvstore/membership.h"
 #include "train/fine_tuning.h"
 #include "train/fit.h"
 #include "train/input_note.h"
@@ -34,7 +35,8 @@ Settings settings_from(const Arguments& arguments, const Settings& settings) {
       .schedule =
           arguments.choice("--schedule", {"cosine", "constant"}).value_or(settings.schedule),
       .weight_decay = arguments.amount("--weight-decay").value_or(settings.weight_decay),
-      .seed = arguments.integer("--seed", 0).value_or(settings.seed)};
+      .seed = arguments.integer("--seed", 0).value_or(settings.seed),
+      .workers = settings.workers};
 }
 
 Path prefix_from(const Arguments& arguments) {
@@ -110,12 +112,22 @@ void require_same(std::string_view option, const T& given, const T& saved) {
                         option, saved, given));
 }
 
-RunState resumed_state(const Arguments& arguments, const train::RunFiles& files) {
+RunState saved_state(const train::RunFiles& files, const train::Team& team) {
+  if (!team.is_leader()) return train::run_state_from_bytes(team.from_leader("run", {}));
   if (!is_file(files.state())) {
     fail("there is no run to resume: {} does not exist; pass that run's --out",
          files.state().string());
   }
   RunState state = train::load_run_state(files.state());
+  if (state.settings.workers != team.size()) {
+    fail("the saved run has {} workers, and needs as many to resume, not {}",
+         state.settings.workers, team.size());
+  }
+  if (team.size() > 1) team.from_leader("run", read_file(files.state()));
+  return state;
+}
+
+RunState resumed_state(const Arguments& arguments, RunState state) {
   const Settings given = settings_from(arguments, state.settings);
   require_same("--batch-size", given.batch_size, state.settings.batch_size);
   require_same("--optimizer", given.optimizer, state.settings.optimizer);
@@ -156,6 +168,7 @@ void announce(const RunState& state, const data::Splits& dataset, bool resumes) 
   note(text("epochs {}, batch size {}, {} at {}, seed {}, threads {}", settings.epochs,
             settings.batch_size, settings.optimizer, settings.learning_rate, settings.seed,
             thread_count()));
+  if (settings.workers > 1) note(text("{} workers, each with such a batch", settings.workers));
   if (!resumes) return;
   note(
       std::ssize(state.history) == settings.epochs
@@ -207,7 +220,7 @@ Report report_of(const RunState& state, const train::RunFiles& files,
   return report;
 }
 
-Report run(const Arguments& arguments) {
+Report train_in(const train::Team& team, const Arguments& arguments) {
   if (arguments.has("--model") && arguments.has("--symbol")) {
     throw UsageError("--model and --symbol both name the network; give one of them");
   }
@@ -217,7 +230,9 @@ Report run(const Arguments& arguments) {
   apply_threads_option(arguments);
   const train::RunFiles files(prefix_from(arguments));
   const bool resumes = arguments.has("--resume");
-  RunState state = resumes ? resumed_state(arguments, files) : new_state(arguments);
+  RunState state =
+      resumes ? resumed_state(arguments, saved_state(files, team)) : new_state(arguments);
+  state.settings.workers = team.size();
 
   defer_interrupts();
   const Path data_folder = arguments.word("--data").value_or(state.data_folder);
@@ -237,6 +252,11 @@ Report run(const Arguments& arguments) {
   if (!resumes && !state.model_name.empty()) {
     state.checkpoint.symbol = train::build_model(state.model_name, dataset.class_count());
   }
+  const auto should_stop = [] { return pending_interrupt() != 0; };
+  if (!team.is_leader()) {
+    train::fit(state, dataset, files, {.should_stop = should_stop}, team);
+    return {};
+  }
   announce(state, dataset, resumes);
 
   Progress progress;
@@ -247,12 +267,31 @@ Report run(const Arguments& arguments) {
                                   std::int64_t count) { progress.show_batch(now, count); },
                   .on_epoch = [&](const RunState& now) { progress.show_epoch(now); },
                   .on_note = [&](const std::string& message) { progress.show_note(message); },
-                  .should_stop = [] { return pending_interrupt() != 0; }});
+                  .should_stop = should_stop},
+                 team);
   const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
 
   Report report = report_of(state, files, result);
   report.json.emplace_back("seconds", elapsed.count());
   report.json.emplace_back("samples_per_second", progress.samples_per_second());
+  return report;
+}
+
+Report run(const Arguments& arguments) {
+  const auto type = arguments.choice("--kvstore", {"local", "dist_sync", "dist_device_sync"});
+  if (type.value_or("local") == "local") {
+    // Each process would train alone, and overwrite the others' files.
+    if (!type && kvstore::job_variables().contains("DMLC_ROLE"))
+      throw UsageError("in a distributed job, pass --kvstore dist_sync, or local to train apart");
+    return train_in({}, arguments);
+  }
+  const KVStore store(*type);
+  if (KVStore::role() != KVStore::Role::kWorker) {
+    store.serve();
+    return {};
+  }
+  Report report = train_in(train::Team(store), arguments);
+  kvstore::Membership::end();  // The status of an interrupted run is no failure of the job.
   return report;
 }
 
@@ -294,6 +333,8 @@ Command train_command() {
            {"--seed", "N", "Decides the initial weights and the order of the images (default: 0)"},
            {"--out", "PREFIX", "The start of the saved files' names (default: checkpoints/MODEL)"},
            {"--resume", "", "Go on with the run under --out, after Ctrl-C or to more --epochs"},
+           {"--kvstore", "TYPE",
+            "dist_sync, to be one worker of a job that `emmex launch` starts (default: local)"},
            threads_option()},
       .run = run};
 }

@@ -45,9 +45,14 @@ void ImageBatches::shuffle(std::uint64_t seed) {
   }
 }
 
+void ImageBatches::take_share(int part, int parts) {
+  stride_ = parts * batch_size_;
+  offset_ = part * batch_size_;
+}
+
 ImageBatch ImageBatches::operator[](std::int64_t index) const {
   expect(index >= 0 && index < size(), "the batch is part of the pass");
-  const std::int64_t first = index * batch_size_;
+  const std::int64_t first = index * stride_ + offset_;
   const std::int64_t image_size = images_->image_shape.size();
   ImageBatch batch;
   std::vector<float> pixels(batch_size_ * image_size);
@@ -69,7 +74,7 @@ ImageBatch ImageBatches::operator[](std::int64_t index) const {
     for (int row = 0; row < batch_size_; ++row) fill_row(row);
   }
   batch.images = NDArray::from(images_->image_shape.with_inserted(0, batch_size_), pixels);
-  batch.pad = std::max<std::int64_t>(first + batch_size_ - images_->size(), 0);
+  batch.pad = std::clamp<std::int64_t>(first + batch_size_ - images_->size(), 0, batch_size_);
   return batch;
 }
 

@@ -59,13 +59,18 @@ class ImageBatches {
   /// Takes the order that the seed decides, which is the same on every platform.
   void shuffle(std::uint64_t seed);
 
-  std::int64_t size() const { return (images_->size() + batch_size_ - 1) / batch_size_; }
+  /// Makes each batch one share of a batch that is `parts` times as large.
+  void take_share(int part, int parts);
+
+  std::int64_t size() const { return (images_->size() + stride_ - 1) / stride_; }
   /// The last batch is filled up from the start of the pass.
   ImageBatch operator[](std::int64_t index) const;
 
  private:
   const LabeledImages* images_;
   std::int64_t batch_size_;
+  std::int64_t stride_ = batch_size_;
+  std::int64_t offset_ = 0;
   std::vector<std::int64_t> order_;
 };
 

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "emmex/runtime.h"
+#include "emmex/tensor.h"
 #include "formats/checkpoint_files.h"
 #include "train/classifier.h"
 
@@ -34,21 +35,35 @@ void restore(const ByName<NDArray>& saved, const ByName<NDArray>& live) {
   }
 }
 
+std::vector<Parameter> averaged_over(int workers, std::vector<Parameter> parameters) {
+  for (Parameter& parameter : parameters) parameter.gradient_scale /= workers;
+  return parameters;
+}
+
 class Run {
  public:
-  Run(RunState& state, const data::Splits& dataset, const FitCallbacks& callbacks)
+  Run(RunState& state, const data::Splits& dataset, const FitCallbacks& callbacks, Team& team)
       : state_(state),
         settings_(state.settings),
         dataset_(dataset),
         callbacks_(callbacks),
+        team_(team),
         batch_size_(std::min(settings_.batch_size, dataset.train.size())),
         classifier_(state.checkpoint.symbol, dataset.train.image_shape, dataset.class_count(),
                     batch_size_, dataset.train.divisor),
-        optimizer_(settings_.optimizer, classifier_.parameters(), settings_.weight_decay) {
+        optimizer_(settings_.optimizer, averaged_over(team.size(), classifier_.parameters()),
+                   settings_.weight_decay) {
     if (classifier_.parameters().empty()) fail("the graph has no weights to learn");
     if (batch_size_ < settings_.batch_size) {
       callbacks.on_note(text("a batch holds all {} training images", batch_size_));
     }
+    const std::string plan =
+        text("{} {} {} {} {} {} {} {}", dataset.checksum(), settings_.epochs, settings_.batch_size,
+             settings_.optimizer, settings_.learning_rate, settings_.schedule,
+             settings_.weight_decay, settings_.seed);
+    const ByteView own = bytes_of(plan);
+    if (chars_of(team.from_leader("plan", {own.begin(), own.end()})) != plan)
+      fail("worker {} has other data or other options than worker 0", team.rank());
   }
 
   void begin(const RunFiles& files) {
@@ -64,8 +79,10 @@ class Run {
       }
       array.copy_to(found->second);
     }
+    team_.take_from_leader(live.arrays);
     share_arrays();
     state_.data_checksum = dataset_.checksum();
+    if (!team_.is_leader()) return;
     if (const std::optional<Path> folder = files.clear()) {
       callbacks_.on_note(text("moved the earlier run to {}", folder->string()));
     }
@@ -89,15 +106,17 @@ class Run {
   bool finish_epoch() {
     const std::int64_t epoch = std::ssize(state_.history);
     data::ImageBatches batches(dataset_.train, batch_size_);
+    batches.take_share(team_.rank(), team_.size());
     batches.shuffle(seed_for(settings_.seed, Stream::kOrder, epoch));
     while (state_.batches_done < batches.size()) {
-      if (callbacks_.should_stop()) return false;
+      if (should_stop()) return false;
       const std::int64_t step = epoch * batches.size() + state_.batches_done;
       const double factor =
           schedule_factor(settings_.schedule, epoch, state_.batches_done, batches.size());
       const data::ImageBatch batch = batches[state_.batches_done];
-      seed(seed_for(settings_.seed, Stream::kStep, step));
+      seed(seed_for(settings_.seed, Stream::kStep, step * team_.size() + team_.rank()));
       classifier_.learn(batch);
+      combine_with_team();
       optimizer_.update(settings_.learning_rate * factor, step);
       score(batch, state_.tally);
       ++state_.batches_done;
@@ -112,10 +131,11 @@ class Run {
 
   std::optional<Tally> test() {
     seed(seed_for(settings_.seed, Stream::kTest, 0));
-    const data::ImageBatches batches(dataset_.test, batch_size_);
+    data::ImageBatches batches(dataset_.test, batch_size_);
+    batches.take_share(team_.rank(), team_.size());
     Tally tally;
     for (std::int64_t index = 0; index < batches.size(); ++index) {
-      if (callbacks_.should_stop()) return std::nullopt;
+      if (should_stop()) return std::nullopt;
       const data::ImageBatch batch = batches[index];
       classifier_.predict(batch);
       score(batch, tally);
@@ -131,8 +151,36 @@ class Run {
     state_.thread_count = thread_count();
   }
 
-  void score(const data::ImageBatch& batch, Tally& tally) const {
-    classifier_.score(batch, tally);
+  // Moving statistics are averaged at every step, so that worker 0's state is everyone's.
+  void combine_with_team() {
+    if (team_.size() == 1) return;
+    for (int priority = 0; const Parameter& parameter : classifier_.parameters())
+      team_.sum("gradient of " + parameter.name, parameter.gradient, priority--);
+    for (const std::string& name : state_.checkpoint.symbol.auxiliary_states()) {
+      NDArray statistic = state_.checkpoint.arrays.at(name);
+      if (!is_floating(statistic.dtype())) continue;
+      team_.sum("state " + name, statistic);
+      statistic /= team_.size();
+    }
+  }
+
+  bool should_stop() const {
+    return team_.size() == 1 ? callbacks_.should_stop() : is_team_stopping_;
+  }
+
+  void score(const data::ImageBatch& batch, Tally& tally) {
+    if (team_.size() == 1) {
+      classifier_.score(batch, tally);
+    } else {
+      Tally own;
+      classifier_.score(batch, own);
+      const std::vector<double> totals =
+          team_.sums("tally", {static_cast<double>(own.samples), static_cast<double>(own.correct),
+                               own.loss_sum, callbacks_.should_stop() ? 1.0 : 0.0});
+      tally = {tally.samples + std::llround(totals[0]), tally.correct + std::llround(totals[1]),
+               tally.loss_sum + totals[2]};
+      is_team_stopping_ = totals[3] > 0;
+    }
     if (!std::isfinite(tally.loss_sum)) {
       fail("training diverged in epoch {}: the loss is not finite; try a learning rate below {}",
            state_.history.size() + 1, settings_.learning_rate);
@@ -143,6 +191,8 @@ class Run {
   const Settings& settings_;
   const data::Splits& dataset_;
   const FitCallbacks& callbacks_;
+  Team& team_;
+  bool is_team_stopping_ = false;
   std::int64_t batch_size_;
   Classifier classifier_;
   Optimizer optimizer_;
@@ -151,23 +201,24 @@ class Run {
 }  // namespace
 
 std::optional<Tally> fit(RunState& state, const data::Splits& dataset, const RunFiles& files,
-                         const FitCallbacks& callbacks) {
-  Run run(state, dataset, callbacks);
+                         const FitCallbacks& callbacks, Team team) {
+  expect(state.settings.workers == team.size(), "the run is set up for its workers");
+  Run run(state, dataset, callbacks, team);
   if (state.checkpoint.arrays.empty()) {
     run.begin(files);
   } else {
     run.resume();
   }
   if (state.settings.epochs == 0) {
-    files.save_epoch(state);
+    if (team.is_leader()) files.save_epoch(state);
     return run.test();
   }
   while (std::ssize(state.history) < state.settings.epochs) {
     if (!run.finish_epoch()) {
-      save_run_state(files.state(), state);
+      if (team.is_leader()) save_run_state(files.state(), state);
       return std::nullopt;
     }
-    files.save_epoch(state);
+    if (team.is_leader()) files.save_epoch(state);
     callbacks.on_epoch(state);
   }
   return state.history.back().test;

@@ -7,6 +7,7 @@
 #include "data/labeled_images.h"
 #include "train/run_files.h"
 #include "train/run_state.h"
+#include "train/team.h"
 
 namespace emmex::train {
 
@@ -16,13 +17,13 @@ struct FitCallbacks {
   /// After each epoch has been tested and saved.
   std::function<void(const RunState&)> on_epoch = [](auto&) {};
   std::function<void(const std::string&)> on_note = [](auto&) {};
-  /// Asked between batches.
+  /// Asked between batches. If one worker should stop, all do.
   std::function<bool()> should_stop = [] { return false; };
 };
 
 /// Trains up to `state.settings.epochs` and saves each epoch. A state without arrays begins a run.
 /// Gives the final result on the test set; or none if it was stopped, after saving the state.
 std::optional<Tally> fit(RunState& state, const data::Splits& dataset, const RunFiles& files,
-                         const FitCallbacks& callbacks = {});
+                         const FitCallbacks& callbacks = {}, Team team = {});
 
 }  // namespace emmex::train

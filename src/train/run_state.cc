@@ -55,6 +55,7 @@ Json json_of(const RunState& state) {
                        {"batches_done", state.batches_done},
                        {"tally", json_of(state.tally)}};
   const auto& [size, channels, label_column, default_size] = state.data_options;
+  if (settings.workers > 1) json.emplace_back("workers", settings.workers);
   if (size) json.emplace_back("image_size", to_string(*size));
   if (default_size) json.emplace_back("default_image_size", to_string(*default_size));
   if (channels) json.emplace_back("image_channels", *channels);
@@ -81,6 +82,7 @@ RunState state_from(const Json& json) {
                  .batches_done = count_in(json, "batches_done"),
                  .tally = tally_from(json.at("tally"))};
   auto& [size, channels, label_column, default_size] = state.data_options;
+  if (json.find("workers") != nullptr) state.settings.workers = count_in(json, "workers", 1);
   if (const auto given = json.find("image_size")) size = parse_shape(given->string());
   if (const auto given = json.find("default_image_size"))
     default_size = parse_shape(given->string());
@@ -122,18 +124,18 @@ void save_run_state(const Path& path, const RunState& state) {
   save_arrays(path, list, ArrayFormat::kParams);
 }
 
-RunState load_run_state(const Path& path) {
-  return parse_file(path, [](ByteView bytes) {
-    const ArrayList list = arrays_from_bytes(bytes);
-    RunState state = state_from(Json::parse(text_named(list, kRunName)));
-    state.checkpoint.symbol = symbol_from_json(text_named(list, kGraphName));
-    state.checkpoint.arrays = formats::arrays_for(state.checkpoint.symbol, list);
-    for (std::size_t i = 0; i < list.names.size(); ++i) {
-      if (!list.names[i].starts_with(kOptimizerTag)) continue;
-      state.optimizer_state.emplace(list.names[i].substr(kOptimizerTag.size()), list.arrays[i]);
-    }
-    return state;
-  });
+RunState load_run_state(const Path& path) { return parse_file(path, run_state_from_bytes); }
+
+RunState run_state_from_bytes(ByteView bytes) {
+  const ArrayList list = arrays_from_bytes(bytes);
+  RunState state = state_from(Json::parse(text_named(list, kRunName)));
+  state.checkpoint.symbol = symbol_from_json(text_named(list, kGraphName));
+  state.checkpoint.arrays = formats::arrays_for(state.checkpoint.symbol, list);
+  for (std::size_t i = 0; i < list.names.size(); ++i) {
+    if (!list.names[i].starts_with(kOptimizerTag)) continue;
+    state.optimizer_state.emplace(list.names[i].substr(kOptimizerTag.size()), list.arrays[i]);
+  }
+  return state;
 }
 
 }  // namespace emmex::train

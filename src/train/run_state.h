@@ -22,6 +22,8 @@ struct Settings {
   std::string schedule = "cosine";
   double weight_decay = 0;
   std::int64_t seed = 0;
+  /// Each has a batch of `batch_size`.
+  std::int64_t workers = 1;
 };
 
 struct RunState {
@@ -49,5 +51,6 @@ struct RunState {
 /// One params file holds all of it, so that no crash can leave parts that don't belong together.
 void save_run_state(const Path& path, const RunState& state);
 RunState load_run_state(const Path& path);
+RunState run_state_from_bytes(ByteView bytes);
 
 }  // namespace emmex::train

@@ -204,7 +204,7 @@ def test_remote_paths_are_refused(emmex, scheme):
 def test_what_is_missing_says_so(emmex):
     def attempts():
         calls = [
-            lambda: mx.kv.create("dist_sync"),
+            lambda: mx.kv.create("nccl"),
             lambda: mx.sym.var("x").get_backend_symbol("MKLDNN"),
         ]
         return [raised(call) for call in calls]

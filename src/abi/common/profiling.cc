@@ -8,6 +8,7 @@
 #include "base/fork.h"
 #include "base/parse.h"
 #include "base/shared_memory.h"
+#include "formats/json.h"
 
 namespace emmex::abi::profiling {
 namespace {
@@ -74,7 +75,7 @@ void apply(Settings& settings, const std::string& key, const std::string& value)
   } else if (key == "aggregate_stats") {
     settings.aggregates = parse_bool(value);
   } else if (key == "profile_process") {
-    if (value != "worker") fail_unimplemented(text("profiling a '{}'", value));
+    if (value != "worker" && value != "server") fail("it is 'worker' or 'server'");
   } else if (key == "profile_all") {
     parse_bool(value);
   } else {
@@ -131,6 +132,24 @@ std::string summary(bool as_json, formats::ProfileOrder order, bool reset) {
   if (!current_state().settings.aggregates) return "";
   return (as_json ? formats::summary_json : formats::summary_table)(profiler::summary(reset),
                                                                     order);
+}
+
+void obey(const std::string& order, int rank) {
+  const formats::Json parsed = formats::Json::parse(order);
+  const auto configure_own = [&](Attrs settings) {
+    const Path file = settings.contains("filename") ? Path(settings["filename"]) : Settings{}.file;
+    settings["filename"] = file.parent_path() / text("rank{}_{}", rank, file.filename().string());
+    configure(settings);
+  };
+  if (const auto* const given = parsed.find("settings")) {
+    Attrs settings;
+    for (const auto& [key, value] : given->object()) settings[key] = value.string();
+    return configure_own(settings);
+  }
+  if (current_state().settings.file == Settings{}.file) configure_own({});
+  if (const auto* const flag = parsed.find("running")) return set_running(flag->integer() != 0);
+  if (const auto* const flag = parsed.find("paused")) return set_paused(flag->integer() != 0);
+  dump(parsed.at("dump").integer() != 0);
 }
 
 void after_call() {

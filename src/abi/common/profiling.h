@@ -17,6 +17,12 @@ void dump(bool is_finished);
 /// Empty unless `aggregate_stats` is set.
 std::string summary(bool as_json, formats::ProfileOrder order, bool reset);
 
+/// The command that carries an order for a server's profiler.
+inline constexpr int kServerCommand = 5;
+/// Takes a JSON object with "settings", or with "running", "paused" or "dump" as 0 or 1. Each
+/// server's file gets its rank in front of its name.
+void obey(const std::string& order, int rank);
+
 /// Starts the profiler if MXNET_PROFILER_AUTOSTART asks, and makes the periodic dumps.
 void after_call();
 /// Writes what was recorded since the last dump.

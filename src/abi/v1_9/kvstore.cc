@@ -1,47 +1,57 @@
 #include "emmex/c/v1_9/kvstore.h"
 
-#include <cstdlib>
-
 #include "abi/common/arguments.h"
+#include "abi/common/profiling.h"
 #include "abi/common/results.h"
+#include "base/parse.h"
 #include "emmex/sparse.h"
-#include "kvstore/local_store.h"
+#include "kvstore/membership.h"
 
 using namespace emmex;
 using namespace emmex::abi;
 
 namespace {
 
-using kvstore::LocalStore;
-
-LocalStore& store_of(KVStoreHandle handle) {
-  return not_null(static_cast<LocalStore*>(handle), "handle");
+KVStore& store_of(KVStoreHandle handle) {
+  return not_null(static_cast<KVStore*>(handle), "handle");
 }
 
-kvstore::Key key_of(int key) { return key; }
-kvstore::Key key_of(const char* key) { return std::string(string_of(key, "keys")); }
+KVStore::Key key_of(int key) { return key; }
+KVStore::Key key_of(const char* key) { return std::string(string_of(key, "keys")); }
 
 template <class Key>
-kvstore::Entries entries_of(uint32_t count, Key* keys, NDArrayHandle* values) {
+KVStore::Entries entries_of(uint32_t count, Key* keys, NDArrayHandle* values) {
   const std::vector<NDArray> arrays = arrays_of(values, count, "vals");
-  kvstore::Entries entries;
+  KVStore::Entries entries;
   for (const auto key : list_of(keys, count, "keys"))
     entries.emplace_back(key_of(key), arrays[entries.size()]);
   return entries;
 }
 
-void pull(KVStoreHandle handle, kvstore::Entries targets, bool skips_sparse) {
+void pull(KVStoreHandle handle, KVStore::Entries targets, int priority, bool skips_sparse) {
   if (skips_sparse)
     std::erase_if(targets,
                   [](const auto& target) { return storage_of(target.second) != Storage::kDense; });
-  store_of(handle).pull(targets);
+  store_of(handle).pull(targets, priority);
 }
 
-int tell_role(std::string_view role, int* result) {
-  return guard([&] {
-    const char* const setting = std::getenv("DMLC_ROLE");
-    not_null(result, "ret") = role == (setting == nullptr ? "worker" : setting) ? 1 : 0;
-  });
+int tell_role(KVStore::Role role, int* result) {
+  return guard([&] { not_null(result, "ret") = KVStore::role() == role ? 1 : 0; });
+}
+
+Compression compression_from(const Attrs& settings) {
+  Compression compression = {.bits = 0};
+  for (const auto& [name, value] : settings) {
+    if (name == "threshold") {
+      compression.threshold = static_cast<float>(parse_real(value));
+    } else if (name != "type") {
+      fail("gradient compression has no setting '{}'", name);
+    } else if (value == "1bit" || value == "2bit") {
+      compression.bits = value[0] - '0';
+    }
+  }
+  if (compression.bits == 0) fail("gradient compression needs the type '1bit' or '2bit'");
+  return compression;
 }
 
 }  // namespace
@@ -49,12 +59,12 @@ int tell_role(std::string_view role, int* result) {
 int MXKVStoreCreate(const char* type, KVStoreHandle* out) {
   return guard([&] {
     KVStoreHandle& result = not_null(out, "out");
-    result = new LocalStore(string_of(type, "type"));
+    result = new KVStore(string_of(type, "type"));
   });
 }
 
 int MXKVStoreFree(KVStoreHandle handle) {
-  return guard([&] { delete static_cast<LocalStore*>(handle); });
+  return guard([&] { delete static_cast<KVStore*>(handle); });
 }
 
 int MXKVStoreGetType(KVStoreHandle handle, const char** type) {
@@ -70,13 +80,13 @@ int MXKVStoreInitEx(KVStoreHandle handle, uint32_t num, const char** keys, NDArr
 }
 
 int MXKVStorePush(KVStoreHandle handle, uint32_t num, const int* keys, NDArrayHandle* vals,
-                  int /*priority*/) {
-  return guard([&] { store_of(handle).push(entries_of(num, keys, vals)); });
+                  int priority) {
+  return guard([&] { store_of(handle).push(entries_of(num, keys, vals), priority); });
 }
 
 int MXKVStorePushEx(KVStoreHandle handle, uint32_t num, const char** keys, NDArrayHandle* vals,
-                    int /*priority*/) {
-  return guard([&] { store_of(handle).push(entries_of(num, keys, vals)); });
+                    int priority) {
+  return guard([&] { store_of(handle).push(entries_of(num, keys, vals), priority); });
 }
 
 int MXKVStorePull(KVStoreHandle handle, uint32_t num, const int* keys, NDArrayHandle* vals,
@@ -85,14 +95,15 @@ int MXKVStorePull(KVStoreHandle handle, uint32_t num, const int* keys, NDArrayHa
 }
 
 int MXKVStorePullWithSparse(KVStoreHandle handle, uint32_t num, const int* keys,
-                            NDArrayHandle* vals, int /*priority*/, bool ignore_sparse) {
-  return guard([&] { pull(handle, entries_of(num, keys, vals), ignore_sparse); });
+                            NDArrayHandle* vals, int priority, bool ignore_sparse) {
+  return guard([&] { pull(handle, entries_of(num, keys, vals), priority, ignore_sparse); });
 }
 
 int MXKVStorePullRowSparse(KVStoreHandle handle, uint32_t num, const int* keys, NDArrayHandle* vals,
-                           NDArrayHandle const* row_ids, int /*priority*/) {
+                           NDArrayHandle const* row_ids, int priority) {
   return guard([&] {
-    store_of(handle).pull_rows(entries_of(num, keys, vals), arrays_of(row_ids, num, "row_ids"));
+    store_of(handle).pull_rows(entries_of(num, keys, vals), arrays_of(row_ids, num, "row_ids"),
+                               priority);
   });
 }
 
@@ -102,54 +113,49 @@ int MXKVStorePullEx(KVStoreHandle handle, uint32_t num, const char** keys, NDArr
 }
 
 int MXKVStorePullWithSparseEx(KVStoreHandle handle, uint32_t num, const char** keys,
-                              NDArrayHandle* vals, int /*priority*/, bool ignore_sparse) {
-  return guard([&] { pull(handle, entries_of(num, keys, vals), ignore_sparse); });
+                              NDArrayHandle* vals, int priority, bool ignore_sparse) {
+  return guard([&] { pull(handle, entries_of(num, keys, vals), priority, ignore_sparse); });
 }
 
 int MXKVStorePullRowSparseEx(KVStoreHandle handle, uint32_t num, const char** keys,
-                             NDArrayHandle* vals, NDArrayHandle const* row_ids, int /*priority*/) {
+                             NDArrayHandle* vals, NDArrayHandle const* row_ids, int priority) {
   return guard([&] {
-    store_of(handle).pull_rows(entries_of(num, keys, vals), arrays_of(row_ids, num, "row_ids"));
+    store_of(handle).pull_rows(entries_of(num, keys, vals), arrays_of(row_ids, num, "row_ids"),
+                               priority);
   });
 }
 
 int MXKVStorePushPull(KVStoreHandle handle, uint32_t vnum, const int* vkeys, uint32_t onum,
-                      const int* okeys, NDArrayHandle* vals, NDArrayHandle* outs,
-                      int /*priority*/) {
+                      const int* okeys, NDArrayHandle* vals, NDArrayHandle* outs, int priority) {
   return guard([&] {
-    const kvstore::Entries targets = entries_of(onum, okeys, outs);
-    store_of(handle).push(entries_of(vnum, vkeys, vals));
-    store_of(handle).pull(targets);
+    store_of(handle).push_pull(entries_of(vnum, vkeys, vals), entries_of(onum, okeys, outs),
+                               priority);
   });
 }
 
 int MXKVStorePushPullEx(KVStoreHandle handle, uint32_t vnum, const char** vkeys, uint32_t onum,
                         const char** okeys, NDArrayHandle* vals, NDArrayHandle* outs,
-                        int /*priority*/) {
+                        int priority) {
   return guard([&] {
-    const kvstore::Entries targets = entries_of(onum, okeys, outs);
-    store_of(handle).push(entries_of(vnum, vkeys, vals));
-    store_of(handle).pull(targets);
+    store_of(handle).push_pull(entries_of(vnum, vkeys, vals), entries_of(onum, okeys, outs),
+                               priority);
   });
 }
 
 int MXKVStoreBroadcast(KVStoreHandle handle, uint32_t vnum, const int* vkeys, uint32_t onum,
-                       const int* okeys, NDArrayHandle* vals, NDArrayHandle* outs,
-                       int /*priority*/) {
+                       const int* okeys, NDArrayHandle* vals, NDArrayHandle* outs, int priority) {
   return guard([&] {
-    const kvstore::Entries targets = entries_of(onum, okeys, outs);
-    store_of(handle).init(entries_of(vnum, vkeys, vals));
-    store_of(handle).pull(targets);
+    store_of(handle).broadcast(entries_of(vnum, vkeys, vals), entries_of(onum, okeys, outs),
+                               priority);
   });
 }
 
 int MXKVStoreBroadcastEx(KVStoreHandle handle, uint32_t vnum, const char** vkeys, uint32_t onum,
                          const char** okeys, NDArrayHandle* vals, NDArrayHandle* outs,
-                         int /*priority*/) {
+                         int priority) {
   return guard([&] {
-    const kvstore::Entries targets = entries_of(onum, okeys, outs);
-    store_of(handle).init(entries_of(vnum, vkeys, vals));
-    store_of(handle).pull(targets);
+    store_of(handle).broadcast(entries_of(vnum, vkeys, vals), entries_of(onum, okeys, outs),
+                               priority);
   });
 }
 
@@ -160,9 +166,9 @@ int MXKVStoreSetUpdater(KVStoreHandle handle, MXKVStoreUpdater updater, void* up
 int MXKVStoreSetUpdaterEx(KVStoreHandle handle, MXKVStoreUpdater updater,
                           MXKVStoreStrUpdater str_updater, void* updater_handle) {
   return guard([&] {
-    LocalStore& store = store_of(handle);
+    KVStore& store = store_of(handle);
     store.set_updater(
-        [=, &store](const kvstore::Key& key, const NDArray& pushed, const NDArray& stored) {
+        [=, &store](const KVStore::Key& key, const NDArray& pushed, const NDArray& stored) {
           const auto* const name = std::get_if<std::string>(&key);
           if (name != nullptr && str_updater != nullptr) {
             str_updater(name->c_str(), lent_handle(pushed), lent_handle(stored), updater_handle);
@@ -175,53 +181,57 @@ int MXKVStoreSetUpdaterEx(KVStoreHandle handle, MXKVStoreUpdater updater,
 }
 
 int MXKVStoreGetRank(KVStoreHandle handle, int* ret) {
-  return guard([&] {
-    store_of(handle);
-    not_null(ret, "ret") = 0;
-  });
+  return guard([&] { not_null(ret, "ret") = store_of(handle).rank(); });
 }
 
 int MXKVStoreGetGroupSize(KVStoreHandle handle, int* ret) {
-  return guard([&] {
-    store_of(handle);
-    not_null(ret, "ret") = 1;
-  });
+  return guard([&] { not_null(ret, "ret") = store_of(handle).worker_count(); });
 }
 
-int MXKVStoreGetNumDeadNode(KVStoreHandle handle, int /*node_id*/, int* number,
-                            int /*timeout_sec*/) {
-  return guard([&] {
-    store_of(handle);
-    not_null(number, "number") = 0;
-  });
+int MXKVStoreGetNumDeadNode(KVStoreHandle handle, int node_id, int* number, int timeout_sec) {
+  return guard(
+      [&] { not_null(number, "number") = store_of(handle).dead_node_count(node_id, timeout_sec); });
 }
 
 int MXKVStoreBarrier(KVStoreHandle handle) {
-  return guard([&] { store_of(handle); });
+  return guard([&] { store_of(handle).barrier(); });
 }
 
-int MXKVStoreSetBarrierBeforeExit(KVStoreHandle handle, int /*barrier_before_exit*/) {
-  return guard([&] { store_of(handle); });
+int MXKVStoreSetBarrierBeforeExit(KVStoreHandle handle, int barrier_before_exit) {
+  return guard([&] { store_of(handle).set_barrier_before_exit(barrier_before_exit != 0); });
 }
 
-int MXKVStoreIsWorkerNode(int* ret) { return tell_role("worker", ret); }
+int MXKVStoreIsWorkerNode(int* ret) { return tell_role(KVStore::Role::kWorker, ret); }
 
-int MXKVStoreIsServerNode(int* ret) { return tell_role("server", ret); }
+int MXKVStoreIsServerNode(int* ret) { return tell_role(KVStore::Role::kServer, ret); }
 
-int MXKVStoreIsSchedulerNode(int* ret) { return tell_role("scheduler", ret); }
+int MXKVStoreIsSchedulerNode(int* ret) { return tell_role(KVStore::Role::kScheduler, ret); }
 
-int MXKVStoreSetGradientCompression(KVStoreHandle, uint32_t, const char**, const char**) {
-  return unimplemented(__func__, "gradient compression");
+int MXKVStoreSetGradientCompression(KVStoreHandle handle, uint32_t num_params, const char** keys,
+                                    const char** vals) {
+  return guard([&] {
+    store_of(handle).set_compression(compression_from(attrs_of(num_params, keys, vals)));
+  });
 }
 
-int MXInitPSEnv(uint32_t, const char**, const char**) {
-  return unimplemented(__func__, "the distributed KVStore");
+int MXInitPSEnv(uint32_t num_vars, const char** keys, const char** vals) {
+  return guard([&] {
+    const Attrs variables = attrs_of(num_vars, keys, vals);
+    kvstore::Membership::configure({variables.begin(), variables.end()});
+  });
 }
 
-int MXKVStoreRunServer(KVStoreHandle, MXKVStoreServerController, void*) {
-  return unimplemented(__func__, "the distributed KVStore");
+int MXKVStoreRunServer(KVStoreHandle handle, MXKVStoreServerController controller,
+                       void* controller_handle) {
+  return guard([&] {
+    const KVStore& store = store_of(handle);
+    store.serve([&](int command, const std::string& body) {
+      if (command == profiling::kServerCommand) return profiling::obey(body, store.rank());
+      not_null(controller, "controller")(command, body.c_str(), controller_handle);
+    });
+  });
 }
 
-int MXKVStoreSendCommmandToServers(KVStoreHandle, int, const char*) {
-  return unimplemented(__func__, "the distributed KVStore");
+int MXKVStoreSendCommmandToServers(KVStoreHandle handle, int cmd_id, const char* cmd_body) {
+  return guard([&] { store_of(handle).send_command(cmd_id, string_of(cmd_body, "cmd_body")); });
 }

@@ -5,6 +5,8 @@
 #include "abi/common/arguments.h"
 #include "abi/common/profiling.h"
 #include "abi/common/results.h"
+#include "emmex/kvstore.h"
+#include "formats/json.h"
 
 using namespace emmex;
 using namespace emmex::abi;
@@ -36,8 +38,16 @@ void record_value(const Probe& counter, std::int64_t value) {
   record({.kind = Kind::kCounter, .domain = counter.domain, .name = counter.name, .amount = value});
 }
 
-void require_worker(int profile_process) {
-  if (profile_process != 0) fail_unimplemented("profiling a server");
+bool is_for_servers(int profile_process) {
+  if (profile_process != 0 && profile_process != 1)
+    fail("the profiled process is 0 for the worker or 1 for servers, not {}", profile_process);
+  return profile_process == 1;
+}
+
+void order_servers(KVStoreHandle handle, const char* order, formats::Json argument) {
+  if (handle == nullptr) fail("profiling a server needs a distributed KVStore");
+  const formats::Json body = formats::Json::Object{{order, std::move(argument)}};
+  static_cast<const KVStore*>(handle)->send_command(profiling::kServerCommand, body.dump());
 }
 
 }  // namespace
@@ -47,34 +57,40 @@ int MXSetProfilerConfig(int num_params, const char* const* keys, const char* con
 }
 
 int MXSetProcessProfilerConfig(int num_params, const char* const* keys, const char* const* vals,
-                               KVStoreHandle /*kvstore_handle*/) {
-  return guard([&] { profiling::configure(attrs_of(num_params, keys, vals)); });
+                               KVStoreHandle kvstore_handle) {
+  return guard([&] {
+    Attrs settings = attrs_of(num_params, keys, vals);
+    if (!settings.contains("profile_process") || settings["profile_process"] != "server")
+      return profiling::configure(settings);
+    order_servers(kvstore_handle, "settings",
+                  formats::Json::Object(settings.begin(), settings.end()));
+  });
 }
 
 int MXSetProfilerState(int state) { return MXSetProcessProfilerState(state, 0, nullptr); }
 
-int MXSetProcessProfilerState(int state, int profile_process, KVStoreHandle /*kv_store_handle*/) {
+int MXSetProcessProfilerState(int state, int profile_process, KVStoreHandle kv_store_handle) {
   return guard([&] {
-    require_worker(profile_process);
     if (state != 0 && state != 1) fail("the profiler's state is 0 or 1, not {}", state);
+    if (is_for_servers(profile_process)) return order_servers(kv_store_handle, "running", state);
     profiling::set_running(state == 1);
   });
 }
 
 int MXProfilePause(int paused) { return MXProcessProfilePause(paused, 0, nullptr); }
 
-int MXProcessProfilePause(int paused, int profile_process, KVStoreHandle /*kv_store_handle*/) {
+int MXProcessProfilePause(int paused, int profile_process, KVStoreHandle kv_store_handle) {
   return guard([&] {
-    require_worker(profile_process);
+    if (is_for_servers(profile_process)) return order_servers(kv_store_handle, "paused", paused);
     profiling::set_paused(paused != 0);
   });
 }
 
 int MXDumpProfile(int finished) { return MXDumpProcessProfile(finished, 0, nullptr); }
 
-int MXDumpProcessProfile(int finished, int profile_process, KVStoreHandle /*kv_store_handle*/) {
+int MXDumpProcessProfile(int finished, int profile_process, KVStoreHandle kv_store_handle) {
   return guard([&] {
-    require_worker(profile_process);
+    if (is_for_servers(profile_process)) return order_servers(kv_store_handle, "dump", finished);
     profiling::dump(finished != 0);
   });
 }

@@ -11,6 +11,7 @@
 #include "base/system.h"
 #include "emmex/runtime.h"
 #include "engine/memory.h"
+#include "kvstore/job/mesh.h"
 
 using namespace emmex;
 using namespace emmex::abi;
@@ -60,8 +61,9 @@ std::array<LibFeature, kFeatureNames.size()> find_features() {
   for (std::size_t i = 0; i < features.size(); ++i) {
     std::string_view name = kFeatureNames[i];
     if (name.starts_with("CPU_")) name.remove_prefix(4);
-    features[i] = {kFeatureNames[i],
-                   name == "INT64_TENSOR_SIZE" || std::ranges::count(of_processor, name) > 0};
+    features[i] = {kFeatureNames[i], name == "INT64_TENSOR_SIZE" ||
+                                         (name == "DIST_KVSTORE" && kvstore::has_transport()) ||
+                                         std::ranges::count(of_processor, name) > 0};
   }
   return features;
 }

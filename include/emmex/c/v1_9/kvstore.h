@@ -1,7 +1,6 @@
 #pragma once
 
-// The KVStore of one process. The Ex forms take string keys. Work runs in the order of its
-// submission, whatever its priority.
+// The KVStore, which emmex/kvstore.h describes. The Ex forms take string keys.
 
 #include "emmex/c/v1_9/types.h"
 
@@ -9,7 +8,7 @@
 extern "C" {
 #endif
 
-/// The type is "local" or "device", which are alike on the CPU.
+/// The type is "local", "device", "dist_sync", "dist_device_sync" or "dist_async".
 int MXKVStoreCreate(const char* type, KVStoreHandle* out);
 int MXKVStoreFree(KVStoreHandle handle);
 int MXKVStoreGetType(KVStoreHandle handle, const char** type);
@@ -42,8 +41,8 @@ int MXKVStoreBroadcast(KVStoreHandle handle, uint32_t vnum, const int* vkeys, ui
 int MXKVStoreBroadcastEx(KVStoreHandle handle, uint32_t vnum, const char** vkeys, uint32_t onum,
                          const char** okeys, NDArrayHandle* vals, NDArrayHandle* outs,
                          int priority);
-/// The updater runs on the thread that pushes. Without `str_updater`, it gets a string key as its
-/// position in the order of initialization.
+/// The updater runs on the thread that pushes or serves. Without `str_updater`, it gets a string
+/// key as its position in the order of initialization.
 int MXKVStoreSetUpdater(KVStoreHandle handle, MXKVStoreUpdater updater, void* updater_handle);
 int MXKVStoreSetUpdaterEx(KVStoreHandle handle, MXKVStoreUpdater updater,
                           MXKVStoreStrUpdater str_updater, void* updater_handle);
@@ -64,12 +63,13 @@ int MXKVStorePullRowSparse(KVStoreHandle handle, uint32_t num, const int* keys, 
 int MXKVStorePullRowSparseEx(KVStoreHandle handle, uint32_t num, const char** keys,
                              NDArrayHandle* vals, NDArrayHandle const* row_ids, int priority);
 
-// Not implemented: gradient compression.
+/// Takes "type", which is "1bit" or "2bit", and "threshold".
 int MXKVStoreSetGradientCompression(KVStoreHandle handle, uint32_t num_params, const char** keys,
                                     const char** vals);
 
-// Not implemented: the distributed KVStore.
+/// Sets the job's variables in the place of the environment's, before the first distributed store.
 int MXInitPSEnv(uint32_t num_vars, const char** keys, const char** vals);
+/// Works as a server or the scheduler until the job ends. The controller runs on this thread.
 int MXKVStoreRunServer(KVStoreHandle handle, MXKVStoreServerController controller,
                        void* controller_handle);
 int MXKVStoreSendCommmandToServers(KVStoreHandle handle, int cmd_id, const char* cmd_body);

@@ -1,0 +1,198 @@
+#include "kvstore/job/scheduler.h"
+
+#include <algorithm>
+#include <set>
+
+#include "base/error.h"
+#include "base/network.h"
+
+namespace emmex::kvstore {
+namespace {
+
+// Those that have not shown a token get little room and time.
+constexpr std::size_t kMaxStrangers = 256;
+constexpr std::size_t kMaxGreetingBytes = 4096;
+constexpr Seconds kGreetingTime{10};
+
+constexpr Seconds kFarewellTime{2};
+
+std::string listening_address(const JobSettings& job) {
+  std::string address = address_of_host(job.scheduler_host);
+  // Many systems resolve their own name to 127.0.1.1, which other machines can't reach.
+  const bool is_accident =
+      is_loopback(address) && address != job.scheduler_host && job.scheduler_host != "localhost";
+  if (!job.interface.empty() && (is_accident || !is_own_address(address)))
+    return address_of_interface(job.interface);
+  return address;
+}
+
+}  // namespace
+
+Scheduler::Scheduler(JobSettings settings)
+    : settings_(std::move(settings)),
+      listener_(listen_on({listening_address(settings_), settings_.scheduler_port})) {
+  if (settings_.role == Role::kScheduler) first_arrival_ = Clock::now();
+}
+
+int Scheduler::port() const { return own_end(listener_).port; }
+
+void Scheduler::run() {
+  while (!is_stopped_ && !(has_formed_ && std::ranges::all_of(members_, &Member::has_left))) {
+    wait_for_news();
+    hear_strangers();
+    has_formed_ ? watch() : gather();
+  }
+}
+
+void Scheduler::wait_for_news() {
+  std::vector<Interest> interests = {{listener_.number()}};
+  for (const Line& line : strangers_) interests.push_back(line.interest());
+  for (const Member& member : members_) interests.push_back(member.line.interest());
+  wait_for_any(interests, kBeatPeriod / 2);
+}
+
+void Scheduler::hear_strangers() {
+  if (Descriptor socket = accept_from(listener_); socket.is_open())
+    strangers_.emplace_back(std::move(socket));
+  for (Line& line : strangers_) {
+    const std::vector<Json> messages = line.receive(kMaxGreetingBytes);
+    if (messages.empty()) continue;
+    try {
+      admit(line, messages[0]);
+    } catch (const Error& error) {
+      line.send({{"refused", error.what()}});
+      line.close();
+    }
+  }
+  std::erase_if(strangers_,
+                [](const Line& line) { return !line.is_open() || line.silence() > kGreetingTime; });
+  if (strangers_.size() > kMaxStrangers) strangers_.pop_front();
+}
+
+int Scheduler::count_of(bool workers) const {
+  return static_cast<int>(std::ranges::count(members_, workers, &Member::is_worker));
+}
+
+void Scheduler::admit(Line& line, const Json& greeting) {
+  if (greeting.at("emmex").integer() != kProtocol) fail("it runs another release of Emmex");
+  if (!is_same_secret(greeting.at("token").string(), settings_.token))
+    fail("it has another EMMEX_JOB_TOKEN");
+  if (greeting.at("workers").integer() != settings_.workers ||
+      greeting.at("servers").integer() != settings_.servers) {
+    fail("its job has {} workers and {} servers", settings_.workers, settings_.servers);
+  }
+  const bool is_worker = greeting.at("role").string() == "worker";
+  const char* const role = is_worker ? "worker" : "server";
+  const int places = is_worker ? settings_.workers : settings_.servers;
+  if (count_of(is_worker) == places) fail("its job has all its {}s", role);
+  std::optional<int> rank;
+  if (const Json* const wish = greeting.find("rank")) {
+    const bool is_taken = std::ranges::any_of(members_, [&](const Member& other) {
+      return other.is_worker == is_worker && other.rank == wish->integer();
+    });
+    if (is_taken || wish->integer() < 0 || wish->integer() >= places)
+      fail("its job has no free place for {} {}", role, wish->integer());
+    rank = wish->integer();
+  }
+  const std::string& host = greeting.at("host").string();
+  members_.push_back({std::move(line), is_worker, rank, host});
+  if (!first_arrival_) first_arrival_ = Clock::now();
+}
+
+// Until the job has formed, one that goes only frees its place.
+void Scheduler::gather() {
+  for (Member& member : members_) {
+    member.line.receive();
+    if (member.line.is_beat_due()) member.line.send({});
+  }
+  std::erase_if(members_, [&](const Member& member) {
+    return !member.line.is_open() || member.line.silence() > settings_.timeout;
+  });
+  if (std::ssize(members_) == settings_.node_count()) return form();
+  if (first_arrival_ && Clock::now() - *first_arrival_ > settings_.start_timeout) {
+    give_up(text("only {} of {} workers and {} of {} servers have joined after {} s",
+                 count_of(true), settings_.workers, count_of(false), settings_.servers,
+                 settings_.start_timeout.count()));
+  }
+}
+
+void Scheduler::form() {
+  // Neighbours in the ring of an all-reduce then share a machine where they can.
+  std::ranges::stable_sort(members_, {}, &Member::host);
+  std::set<std::pair<bool, int>> taken;
+  for (const Member& member : members_) {
+    if (member.rank) taken.emplace(member.is_worker, *member.rank);
+  }
+  for (Member& member : members_) {
+    for (int rank = 0; !member.rank; ++rank) {
+      if (taken.emplace(member.is_worker, rank).second) member.rank = rank;
+    }
+    member.name =
+        text("{} {} on {}", member.is_worker ? "worker" : "server", *member.rank, member.host);
+  }
+  std::ranges::sort(members_, {},
+                    [](const Member& each) { return std::pair(!each.is_worker, *each.rank); });
+  Json::Array names;
+  for (const Member& member : members_) names.emplace_back(member.name);
+  for (int node = 0; Member& member : members_)
+    member.line.send({{"node", node++}, {"names", names}});
+  has_formed_ = true;
+}
+
+void Scheduler::hear(int node, const Json& message) {
+  if (const Json* const reason = message.find("failed")) {
+    give_up(reason->string(), message.at("lost").array());
+  } else if (const Json* const rounds = message.find("left_after")) {
+    members_[node].has_left = true;
+    tell_all({{"left", node}, {"after", *rounds}});
+  } else if (const Json* const doors = message.find("doors")) {
+    members_[node].doors = doors->array();
+    if (std::ranges::any_of(members_, [](const Member& each) { return each.doors.empty(); }))
+      return;
+    for (std::size_t visitor = 0; visitor < members_.size(); ++visitor) {
+      Json::Array its_doors;
+      for (const Member& host : members_) its_doors.push_back(host.doors.at(visitor));
+      members_[visitor].line.send({{"doors", std::move(its_doors)}});
+    }
+  }
+}
+
+void Scheduler::watch() {
+  Json::Array quiet;
+  for (int node = 0; node < std::ssize(members_); ++node) {
+    Member& member = members_[node];
+    for (const Json& message : member.line.receive()) hear(node, message);
+    if (member.has_left) continue;
+    const Seconds silence = member.line.silence();
+    if (!member.line.is_open()) give_up(text("{} has died", member.name), {Json(node)});
+    if (silence > settings_.timeout) {
+      give_up(text("{} has been silent for {} s", member.name, settings_.timeout.count()),
+              {Json(node)});
+    }
+    if (silence > 4 * kBeatPeriod) quiet.emplace_back(Json::Array{node, silence.count()});
+  }
+  for (Member& member : members_) {
+    if (member.line.is_beat_due()) member.line.send({{"quiet", quiet}});
+  }
+}
+
+void Scheduler::tell_all(const Json::Object& message) {
+  for (Member& member : members_) member.line.send(message);
+}
+
+void Scheduler::give_up(const std::string& reason, Json::Array lost) {
+  tell_all({{"failed", reason}, {"lost", std::move(lost)}});
+  listener_ = Descriptor();
+  strangers_.clear();
+  const auto is_listening = [](const Member& member) {
+    return member.line.is_open() && member.line.silence() < kFarewellTime;
+  };
+  for (const auto end = Clock::now() + kFarewellTime;
+       Clock::now() < end && std::ranges::any_of(members_, is_listening);) {
+    wait_for_news();
+    for (Member& member : members_) member.line.receive();
+  }
+  fail("KVStore: {}", reason);
+}
+
+}  // namespace emmex::kvstore
