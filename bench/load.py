@@ -26,9 +26,13 @@ def process_ticks(pid: int) -> int:
     return sum(map(int, fields[11:15]))  # In user and in kernel mode, and the same of children.
 
 
+def with_children(pid: int) -> list[int]:
+    return [pid, *map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split())]
+
+
 class LoadMeter:
     def __init__(self, own_pids: Sequence[int]) -> None:
-        self.own_pids = own_pids
+        self.own_pids = [pid for own in own_pids for pid in with_children(own)]
         self.start = self.read()
 
     def read(self) -> tuple[int, int]:

@@ -15,11 +15,12 @@ from pathlib import Path
 
 from bench import work
 from bench.agreement import require_agreement, require_same_training
-from bench.cases import CASES, prepare
+from bench.cases import CASES, IMAGE, prepare
 from bench.feeding import FEEDING_CASES
 from bench.job import Job
 from bench.load import TOLERABLE_LOAD, LoadMeter
 from bench.machine import Machine
+from bench.networks.vision import gradient_shapes
 from bench.report import Measurement, Result, means, speedups, table
 from bench.setups import SETUPS, Setup
 from bench.turns import Worker, time_in_turns, time_step_by_step
@@ -29,6 +30,7 @@ from scripts.process import RunError, call, core_count, exit_on_error, say
 KINDS = {
     **{name: str(case.kind) for name, case in CASES.items()},
     "eager-add": "add",
+    "resnet50-pushpull": "pushpull",
     **dict.fromkeys(FEEDING_CASES, "feeding"),
 }
 LEGEND = """\
@@ -97,6 +99,8 @@ def write_job(case: str, job_file: Path, options: argparse.Namespace) -> Callabl
     if feeding := FEEDING_CASES.get(case):
         job_file.write_text(json.dumps(feeding.job(job_file.parent, options.data_scale)))
         return partial(require_agreement, tolerance=feeding.tolerance)
+    if KINDS[case] == "pushpull":
+        job_file.write_text(json.dumps(gradient_shapes("resnet50_v1", IMAGE)))
     if case in CASES:
         prepare(CASES[case], job_file.parent, options.threads).save(job_file)
     return require_same_training if KINDS[case] == "training" else require_agreement
@@ -138,8 +142,8 @@ def measure(
             times = time_in_turns(workers, options.rounds, options.seconds, options.case_seconds)
         if (share := meter.others_share()) > TOLERABLE_LOAD:
             say(f"{case}: other work took {share:.0%} of the cores, so don't trust these times")
-        # Those workers only start the processes that do the work.
-        peaks = [None if KINDS[case] == "first-result" else each.peak_bytes() for each in workers]
+        has_helpers = KINDS[case] in ("first-result", "pushpull")
+        peaks = [None if has_helpers else each.peak_bytes() for each in workers]
         ours, *peers = map(Measurement, setups, times, peaks, differences)
         return Result(case, KINDS[case], ours, peers, least_seconds(case, job_file, machine))
 

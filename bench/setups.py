@@ -73,6 +73,15 @@ def adder(library: str, variant: str, file: Path, env: Mapping[str, str]) -> Set
     return native(library, variant, ["eager_add", str(file)], env)
 
 
+def in_job(library: str, variant: str) -> Setup:
+    """Two workers share the machine, so each has one thread to compute with."""
+    env = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+    if library != "pytorch":
+        return frontend(library, variant, env, "pushpull")
+    words = ["-m", "bench.workers.pushpull_worker", library, variant]
+    return Setup(library, variant, lambda: [*python_of(library), *words], {**KEEP_MEMORY, **env})
+
+
 OURS = frontend("emmex", "module", {})
 STOCK = [
     frontend("stock", "threaded", QUIET_BLAS),
@@ -112,6 +121,14 @@ SETUPS: dict[str, list[Setup]] = {
         adder("emmex", "c", BUILD / "lib" / "mxnet-1.9" / "libmxnet.so", {}),
         adder("stock", "threaded", STOCK_LIBRARY, {**QUIET_BLAS, **STOCK_LIBRARIES}),
         adder("stock", "naive", STOCK_LIBRARY, {**NAIVE, **STOCK_LIBRARIES}),
+    ],
+    "pushpull": [
+        in_job("emmex", "all-reduce"),
+        in_job("emmex", "2-servers"),
+        in_job("stock", "1-server"),
+        in_job("stock", "2-servers"),
+        in_job("pytorch", "tensors"),
+        in_job("pytorch", "buckets"),
     ],
     "feeding": [
         frontend("emmex", "iterator", {}, "feeding"),

@@ -15,6 +15,7 @@ import signal
 import subprocess
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -55,14 +56,14 @@ class Worker:
             status = self.process.wait()
             log = self.log.read_text(errors="replace")
             raise RunError(f"{self.setup.name} ended with status {status}:\n{log}".rstrip())
-        self.process.send_signal(signal.SIGSTOP)
+        os.killpg(self.process.pid, signal.SIGSTOP)
         os.waitid(os.P_PID, self.process.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
         return reply
 
     def take_turn(self, seconds: float) -> list[float]:
         assert self.process.stdin
         self.process.stdin.write(f"{seconds}\n".encode())
-        self.process.send_signal(signal.SIGCONT)
+        os.killpg(self.process.pid, signal.SIGCONT)
         steps = list(json.loads(self.await_reply()))
         # The first step finds the caches full of another's data, which only a long one outlasts.
         return steps[1:] or steps
@@ -77,8 +78,8 @@ class Worker:
         return int(re.findall(r"VmHWM:\s*(\d+) kB", status)[0]) * 1024
 
     def close(self) -> None:
-        with self.process:
-            self.process.kill()
+        with self.process, suppress(ProcessLookupError):
+            os.killpg(self.process.pid, signal.SIGKILL)
 
 
 def time_in_turns(

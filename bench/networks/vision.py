@@ -44,3 +44,9 @@ def yolo_v3() -> Any:
         head = sym.Convolution(darknet_layer(x, filters * 2, 3), num_filter=255, kernel=(1, 1))
         heads.append(sym.flatten(head))
     return sym.concat(*heads, dim=1)
+
+
+def gradient_shapes(name: str, batch_shape: tuple[int, ...]) -> list[tuple[int, ...]]:
+    symbol = from_zoo(name)
+    shapes = zip(symbol.list_arguments(), symbol.infer_shape(data=batch_shape)[0])
+    return [shape for argument, shape in shapes if argument != "data"]
