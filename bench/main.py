@@ -154,13 +154,20 @@ def main() -> None:
     tables = sys.stderr if options.json else sys.stdout
     machine = Machine.measure(options.threads)
     print(f"{machine}\n", file=tables, flush=True)
-    results = []
+    results, failed = [], []
     for case, peers in chosen.items():
-        results.append(measure(case, [SETUPS[KINDS[case]][0], *peers], machine, options))
+        try:
+            results.append(measure(case, [SETUPS[KINDS[case]][0], *peers], machine, options))
+        except RunError as error:  # The other cases take too long to lose.
+            say(str(error))
+            failed.append(case)
+            continue
         print(table(results[-1]), file=tables, flush=True)
     tables.write(means(results) + LEGEND.format(threads=options.threads))
     if options.json:
         print(json.dumps([row for result in results for row in speedups(result)], indent=2))
+    if failed:
+        raise RunError(f"these cases failed: {', '.join(failed)}")
 
 
 if __name__ == "__main__":
