@@ -138,6 +138,11 @@ void spin_pause() {
 #endif
 }
 
+void stop_preempting_on_this_thread() {
+  const sched_param no_priority{};
+  sched_setscheduler(0, SCHED_BATCH, &no_priority);
+}
+
 void block_signals_on_this_thread() {
   sigset_t signals;
   sigfillset(&signals);

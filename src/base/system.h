@@ -26,5 +26,7 @@ void spin_pause();
 
 /// Keeps signals away from one of our own threads, so that the program's threads get them.
 void block_signals_on_this_thread();
+/// When this thread wakes, it then waits for a core rather than take one from another thread.
+void stop_preempting_on_this_thread();
 
 }  // namespace emmex

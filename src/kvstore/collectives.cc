@@ -46,15 +46,24 @@ Collectives::Collectives(Job& job) : job_(job), worker_count_(job.settings().wor
 
 NDArray Collectives::sum(const Channel& channel, const NDArray& addend, int priority) {
   const NDArray wide = addend.as_type(summed_as(addend.dtype()));
-  return submit(channel, Kind::kSum, wide, addend.shape(), priority).as_type(addend.dtype());
+  const NDArray total = NDArray::empty(wide.shape(), wide.dtype());
+  return submit(channel, Kind::kSum, wide, total, priority).as_type(addend.dtype());
+}
+
+void Collectives::sum_in_place(const Channel& channel, const NDArray& array, const NDArray& spent,
+                               int priority) {
+  if (summed_as(array.dtype()) != array.dtype())
+    return sum(channel, array, priority).copy_to(array);
+  submit(channel, Kind::kSum, array, array, priority, {region_of(spent)});
 }
 
 NDArray Collectives::gather(const Channel& channel, const NDArray& bytes, int priority) {
-  return submit(channel, Kind::kGather, bytes, {bytes.size() * worker_count_}, priority);
+  const NDArray all = NDArray::empty({bytes.size() * worker_count_}, DType::kUint8);
+  return submit(channel, Kind::kGather, bytes, all, priority);
 }
 
 NDArray Collectives::broadcast(const Channel& channel, const NDArray& array) {
-  return submit(channel, Kind::kBroadcast, array, array.shape(), 0);
+  return submit(channel, Kind::kBroadcast, array, NDArray::empty(array.shape(), array.dtype()), 0);
 }
 
 void Collectives::agree(const std::string& step) {
@@ -77,12 +86,13 @@ void Collectives::agree(const std::string& step) {
 }
 
 NDArray Collectives::submit(const Channel& channel, Kind kind, const NDArray& input,
-                            const Shape& shape, int priority) {
-  NDArray output = NDArray::empty(shape, input.dtype());
+                            const NDArray& output, int priority,
+                            std::vector<engine::Region> writes) {
+  writes.insert(writes.end(), {region_of(output), channel.sequence});
   const Notice notice = {
       channel.number, priority,
       hash_of(text("{} {} {}", static_cast<int>(kind), input.dtype(), input.size()))};
-  submit_transfer(job_, {{region_of(input)}, {region_of(output), channel.sequence}},
+  submit_transfer(job_, {{region_of(input)}, std::move(writes)},
                   [=, this, name = channel.name](const auto& turn) {
                     arrivals_.put({notice, Transfer{name, kind, input.dtype(), region_of(input),
                                                     region_of(output), Promise(turn, job_)}},
@@ -170,7 +180,7 @@ void Collectives::perform_alone(Transfer& transfer) {
   } else if (transfer.kind == Kind::kGather) {
     job_.mesh().all_gather(input, output);
   } else {
-    if (job_.node() == 0) std::ranges::copy(input, output.begin());
+    if (job_.node() == 0) std::memcpy(output.data(), input.data(), input.size());
     job_.mesh().broadcast(output);
   }
   transfer.promise.keep();

@@ -25,6 +25,9 @@ class Collectives {
 
   /// Of a dense array. Small ones share a transfer, and the bits don't depend on which do.
   NDArray sum(const Channel& channel, const NDArray& addend, int priority);
+  /// `spent` loses its elements first. If it shares the array's memory, that spares a copy.
+  void sum_in_place(const Channel& channel, const NDArray& array, const NDArray& spent,
+                    int priority);
   /// The workers' bytes, one after the other.
   NDArray gather(const Channel& channel, const NDArray& bytes, int priority);
   /// Worker 0's dense array.
@@ -51,8 +54,8 @@ class Collectives {
     std::uint64_t form = 0;
   };
 
-  NDArray submit(const Channel& channel, Kind kind, const NDArray& input, const Shape& shape,
-                 int priority);
+  NDArray submit(const Channel& channel, Kind kind, const NDArray& input, const NDArray& output,
+                 int priority, std::vector<engine::Region> writes = {});
   void run();
   std::vector<Notice> exchange(const std::vector<Notice>& own);
   std::vector<std::int64_t> completed_by(const std::vector<Notice>& notices);

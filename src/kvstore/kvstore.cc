@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "array/state.h"
 #include "emmex/sparse.h"
 #include "kvstore/compression.h"
 #include "kvstore/membership.h"
@@ -35,6 +36,19 @@ void check_compressible(const Key& key, const Slot& slot, const NDArray& pushed)
   fail("KVStore: {} can't be compressed, as that is for dense float32", kvstore::name_of(key));
 }
 
+bool is_same_memory(const NDArray& a, const NDArray& b) {
+  const engine::Region& first = a.state().region;
+  const engine::Region& second = b.state().region;
+  return first.buffer == second.buffer && first.offset_bytes == second.offset_bytes;
+}
+
+bool is_pushed_once(const NDArray& array, const KVStore::Entries& values) {
+  const auto overlaps = [&](const auto& entry) {
+    return entry.second.state().region.overlaps(array.state().region);
+  };
+  return std::ranges::count_if(values, overlaps) == 1;
+}
+
 }  // namespace
 
 struct KVStore::State {
@@ -65,6 +79,31 @@ struct KVStore::State {
            found->second.shape, given.shape());
     }
     return found->second;
+  }
+
+  /// `targets` are those of a pull that follows.
+  void push(const Entries& values, const Entries& targets, int priority) {
+    kvstore::Push blank = {.is_asynchronous = is_asynchronous, .priority = priority};
+    {
+      const std::scoped_lock lock(mutex);
+      blank.updater = updater;
+      blank.compression = compression;
+    }
+    std::map<Key, std::pair<Slot, kvstore::Push>> pushes;
+    for (const auto& [key, value] : values) {
+      const Slot slot = slot_for(key, value);
+      if (blank.compression) check_compressible(key, slot, value);
+      pushes.try_emplace(key, slot, blank).first->second.second.addends.push_back(value.detach());
+    }
+    for (const auto& [key, target] : targets) {
+      slot_for(key, target);
+      const auto found = pushes.find(key);
+      if (found == pushes.end()) continue;
+      kvstore::Push& push = found->second.second;
+      if (is_same_memory(push.addends[0], target) && is_pushed_once(target, values))
+        push.may_overwrite = true;
+    }
+    for (const auto& [key, entry] : pushes) entry.first.value->push(entry.second);
   }
 
   Updater current_updater() {
@@ -126,19 +165,7 @@ void KVStore::init(const Entries& values) const {
 }
 
 void KVStore::push(const Entries& values, int priority) const {
-  kvstore::Push blank = {.is_asynchronous = state_->is_asynchronous, .priority = priority};
-  {
-    const std::scoped_lock lock(state_->mutex);
-    blank.updater = state_->updater;
-    blank.compression = state_->compression;
-  }
-  std::map<Key, std::pair<Slot, kvstore::Push>> pushes;
-  for (const auto& [key, value] : values) {
-    const Slot slot = state_->slot_for(key, value);
-    if (blank.compression) check_compressible(key, slot, value);
-    pushes.try_emplace(key, slot, blank).first->second.second.addends.push_back(value.detach());
-  }
-  for (const auto& [key, entry] : pushes) entry.first.value->push(entry.second);
+  state_->push(values, {}, priority);
 }
 
 void KVStore::pull(const Entries& targets, int priority) const {
@@ -151,8 +178,7 @@ void KVStore::pull(const Entries& targets, int priority) const {
 }
 
 void KVStore::push_pull(const Entries& values, const Entries& targets, int priority) const {
-  for (const auto& [key, target] : targets) state_->slot_for(key, target);
-  push(values, priority);
+  state_->push(values, targets, priority);
   pull(targets, priority);
 }
 

@@ -33,7 +33,7 @@ class LocalValue : public Value {
   }
 
  protected:
-  DType dtype() const { return stored_.dtype(); }
+  const NDArray& stored() const { return stored_; }
 
   NDArray& residual(std::size_t addend) {
     residuals_.resize(std::max(residuals_.size(), addend + 1));
@@ -63,7 +63,13 @@ class SharedValue final : public LocalValue {
 
  private:
   NDArray total_of(const Push& push) override {
-    const NDArray own = sparse::converted(sum_of(push.addends), Storage::kDense).as_type(dtype());
+    const NDArray own =
+        sparse::converted(sum_of(push.addends), Storage::kDense).as_type(stored().dtype());
+    if (push.may_overwrite && !push.compression && !push.updater &&
+        storage_of(stored()) == Storage::kDense) {
+      collectives_.sum_in_place(channel_, own, stored(), push.priority);
+      return own;
+    }
     if (!push.compression) return collectives_.sum(channel_, own, push.priority);
     const NDArray packed = compressed(*push.compression, own, residual(0));
     return expanded(*push.compression, collectives_.gather(channel_, packed, push.priority),

@@ -20,6 +20,8 @@ struct Push {
   std::optional<Compression> compression;
   bool is_asynchronous = false;
   int priority = 0;
+  /// Whether a pull is about to overwrite the first addend.
+  bool may_overwrite = false;
 };
 
 class Value {

@@ -10,6 +10,7 @@
 #include <set>
 
 #include "base/network.h"
+#include "base/system.h"
 #include "kvstore/job/mesh.h"
 
 namespace emmex::kvstore {
@@ -138,6 +139,9 @@ class GlooMesh final : public Mesh {
  public:
   explicit GlooMesh(const MeshOptions& options) : timeout_(options.timeout) {
     waits_.on_loss = options.on_loss;
+    // Gloo's thread, which inherits this, spins while a sender has a connection's lock. If it took
+    // that sender's core, it would spin for a whole time slice.
+    stop_preempting_on_this_thread();
     const auto device = gloo::transport::tcp::CreateDevice(options.address.c_str());
     auto inner = device->createContext(options.node, options.node_count);
     // For connecting alone. A silent peer is the scheduler's to name, so this comes later.

@@ -55,6 +55,21 @@ def test_opposite_orders_of_more_keys_than_the_engine_queues(job):
     assert job.run(program) == [list(range(0, 2400, 2))] * 2
 
 
+def test_a_sum_in_place_changes_no_other_array(job):
+    def program():
+        store, x = mx.kv.create("dist_sync"), mx.nd.ones(100000)
+        first, second, shared = x.copy(), mx.nd.empty(x.shape), x.copy()
+        store.init([0, 1, 2], [x] * 3)
+        store.pushpull(0, x)
+        store.pull(0, out=second)
+        store.pushpull(0, x)
+        store.pushpull([1, 2], [shared, shared])
+        store.pushpull(1, first, out=mx.nd.empty(x.shape))
+        return [array.mean() for array in (first, second, x, shared)]
+
+    assert job.run(program) == [[[1], [2], [4], [2]]] * 2
+
+
 def test_the_bits_of_a_sum_dont_depend_on_its_bucket(job):
     def program():
         store, draws = (
