@@ -28,7 +28,7 @@ def module_of(layer: Layer, arrays: list[Any]) -> Any:
     if layer.kind == "FullyConnected":
         return nn.Sequential(nn.Flatten(), linear(*arrays))
     if layer.kind == "clip":
-        return nn.Hardtanh(layer.get("a_min"), layer.get("a_max"), inplace=True)
+        return nn.Hardtanh(float(layer.get("a_min")), float(layer.get("a_max")), inplace=True)
     plain = {
         "relu": lambda: nn.ReLU(inplace=True),
         "LeakyReLU": lambda: nn.LeakyReLU(layer.get("slope"), inplace=True),
