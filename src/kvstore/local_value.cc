@@ -63,7 +63,7 @@ class SharedValue final : public LocalValue {
 
  private:
   NDArray total_of(const Push& push) override {
-    const NDArray own =
+    NDArray own =
         sparse::converted(sum_of(push.addends), Storage::kDense).as_type(stored().dtype());
     if (push.may_overwrite && !push.compression && !push.updater &&
         storage_of(stored()) == Storage::kDense) {
