@@ -7,6 +7,10 @@ dependencies:
   - libhwy=1.4.*
   - libjpeg-turbo=3.*
   - libpng=1.6.*
+  - libtiff=4.*
+  - libwebp-base=1.*
+  - openssl=3.*
+  - utfcpp=4.*
   - zlib=1.*
   - nlohmann_json=3.12.*
   - libzip=1.*

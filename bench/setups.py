@@ -53,7 +53,8 @@ def frontend(library: str, variant: str, env: Mapping[str, str], worker: str = "
 
 def peer(framework: str, variant: str, env: Mapping[str, str], model: str | None = None) -> Setup:
     def command() -> list[str]:
-        return [*python_of(framework), "-m", f"bench.workers.{framework}_worker", variant]
+        python = python_of("test" if framework == "onnxruntime" else framework)
+        return [*python, "-m", f"bench.workers.{framework}_worker", variant]
 
     return Setup(framework, variant, command, env, model)
 

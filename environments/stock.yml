@@ -1,4 +1,5 @@
-# Stock MXNet, the oracle of tests/stock and a peer in the benchmark. It needs these old versions.
+# Stock MXNet, an oracle and a peer in the benchmark, with what its own unit tests import. It needs
+# these old versions.
 name: emmex-stock
 channels:
   - conda-forge
@@ -10,7 +11,13 @@ dependencies:
   - pip:
       - mxnet==1.9.1
       - numpy==1.23.5
+      - scipy==1.10.1
+      - opencv-python-headless==4.10.*
+      - h5py==3.11.*
       - huggingface_hub
       - safetensors
       - pillow
+      - nose==1.3.7
+      - mock
+      - packaging
       - pytest

@@ -1,4 +1,5 @@
-# Stock MXNet with two toolkits that are built on it, for tests/toolkits.
+# Stock MXNet with two toolkits that are built on it, for tests/toolkits. GluonCV demands a build of
+# OpenCV that clashes with the one in stock.yml.
 name: emmex-toolkits
 channels:
   - conda-forge

@@ -28,7 +28,7 @@ def folder_of(sanitizer: Sanitizer | None) -> Path:
 def compiler_settings(compiler: str, sanitizer: Sanitizer | None) -> dict[str, str]:
     if not sanitizer:
         return {"CMAKE_CXX_COMPILER": compiler}
-    clang = str(environment("sanitizers") / "bin" / "clang++-22")
+    clang = str(environment("clang") / "bin" / "clang++-22")
     return {
         "CMAKE_CXX_COMPILER": clang,
         "CMAKE_CXX_FLAGS": f"--target={target_of(compiler)}",
@@ -47,7 +47,7 @@ def configure(sanitizer: Sanitizer | None) -> Path:
     tools = prefix / "bin"
     wanted = (prefix / ".stamp").read_text() + GLOO_PACKAGE
     if sanitizer:
-        wanted += (environment("sanitizers") / ".stamp").read_text()
+        wanted += (environment("clang") / ".stamp").read_text()
     with locked(folder / "ninja"):
         if stamp.is_file() and stamp.read_text() == wanted:
             return tools
@@ -96,7 +96,7 @@ def build(
 
 def sanitized_environment() -> dict[str, str]:
     """What a program that was built with a sanitizer runs with."""
-    symbolizer = environment("sanitizers") / "bin" / "llvm-symbolizer-22"
+    symbolizer = environment("clang") / "bin" / "llvm-symbolizer-22"
     # Tests ask for more memory than there is, and must get the error.
     common = f"external_symbolizer_path='{symbolizer}':allocator_may_return_null=1"
     common += ":hard_rss_limit_mb=6000"

@@ -74,7 +74,7 @@ def lint(arguments: Sequence[str]) -> None:
     cpp = [file for file in files if file.suffix in (".c", ".cc", ".h")]
     if not python and not cpp:
         raise RunError("found no C++ or Python source there")
-    tools = environment("lint") / "bin"
+    tools = environment("clang") / "bin"
     checks = python_checks(tools, python, fix=parsed.fix) if python else []
     checks += cpp_checks(tools, cpp, fix=parsed.fix) if cpp else []
     run_all("lint", checks)

@@ -74,7 +74,7 @@ def bench(arguments: Sequence[str]) -> None:
 def conformance(arguments: Sequence[str]) -> None:
     if not {"--help", "-h", "--baseline-only"} & set(arguments):
         build(["mxnet_1_9", "mxnet_2_0"], terse=True)
-    become(module_command("conformance", ROOT, "conformance.main", arguments))
+    become(module_command("stock", ROOT, "conformance.main", arguments))
 
 
 def gpu_check(arguments: Sequence[str]) -> None:

@@ -17,17 +17,16 @@ from scripts.process import Command, call, core_count, run_all
 TESTS = ROOT / "tests"
 # Folders of tests/ that need an environment other than "test".
 ENVIRONMENTS = {
-    "conformance": "conformance",
+    "conformance": "stock",
     "distributed": "stock",
     "frontend": "stock",
     "frontend_2": "stock2",
     "gpu": "stock",
-    "onnx": "onnx",
     "operators": "stock",
     "released": "stock",
     "stock": "stock",
     "toolkits": "toolkits",
-    "torchscript": "torchscript",
+    "torchscript": "pytorch",
 }
 # What runs under ThreadSanitizer: the C++ tests that start threads.
 THREADED = ("base", "data", "engine", "kvstore", "threads")
