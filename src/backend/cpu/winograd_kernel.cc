@@ -1,13 +1,15 @@
 // 3x3 convolutions and their data gradients with a quarter of the multiplications.
 // A thread takes a block of tiles to its points, multiplies each point's matrix by that point's
 // filters, and restores the outputs, a few filters at a time so that all stays in its cache.
+// The tiles and the filters for which that is unsafe get a direct sum, as a GEMM after im2col.
 
 #include <algorithm>
 #include <atomic>
+#include <bitset>
 #include <cstdlib>
 
-#include "backend/cpu/kernels.h"
-#include "backend/cpu/winograd_tiles.h"
+#include "backend/cpu/winograd_filters.h"
+#include "backend/cpu/winograd_safety.h"
 #include "base/error.h"
 #include "base/parse.h"
 #include "base/thread_pool.h"
@@ -18,75 +20,8 @@ namespace {
 
 using Role = ir::Conv::Role;
 
-// A multiple of every target's panel width.
-constexpr std::int64_t kChunkFilters = 64;
-
-// Chunk by chunk, then point by point, then panel by panel, each panel as (inputs, its width).
-struct FilterForm {
-  std::int64_t inputs;
-  std::int64_t outputs;
-  std::int64_t panel_width;
-
-  std::int64_t padded_outputs() const { return rounded_up(outputs, panel_width); }
-  std::int64_t chunk_width(std::int64_t first) const {
-    return std::min(kChunkFilters, padded_outputs() - first);
-  }
-  std::int64_t point_stride(std::int64_t first) const {
-    return uneven_stride(chunk_width(first) * inputs);
-  }
-  std::int64_t chunk_start(std::int64_t first) const {
-    return first / kChunkFilters * kPoints * point_stride(0);
-  }
-  std::int64_t size() const { return chunk_start(rounded_up(outputs, kChunkFilters)); }
-};
-
-// For the data gradient, the filters are turned by half and their two channel axes swap.
-class FilterKernel final : public Kernel {
- public:
-  FilterKernel(const WinogradLoops& loops, FilterForm form, bool is_transposed)
-      : loops_(loops), form_(form), is_transposed_(is_transposed) {}
-
-  void launch(const Launch& launch) const override {
-    const auto* const weights = reinterpret_cast<const float*>(launch.inputs[0]);
-    auto* const packed = reinterpret_cast<float*>(launch.outputs[0]);
-    parallel_ranges(form_.padded_outputs() / form_.panel_width, 1,
-                    [&](std::int64_t begin, std::int64_t end) {
-                      for (std::int64_t panel = begin; panel < end; ++panel)
-                        pack_panel(weights, panel * form_.panel_width, packed);
-                    });
-  }
-
- private:
-  // Several inputs at a time, so that each of the 36 streams gets whole runs of cache lines.
-  void pack_panel(const float* weights, std::int64_t first, float* packed) const {
-    constexpr std::int64_t kBatchFloats = 256;
-    const std::int64_t width = form_.panel_width;
-    const std::int64_t chunk = first / kChunkFilters * kChunkFilters;
-    float* const panel = packed + form_.chunk_start(chunk) + ((first - chunk) * form_.inputs);
-    std::array<std::array<float, kBatchFloats>, 9> taps{};
-    Pixels<const float, 3> filters;
-    for (std::size_t tap = 0; tap < taps.size(); ++tap)
-      filters[is_transposed_ ? 8 - tap : tap] = taps[tap].data();
-    const std::int64_t input_stride = 9 * (is_transposed_ ? form_.outputs : 1);
-    const std::int64_t output_stride = 9 * (is_transposed_ ? 1 : form_.inputs);
-    for (std::int64_t input = 0; input < form_.inputs; input += kBatchFloats / width) {
-      const std::int64_t count = std::min(kBatchFloats / width, form_.inputs - input);
-      for (std::int64_t column = 0; column < std::min(width, form_.outputs - first); ++column) {
-        const float* filter = weights + (input * input_stride) + ((first + column) * output_stride);
-        for (std::int64_t i = 0; i < count; ++i, filter += input_stride) {
-#pragma GCC unroll 9
-          for (std::size_t tap = 0; tap < 9; ++tap) taps[tap][(i * width) + column] = filter[tap];
-        }
-      }
-      loops_.transform_filters(filters, count * width, panel + (input * width),
-                               form_.point_stride(chunk));
-    }
-  }
-
-  const WinogradLoops& loops_;
-  FilterForm form_;
-  bool is_transposed_;
-};
+// A block has at most 48 tiles.
+using TileSet = std::bitset<64>;
 
 class WinogradKernel final : public Kernel {
  public:
@@ -130,55 +65,112 @@ class WinogradKernel final : public Kernel {
 
   std::optional<Packing> packing(int input) const override {
     if (input != 1) return std::nullopt;
-    return Packing{text("winograd {}{}", form_.panel_width, is_transposed_ ? " transposed" : ""),
-                   form_.size() * sizeof(float),
-                   std::make_shared<FilterKernel>(loops_, form_, is_transposed_)};
+    return filter_packing(form_, is_transposed_);
   }
 
  private:
-  std::int64_t scratch_floats() const { return kPoints * (input_stride_ + product_stride_); }
+  static constexpr int kTilePixels = kTileOutputs * kTileOutputs;
+
+  static float* floats(std::byte* bytes) { return reinterpret_cast<float*>(bytes); }
+
+  std::int64_t patch_stride() const { return uneven_stride(9 * form_.inputs); }
+  // The inputs' points, the products, and for direct sums the patches and the taps.
+  std::int64_t scratch_floats() const {
+    return (kPoints * (input_stride_ + product_stride_)) +
+           ((kTilePixels + kChunkFilters) * patch_stride());
+  }
+
+  Pixels<const float, kTileInputs> inputs_of(const Launch& launch, std::int64_t tile) const {
+    return tiles_.inputs(tile, floats(launch.inputs[0]), zeros_.data());
+  }
 
   void run_block(const Launch& launch, std::int64_t first_tile, std::int64_t first_filter,
                  float* inputs) const {
-    const auto floats = [](std::byte* bytes) { return reinterpret_cast<float*>(bytes); };
     const std::int64_t count = std::min(block_tiles_, tiles_.count() - first_tile);
     const std::int64_t depth = form_.inputs;
+    const float* const packed = floats(launch.inputs[1]);
     float* const products = inputs + (kPoints * input_stride_);
-    float* const output = floats(launch.outputs[0]);
-    for (std::int64_t i = 0; i < count; ++i)
-      loops_.transform_inputs(
-          tiles_.inputs(first_tile + i, floats(launch.inputs[0]), zeros_.data()), depth,
-          inputs + (i * depth), input_stride_);
+    float* const patches = products + (kPoints * product_stride_);
+    float* const taps = patches + (kTilePixels * patch_stride());
+    TileSet unsafe;
+    for (std::int64_t i = 0; i < count; ++i) {
+      const auto pixels = inputs_of(launch, first_tile + i);
+      loops_.transform_inputs(pixels, depth, inputs + (i * depth), input_stride_);
+      unsafe[i] = is_unsafe_tile(loops_, pixels, tiles_.inside(first_tile + i), depth,
+                                 inputs + (i * depth), input_stride_);
+    }
 
     const std::int64_t end = std::min(form_.outputs, first_filter + slice_filters_);
     for (std::int64_t chunk = first_filter; chunk < end; chunk += kChunkFilters) {
-      const float* const filters = floats(launch.inputs[1]) + form_.chunk_start(chunk);
-      const std::int64_t filter_stride = form_.point_stride(chunk);
-      const std::int64_t width = form_.chunk_width(chunk);
-      for (std::int64_t point = 0; point < kPoints; ++point) {
-        const float* const own = filters + (point * filter_stride);
-        products_.multiply({{inputs + (point * input_stride_), depth, 1},
-                            {own, form_.panel_width, form_.panel_width * depth},
-                            {products + (point * product_stride_), kChunkFilters},
-                            count,
-                            width,
-                            depth,
-                            own + filter_stride,
-                            width * depth});
-      }
-      TileEpilogue tile = {.bias = epilogue_.bias ? floats(launch.inputs[2]) + chunk : nullptr,
-                           .residual_offset = floats(launch.inputs.back()) - output,
-                           .has_residual = epilogue_.residual,
-                           .activation = epilogue_.activation};
+      const TileSet direct = form_.is_direct(packed, chunk) ? ~TileSet() : unsafe;
+      if (std::cmp_less(direct.count(), count))
+        multiply_points(inputs, count, packed, chunk, products);
       for (std::int64_t i = 0; i < count; ++i) {
-        tile.pixels = tiles_.outputs<float>(first_tile + i, output + chunk, nullptr);
-        const std::int64_t channels = std::min(kChunkFilters, form_.outputs - chunk);
-        loops_.restore_outputs(products + (i * kChunkFilters), product_stride_, channels, tile);
-        if (tile.activation.kind != ir::Activation::Kind::kGelu) continue;
-        for (float* const pixel : tile.pixels) {
-          if (pixel != nullptr) products_.activate(tile.activation, pixel, channels);
-        }
+        if (direct[i]) continue;
+        write_outputs(launch, first_tile + i, chunk, loops_.restore_outputs,
+                      products + (i * kChunkFilters), product_stride_);
       }
+      if (direct.none()) continue;
+      form_.unpack_taps(packed, chunk, taps);
+      for (std::int64_t i = 0; i < count; ++i) {
+        if (!direct[i]) continue;
+        sum_directly(inputs_of(launch, first_tile + i), taps, chunk, patches, products);
+        write_outputs(launch, first_tile + i, chunk, loops_.finish_outputs, products,
+                      kChunkFilters);
+      }
+    }
+  }
+
+  void multiply_points(const float* inputs, std::int64_t tile_count, const float* packed,
+                       std::int64_t chunk, float* products) const {
+    const std::int64_t depth = form_.inputs;
+    const std::int64_t filter_stride = form_.point_stride(chunk);
+    const std::int64_t width = form_.chunk_width(chunk);
+    for (std::int64_t point = 0; point < kPoints; ++point) {
+      const float* const own = packed + form_.chunk_start(chunk) + (point * filter_stride);
+      products_.multiply({{inputs + (point * input_stride_), depth, 1},
+                          {own, form_.panel_width, form_.panel_width * depth},
+                          {products + (point * product_stride_), kChunkFilters},
+                          tile_count,
+                          width,
+                          depth,
+                          own + filter_stride,
+                          width * depth});
+    }
+  }
+
+  void sum_directly(const Pixels<const float, kTileInputs>& pixels, const float* taps,
+                    std::int64_t chunk, float* patches, float* sums) const {
+    for (int output = 0; output < kTilePixels; ++output) {
+      for (int tap = 0; tap < 9; ++tap) {
+        std::copy_n(pixels[input_under(output, tap)], form_.inputs,
+                    patches + (output * patch_stride()) + (tap * form_.inputs));
+      }
+    }
+    const std::int64_t depth = 9 * form_.inputs;
+    products_.multiply({{patches, patch_stride(), 1},
+                        {taps, form_.panel_width, form_.panel_width * depth},
+                        {sums, kChunkFilters},
+                        kTilePixels,
+                        form_.chunk_width(chunk),
+                        depth});
+  }
+
+  void write_outputs(const Launch& launch, std::int64_t tile, std::int64_t chunk,
+                     decltype(WinogradLoops::restore_outputs) write, const float* source,
+                     std::int64_t source_stride) const {
+    float* const output = floats(launch.outputs[0]);
+    const TileEpilogue epilogue = {
+        .pixels = tiles_.outputs<float>(tile, output + chunk, nullptr),
+        .bias = epilogue_.bias ? floats(launch.inputs[2]) + chunk : nullptr,
+        .residual_offset = floats(launch.inputs.back()) - output,
+        .has_residual = epilogue_.residual,
+        .activation = epilogue_.activation};
+    const std::int64_t channels = std::min(kChunkFilters, form_.outputs - chunk);
+    write(source, source_stride, channels, epilogue);
+    if (epilogue.activation.kind != ir::Activation::Kind::kGelu) return;
+    for (float* const pixel : epilogue.pixels) {
+      if (pixel != nullptr) products_.activate(epilogue.activation, pixel, channels);
     }
   }
 

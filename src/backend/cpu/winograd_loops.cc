@@ -1,5 +1,7 @@
 #include "backend/cpu/winograd_loops.h"
 
+#include <bit>
+
 #include "backend/cpu/vector_targets.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -89,6 +91,11 @@ HWY_INLINE Line<3> filter_of(const Line<6>& s) {
           plus_times(plus_times(s[5], kA2, even_a), kB2, even_b)};
 }
 
+// The inverse of filter_points.
+HWY_INLINE Line<3> taps_of(const Line<6>& p) {
+  return {times(1 / kScale0, p[0]), times(1 / (2 * kScaleA * kA), hn::Sub(p[1], p[2])), p[5]};
+}
+
 // Applies a line's transform to the rows of a square, and then to its columns.
 template <std::size_t kIn, std::size_t kOut, Line<kOut> (*kTransform)(const Line<kIn>&), class Load,
           class Store>
@@ -122,14 +129,15 @@ void to_points(const Pixels<const float, kSide>& pixels, std::int64_t channels, 
   });
 }
 
-void restore_outputs(const float* points, std::int64_t point_stride, std::int64_t channels,
-                     const TileEpilogue& tile) {
+using TileOutputs = Line<std::size_t{kTileOutputs} * kTileOutputs>;
+
+// `sum` puts each output of one vector of channels.
+template <class Sum>
+HWY_INLINE void store_outputs(std::int64_t channels, const TileEpilogue& tile, Sum sum) {
   for_each_vector(channels, [&](auto lanes) HWY_ATTR {
     const Vector bias = tile.bias != nullptr ? lanes.load(tile.bias) : hn::Zero(kFloats);
-    Line<std::size_t{kTileOutputs} * kTileOutputs> outputs;
-    transform_square<6, 4, outputs_of>(
-        [&](std::size_t point) HWY_ATTR { return lanes.load(points + (point * point_stride)); },
-        [&](std::size_t i, Vector value) HWY_ATTR { outputs[i] = hn::Add(value, bias); });
+    TileOutputs outputs;
+    sum(lanes, [&](std::size_t i, Vector value) HWY_ATTR { outputs[i] = hn::Add(value, bias); });
     if (tile.has_residual) {
       HWY_UNROLL(16)
       for (std::size_t i = 0; i < outputs.size(); ++i) {
@@ -145,6 +153,23 @@ void restore_outputs(const float* points, std::int64_t point_stride, std::int64_
   });
 }
 
+HWY_FLATTEN void restore_outputs(const float* points, std::int64_t point_stride,
+                                 std::int64_t channels, const TileEpilogue& tile) {
+  store_outputs(channels, tile, [&](auto lanes, auto put) HWY_ATTR {
+    transform_square<6, 4, outputs_of>(
+        [&](std::size_t point) HWY_ATTR { return lanes.load(points + (point * point_stride)); },
+        put);
+  });
+}
+
+void finish_outputs(const float* sums, std::int64_t output_stride, std::int64_t channels,
+                    const TileEpilogue& tile) {
+  store_outputs(channels, tile, [&](auto lanes, auto put) HWY_ATTR {
+    for (std::size_t i = 0; i < tile.pixels.size(); ++i)
+      put(i, lanes.load(sums + (i * output_stride)));
+  });
+}
+
 void restore_filters(const float* points, std::int64_t point_stride, std::int64_t channels,
                      const Pixels<float, 3>& filters) {
   for_each_vector(channels, [&](auto lanes) HWY_ATTR {
@@ -152,6 +177,80 @@ void restore_filters(const float* points, std::int64_t point_stride, std::int64_
         [&](std::size_t point) HWY_ATTR { return lanes.load(points + (point * point_stride)); },
         [&](std::size_t i, Vector value) HWY_ATTR { lanes.store(value, filters[i]); });
   });
+}
+
+void recover_filters(const float* points, std::int64_t point_stride, std::int64_t channels,
+                     const Pixels<float, 3>& filters) {
+  // The share of the largest tap that rounding can leave in the place of a zero.
+  constexpr float kNoise = 0x1p-20F;
+  for_each_vector(channels, [&](auto lanes) HWY_ATTR {
+    Line<9> taps;
+    Vector largest = hn::Zero(kFloats);
+    transform_square<6, 3, taps_of>(
+        [&](std::size_t point) HWY_ATTR { return lanes.load(points + (point * point_stride)); },
+        [&](std::size_t i, Vector value) HWY_ATTR {
+          taps[i] = value;
+          largest = hn::Max(largest, hn::Abs(value));
+        });
+    for (std::size_t i = 0; i < taps.size(); ++i) {
+      const auto is_noise = hn::Lt(hn::Abs(taps[i]), times(kNoise, largest));
+      lanes.store(hn::IfThenZeroElse(is_noise, taps[i]), filters[i]);
+    }
+  });
+}
+
+// The bits of magnitudes are in the order of their values, with NaN above all.
+constexpr hn::RebindToSigned<Floats> kBits;
+using Bits = hn::Vec<decltype(kBits)>;
+
+HWY_INLINE Bits raised(Bits peak, Vector x) {
+  return hn::Max(peak, hn::BitCast(kBits, hn::Abs(x)));
+}
+HWY_INLINE float highest(Bits peak) { return std::bit_cast<float>(hn::ReduceMax(kBits, peak)); }
+
+float peak(const float* values, std::int64_t count) {
+  Bits all = hn::Zero(kBits);
+  for_each_vector(count, [&](auto lanes) HWY_ATTR { all = raised(all, lanes.load(values)); });
+  return highest(all);
+}
+
+HWY_FLATTEN TilePeaks tile_peaks(const float* points, std::int64_t point_stride,
+                                 const Witnesses& witnesses, std::int64_t channels) {
+  constexpr std::array<int, 4> kCorners = {0, kTileInputs - 1, kPoints - kTileInputs, kPoints - 1};
+  Bits corners = hn::Zero(kBits);
+  std::array<Bits, 4> seen = {corners, corners, corners, corners};
+  for_each_vector(channels, [&](auto lanes) HWY_ATTR {
+    HWY_UNROLL(4)
+    for (std::size_t i = 0; i < seen.size(); ++i) {
+      corners = raised(corners, lanes.load(points + (kCorners[i] * point_stride)));
+      seen[i] = raised(seen[i], lanes.load(witnesses[i]));
+    }
+  });
+  // One lane that is large in all four is mostly proof enough, and takes one reduction.
+  const Bits least = hn::Min(hn::Min(seen[0], seen[1]), hn::Min(seen[2], seen[3]));
+  return {highest(corners), highest(least)};
+}
+
+void filter_peaks(const Pixels<const float, 3>& filters, std::int64_t runs, float* peaks) {
+  const auto lanes = static_cast<std::int64_t>(hn::Lanes(kFloats));
+  for (std::int64_t run = 0; run < runs; ++run) {
+    Bits all = hn::Zero(kBits);
+    HWY_UNROLL(9)
+    for (const float* const tap : filters) {
+      all = raised(all, hn::LoadU(kFloats, tap + (2 * run * lanes)));
+      all = raised(all, hn::LoadU(kFloats, tap + (2 * run * lanes) + lanes));
+    }
+    peaks[run] = highest(all);
+  }
+}
+
+bool are_whole(const float* values, std::int64_t count) {
+  bool all_are = true;
+  for_each_vector(count, [&](auto lanes) HWY_ATTR {
+    all_are =
+        all_are && hn::AllTrue(kFloats, hn::Eq(lanes.load(values), hn::Trunc(lanes.load(values))));
+  });
+  return all_are;
 }
 
 }  // namespace
@@ -162,7 +261,13 @@ const WinogradLoops* winograd_loops_of_target() {
       .transform_filters = to_points<3, filter_points>,
       .transform_gradients = to_points<kTileOutputs, gradient_points>,
       .restore_outputs = restore_outputs,
-      .restore_filters = restore_filters};
+      .restore_filters = restore_filters,
+      .recover_filters = recover_filters,
+      .finish_outputs = finish_outputs,
+      .peak = peak,
+      .tile_peaks = tile_peaks,
+      .filter_peaks = filter_peaks,
+      .are_whole = are_whole};
   return &kLoops;
 }
 

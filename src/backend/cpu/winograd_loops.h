@@ -29,6 +29,17 @@ struct TileEpilogue {
   ir::Activation activation;
 };
 
+/// Four pixels of a tile, of which every window holds one.
+using Witnesses = std::array<const float*, 4>;
+
+/// A peak is the largest magnitude among some channels, or NaN if one is.
+struct TilePeaks {
+  /// Of the four points at the corners, which between them sum each input once.
+  float corners;
+  /// At most the least of the witnesses' peaks.
+  float witnesses;
+};
+
 /// Point p of a channel is `point_stride * p` floats from its first.
 struct WinogradLoops {
   void (*transform_inputs)(const Pixels<const float, kTileInputs>& tile, std::int64_t channels,
@@ -41,6 +52,19 @@ struct WinogradLoops {
                           const TileEpilogue& tile);
   void (*restore_filters)(const float* points, std::int64_t point_stride, std::int64_t channels,
                           const Pixels<float, 3>& filters);
+
+  /// Undoes transform_filters, to within rounding; a tap of zero stays zero.
+  void (*recover_filters)(const float* points, std::int64_t point_stride, std::int64_t channels,
+                          const Pixels<float, 3>& filters);
+  /// restore_outputs, for 16 outputs that were summed directly.
+  void (*finish_outputs)(const float* sums, std::int64_t output_stride, std::int64_t channels,
+                         const TileEpilogue& tile);
+  float (*peak)(const float* values, std::int64_t count);
+  TilePeaks (*tile_peaks)(const float* points, std::int64_t point_stride,
+                          const Witnesses& witnesses, std::int64_t channels);
+  /// A peak over all nine taps for each run of channels that is as wide as a product's panel.
+  void (*filter_peaks)(const Pixels<const float, 3>& filters, std::int64_t runs, float* peaks);
+  bool (*are_whole)(const float* values, std::int64_t count);
 };
 
 /// Those of the target that vector_kernels() uses.

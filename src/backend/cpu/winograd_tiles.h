@@ -2,11 +2,20 @@
 
 // Which pixels of channels-last images belong to each of Winograd's tiles.
 
+#include <algorithm>
+#include <utility>
+
 #include "backend/cpu/product_loops.h"
 #include "backend/cpu/winograd_loops.h"
 #include "emmex/shape.h"
 
 namespace emmex::backend::cpu {
+
+/// The input under a tap of an output's window. Both count row by row.
+constexpr int input_under(int output, int tap) {
+  return (((output / kTileOutputs) + (tap / 3)) * kTileInputs) + (output % kTileOutputs) +
+         (tap % 3);
+}
 
 class Tiles {
  public:
@@ -22,6 +31,14 @@ class Tiles {
   std::int64_t count() const { return output_[0] * rows_ * columns_; }
   std::int64_t input_channels() const { return input_[1]; }
   std::int64_t output_channels() const { return output_[1]; }
+
+  /// How many rows and columns of a tile's outputs are not past the edge.
+  std::pair<int, int> inside(std::int64_t tile) const {
+    const auto count = [](std::int64_t size, std::int64_t index) {
+      return static_cast<int>(std::min<std::int64_t>(kTileOutputs, size - (index * kTileOutputs)));
+    };
+    return {count(output_[2], tile / columns_ % rows_), count(output_[3], tile % columns_)};
+  }
 
   // `outside` stands for each pixel past the edge.
   Pixels<const float, kTileInputs> inputs(std::int64_t tile, const float* images,
