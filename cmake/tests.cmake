@@ -30,6 +30,16 @@ foreach(room IN LISTS rooms)
   add_test(NAME ${room} COMMAND test_${room} --gtest_brief=1)
 endforeach()
 
+# A cap above what the processor has changes nothing.
+foreach(cap SSE41 AVX AVX2 AVX2_VNNI AVX2_VNNI_2 AVX512_CORE AVX512_CORE_VNNI AVX512_CORE_BF16
+            AVX512_CORE_FP16 AVX512_CORE_AMX)
+  if(NOT EMMEX_SANITIZER)
+    add_test(NAME convolutions_${cap}
+             COMMAND test_backend --gtest_brief=1 --gtest_filter=Convolutions.*)
+    set_property(TEST convolutions_${cap} PROPERTY ENVIRONMENT ONEDNN_MAX_CPU_ISA=${cap})
+  endif()
+endforeach()
+
 add_dependencies(test_abi mxnet_0_9 mxnet_2_0)
 
 # What the tests of MXLoadLib load.

@@ -20,7 +20,7 @@ bool is_pointwise(const ir::Window& window) {
 
 Factor patches_of(const ir::Conv& p) {
   if (is_pointwise(p.window)) return {p.data_shape[1], 1};
-  return {.patches = Patches(p.window, p.data_shape)};
+  return {.patches = Patches(p.window, p.data_shape, p.groups)};
 }
 
 std::int64_t pixels_of(const Layout& images) { return images.shape().without(1).size(); }
@@ -67,21 +67,31 @@ class ForwardKernel final : public LinewiseKernel {
   Product product_;
 };
 
-// The product has each filter's taps before its channels, and the weights the other way round.
+// Each group is one product of a batch. A product has each filter's taps before its channels, and
+// the weights the other way round.
 class WeightGradientKernel final : public Kernel {
  public:
   WeightGradientKernel(const ir::Conv& p, const KernelRequest& request)
       : filters_(request.inputs[1].shape()[1]),
-        channels_(p.data_shape[1]),
+        group_filters_(filters_ / p.groups),
+        channels_(p.data_shape[1] / p.groups),
         taps_(p.window.size.size()),
-        product_({filters_, taps_ * channels_, pixels_of(request.inputs[1]), Factor{1, filters_},
-                  patches_of(p)}) {}
+        product_({group_filters_,
+                  taps_ * channels_,
+                  pixels_of(request.inputs[1]),
+                  Factor{1, filters_},
+                  patches_of(p),
+                  {},
+                  p.groups}) {}
 
   void launch(const Launch& launch) const override {
     std::byte* const result = taps_ == 1 ? launch.outputs[0] : launch.scratch;
-    ProductOperands operands = operands_of(launch, {});
-    operands = {operands.right, operands.left, reinterpret_cast<float*>(result)};
-    product_.run([&](std::int64_t) { return operands; }, launch.scratch + staged_bytes());
+    const ProductOperands all = operands_of(launch, {});
+    const auto operands_of_group = [&](std::int64_t group) -> ProductOperands {
+      return {all.right + (group * group_filters_), all.left + (group * channels_),
+              reinterpret_cast<float*>(result) + (group * group_filters_ * taps_ * channels_)};
+    };
+    product_.run(operands_of_group, launch.scratch + staged_bytes());
     if (taps_ == 1) return;
     const std::int64_t filter_bytes = 4 * taps_ * channels_;
     parallel_ranges(filters_, divided_up(kGrain, filter_bytes), [&](auto begin, auto end) {
@@ -99,18 +109,34 @@ class WeightGradientKernel final : public Kernel {
   }
 
   std::int64_t filters_;
+  std::int64_t group_filters_;
   std::int64_t channels_;
   std::int64_t taps_;
   Product product_;
 };
 
+// oneDNN's AVX-512 weight gradient steps through the padding before an axis, the data and the
+// padding after it, as if a window could not hang over both ends. Where one does, it takes wrong
+// taps or writes past the weights.
+bool suits_onednn_weight_gradient(const ir::Conv& p) {
+  for (int axis = 0; axis < p.window.rank(); ++axis) {
+    if (p.data_shape[axis + 2] < p.window.span(axis) + p.window.stride[axis] ||
+        2 * std::max(p.window.pad_begin[axis], p.window.pad_end[axis]) > p.window.span(axis))
+      return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 KernelPointer patch_conv_kernel(const ir::Conv& p, const KernelRequest& request) {
   const bool is_plain = is_pointwise(p.window);
-  if (p.groups != 1 || (!is_plain && (p.window.rank() > 2 || p.role == Role::kDataGradient)))
-    return nullptr;
-  if (p.role == Role::kWeightGradient) return std::make_shared<WeightGradientKernel>(p, request);
+  const bool is_faster = p.groups == 1 && (is_plain || p.window.rank() <= 2);
+  if (p.role == Role::kWeightGradient) {
+    const bool is_needed = p.window.rank() <= 3 && !suits_onednn_weight_gradient(p);
+    return is_faster || is_needed ? std::make_shared<WeightGradientKernel>(p, request) : nullptr;
+  }
+  if (!is_faster || (!is_plain && p.role == Role::kDataGradient)) return nullptr;
   return std::make_shared<ForwardKernel>(p, request);
 }
 

@@ -1,0 +1,76 @@
+// Random float32 convolutions and both their gradients against the reference back end. CTest runs
+// them under each cap on oneDNN's instruction set.
+
+#include "emmex/runtime.h"
+#include "ir/build.h"
+#include "support/effort.h"
+#include "support/sample.h"
+
+namespace emmex::testing {
+namespace {
+
+void expect_right_convolution(Sample& s, const ir::Window& window, std::int64_t groups,
+                              const Shape& data, std::int64_t filters) {
+  using enum ir::Conv::Role;
+  const auto conv = [&](ir::Conv::Role role) { return ir::Conv{role, window, groups, data}; };
+  SCOPED_TRACE(ir::describe(conv(kForward)) + ", filters: " + std::to_string(filters));
+  const ir::Value x = s.input({DType::kFloat32, data}, {-1, 1});
+  const ir::Value w = s.input(
+      {DType::kFloat32, Shape{filters, data[1] / groups}.followed_by(window.size)}, {-1, 1});
+  const ir::Value y = ir::apply(conv(kForward), {x, w});
+  const ir::Value grad = s.input(y.type(), {-1, 1});
+  s.graph.outputs = {y, ir::apply(conv(kDataGradient), {grad, w}),
+                     ir::apply(conv(kWeightGradient), {x, grad})};
+  const std::vector<Data> wanted = s.expected();
+  const int threads = thread_count();
+  set_thread_count(s.draws.one_of({1, 2, 5}));
+  const std::vector<Data> got = s.run(plan::Plan(s.graph, backend::cpu_backend()));
+  set_thread_count(threads);
+  for (std::size_t i = 0; i < got.size(); ++i)
+    EXPECT_TRUE(agree(got[i], wanted[i], 1e-5, 10)) << "output " << i;
+}
+
+// The stem of video networks, whose window is deeper than a short clip.
+TEST(Convolutions, OfShortClipsAreRight) {
+  const auto all = [](std::int64_t value) { return Shape::filled(3, value); };
+  for (const std::int64_t frames : {1, 3, 4, 5, 6, 7, 8, 9, 10}) {
+    Sample s(frames);
+    expect_right_convolution(s, {all(7), all(2), all(1), all(3), all(3)}, 1, {1, 3, frames, 9, 9},
+                             4);
+  }
+}
+
+TEST(Convolutions, OfAnyGeometryAreRight) {
+  // The reference's time goes with this count.
+  constexpr std::int64_t kMostMultiplications = 150'000;
+  for (int seed = 0, tried = 0; tried < affordable(150); ++seed) {
+    Sample s(seed);
+    const int rank = 1 + (tried % 3);
+    const std::int64_t groups = s.draws.one_of({1, 1, 2, 3, 16});
+    const auto channels = [&] { return groups * s.draws.one_of({1, 1, 2, 3, 8, 16, 19}); };
+    const std::int64_t filters = channels();
+    Shape data = {s.draws.integer(1, 3), channels()};
+    ir::Window window;
+    std::int64_t multiplications = data[0] * data[1] * filters / groups;
+    const bool is_usual = s.draws.chance(0.5);
+    for (int axis = 0; axis < rank; ++axis) {
+      window.size.push_back(s.draws.one_of({1, 2, 3, 3, 4, 5, 7}));
+      window.stride.push_back(s.draws.one_of({1, 1, 2, 2, 3}));
+      window.dilation.push_back(s.draws.one_of({1, 1, 1, 2}));
+      const auto span = static_cast<int>(window.span(axis));
+      const auto pad = [&] { return s.draws.integer(0, is_usual ? span / 2 : span + 2); };
+      window.pad_begin.push_back(pad());
+      window.pad_end.push_back(s.draws.chance(0.7) ? window.pad_begin[axis] : pad());
+      const std::int64_t least = span - window.pad_begin[axis] - window.pad_end[axis];
+      data.push_back((is_usual ? span + window.stride[axis] : std::max<std::int64_t>(least, 1)) +
+                     s.draws.integer(0, 12 / rank));
+      multiplications *= window.size[axis] * window.positions(axis, data.back());
+    }
+    if (multiplications > kMostMultiplications) continue;
+    ++tried;
+    expect_right_convolution(s, window, groups, data, filters);
+  }
+}
+
+}  // namespace
+}  // namespace emmex::testing
