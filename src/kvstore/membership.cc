@@ -67,9 +67,9 @@ std::unique_ptr<Value> Membership::new_value(const Key& key, const NDArray& firs
   collectives_->agree(step);
   const Channel channel = {next_channel_++, name_of(key)};
   if (client_ == nullptr) return shared_value(key, first, *collectives_, channel);
-  auto value =
-      served_value(key, first, {*client_, channel, number, settings_.split_size, rank() == 0});
-  collectives_->agree(text("splits arrays from {} elements", settings_.split_size));
+  auto value = served_value(key, first, {*client_, channel, number, rank() == 0});
+  // No worker may push before the server has the first value.
+  collectives_->agree(text("has initialized {}", name_of(key)));
   served_keys_.insert(key);
   return value;
 }

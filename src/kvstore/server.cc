@@ -15,7 +15,7 @@
 namespace emmex::kvstore {
 namespace {
 
-// This server's rows of one key.
+// One key's value.
 struct HeldPart {
   Key key;
   NDArray stored;

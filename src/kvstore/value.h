@@ -47,7 +47,6 @@ struct Serving {
   const Channel& channel;
   /// How many keys were initialized before it.
   int number;
-  std::int64_t split_size;
   /// Whether this worker sends the first value, for which it waits.
   bool is_source;
 };

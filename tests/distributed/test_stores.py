@@ -11,8 +11,6 @@ import numpy as np
 import pytest
 from jobs import error_of, wait_for
 
-SPLIT = {"MXNET_KVSTORE_BIGARRAY_BOUND": 10}
-
 
 def sums_in_own_order():
     store = mx.kv.create("dist_sync")
@@ -39,7 +37,7 @@ def sums_in_own_order():
 
 @pytest.mark.parametrize(("workers", "servers"), [(1, 0), (3, 0), (2, 1), (2, 3)])
 def test_every_worker_gets_the_sum_in_whatever_order_it_pushes(job, workers, servers):
-    results = job.run(sums_in_own_order, workers=workers, servers=servers, **SPLIT)
+    results = job.run(sums_in_own_order, workers=workers, servers=servers)
     assert results == [[rank, workers, []] for rank in range(workers)]
 
 
@@ -136,11 +134,28 @@ def trained_weights(style, shares):
     [("gluon", 2, 0), ("gluon", 4, 0), ("gluon", 2, 1), ("gluon", 4, 2), ("module", 2, 2)],
 )
 def test_workers_reach_the_weights_of_one_on_the_joined_batch(job, style, workers, servers):
-    variables = SPLIT | {"MXNET_UPDATE_ON_KVSTORE": int(servers > 0)}
+    variables = {"MXNET_UPDATE_ON_KVSTORE": int(servers > 0)}
     results = job.run(trained_weights, style, True, workers=workers, servers=servers, **variables)
     on_stock = trained_weights(style, False).asnumpy()
     np.testing.assert_allclose(results[0], on_stock, rtol=0, atol=1e-5)
     assert all(result == results[0] for result in results)
+
+
+def updated_by_norms(kind):
+    store, rows = mx.kv.create(kind), mx.nd.arange(1200).reshape(-1, 1)
+    weight = rows / 100 + mx.nd.ones((1, 1000))
+    results = []
+    for key, optimizer in enumerate([mx.optimizer.LAMB(), mx.optimizer.LARS(learning_rate=100)]):
+        store.init(key, weight)
+        store.set_optimizer(optimizer)
+        store.pushpull(key, 1 / weight, out=(result := mx.nd.empty(weight.shape)))
+        results.append((result - weight)[::100, 0])
+    return mx.nd.stack(*results)
+
+
+def test_an_optimizer_that_takes_norms_sees_a_large_array_whole(job):
+    [result] = job.run(updated_by_norms, "dist_sync", workers=1, servers=3)
+    np.testing.assert_allclose(result, updated_by_norms("local").asnumpy(), rtol=1e-3)
 
 
 def test_an_asynchronous_push_waits_for_no_other_worker(job):
@@ -178,7 +193,7 @@ def test_compression_carries_its_error_to_the_next_push(job, servers):
         return totals
 
     wanted = {"2bit": [[0.5, -0.5, 0], [1, -1, 0]], "1bit": [[2, -2, -2], [0, 0, 2]]}
-    for totals in job.run(program, servers=servers, **SPLIT):
+    for totals in job.run(program, servers=servers):
         assert totals == {kind: [[row] * 11 for row in rows] for kind, rows in wanted.items()}
 
 
@@ -196,7 +211,7 @@ def test_rows_are_pushed_and_pulled(job, servers):
         refusal = error_of(store.row_sparse_pull, "table", none, 0, mx.nd.array([10]))
         return first.indices, first.data, later.data, none.indices.size, refusal
 
-    for *arrays, refusal in job.run(program, servers=servers, **SPLIT):
+    for *arrays, refusal in job.run(program, servers=servers):
         assert arrays == [[0, 4, 9], [[1, 2], [9, 10], [19, 20]], [[0, 0], [2, 2], [1, 1]], 0]
         assert "row 10 is out of range" in refusal
 
@@ -295,16 +310,16 @@ def test_silent_nodes_are_counted(job):
 def test_servers_are_profiled_and_take_commands(job):
     def program():
         store = mx.kv.create("dist_sync")
-        store.init(0, mx.nd.ones(40))
+        store.init([0, 1], [mx.nd.ones(40)] * 2)
         store.set_optimizer(mx.optimizer.SGD())
         store._send_command_to_servers(9, "hello")
         mx.profiler.set_config(filename="trace.json", profile_process="server")
         mx.profiler.set_state("run", profile_process="server")
-        store.pushpull(0, mx.nd.ones(40))
+        store.pushpull([0, 1], [mx.nd.ones(40), mx.nd.ones(40)])
         mx.nd.waitall()
         mx.profiler.dump(profile_process="server")
 
-    job.run(program, workers=1, servers=2, **SPLIT)
+    job.run(program, workers=1, servers=2)
     for rank, server in enumerate(job.servers):
         events = json.loads((job.folder / f"rank{rank}_trace.json").read_text())["traceEvents"]
         assert "multi_sgd_update" in {event["name"] for event in events}

@@ -132,8 +132,6 @@ JobSettings options_from(const Variables& variables) {
     job.timeout = Seconds(*given);
   if (const auto given = number(variables, "EMMEX_JOB_START_TIMEOUT", 1, kLongestSeconds))
     job.start_timeout = Seconds(*given);
-  job.split_size =
-      number(variables, "MXNET_KVSTORE_BIGARRAY_BOUND", 0, INT64_MAX).value_or(job.split_size);
   return job;
 }
 

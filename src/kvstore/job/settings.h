@@ -31,8 +31,6 @@ struct JobSettings {
   Seconds timeout{60};
   /// How long the processes wait for each other to start.
   Seconds start_timeout{600};
-  /// Arrays of this many elements are split over the servers.
-  std::int64_t split_size = 1'000'000;
 
   /// Workers are numbered first, and then servers.
   int node_count() const { return workers + servers; }
