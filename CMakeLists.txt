@@ -12,6 +12,7 @@ include(GNUInstallDirs)
 include(cmake/toolchain.cmake)
 include(cmake/sanitizers.cmake)
 include(cmake/precompiled.cmake)
+include(cmake/joining.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/rooms.cmake)
 

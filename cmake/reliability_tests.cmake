@@ -7,6 +7,8 @@ target_compile_options(reliability_support PRIVATE -O0)
 
 # These measure or limit memory, or replace the allocator, which a sanitizer has done already.
 set(unsanitized allocation memory scale shortage)
+# The soak tests, which are left to `./run test slow`.
+set(slow forks memory scale)
 file(GLOB sources CONFIGURE_DEPENDS tests/reliability/*_test.cc)
 foreach(source IN LISTS sources)
   cmake_path(GET source STEM name)
@@ -19,4 +21,7 @@ foreach(source IN LISTS sources)
                         reliability_support)
   target_compile_options(test_${name} PRIVATE -O0)
   add_test(NAME ${name} COMMAND test_${name} --gtest_brief=1 WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
+  if(name IN_LIST slow)
+    set_property(TEST ${name} PROPERTY LABELS slow)
+  endif()
 endforeach()

@@ -8,6 +8,8 @@ if(NOT EMMEX_SANITIZER)
 endif()
 set(EMMEX_ALL_DEFINED "")
 set(CMAKE_BUILD_TYPE Sanitized)  # One with no flags of its own.
+# Whole folders, which also shows any name that two files of one have.
+set(EMMEX_JOINED_FILES 1000 CACHE STRING "")
 
 if(NOT CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
   message(FATAL_ERROR "EMMEX_SANITIZER needs Clang, not ${CMAKE_CXX_COMPILER_ID}")
@@ -25,20 +27,6 @@ add_compile_options(${sanitize} -gline-tables-only -fno-omit-frame-pointer -Wno-
                     "SHELL:-Xclang -fno-pch-timestamp")
 add_link_options(${sanitize})
 
-# Compiles each folder as one file, which halves the time. Names that are private to a file must
-# therefore differ within a folder.
-function(emmex_join_folders target sources)
-  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
-  foreach(source IN LISTS sources)
-    file(STRINGS "${source}" opened_enums REGEX "^using enum ")
-    if(NOT opened_enums)
-      cmake_path(GET source PARENT_PATH folder)
-      cmake_path(GET folder FILENAME name)
-      set_source_files_properties("${source}" PROPERTIES UNITY_GROUP ${name})
-    endif()
-  endforeach()
-endfunction()
-
 # Called once all targets exist.
 function(emmex_tune_for_sanitizer)
   get_property(targets DIRECTORY PROPERTY BUILDSYSTEM_TARGETS)
@@ -52,12 +40,8 @@ function(emmex_tune_for_sanitizer)
       target_compile_options(${target} PRIVATE -O1)
     elseif(target STREQUAL "emmex_cli")
       target_compile_options(${target} PRIVATE -O0)
-    else()
-      list(FILTER sources EXCLUDE REGEX "/src/script/syntax/")  # Each file has its own Kind.
-      emmex_join_folders(${target} "${sources}")
-      if(target MATCHES "^emmex_" AND EMMEX_SANITIZER STREQUAL "address")
-        target_compile_options(${target} PRIVATE -fsanitize=fuzzer-no-link)
-      endif()
+    elseif(target MATCHES "^emmex_" AND EMMEX_SANITIZER STREQUAL "address")
+      target_compile_options(${target} PRIVATE -fsanitize=fuzzer-no-link)
     endif()
   endforeach()
 endfunction()

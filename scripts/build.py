@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import subprocess
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
@@ -13,7 +12,7 @@ from scripts.environments import environment
 from scripts.gloo import PACKAGE as GLOO_PACKAGE
 from scripts.gloo import gloo
 from scripts.paths import BUILD, DEPS, ROOT
-from scripts.process import Command, RunError, call, job_count, say
+from scripts.process import Command, RunError, call, job_count, output, say
 from scripts.stamps import locked
 
 INSTALLED_TARGETS = ("emmex_cli", "mxnet_0_9", "mxnet_1_9", "mxnet_2_0")
@@ -74,7 +73,7 @@ def call_tersely(ninja: Command, folder: Path) -> None:
     ) as process:
         for line in process.stdout or ():
             if not line.endswith(("globbed directories...\n", "no work to do.\n")):
-                sys.stderr.write(line)
+                print(line, end="", file=output(), flush=True)
     if process.returncode != 0:
         raise RunError("the build failed")
 

@@ -24,7 +24,7 @@ usage: ./run COMMAND [ARGUMENT...]
 Each command first installs what it needs into .deps/ and builds into build/.
 
   train [OPTION...]         train a network, on Fashion-MNIST unless --data is given
-  test [SUITE [OPTION...]]  run the tests
+  test [SUITE [OPTION...]]  run the tests; `test slow` runs those that take long
   lint [--fix] [PATH...]    check the format, the C++ and the Python
   fuzz [NAME...]            fuzz the parsers, for ten minutes each
   build [TARGET...]         only build

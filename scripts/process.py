@@ -7,20 +7,54 @@ import shlex
 import signal
 import subprocess
 import sys
-from collections.abc import Callable, Mapping, Sequence
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import NoReturn, Union
+from typing import IO, NoReturn, Union
 
 Command = Sequence[Union[str, Path]]
-Check = tuple[str, Callable[[], None]]
+Check = tuple[str, Callable[[], object]]
 
 
 class RunError(Exception):
     """A failure that the user can act on, shown without a traceback."""
 
 
+this_thread = threading.local()
+
+
+def output() -> IO[str]:
+    """Where this thread's messages go, and the output of its commands."""
+    return getattr(this_thread, "output", sys.stderr)
+
+
 def say(message: str) -> None:
-    print(f"run: {message}", file=sys.stderr, flush=True)
+    print(f"run: {message}", file=output(), flush=True)
+
+
+@contextmanager
+def output_held_back() -> Iterator[None]:
+    """Prints what this thread says in one piece, at the end."""
+    with tempfile.TemporaryFile("a+", errors="replace") as this_thread.output:
+        try:
+            yield
+        finally:
+            this_thread.output.seek(0)
+            print(this_thread.output.read(), end="", file=sys.stderr, flush=True)
+            del this_thread.output
+
+
+@contextmanager
+def timed(stage: str) -> Iterator[None]:
+    start = time.monotonic()
+    try:
+        yield
+    finally:
+        say(f"{stage} took {time.monotonic() - start:.0f} s")
 
 
 def exit_on_error(program: Callable[[], None]) -> None:
@@ -34,16 +68,25 @@ def exit_on_error(program: Callable[[], None]) -> None:
         sys.exit(130)
 
 
-def run_all(activity: str, checks: Sequence[Check]) -> None:
-    """Runs every named check, even after one has failed."""
-    failed = []
-    for name, check in checks:
+def run_all(activity: str, checks: Sequence[Check], *, at_once: int = 1) -> None:
+    """Runs every named check, even after one has failed. They start in their order."""
+
+    def passes(check: Check) -> bool:
+        name, run = check
         say(f"{activity}: {name}")
-        try:
-            check()
-        except RunError as error:
-            say(str(error))
-            failed.append(name)
+        with output_held_back() if at_once > 1 else nullcontext(), timed(f"{activity}: {name}"):
+            try:
+                run()
+            except RunError as error:
+                say(str(error))
+                return False
+        return True
+
+    pool = ThreadPoolExecutor(at_once)
+    try:
+        failed = [name for (name, _), ok in zip(checks, pool.map(passes, checks)) if not ok]
+    finally:
+        pool.shutdown(cancel_futures=True)
     if failed:
         raise RunError(f"{activity} failed in: {', '.join(failed)}")
     say(f"{activity} passed")
@@ -64,7 +107,7 @@ def call(
             env={**os.environ, **(env or {})},
             cwd=cwd,
             stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE if quiet else sys.stderr,
+            stdout=subprocess.PIPE if quiet else output(),
             stderr=subprocess.STDOUT,
             check=False,
         )
@@ -73,8 +116,8 @@ def call(
     if result.returncode != 0:
         if not quiet:
             raise RunError(f"{Path(words[0]).name} failed with status {result.returncode}")
-        output = result.stdout.decode(errors="replace")
-        raise RunError(f"this failed: {shlex.join(words)}\n{output}".rstrip())
+        printed = result.stdout.decode(errors="replace")
+        raise RunError(f"this failed: {shlex.join(words)}\n{printed}".rstrip())
 
 
 def succeeds(command: Command) -> bool:

@@ -1,18 +1,26 @@
-"""./run test: builds everything, then runs the C++ tests and the Python ones."""
+"""./run test: builds everything, then runs the suites side by side."""
 
 from __future__ import annotations
 
 import argparse
 import os
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
-from scripts.build import SANITIZERS, Sanitizer, build, folder_of, sanitized_environment
-from scripts.environments import python_of
+from scripts.build import (
+    SANITIZERS,
+    Sanitizer,
+    build,
+    configure,
+    folder_of,
+    sanitized_environment,
+)
+from scripts.environments import environment, python_of
 from scripts.fashion_mnist import fashion_mnist
 from scripts.paths import BUILD, ROOT
-from scripts.process import Command, call, core_count, run_all
+from scripts.process import Check, Command, call, core_count, run_all, timed
 
 TESTS = ROOT / "tests"
 # Folders of tests/ that need an environment other than "test".
@@ -30,6 +38,12 @@ ENVIRONMENTS = {
 }
 # What runs under ThreadSanitizer: the C++ tests that start threads.
 THREADED = ("base", "data", "engine", "kvstore", "threads")
+# The suites that have tests with pytest's mark `slow`.
+PARTLY_SLOW = ("package",)
+# The longest start first, so that no core idles at the end.
+LONGEST = ("cpp", "gpu", "torchscript", "onnx", "package", "frontend", "operators")
+# Beside another suite, the oracles' idle threads must not spin.
+SIDE_BY_SIDE = {"OMP_WAIT_POLICY": "passive", "OPENBLAS_THREAD_TIMEOUT": "4"}
 
 
 def python_suites() -> list[str]:
@@ -61,21 +75,55 @@ def run_suite(suite: str, options: Sequence[str], env: dict[str, str]) -> None:
     call([*command, *options], env={**env, "EMMEX_BUILD_DIR": str(BUILD)}, cwd=ROOT)
 
 
+def checks_of(suite: str | None, options: Sequence[str], env: dict[str, str]) -> list[Check]:
+    """A suite that is given options runs all that they choose, the slow tests too."""
+
+    def check(name: str, *choice: str) -> Check:
+        return name, partial(run_suite, name, choice, env)
+
+    def quick(name: str) -> Check:
+        is_ctest = name == "cpp" or name in SANITIZERS
+        return check(name, "--label-exclude=slow" if is_ctest else "-m=not slow")
+
+    if suite == "slow":
+        checks = [check(name, "--label-regex=slow") for name in ("cpp", "address")]
+        return [check("thread"), *checks, *(check(name, "-m=slow") for name in PARTLY_SLOW)]
+    if suite:
+        return [check(suite, *options) if options else quick(suite)]
+    others = [name for name in python_suites() if name not in LONGEST]
+    return [quick(name) for name in (*LONGEST, "address", *others)]
+
+
+def install_for_all_suites() -> None:
+    for name in ("test", "newest", *ENVIRONMENTS.values()):
+        environment(name)
+    fashion_mnist()
+
+
 def test(arguments: Sequence[str]) -> None:
     parser = argparse.ArgumentParser(
         prog="./run test",
-        description="Builds everything and runs the tests.",
+        description="Builds everything and runs the tests, except those of the suite `slow`.",
         epilog="example: ./run test stock -k resnet",
     )
-    suites = ["cpp", *python_suites(), *SANITIZERS]
+    suites = ["cpp", *python_suites(), *SANITIZERS, "slow"]
     parser.add_argument("suite", nargs="?", choices=suites, help="run only this suite")
     parser.add_argument("options", nargs=argparse.REMAINDER, help="passed to ctest or pytest")
     parsed = parser.parse_args(arguments)
+    if parsed.suite == "slow" and parsed.options:
+        parser.error("the suite `slow` takes no options; give them to the suite that has the test")
 
     if parsed.suite not in SANITIZERS:
-        build()
+        with timed("building"), ThreadPoolExecutor(1) as downloads:
+            configure(None)
+            installed = None if parsed.suite else downloads.submit(install_for_all_suites)
+            build()
+            if installed:
+                installed.result()
     env = {"EMMEX_FASHION_MNIST": str(fashion_mnist())}
     if corpus := os.environ.get("EMMEX_CORPUS"):
         env["EMMEX_CORPUS"] = str(Path(corpus).resolve())  # The tests run in other folders.
-    chosen = [parsed.suite] if parsed.suite else suites
-    run_all("testing", [(name, partial(run_suite, name, parsed.options, env)) for name in chosen])
+    if parsed.suite:
+        run_all("testing", checks_of(parsed.suite, parsed.options, env))
+    else:
+        run_all("testing", checks_of(None, [], env | SIDE_BY_SIDE), at_once=core_count())

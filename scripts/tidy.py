@@ -91,8 +91,10 @@ def compile_commands() -> dict[Path, list[str]]:
         if "-Winvalid-pch" in words:
             start = words.index("-Winvalid-pch")
             del words[start : start + 3]
-        if not Path(entry["file"]).is_relative_to(BUILD):
-            commands[Path(entry["file"])] = words
+        file = Path(entry["file"])
+        # A unity build's file lists the sources that it stands for.
+        sources = map(Path, HEADER.findall(file.read_text())) if "Unity" in file.parts else [file]
+        commands.update({each: words for each in sources if not each.is_relative_to(BUILD)})
     return commands
 
 

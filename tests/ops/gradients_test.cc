@@ -7,7 +7,7 @@
 namespace emmex::testing {
 namespace {
 
-struct Case {
+struct GradientCase {
   const char* why;
   const char* op;
   Shape shape;
@@ -17,7 +17,7 @@ struct Case {
   std::vector<double> want;
 };
 
-NDArray gradient_of(const Case& c, GradReq request) {
+NDArray gradient_of(const GradientCase& c, GradReq request) {
   std::vector<NDArray> inputs = {NDArray::from(c.shape, c.data)};
   if (!c.labels.empty())
     inputs.push_back(NDArray::from({c.shape[0], std::ssize(c.labels) / c.shape[0]}, c.labels));
@@ -30,7 +30,7 @@ NDArray gradient_of(const Case& c, GradReq request) {
 
 TEST(Gradients, FollowMxnetsDefinitionsWhetherWrittenOrAdded) {
   const std::vector<float> even = {0, 0, 0, 0};
-  const Case cases[] = {
+  const GradientCase cases[] = {
       {"output minus label", "SoftmaxOutput", {2, 2}, even, {0, 1}, {}, {-0.5, 0.5, 0.5, -0.5}},
       {"labels as probabilities",
        "SoftmaxOutput",
@@ -103,7 +103,7 @@ TEST(Gradients, FollowMxnetsDefinitionsWhetherWrittenOrAdded) {
       {"no overflow", "LeakyReLU", {1}, {200}, {}, {{"act_type", "elu"}}, {1}},
       {"nothing", "BlockGrad", {1}, {1}, {}, {}, {0}},
   };
-  for (const Case& c : cases) {
+  for (const GradientCase& c : cases) {
     EXPECT_TRUE(holds(gradient_of(c, GradReq::kWrite), c.shape, c.want)) << c.op << ": " << c.why;
     std::vector<double> added = c.want;
     for (double& value : added) value += 1;

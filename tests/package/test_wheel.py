@@ -78,6 +78,7 @@ def git_url(tmp_path):
     return f"git+{tmp_path.as_uri()}"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("base", "numpy"), [("stock", "numpy==1.23.5"), ("newest", "numpy")])
 def test_the_git_url_installs_and_trains(new_venv, git_url, stocks_losses, base, numpy):
     venv = new_venv(base)

@@ -29,7 +29,7 @@ std::string numbered(std::string_view before, std::string_view after, int count)
   return all;
 }
 
-Module module_of(std::string_view source) {
+Module module_with(std::string_view source) {
   Module module("Test");
   module.define(source);
   return module;
@@ -46,7 +46,7 @@ TEST(ScriptLimits, NestingIsRefusedBeforeTheStackRunsOut) {
         "x" + repeated(" if x else x", kDepth),
         "y: " + repeated("List[", kDepth) + "int" + repeated("]", kDepth) + " = x",
         "if x: pass" + repeated("\n  elif x: pass", kDepth), indented + "pass"}) {
-    EXPECT_TRUE(fails_with("nested too deeply", [&] { module_of("def f(self, x):\n  " + body); }))
+    EXPECT_TRUE(fails_with("nested too deeply", [&] { module_with("def f(self, x):\n  " + body); }))
         << body.substr(0, 20);
   }
 }
@@ -54,21 +54,21 @@ TEST(ScriptLimits, NestingIsRefusedBeforeTheStackRunsOut) {
 TEST(ScriptLimits, SourceTakesTimeInProportionToItsLength) {
   const std::string slices = repeated("x[::", 60) + "1" + repeated("]", 60);
   EXPECT_TRUE(is_quick(
-      [&] { EXPECT_THAT(module_of("def f(self, x):\n  " + slices).dump(), HasSubstr(slices)); }));
+      [&] { EXPECT_THAT(module_with("def f(self, x):\n  " + slices).dump(), HasSubstr(slices)); }));
   const std::string source = text("def f(self{}):\n{}", numbered(", a", "", 40000),
                                   repeated("  [i for i in a0]\n", 10000));
-  EXPECT_TRUE(is_quick([&] { EXPECT_EQ(module_of(source).arguments("f").size(), 40000); }));
+  EXPECT_TRUE(is_quick([&] { EXPECT_EQ(module_with(source).arguments("f").size(), 40000); }));
 }
 
 TEST(ScriptLimits, AComprehensionHidesAVariableOnlyWithinItself) {
   EXPECT_EQ(
       to_string(
-          module_of(
+          module_with(
               "def forward(self):\n  i = 5\n  return [[i for i in [i + 1]] + [i] for i in [1]], i")
               .forward()),
       "([[2, 1]], 5)");
   EXPECT_TRUE(fails_with("'j' is not defined",
-                         [] { module_of("def f(self):\n  return [j for j in [1]], j"); }));
+                         [] { module_with("def f(self):\n  return [j for j in [1]], j"); }));
 }
 
 std::string pickled(std::string_view letters) {
