@@ -106,6 +106,8 @@ class NDArray {
 
   /// The library's own view of the array; throws for a handle to none.
   State& state() const;
+  /// The same, for a holder that must not keep the array alive.
+  std::weak_ptr<State> weak_state() const { return state_; }
 
  private:
   NDArray converted(DType dtype) const { return detach().as_type(dtype); }

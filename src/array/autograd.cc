@@ -53,6 +53,8 @@ class BackwardPass {
     propagate();
   }
 
+  void stop_copying() { stops_copying_ = true; }
+
   std::vector<NDArray> collect(const std::vector<NDArray>& wanted) {
     for (const NDArray& array : wanted) collected_.try_emplace(place_of(array));
     propagate();
@@ -115,6 +117,7 @@ class BackwardPass {
       } else {
         pass_through(*node);
         if (!options_.retain_graph && !options_.create_graph) node->free();
+        if (stops_copying_) node->stop_copying();
       }
     }
   }
@@ -146,12 +149,14 @@ class BackwardPass {
   std::vector<NDArray> through_program(const TapeNode& node, std::vector<NDArray> arriving,
                                        const std::vector<bool>& is_tracked) const {
     const Recording& recording = *node.recording;
+    std::vector<NDArray> leaving;
     if (options_.create_graph) {
       arriving.insert(arriving.begin(), node.inputs.begin(), node.inputs.end());
-      return run(recording.program.gradient(is_tracked), std::move(arriving), {},
-                 recording.options);
+      node.saved.while_restored([&] {
+        leaving = run(recording.program.gradient(is_tracked), arriving, {}, recording.options);
+      });
+      return leaving;
     }
-    std::vector<NDArray> leaving;
     for (std::size_t i = 0; i < is_tracked.size(); ++i) {
       if (is_tracked[i]) leaving.push_back(target_for(node.inputs[i]));
     }
@@ -167,8 +172,8 @@ class BackwardPass {
            "create_graph is not supported through a custom operator or function, sparse arrays, or "
            "a result whose shape depends on the data");
     }
-    const std::vector<NDArray> all =
-        backward ? backward(arriving, is_training()) : std::vector<NDArray>(is_tracked.size());
+    std::vector<NDArray> all(is_tracked.size());
+    if (backward) node.saved.while_restored([&] { all = backward(arriving, is_training()); });
     std::vector<NDArray> leaving;
     for (std::size_t i = 0; i < is_tracked.size(); ++i) {
       if (!is_tracked[i]) continue;
@@ -205,6 +210,7 @@ class BackwardPass {
   Scope scope_;
   std::vector<NDArray> seeds_;
   bool writes_variables_ = false;
+  bool stops_copying_ = false;
   std::unordered_map<const TapeNode*, Uses> uses_;
   std::map<Place, NDArray> totals_;
   std::map<Place, NDArray> collected_;
@@ -217,6 +223,14 @@ void backward(const std::vector<NDArray>& heads, const BackwardOptions& options)
   // An attached gradient with history would own its own variable, and neither would be freed.
   if (options.create_graph) fail("create_graph needs autograd::gradients, not backward");
   BackwardPass(heads, options).write_to_variables();
+}
+
+void backward_retaining_until_write(const std::vector<NDArray>& heads,
+                                    std::vector<NDArray> head_gradients) {
+  const BackwardOptions options = {std::move(head_gradients), true};
+  BackwardPass pass(heads, options);
+  pass.stop_copying();
+  pass.write_to_variables();
 }
 
 std::vector<NDArray> gradients(const std::vector<NDArray>& heads,

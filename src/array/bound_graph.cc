@@ -104,8 +104,8 @@ std::size_t BoundGraph::working_bytes() {
 }
 
 void BoundGraph::run_whole(Pass& pass, bool with_backward) {
-  graph::Regions saved = executable(pass.training, with_backward)
-                             .forward(regions_of(arrays_), regions_of(outputs_), pass.values);
+  engine::Snapshot saved = executable(pass.training, with_backward)
+                               .forward(regions_of(arrays_), regions_of(outputs_), pass.values);
   if (with_backward) pass.saved = std::move(saved);
 }
 
@@ -150,7 +150,8 @@ void BoundGraph::backward(std::vector<NDArray> head_gradients, bool training) {
   const autograd::Scope paused(false, training);
   head_gradients.resize(outputs_.size());
   if (!last_pass_->recorded_outputs.empty()) {
-    autograd::backward(last_pass_->recorded_outputs, {std::move(head_gradients), true});
+    autograd::backward_retaining_until_write(last_pass_->recorded_outputs,
+                                             std::move(head_gradients));
     return;
   }
   const graph::Executable& compiled = executable(last_pass_->training, true);
@@ -163,6 +164,8 @@ void BoundGraph::backward(std::vector<NDArray> head_gradients, bool training) {
   // An inference pass keeps nothing for a backward pass, so it is run again to do so.
   if (!last_pass_->saved) run_whole(*last_pass_, true);
   compiled.backward(*last_pass_->saved, arriving, targets_);
+  // The update that comes next must not copy every weight.
+  last_pass_->saved->stop_copying();
 }
 
 }  // namespace emmex

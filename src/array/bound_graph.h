@@ -53,7 +53,7 @@ class BoundGraph {
     bool training;
     graph::LaunchValues values{};
     /// What the backward pass needs: of a whole Program, or else on the tape.
-    std::optional<graph::Regions> saved{};
+    std::optional<engine::Snapshot> saved{};
     std::vector<NDArray> recorded_outputs{};
   };
 

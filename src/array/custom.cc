@@ -1,7 +1,6 @@
 #include "array/custom.h"
 
 #include <algorithm>
-#include <limits>
 
 #include "array/sparse/parts.h"
 #include "array/state.h"
@@ -17,8 +16,7 @@ using ops::Shapes;
 using ops::Types;
 
 LruCache<const Factory>& factories() {
-  static auto* const instance =
-      new LruCache<const Factory>(std::numeric_limits<std::size_t>::max());
+  static auto* const instance = new LruCache<const Factory>(kUnbounded);
   return *instance;
 }
 
@@ -141,6 +139,9 @@ ops::OpaqueResult run(const Custom& p, ops::OpaqueInputs& in) {
     leaving.resize(wanted.size());
     return leaving;
   };
+  // The backward pass may write the states.
+  result.saved = arrays.inputs;
+  result.saved.insert(result.saved.end(), arrays.outputs.begin(), arrays.outputs.end());
   return result;
 }
 

@@ -24,7 +24,8 @@ Context context_for(const std::vector<NDArray>& inputs, const RunOptions& option
 }
 
 graph::Signature signature_of(const std::vector<NDArray>& inputs, const RunOptions& options) {
-  graph::Signature signature = {context_for(inputs, options), {}, options.training};
+  graph::Signature signature = {
+      context_for(inputs, options), {}, options.training, {}, options.allows_tf32_matmul};
   const bool records = std::ranges::any_of(inputs, is_recorded);
   signature.inputs.reserve(inputs.size());
   for (const NDArray& input : inputs) {
@@ -80,8 +81,10 @@ std::vector<NDArray> run_opaque(const ops::Call& call, const std::string& place,
     rethrow_at(place, error);
   }
   if (!records_itself && !signature.gradients.empty())
-    autograd::record(autograd::OpaqueRecording{std::move(result.backward), call}, inputs,
-                     result.outputs);
+    autograd::record(
+        autograd::OpaqueRecording{
+            .backward = std::move(result.backward), .call = call, .saved = std::move(result.saved)},
+        inputs, result.outputs);
   return result.outputs;
 }
 
@@ -126,7 +129,7 @@ std::vector<NDArray> run(const graph::Program& program, std::vector<NDArray> inp
     check_outputs(outputs, executable->output_types());
     if (records) preserve_overwritten(inputs, outputs);
   }
-  graph::Regions saved =
+  engine::Snapshot saved =
       executable->forward(regions_of(inputs), regions_of(outputs), options.values);
   if (records && !outputs.empty()) {
     autograd::record(
@@ -202,7 +205,7 @@ void record_view(const NDArray& source, const NDArray& view) {
   const graph::Program program = graph::Program::view(
       static_cast<std::int64_t>(offset_bytes / size_of(view.dtype())), view.shape());
   auto executable = program.compile(signature_of({source}, {}));
-  graph::Regions saved =
+  engine::Snapshot saved =
       executable->saved_for_backward({source.state().region}, {view.state().region});
   autograd::record(autograd::Recording{program, std::move(executable), {}, std::move(saved)},
                    {source}, {view});

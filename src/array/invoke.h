@@ -12,6 +12,8 @@ struct RunOptions {
   /// Where a Program without inputs runs; any other runs where its first input lives.
   Context context = cpu();
   bool training = false;
+  /// As in graph::Signature.
+  bool allows_tf32_matmul = true;
 };
 
 /// Submits a Program, and records it if this thread records and an input has history.

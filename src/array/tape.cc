@@ -45,8 +45,14 @@ Scope::~Scope() {
 void TapeNode::free() {
   for (const NDArray& input : inputs) release_flat(std::move(input.state().history.node));
   inputs.clear();
+  saved = {};
   recording.reset();
   opaque.reset();
+}
+
+void TapeNode::stop_copying() {
+  saved.stop_copying();
+  if (recording) recording->saved.stop_copying();
 }
 
 std::vector<graph::Entry> TapeNode::replay(std::vector<graph::Entry> operands) const {
@@ -62,12 +68,16 @@ bool has_history(const NDArray& array) {
 
 void record(Recording recording, const std::vector<NDArray>& inputs,
             const std::vector<NDArray>& outputs) {
-  enter(inputs, outputs).recording = std::move(recording);
+  TapeNode& node = enter(inputs, outputs);
+  node.recording = std::move(recording);
+  node.saved = SavedArrays(node.inputs);
 }
 
 void record(OpaqueRecording recording, const std::vector<NDArray>& inputs,
             const std::vector<NDArray>& outputs) {
-  enter(inputs, outputs).opaque = std::move(recording);
+  TapeNode& node = enter(inputs, outputs);
+  node.saved = SavedArrays(std::exchange(recording.saved, {}));
+  node.opaque = std::move(recording);
 }
 
 void mark_variable(const NDArray& array, const NDArray& gradient, GradReq request) {

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "array/invoke.h"
+#include "array/saved_arrays.h"
 #include "graph/node.h"
 
 namespace emmex::autograd {
@@ -15,7 +16,7 @@ struct Recording {
   graph::Program program;
   std::shared_ptr<const graph::Executable> executable;
   RunOptions options;
-  graph::Regions saved;
+  engine::Snapshot saved;
 };
 
 /// The same for work that no Plan holds.
@@ -27,6 +28,8 @@ struct OpaqueRecording {
   bool takes_sparse = false;
   /// Whether `backward` is made of operators that the tape can record in turn.
   bool is_differentiable = false;
+  /// As in ops::OpaqueResult. The tape doesn't keep the handles.
+  std::vector<NDArray> saved{};
 };
 
 /// A variable, a recorded operation, or an operation that a backward pass has freed.
@@ -36,6 +39,8 @@ struct TapeNode {
   /// Handles of the tape's own, with the history that the inputs had then.
   std::vector<NDArray> inputs;
   std::vector<ir::Type> output_types;
+  /// What an opaque operation reads; else `inputs`, from which higher orders compute it again.
+  SavedArrays saved;
 
   /// Variables that get the gradients of some outputs, which also flow on.
   std::map<int, std::shared_ptr<TapeNode>> observers;
@@ -56,6 +61,8 @@ struct TapeNode {
   bool is_variable() const { return !gradient.is_none(); }
   bool is_operation() const { return recording || opaque; }
   void free();
+  /// As engine::Snapshot's.
+  void stop_copying();
   /// The operation as nodes of a graph.
   std::vector<graph::Entry> replay(std::vector<graph::Entry> operands) const;
 };
@@ -78,6 +85,11 @@ void retain_gradient(const NDArray& array, const NDArray& gradient, GradReq requ
 void drop_gradient(const NDArray& array);
 /// The node that holds the array's attached gradient, or null.
 TapeNode* variable_of(const NDArray& array);
+
+/// A backward pass that retains the graph, but not at the price of a copy: the next pass throws if
+/// an array that it needs has been written since this one.
+void backward_retaining_until_write(const std::vector<NDArray>& heads,
+                                    std::vector<NDArray> head_gradients);
 
 /// `given` in the head's dtype, or ones if it is none; `number` is for the error.
 NDArray head_gradient(const NDArray& head, const NDArray& given, std::size_t number);

@@ -48,6 +48,8 @@ class Kernel {
   /// Whether the output may start at the input's address.
   virtual bool may_overwrite(int /*output*/, int /*input*/) const { return false; }
   virtual std::optional<Packing> packing(int /*input*/) const { return std::nullopt; }
+  /// About how much of the host's memory it holds, with the step that launches it.
+  virtual std::size_t own_bytes() const { return 4096; }
   /// Whether a launch on a device's stream needs the host's help, and so can't be captured.
   virtual bool needs_host() const { return false; }
 };

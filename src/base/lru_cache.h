@@ -12,70 +12,62 @@
 
 namespace emmex {
 
-/// A thread-safe map for the life of the process, which drops the entries that were used longest
-/// ago once their costs pass a budget. Values are destroyed outside its lock.
-template <class T>
-class LruCache {
+/// The budget of a table whose entries can't be made again, and so are never dropped.
+inline constexpr std::size_t kUnbounded = SIZE_MAX;
+
+/// The smaller of `most_bytes` and an eighth of the memory that the process may use.
+std::size_t cache_budget(std::size_t most_bytes);
+
+/// Empties every cache that has a budget, for an allocation that would otherwise fail.
+void drop_caches();
+
+/// LruCache without the type of its values.
+class UntypedCache {
  public:
-  explicit LruCache(std::size_t budget) : budget_(budget) {}
+  explicit UntypedCache(std::size_t budget_bytes);
 
-  std::shared_ptr<T> find(std::string_view key) {
-    const std::scoped_lock lock(mutex_);
-    const auto found = index_.find(key);
-    if (found == index_.end()) return nullptr;
-    entries_.splice(entries_.begin(), entries_, found->second);
-    return found->second->value;
-  }
+  void erase(std::string_view key);
+  void clear();
+  std::size_t size_bytes();
 
-  void insert(std::string key, std::shared_ptr<T> value, std::size_t cost = 1) {
-    std::list<Entry> added;
-    added.push_front({std::move(key), std::move(value), cost});
-    std::list<Entry> dropped;
-    const std::scoped_lock lock(mutex_);
-    move_out(added.front().key, dropped);
-    index_.emplace(added.front().key, added.begin());
-    entries_.splice(entries_.begin(), added);
-    total_cost_ += cost;
-    while (total_cost_ > budget_) move_out(entries_.back().key, dropped);
-  }
-
-  void erase(std::string_view key) {
-    std::list<Entry> dropped;
-    const std::scoped_lock lock(mutex_);
-    move_out(key, dropped);
-  }
-
-  void clear() {
-    std::list<Entry> dropped;
-    const std::scoped_lock lock(mutex_);
-    while (!entries_.empty()) move_out(entries_.back().key, dropped);
-  }
-
-  std::size_t total_cost() {
-    const std::scoped_lock lock(mutex_);
-    return total_cost_;
-  }
+ protected:
+  std::shared_ptr<const void> find_untyped(std::string_view key);
+  void insert_untyped(std::string key, std::shared_ptr<const void> value, std::size_t size_bytes);
 
  private:
+  friend void drop_caches();
+
   struct Entry {
     std::string key;
-    std::shared_ptr<T> value;
-    std::size_t cost;
+    std::shared_ptr<const void> value;
+    std::size_t size_bytes;
   };
 
-  void move_out(std::string_view key, std::list<Entry>& dropped) {
-    const auto found = index_.find(key);
-    if (found == index_.end()) return;
-    total_cost_ -= found->second->cost;
-    dropped.splice(dropped.end(), entries_, found->second);
-    index_.erase(found);
-  }
+  void move_out(std::string_view key, std::list<Entry>& dropped);
 
   LeafMutex mutex_;
-  std::size_t budget_;
-  std::size_t total_cost_ = 0;
+  std::size_t budget_bytes_;
+  std::size_t size_bytes_ = 0;
   std::list<Entry> entries_;
-  std::unordered_map<std::string_view, typename std::list<Entry>::iterator> index_;
+  std::unordered_map<std::string_view, std::list<Entry>::iterator> index_;
+  UntypedCache* earlier_cache_ = nullptr;
+};
+
+/// A thread-safe map for the life of the process, which drops the entries that were used longest
+/// ago once their bytes pass a budget. The newest entry stays whatever its size, since its user is
+/// likely to want it again. Values are destroyed outside its lock.
+template <class T>
+class LruCache : public UntypedCache {
+ public:
+  using UntypedCache::UntypedCache;
+
+  std::shared_ptr<T> find(std::string_view key) {
+    return std::static_pointer_cast<T>(std::const_pointer_cast<void>(find_untyped(key)));
+  }
+  /// The cache adds the bytes of the key and of its own entry to `size_bytes`.
+  void insert(std::string key, std::shared_ptr<T> value, std::size_t size_bytes = sizeof(T)) {
+    insert_untyped(std::move(key), std::move(value), size_bytes);
+  }
 };
 
 }  // namespace emmex

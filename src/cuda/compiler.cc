@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <filesystem>
+#include <map>
 #include <memory>
 #include <optional>
 
@@ -62,6 +64,26 @@ std::optional<std::string> read_entry(const Path& file, const std::string& key) 
   entry.remove_prefix(key.size());
   const std::string_view image = entry.substr(digest_size);
   return entry.starts_with(digest_of(image)) ? std::optional<std::string>(image) : std::nullopt;
+}
+
+// Removes the oldest entries past the limit. The folder may be the user's, with other files in it.
+void trim(const Path& folder) {
+  constexpr std::uintmax_t kMostBytes = std::uintmax_t{256} << 20;
+  std::multimap<std::filesystem::file_time_type, std::filesystem::directory_entry, std::greater<>>
+      newest_first;
+  std::error_code ignored;
+  for (const auto& entry : std::filesystem::directory_iterator(folder, ignored)) {
+    const std::string name = entry.path().filename().string();
+    if (name.size() == digest_of("").size() &&
+        name.find_first_not_of("0123456789abcdef") == std::string::npos)
+      newest_first.emplace(entry.last_write_time(ignored), entry);
+  }
+  std::uintmax_t total_bytes = 0;
+  for (const auto& [time, entry] : newest_first) {
+    const std::uintmax_t size_bytes = entry.file_size(ignored);
+    if (!ignored && (total_bytes += size_bytes) > kMostBytes)
+      std::filesystem::remove(entry, ignored);
+  }
 }
 
 // A cache that can't be used costs only time.
@@ -137,6 +159,7 @@ std::string cached_image(const std::string& code, int architecture) {
   unless_it_fails([&] {
     make_folders(*folder);
     write_file(file, bytes_of(key + digest_of(image) + image));
+    trim(*folder);
   });
   return image;
 }

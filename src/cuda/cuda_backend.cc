@@ -54,6 +54,13 @@ bool is_better_fused(ir::Value data) {
          (source->as<ir::Conv>() && conv_layouts(*source).output != ir::all_axes(data.rank()));
 }
 
+// For pooling and batch normalisation: channels last if the data has them so.
+ir::Axes image_order(const Layout& data) {
+  const bool is_last = data.rank() >= 3 && data.rank() <= 4 && !data.is_row_major() &&
+                       data.is_dense_in(backend::channels_last(data.rank()));
+  return is_last ? backend::channels_last(data.rank()) : ir::all_axes(data.rank());
+}
+
 // The program of one Map, Cast or Reduce that no pass fused.
 ir::Fused lone_program(const KernelRequest& request) {
   ProgramBuilder program(request.inputs[0].shape());
@@ -104,7 +111,8 @@ struct Compiler {
   KernelPointer operator()(const ir::Sort& p) const { return sort_kernel(gpu, p, request); }
   KernelPointer operator()(const ir::MatMul& p) const { return matmul_kernel(p, request); }
   KernelPointer operator()(const ir::Conv& p) const { return conv_kernel(gpu, p, request); }
-  KernelPointer operator()(const ir::Pool& p) const { return pool_kernel(p, request); }
+  // cuDNN's pooling is wrong on wide windows, and has no maximum of -inf.
+  KernelPointer operator()(const ir::Pool& p) const { return kernel_of(pool_pass(p, request)); }
   KernelPointer operator()(const ir::Unpool& p) const { return unpool_kernel(p, request); }
   KernelPointer operator()(const ir::Softmax& p) const { return softmax_kernel(p, request); }
   KernelPointer operator()(const ir::Normalize& p) const {

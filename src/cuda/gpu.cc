@@ -91,6 +91,14 @@ void Gpu::share_memory_with(const Gpu& other) {
   peers_.insert(other.id_);
 }
 
+void Gpu::unload(CUmodule module) noexcept {
+  quietly([&] {
+    const Current current(handle_);
+    compute_.synchronize();
+    cuModuleUnload(module);
+  });
+}
+
 void Gpu::synchronize() {
   for (Queue* queue : {&uploads_, &compute_, &downloads_}) queue->synchronize();
 }
@@ -98,6 +106,12 @@ void Gpu::synchronize() {
 // The queue of captures stands for it, as the engine never launches there.
 std::shared_ptr<engine::Event> Gpu::record_default_stream() {
   return std::make_shared<Event>(handle_, CU_STREAM_LEGACY, captures_);
+}
+
+void Gpu::hold_default_stream(const engine::Event& event) {
+  const Current current(handle_);
+  check(cuStreamWaitEvent(CU_STREAM_LEGACY, static_cast<const Event&>(event).handle(), 0),
+        "cuStreamWaitEvent");
 }
 
 std::unique_ptr<engine::Capture> Gpu::capture(FunctionRef<void(engine::Stream&)> launch) {

@@ -22,6 +22,8 @@ class Gpu final : public backend::Accelerator {
   int architecture() const { return architecture_; }
   /// Lets the other GPU address this one's pool, if the two are connected.
   void share_memory_with(const Gpu& other);
+  /// Once its kernels have finished.
+  void unload(CUmodule module) noexcept;
 
   const backend::Backend& backend() const override { return *backend_; }
   Context context() const override { return gpu(id_); }
@@ -30,6 +32,7 @@ class Gpu final : public backend::Accelerator {
   Queue& downloads() override { return downloads_; }
   void synchronize() override;
   std::shared_ptr<engine::Event> record_default_stream() override;
+  void hold_default_stream(const engine::Event& event) override;
   std::unique_ptr<engine::Capture> capture(FunctionRef<void(engine::Stream&)> launch) override;
   void free(std::byte* data) noexcept override;
   std::byte* allocate_pinned(std::size_t size_bytes) override;

@@ -17,13 +17,7 @@ class UserModule final : public engine::UserModule {
   UserModule& operator=(const UserModule&) = delete;
 
   ~UserModule() override {
-    for (const auto& entry : modules_) {
-      quietly([&] {
-        const Current current(entry.first->handle());
-        entry.first->compute().synchronize();
-        cuModuleUnload(entry.second);
-      });
-    }
+    for (const auto& [gpu, module] : modules_) gpu->unload(module);
   }
 
   void launch(engine::Queue& queue, const std::string& name, const engine::LaunchShape& shape,

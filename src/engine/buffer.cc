@@ -5,8 +5,8 @@
 
 #include "base/fork.h"
 #include "emmex/error.h"
-#include "engine/derived.h"
 #include "engine/driver.h"
+#include "engine/placement.h"
 
 namespace emmex::engine {
 namespace {
@@ -40,7 +40,6 @@ Buffer::Buffer(std::byte* data, std::size_t size_bytes, Context context,
   data_ = data;
   owner_ = std::move(owner);
   expose();
-  if (device_ != nullptr) marks_.write = device_->record_default_stream();
 }
 
 Buffer::Buffer(std::shared_ptr<SharedMemory> memory, std::size_t size_bytes, Context context)
@@ -49,7 +48,6 @@ Buffer::Buffer(std::shared_ptr<SharedMemory> memory, std::size_t size_bytes, Con
 }
 
 Buffer::~Buffer() {
-  for (const std::string& key : derived_keys_) forget_derived(key);
   if (!is_plain()) outlast_marks();
 }
 
@@ -63,6 +61,9 @@ void Buffer::outlast_marks() noexcept {
   try {
     outlast(marks_.write);
     std::ranges::for_each(marks_.reads, outlast);
+    // Another library may still have work on it there.
+    if (device_ != nullptr && memory_ != nullptr && is_exposed())
+      outlast(device_->record_default_stream());
   } catch (const Error&) {
     return;  // The device has failed, or the process has left it, so nothing runs any more.
   }
@@ -70,6 +71,7 @@ void Buffer::outlast_marks() noexcept {
 
 void Buffer::allocate_on(Queue& queue) {
   replace_memory(std::make_shared<const Memory>(std::max<std::size_t>(size_bytes_, 1), queue));
+  if (is_zero_) upload_zeros(queue, memory_->data(), size_bytes_);
 }
 
 std::byte* Buffer::data() {
@@ -78,7 +80,8 @@ std::byte* Buffer::data() {
   const std::size_t size = std::max<std::size_t>(size_bytes_, 1);
   auto memory = std::make_shared<const Memory>(
       pinning_device_ != nullptr ? Memory::pinned(size, *pinning_device_) : Memory(size, device_));
-  if (is_zero_) std::memset(memory->data(), 0, size_bytes_);
+  if (is_zero_ && device_ != nullptr) upload_zeros(device_->compute(), memory->data(), size_bytes_);
+  if (is_zero_ && device_ == nullptr) std::memset(memory->data(), 0, size_bytes_);
   // Two readers of a buffer that nobody wrote may both get here.
   const std::scoped_lock lock(readers_mutex());
   if (memory_ == nullptr) replace_memory(std::move(memory));
@@ -100,6 +103,19 @@ bool Buffer::clear_lazily() {
   is_zero_ = true;
   is_lazy_ = true;
   return true;
+}
+
+void Buffer::clear(std::size_t offset_bytes, std::size_t size_bytes) {
+  if (size_bytes == 0 || (size_bytes == size_bytes_ && clear_lazily())) return;
+  if (!has_memory()) {
+    is_zero_ = true;
+    is_lazy_ = true;
+    return;
+  }
+  if (is_lazy()) make_writable(true);
+  // The region only borrows this buffer.
+  fill_with_zeros(
+      {std::shared_ptr<Buffer>(std::shared_ptr<void>(), this), offset_bytes, size_bytes});
 }
 
 bool Buffer::copy_lazily(Buffer& source) {
@@ -126,11 +142,6 @@ void Buffer::make_writable(bool keeps_contents) {
     replace_memory(std::move(own));
   }
   is_lazy_ = false;
-}
-
-void Buffer::note_derived(const std::string& key) {
-  const std::scoped_lock lock(readers_mutex());
-  if (std::ranges::find(derived_keys_, key) == derived_keys_.end()) derived_keys_.push_back(key);
 }
 
 Region Region::allocate(std::size_t size_bytes, Context context) {

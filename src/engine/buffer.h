@@ -3,7 +3,6 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
-#include <string>
 #include <vector>
 
 #include "base/shared_memory.h"
@@ -14,6 +13,8 @@ namespace emmex::engine {
 class Event;
 struct Task;
 struct Failure;
+struct Watch;
+class DerivedKeys;
 
 /// Bytes on a device, and the unit by which the engine orders reads and writes.
 class Buffer {
@@ -32,6 +33,13 @@ class Buffer {
     std::shared_ptr<Event> write;
     /// Since the write; at most one for each queue.
     std::vector<std::shared_ptr<Event>> reads;
+  };
+
+  /// The snapshots that still lie in it, under their own lock, and a range that covers them.
+  struct Watches {
+    std::atomic<Watch*> first = nullptr;
+    std::size_t begin_bytes = 0;
+    std::size_t end_bytes = 0;
   };
 
   Buffer(std::size_t size_bytes, Context context);
@@ -68,6 +76,9 @@ class Buffer {
   void allocate_on(Queue& queue);
   /// Becomes all zeros, which take no memory until they are used. False if it can't.
   bool clear_lazily();
+  /// Makes a range zeros, for work that has failed. That needs no new memory, unless a part of a
+  /// lazy copy is cleared.
+  void clear(std::size_t offset_bytes, std::size_t size_bytes);
   /// Becomes a copy that shares the source's memory until either is written. False if it can't.
   bool copy_lazily(Buffer& source);
   bool is_lazy() const { return is_lazy_.load(std::memory_order_relaxed); }
@@ -78,8 +89,9 @@ class Buffer {
 
   Schedule& schedule() { return schedule_; }
   Marks& marks() { return marks_; }
-  /// Has a derived value dropped when this buffer goes.
-  void note_derived(const std::string& key);
+  Watches& watches() { return watches_; }
+  /// Null until something is derived from it; under the lock of engine/derived.cc.
+  std::shared_ptr<DerivedKeys>& derived_keys() { return derived_keys_; }
 
  private:
   bool may_be_lazy() const;
@@ -101,7 +113,8 @@ class Buffer {
   const SharedMemory* shared_memory_ = nullptr;
   Schedule schedule_;
   Marks marks_;
-  std::vector<std::string> derived_keys_;
+  Watches watches_;
+  std::shared_ptr<DerivedKeys> derived_keys_;
 };
 
 /// A range of a buffer.

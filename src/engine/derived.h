@@ -19,7 +19,6 @@ std::shared_ptr<const Memory> derived_value(std::string_view recipe,
                                             std::size_t size_bytes,
                                             FunctionRef<void(std::byte*)> compute);
 
-void forget_derived(std::string_view key);
 /// Empties the cache, for a device that has run out of memory.
 void forget_all_derived();
 

@@ -73,6 +73,8 @@ class Device {
   virtual void synchronize() = 0;
   /// A point in the stream on which other libraries work by default.
   virtual std::shared_ptr<Event> record_default_stream() = 0;
+  /// Holds later work on that stream back until the event.
+  virtual void hold_default_stream(const Event& event) = 0;
   /// Captures what `launch` does with its stream, and runs none of it. Null if it can't.
   virtual std::unique_ptr<Capture> capture(FunctionRef<void(Stream&)> launch) = 0;
 

@@ -22,17 +22,21 @@
 #include "engine/driver.h"
 #include "engine/outside.h"
 #include "engine/placement.h"
+#include "engine/snapshot.h"
 
 namespace emmex::engine {
 
 struct Failure {
   std::exception_ptr error;
   std::string message;
-  bool was_raised = false;
+  /// By thread, the number of the first task that was submitted after it was raised there.
+  std::map<std::uint64_t, std::uint64_t> raised_before{};
 };
 
 struct Task {
   std::uint64_t id = 0;
+  /// The thread that submitted it.
+  std::uint64_t thread = 0;
   Access access;
   Work work;
   /// In the place of `work`, for work outside.
@@ -62,6 +66,30 @@ std::atomic<bool> had_outside_work = false;
 thread_local Task* running_task = nullptr;
 
 using Lock = std::unique_lock<std::mutex>;
+
+// Unlike a std::thread::id, it is never given to a later thread.
+std::uint64_t thread_number() {
+  static std::atomic<std::uint64_t> count = 0;
+  thread_local const std::uint64_t number = count.fetch_add(1, std::memory_order_relaxed);
+  return number;
+}
+
+// What failed work would have replaced must not show what its memory held before. A transfer
+// refreshes an array, such as a weight, so one that has had a value keeps it.
+void clear_results(const Task& task) noexcept {
+  for (const Region& region : task.access.writes) {
+    const auto is_overlapped = [&](const Region& read) { return read.overlaps(region); };
+    if (task.finished_writes.contains(region.buffer.get()) ||
+        std::ranges::any_of(task.access.reads, is_overlapped) ||
+        (task.is_outside && region.buffer->version() > 0))
+      continue;
+    try {
+      region.buffer->clear(region.offset_bytes, region.size_bytes);
+    } catch (const std::exception&) {
+      continue;  // Its device has failed, or it is a lazy copy and so still holds its own value.
+    }
+  }
+}
 
 void make_writable(const Access& access) {
   for (const Region& region : access.writes) {
@@ -143,6 +171,7 @@ class Engine {
     Lock lock(mutex_);
     if (!pending_.contains(task.id)) return;  // It was the parent process's.
     --outside_count_;
+    if (task.outside_failure != nullptr) clear_results(task);
     retire(lock, task, task.outside_failure);
   }
 
@@ -174,12 +203,12 @@ class Engine {
     Lock lock(mutex_);
     const std::uint64_t end = next_id_;
     help_until(lock, [&] { return pending_.empty() || pending_.begin()->first >= end; });
-    std::exception_ptr first;
-    for (const auto& failure : failures_) {
-      if (!std::exchange(failure->was_raised, true) && !first) first = failure->error;
-    }
+    forget_raised_failures();
+    if (failures_.empty()) return;
+    // The others are still raised by their own results.
+    const std::shared_ptr<Failure> first = failures_.front();
     failures_.clear();
-    if (first) std::rethrow_exception(first);
+    raise(*first);
   }
 
   // The child then inherits finished arrays, and no lock that some task held. Work outside may need
@@ -208,6 +237,10 @@ class Engine {
     for (const auto& [id, task] : pending_) {
       for (const Region& region : task.access.reads) region.buffer->schedule().readers.clear();
       for (const Region& region : task.access.writes) {
+        // Memory that has been exposed may be shared with the parent.
+        if (region.buffer->is_plain() && !region.buffer->is_exposed() &&
+            region.buffer->version() == 0)
+          region.buffer->clear(region.offset_bytes, region.size_bytes);
         region.buffer->schedule().writer = nullptr;
         region.buffer->schedule().failure = failure_saying(
             "when the process forked, this array still waited for another process or a callback");
@@ -253,6 +286,7 @@ class Engine {
     make_room(startable_, pending_.size() + 1);
     Task& task = pending_[next_id_];
     task.id = next_id_++;
+    task.thread = thread_number();
     task.access = std::move(access);
     task.work = std::move(work);
     try {
@@ -309,13 +343,15 @@ class Engine {
   static std::shared_ptr<Failure> inherited_failure(const Task& task) {
     for (const Region& region : task.access.reads) {
       const std::shared_ptr<Failure>& failure = region.buffer->schedule().failure;
-      if (failure != nullptr && !failure->was_raised) return failure;
+      if (failure == nullptr) continue;
+      const auto raised = failure->raised_before.find(task.thread);
+      if (raised == failure->raised_before.end() || task.id < raised->second) return failure;
     }
     return nullptr;
   }
 
   [[noreturn]] void raise(Failure& failure) {
-    failure.was_raised = true;
+    failure.raised_before.try_emplace(thread_number(), next_id_);
     // The same error of a result that nobody holds any more would tell nothing new.
     std::erase_if(failures_, [&](const auto& other) {
       return other.use_count() == 1 && other->message == failure.message;
@@ -347,6 +383,7 @@ class Engine {
     }
     running_task = nullptr;
     task.work = nullptr;
+    if (failure != nullptr) clear_results(task);
     lock.lock();
     if (failure != nullptr && !is_skipped) remember(failure);
     retire(lock, task, failure);
@@ -373,9 +410,13 @@ class Engine {
     }
   }
 
+  void forget_raised_failures() {
+    std::erase_if(failures_, [](const auto& failure) { return !failure->raised_before.empty(); });
+  }
+
   void remember(const std::shared_ptr<Failure>& failure) {
-    std::erase_if(failures_, [](const auto& earlier) { return earlier->was_raised; });
-    failure->was_raised = false;
+    forget_raised_failures();
+    failure->raised_before.clear();
     if (failures_.size() < kMaxUnraisedFailures) failures_.push_back(failure);
   }
 
@@ -506,6 +547,7 @@ void submit_outside(Access access, Start start) {
     for (const Region& region : *regions)
       expect(region.buffer->device() == nullptr, "work outside has buffers of the host");
   }
+  copy_for_snapshots(access.writes);
   engine()->submit_outside(std::move(access), std::move(start));
 }
 
@@ -517,10 +559,14 @@ void finish_write(std::size_t index) {
 }
 
 void submit(Access access, Work work, Cost cost) {
+  copy_for_snapshots(access.writes);
   engine()->submit(std::move(access), std::move(work), cost);
 }
 
-void run_now(Access access, Work work) { engine()->run_now(std::move(access), std::move(work)); }
+void run_now(Access access, Work work) {
+  copy_for_snapshots(access.writes);
+  engine()->run_now(std::move(access), std::move(work));
+}
 
 void wait_then(Access access, Work work) {
   access.places_itself = true;

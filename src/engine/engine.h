@@ -3,7 +3,8 @@
 // Runs work in an order that gives the results of running it as submitted.
 //
 // An error belongs to what the failed work writes, and spreads to whatever is computed from that.
-// It is raised once, at a wait. Overwriting a whole buffer clears it.
+// It is raised once in each thread that waits for such a result, which then reads as zeros; what
+// the work would have updated keeps its contents. Overwriting a whole buffer clears the error.
 
 #include <functional>
 #include <vector>

@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/fork.h"
+#include "base/lru_cache.h"
 #include "base/profiler.h"
 #include "base/system.h"
 #include "engine/driver.h"
@@ -141,8 +142,16 @@ Memory::Memory(std::size_t size_bytes, Device* device)
     data_ = device->compute().allocate(size_bytes);
     return;
   }
-  data_ = size_bytes_ < kSmallestPooledBytes ? aligned_block(size_bytes_)
-                                             : page_pool().take(size_bytes_);
+  const auto allocate = [&] {
+    return size_bytes_ < kSmallestPooledBytes ? aligned_block(size_bytes_)
+                                              : page_pool().take(size_bytes_);
+  };
+  data_ = allocate();
+  if (data_ == nullptr) {
+    drop_caches();
+    release_spare_memory();
+    data_ = allocate();
+  }
   if (data_ == nullptr) fail("out of memory: {} more bytes were needed", size_bytes);
   profiler::note_memory(static_cast<std::int64_t>(size_bytes_));
 }

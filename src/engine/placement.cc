@@ -22,11 +22,17 @@ std::mutex& marks_mutex() {
   return *mutex;
 }
 
+// Other libraries work on such memory unseen, on the device's default stream.
+bool is_exposed_on_device(const Region& region) {
+  return region.buffer->device() != nullptr && region.buffer->is_exposed();
+}
+
 void for_each_mark(Regions reads, Regions writes,
                    FunctionRef<void(const std::shared_ptr<Event>&)> visit) {
   for (const Regions regions : {reads, writes}) {
     for (const Region& region : regions) {
       if (const auto& write = region.buffer->marks().write) visit(write);
+      if (is_exposed_on_device(region)) visit(region.buffer->device()->record_default_stream());
     }
   }
   for (const Region& region : writes) {
@@ -59,6 +65,11 @@ void allocate_missing(Queue& queue, Regions regions, bool is_written) {
 void leave_marks(Queue& queue, Regions reads, Regions writes) {
   const std::scoped_lock lock(marks_mutex());
   const std::shared_ptr<Event> event = queue.record();
+  for (const Regions regions : {reads, writes}) {
+    for (const Region& region : regions) {
+      if (is_exposed_on_device(region)) region.buffer->device()->hold_default_stream(*event);
+    }
+  }
   for (const Region& region : reads) {
     if (region.buffer->is_plain()) continue;
     auto& marks = region.buffer->marks().reads;
@@ -189,6 +200,23 @@ void run_across(const Access& access, FunctionRef<void()> work) {
   }
   devices.erase(nullptr);
   run_across(std::vector(devices.begin(), devices.end()), access, work);
+}
+
+void upload_zeros(Queue& queue, std::byte* target, std::size_t size_bytes) {
+  const std::vector<std::byte> zeros(std::min(size_bytes, kSmallUploadBytes));
+  queue.upload(zeros.data(), target, zeros.size());
+  for (std::size_t done = zeros.size(); done < size_bytes; done *= 2)
+    queue.copy(target, target + done, std::min(done, size_bytes - done));
+}
+
+void fill_with_zeros(const Region& target) {
+  const Regions writes(&target, 1);
+  if (Device* const device = target.buffer->device()) {
+    return launch_on(device->compute(), {}, writes,
+                     [&] { upload_zeros(device->compute(), target.data(), target.size_bytes); });
+  }
+  if (!target.buffer->is_plain()) settle({}, writes);
+  std::memset(target.data(), 0, target.size_bytes);
 }
 
 void transfer(const Region& source, const Region& target) {

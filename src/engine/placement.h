@@ -23,6 +23,11 @@ void run_across(const Access& access, FunctionRef<void()> work);
 /// Between any two places. It waits only if the target is ordinary memory of the host.
 void transfer(const Region& source, const Region& target);
 
+/// In any place.
+void fill_with_zeros(const Region& target);
+/// For a device's memory that no other queue knows yet.
+void upload_zeros(Queue& queue, std::byte* target, std::size_t size_bytes);
+
 /// Blocks until the queues have done all that work with this Access must follow.
 void settle(const Access& access);
 

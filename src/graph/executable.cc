@@ -17,6 +17,7 @@ Executable::Executable(const Program& program, const Signature& signature)
   const backend::Backend& backend = backend::backend_for(context_);
   const backend::LoweringFor lowering(backend, !signature.gradients.empty());
   ir::Graph graph;
+  graph.allows_tf32_matmul = signature.allows_tf32_matmul;
   for (const ir::Type& type : signature.inputs) graph.add_input(type);
   ops::Environment environment(graph, signature.training, program.is_shared());
   const ops::Lowered lowered = program.lower(environment, ir::Values(graph.inputs()));
@@ -104,17 +105,21 @@ void Executable::append_launch_arguments(Regions& inputs, LaunchValues& values) 
   }
 }
 
-Regions Executable::saved_for_backward(const Regions& inputs, const Regions& outputs) const {
-  Regions saved(backward_sources_.size());
-  for (std::size_t i = 0; i < saved.size(); ++i) {
-    const auto [kind, index] = backward_sources_[i];
-    if (kind == Source::Kind::kInput) saved[i] = inputs.at(index);
-    if (kind == Source::Kind::kOutput) saved[i] = outputs.at(index);
+void Executable::save(Source::Kind kind, const Regions& regions, engine::Snapshot& saved) const {
+  for (std::size_t i = 0; i < backward_sources_.size(); ++i) {
+    if (backward_sources_[i].kind == kind) saved.take(i, regions.at(backward_sources_[i].index));
   }
+}
+
+engine::Snapshot Executable::saved_for_backward(const Regions& inputs,
+                                                const Regions& outputs) const {
+  engine::Snapshot saved(backward_sources_.size());
+  save(Source::Kind::kInput, inputs, saved);
+  save(Source::Kind::kOutput, outputs, saved);
   return saved;
 }
 
-Regions Executable::forward(Regions inputs, Regions outputs, LaunchValues& values) const {
+engine::Snapshot Executable::forward(Regions inputs, Regions outputs, LaunchValues& values) const {
   for (const int input : updated_inputs_) outputs.push_back(inputs[input]);
   const std::vector<backend::Layout>& layouts = forward_->output_layouts();
   while (outputs.size() < layouts.size()) {
@@ -122,14 +127,18 @@ Regions Executable::forward(Regions inputs, Regions outputs, LaunchValues& value
         engine::Region::allocate(layouts[outputs.size()].type.size_bytes(), context_));
   }
   append_launch_arguments(inputs, values);
-  Regions saved = saved_for_backward(inputs, outputs);
+  // The inputs come first, since this pass itself may write them.
+  engine::Snapshot saved(backward_sources_.size());
+  save(Source::Kind::kInput, inputs, saved);
+  const Regions written = backward_ != nullptr ? outputs : Regions();
   plan::Plan::submit(forward_, {std::move(inputs), std::move(outputs)});
+  save(Source::Kind::kOutput, written, saved);
   return saved;
 }
 
-void Executable::backward(const Regions& saved, const Regions& output_gradients,
+void Executable::backward(const engine::Snapshot& saved, const Regions& output_gradients,
                           Regions targets) const {
-  Regions inputs = saved;
+  Regions inputs = saved.regions();
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     const auto [kind, index] = backward_sources_[i];
     if (kind == Source::Kind::kOutputGradient) inputs[i] = output_gradients[index];
@@ -144,6 +153,10 @@ std::size_t Executable::arena_bytes() const {
   for (std::size_t i = output_types_.size() + updated_inputs_.size(); i < layouts.size(); ++i)
     total += layouts[i].type.size_bytes();
   return total;
+}
+
+std::size_t Executable::own_bytes() const {
+  return forward_->own_bytes() + (backward_ ? backward_->own_bytes() : 0);
 }
 
 std::string Executable::describe() const {

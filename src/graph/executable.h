@@ -4,8 +4,8 @@
 #include <optional>
 #include <vector>
 
-#include "engine/buffer.h"
 #include "engine/random_keys.h"
+#include "engine/snapshot.h"
 #include "graph/program.h"
 
 namespace emmex::plan {
@@ -32,17 +32,20 @@ class Executable {
 
   /// Submits the forward pass, which also writes the inputs that the Program updates.
   /// Gives what backward() needs of it.
-  Regions forward(Regions inputs, Regions outputs, LaunchValues& values) const;
+  engine::Snapshot forward(Regions inputs, Regions outputs, LaunchValues& values) const;
   /// Gives that alone, for a view: its output holds the result already, so nothing has to run.
-  Regions saved_for_backward(const Regions& inputs, const Regions& outputs) const;
+  engine::Snapshot saved_for_backward(const Regions& inputs, const Regions& outputs) const;
 
   /// Whether backward() looks at that output's gradient; an output layer's does not.
   bool reads_gradient_of(int output) const { return reads_gradient_[output]; }
   /// Submits the backward pass. `targets` has a region for each request that is not kNull.
-  void backward(const Regions& saved, const Regions& output_gradients, Regions targets) const;
+  void backward(const engine::Snapshot& saved, const Regions& output_gradients,
+                Regions targets) const;
 
   /// What both passes need for their intermediate results, and to hand them over.
   std::size_t arena_bytes() const;
+  /// About how much memory the Plans themselves hold.
+  std::size_t own_bytes() const;
   /// The steps of the Plans, as text.
   std::string describe() const;
 
@@ -56,6 +59,8 @@ class Executable {
     Kind kind;
     int index;
   };
+
+  void save(Source::Kind kind, const Regions& regions, engine::Snapshot& saved) const;
 
   Context context_;
   std::vector<ir::Type> output_types_;

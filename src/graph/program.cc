@@ -3,9 +3,11 @@
 #include <malloc.h>
 
 #include <algorithm>
+#include <list>
 #include <ranges>
 
 #include "base/error.h"
+#include "base/generation.h"
 #include "base/key.h"
 #include "base/lru_cache.h"
 #include "base/numpy_mode.h"
@@ -22,8 +24,21 @@
 namespace emmex::graph {
 namespace {
 
+constexpr std::size_t kMostExecutableBytes = std::size_t{1} << 30;
 constexpr std::size_t kSharedExecutables = 4096;
 constexpr std::size_t kExecutablesPerSymbol = 256;
+
+std::size_t executables_budget() {
+  static const std::size_t budget_bytes = cache_budget(kMostExecutableBytes);
+  return budget_bytes;
+}
+
+// Single operators have a cache apart, so that their many shapes never push a model out.
+LruCache<const Executable>& executables(bool of_operators) {
+  static auto* const operators = new LruCache<const Executable>(executables_budget());
+  static auto* const symbols = new LruCache<const Executable>(executables_budget());
+  return of_operators ? *operators : *symbols;
+}
 
 bool is_weight(const ops::Input& input) {
   return input.role == ops::InputRole::kWeight || input.role == ops::InputRole::kState;
@@ -88,43 +103,37 @@ ops::Lowered lower_symbol(const Symbol& symbol, const NodeOrder& order,
 
 }  // namespace
 
-// Unlike an LruCache, it dies with its symbol's last Program.
-class Program::OwnCache {
+// The keys of one symbol's Executables, which leave the cache with its last Program.
+class Program::OwnKeys {
  public:
-  std::shared_ptr<const Executable> find(const std::string& key) {
-    const std::scoped_lock lock(mutex());
-    const auto found = entries_.find(key);
-    if (found == entries_.end()) return nullptr;
-    found->second.last_use = ++uses_;
-    return found->second.executable;
+  OwnKeys() = default;
+  OwnKeys(const OwnKeys&) = delete;
+  OwnKeys& operator=(const OwnKeys&) = delete;
+  ~OwnKeys() {
+    for (const std::string& key : oldest_first_) executables(false).erase(key);
   }
 
-  void insert(std::string key, std::shared_ptr<const Executable> executable) {
-    decltype(entries_)::node_type dropped;
+  void add(const std::string& key) {
     std::unique_lock lock(mutex());
-    entries_.try_emplace(std::move(key), Item{std::move(executable), ++uses_});
-    if (entries_.size() <= kExecutablesPerSymbol) return;
-    dropped = entries_.extract(std::ranges::min_element(
-        entries_, {}, [](const auto& entry) { return entry.second.last_use; }));
-    if (++drops_ % (kExecutablesPerSymbol / 2) != 0) return;
+    std::erase(oldest_first_, key);
+    oldest_first_.push_back(key);
+    if (oldest_first_.size() <= kExecutablesPerSymbol) return;
+    const std::string dropped = std::move(oldest_first_.front());
+    oldest_first_.pop_front();
+    const bool trims = ++drops_ % (kExecutablesPerSymbol / 2) == 0;
     lock.unlock();
+    executables(false).erase(dropped);
     // oneDNN's aligned blocks leave holes in the heap that glibc seldom fills, and keeps resident.
-    ::malloc_trim(0);
+    if (trims) ::malloc_trim(0);
   }
 
  private:
-  struct Item {
-    std::shared_ptr<const Executable> executable;
-    std::uint64_t last_use;
-  };
-
   static LeafMutex& mutex() {
     static auto* const instance = new LeafMutex;
     return *instance;
   }
 
-  std::unordered_map<std::string, Item> entries_;
-  std::uint64_t uses_ = 0;
+  std::list<std::string> oldest_first_;
   std::uint64_t drops_ = 0;
 };
 
@@ -162,13 +171,13 @@ Program::Program(const Symbol& symbol) {
     for (std::size_t i = 0; i < inputs.size(); ++i) replacements[order->variables()[i]] = inputs[i];
     return substituted(symbol, replacements).heads();
   };
-  own_cache_ = std::make_shared<OwnCache>();
+  own_keys_ = std::make_shared<OwnKeys>();
 }
 
 Program::Program(std::function<ops::Lowered(ops::Environment&, const ir::Values&)> lower,
                  std::vector<bool> weights,
                  std::function<std::vector<Entry>(std::vector<Entry>)> replay)
-    : own_cache_(std::make_shared<OwnCache>()),
+    : own_keys_(std::make_shared<OwnKeys>()),
       replay_(std::move(replay)),
       lower_(std::move(lower)),
       weights_([weights = std::move(weights)] { return weights; }) {}
@@ -224,14 +233,17 @@ std::shared_ptr<const Executable> Program::compile(const Signature& signature) c
     const ForkDelay delay;  // oneDNN has locks of its own.
     return std::make_shared<const Executable>(*this, signature);
   };
-  if (!is_shared() && own_cache_ == nullptr) return compiled();
+  if (!is_shared() && own_keys_ == nullptr) return compiled();
   std::string key;
   key.reserve(256);
   key += key_;
+  append_to_key(key, own_keys_.get());
   append_to_key(key, signature.context.type);
   append_to_key(key, signature.context.id);
   append_to_key(key, signature.training);
+  append_to_key(key, signature.allows_tf32_matmul);
   append_to_key(key, thread_count());
+  append_to_key(key, follows_mxnet_2());
   append_to_key(key, has_numpy_shapes());
   append_to_key(key, default_dtype());
   append_to_key(key, signature.inputs.size());
@@ -241,16 +253,15 @@ std::shared_ptr<const Executable> Program::compile(const Signature& signature) c
   }
   for (const GradReq request : signature.gradients) append_to_key(key, request);
 
-  const auto from = [&](auto& cache) {
-    std::shared_ptr<const Executable> executable = cache.find(key);
-    if (executable == nullptr) {
-      executable = compiled();
-      cache.insert(std::move(key), executable);
-    }
-    return executable;
-  };
-  static auto* const shared_cache = new LruCache<const Executable>(kSharedExecutables);
-  return is_shared() ? from(*shared_cache) : from(*own_cache_);
+  LruCache<const Executable>& cache = executables(is_shared());
+  std::shared_ptr<const Executable> executable = cache.find(key);
+  if (executable != nullptr) return executable;
+  executable = compiled();
+  if (own_keys_ != nullptr) own_keys_->add(key);
+  // The least size bounds the count too, since few shapes ever come back.
+  const std::size_t least_bytes = is_shared() ? executables_budget() / kSharedExecutables : 0;
+  cache.insert(std::move(key), executable, std::max(least_bytes, executable->own_bytes()));
+  return executable;
 }
 
 }  // namespace emmex::graph

@@ -22,6 +22,8 @@ struct Signature {
   bool training = false;
   /// One for each input; empty without a backward pass.
   std::vector<GradReq> gradients{};
+  /// Whether MXNet's layers may use TF32 on a GPU, as they do there. PyTorch's matmuls don't.
+  bool allows_tf32_matmul = true;
 };
 
 /// A function of arrays, for inputs of any types that suit it.
@@ -44,7 +46,7 @@ class Program {
   /// inputs and then the outputs' gradients, and gives the gradients of the wanted inputs.
   Program gradient(const std::vector<bool>& wanted) const;
 
-  /// From a bounded cache: one for all operators, and one for each symbol.
+  /// From a bounded cache: one for all operators, and one for all symbols.
   std::shared_ptr<const Executable> compile(const Signature& signature) const;
 
   ops::Lowered lower(ops::Environment& environment, const ir::Values& inputs) const {
@@ -60,10 +62,10 @@ class Program {
  private:
   Program() = default;
 
-  class OwnCache;
+  class OwnKeys;
 
   std::string key_;
-  std::shared_ptr<OwnCache> own_cache_;
+  std::shared_ptr<OwnKeys> own_keys_;
   std::function<std::vector<Entry>(std::vector<Entry>)> replay_;
   std::function<ops::Lowered(ops::Environment&, const ir::Values&)> lower_;
   std::function<std::vector<bool>()> weights_;

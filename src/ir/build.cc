@@ -288,6 +288,10 @@ Value argmax(Value x, int axis) { return ir::apply(ArgReduce{Reduction::kMax, ax
 Value all(Value x) { return equal(total(cast(equal(x, 0), DType::kFloat32)), 0); }
 
 Value matmul(Value a, Value b) { return ir::apply(MatMul{}, {a, b}); }
+
+Value layer_matmul(Value a, Value b) {
+  return ir::apply(MatMul{.allows_tf32 = a.graph().allows_tf32_matmul}, {a, b});
+}
 Value softmax(Value x, int axis) { return ir::apply(Softmax{axis, false}, {x}); }
 Value log_softmax(Value x, int axis) { return ir::apply(Softmax{axis, true}, {x}); }
 

@@ -100,6 +100,8 @@ Value argmax(Value x, int axis);
 Value all(Value x);
 
 Value matmul(Value a, Value b);
+/// The same for a layer that MXNet computes in TF32 on a GPU.
+Value layer_matmul(Value a, Value b);
 Value softmax(Value x, int axis);
 Value log_softmax(Value x, int axis);
 

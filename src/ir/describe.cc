@@ -73,7 +73,9 @@ std::string words(const ScatterSet& p) { return text("scatter_set {}", p.axis); 
 std::string words(const Scan& p) { return text("scan {}", p.axis); }
 std::string words(const Reduce& p) { return text("{} {}", name(p.op), tuple(p.axes)); }
 std::string words(const ArgReduce& p) { return text("arg{} {}", name(p.op), p.axis); }
-std::string words(const MatMul& p) { return "matmul" + words(p.epilogue); }
+std::string words(const MatMul& p) {
+  return "matmul" + words(p.epilogue) + (p.allows_tf32 ? " (TF32 allowed)" : "");
+}
 std::string words(const Pool& p) { return text("pool {} {}", name(p.op), words(p.window)); }
 std::string words(const Softmax& p) { return text("{}softmax {}", p.log ? "log_" : "", p.axis); }
 std::string words(const Normalize& p) { return text("normalize {} {}", tuple(p.axes), p.epsilon); }

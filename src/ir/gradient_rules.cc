@@ -231,12 +231,15 @@ Values gradient(const Reduce& p, Inputs in, Value out, Value grad) {
   return {where(equal(in[0], out), grad, 0)};
 }
 
-Values gradient(const MatMul& /*p*/, Inputs in, Value /*out*/, Value grad) {
+Values gradient(const MatMul& p, Inputs in, Value /*out*/, Value grad) {
+  const auto times = [&](Value a, Value b) {
+    return ir::apply(MatMul{.allows_tf32 = p.allows_tf32}, {a, b});
+  };
   // A dense layer's weight is stored transposed, and this order leaves its gradient so too.
   const Value by_right = in[1].node().as<Transpose>() != nullptr
-                             ? swap_last_axes(matmul(swap_last_axes(grad), in[0]))
-                             : matmul(swap_last_axes(in[0]), grad);
-  return {matmul(grad, swap_last_axes(in[1])), by_right};
+                             ? swap_last_axes(times(swap_last_axes(grad), in[0]))
+                             : times(swap_last_axes(in[0]), grad);
+  return {times(grad, swap_last_axes(in[1])), by_right};
 }
 
 // The three roles are one trilinear form, each with another argument left open.

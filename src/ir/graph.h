@@ -48,6 +48,8 @@ class Graph {
   Values outputs;
   /// Given to the nodes that are added from now on.
   Origin origin;
+  /// Whether layer_matmul allows TF32.
+  bool allows_tf32_matmul = true;
 
  private:
   std::deque<Node> nodes_;

@@ -237,6 +237,8 @@ struct Sort {
 /// (..., m, k) times (..., k, n).
 struct MatMul {
   Epilogue epilogue{};
+  /// Whether a GPU may round float32 factors to TF32.
+  bool allows_tf32 = false;
 };
 
 /// Data is (batch, channels, ...), and weights are (filters, channels / groups, ...).

@@ -22,7 +22,7 @@ void infer_dense(const Dense& p, Shapes& s) {
 Values lower_dense(const Dense& p, Inputs& in) {
   const Shape& result = in.output_shape();
   const Value x = reshape(in[0], {result.axes(0, result.rank() - 1).size(), in[1].shape()[1]});
-  const Value y = matmul(x, swap_last_axes(in[1]));
+  const Value y = layer_matmul(x, swap_last_axes(in[1]));
   return {reshape(p.no_bias ? y : y + along_axis(in[2], 1, 2), result)};
 }
 

@@ -32,6 +32,8 @@ struct OpaqueResult {
   std::vector<NDArray> outputs;
   /// Empty if no gradient flows.
   OpaqueBackward backward{};
+  /// The handles that `backward` reads. While it runs, they have the values that they have now.
+  std::vector<NDArray> saved{};
 };
 
 }  // namespace emmex::ops

@@ -126,15 +126,15 @@ Value run_direction(const RNN& p, const Pass& pass, Value x, State& state) {
   const Value projection = p.projection_size
                                ? swap_last_axes(pass.weights.next({output_size(p), p.state_size}))
                                : Value();
-  const Value products = matmul(reshape(x, {shape[0] * shape[1], shape[2]}), input_weight) +
+  const Value products = layer_matmul(reshape(x, {shape[0] * shape[1], shape[2]}), input_weight) +
                          pass.biases.next({1, gate_rows(p)});
   const Value hidden_bias = pass.biases.next({1, gate_rows(p)});
   Values outputs(shape[0]);
   for (std::int64_t i = 0; i < shape[0]; ++i) {
     const std::int64_t step = pass.is_reversed ? shape[0] - 1 - i : i;
     State next = advanced(p, state, slice_axis(products, 0, step * shape[1], (step + 1) * shape[1]),
-                          matmul(state.hidden, hidden_weight) + hidden_bias);
-    if (projection) next.hidden = matmul(next.hidden, projection);
+                          layer_matmul(state.hidden, hidden_weight) + hidden_bias);
+    if (projection) next.hidden = layer_matmul(next.hidden, projection);
     outputs[step] = next.hidden;
     if (pass.lengths) {
       const Value is_valid = pass.lengths > static_cast<double>(step);

@@ -40,8 +40,10 @@ class Merger {
   Values rewrite(ir::Graph& target, const ir::Node& node, Values inputs) {
     if (is_sum_[node.output()]) {
       const Factors& own = factors_[node.output()] = factors_of(node, inputs);
-      if (!is_term_[node.output()] && own.left.size() > 1)
-        return {ir::matmul(ir::concatenate(own.left, 1), ir::concatenate(own.right, 0))};
+      if (!is_term_[node.output()] && own.left.size() > 1) {
+        return {ir::apply(ir::MatMul{.allows_tf32 = own.allows_tf32},
+                          {ir::concatenate(own.left, 1), ir::concatenate(own.right, 0)})};
+      }
     }
     return target.add_node(node.primitive, std::move(inputs));
   }
@@ -50,10 +52,11 @@ class Merger {
   struct Factors {
     Values left;
     Values right;
+    bool allows_tf32 = false;
   };
 
   Factors factors_of(const ir::Node& node, const Values& inputs) {
-    if (node.as<ir::MatMul>()) return {{inputs[0]}, {inputs[1]}};
+    if (const auto* p = node.as<ir::MatMul>()) return {{inputs[0]}, {inputs[1]}, p->allows_tf32};
     Factors own = std::move(factors_[node.inputs[0]]);
     if (node.as<ir::Transpose>()) {
       std::swap(own.left, own.right);
@@ -64,6 +67,7 @@ class Merger {
     const Factors& more = factors_[node.inputs[1]];
     own.left.insert(own.left.end(), more.left.begin(), more.left.end());
     own.right.insert(own.right.end(), more.right.begin(), more.right.end());
+    own.allows_tf32 = own.allows_tf32 && more.allows_tf32;
     return own;
   }
 

@@ -79,6 +79,15 @@ Plan::Plan(const ir::Graph& graph, const backend::Backend& backend, PlanOptions 
   if (backend.device() != nullptr) prepare_for_device();
 }
 
+std::size_t Plan::own_bytes() const {
+  std::size_t total = 0;
+  for (const Step& step : schedule_.steps) total += step.kernel->own_bytes();
+  for (const Derivation& derivation : derivations_) {
+    for (const Step& step : derivation.schedule.steps) total += step.kernel->own_bytes();
+  }
+  return total;
+}
+
 // Launching takes little time, however much work it is for the device.
 void Plan::prepare_for_device() {
   constexpr std::size_t kFewestCapturedSteps = 4;

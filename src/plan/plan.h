@@ -48,6 +48,8 @@ class Plan {
 
   const std::vector<backend::Layout>& output_layouts() const { return output_layouts_; }
   std::size_t arena_bytes() const { return schedule_.arena_bytes; }
+  /// About how much memory the Plan itself holds.
+  std::size_t own_bytes() const;
   /// Whether a run looks at that input's elements.
   bool reads(int input) const { return last_reader_[input] >= 0; }
   std::string describe() const { return schedule_.describe(); }

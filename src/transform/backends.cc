@@ -1,7 +1,5 @@
 #include "transform/backends.h"
 
-#include <limits>
-
 #include "base/error.h"
 #include "base/lru_cache.h"
 #include "base/parse.h"
@@ -17,7 +15,7 @@ constexpr std::string_view kSharesInputs = "dedup_subgraph";
 
 template <class T>
 LruCache<const T>& table_of() {
-  static auto* const table = new LruCache<const T>(std::numeric_limits<std::size_t>::max());
+  static auto* const table = new LruCache<const T>(kUnbounded);
   return *table;
 }
 

@@ -15,6 +15,31 @@ using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::StartsWith;
 
+TEST(CApi, ReturnsInferredShapesInOneBuffer) {
+  SymbolHandle layer = nullptr;
+  check(MXSymbolCreateFromJSON(
+      R"({"nodes": [{"op": "null", "name": "x", "inputs": []},
+                    {"op": "null", "name": "w", "inputs": []},
+                    {"op": "null", "name": "b", "inputs": []},
+                    {"op": "FullyConnected", "name": "y", "attrs": {"num_hidden": "5"},
+                     "inputs": [[0, 0], [1, 0], [2, 0]]}],
+          "arg_nodes": [0, 1, 2], "heads": [[3, 0]]})",
+      &layer));
+  const Owned owner(layer, MXSymbolFree);
+  const char* key = "x";
+  const std::array<uint32_t, 2> starts = {0, 2};
+  const std::array<int, 2> given = {2, 3};
+  std::array<uint32_t, 3> counts{};
+  std::array<const int*, 3> ranks{};
+  std::array<const int**, 3> shapes{};
+  int is_complete = 0;
+  check(MXSymbolInferShapeEx(layer, 1, &key, starts.data(), given.data(), &counts[0], &ranks[0],
+                             &shapes[0], &counts[1], &ranks[1], &shapes[1], &counts[2], &ranks[2],
+                             &shapes[2], &is_complete));
+  EXPECT_THAT(std::vector(shapes[0][0], shapes[0][0] + 5), ElementsAre(2, 3, 5, 3, 5));
+  EXPECT_EQ(shapes[0][2], shapes[0][0] + 4);
+}
+
 TEST(CApi, RefusesBadArguments) {
   const Owned array = array_with({2}, {1, 2});
   NDArrayHandle out = nullptr;

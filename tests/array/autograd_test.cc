@@ -1,5 +1,8 @@
 #include "emmex/autograd.h"
 
+#include <cmath>
+
+#include "array/sharing.h"
 #include "emmex/ops/reduction.h"
 #include "emmex/tensor.h"
 #include "support/arrays.h"
@@ -59,6 +62,68 @@ TEST(Autograd, RefusesWhatWouldGiveAWrongGradient) {
   EXPECT_TRUE(fails_with("no history", [&] { (x * 2).backward(); }));
   const auto recording = autograd::record();
   EXPECT_TRUE(fails_with("in place", [&] { x += 1; }));
+}
+
+TEST(Autograd, UsesTheValuesThatTheForwardPassSaw) {
+  // The larger size shares its memory with a copy until one is written.
+  for (const std::int64_t size : {3, 30'000}) {
+    const NDArray w = variable({size});
+    NDArray discount = NDArray::ones({size});
+    const NDArray view = discount.slice(0, 1);
+    const auto recording = autograd::record();
+    NDArray loss = w * 0;
+    for (int step = 0; step < 3; ++step) {
+      loss = loss + w * discount;
+      discount *= 0.5;
+    }
+    loss.backward();
+    EXPECT_TRUE(matches(w.grad(), NDArray::full({size}, 1.75)));
+    EXPECT_TRUE(holds(view, {1}, {0.125}));
+  }
+}
+
+TEST(Autograd, KeepsAnOverwrittenResultAndOverlappingViews) {
+  const NDArray w = variable({2});
+  const NDArray table = counting({4}, 1);
+  const auto recording = autograd::record();
+  const NDArray root = op::sqrt(w * w);
+  const NDArray loss = root + w * table.slice(0, 2) + w * table.slice(1, 3);
+  const auto paused = autograd::pause();
+  NDArray::zeros({2}).copy_to(root);
+  NDArray::zeros({1}).copy_to(table.slice(1, 2));
+  loss.backward();
+  EXPECT_TRUE(holds(w.grad(), {2}, {4, 6}));
+}
+
+TEST(Autograd, GivesHigherOrdersAtTheRecordedPoint) {
+  const NDArray x = variable({2});
+  const auto recording = autograd::record();
+  const NDArray y = op::exp(x);
+  NDArray::zeros({2}).copy_to(x.detach());
+  autograd::gradients({y}, {x}, {.create_graph = true})[0].backward();
+  EXPECT_TRUE(holds(x.grad(), {2}, {std::exp(1), std::exp(2)}));
+}
+
+TEST(Autograd, LeavesAnExposedArrayAtItsAddress) {
+  const NDArray w = variable({30'000});
+  NDArray x = NDArray::ones(w.shape());
+  const auto* const first = reinterpret_cast<const float*>(exposed_address(x));
+  const auto recording = autograd::record();
+  const NDArray y = w * x;
+  x += 4;
+  y.backward();
+  x.wait();
+  EXPECT_EQ(*first, 5);
+  EXPECT_TRUE(matches(w.grad(), NDArray::ones(w.shape())));
+}
+
+TEST(Autograd, WatchesNoArrayOnceTheBackwardPassIsSubmitted) {
+  const NDArray w = variable({2});
+  const auto recording = autograd::record();
+  const NDArray y = w * w;
+  EXPECT_NE(region_of(w).buffer->watches().first, nullptr);
+  y.backward();
+  EXPECT_EQ(region_of(w).buffer->watches().first, nullptr);
 }
 
 TEST(Autograd, SurvivesAVeryLongTape) {

@@ -59,7 +59,7 @@ TEST_F(Libraries, TakeEachFloatingDType) {
       EXPECT_TRUE(agrees_with_cpu(
           {layer[0]},
           with_gradients("Pooling", {{"kernel", "(3,2)"}, {"pad", "(1,1)"}, {"pool_type", kind}}),
-          tolerance, "cudnnPoolingForward"));
+          tolerance));
     }
   }
 }
@@ -102,16 +102,37 @@ TEST_F(Libraries, ConvolveWithUnevenPadding) {
 }
 
 // 1 + 2^-12 has more bits than TF32.
-TEST_F(Libraries, UseTf32OnlyForLargeProducts) {
-  const auto first_of_product = [](std::int64_t side) {
+TEST_F(Libraries, UseTf32OnlyForLargeLayersOfMxnet) {
+  using Product = std::function<NDArray(const NDArray&, const NDArray&)>;
+  const auto first_of = [](const Product& product, std::int64_t side) {
     const NDArray factor = NDArray::full({side, side}, 1 + 0x1p-12, DType::kFloat32, gpu());
-    return op::dot(factor, NDArray::ones({side, side}, DType::kFloat32, gpu())).to_vector()[0] /
+    return product(factor, NDArray::ones({side, side}, DType::kFloat32, gpu())).to_vector()[0] /
            static_cast<float>(side);
   };
-  EXPECT_EQ(first_of_product(16), 1 + 0x1p-12F);
+  const Product dense = [](const NDArray& x, const NDArray& w) {
+    return op::fully_connected(x, w, {.num_hidden = w.shape()[0], .no_bias = true});
+  };
+  EXPECT_EQ(first_of(dense, 16), 1 + 0x1p-12F);
   if (is_simulated()) {
-    EXPECT_EQ(first_of_product(256), 1);
+    EXPECT_EQ(first_of(dense, 256), 1);
   }
+  for (const char* name : {"dot", "_npi_dot", "_npi_matmul"}) {
+    const auto product = [&](const NDArray& a, const NDArray& b) {
+      return invoke(name, {a, b})[0];
+    };
+    EXPECT_EQ(first_of(product, 256), 1 + 0x1p-12F) << name;
+  }
+  Module module("Dense");
+  module.define("def forward(self, x, w):\n  return torch.linear(x, w)\n");
+  const auto scripted = [&](const NDArray& x, const NDArray& w) {
+    return module.run("forward", {x, w}).tensor();
+  };
+  EXPECT_EQ(first_of(scripted, 256), 1 + 0x1p-12F);
+}
+
+TEST_F(Libraries, LeavePoolingToOurKernelWhichKnowsMinusInfinity) {
+  const NDArray x = NDArray::full({1, 1, 2, 2}, -INFINITY, DType::kFloat32, gpu());
+  EXPECT_EQ(invoke("Pooling", {x}, {{"kernel", "(2,2)"}})[0].item(), -INFINITY);
 }
 
 TEST_F(Libraries, NormalizeABatchAndKeepASmallVariance) {

@@ -1,5 +1,6 @@
 // The order of work on the queues, memory, and captures.
 
+#include <dlfcn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -106,6 +107,33 @@ TEST_F(Queues, AreIdleWhenAnAddressLeaves) {
       array_at(address, source.state().type, std::make_shared<NDArray>(source), gpu());
   source = {};
   EXPECT_TRUE(matches(alias.to(cpu()), counting({2000}) * 2));
+}
+
+TEST_F(Queues, KeepAnExposedArrayInOrderWithTheDefaultStream) {
+  if (!is_simulated()) GTEST_SKIP() << "the simulator plays the other library";
+  const auto copy = reinterpret_cast<void (*)(std::byte*, std::byte*, std::size_t)>(
+      dlsym(dlopen(std::getenv("EMMEX_CUDA_LIBRARY"), RTLD_NOW), "emmex_simulator_copy"));
+  for (int round = 1; round <= 8; ++round) {
+    NDArray ours = NDArray::zeros({100}, DType::kFloat32, gpu());
+    const NDArray theirs = NDArray::full({100}, round, DType::kFloat32, gpu());
+    std::byte* const our_address = exposed_address(ours);
+    std::byte* const their_address = exposed_address(theirs);
+    copy(our_address, their_address, ours.size_bytes());
+    ours *= 2;
+    // Their read follows our write, and the array's end follows their read.
+    copy(their_address, our_address, ours.size_bytes());
+    ours = {};
+    EXPECT_TRUE(matches(theirs.to(cpu()), NDArray::full({100}, 2 * round)));
+  }
+}
+
+TEST_F(Queues, GiveZerosForAFailedResult) {
+  const NDArray stray = NDArray::full({3000}, 9, DType::kFloat32, gpu());
+  const NDArray failed = invoke("take", {counting({3}).to(gpu()), stray}, {{"mode", "raise"}})[0];
+  const NDArray later = failed + 1;
+  EXPECT_TRUE(fails_with("out of range", [&] { later.wait(); }));
+  for (const NDArray& result : {failed, later})
+    EXPECT_TRUE(matches(result.to(cpu()), NDArray::zeros({3000})));
 }
 
 TEST_F(Queues, AreRefusedInAForkedChild) {

@@ -84,6 +84,42 @@ TEST(Engine, RaisesAnErrorOnceAtWhatDependsOnIt) {
   EXPECT_NO_THROW(wait_all());
 }
 
+TEST(Engine, RaisesAnErrorInEachThreadAndThenGivesZeros) {
+  const Region cell = new_cell(7);
+  spoil(cell);
+  const auto wait_twice = [&] {
+    EXPECT_TRUE(fails_with("spoilt", [&] { value_of(cell); }));
+    EXPECT_EQ(value_of(cell), 0);
+  };
+  std::jthread([] { EXPECT_TRUE(fails_with("spoilt", wait_all)); }).join();
+  std::jthread(wait_twice).join();
+  wait_twice();
+}
+
+TEST(Engine, ClearsAFailedResultButKeepsWhatItWouldHaveUpdated) {
+  const Region source = new_cell(1);
+  const Region updated = new_cell(2);
+  // It gets the memory of an earlier array, if any.
+  const auto used = [] { return Region::allocate(std::size_t{1} << 20, cpu()); };
+  assign(used(), 99);
+  const Region fresh = used();
+  spoil(source);
+  mix(source, updated, updated, Cost::kSmall);
+  mix(source, source, fresh, Cost::kSmall);
+  EXPECT_TRUE(fails_with("spoilt", wait_all));
+  EXPECT_EQ(value_of(updated), 2);
+  EXPECT_EQ(value_of(fresh), 0);
+}
+
+TEST(Engine, HidesNoErrorBehindTheOneThatWaitAllRaises) {
+  const Region first = new_cell(1);
+  const Region second = new_cell(2);
+  spoil(first);
+  spoil(second);
+  EXPECT_TRUE(fails_with("spoilt", wait_all));
+  EXPECT_TRUE(fails_with("spoilt", [&] { value_of(second); }));
+}
+
 TEST(Engine, KeepsAnOverwrittenErrorForWaitAll) {
   const Region cell = new_cell(1);
   spoil(cell);
@@ -111,13 +147,14 @@ TEST(Engine, WorksInChildrenForkedBesideOtherThreads) {
 }
 
 TEST(DerivedValues, AreKeptUntilTheirSourceChangesOrGoes) {
+  constexpr std::size_t kBytes = 4096;
   const std::size_t bytes_before = engine::derived_bytes();
   {
     const Region cell = new_cell(1);
     int computations = 0;
     const auto use = [&] {
       engine::run_now({{cell}, {}}, [&](const Access& /*access*/) {
-        engine::derived_value("recipe", std::array{&cell}, 64,
+        engine::derived_value("recipe", std::array{&cell}, kBytes,
                               [&](std::byte* /*target*/) { ++computations; });
       });
     };
@@ -127,16 +164,33 @@ TEST(DerivedValues, AreKeptUntilTheirSourceChangesOrGoes) {
     assign(cell, 2);
     use();
     EXPECT_EQ(computations, 2);
-    EXPECT_EQ(engine::derived_bytes(), bytes_before + 64);
+    EXPECT_THAT(engine::derived_bytes() - bytes_before,
+                ::testing::AllOf(::testing::Gt(kBytes), ::testing::Lt(2 * kBytes)));
     // The worker lets go of a finished task's buffers before it starts the next task.
     value_of(new_cell(0));
   }
   EXPECT_EQ(engine::derived_bytes(), bytes_before);
 }
 
-TEST(Memory, ReportsARequestThatNoMachineCanMeet) {
+void derive_from(const Region& source) {
+  engine::run_now({{source}, {}}, [&](const Access& /*access*/) {
+    engine::derived_value("copy", std::array{&source}, source.size_bytes, [](std::byte*) {});
+  });
+}
+
+TEST(DerivedValues, OfViewsThatSlideStayNearTheSizeOfTheirBuffer) {
+  const std::size_t bytes_before = engine::derived_bytes();
+  const Region table = Region::allocate(1'000'000, cpu());
+  for (std::size_t offset = 0; offset < 500; ++offset) derive_from({table.buffer, offset, 100'000});
+  EXPECT_LT(engine::derived_bytes() - bytes_before, 3 * table.size_bytes);
+}
+
+TEST(Memory, EmptiesTheCachesBeforeItReportsARequestThatItCannotMeet) {
+  const Region cell = new_cell(1);
+  derive_from(cell);
   EXPECT_TRUE(
       fails_with("out of memory", [] { const engine::Memory memory(std::size_t{1} << 60); }));
+  EXPECT_EQ(engine::derived_bytes(), 0);
 }
 
 }  // namespace

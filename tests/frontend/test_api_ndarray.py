@@ -203,3 +203,16 @@ def test_remote_paths_are_refused(emmex, scheme):
 
 def test_the_features_are_stocks(same):
     same(lambda: list(mx.runtime.Features()))
+
+
+def test_the_library_of_2_0_in_the_process_changes_nothing(same):
+    def clipped_mean_of_adam():
+        if (second := Path(mx.base._LIB._name).parents[1] / "mxnet-2.0/libmxnet.so").exists():
+            earlier = ctypes.c_int()
+            assert ctypes.CDLL(str(second)).MXSetIsNumpyShape(2, ctypes.byref(earlier)) == 0
+        weight, gradient, mean, variance = (mx.nd.full(3, value) for value in (10, 1, 0, 0))
+        options = {"lr": 0.1, "wd": 0.5, "clip_gradient": 1}
+        mx.nd.adam_update(weight, gradient, mean, variance, out=weight, **options)
+        return mean, mx.is_np_shape()
+
+    same(clipped_mean_of_adam)

@@ -222,7 +222,8 @@ def test_gluon_trains_on_two_gpus_as_on_the_cpu(simulated, on_emmex, switch):
 
 def rounding_of_a_large_product():
     x = mx.nd.full((256, 256), 1 + 2**-12, mx.gpu())
-    return float(mx.nd.dot(x, mx.nd.ones_like(x))[0, 0].asscalar()) / 256
+    y = mx.nd.FullyConnected(x, mx.nd.ones_like(x), num_hidden=256, no_bias=True)
+    return float(y[0, 0].asscalar()) / 256
 
 
 def test_mxnets_switch_turns_tf32_off(simulated, on_emmex):

@@ -185,9 +185,7 @@ TEST(OddArgumentsDeathTest, GiveAResultOrAnError) {
   const std::vector<Trial> starts = starting_trials(folder.path());
   const std::vector<Tally> tallies = testing::run_isolated(
       static_cast<int>(operators.size()) * rounds,
-      [&] {
-        if (seed % 2 == 0) follow_mxnet_2();
-      },
+      [&] { static const GenerationScope generation(seed % 2 == 0); },
       [&](int index, Journal& journal, Tally& tally) {
         const ops::Operator& op = *operators[index / rounds];
         Round(op, seed_for(op.name, seed, index % rounds), journal, tally).run(starts);

@@ -7,6 +7,8 @@
 
 #include "abi/common/host_objects.h"
 #include "abi/common/profiling.h"
+#include "abi/common/version.h"
+#include "base/generation.h"
 #include "base/profiler.h"
 #include "base/unicode.h"
 
@@ -66,6 +68,7 @@ int status_of(FunctionRef<void()> body) {
 }  // namespace
 
 int guard(FunctionRef<void()> body, const char* function) {
+  const GenerationScope generation(is_api_2());
   return status_of([&] {
     if (profiler::is_on(profiler::kApi)) {
       const profiler::Span span("MXNET_C_API", function);

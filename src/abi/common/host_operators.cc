@@ -266,7 +266,10 @@ void record_host_function(const std::vector<NDArray>& inputs, const std::vector<
         static_cast<int>(leaving.size()), given.handles.data(), requests.data(), training ? 1 : 0);
     return leaving;
   };
-  autograd::record(autograd::OpaqueRecording{backward}, inputs, outputs);
+  // The function may have kept any of these handles for its backward pass.
+  autograd::OpaqueRecording recording = {.backward = backward, .saved = inputs};
+  recording.saved.insert(recording.saved.end(), outputs.begin(), outputs.end());
+  autograd::record(std::move(recording), inputs, outputs);
 }
 
 }  // namespace emmex::abi

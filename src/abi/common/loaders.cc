@@ -4,6 +4,7 @@
 
 #include "abi/common/datasets.h"
 #include "abi/common/iterators.h"
+#include "base/generation.h"
 #include "base/numpy_mode.h"
 #include "base/thread_pool.h"
 #include "data/read_ahead.h"
@@ -84,6 +85,7 @@ class Loader final : public data::Source {
     std::vector<data::Item> items(indices.size());
     const auto workers = std::clamp<std::int64_t>(options_.num_workers, 1, kMaxThreads);
     parallel_tasks(static_cast<int>(workers), [&](int worker) {
+      const GenerationScope generation(follows_mxnet_2_);
       const NumpyShapeScope mode(has_numpy_shapes_);
       for (std::size_t i = worker; i < items.size(); i += workers) items[i] = dataset_[indices[i]];
     });
@@ -102,6 +104,7 @@ class Loader final : public data::Source {
   data::Dataset dataset_;
   data::Iterator sampler_;
   Batcher batcher_;
+  bool follows_mxnet_2_ = follows_mxnet_2();
   bool has_numpy_shapes_ = has_numpy_shapes();
   data::ReadAhead ahead_;
 };

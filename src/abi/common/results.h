@@ -81,6 +81,7 @@ std::vector<Extent> extents_of(const Shape& shape) {
 }
 
 /// Shapes as two parallel lists. A shape without a rank has rank -1, or 0 if Rank is unsigned.
+/// As in MXNet, the dimensions of all shapes lie in one buffer, which DJL reads from its start.
 template <class Rank, class Extent>
 class ShapeList {
  public:
@@ -90,9 +91,13 @@ class ShapeList {
     pointers_.clear();
     for (const Shape& shape : shapes) {
       ranks_.push_back(shape.has_rank() || std::is_unsigned_v<Rank> ? shape.rank() : -1);
-      extents_.push_back(extents_of<Extent>(shape));
+      const std::vector<Extent> own = extents_of<Extent>(shape);
+      extents_.insert(extents_.end(), own.begin(), own.end());
     }
-    for (std::vector<Extent>& extents : extents_) pointers_.push_back(extents.data());
+    for (Extent* next = extents_.data(); const Rank rank : ranks_) {
+      pointers_.push_back(next);
+      if (rank > 0) next += rank;
+    }
   }
 
   Rank* ranks() { return ranks_.data(); }
@@ -100,7 +105,7 @@ class ShapeList {
 
  private:
   std::vector<Rank> ranks_;
-  std::vector<std::vector<Extent>> extents_;
+  std::vector<Extent> extents_;
   std::vector<Extent*> pointers_;
 };
 

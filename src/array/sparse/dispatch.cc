@@ -18,8 +18,8 @@ namespace {
 const Kernel* kernel_of(const ops::Call& call) {
   static const Kernels* const kernels = [] {
     auto* const all = new Kernels;
-    for (const auto add :
-         {add_elementwise_kernels, add_product_kernels, add_selection_kernels, add_update_kernels})
+    for (const auto add : {add_elementwise_kernels, add_product_kernels, add_reduction_kernels,
+                           add_selection_kernels, add_update_kernels})
       add(*all);
     return all;
   }();
@@ -112,8 +112,8 @@ ir::Type result_type(const ops::Call& call, const std::vector<ir::Type>& inputs,
 }
 
 NDArray run_kernel(const ops::Call& call, Storage storage, const Arrays& inputs,
-                   const NDArray& target, const RunOptions& options) {
-  Job job = {.call = call, .options = options, .result_storage = storage};
+                   const NDArray& target, int output, const RunOptions& options) {
+  Job job = {.call = call, .options = options, .result_storage = storage, .output = output};
   std::vector<ir::Type> types;
   for (const NDArray& input : inputs) {
     job.inputs.push_back(input.detach());
@@ -145,7 +145,8 @@ NDArray run_kernel(const ops::Call& call, Storage storage, const Arrays& inputs,
   const auto backward = [&kernel, job](const Arrays& arriving, bool /*training*/) {
     return gradients_of(kernel, job, arriving[0]);
   };
-  autograd::record(autograd::OpaqueRecording{backward, call, true}, inputs, {result});
+  autograd::record(autograd::OpaqueRecording{backward, call, true, false, job.inputs}, inputs,
+                   {result});
   return result;
 }
 
@@ -165,7 +166,7 @@ std::optional<Storage> storage_setting(const ops::Call& call, std::string_view n
 }
 
 NDArray Job::on(const Arrays& dense, const Arrays& outputs) const {
-  return run(graph::Program(call), dense, outputs, options)[0];
+  return run(graph::Program(call), dense, outputs, options)[output];
 }
 
 Arrays Job::gradients_on(const Arrays& dense, const NDArray& arriving) const {
@@ -219,9 +220,13 @@ Arrays run_call(const ops::Call& call, const std::string& place, const Arrays& i
   try {
     ops::check_input_count(call, inputs.size());
     const std::optional<Storage> storage = kernel_storage(call, storages_of(inputs));
-    if (storage && outputs.size() <= 1)
-      return {
-          run_kernel(call, *storage, inputs, outputs.empty() ? NDArray() : outputs[0], options)};
+    const int count = call.visible_output_count();
+    if (storage && (outputs.empty() || std::ssize(outputs) == count)) {
+      Arrays results = outputs.empty() ? Arrays(count) : outputs;
+      for (int i = 0; i < count; ++i)
+        results[i] = run_kernel(call, *storage, inputs, results[i], i, options);
+      return results;
+    }
   } catch (const Error& error) {
     rethrow_at(place, error);
   }

@@ -138,18 +138,6 @@ NDArray scale_csr(const Job& job) {
       job.on({values, gather_rows(factor.view({factor.size()}), std::move(places))}));
 }
 
-Result if_over_all_axes(const Call& call, const Storages& inputs) {
-  return only_if(
-      inputs[0] != Storage::kDense && setting(call, "axis") == "None" && !is_set(call, "keepdims"),
-      Storage::kDense);
-}
-
-NDArray reduce_values(const Job& job) {
-  const NDArray values = sorted_parts(job.inputs[0]).values;
-  const NDArray zero = NDArray::zeros({1}, values.dtype(), values.context());
-  return job.on({values.size() == 0 ? zero : values});
-}
-
 }  // namespace
 
 void add_elementwise_kernels(Kernels& kernels) {
@@ -201,7 +189,6 @@ void add_elementwise_kernels(Kernels& kernels) {
   add({"elemwise_mul"}, {of_either_factor, where_both_store, where_gradient_arrives});
   add({"_scatter_elemwise_div"}, {if_row_sparse, where_first_stores});
   add({"broadcast_mul", "broadcast_div"}, {if_csr_and_dense, scale_csr});
-  add({"norm", "sum"}, {if_over_all_axes, reduce_values});
 }
 
 }  // namespace emmex::sparse

@@ -25,6 +25,8 @@ struct Job {
   Storage result_storage;
   /// The caller's array for the result, or none. A kernel that writes it gives it back.
   NDArray target;
+  /// Which of the operator's outputs the result is; each has a job of its own.
+  int output = 0;
 
   /// The operator's dense form on other arrays.
   NDArray on(const Arrays& dense, const Arrays& outputs = {}) const;
@@ -45,8 +47,12 @@ using Kernels = std::unordered_map<std::string_view, Kernel>;
 
 void add_elementwise_kernels(Kernels& kernels);
 void add_product_kernels(Kernels& kernels);
+void add_reduction_kernels(Kernels& kernels);
 void add_selection_kernels(Kernels& kernels);
 void add_update_kernels(Kernels& kernels);
+
+/// The dense result of any reduction of a sparse array.
+NDArray reduction(const Job& job);
 
 /// A parameter as text; "None" if the operator has none of that name.
 std::string setting(const ops::Call& call, std::string_view name);

@@ -128,15 +128,22 @@ bool keeps_rows(const Call& call) {
          std::ranges::all_of(axes, [](std::int64_t axis) { return axis > 0; });
 }
 
-Result square_sum_storage(const Call& call, const Storages& inputs) {
-  if (inputs[0] != Storage::kRowSparse) return std::nullopt;
-  if (keeps_rows(call)) return is_set(call, "keepdims") ? Storage::kRowSparse : Storage::kDense;
+// Whether the absent rows add nothing, and the stored ones keep the axes that the call names.
+bool sums_stored_rows(const Call& call, Storage storage) {
+  if (storage != Storage::kRowSparse || is_set(call, "exclude")) return false;
   const Shape axes = parse_shape(setting(call, "axis"));
-  return only_if(!is_set(call, "exclude") && (axes.rank() == 0 || std::ranges::count(axes, 0) > 0),
-                 Storage::kDense);
+  return keeps_rows(call) || axes.rank() == 0 || std::ranges::count(axes, 0) > 0;
+}
+
+Result square_sum_storage(const Call& call, const Storages& inputs) {
+  if (inputs[0] == Storage::kDense) return std::nullopt;
+  const bool stays_sparse =
+      sums_stored_rows(call, inputs[0]) && keeps_rows(call) && is_set(call, "keepdims");
+  return stays_sparse ? Storage::kRowSparse : Storage::kDense;
 }
 
 NDArray square_sum(const Job& job) {
+  if (!sums_stored_rows(job.call, storage_of(job.inputs[0]))) return reduction(job);
   const auto [keys, values] = entries_of(job.inputs[0]);
   NDArray sums = job.on({values});
   if (!keeps_rows(job.call)) return sums;
@@ -146,6 +153,7 @@ NDArray square_sum(const Job& job) {
 }
 
 Arrays square_sum_gradient(const Job& job, const NDArray& arriving) {
+  if (!sums_stored_rows(job.call, storage_of(job.inputs[0]))) return {};
   const auto [keys, values] = entries_of(job.inputs[0]);
   const NDArray stored = keeps_rows(job.call) ? read_at(arriving, Storage::kRowSparse, *keys)
                                               : converted(arriving, Storage::kDense);

@@ -116,6 +116,9 @@ class OnednnKernel final : public Kernel {
            std::max(scratch_desc_.get_size(), unpack_ ? unpack_->scratch_bytes() : 0);
   }
 
+  // Most of it is the buffer of its generated code.
+  std::size_t own_bytes() const override { return std::size_t{256} << 10; }
+
   bool may_overwrite(int /*output*/, int input) const override {
     return epilogue_.residual && input == std::ssize(inputs_);
   }
@@ -163,7 +166,12 @@ class OnednnKernel final : public Kernel {
 }  // namespace
 
 const dnnl::engine& onednn_engine() {
-  static const auto* const engine = new dnnl::engine(dnnl::engine::kind::cpu, 0);
+  static const auto* const engine = [] {
+    // Plans keep their primitives, within a budget. This one need only serve a model's equal
+    // layers.
+    dnnl::set_primitive_cache_capacity(64);
+    return new dnnl::engine(dnnl::engine::kind::cpu, 0);
+  }();
   return *engine;
 }
 

@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "base/element.h"
+#include "base/lru_cache.h"
 #include "cuda/compiler.h"
 #include "cuda/generated/prelude.h"
 #include "ir/build.h"
@@ -17,33 +18,51 @@ namespace {
 constexpr std::int64_t kLargestNarrowIndex = (std::int64_t{1} << 30) - 1;
 constexpr std::size_t kSlotBytes = 8;
 
-// One text, and what each GPU has loaded of it. Both last as long as the process.
+constexpr std::size_t kMostFunctionBytes = std::size_t{256} << 20;
+// An allowance for a kernel's image, which is made later.
+constexpr std::size_t kImageBytes = std::size_t{32} << 10;
+
+// One text, and what each GPU has loaded of it.
 class Function {
  public:
-  static Function& of(Code code) {
-    static auto* const mutex = new std::mutex;
-    static auto* const known = new std::map<Code, Function>;
-    const std::scoped_lock lock(*mutex);
-    const auto entry = known->try_emplace(std::move(code)).first;
-    if (entry->second.code_ == nullptr) entry->second.code_ = &entry->first;
-    return entry->second;
+  static std::shared_ptr<Function> of(Code code) {
+    static auto* const known = new LruCache<Function>(kMostFunctionBytes);
+    std::shared_ptr<Function> function = known->find(code);
+    if (function != nullptr) return function;
+    function = std::make_shared<Function>(code);
+    const std::size_t size_bytes = code.size() + kImageBytes;
+    known->insert(std::move(code), function, size_bytes);
+    return function;
   }
 
-  CUfunction on(const Gpu& gpu) {
+  explicit Function(Code code) : code_(std::move(code)) {}
+  Function(const Function&) = delete;
+  Function& operator=(const Function&) = delete;
+  ~Function() {
+    for (const auto& entry : loaded_) {
+      if (entry.second.module != nullptr) entry.first->unload(entry.second.module);
+    }
+  }
+
+  CUfunction on(Gpu& gpu) {
     const std::scoped_lock lock(mutex_);
-    CUfunction& function = loaded_[gpu.id()];
+    auto& [module, function] = loaded_[&gpu];
     if (function != nullptr) return function;
-    const std::string image = cached_image(Code(prelude()) + *code_, gpu.architecture());
-    CUmodule module = nullptr;
+    const std::string image = cached_image(Code(prelude()) + code_, gpu.architecture());
     check(cuModuleLoadData(&module, image.c_str()), "cuModuleLoadData");
     check(cuModuleGetFunction(&function, module, "generated"), "cuModuleGetFunction");
     return function;
   }
 
  private:
-  const Code* code_ = nullptr;
+  struct Loaded {
+    CUmodule module = nullptr;
+    CUfunction function = nullptr;
+  };
+
+  Code code_;
   std::mutex mutex_;
-  std::map<int, CUfunction> loaded_;
+  std::map<Gpu*, Loaded> loaded_;
 };
 
 }  // namespace
@@ -193,7 +212,7 @@ Pass Writer::finish() {
   close(open_blocks_);
   const bool is_wide = largest_index_ > kLargestNarrowIndex;
   constants_.resize(std::max<std::size_t>(constants_.size(), 1));
-  Function& function = Function::of(text(
+  const std::shared_ptr<Function> function = Function::of(text(
       "namespace own {{\ntypedef i{0} I;\ntypedef u{0} U;\n"
       "struct Arguments {{ void* pointers[{1}]; u64 constants[{2}]; I numbers[{3}]; }};\n"
       "extern \"C\" __global__ void __launch_bounds__({4}) generated(const Arguments a) {{\n"
@@ -211,7 +230,7 @@ Pass Writer::finish() {
                 number_bytes);
   }
 
-  return [&function, arguments, count = pointer_count_, columns = grid_columns_, rows = grid_rows_,
+  return [function, arguments, count = pointer_count_, columns = grid_columns_, rows = grid_rows_,
           threads = block_threads_](Stream& stream, const Pointers& pointers) {
     expect(std::ssize(pointers) == count, "a pass gets all its arrays");
     if (columns == 0) return;
@@ -220,7 +239,7 @@ Pass Writer::finish() {
     void* parameter = filled.data();
     const Queue& queue = queue_of(stream);
     const Current current(queue.gpu().handle());
-    check(cuLaunchKernel(function.on(queue.gpu()), columns, rows, 1, threads, 1, 1, 0,
+    check(cuLaunchKernel(function->on(queue.gpu()), columns, rows, 1, threads, 1, 1, 0,
                          queue.handle(), &parameter, nullptr),
           "cuLaunchKernel");
   };

@@ -12,7 +12,9 @@ namespace emmex::cuda {
 
 namespace {
 
-constexpr std::size_t kKeptPlans = 256;
+// An allowance for each plan and its compiled kernel, since cuDNN doesn't tell their size.
+constexpr std::size_t kPlanBytes = std::size_t{1} << 20;
+constexpr std::size_t kMostPlanBytes = 256 * kPlanBytes;
 constexpr int kMostConfigurations = 8;
 // The query, the key, the value, the result and the scale.
 constexpr std::array<std::int64_t, 5> kIds = {1, 2, 3, 4, 5};
@@ -114,7 +116,7 @@ std::optional<Plan> first_plan(cudnnHandle_t handle, const Descriptor& graph) {
 
 // A plan's kernel goes with it, so the GPU must have finished first.
 std::shared_ptr<const std::optional<Plan>> plan_for(Gpu& gpu, const std::vector<ir::Type>& types) {
-  static auto* const cache = new LruCache<const std::optional<Plan>>(kKeptPlans);
+  static auto* const cache = new LruCache<const std::optional<Plan>>(kMostPlanBytes);
   std::string key = std::to_string(gpu.id());
   for (const ir::Type& type : types) key += ir::describe(type);
   if (auto known = cache->find(key)) return known;
@@ -130,7 +132,7 @@ std::shared_ptr<const std::optional<Plan>> plan_for(Gpu& gpu, const std::vector<
     const Cudnn cudnn(gpu.compute());
     *plan = first_plan(cudnn.handle(), graph_of(cudnn.handle(), types));
   });
-  cache->insert(std::move(key), plan);
+  cache->insert(std::move(key), plan, kPlanBytes);
   return plan;
 }
 

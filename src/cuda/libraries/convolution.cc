@@ -19,6 +19,19 @@ bool has_channels_last(const ir::Conv& p, DType dtype) {
          (is_short_float(dtype) || (dtype == DType::kFloat32 && settings().allows_tf32));
 }
 
+// Winograd's method and the FFT spread a NaN or an outlier past its window, and don't keep whole
+// numbers exact. Our own Winograd kernels check for that, but cuDNN's don't.
+bool sums_directly(cudnnConvolutionFwdAlgo_t algorithm) {
+  return algorithm <= CUDNN_CONVOLUTION_FWD_ALGO_DIRECT;
+}
+bool sums_directly(cudnnConvolutionBwdDataAlgo_t algorithm) {
+  return algorithm <= CUDNN_CONVOLUTION_BWD_DATA_ALGO_1;
+}
+bool sums_directly(cudnnConvolutionBwdFilterAlgo_t algorithm) {
+  return algorithm <= CUDNN_CONVOLUTION_BWD_FILTER_ALGO_1 ||
+         algorithm == CUDNN_CONVOLUTION_BWD_FILTER_ALGO_3;
+}
+
 class Convolution {
  public:
   Convolution(const ir::Conv& p, const KernelRequest& request)
@@ -114,7 +127,8 @@ class Convolution {
       return false;
     for (const Ranked& candidate : std::span(ranking).first(count)) {
       const bool varies = candidate.determinism != CUDNN_DETERMINISTIC;
-      if (candidate.status != CUDNN_STATUS_SUCCESS || (varies && settings().is_deterministic) ||
+      if (candidate.status != CUDNN_STATUS_SUCCESS || !sums_directly(candidate.algo) ||
+          (varies && settings().is_deterministic) ||
           size(handle, first, second, window, third, candidate.algo, &workspace_bytes_) !=
               CUDNN_STATUS_SUCCESS ||
           workspace_bytes_ > kMostWorkspaceBytes)

@@ -18,15 +18,12 @@ using backend::LayoutChoice;
 LayoutChoice matmul_layouts(const ir::Node& node, std::span<const Layout> inputs);
 KernelPointer matmul_kernel(const ir::MatMul& p, const KernelRequest& request);
 
-// convolution.cc, pooling.cc and batch_norm.cc, on cuDNN
+// convolution.cc and batch_norm.cc, on cuDNN
 
 /// Whether padding each end as much as the beginning gives the same positions.
 bool pads_evenly(const ir::Window& window, const Shape& data);
 LayoutChoice conv_layouts(const ir::Node& node);
 KernelPointer conv_kernel(Gpu& gpu, const ir::Conv& p, const KernelRequest& request);
-/// For pooling and batch normalisation: channels last if the data has them so.
-ir::Axes image_order(const Layout& data);
-KernelPointer pool_kernel(const ir::Pool& p, const KernelRequest& request);
 bool is_batch_norm(const ir::Normalize& p, const ir::Type& data, const Shape& scale,
                    const Shape& shift);
 KernelPointer batch_norm_kernel(const ir::Normalize& p, const KernelRequest& request);

@@ -94,7 +94,8 @@ class Product {
     result_ = described(matrices_of(request.outputs[0]).value(), dtype_);
     cublasComputeType_t compute = CUBLAS_COMPUTE_32F;
     if (dtype_ == DType::kFloat64) compute = CUBLAS_COMPUTE_64F;
-    if (dtype_ == DType::kFloat32 && uses_tf32(multiplications_of(request)))
+    if (dtype_ == DType::kFloat32 && std::get<ir::MatMul>(request.primitive).allows_tf32 &&
+        uses_tf32(multiplications_of(request)))
       compute = CUBLAS_COMPUTE_32F_FAST_TF32;
     operation_ = owned<cublasLtMatmulDescOpaque_t>(cublasLtMatmulDescDestroy, [&](auto** made) {
       check(cublasLtMatmulDescCreate(made, compute, data_type(accumulator_of(dtype_))),

@@ -36,7 +36,8 @@ Value scaled_product(const P& p, Inputs& in) {
   const auto operand = [&](int i, bool transposes) {
     return flipped_if(transposes, move_axis(in[i], axis, rank - 2));
   };
-  return move_axis(matmul(operand(0, p.transpose_a), operand(1, p.transpose_b)), rank - 2, axis) *
+  return move_axis(layer_matmul(operand(0, p.transpose_a), operand(1, p.transpose_b)), rank - 2,
+                   axis) *
          p.alpha;
 }
 

@@ -5,6 +5,7 @@
 
 #include "array/tape.h"
 #include "base/error.h"
+#include "base/generation.h"
 #include "base/key.h"
 #include "base/lru_cache.h"
 #include "base/numpy_mode.h"
@@ -13,8 +14,10 @@
 namespace emmex::script {
 namespace {
 
-constexpr std::size_t kCachedTypeRules = 16384;
-constexpr std::size_t kCachedOperations = 65536;
+constexpr std::size_t kMostTypeRuleBytes = std::size_t{8} << 20;
+constexpr std::size_t kMostProgramBytes = std::size_t{64} << 20;
+// About what a node of a Symbol takes.
+constexpr std::size_t kOperationBytes = 1024;
 
 struct Compiled {
   graph::Program program;
@@ -43,7 +46,8 @@ std::vector<ir::Type> lowered_types(const ops::Call& call, const Terms& inputs) 
 
 std::shared_ptr<const std::vector<ir::Type>> result_types(const ops::Call& call, std::string key,
                                                           const Terms& inputs) {
-  static auto* const cache = new LruCache<const std::vector<ir::Type>>(kCachedTypeRules);
+  static auto* const cache = new LruCache<const std::vector<ir::Type>>(kMostTypeRuleBytes);
+  append_to_key(key, follows_mxnet_2());
   append_to_key(key, has_numpy_shapes());
   for (const Term& input : inputs) {
     append_to_key(key, input.dtype());
@@ -167,7 +171,7 @@ Capture Pending::capture(const Terms& heads) const {
 }
 
 void Pending::flush() {
-  static auto* const cache = new LruCache<const Compiled>(kCachedOperations);
+  static auto* const cache = new LruCache<const Compiled>(cache_budget(kMostProgramBytes));
   Terms heads;
   for (const Operation& operation : operations_) {
     for (const Term& output : operation.outputs) {
@@ -180,14 +184,14 @@ void Pending::flush() {
     std::shared_ptr<const Compiled> work = cache->find(key);
     if (work == nullptr) {
       work = compiled(capture(heads), arrays);
-      // Even the smallest Program holds Plans and their kernels.
-      cache->insert(std::move(key), work, std::clamp<std::size_t>(size(), 64, kCachedOperations));
+      // Even the smallest Program keeps Plans and their kernels in another cache.
+      cache->insert(std::move(key), work, std::max<std::size_t>(size(), 64) * kOperationBytes);
     }
     std::vector<NDArray> inputs;
     inputs.reserve(work->inputs.size());
     for (const std::size_t position : work->inputs) inputs.push_back(arrays[position].slot().array);
-    const std::vector<NDArray> results =
-        run(work->program, std::move(inputs), {}, {.training = training_});
+    const std::vector<NDArray> results = run(work->program, std::move(inputs), {},
+                                             {.training = training_, .allows_tf32_matmul = false});
     for (std::size_t i = 0; i < heads.size(); ++i) {
       heads[i].slot().array = results[i];
       heads[i].slot().operation = -1;

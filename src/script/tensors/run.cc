@@ -165,7 +165,8 @@ NDArray Run::compute(const Term& term) {
   const Capture capture = pending_.capture({term});
   std::vector<NDArray> inputs;
   for (const Term& variable : capture.variables) inputs.push_back(variable.slot().array);
-  return run(graph::Program(capture.symbol), inputs, {}, {.training = pending_.is_training()})[0];
+  return run(graph::Program(capture.symbol), inputs, {},
+             {.training = pending_.is_training(), .allows_tf32_matmul = false})[0];
 }
 
 Run::Borrowed& Run::borrow(const NDArray& array) {

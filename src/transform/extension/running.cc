@@ -168,7 +168,7 @@ ops::OpaqueResult run(const Use& use, ops::OpaqueInputs& in) {
       gradients.emplace_back(ir::Type{input.dtype(), input.shape()}, Storage::kDense);
     return computed(use, state.get(), false, given, std::move(gradients), context);
   };
-  return {results, backward};
+  return {results, backward, saved};
 }
 
 }  // namespace emmex::transform::extension

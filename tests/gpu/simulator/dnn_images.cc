@@ -1,4 +1,4 @@
-// cuDNN's handles and tensors, convolution, pooling and batch normalisation.
+// cuDNN's handles and tensors, convolution and batch normalisation.
 
 #include <algorithm>
 #include <map>
@@ -20,11 +20,6 @@ struct cudnnConvolutionStruct {
   cudnnMathType_t math = CUDNN_DEFAULT_MATH;
 };
 
-struct cudnnPoolingStruct {
-  ir::Window window;
-  cudnnPoolingMode_t mode;
-};
-
 namespace {
 
 Shape shape_of(const int* numbers, int count) {
@@ -35,16 +30,20 @@ bool is_packed(const Layout& layout) {
   return layout.is_row_major() || layout.is_dense_in(backend::channels_last(layout.rank()));
 }
 
+// In all three roles, algorithm 1 sums directly, and 4 transforms its operands.
+constexpr int kDirectAlgorithm = 1;
+
 // As cuDNN's own ranking may, it starts with one that can't be used. Only the last is
 // deterministic.
 template <class Ranked>
 cudnnStatus_t rank(int* count, Ranked* ranking) {
-  for (int i = 0; i < 3; ++i) {
-    ranking[i] = {.algo = static_cast<decltype(Ranked::algo)>(i),
+  for (int i = 0; const int algorithm : {0, 4, kDirectAlgorithm, kDirectAlgorithm}) {
+    ranking[i] = {.algo = static_cast<decltype(Ranked::algo)>(algorithm),
                   .status = i == 0 ? CUDNN_STATUS_NOT_SUPPORTED : CUDNN_STATUS_SUCCESS,
-                  .determinism = i == 2 ? CUDNN_DETERMINISTIC : CUDNN_NON_DETERMINISTIC};
+                  .determinism = i == 3 ? CUDNN_DETERMINISTIC : CUDNN_NON_DETERMINISTIC};
+    ++i;
   }
-  return give(count, 3);
+  return give(count, 4);
 }
 
 struct Convolving {
@@ -64,7 +63,7 @@ cudnnStatus_t convolve(const Convolving& given, ir::Conv::Role role,
   const DType dtype = result.layout.dtype();
   require(factor_at(given.alpha, dtype) == 1 && factor_at(given.beta, dtype) == 0,
           "results are plain");
-  require(given.algorithm != 0 && is_packed(result.layout),
+  require(given.algorithm == kDirectAlgorithm && is_packed(result.layout),
           "an algorithm and a layout are supported");
   ir::Conv conv = {role, given.options->window, given.options->groups, given.data->layout.shape()};
   conv.window.size = given.weight->layout.shape().axes(2, conv.data_shape.rank());
@@ -121,17 +120,11 @@ cudnnStatus_t cudnnCreateTensorDescriptor(cudnnTensorDescriptor_t* made) {
 cudnnStatus_t cudnnCreateFilterDescriptor(cudnnFilterDescriptor_t* made) {
   return give(made, new cudnnFilterStruct);
 }
-cudnnStatus_t cudnnCreatePoolingDescriptor(cudnnPoolingDescriptor_t* made) {
-  return give(made, new cudnnPoolingStruct);
-}
 cudnnStatus_t cudnnCreateConvolutionDescriptor(cudnnConvolutionDescriptor_t* made) {
   return give(made, new cudnnConvolutionStruct);
 }
 cudnnStatus_t cudnnDestroyTensorDescriptor(cudnnTensorDescriptor_t spent) { return destroy(spent); }
 cudnnStatus_t cudnnDestroyFilterDescriptor(cudnnFilterDescriptor_t spent) { return destroy(spent); }
-cudnnStatus_t cudnnDestroyPoolingDescriptor(cudnnPoolingDescriptor_t spent) {
-  return destroy(spent);
-}
 cudnnStatus_t cudnnDestroyConvolutionDescriptor(cudnnConvolutionDescriptor_t spent) {
   return destroy(spent);
 }
@@ -249,33 +242,6 @@ cudnnStatus_t cudnnConvolutionBackwardFilter(
       {handle, options, data, weight, alpha, beta, algorithm, workspace, workspace_bytes},
       ir::Conv::Role::kWeightGradient, {aligned(data->layout, x), aligned(result->layout, dy)},
       aligned(weight->layout, dw));
-}
-
-cudnnStatus_t cudnnSetPoolingNdDescriptor(cudnnPoolingDescriptor_t options, cudnnPoolingMode_t mode,
-                                          cudnnNanPropagation_t nans, int rank, const int* size,
-                                          const int* padding, const int* stride) {
-  if (rank < 2 || rank > 3 || nans != CUDNN_PROPAGATE_NAN) return CUDNN_STATUS_NOT_SUPPORTED;
-  return give(options, {{shape_of(size, rank), shape_of(stride, rank), Shape::filled(rank, 1),
-                         shape_of(padding, rank), shape_of(padding, rank)},
-                        mode});
-}
-
-cudnnStatus_t cudnnPoolingForward(cudnnHandle_t handle, cudnnPoolingDescriptor_t options,
-                                  const void* alpha, cudnnTensorDescriptor_t data, const void* x,
-                                  const void* beta, cudnnTensorDescriptor_t result, void* y) {
-  const Call call(__func__);
-  const bool is_maximum = options->mode == CUDNN_POOLING_MAX;
-  require(is_maximum || options->mode == CUDNN_POOLING_AVERAGE_COUNT_INCLUDE_PADDING,
-          "a mode is known");
-  require(factor_at(beta, data->layout.dtype()) == 0, "results are plain");
-  const ir::Pool pool = {is_maximum ? ir::Reduction::kMax : ir::Reduction::kSum, options->window};
-  const double scale = factor_at(alpha, data->layout.dtype()) /
-                       static_cast<double>(is_maximum ? 1 : pool.window.size.size());
-  return launch(handle, [=, input = aligned(data->layout, x),
-                         output = aligned(result->layout, y)](int device) {
-    compute(device, {input}, {output},
-            [&](const ir::Values& in) { return ir::Values{ir::apply(pool, in) * scale}; });
-  });
 }
 
 cudnnStatus_t cudnnBatchNormalizationForwardTraining(

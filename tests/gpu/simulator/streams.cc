@@ -120,6 +120,16 @@ extern "C" int emmex_simulator_calls(const char* name) {
   return state().calls[name];
 }
 
+/// Stands for another library, which copies on the first GPU's default stream.
+extern "C" void emmex_simulator_copy(CUdeviceptr target, CUdeviceptr source,
+                                     std::size_t size_bytes) {
+  const Call call(__func__);
+  cuCtxPushCurrent(state().contexts.data());
+  cuMemcpyAsync(target, source, size_bytes, named(CU_STREAM_LEGACY));
+  CUcontext popped = nullptr;
+  cuCtxPopCurrent(&popped);
+}
+
 CUresult cuInit(unsigned /*flags*/) {
   const char* const visible = std::getenv("CUDA_VISIBLE_DEVICES");
   return visible != nullptr && *visible == '\0' ? CUDA_ERROR_NO_DEVICE : CUDA_SUCCESS;
@@ -182,7 +192,7 @@ CUresult cuStreamSynchronize(CUstream stream) {
 
 CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned /*flags*/) {
   const Call call(__func__);
-  enqueue(stream, {.after = event->point});
+  enqueue(named(stream), {.after = event->point});
   return CUDA_SUCCESS;
 }
 
