@@ -119,8 +119,8 @@ HWY_INLINE void transform_square(Load load, Store store) {
 }
 
 template <int kSide, Line<6> (*kTransform)(const Line<kSide>&)>
-void to_points(const Pixels<const float, kSide>& pixels, std::int64_t channels, float* points,
-               std::int64_t point_stride) {
+HWY_FLATTEN void to_points(const Pixels<const float, kSide>& pixels, std::int64_t channels,
+                           float* points, std::int64_t point_stride) {
   for_each_vector(channels, [&](auto lanes) HWY_ATTR {
     transform_square<kSide, 6, kTransform>(
         [&](std::size_t i) HWY_ATTR { return lanes.load(pixels[i]); },
@@ -170,8 +170,8 @@ void finish_outputs(const float* sums, std::int64_t output_stride, std::int64_t 
   });
 }
 
-void restore_filters(const float* points, std::int64_t point_stride, std::int64_t channels,
-                     const Pixels<float, 3>& filters) {
+HWY_FLATTEN void restore_filters(const float* points, std::int64_t point_stride,
+                                 std::int64_t channels, const Pixels<float, 3>& filters) {
   for_each_vector(channels, [&](auto lanes) HWY_ATTR {
     transform_square<6, 3, filter_of>(
         [&](std::size_t point) HWY_ATTR { return lanes.load(points + (point * point_stride)); },

@@ -61,6 +61,13 @@ class Tiles {
     const std::int64_t top = (tile / columns_ % rows_ * kTileOutputs) - pad_top;
     const std::int64_t left = (tile % columns_ * kTileOutputs) - pad_left;
     Pixels<T, kSide> square;
+    if (top >= 0 && top + kSide <= height && left >= 0 && left + kSide <= width) {
+      T* const corner = images + (((((image * height) + top) * width) + left) * channels);
+#pragma GCC unroll 36
+      for (int i = 0; i < kSide * kSide; ++i)
+        square[i] = corner + (((i / kSide * width) + (i % kSide)) * channels);
+      return square;
+    }
     auto pixel = square.begin();
     for (std::int64_t y = top; y < top + kSide; ++y) {
       for (std::int64_t x = left; x < left + kSide; ++x) {
