@@ -26,7 +26,7 @@ set_target_properties(emmex PROPERTIES LINKER_LANGUAGE CXX)
 emmex_find_libraries_in(emmex .)
 
 # A room may include only the rooms above it, and only the libraries on its own line.
-emmex_room(base DEFINES EMMEX_VERSION="${PROJECT_VERSION}")
+emmex_room(base USES utf8cpp::headers DEFINES EMMEX_VERSION="${PROJECT_VERSION}")
 emmex_room(engine)
 emmex_room(ir)
 emmex_room(backend USES DNNL::dnnl hwy::hwy)
@@ -37,11 +37,11 @@ emmex_room(graph)
 emmex_room(array)
 emmex_room(formats USES nlohmann_json::nlohmann_json libzip::zip ZLIB::ZLIB)
 emmex_room(transform)
-emmex_room(data USES JPEG::JPEG PNG::PNG ZLIB::ZLIB)
+emmex_room(data USES JPEG::JPEG PNG::PNG TIFF::TIFF WebP::webp ZLIB::ZLIB)
 # These loops over pixels are left to the compiler to vectorise.
 set_source_files_properties(src/data/colour.cc src/data/normalizer.cc src/data/resample.cc
                             PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
-emmex_room(kvstore)
+emmex_room(kvstore USES OpenSSL::Crypto)
 include(cmake/transport.cmake)
 emmex_room(script)
 emmex_room(onnx)

@@ -9,11 +9,19 @@ find_package(libzip CONFIG REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(JPEG REQUIRED)
 find_package(PNG REQUIRED)
+find_package(TIFF 4.5 REQUIRED)
+find_package(WebP CONFIG REQUIRED)
+find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 find_package(dlpack CONFIG REQUIRED)
 find_package(CLI11 CONFIG REQUIRED)
 if(EMMEX_BUILD_TESTS)
   find_package(GTest CONFIG REQUIRED)
 endif()
+
+# Not every package of utfcpp has its CMake files.
+find_path(EMMEX_UTFCPP_HEADERS utf8/checked.h PATH_SUFFIXES utf8cpp REQUIRED)
+add_library(utf8cpp::headers INTERFACE IMPORTED)
+target_include_directories(utf8cpp::headers INTERFACE "${EMMEX_UTFCPP_HEADERS}")
 
 if(NOT DNNL_CPU_THREADING_RUNTIME STREQUAL "THREADPOOL")
   message(FATAL_ERROR "Emmex needs oneDNN built with ONEDNN_CPU_RUNTIME=THREADPOOL, but the one "
@@ -22,7 +30,8 @@ endif()
 
 if(EMMEX_BUNDLE_PREFIX)
   include("${CMAKE_CURRENT_LIST_DIR}/bundle.cmake")
-  emmex_bundle(DNNL::dnnl hwy::hwy fmt::fmt libzip::zip ZLIB::ZLIB JPEG::JPEG PNG::PNG)
+  emmex_bundle(DNNL::dnnl hwy::hwy fmt::fmt libzip::zip ZLIB::ZLIB JPEG::JPEG PNG::PNG
+               TIFF::TIFF WebP::webp OpenSSL::Crypto)
   get_property(bundled_libraries GLOBAL PROPERTY EMMEX_BUNDLED_LIBRARIES)
   install(PROGRAMS ${bundled_libraries} TYPE LIB)
   if(EMMEX_BUILD_TESTS)

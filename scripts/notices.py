@@ -10,7 +10,7 @@ from typing import Any
 from scripts import gloo
 
 # Compiled into our own files, so no library of theirs shows that they are there.
-HEADER_ONLY = ("cli11", "dlpack", "nlohmann_json")
+HEADER_ONLY = ("cli11", "dlpack", "nlohmann_json", "utfcpp")
 
 
 def licence_folders(package: dict[str, Any], environment: Path) -> set[Path]:
