@@ -5,12 +5,11 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <atomic>
 #include <cerrno>
 #include <system_error>
 
 #include "base/descriptor.h"
-#include "base/function_ref.h"
+#include "base/replacement.h"
 
 namespace emmex {
 namespace {
@@ -22,51 +21,6 @@ namespace fs = std::filesystem;
   fail("cannot {} {}: {}", action, path.string(), code.message());
 }
 
-void require_regular(const struct stat& status, std::string_view action, const Path& path) {
-  if (S_ISREG(status.st_mode)) return;
-  fail("cannot {} {}: it is {}", action, path.string(),
-       S_ISDIR(status.st_mode) ? "a folder" : "not a regular file");
-}
-
-bool write_all(int descriptor, ByteView bytes) {
-  while (!bytes.empty()) {
-    const ssize_t written = ::write(descriptor, bytes.data(), bytes.size());
-    if (written < 0 && errno != EINTR) return false;
-    if (written > 0) bytes = bytes.subspan(written);
-  }
-  return true;
-}
-
-// Tries new names until `create` gives no -1. A killed process may have left some.
-int create_temporary(const Path& folder, Path& path, FunctionRef<int()> create) {
-  static std::atomic<unsigned> counter = 0;
-  while (true) {
-    path = folder / text(".emmex-{}-{}.tmp", ::getpid(), counter++);
-    const int result = create();
-    if (result >= 0 || errno != EEXIST) return result;
-  }
-}
-
-// A file that has no name until it is whole leaves nothing behind when the process is killed.
-// Naming it takes /proc, and not every file system has such files.
-Descriptor create_unnamed(const Path& folder) {
-  if (::access("/proc/self/fd", X_OK) != 0) return Descriptor();
-  return Descriptor(::open(folder.c_str(), O_WRONLY | O_TMPFILE | O_CLOEXEC, 0666));
-}
-
-bool give_name(const Descriptor& file, const Path& folder, Path& path) {
-  const std::string source = text("/proc/self/fd/{}", file.number());
-  return create_temporary(folder, path, [&] {
-           return ::linkat(AT_FDCWD, source.c_str(), AT_FDCWD, path.c_str(), AT_SYMLINK_FOLLOW);
-         }) == 0;
-}
-
-// Makes a rename last through a power cut. Some file systems can't, and the file is whole anyway.
-void sync_folder(const Path& folder) {
-  const Descriptor descriptor(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-  if (descriptor.is_open()) ::fsync(descriptor.number());
-}
-
 }  // namespace
 
 Bytes read_file(const Path& path, std::size_t limit_bytes) {
@@ -74,7 +28,10 @@ Bytes read_file(const Path& path, std::size_t limit_bytes) {
   const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
   struct stat status{};
   if (!file.is_open() || ::fstat(file.number(), &status) != 0) fail_to("read", path);
-  require_regular(status, "read", path);
+  if (!S_ISREG(status.st_mode)) {
+    fail("cannot read {}: it is {}", path.string(),
+         S_ISDIR(status.st_mode) ? "a folder" : "not a regular file");
+  }
 
   Bytes bytes(std::min(static_cast<std::size_t>(status.st_size), limit_bytes));
   std::size_t filled = 0;
@@ -89,32 +46,9 @@ Bytes read_file(const Path& path, std::size_t limit_bytes) {
 }
 
 void write_file(const Path& path, ByteView bytes) {
-  struct stat old{};
-  const bool replaces = ::stat(path.c_str(), &old) == 0;
-  if (replaces) require_regular(old, "write", path);
-  // A symbolic link stays one: its target is what gets replaced.
-  std::error_code code;
-  const Path target = replaces ? fs::canonical(path, code) : path;
-  if (code) fail_to("write", path, code);
-
-  const Path folder = folder_of(target);
-  Path temporary;
-  Descriptor file = create_unnamed(folder);
-  if (!file.is_open()) {
-    file = Descriptor(create_temporary(folder, temporary, [&] {
-      return ::open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    }));
-  }
-  if (!file.is_open()) fail_to("write", path);
-  if (replaces) ::fchmod(file.number(), old.st_mode & 0777);
-  if (!write_all(file.number(), bytes) || ::fsync(file.number()) != 0 ||
-      (temporary.empty() && !give_name(file, folder, temporary)) ||
-      ::rename(temporary.c_str(), target.c_str()) != 0) {
-    code.assign(errno, std::generic_category());
-    ::unlink(temporary.c_str());
-    fail_to("write", path, code);
-  }
-  sync_folder(folder);
+  Replacement replacement(path);
+  if (!write_all(replacement.file(), bytes)) fail_to("write", path);
+  replacement.commit();
 }
 
 bool is_file(const Path& path) {

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "base/replacement.h"
 #include "formats/checkpoint_files.h"
 #include "formats/variables.h"
 
@@ -79,6 +80,7 @@ Path save_checkpoint(const Path& prefix, int epoch, const Checkpoint& checkpoint
   if (epoch < 0) fail("an epoch cannot be negative, but it is {}", epoch);
   // The weights are the larger file and may fail to compute, so they go first.
   Path params = formats::params_path(prefix, epoch);
+  require_writable(formats::symbol_path(prefix));
   save_arrays(params, formats::tagged_arrays(checkpoint));
   save_symbol(formats::symbol_path(prefix), checkpoint.symbol);
   return params;

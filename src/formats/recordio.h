@@ -13,11 +13,14 @@ namespace emmex::formats {
 
 class RecordWriter {
  public:
-  explicit RecordWriter(Path path) : file_(std::move(path)) {}
+  explicit RecordWriter(Path path, Visibility visibility = Visibility::kEarly)
+      : file_(std::move(path), visibility) {}
 
   /// The offset of the next record.
   std::uint64_t tell() const { return file_.size_bytes(); }
   void write(std::string_view payload);
+  /// Until then, an earlier file at the path stays whole.
+  void close() { file_.close(); }
 
  private:
   OutputFile file_;

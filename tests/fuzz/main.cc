@@ -66,7 +66,7 @@ void prepare(const Path& folder) {
   std::filesystem::remove_all(folder / "seeds");
   make_folders(folder / "seeds");
   for (int number = 0; const std::string& seed : chosen.seeds())
-    OutputFile(folder / "seeds" / std::to_string(number++)).append(seed);
+    write_file(folder / "seeds" / std::to_string(number++), bytes_of(seed));
   Texts words = chosen.words != nullptr ? chosen.words() : Texts();
   for (const char* number : {"0", "-1", "65", "1e30", "nan", "65536", "2147483647", "4294967296",
                              "9223372036854775807", "-9223372036854775808"})
@@ -77,6 +77,7 @@ void prepare(const Path& folder) {
     for (const unsigned char letter : word) escaped += text("\\x{:02x}", letter);
     if (!word.empty()) dictionary.append(text("\"{}\"\n", escaped));
   }
+  dictionary.close();
 }
 
 // False if there is nothing left for libFuzzer to do.

@@ -20,7 +20,7 @@ std::string stock_type_string(const ops::Param& param, const void* defaults) {
   return type.starts_with("double or None") ? "float or None" + rest : type;
 }
 
-// MXNet takes any key without a word, and scripts rely on that.
+// MXNet takes any key without a word, and scripts rely on that. Only a likely typo is refused.
 Attrs without_unknown(const data::SourceKind& kind, Attrs params) {
   for (const std::string& key : data::unknown_keys(kind, params)) {
     warn(text("{} has no parameter '{}', so it has no effect", kind.name, key));

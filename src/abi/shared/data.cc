@@ -101,7 +101,12 @@ int MXRecordIOWriterCreate(const char* uri, RecordIOHandle* out) {
 }
 
 int MXRecordIOWriterFree(RecordIOHandle handle) {
-  return guard([&] { delete static_cast<formats::RecordWriter*>(handle); });
+  return guard([&] {
+    auto* const writer = static_cast<formats::RecordWriter*>(handle);
+    // Python frees a handle again if this fails, so the handle outlives an error.
+    if (writer != nullptr) writer->close();
+    delete writer;
+  });
 }
 
 int MXRecordIOWriterWriteRecord(RecordIOHandle handle, const char* buf, size_t size) {
