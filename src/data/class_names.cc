@@ -24,10 +24,8 @@ std::string unquoted(std::string_view line) {
 }  // namespace
 
 std::vector<std::string> parse_class_names(std::string_view content) {
-  const std::string decoded = to_utf8(content);
-  if (decoded.find('\0') != std::string::npos) fail("this is no text file");
   std::vector<std::string> names;
-  for (std::string_view rest = decoded; !rest.empty();) {
+  for (std::string_view rest = checked_utf8(content); !rest.empty();) {
     const std::size_t end = std::min(rest.find_first_of("\r\n"), rest.size());
     const std::string_view line = trimmed(rest.substr(0, end));
     if (!line.empty()) names.push_back(unquoted(line));

@@ -33,8 +33,7 @@ class RowFiles {
         lines_.emplace(files_[file_]);
         is_at_top_ = true;
       }
-      while (const std::optional<std::string_view> line = lines_->next()) {
-        if (!is_row(*line)) continue;
+      if (const std::optional<std::string_view> line = next_row(*lines_)) {
         is_at_top_ = false;
         piece.bytes = *line;
         piece.file = file_;
@@ -53,7 +52,7 @@ class RowFiles {
   }
 
   void parse_dense(const Piece& piece, DType dtype, std::span<std::byte> elements) const try {
-    dialects_[piece.file].parse(piece.bytes, dtype, elements);
+    dialects_[piece.file].parse(piece.bytes, piece.place, dtype, elements);
   } catch (const Error& error) {
     rethrow_at(place_of(piece), error);
   }
@@ -65,10 +64,11 @@ class RowFiles {
   }
 
  private:
-  bool is_row(std::string_view line) const {
-    if (!dialects_.empty()) return dialects_[file_].is_row(line, lines_->line_number());
-    const auto is_word = [](char c) { return (c | 0x20) >= 'a' && (c | 0x20) <= 'z'; };
-    return !is_at_top_ || !is_word(line[0]) || !formats::is_heading(line.substr(0, line.find(':')));
+  std::optional<std::string_view> next_row(formats::LineReader& lines) const {
+    if (!dialects_.empty()) return dialects_[file_].next_row(lines);
+    std::optional<std::string_view> line = lines.next();
+    while (line && is_at_top_ && formats::is_libsvm_heading(*line)) line = lines.next();
+    return line;
   }
 
   std::vector<Path> files_;

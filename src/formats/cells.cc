@@ -1,7 +1,11 @@
 #include "formats/cells.h"
 
 #include <algorithm>
+#include <array>
+#include <cctype>
 #include <charconv>
+#include <cmath>
+#include <limits>
 #include <memory>
 
 #include "base/error.h"
@@ -23,19 +27,24 @@ void replace_all(std::string& content, std::string_view old, char replacement) {
   if (done > 0) content = std::move(result.append(content, done));
 }
 
-// ASCII in place of the minus signs and spaces of typography, and of full-width digits.
+// Some locales have a minus sign of their own, or a no-break space between thousands.
 std::string plain(std::string_view cell) {
   std::string out(cell);
   if (std::ranges::any_of(cell, [](char c) { return (c & 0x80) != 0; })) {
-    out = to_utf8(cell);
-    // U+FF0B to U+FF19 stand in the order of ASCII's "+,-./0" to "9".
-    for (char c = '+'; c <= '9'; ++c) {
-      replace_all(out, std::string{'\xEF', '\xBC', static_cast<char>(c + 0x60)}, c);
-    }
-    for (const char* minus : {"\u2212", "\u2013"}) replace_all(out, minus, '-');
-    for (const char* space : {"\u00A0", "\u202F", "\u2009", "\u200B"}) replace_all(out, space, ' ');
+    replace_all(out, "\u2212", '-');
+    for (const char* space : {"\u00A0", "\u202F"}) replace_all(out, space, ' ');
   }
   return std::string(trimmed(out));
+}
+
+bool is_missing_value(std::string_view cell) {
+  constexpr std::array<std::string_view, 13> kMarks = {
+      "na",   "n/a",     "n.a.",   "<na>", "nat",   "null",     "\\n",
+      "none", "missing", "(null)", "nil",  "<nil>", "undefined"};
+  return is_error_mark(cell) || std::ranges::any_of(kMarks, [&](std::string_view mark) {
+           return std::ranges::equal(cell, mark, {},
+                                     [](unsigned char c) { return std::tolower(c); });
+         });
 }
 
 // Removes the marks between groups of three digits; false if they stand anywhere else.
@@ -92,15 +101,17 @@ std::vector<std::string> split_cells(std::string_view line, char delimiter) {
     }
   }
   for (std::string& cell : cells) cell = std::string(trimmed(cell));
+  if (delimiter == ' ' && cells.size() > 1 && cells.back().empty()) cells.pop_back();
+  return cells;
+}
+
+std::vector<std::string> without_padding(std::vector<std::string> cells) {
   while (!cells.empty() && cells.back().empty()) cells.pop_back();
   return cells;
 }
 
-DecimalMark decimal_mark_of(std::string_view cell) {
-  const std::string number = plain(cell);
-  const bool fits_point = read_with(number, '.').has_value();
-  if (fits_point == read_with(number, ',').has_value()) return DecimalMark::kUnknown;
-  return fits_point ? DecimalMark::kPoint : DecimalMark::kComma;
+bool has_only_separators(std::string_view line) {
+  return line.find_first_not_of("\t;|, \"") == kNone;
 }
 
 bool is_number(std::string_view cell) {
@@ -108,17 +119,65 @@ bool is_number(std::string_view cell) {
   return read_with(number, '.') || read_with(number, ',');
 }
 
-double number_in(std::string_view cell, DecimalMark mark) {
+bool is_error_mark(std::string_view cell) {
+  const auto is_prose = [](unsigned char c) { return std::islower(c) != 0 || c == ' '; };
+  return cell.size() > 1 && cell[0] == '#' && (cell[1] < '0' || cell[1] > '9') &&
+         std::ranges::none_of(cell, is_prose);
+}
+
+bool is_word(std::string_view cell) {
+  if (is_number(cell) || is_missing_value(cell)) return false;
+  for (std::size_t i = 0; i < cell.size(); ++i) {
+    const auto c = static_cast<unsigned char>(cell[i]);
+    if (c == 0xC2 || c == 0xE2 || c == 0xEF) {  // UTF-8's signs, dashes and full-width forms.
+      i += c == 0xC2 ? 1 : 2;
+    } else if (c >= 0x80 || std::isalnum(c) != 0) {
+      return std::isdigit(c) == 0;
+    }
+  }
+  return false;
+}
+
+void NumberStyle::observe(std::string_view cell) {
+  if (cell.find_first_of(".,") == kNone) return;
+  const std::string number = plain(cell);
+  const bool fits_point = read_with(number, '.').has_value();
+  if (fits_point == read_with(number, ',').has_value()) return;
+  Evidence& evidence = fits_point ? point_ : comma_;
+  if (evidence.count++ == 0) evidence.example = number.substr(0, 40);
+  evidence.has_thousands_mark |= number.find(fits_point ? ',' : '.') != kNone;
+}
+
+double NumberStyle::number_in(std::string_view cell) const {
   const std::string number = plain(cell);
   if (number.empty()) fail("the cell is empty; write 0 or nan for a missing value");
-  const std::optional<double> by_point = read_with(number, '.');
-  const std::optional<double> by_comma = read_with(number, ',');
-  if (!by_point && !by_comma) fail("'{}' is not a number", printable(cell.substr(0, 40)));
-  if (!by_point || !by_comma) return by_point ? *by_point : *by_comma;
-  if (mark == DecimalMark::kUnknown && number.find(',') != kNone) {
-    fail("'{}' may mean {} or {}; write it without a comma", number, *by_comma, *by_point);
+  const bool has_comma = has_decimal_comma();
+  const std::optional<double> own = read_with(number, has_comma ? ',' : '.');
+  const char other_mark = has_comma ? '.' : ',';
+  const Evidence& evidence = has_comma ? comma_ : point_;
+  if (own && (evidence.has_thousands_mark || number.find(other_mark) == kNone)) return *own;
+
+  const std::optional<double> other = read_with(number, other_mark);
+  const std::string shown = printable(cell.substr(0, 40));
+  if (!own && !other) {
+    if (!is_utf8(cell)) fail("'{}': {}", shown, kNotUtf8);
+    fail("'{}' is not a number{}", shown,
+         is_missing_value(cell) ? "; write 0 or nan for a missing value" : "");
   }
-  return mark == DecimalMark::kComma ? *by_comma : *by_point;
+  if (!other) return *own;
+  const std::string beside = evidence.count > 0 ? text(", beside '{}'", evidence.example) : "";
+  if (own)
+    fail("'{}' may mean {} or {}{}; give all numbers one decimal mark, and none between thousands",
+         shown, *other, *own, beside);
+  fail("'{}' has a decimal {}{}; a file has one decimal mark, which its first rows show", shown,
+       has_comma ? "point" : "comma", beside);
+}
+
+float NumberStyle::float_in(std::string_view cell) const {
+  const double value = number_in(cell);
+  if (std::isfinite(value) && std::abs(value) > std::numeric_limits<float>::max())
+    fail("{} is out of range for float32", value);
+  return static_cast<float>(value);
 }
 
 }  // namespace emmex::formats

@@ -12,17 +12,44 @@ namespace emmex::formats {
 /// In the order in which they are tried. A space stands for any run of blanks.
 inline constexpr std::string_view kDelimiters = "\t;|, ";
 
-/// Without quotes and surrounding blanks, and without the empty cells at the end.
+/// Without quotes and surrounding blanks.
 std::vector<std::string> split_cells(std::string_view line, char delimiter);
+/// Drops the empty cells at the end.
+std::vector<std::string> without_padding(std::vector<std::string> cells);
 
-enum class DecimalMark { kUnknown, kPoint, kComma };
+/// Whether the line has no more than delimiters and quotes.
+bool has_only_separators(std::string_view line);
 
-/// The mark that a number must have been written with, if it tells.
-DecimalMark decimal_mark_of(std::string_view cell);
-/// Whether the cell is a number under either mark.
+/// Whether the cell is a number under either decimal mark.
 bool is_number(std::string_view cell);
-/// Throws for what is no number, and for one such as 1,234 while the mark is unknown.
-double number_in(std::string_view cell, DecimalMark mark);
+/// Whether it is what a spreadsheet shows in place of a value, such as #DIV/0!, #NV or ####.
+bool is_error_mark(std::string_view cell);
+/// Whether it can be a name or a title: no number, with or without a unit, and no missing value.
+bool is_word(std::string_view cell);
+
+/// How a file writes its numbers. One file has one decimal mark.
+class NumberStyle {
+ public:
+  /// Takes note of what a cell shows. The decimal mark is the one that more cells must have.
+  void observe(std::string_view cell);
+
+  bool has_decimal_comma() const { return comma_.count > point_.count; }
+  /// Throws for what is no number in this style. One such as 1,234 has a mark between thousands
+  /// only if an observed number must have one.
+  double number_in(std::string_view cell) const;
+  /// The same, and throws for a number that is too large for a float32.
+  float float_in(std::string_view cell) const;
+
+ private:
+  struct Evidence {
+    std::size_t count = 0;
+    bool has_thousands_mark = false;
+    std::string example;
+  };
+
+  Evidence point_;
+  Evidence comma_;
+};
 
 /// Reads a plain decimal of at most 15 digits, and gives its end; null for anything else.
 inline const char* read_short_decimal(const char* at, const char* end, double& value) {

@@ -23,16 +23,25 @@ std::string_view take_word(std::string_view& rest) {
 float value_of(std::string_view word) {
   const char* const end = std::to_address(word.end());
   double value = 0;
-  if (read_short_decimal(std::to_address(word.begin()), end, value) != end) {
-    value = number_in(word, DecimalMark::kUnknown);
-  }
+  if (read_short_decimal(std::to_address(word.begin()), end, value) != end)
+    return NumberStyle().float_in(word);
   return static_cast<float>(value);
 }
 
 }  // namespace
 
+bool is_libsvm_heading(std::string_view line) {
+  if (!is_word(take_word(line))) return false;
+  for (std::string_view word = take_word(line); !word.empty(); word = take_word(line)) {
+    const std::size_t colon = word.find(':');
+    if (colon != std::string_view::npos && is_number(word.substr(0, colon))) return false;
+  }
+  return true;
+}
+
 SparseRow parse_libsvm_row(std::string_view line, std::int64_t width) {
-  line = line.substr(0, line.find('#'));
+  // A '#' at the start is no comment here, but a spreadsheet's failed formula.
+  if (!trimmed(line).starts_with('#')) line = line.substr(0, line.find('#'));
   const std::string_view label = take_word(line);
   if (label.find_first_of(":,") != std::string_view::npos) {
     fail("a row starts with one number, its label, not with '{}'", printable(label.substr(0, 40)));

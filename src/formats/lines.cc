@@ -1,6 +1,8 @@
 #include "formats/lines.h"
 
+#include "base/parse.h"
 #include "base/unicode.h"
+#include "formats/cells.h"
 #include "formats/gzip.h"
 
 namespace emmex::formats {
@@ -22,18 +24,23 @@ std::size_t line_end_in(std::string_view rest) {
   return kNowhere;
 }
 
+// A spreadsheet's failed formula in front of more numbers starts a row.
+bool is_comment(std::string_view line) {
+  if (!line.starts_with('#')) return false;
+  const std::size_t gap = line.find_first_of(kDelimiters);
+  const std::size_t second = line.find_first_not_of(kDelimiters, gap);
+  return second == kNowhere || !is_error_mark(line.substr(0, gap)) ||
+         is_word(line.substr(second, line.find_first_of(kDelimiters, second) - second));
+}
+
 }  // namespace
 
 LineReader::LineReader(Path path) : file_(std::move(path)) {
   read_more();
-  is_unpacked_ = buffer_.starts_with("\xFF\xFE") || buffer_.starts_with("\xFE\xFF") ||
-                 is_gzip(bytes_of(buffer_));
-  if (is_unpacked_) {
-    buffer_ = parse_file(file_.path(), [](ByteView bytes) {
-      return is_gzip(bytes) ? to_utf8(chars_of(gunzip(bytes))) : to_utf8(chars_of(bytes));
-    });
-  }
-  if (buffer_.find('\0') < kBlockBytes) fail("{} is no text file", file_.path().string());
+  is_unpacked_ = is_gzip(bytes_of(buffer_));
+  if (is_unpacked_) buffer_ = chars_of(parse_file(file_.path(), gunzip));
+  // UTF-16 has a NUL in each ASCII character.
+  if (buffer_.find('\0') < kBlockBytes) fail("{}: {}", file_.path().string(), kNotUtf8);
 }
 
 bool LineReader::read_more() {
@@ -65,27 +72,20 @@ std::optional<std::string_view> LineReader::next_of_any_kind() {
          kLongestLineBytes);
   }
   if (rest().empty()) return std::nullopt;
-  const std::string_view line = rest().substr(0, end);
+  std::string_view line = rest().substr(0, end);
   const std::string_view ending = rest().substr(line.size());
   line_start_ = next_start_;
   next_start_ += line.size() + (ending.starts_with("\r\n") ? 2 : ending.empty() ? 0 : 1);
   ++line_number_;
+  // Files that were joined have a byte order mark inside.
+  while (line.starts_with("\xEF\xBB\xBF")) line.remove_prefix(3);
   return line;
 }
 
 std::optional<std::string_view> LineReader::next() {
-  while (std::optional<std::string_view> line = next_of_any_kind()) {
-    // Files that were joined have a byte order mark inside, and DOS ended files with Ctrl-Z.
-    while (line->starts_with("\xEF\xBB\xBF")) line->remove_prefix(3);
-    if (line->ends_with('\x1A')) line->remove_suffix(1);
-    const std::size_t first = line->find_first_not_of(" \t,;\"");
-    // A spreadsheet's failed formula, such as #N/A or #DIV/0!, is no comment.
-    const auto is_comment = [&] {
-      const std::string_view word = line->substr(first, line->find_first_of(" \t,;") - first);
-      return word.starts_with('#') && first == line->find_first_not_of(' ') && word != "#N/A" &&
-             !word.ends_with('!') && word != "#NAME?";
-    };
-    if (first != kNowhere && !is_comment() && !line->starts_with("```")) return line;
+  while (const std::optional<std::string_view> line = next_of_any_kind()) {
+    const std::string_view content = trimmed(*line);
+    if (!content.empty() && !is_comment(content)) return line;
   }
   return std::nullopt;
 }

@@ -9,14 +9,16 @@
 
 namespace emmex::formats {
 
-/// The lines of a text file of any size, whatever ends them, without blank ones, `#` comments
-/// and Markdown's fences. UTF-16 and gzipped files are unpacked in memory.
+/// The lines of a text file of any size, whatever ends them, as bytes. A gzipped file is unpacked
+/// in memory.
 class LineReader {
  public:
   explicit LineReader(Path path);
 
-  /// The line lasts until the next call.
+  /// The next line that is neither blank nor a `#` comment. It lasts until the next call.
   std::optional<std::string_view> next();
+  /// The same, without passing over any.
+  std::optional<std::string_view> next_of_any_kind();
 
   const Path& path() const { return file_.path(); }
   /// Of the last line, from 1.
@@ -28,7 +30,6 @@ class LineReader {
 
  private:
   bool read_more();
-  std::optional<std::string_view> next_of_any_kind();
 
   InputFile file_;
   std::string buffer_;

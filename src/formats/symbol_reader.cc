@@ -196,7 +196,7 @@ Symbol symbol_from_json(std::string_view json) {
 
 Symbol load_symbol(const Path& path) {
   return parse_file(path,
-                    [](ByteView bytes) { return symbol_from_json(to_utf8(chars_of(bytes))); });
+                    [](ByteView bytes) { return symbol_from_json(checked_utf8(chars_of(bytes))); });
 }
 
 }  // namespace emmex

@@ -91,19 +91,17 @@ TEST(ImageBatches, TheSeedAloneDecidesTheOrder) {
 
 TEST(ClassNames, ReadAsPeopleSaveThem) {
   const std::string cases[] = {
-      "café\ntench, \"Tinca\"\n",
-      "café\r\ntench, \"Tinca\"",
-      "café\rtench, \"Tinca\"\r",
-      "\uFEFFcafé \n\n\ttench, \"Tinca\"\n\n",
-      "caf\xE9\n\"tench, \"\"Tinca\"\"\"\n",
-      std::string(chars_of(
-          std::as_bytes(std::span(std::u16string_view(u"\uFEFFcafé\r\ntench, \"Tinca\""))))),
+      "café\ntench, \"Tinca\"\n",         "café\r\ntench, \"Tinca\"",
+      "café\rtench, \"Tinca\"\r",         "\uFEFFcafé \n\n\ttench, \"Tinca\"\n\n",
+      "café\n\"tench, \"\"Tinca\"\"\"\n",
   };
   for (const std::string& content : cases) {
     EXPECT_THAT(parse_class_names(content), ElementsAre("café", "tench, \"Tinca\"")) << content;
   }
   EXPECT_THAT(error_of([] { parse_class_names(" \n"); }), HasSubstr("no names"));
-  EXPECT_THAT(error_of([] { parse_class_names({"a\0b", 3}); }), HasSubstr("no text file"));
+  EXPECT_THAT(error_of([] { parse_class_names({"a\0b", 3}); }), HasSubstr("not UTF-8"));
+  EXPECT_THAT(error_of([] { parse_class_names("a\n\xEA\xEE\xF2\n"); }),
+              HasSubstr("line 2: this is not UTF-8"));
 }
 
 }  // namespace

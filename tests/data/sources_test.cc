@@ -5,6 +5,7 @@
 #include "emmex/data.h"
 #include "emmex/runtime.h"
 #include "emmex/sparse.h"
+#include "formats/image_list.h"
 #include "formats/recordio.h"
 #include "formats/timing.h"
 
@@ -52,6 +53,7 @@ class Sources : public ::testing::Test {
           samples::png_file({12, 12, samples::bands(3, 12, i).pixels, samples::kRgb});
       writer.write(formats::payload_of({10UL + i, labels, png}));
     }
+    writer.close();
     folder_.write("a.idx", index);
     return folder_ / "a.rec";
   }
@@ -62,8 +64,12 @@ class Sources : public ::testing::Test {
 TEST_F(Sources, CsvReadsAsPeopleSaveIt) {
   for (const char* content :
        {"1.5,-2\n3,4000\n", "\xEF\xBB\xBFx,y\r\n1.5,-2\r\n\r\n3,4e3",
-        "Sales\n\nx;y\n1,5;-2\n;\n3;4.000\n", "\"1.5\"\t\"-2\"\r\"3\"\t\"4,000\"\r",
-        "# note\n1.5  -2\n+3 4000\n", "sep=;\n1.5;-2;\n3;4000;\n", ",x,y\n0,1.5,-2\n1,3,4000\n",
+        "Sales\n\nx;y\n1,5;-2\n3;4000\n;\n;\n", "Sales 2024;\n;\nx;y\n1,5;-2\n3;4.000,0\n",
+        "User,Ann\nRows,2\n\nx,y\n1.5,-2\n3,4000\n", "Sales 2024\n1.5,-2\n3,4000\n",
+        "\"1.5\"\t\"-2\"\r\"3\"\t\"4,000.0\"\r", "# note\n1.5  -2\n# seed 7\n+3 4000\n",
+        "#x,y\n#####\n1.5,-2\n# May 5, 2024\n3,4000\n", "sep=;\n1.5;-2;\n3;4000;\n",
+        ",x,y\n0,1.5,-2\n1,3,4000\n", ",0,1\n0,1.5,-2\n1,3,4000\n",
+        ",Na,Mg\nfirst,1.5,-2\nsecond,3,4000\n", "caf\xE9,\xF6l\n1.5,-2\n3,4000\n",
         "x,y\n1.5, \u22122\nx,y\n3, 4000\n"}) {
     EXPECT_THAT(csv_batch(content).data[0].to_vector(), ElementsAre(1.5, -2, 3, 4000)) << content;
   }
@@ -91,10 +97,60 @@ TEST_F(Sources, CsvErrorsNameTheLineAndTheCause) {
                {"1,2\n3\n", "line 2: the row has 1 values, but 2 are needed"},
                {"1,2\n,4\n", "line 2: column 1: the cell is empty"},
                {"1;2\n1,234;4\n", "'1,234' may mean 1.234 or 1234"},
-               {"x,y\n", "holds no rows"}};
+               {"x,y\n", "holds no rows"},
+               {"1,2\n,\n3,4\n", "line 2: the row has only empty cells, which may be missing"},
+               {"x\ty\n\t\n3\t4\n", "line 2: the row has only empty cells"},
+               {"x,y\n1,\n3,4\n", "line 2: column 2: the cell is empty"},
+               {"1,2\n3,\n", "line 2: column 2: the cell is empty"},
+               {"1,2\n####,4\n", "line 2: column 1: '####' is not a number"},
+               {"#NV;#NV\n1;2\n", "line 1: column 1: '#NV' is not a number; write 0 or nan"},
+               {"1 2\n#WERT! 4\n", "line 2: column 1: '#WERT!'"},
+               {"x,y\n<NA>,7\n1,2\n", "line 2: column 1: '<NA>'"},
+               {"NA,NA\n1,2\n", "line 1: column 1: 'NA'"},
+               {"unknown,7\n1,2\n", "line 1: column 1: 'unknown'"},
+               {"x,y\nlow,high\n1,2\n", "line 2: column 1: 'low' is not a number; if the line is"},
+               {"5kg,$3\n1,2\n", "line 1: column 1: '5kg'"},
+               {"\uFF11,\uFF12\n1,2\n", "line 1: column 1: "},
+               {"1.250\t3\n2,5\t4\n0.75\t1\n", "line 2: column 1: '2,5' has a decimal comma"},
+               {"1.250\t3\n2,5\t4\n", "line 1: column 1: '1.250' may mean 1.25 or 1250"},
+               {"1,250;3\n2.5;4\n", "line 1: column 1: '1,250' may mean 1.25 or 1250"},
+               {"1;2\n3;4\xA0"
+                "000\n",
+                "line 2: column 2: '4\\xa0000': this is not UTF-8"}};
   for (const auto& c : cases) {
     EXPECT_THAT(error_of([&] { csv_batch(c.content); }), HasSubstr(c.message));
   }
+}
+
+TEST_F(Sources, AMissingLabelIsNeverDropped) {
+  for (const char* missing : {"\"\"", "#N/A", "#NV", "####", "NA"}) {
+    for (const std::string& labels :
+         {text("y\n{}\n2\n3\n", missing), text("1\n{}\n3\n", missing)}) {
+      const TextOptions options{
+          folder_.write("x.csv", "1\n2\n3\n"), {1}, folder_.write("y.csv", labels), {1}, {2}};
+      EXPECT_THAT(error_of([&] { csv(options).next(); }), HasSubstr("y.csv: line 2: ")) << labels;
+    }
+  }
+}
+
+TEST_F(Sources, Utf16IsRefusedWithTheCure) {
+  EXPECT_THAT(error_of([&] { csv_batch(scratch::packed<char16_t>({0xFEFF, '1', ',', '2'})); }),
+              HasSubstr("a.csv: this is not UTF-8 text; convert the file with `iconv -f"));
+}
+
+TEST_F(Sources, AFirstRowWithAMistakeIsNoTitle) {
+  for (const char* first : {"NA 1:2", "cat 1:2", "#### 1:2"}) {
+    const Path path = folder_.write("a", text("A title\n{}\n1 0:1\n", first));
+    EXPECT_THAT(error_of([&] { libsvm({path, {3}}).next(); }), HasSubstr("line 2: ")) << first;
+  }
+  const auto list = [&](const char* first) {
+    return formats::load_image_list(folder_.write("a.lst", text("{}\n1\t0\tb.png\n", first)));
+  };
+  for (const char* first : {"NA\t0\ta.png", "x\ty\ta.png", "#REF!\t0\ta.png", "\t0\ta.png",
+                            "0\t\t1\ta.png", "2.000\t0,5\ta.png"})
+    EXPECT_THAT(error_of([&] { list(first); }), HasSubstr("line 1: ")) << first;
+  for (const char* first : {"id\tlabel\tpath", "Photos 2024", "#0\t0\ta.png", "## Photos"})
+    EXPECT_EQ(list(first).size(), 1) << first;
 }
 
 TEST_F(Sources, DataSmallerThanABatchIsPaddedInEveryPass) {
@@ -229,7 +285,8 @@ TEST_F(Sources, DetectionCropsKeepBoxesInside) {
 TEST_F(Sources, BadParametersAreRefused) {
   const struct {
     const char *key, *value, *message;
-  } cases[] = {{"and_mirror", "1", "has no parameter and_mirror"},
+  } cases[] = {{"and_mirror", "1", "has no parameter and_mirror; did you mean rand_mirror?"},
+               {"colour", "1", "has no parameter colour"},
                {"data_shape", "(5,2,2)", "1, 3 or 4 channels"},
                {"part_index", "1", "less than num_parts"},
                {"std_g", "0", "std_g is 0"},

@@ -138,7 +138,7 @@ TEST(Limits, ACellTakesTimeInProportionToItsLength) {
   EXPECT_TRUE(is_quick([] {
     EXPECT_EQ(split_cells(repeated(" ", 500'000) + "1" + repeated("\"", 500'000), ',').at(0).size(),
               500'001);
-    EXPECT_EQ(number_in(repeated("\u00A0", 3'000'000) + "\u22121", DecimalMark::kPoint), -1);
+    EXPECT_EQ(NumberStyle().number_in(repeated("\u00A0", 3'000'000) + "\u22121"), -1);
   }));
 }
 

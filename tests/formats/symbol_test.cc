@@ -117,8 +117,13 @@ TEST(SymbolJson, ReadsWhatEditorsSave) {
     utf16 += {c, '\0'};
   }
   const scratch::Folder folder;
-  for (const std::string& content : {crlf, utf16, "\xEF\xBB\xBF" + clean}) {
+  for (const std::string& content : {crlf, "\xEF\xBB\xBF" + clean}) {
     EXPECT_EQ(to_json(load_symbol(folder.write("net.json", content))), clean);
+  }
+  for (const std::string& content : {utf16, utf16.substr(2), std::string("{\"\xCF\xF0\": 1}")}) {
+    EXPECT_THAT(
+        error_of([&] { load_symbol(folder.write("net.json", content)); }),
+        HasSubstr("net.json: line 1: this is not UTF-8 text; convert the file with `iconv"));
   }
 }
 

@@ -105,7 +105,7 @@ Texts symbol_seeds() {
 bool run_symbol(std::string_view json) {
   const NumpyShapeScope mode(json.size() % 2 == 1);
   Symbol symbol;
-  if (!accepts([&] { symbol = symbol_from_json(to_utf8(json)); })) return false;
+  if (!accepts([&] { symbol = symbol_from_json(checked_utf8(json)); })) return false;
   const graph::NodeOrder order(symbol);
   accepts([&] { formats::variables_of(symbol); });
   accepts([&] { graph::infer_entry_shapes(order, ByName<Shape>()); });

@@ -73,13 +73,12 @@ TEST(Language, AFailedDefineAddsNothing) {
 
 TEST(Language, ReadsSourceHoweverItWasSaved) {
   const std::string clean = "def forward(self):\n  if True:\n    return 'a'\n";
-  std::string wide = "\xFF\xFE";
-  for (const char letter : clean) wide += {letter, '\0'};
   for (const std::string& source :
-       {"\xEF\xBB\xBF" + clean, wide,
+       {"\xEF\xBB\xBF" + clean,
         std::string("def forward(self):\r\n\tif True: \r\n\r\n\t\treturn 'a'"),
-        std::string("# caf\xE9\rdef forward(self):\r if True:\r  return 'a'\r")})
+        std::string("# caf\u00E9\rdef forward(self):\r if True:\r  return 'a'\r")})
     EXPECT_EQ(module_of(source).forward().as_string(), "a");
+  EXPECT_TRUE(fails_with("line 4: this is not UTF-8", [&] { module_of(clean + "# caf\xE9"); }));
 }
 
 TEST(Language, AWriteReachesTheCallersArray) {

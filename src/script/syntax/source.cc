@@ -39,7 +39,7 @@ void Source::fail_at(std::size_t offset, std::string_view message, ErrorKind kin
 Source source_of(std::string name, std::string_view content) {
   Source source = {std::move(name), {}};
   char last = 0;
-  for (const char letter : to_utf8(content)) {
+  for (const char letter : checked_utf8(content)) {
     if (letter != '\n' || last != '\r') source.text += letter == '\r' ? '\n' : letter;
     last = letter;
   }
