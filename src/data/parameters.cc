@@ -1,6 +1,7 @@
 #include "data/parameters.h"
 
 #include <algorithm>
+#include <cctype>
 
 #include "base/error.h"
 #include "emmex/data/image_records.h"
@@ -101,6 +102,49 @@ SourceKind image_kind(std::string_view name, std::string_view doc,
               {.tuning = {.aug_seq = "aug_default"}});
 }
 
+// Counts insertions, deletions, changes and swaps of neighbours, whatever the letters' case.
+std::size_t typos_between(std::string_view a, std::string_view b) {
+  const auto same = [&](std::size_t i, std::size_t j) {
+    return std::tolower(static_cast<unsigned char>(a[i - 1])) ==
+           std::tolower(static_cast<unsigned char>(b[j - 1]));
+  };
+  std::vector cost(a.size() + 1, std::vector<std::size_t>(b.size() + 1));
+  for (std::size_t i = 0; i <= a.size(); ++i) {
+    for (std::size_t j = 0; j <= b.size(); ++j) {
+      cost[i][j] = i + j;
+      if (i == 0 || j == 0) continue;
+      cost[i][j] = std::min(
+          {cost[i - 1][j] + 1, cost[i][j - 1] + 1, cost[i - 1][j - 1] + (same(i, j) ? 0 : 1)});
+      if (i > 1 && j > 1 && same(i, j - 1) && same(i - 1, j))
+        cost[i][j] = std::min(cost[i][j], cost[i - 2][j - 2] + 1);
+    }
+  }
+  return cost.back().back();
+}
+
+// The nearest parameter, if it is two typos away at most, or one for a short name.
+const ops::Param* meant_by(std::string_view key, const Params& params) {
+  const ops::Param* nearest = nullptr;
+  std::size_t fewest = 3;
+  for (const ops::Param& each : params) {
+    if (key.size() >= each.name.size() + fewest) continue;
+    const std::size_t typos = typos_between(key, each.name);
+    if (typos >= fewest || (typos > 1 && std::max(key.size(), each.name.size()) < 5)) continue;
+    nearest = &each;
+    fewest = typos;
+  }
+  return nearest;
+}
+
+bool is_default(const SourceKind& kind, const ops::Param& param, std::string_view value) try {
+  const std::shared_ptr<void> options = kind.defaults();
+  const std::string usual = param.format(options.get());
+  param.parse(value, options.get());
+  return !param.is_required && param.format(options.get()) == usual;
+} catch (const Error&) {
+  return false;
+}
+
 }  // namespace
 
 Params joined(std::initializer_list<Params> lists) {
@@ -154,7 +198,11 @@ const std::vector<SourceKind>& source_kinds() {
 std::vector<std::string> unknown_keys(const SourceKind& kind, const Attrs& params) {
   std::vector<std::string> keys;
   for (const auto& [key, value] : params) {
-    if (std::ranges::count(kind.params, key, &ops::Param::name) == 0) keys.push_back(key);
+    if (std::ranges::count(kind.params, key, &ops::Param::name) > 0) continue;
+    const ops::Param* const meant = meant_by(key, kind.params);
+    if (meant != nullptr && !is_default(kind, *meant, value))
+      fail("it has no parameter {}; did you mean {}?", key, meant->name);
+    keys.push_back(key);
   }
   return keys;
 }

@@ -46,7 +46,8 @@ struct SourceKind {
 };
 
 const std::vector<SourceKind>& source_kinds();
-/// The keys that are no parameters of that kind.
+/// The keys that are no parameters of that kind. Throws for one that is nearly a parameter's name,
+/// unless its value is that parameter's default.
 std::vector<std::string> unknown_keys(const SourceKind& kind, const Attrs& params);
 
 }  // namespace emmex::data
