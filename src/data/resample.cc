@@ -51,7 +51,8 @@ struct Taps {
 };
 
 Taps taps_for(std::int64_t from, std::int64_t to, Filter filter, bool shrinks_both_axes) {
-  const double scale = 1 / (static_cast<double>(to) / static_cast<double>(from));
+  const double growth = static_cast<double>(to) / static_cast<double>(from);
+  const double scale = 1 / growth;
   const bool averages = filter == Filter::kArea && shrinks_both_axes;
   const int count = averages ? static_cast<int>(std::ceil(scale)) + 1 : tap_count_of(filter);
   Taps taps{count, std::vector<std::int32_t>(to * count), std::vector<float>(to * count)};
@@ -65,15 +66,16 @@ Taps taps_for(std::int64_t from, std::int64_t to, Filter filter, bool shrinks_bo
     };
     if (filter == Filter::kNearest) {
       weights[0] = 1;
-    } else if (filter == Filter::kArea) {
+    } else if (averages) {
       for (int k = 0; k < count; ++k) {
         weights[k] = (k + 1 == count ? 1 : share_before(first + k + 1)) - share_before(first + k);
       }
-      if (!averages && scale > 1) {  // OpenCV then blends by the fraction of that share.
-        const double rest = static_cast<double>(i + 1) - static_cast<double>(first + 1) / scale;
-        weights[1] = static_cast<float>(rest <= 0 ? 0 : rest - std::floor(rest));
-        weights[0] = 1 - weights[1];
-      }
+    } else if (filter == Filter::kArea) {
+      // If an axis grows, OpenCV blends two pixels along both. Its rounding decides at an edge.
+      const auto rest =
+          static_cast<float>(static_cast<double>(i + 1) - static_cast<double>(first + 1) * growth);
+      weights[1] = rest <= 0 ? 0 : rest - std::floor(rest);
+      weights[0] = 1 - weights[1];
     } else {
       first = weigh(filter, begin + scale / 2 - 0.5, weights);
     }

@@ -111,6 +111,14 @@ ResizingTaps area(double position, double from, double to) {
   return taps;
 }
 
+// OpenCV's area filter along both axes if either grows. Its rounding decides at an edge.
+ResizingTaps area_of_two(double position, double from, double to) {
+  const double first = nearest(position, from, to).first;
+  const auto rest = static_cast<float>(position + 1 - (first + 1) * (to / from));
+  const double weight = rest <= 0 ? 0 : rest - std::floor(rest);
+  return {first, {1 - weight, weight}};
+}
+
 ResizingTaps touched(double position, double from, double to) {
   const double first = std::floor(position * from / to);
   const double count = std::ceil((position + 1) * from / to) - first;
@@ -169,10 +177,13 @@ int height_axis(Value images) {
 }
 
 Value resized_images(Value images, std::int64_t height, std::int64_t width, std::int64_t method) {
-  constexpr std::array kFilters = {nearest, linear, cubic, area, lanczos};
+  const int axis = height_axis(images);
+  const bool grows = height > images.shape()[axis] || width > images.shape()[axis + 1];
+  const std::array<Filter, 5> filters = {nearest, linear, cubic, grows ? area_of_two : area,
+                                         lanczos};
   const DType dtype = images.dtype();
-  const Value y = resized(size_of(dtype) == 1 ? cast(images, DType::kFloat32) : images,
-                          height_axis(images), height, width, kFilters[method]);
+  const Value y = resized(size_of(dtype) == 1 ? cast(images, DType::kFloat32) : images, axis,
+                          height, width, filters[method]);
   return is_floating(dtype) ? y : clamp(ir::round(y), lowest_of(dtype), highest_of(dtype));
 }
 
