@@ -154,15 +154,16 @@ Dataset image_record_dataset(const Path& records, const Path& index, std::int64_
   return over_records(records, index, [channels](std::string_view payload) {
     const formats::ImageRecord record = formats::parse_image_record(payload);
     const std::int64_t count = std::ssize(record.labels);
-    return Item{array_of(decode_image(bytes_of(record.image), channels)),
+    return Item{array_of(decode_image(bytes_of(record.image), channels, Orientation::kAsIterators)),
                 NDArray::from(count == 1 ? Shape{} : Shape{count}, record.labels)};
   });
 }
 
 Dataset image_file_dataset(std::vector<Path> files, std::int64_t channels) {
   const auto shared = std::make_shared<const std::vector<Path>>(std::move(files));
-  return {std::ssize(*shared),
-          [=](std::int64_t i) { return Item{array_of(load_image((*shared)[i], channels))}; }};
+  return {std::ssize(*shared), [=](std::int64_t i) {
+            return Item{array_of(load_image((*shared)[i], channels, Orientation::kAsIterators))};
+          }};
 }
 
 Batchify stack() {

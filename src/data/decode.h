@@ -1,22 +1,35 @@
 #pragma once
 
-// Image files to pixels, turned upright as their EXIF data says. As in MXNet, alpha is dropped
-// unless it is asked for, and 16-bit samples keep their high byte.
+// Image files to pixels. As in MXNet, alpha is dropped unless it is asked for.
 
 #include "base/function_ref.h"
 #include "data/image.h"
 
 namespace emmex::data {
 
-bool is_jpeg(ByteView bytes);
-bool is_png(ByteView bytes);
+/// For messages.
+inline constexpr std::string_view kImageFormats = "JPEG, PNG, BMP, TIFF or WebP";
+
+/// Whether the bytes start as one of those formats does.
+bool is_image(ByteView bytes);
 
 /// In the place of a number of channels: grey or colour, as the file has it.
 inline constexpr std::int64_t kStoredChannels = 0;
 
-enum class Orientation { kUpright, kAsStored };
+/// How to follow the orientation that a file states. Boxes and masks were drawn on the pixels that
+/// MXNet decodes, so its functions must turn exactly the images that it turns.
+enum class Orientation {
+  /// As viewers show it.
+  kUpright,
+  /// As MXNet's iterators do: only a JPEG is turned, and only if its first APP1 segment is EXIF.
+  kAsIterators,
+  /// As MXNet's imdecode does: the same, unless the JPEG starts with a JFIF header.
+  kAsImdecode,
+  /// Nothing is turned. In all but kUpright, a TIFF is still mirrored as libtiff does it.
+  kAsStored
+};
 
-/// A JPEG or a PNG, by content.
+/// The content decides the format.
 Image decode_image(ByteView bytes, std::int64_t channels = kStoredChannels,
                    Orientation orientation = Orientation::kUpright);
 Image load_image(const Path& path, std::int64_t channels = kStoredChannels,
@@ -33,15 +46,24 @@ using Chooser = FunctionRef<Excerpt(std::int64_t height, std::int64_t width)>;
 
 /// Decodes little more than what `choose` picks, given the image's size.
 Image decode_excerpt(ByteView bytes, std::int64_t channels, Chooser choose,
-                     Orientation orientation = Orientation::kUpright);
+                     Orientation orientation = Orientation::kAsIterators);
 
-// For the two decoders.
+// For the decoders. `channels` is what is wanted; a decoder may return another number.
+
+bool is_jpeg(ByteView bytes);
+bool is_png(ByteView bytes);
+bool is_bmp(ByteView bytes);
+bool is_tiff(ByteView bytes);
+bool is_webp(ByteView bytes);
 
 inline Excerpt all_of(std::int64_t height, std::int64_t width) {
   return {{0, 0, height, width}, height, width};
 }
 Image excerpt_of(Image image, Chooser choose);
 Image decode_jpeg(ByteView bytes, bool as_grey, Chooser choose, Orientation orientation);
-Image decode_png(ByteView bytes, bool keeps_alpha, Orientation orientation);
+Image decode_png(ByteView bytes, std::int64_t channels, Orientation orientation);
+Image decode_bmp(ByteView bytes, std::int64_t channels);
+Image decode_tiff(ByteView bytes, std::int64_t channels, Orientation orientation);
+Image decode_webp(ByteView bytes, std::int64_t channels, Orientation orientation);
 
 }  // namespace emmex::data

@@ -15,7 +15,8 @@ constexpr std::int64_t kAsStoredBit = 128;
 std::int64_t channels_for(const Decoding& p) { return (p.flag & ~kAsStoredBit) == 0 ? 1 : 3; }
 
 data::Orientation orientation_for(const Decoding& p) {
-  return (p.flag & kAsStoredBit) != 0 ? data::Orientation::kAsStored : data::Orientation::kUpright;
+  return (p.flag & kAsStoredBit) != 0 ? data::Orientation::kAsStored
+                                      : data::Orientation::kAsImdecode;
 }
 
 OpaqueResult result_from(data::Image image, const Decoding& p, const OpaqueInputs& in) {
@@ -49,7 +50,7 @@ void add_decoding_ops(Registry& ops) {
       param(&Decoding::to_rgb, "to_rgb", "Put red first, and not blue.")};
   ops.add(op::imdecode,
           {.aliases = {"_npi_cvimdecode"},
-           .doc = "Decodes the bytes of a JPEG or PNG file, to an image with the channels last.",
+           .doc = "Decodes a JPEG, PNG, BMP, TIFF or WebP file, with the channels last.",
            .inputs = {"buf"},
            .params = form,
            .infer = infer_decoded,
@@ -57,7 +58,7 @@ void add_decoding_ops(Registry& ops) {
            .run = run_imdecode});
   ops.add(op::imread,
           {.aliases = {"_npi_cvimread"},
-           .doc = "Reads a JPEG or PNG file, to an image with the channels last.",
+           .doc = "Reads a JPEG, PNG, BMP, TIFF or WebP file, with the channels last.",
            .inputs = {},
            .params = Params{required(&Decoding::filename, "filename", "The file.")} + form,
            .infer = infer_decoded,

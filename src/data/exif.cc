@@ -3,9 +3,8 @@
 #include <algorithm>
 
 namespace emmex::data {
-namespace {
 
-std::size_t orientation_in(ByteView exif) {
+int orientation_in(ByteView exif) {
   constexpr std::size_t kOrientationTag = 0x0112;
   constexpr std::size_t kEntryBytes = 12;
   const bool is_big_endian = chars_of(exif).starts_with("MM");
@@ -21,21 +20,15 @@ std::size_t orientation_in(ByteView exif) {
   const std::size_t directory = number_at(4, 4);
   for (std::size_t i = 0; i < number_at(directory, 2); ++i) {
     const std::size_t entry = directory + 2 + i * kEntryBytes;
-    if (number_at(entry, 2) == kOrientationTag) return number_at(entry + 8, 2);
+    if (number_at(entry, 2) != kOrientationTag) continue;
+    const auto orientation = static_cast<int>(number_at(entry + 8, 2));
+    return orientation >= 1 && orientation <= 8 ? orientation : 1;
   }
   return 1;
 }
 
-}  // namespace
-
-bool is_upright(ByteView exif) {
-  const std::size_t orientation = orientation_in(exif);
-  return orientation < 2 || orientation > 8;
-}
-
-Image upright(Image image, ByteView exif) {
-  if (is_upright(exif)) return image;
-  const std::size_t orientation = orientation_in(exif);
+Image upright(Image image, int orientation) {
+  if (orientation == 1) return image;
   const bool transposes = orientation >= 5;
   const bool mirrors_x = orientation == 2 || orientation == 3 || orientation >= 7;
   const bool mirrors_y =

@@ -4,11 +4,11 @@
 
 namespace emmex::data {
 
-/// Whether upright() has nothing to do.
-bool is_upright(ByteView exif);
+/// The orientation, from 1 to 8, in EXIF data that starts at its TIFF header. It is 1 for data that
+/// is damaged or names none, as in viewers.
+int orientation_in(ByteView exif);
 
-/// Turns and mirrors an image as EXIF data, from its TIFF header on, says that it is meant.
-/// Data that is damaged or names no orientation leaves it as it is, as viewers do.
-Image upright(Image image, ByteView exif);
+/// Turns and mirrors an image that is stored in that orientation.
+Image upright(Image image, int orientation);
 
 }  // namespace emmex::data

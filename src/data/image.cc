@@ -31,8 +31,8 @@ Image with_channels(Image image, std::int64_t channels) {
   for (std::int64_t i = 0; i < image.height * image.width; ++i) {
     const std::uint8_t* in = &image.pixels[i * image.channels];
     std::uint8_t* out = &result.pixels[i * channels];
-    if (channels == 1) {  // The luma of ITU-R BT.601.
-      *out = (299 * in[0] + 587 * in[1] + 114 * in[2] + 500) / 1000;
+    if (channels == 1) {  // The luma of ITU-R BT.601, in OpenCV's fixed point.
+      *out = (4899 * in[0] + 9617 * in[1] + 1868 * in[2] + 8192) >> 14;
       continue;
     }
     for (int c = 0; c < 3; ++c) out[c] = in[image.channels == 1 ? 0 : c];

@@ -76,6 +76,8 @@ class JpegDecoder {
       if (width < info_.output_width) jpeg_crop_scanline(&info_, &left, &width);
       if (rect.top > 0) jpeg_skip_scanlines(&info_, rect.top);
     });
+    if (lacks_end_marker_ && lacks_scans())
+      fail("at byte {}: cannot decode the JPEG: it ends before its last scan", bytes_.size());
     Image image = blank_image(rect.height, rect.width, info_.output_components);
     std::vector<std::uint8_t> wider(width == rect.width ? 0 : width * image.channels);
     guarded([&] {
@@ -90,16 +92,31 @@ class JpegDecoder {
     return image;
   }
 
-  ByteView exif() const {
+  int orientation(Orientation rule) const {
     constexpr std::string_view kHeader("Exif\0\0", 6);
+    const std::string_view start = chars_of(bytes_);
+    const bool is_jfif = start.starts_with("\xFF\xD8\xFF\xE0") && start.substr(6, 4) == "JFIF";
+    if (rule == Orientation::kAsStored || (rule == Orientation::kAsImdecode && is_jfif)) return 1;
     for (auto* marker = info_.marker_list; marker != nullptr; marker = marker->next) {
       const ByteView content = std::as_bytes(std::span(marker->data, marker->data_length));
-      if (chars_of(content).starts_with(kHeader)) return content.subspan(kHeader.size());
+      if (chars_of(content).starts_with(kHeader))
+        return orientation_in(content.subspan(kHeader.size()));
+      if (rule != Orientation::kUpright) break;
     }
-    return {};
+    return 1;
   }
 
  private:
+  // libjpeg has read all of a file with several scans before it returns a row.
+  bool lacks_scans() const {
+    for (int i = 0; i < info_.num_components; ++i) {
+      if (info_.comp_info[i].quant_table == nullptr) return true;
+      if (info_.coef_bits != nullptr && std::ranges::count(info_.coef_bits[i], 0) < DCTSIZE2)
+        return true;
+    }
+    return false;
+  }
+
   // libjpeg reports errors by a jump, so `calls` may own nothing that has a destructor.
   void guarded(FunctionRef<void()> calls) {
     if (setjmp(escape_) == 0) {  // NOLINT(cert-err52-cpp, modernize-avoid-setjmp-longjmp)
@@ -109,7 +126,7 @@ class JpegDecoder {
     if (info_.input_scan_number > kMaxScans) fail("the JPEG has more than {} scans", kMaxScans);
     std::array<char, JMSG_LENGTH_MAX> message{};
     errors_.format_message(reinterpret_cast<j_common_ptr>(&info_), message.data());
-    const bool is_inside = info_.src != nullptr && errors_.msg_code != JWRN_JPEG_EOF;
+    const bool is_inside = info_.src != nullptr && !lacks_end_marker_;
     fail("at byte {}: cannot decode the JPEG: {}",
          bytes_.size() - (is_inside ? info_.src->bytes_in_buffer : 0), message.data());
   }
@@ -123,13 +140,13 @@ class JpegDecoder {
                  1);  // NOLINT(cert-err52-cpp, modernize-avoid-setjmp-longjmp)
   }
 
-  // After these warnings libjpeg would go on and make up the pixels.
   static void on_message(j_common_ptr info, int /*level*/) {
     const int code = info->err->msg_code;
-    if (code == JWRN_JPEG_EOF || code == JWRN_HIT_MARKER || code == JWRN_HUFF_BAD_CODE ||
-        code == JWRN_MUST_RESYNC) {
+    // libjpeg supplies the marker, and warns again if pixels are missing too.
+    if (code == JWRN_JPEG_EOF) owner_of(info).lacks_end_marker_ = true;
+    // After these warnings libjpeg would go on and make up the pixels.
+    if (code == JWRN_HIT_MARKER || code == JWRN_HUFF_BAD_CODE || code == JWRN_MUST_RESYNC)
       give_up(info);
-    }
   }
 
   static void on_progress(j_common_ptr info) {
@@ -137,19 +154,20 @@ class JpegDecoder {
   }
 
   ByteView bytes_;
+  bool lacks_end_marker_ = false;
   jpeg_decompress_struct info_{};
   jpeg_error_mgr errors_{};
   jpeg_progress_mgr progress_{on_progress, 0, 0, 0, 0};
   std::jmp_buf escape_{};
 };
 
-// JPEG files hold CMYK inverted, as Photoshop wrote it: 255 is no ink.
+// JPEG files hold CMYK inverted, as Photoshop wrote it: 255 is no ink. The rounding is OpenCV's.
 Image cmyk_to_rgb(const Image& cmyk) {
   Image rgb = blank_image(cmyk.height, cmyk.width, 3);
   for (std::int64_t i = 0; i < cmyk.height * cmyk.width; ++i) {
     const std::uint8_t* inks = &cmyk.pixels[4 * i];
     for (int channel = 0; channel < 3; ++channel) {
-      rgb.pixels[3 * i + channel] = (inks[channel] * inks[3] + 127) / 255;
+      rgb.pixels[3 * i + channel] = inks[3] - (255 - inks[channel]) * inks[3] / 256;
     }
   }
   return rgb;
@@ -163,12 +181,13 @@ Image decode_jpeg(ByteView bytes, bool as_grey, Chooser choose, Orientation orie
   JpegDecoder decoder(bytes);
   decoder.read_header(as_grey);
   const Rect whole = decoder.whole();
-  const bool is_turned = orientation == Orientation::kUpright && !is_upright(decoder.exif());
+  const int stored = decoder.orientation(orientation);
+  const bool is_turned = stored != 1;
   Image image = decoder.read(is_turned ? all_of(whole.height, whole.width)
                                        : choose(whole.height, whole.width));
   if (image.channels == 4) image = cmyk_to_rgb(image);
   if (!is_turned) return image;
-  return excerpt_of(upright(std::move(image), decoder.exif()), choose);
+  return excerpt_of(upright(std::move(image), stored), choose);
 }
 
 }  // namespace emmex::data

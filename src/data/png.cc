@@ -24,7 +24,7 @@ class PngDecoder {
   PngDecoder& operator=(const PngDecoder&) = delete;
   ~PngDecoder() { png_destroy_read_struct(&png_, &info_, nullptr); }
 
-  Image read(bool keeps_alpha) {
+  Image read(std::int64_t channels) {
     if (info_ == nullptr) throw std::bad_alloc();
     guarded([&] {
       png_set_read_fn(png_, this, on_read);
@@ -40,13 +40,16 @@ class PngDecoder {
     check_stated_size(height, width, bytes_.size(), 8 * kBestDeflateRatio / pixel_bits);
     const bool has_colour = (png_get_color_type(png_, info_) & PNG_COLOR_MASK_COLOR) != 0;
     const bool has_alpha =
-        keeps_alpha && ((png_get_color_type(png_, info_) & PNG_COLOR_MASK_ALPHA) != 0 ||
-                        png_get_valid(png_, info_, PNG_INFO_tRNS) != 0);
-    Image image = blank_image(height, width, has_alpha ? 4 : has_colour ? 3 : 1);
+        channels == 4 && ((png_get_color_type(png_, info_) & PNG_COLOR_MASK_ALPHA) != 0 ||
+                          png_get_valid(png_, info_, PNG_INFO_tRNS) != 0);
+    Image image = blank_image(height, width, has_alpha ? 4 : has_colour && channels != 1 ? 3 : 1);
     guarded([&] {
       png_set_expand(png_);
       png_set_strip_16(png_);
       has_alpha ? png_set_gray_to_rgb(png_) : png_set_strip_alpha(png_);
+      // OpenCV leaves this to libpng too, whose result follows the file's gamma.
+      if (has_colour && channels == 1)
+        png_set_rgb_to_gray(png_, PNG_ERROR_ACTION_NONE, 0.299, 0.587);
       const int passes = png_set_interlace_handling(png_);
       png_read_update_info(png_, info_);
       for (std::int64_t row = 0; row < passes * image.height; ++row) {
@@ -100,11 +103,11 @@ class PngDecoder {
 
 bool is_png(ByteView bytes) { return chars_of(bytes).starts_with("\x89PNG\r\n\x1A\n"); }
 
-Image decode_png(ByteView bytes, bool keeps_alpha, Orientation orientation) {
+Image decode_png(ByteView bytes, std::int64_t channels, Orientation orientation) {
   PngDecoder decoder(bytes);
-  Image image = decoder.read(keeps_alpha);
-  if (orientation == Orientation::kAsStored) return image;
-  return upright(std::move(image), decoder.exif());
+  Image image = decoder.read(channels);
+  if (orientation != Orientation::kUpright) return image;
+  return upright(std::move(image), orientation_in(decoder.exif()));
 }
 
 }  // namespace emmex::data

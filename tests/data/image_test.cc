@@ -86,10 +86,54 @@ TEST(Images, ATruncatedFileIsAnError) {
   }
 }
 
+TEST(Jpeg, NeedsNoEndMarker) {
+  for (const bool is_progressive : {false, true}) {
+    const std::string file = jpeg_file(JCS_RGB, {9, 99, 199}, is_progressive);
+    EXPECT_EQ(decode(file.substr(0, file.size() - 2)).pixels, decode(file).pixels);
+  }
+}
+
+TEST(Bmp, ReadsEachCoding) {
+  const std::string greys("\0\0\0\0\x0A\x0A\x0A\0\x14\x14\x14\0", 12);
+  const struct {
+    const char* why;
+    samples::Bmp bmp;
+    Pixels want;
+  } cases[] = {
+      {"the last row comes first", {2, 1, 24, {3, 2, 1, 0, 6, 5, 4, 0}}, {4, 5, 6, 1, 2, 3}},
+      {"unless the height is negative", {-2, 1, 32, {3, 2, 1, 9, 6, 5, 4, 9}}, {1, 2, 3, 4, 5, 6}},
+      {"five bits a channel", {1, 1, 16, {0x43, 0x04, 0, 0}}, {8, 16, 24}},
+      {"masks",
+       {1, 1, 16, {0x43, 0x08, 0, 0}, 3, scratch::packed({0xF800, 0x7E0, 0x1F})},
+       {8, 8, 24}},
+      {"four bits a pixel", {1, 3, 4, {0x21, 0x20, 0, 0}, 0, greys}, {20, 10, 20}},
+      {"a run and a move",
+       {2, 3, 8, {2, 1, 0, 2, 0, 1, 1, 2, 0, 1}, 1, greys},
+       {0, 0, 20, 10, 10, 0}},
+      {"runs of two pixels in turn",
+       {1, 6, 4, {3, 0x12, 0, 3, 0x21, 0x10, 0, 0}, 2, greys},
+       {10, 20, 10, 20, 10, 10}},
+  };
+  for (const auto& c : cases) EXPECT_EQ(decode(samples::bmp_file(c.bmp)).pixels, c.want) << c.why;
+  EXPECT_THAT(error_of([] { decode(samples::bmp_file({2, 2, 24, {1, 2, 3}})); }),
+              HasSubstr("cut short"));
+}
+
+TEST(Tiff, IsTurnedUprightOrMirroredAsInMxnet) {
+  const std::string file = samples::tiff_file(2, 3, {1, 2, 3, 4, 5, 6}, 6);
+  EXPECT_THAT(decode(file).pixels, ElementsAre(4, 1, 5, 2, 6, 3));
+  EXPECT_THAT(decode_image(bytes_of(file), 1, Orientation::kAsImdecode).pixels,
+              ElementsAre(3, 2, 1, 6, 5, 4));
+  EXPECT_THAT(error_of([&] { decode(file.substr(0, file.size() - 1)); }),
+              HasSubstr("cannot decode the TIFF"));
+}
+
 TEST(Images, ASizeThatTheFileCannotHoldIsRefused) {
   std::string jpeg = jpeg_file(JCS_GRAYSCALE, {90});
   jpeg.replace(jpeg.find("\xFF\xC0") + 5, 4, big_endian(10000 << 16 | 10000));
-  for (const std::string& file : {png_file({1, 100'000'000, {0}}), jpeg}) {
+  for (const std::string& file :
+       {png_file({1, 100'000'000, {0}}), jpeg, samples::bmp_file({10000, 10000, 24, {0}}),
+        samples::tiff_file(10000, 10000, {0})}) {
     EXPECT_THAT(error_of([&] { decode(file); }), HasSubstr("bytes cannot hold"));
   }
 }

@@ -103,4 +103,34 @@ inline std::string png_file(const Png& png) {
          png_chunk("IEND", "");
 }
 
+struct Bmp {
+  std::int32_t height;
+  std::int32_t width;
+  std::int32_t bits;
+  std::vector<std::uint8_t> content;
+  std::int32_t compression = 0;
+  /// A palette, or masks.
+  std::string table{};
+};
+
+inline std::string bmp_file(const Bmp& bmp) {
+  const auto table_bytes = static_cast<std::int32_t>(bmp.table.size());
+  std::string file =
+      "BM" + scratch::packed({0, 0, 54 + table_bytes, 40, bmp.width, bmp.height, bmp.bits << 16 | 1,
+                              bmp.compression, 0, 0, 0, table_bytes / 4, 0});
+  return file.append(bmp.table).append(bmp.content.begin(), bmp.content.end());
+}
+
+/// Grey, in one uncompressed strip.
+inline std::string tiff_file(int height, int width, const std::vector<std::uint8_t>& pixels,
+                             int orientation = 1) {
+  constexpr int kLong = 4 << 16;
+  const std::pair<int, int> fields[] = {
+      {256, width},       {257, height},        {258, 8}, {262, 1}, {273, 98},
+      {274, orientation}, {279, height * width}};
+  std::string file = scratch::packed<std::uint16_t>({0x4949, 42, 8, 0, 7});
+  for (const auto& [tag, value] : fields) file += scratch::packed({kLong | tag, 1, value});
+  return file.append(4, '\0').append(pixels.begin(), pixels.end());
+}
+
 }  // namespace emmex::samples

@@ -3,6 +3,7 @@
 import ctypes
 import gzip
 import io
+import os
 import struct
 from pathlib import Path
 
@@ -169,13 +170,29 @@ def test_detection_records(both, options):
     require_close(both(read), 2)
 
 
-def test_imdecode_turns_images_upright_unless_told_not_to(emmex):
-    exif = Image.Exif()
+def test_exactly_the_images_that_stock_turns_are_turned(same):
+    def segment(marker, content):
+        return bytes([0xFF, marker]) + struct.pack(">H", len(content) + 2) + content
+
+    image, exif = Image.fromarray(picture(0, 20, 20)), Image.Exif()
     exif[0x0112] = 6
-    file = encoded(Image.fromarray(picture(0, 20, 30)), exif=exif.tobytes())
-    upright, stored = emmex(lambda: [mx.image.imdecode(file, flag=flag) for flag in (1, 129)])
-    assert stored.shape == (20, 30, 3)
-    np.testing.assert_array_equal(upright, np.rot90(stored, -1))
+    turn, xmp = segment(0xE1, exif.tobytes()), segment(0xE1, b"http://ns.adobe.com/xap/1.0/\0")
+    jpeg = encoded(image)
+    files = [jpeg[:2] + front + jpeg[2:] for front in (turn, xmp + turn, segment(0xFE, b"a") + turn)]
+    files += [encoded(image, exif=exif, progressive=choice) for choice in (False, True)]
+    files += [encoded(image, "PNG", exif=exif)]
+    files += [encoded(image, "TIFF", tiffinfo={0x0112: value}) for value in range(1, 9)]
+
+    def decode():
+        records = mx.recordio.MXRecordIO("a.rec", "w")
+        for file in files:
+            records.write(mx.recordio.pack((0, 0, 0, 0), file))
+        records.close()
+        given = {"data_shape": (3, 20, 20), "batch_size": len(files), "preprocess_threads": 1}
+        batch = mx.io.ImageRecordIter(path_imgrec="a.rec", **given).next().data
+        return batch, [mx.image.imdecode(file, flag=flag) for file in files for flag in (1, 129)]
+
+    same(decode)
 
 
 @pytest.mark.parametrize("flag", [0, 1])
@@ -188,6 +205,9 @@ def test_imdecode_turns_images_upright_unless_told_not_to(emmex):
         ("RGBA", "PNG", {}),
         ("P", "PNG", {}),
         ("I;16", "PNG", {}),
+        *((mode, "BMP", {}) for mode in ("1", "L", "P", "RGB", "RGBA")),
+        *((mode, "TIFF", {}) for mode in ("1", "L", "P", "RGB", "RGBA", "CMYK", "I;16")),
+        ("RGB", "TIFF", {"compression": "tiff_lzw"}),
     ],
 )
 def test_imdecode(both, mode, form, options, flag):
@@ -200,7 +220,101 @@ def test_imdecode(both, mode, form, options, flag):
         return [mx.image.imdecode(file, flag=flag), mx.image.imread("image", flag, to_rgb=False)]
 
     for theirs, ours in zip(*both(decode)):
-        np.testing.assert_allclose(ours.astype(int), theirs, rtol=0, atol=2)
+        np.testing.assert_allclose(ours.astype(int), theirs, rtol=0, atol=0)
+
+
+def test_a_jpeg_needs_no_end_marker(both):
+    file = encoded(Image.fromarray(picture(0, 20, 30)))
+    wanted = both.stock(lambda: mx.image.imdecode(file))
+    np.testing.assert_array_equal(both.emmex(lambda: mx.image.imdecode(file[:-2])), wanted)
+
+
+@pytest.mark.parametrize(
+    ("form", "channels", "options"),
+    [
+        ("WEBP", 4, {"lossless": False}),
+        ("WEBP", 4, {"lossless": True}),
+        ("TIFF", 3, {"compression": "tiff_deflate"}),
+        ("TIFF", 3, {"compression": "jpeg"}),
+    ],
+)
+def test_what_stocks_wheel_lacks_is_decoded_as_by_pillow(emmex, form, channels, options):
+    file = encoded(Image.fromarray(picture(0, 20, 30, channels)), form, **options)
+    wanted = np.array(Image.open(io.BytesIO(file)))[..., :3]
+    np.testing.assert_array_equal(emmex(lambda: mx.image.imdecode(file)), wanted)
+
+
+@pytest.mark.parametrize("method", range(5))
+def test_resizing_where_one_axis_grows_and_the_other_shrinks(both, method):
+    def resize():
+        noise = np.random.RandomState(0).randint(0, 256, (21, 35, 3), np.uint8)
+        records = mx.recordio.MXRecordIO("a.rec", "w")
+        label = [2, 5, 0, 0.1, 0.1, 0.9, 0.9]
+        records.write(mx.recordio.pack((0, label, 0, 0), encoded(Image.fromarray(noise), "PNG")))
+        records.close()
+        results = []
+        for height, width in (49, 8), (6, 77), (21, 50), (33, 35):
+            given = {"data_shape": (3, height, width), "batch_size": 1, "inter_method": method}
+            results += mx.io.ImageDetRecordIter(path_imgrec="a.rec", **given).next().data
+            image = mx.nd.array(noise, dtype="uint8")
+            results += [mx.image.imresize(image, width, height, method)]
+            results += [mx.nd.image.resize(image, (width, height), interp=method)]
+        return results
+
+    # OpenCV rounds its weights to 11 bits, and between its two passes.
+    for theirs, ours in zip(*both(resize)):
+        np.testing.assert_allclose(ours.astype(int), theirs, rtol=0, atol=1)
+
+
+def test_a_parameter_that_is_nearly_a_known_one_is_refused(emmex):
+    def create():
+        write_images()
+        given = {"path_imgrec": "a.rec", "data_shape": (3, 8, 8), "batch_size": 5}
+        mx.io.ImageRecordIter(**given, and_mirror=False, nthread=4)
+        typos = ({"shufle": True}, {"random_crop": 1}, {"Resize": 9}, {"sede": "x"})
+        return [raised(mx.io.ImageRecordIter, **given, **typo).message for typo in typos]
+
+    for message, meant in zip(emmex(create), ("shuffle", "rand_crop", "resize", "seed")):
+        assert f"did you mean {meant}?" in message
+
+
+@pytest.mark.parametrize(
+    ("ending", "kept"),
+    [
+        ("os.kill(os.getpid(), 9)", "old"),
+        ("records.close(); os.kill(os.getpid(), 9)", "new"),
+        ("os.fork() or (records.close(), os._exit(0)); os.wait(); os._exit(0)", "old"),
+        ("mx.recordio.MXRecordIO('a.rec', 'r'); os._exit(0)", "new"),
+        ("ctypes.CDLL(None).exit(0)", "new"),
+    ],
+)
+def test_rewritten_records_are_the_old_or_the_new(emmex, ending, kept):
+    def rewrite():
+        records = mx.recordio.MXRecordIO("a.rec", "w")
+        records.write(b"old")
+        records.close()
+        if os.fork() == 0:
+            records = mx.recordio.MXRecordIO("a.rec", "w")
+            records.write(b"new")
+            exec(ending)
+        os.wait()
+        return mx.recordio.MXRecordIO("a.rec", "r").read().decode(), os.listdir()
+
+    assert emmex(rewrite) == (kept, ["a.rec"])
+
+
+def test_a_read_only_file_stays(emmex):
+    def save():
+        Path("kept").write_text("mine")
+        Path("kept").chmod(0o444)
+        errors = (
+            raised(mx.nd.save, "kept", [mx.nd.ones(1)]),
+            raised(mx.sym.var("x").save, "kept"),
+            raised(mx.recordio.MXRecordIO, "kept", "w"),
+        )
+        return ["it is read-only" in error.message for error in errors], Path("kept").read_text()
+
+    assert emmex(save) == ([True] * 3, "mine")
 
 
 def listed_types():

@@ -43,29 +43,22 @@ void read_splits(const Path& path, const data::SplitOptions& options = {}) {
   data::ImageBatches(splits.test, 2)[0];
 }
 
-std::string utf16(std::string_view ascii) {
-  std::string wide = "\xFF\xFE";
-  for (const char letter : ascii) wide += {letter, '\0'};
-  return wide;
-}
-
 Texts csv_seeds() {
   const std::string plain = "0,1.5,-2\n0,3e2,4\n1,5,6\n1,7,8\n";
   return {plain,
-          utf16(plain),
           gzipped(plain),
           "1\n2\n",
           "A title\r\n\r\nlabel;\"a \"\"b\"\"\";c\r\n1;1.234,5;2\r\n1;0,5;TRUE\r\n",
           ",0,1\n0,1,2\n1,1,nan\n",
-          "# note\n\t1\t\u22122\t1\u00A0000\n\t1\t\uFF13\t4\n",
-          "\357\273\277caf\xE9|b\n1|2\n1|3\x1A",
+          "# note\n\t1\t\u22122\t1\u00A0000\n\t1\t3\t4\n",
+          "\357\273\277caf\xE9|b\n1|2\n1|3\n|\n",
           "1 2  3\r1 5 6\r"};
 }
 
 bool run_csv(std::string_view input) {
   const MemoryFile file(input);
   accepts([&] { data::parse_class_names(input); });
-  accepts([&] { require(is_utf8(to_utf8(input)), "text becomes UTF-8"); });
+  accepts([&] { require(is_utf8(checked_utf8(input)), "checked text is UTF-8"); });
   const std::string shown = printable(input);
   require(is_utf8(shown) && shown.find_first_of("\x1B\n\r\x7F") == shown.npos,
           "printable text has no controls");
@@ -83,7 +76,7 @@ bool run_csv(std::string_view input) {
 // The rows, and perhaps a second part with their labels.
 Texts libsvm_seeds() {
   const std::string plain = "1 0:0.5 7:-2\n0 3:1e3 2:4 # note\n-1 qid:3 99:1\n1\n";
-  return {plain, utf16(plain), gzipped(plain), "label features\r\n\"1\";\"2:0,5\"\r\n2 1:1\r\n",
+  return {plain, gzipped(plain), "label features\r\n\"1\";\"2:0.5\"\r\n2 1:1\r\n",
           joined_parts({plain, "0 0:1\n0 1:2\n0 2:3\n0\n"})};
 }
 
@@ -138,6 +131,9 @@ Texts image_seeds() {
       samples::png_file(
           {1, 1, {1, 2, 3, 4, 5, 6, 7, 8}, samples::kRgba, 16, samples::png_chunk("eXIf", exif)}),
       turned,
+      samples::bmp_file({2, 1, 24, {3, 2, 1, 0, 6, 5, 4, 0}}),
+      samples::bmp_file({2, 3, 8, {2, 1, 0, 2, 0, 1, 1, 0, 0, 1}, 1, "abcdefgh"}),
+      samples::tiff_file(2, 3, {1, 2, 3, 4, 5, 6}, 6),
       samples::jpeg_file(JCS_GRAYSCALE, {9}, true),
       samples::jpeg_file(JCS_CMYK, {1, 2, 3, 4})};
 }
@@ -182,7 +178,7 @@ std::string with_png_checksums(std::string file) {
 
 bool run_image(std::string file) {
   if (data::is_png(bytes_of(file))) file = with_png_checksums(file);
-  data::upright(data::blank_image(2, 3, 1), bytes_of(file));
+  data::upright(data::blank_image(2, 3, 1), data::orientation_in(bytes_of(file)));
   const auto corner = [](std::int64_t height, std::int64_t width) {
     return data::Excerpt{{height / 2, width / 2, height - height / 2, width - width / 2}};
   };
@@ -222,8 +218,8 @@ bool run_recordio(std::string_view input) {
 
 Texts cell_words() {
   return words_in(
-      "\r\n \" \"\" ; | # #N/A ``` qid: true inf e-9 1,234 1.234,5 ' \xEF\xBB\xBF \xFE\xFF \u00A0 "
-      "\u2212 \uFF11 label");
+      "\r\n \" \"\" ; | # #N/A NA qid: true inf e-9 1,234 1.234,5 ' \xEF\xBB\xBF \xFE\xFF \u00A0 "
+      "\u2212 label");
 }
 
 }  // namespace
