@@ -1,17 +1,60 @@
 #include "data/image_folder.h"
 
 #include <algorithm>
+#include <array>
+#include <cctype>
+#include <span>
 
 #include "base/stream.h"
 #include "base/unicode.h"
+#include "data/decode.h"
+#include "formats/listing.h"
 
 namespace emmex::data {
 namespace {
 
+using SplitWords = std::span<const std::string_view>;
+constexpr std::array<std::string_view, 2> kTrainWords = {"train", "training"};
+constexpr std::array<std::string_view, 8> kTestWords = {"val", "valid", "validation", "validate",
+                                                        "dev", "eval",  "test",       "testing"};
+
+// In lower case, with a blank for all but letters.
+std::string letters_of(std::string name) {
+  for (char& c : name) {
+    const auto byte = static_cast<unsigned char>(c);
+    c = std::isalpha(byte) != 0 ? static_cast<char>(std::tolower(byte)) : ' ';
+  }
+  return name;
+}
+
 bool is_named_as_image(const Path& path) {
-  std::string extension = path.extension().string();
-  for (char& c : extension) c = static_cast<char>(c | 0x20);
-  return extension == ".jpg" || extension == ".jpeg" || extension == ".png";
+  constexpr std::array<std::string_view, 7> kExtensions = {" jpg", " jpeg", " png", " bmp",
+                                                           " tif", " tiff", " webp"};
+  return std::ranges::count(kExtensions, letters_of(path.extension().string())) > 0;
+}
+
+std::vector<std::string> visible_folders_in(const Path& root) {
+  std::vector<std::string> names = folder_names_in(root);
+  std::erase(names, "__MACOSX");
+  return names;
+}
+
+// The names that are the first such word; or else all that hold one, as seg_train and TestSet do.
+std::vector<std::string> named_for(SplitWords words, const std::vector<std::string>& names) {
+  std::vector<std::string> found;
+  for (const bool is_exact : {true, false}) {
+    for (const std::string_view word : words) {
+      std::ranges::copy_if(names, std::back_inserter(found), [&](const std::string& name) {
+        const std::string letters = " " + letters_of(name) + " ";
+        if (is_exact) return letters == text(" {} ", word);
+        return std::ranges::any_of(std::array{"", "set", "data", "images"}, [&](const char* rest) {
+          return letters.find(text(" {}{} ", word, rest)) != std::string::npos;
+        });
+      });
+      if (!found.empty()) return found;
+    }
+  }
+  return found;
 }
 
 void collect(const Path& folder, int depth, ImageFiles& files) {
@@ -31,15 +74,49 @@ void collect(const Path& folder, int depth, ImageFiles& files) {
 
 }  // namespace
 
+std::optional<SplitFolders> split_folders_in(const Path& root) {
+  std::vector<std::string> names = visible_folders_in(root);
+  const std::vector<std::string> trains = named_for(kTrainWords, names);
+  const std::vector<std::string> tests = named_for(kTestWords, names);
+  if (trains.empty()) return std::nullopt;
+  // A class may be trains or test tubes, but it has no folder of classes inside.
+  if (visible_folders_in(root / trains[0]).empty()) {
+    const auto is_split = [](const std::string& name) {
+      return !named_for(kTrainWords, {name}).empty() || !named_for(kTestWords, {name}).empty();
+    };
+    if (tests.empty() || !std::ranges::all_of(names, is_split)) return std::nullopt;
+    fail("{} are splits, but {} has no folder for each class", formats::listing(names),
+         (root / trains[0]).string());
+  }
+  if (tests.empty() && names.size() > 1 &&
+      std::ranges::count(kTrainWords, letters_of(trains[0])) == 0)
+    return std::nullopt;
+  if (trains.size() > 1) {
+    fail("{} has several splits to train on, {}; name one of them", root.string(),
+         formats::listing(trains));
+  }
+  SplitFolders folders{trains[0], tests.empty() ? "" : tests[0]};
+  if (folders.test == folders.train) folders.test.clear();
+  std::erase(names, folders.train);
+  std::erase(names, folders.test);
+  folders.unused = std::move(names);
+  return folders;
+}
+
 ImageFiles images_in_class_folders(const Path& root) {
+  if (const auto splits = split_folders_in(root);
+      splits && (!splits->test.empty() || splits->unused.empty())) {
+    fail("the folders in {} are splits, not classes; name one, such as {}", root.string(),
+         (root / splits->train).string());
+  }
   ImageFiles files{root};
-  for (const std::string& name : folder_names_in(root)) {
-    if (name == "__MACOSX") continue;
+  for (const std::string& name : visible_folders_in(root)) {
     collect(name, 0, files);
-    files.class_names.push_back(name);
+    // A path is bytes, but a class's name goes on a line of a text file.
+    files.class_names.push_back(printable(name));
   }
   if (files.images.empty()) {
-    fail("{} has no JPEG or PNG files in folders, one for each class", root.string());
+    fail("{} has no {} files in folders, one for each class", root.string(), kImageFormats);
   }
   std::ranges::copy_if(file_names_in(root), std::back_inserter(files.left_out), is_named_as_image);
   return files;
@@ -48,10 +125,10 @@ ImageFiles images_in_class_folders(const Path& root) {
 ImageFiles images_in_list(const Path& list, const Path& root) {
   ImageFiles files{root, formats::load_image_list(list)};
   for (formats::ListedImage& image : files.images) {
-    // Windows writes backslashes, and older programs there write no UTF-8.
     if (is_file(root / image.path)) continue;
-    std::ranges::replace(image.path, '\\', '/');
-    image.path = to_utf8(image.path);
+    std::ranges::replace(image.path, '\\', '/');  // As Windows writes them.
+    if (!is_utf8(image.path) && !is_file(root / image.path))
+      fail("{}: there is no file {}, and {}", list.string(), printable(image.path), kNotUtf8);
   }
   return files;
 }

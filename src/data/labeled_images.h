@@ -34,8 +34,11 @@ struct Splits {
   LabeledImages test;
   /// Empty unless the data tells them.
   std::vector<std::string> class_names{};
-  /// Files beside the images that are not used.
+  /// Files and folders beside the images that are not used.
   std::vector<std::string> left_out{};
+  /// For a table, the column of the labels, counted from 1, and its name in the header, if any.
+  std::int64_t label_column = 0;
+  std::string label_name{};
 
   /// One more than the largest label.
   int class_count() const;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <set>
 
 #include "base/parse.h"
 #include "base/unicode.h"
@@ -46,28 +47,28 @@ Splits held_out(const LabeledImages& all, const Path& path) {
   return {subset(members[0]), subset(members[1])};
 }
 
-using ImageLoader = std::function<Image(std::int64_t sample, std::int64_t channels)>;
+using ImageLoader = std::function<Image(std::int64_t sample)>;
 
 Shape shape_for(const ImageLoader& load, std::int64_t count, const SplitOptions& options) {
   constexpr std::int64_t kPhotoSide = 224;
   constexpr std::int64_t kProbes = 16;
-  const Image first = load(0, kStoredChannels);
+  const Image first = load(0);
   Shape shape{first.channels, first.height, first.width};
   if (std::max(first.height, first.width) > kPhotoSide)
     shape = {first.channels, kPhotoSide, kPhotoSide};
   for (std::int64_t i = 1; i < kProbes && shape[0] == 1; ++i)
-    shape[0] = load(count * i / kProbes, kStoredChannels).channels;
+    shape[0] = load(count * i / kProbes).channels;
   if (const auto& size = options.size ? options.size : options.default_size)
     shape = {shape[0], (*size)[0], size->back()};
   check_pixel_count(shape[1], shape[2]);
   return shape.with(0, options.channels.value_or(shape[0]));
 }
 
-// Stretched as `emmex predict` stretches them.
+// Converted and stretched as `emmex predict` does it.
 void read_through(LabeledImages& images, ImageLoader load, const SplitOptions& options) {
   images.image_shape = shape_for(load, images.size(), options);
   images.read = [load, shape = images.image_shape](std::int64_t sample, std::span<float> values) {
-    const Image image = resized(load(sample, shape[0]), shape[1], shape[2]);
+    const Image image = resized(with_channels(load(sample), shape[0]), shape[1], shape[2]);
     for (std::int64_t area = shape[1] * shape[2], c = 0; c < shape[0]; ++c) {
       for (std::int64_t i = 0; i < area; ++i) values[c * area + i] = image.pixels[i * shape[0] + c];
     }
@@ -87,32 +88,30 @@ LabeledImages labeled(const ImageFiles& files, const SplitOptions& options) {
   const auto shared = std::make_shared<const ImageFiles>(files);
   read_through(
       images,
-      [shared](std::int64_t i, std::int64_t channels) {
-        return load_image(shared->root / shared->images[i].path, channels);
-      },
+      [shared](std::int64_t i) { return load_image(shared->root / shared->images[i].path); },
       options);
   return images;
 }
 
-Splits from_folders(const Path& root, SplitOptions options) {
-  const auto test_names = std::array{"val", "valid", "validation", "test"};
-  const auto* test_name =
-      std::ranges::find_if(test_names, [&](auto name) { return is_folder(root / name); });
-  const bool is_split = is_folder(root / "train") && !folder_names_in(root / "train").empty();
-  const ImageFiles train = images_in_class_folders(is_split ? root / "train" : root);
+Splits from_folders(const Path& root, const SplitOptions& options) {
+  const std::optional<SplitFolders> folders = split_folders_in(root);
+  const ImageFiles train = images_in_class_folders(folders ? root / folders->train : root);
   Splits splits{labeled(train, options)};
-  if (is_split && test_name != test_names.end()) {
-    const ImageFiles test = images_in_class_folders(root / *test_name);
+  if (folders && !folders->test.empty()) {
+    const ImageFiles test = images_in_class_folders(root / folders->test);
     if (test.class_names != train.class_names) {
       fail("{} and {} must have the same class folders", train.root.string(), test.root.string());
     }
     const Shape& shape = splits.train.image_shape;
     splits.test = labeled(test, {shape.without(0), shape[0]});
+    splits.left_out = test.left_out;
   } else {
     splits = held_out(splits.train, root);
   }
   splits.class_names = train.class_names;
-  splits.left_out = train.left_out;
+  splits.left_out.insert(splits.left_out.begin(), train.left_out.begin(), train.left_out.end());
+  if (folders)
+    splits.left_out.insert(splits.left_out.begin(), folders->unused.begin(), folders->unused.end());
   return splits;
 }
 
@@ -136,13 +135,13 @@ Splits from_records(const Path& path, const SplitOptions& options) {
   if (images.size() == 0) fail("{} holds no records", path.string());
   read_through(
       images,
-      [=](std::int64_t i, std::int64_t channels) {
+      [=](std::int64_t i) {
         formats::RecordReader reader = file;
         reader.seek((*offsets)[i]);
         std::string payload;
         reader.read(payload);
         try {
-          return decode_image(bytes_of(formats::parse_image_record(payload).image), channels);
+          return decode_image(bytes_of(formats::parse_image_record(payload).image));
         } catch (const Error& error) {
           rethrow_at(place(i), error);
         }
@@ -161,7 +160,7 @@ std::size_t label_column_of(const formats::CsvDialect& table,
                             const std::optional<std::string>& given) {
   const auto lower = [](std::string name) {
     for (char& c : name) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-    return to_utf8(name);
+    return name;
   };
   const std::vector<std::string>& names = table.column_names();
   for (const std::string& wanted :
@@ -173,8 +172,20 @@ std::size_t label_column_of(const formats::CsvDialect& table,
   for (std::size_t i = 0; given && i < table.width(); ++i) {
     if (*given == std::to_string(i + 1)) return i;
   }
+  if (given && !std::ranges::all_of(names, is_utf8)) fail("the header: {}", kNotUtf8);
   fail("--label-column must say which column has the labels: 1 to {}{}{}", table.width(),
        names.empty() ? "" : ", or one of ", printable(formats::listing(names)));
+}
+
+// A column that was only taken for being the first must also use most of its range of classes.
+void check_classes(const std::vector<int>& labels, bool is_guessed) {
+  const std::set<int> classes(labels.begin(), labels.end());
+  if (classes.size() == 1) fail("every row has the value {}", labels[0]);
+  if (2 * classes.size() > labels.size())
+    fail("it has {} different values in {} rows", classes.size(), labels.size());
+  if (is_guessed && 2 * std::ssize(classes) <= *classes.rbegin()) {
+    fail("it has only {} of the classes from 0 to {}", classes.size(), *classes.rbegin());
+  }
 }
 
 // Bytes that fill a square are a grey image; anything else is a row of features.
@@ -194,27 +205,42 @@ Splits from_table(const Path& path, const SplitOptions& options) {
   LabeledImages images;
   const auto values = std::make_shared<std::vector<float>>();
   const std::size_t column = label_column_of(table, options.label_column);
+  const std::string name = table.column_names().empty() ? "" : table.column_names()[column];
+  const auto as_labels = [&](const std::string& place, const auto& check) {
+    try {
+      check();
+    } catch (const Error& error) {
+      fail("{}: {}, so column {}{} can't be the labels; --label-column names them", place,
+           error.what(), column + 1, name.empty() ? "" : text(" ({})", printable(name)));
+    }
+  };
   std::vector<float> row(table.width());
   formats::LineReader lines(path);
-  while (const std::optional<std::string_view> line = lines.next()) {
-    if (!table.is_row(*line, lines.line_number())) continue;
+  while (const std::optional<std::string_view> line = table.next_row(lines)) {
     try {
-      table.parse(*line, DType::kFloat32, std::as_writable_bytes(std::span(row)));
-      images.labels.push_back(class_of(row[column]));
+      table.parse(*line, lines.line_number(), DType::kFloat32,
+                  std::as_writable_bytes(std::span(row)));
       if (!std::ranges::all_of(row, [](float x) { return std::isfinite(x); }))
         fail("a value is not finite");
     } catch (const Error& error) {
       rethrow_at(lines.place(), error);
     }
+    as_labels(lines.place(), [&] { images.labels.push_back(class_of(row[column])); });
     values->insert(values->end(), row.begin(), row.begin() + column);
     values->insert(values->end(), row.begin() + column + 1, row.end());
   }
+  if (images.size() == 0) fail("{} holds no rows of numbers", path.string());
+  as_labels(path.string(),
+            [&] { check_classes(images.labels, !options.label_column && name.empty()); });
   guess_form(images, *values, std::ssize(row) - 1);
   images.source_checksum = checksum_with(0, chars_of(std::as_bytes(std::span(*values))));
   images.read = [values](std::int64_t i, std::span<float> sample) {
     std::copy_n(&(*values)[i * sample.size()], sample.size(), sample.begin());
   };
-  return held_out(images, path);
+  Splits splits = held_out(images, path);
+  splits.label_column = static_cast<std::int64_t>(column) + 1;
+  splits.label_name = name;
+  return splits;
 }
 
 bool holds_mnist(const Path& folder) {
