@@ -4,8 +4,10 @@
 #include <cmath>
 
 #include "base/unicode.h"
+#include "cli/input_metadata.h"
 #include "cli/input_shapes.h"
 #include "cli/model_files.h"
+#include "cli/outputs.h"
 #include "emmex/onnx.h"
 #include "emmex/runtime.h"
 #include "formats/checkpoint.h"
@@ -76,7 +78,9 @@ Report convert_weights(const Arguments& arguments, const Path& in, const Path& o
                  "a model; OUT is a file of weights");
   const bool is_arrays = kind_of(in) == ModelKind::kCheckpoint && formats::is_weights(in) &&
                          !arguments.has("--params");
-  const ArrayList list = is_arrays ? load_arrays(in) : open_model(in, arguments, true)->weights();
+  const std::unique_ptr<Model> model = is_arrays ? nullptr : open_model(in, arguments, true);
+  check_outputs(arguments, {out}, model ? model->files() : std::vector{in});
+  const ArrayList list = model ? model->weights() : load_arrays(in);
   const Bytes bytes = to_bytes(list, format);
   ArrayList read = arrays_from_bytes(bytes);
   if (read.names != list.names &&
@@ -102,25 +106,15 @@ void check_checkpoint_name(const Path& out) {
              "checkpoint's prefix without a dot, not '{}'",
              out.string()));
   }
-  for (const auto& [epoch, path] : formats::saved_epochs(prefix_of(out))) {
-    if (epoch != 0) fail("{} would lose its graph; choose another prefix", path.string());
-  }
 }
 
 // The result as it reads back, and what writes it.
 struct Converted {
   std::unique_ptr<Model> model;
   std::function<std::vector<std::string>()> save;
-  // For each input of an archive, which may have had to rename them.
+  // The source's name for each input, since an archive may have had to rename them.
   std::vector<std::string> source_inputs{};
 };
-
-Converted in_one_file(std::unique_ptr<Model> model, const Path& out, Bytes bytes) {
-  return {std::move(model), [out, bytes = std::move(bytes)] {
-            write_file(out, bytes);
-            return std::vector{out.string()};
-          }};
-}
 
 ByName<int> batch_axes(const Arguments& arguments, const Model& source) {
   ByName<int> axes;
@@ -139,12 +133,24 @@ Bytes onnx_of(const Graph& graph, bool was_traced, OnnxOptions options) {
 
 Converted converted(const Model& source, const ByName<NDArray>& samples, const Path& out,
                     OnnxOptions options) {
-  Graph graph = {.checkpoint = source.to_checkpoint(samples, options.dynamic_batch)};
+  Graph graph = {.checkpoint = noted_checkpoint(source, samples, options.dynamic_batch)};
   const Checkpoint& checkpoint = graph.checkpoint;
   const std::vector<std::string> variables = checkpoint.symbol.arguments();
   std::vector<std::string> inputs = source.inputs();
   std::erase_if(inputs,
                 [&](const std::string& name) { return std::ranges::count(variables, name) == 0; });
+  const auto in_one_file = [&](std::unique_ptr<Model> model, Bytes bytes,
+                               const std::vector<std::string>& names) -> Converted {
+    const ByName<Attrs> kept = attributes_to_keep(source, *model, names, samples);
+    bytes = with_input_attributes(std::move(bytes), kind_of(out), kept);
+    read_input_attributes(bytes, kind_of(out), *model);
+    return {std::move(model),
+            [out, bytes = std::move(bytes)] {
+              write_file(out, bytes);
+              return std::vector{out.string()};
+            },
+            names};
+  };
   if (kind_of(out) == ModelKind::kOnnx) {
     for (const std::string& name : inputs) {
       const Shape& shape = samples.at(name).shape();
@@ -153,14 +159,13 @@ Converted converted(const Model& source, const ByName<NDArray>& samples, const P
     }
     Bytes bytes = onnx_of(graph, kind_of(source.graph_path) != ModelKind::kCheckpoint, options);
     auto model = model_of(std::make_shared<const onnx::ImportedModel>(onnx::read_model(bytes, {})));
-    return in_one_file(std::move(model), out, std::move(bytes));
+    const std::vector<std::string> names = model->inputs();
+    return in_one_file(std::move(model), std::move(bytes), names);
   }
   if (kind_of(out) == ModelKind::kTorchScript) {
     Bytes bytes = Module::from_checkpoint(checkpoint, inputs).to_bytes();
     auto model = model_of(Module::from_bytes(bytes));
-    Converted result = in_one_file(std::move(model), out, std::move(bytes));
-    result.source_inputs = std::move(inputs);
-    return result;
+    return in_one_file(std::move(model), std::move(bytes), inputs);
   }
   return {model_of({symbol_from_json(to_json(checkpoint.symbol)), checkpoint.arrays}),
           [checkpoint, prefix = prefix_of(out)] {
@@ -186,6 +191,11 @@ Report convert_model(const Arguments& arguments, const Path& in, const Path& out
   if (arguments.has("--fixed-batch"))
     refuse_options(arguments, {"--batch-axis"}, "a dynamic batch");
   const std::unique_ptr<Model> source = open_model(in, arguments, true);
+  if (kind_of(out) == ModelKind::kCheckpoint) {
+    check_checkpoint_output(arguments, prefix_of(out), source->files());
+  } else {
+    check_outputs(arguments, {out}, source->files());
+  }
   seed(0);
   const ByName<NDArray> samples = source->samples(input_types(arguments, *source));
   const std::vector<NDArray> before = source->run(samples);
@@ -214,7 +224,6 @@ Report run(const Arguments& arguments) {
   apply_threads_option(arguments);
   const Path in = arguments.all("IN")[0];
   const Path out = arguments.all("OUT")[0];
-  if (!is_folder(folder_of(out))) fail("cannot write {}: there is no such folder", out.string());
   if (const std::optional<ArrayFormat> format = array_format_of(out))
     return convert_weights(arguments, in, out, *format);
   if (kind_of(out) == ModelKind::kCheckpoint) check_checkpoint_name(out);
@@ -240,6 +249,7 @@ Command convert_command() {
                   {"--batch-axis", "[NAME=]AXIS",
                    "From a checkpoint to ONNX: an input's batch axis, or -1 for none", true},
                   {"--fixed-batch", "", "Make a model that need take only the sample's batch size"},
+                  overwrite_option(),
                   params_option(),
                   threads_option()},
       .run = run};

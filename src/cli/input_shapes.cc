@@ -54,7 +54,8 @@ Option shape_option() {
 
 Option dtype_option() {
   return {"--dtype", "[NAME=]TYPE",
-          "The dtype of a .pt file's input (default: that of its weights)", true};
+          "The dtype of a .pt file's input (default: what it states, or that of its weights)",
+          true};
 }
 
 ByName<std::string> values_by_input(const Arguments& arguments, std::string_view option,
@@ -78,12 +79,18 @@ ByName<std::string> values_by_input(const Arguments& arguments, std::string_view
   return values;
 }
 
+ByName<DType> input_dtypes(const Arguments& arguments, const Model& model) {
+  ByName<DType> dtypes;
+  for (const auto& [name, value] : values_by_input(arguments, "--dtype", model))
+    dtypes.emplace(name, checked_dtype(model, name, value));
+  return dtypes;
+}
+
 InputTypes input_types(const Arguments& arguments, const Model& model) {
   InputTypes types;
   for (const auto& [name, value] : values_by_input(arguments, "--shape", model))
     types.shapes.emplace(name, parse_extents("--shape", value));
-  for (const auto& [name, value] : values_by_input(arguments, "--dtype", model))
-    types.dtypes.emplace(name, checked_dtype(model, name, value));
+  types.dtypes = input_dtypes(arguments, model);
   if (types.shapes.empty()) types.shapes = assumed_shapes(model);
   return types;
 }

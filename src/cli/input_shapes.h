@@ -6,6 +6,8 @@ namespace emmex::cli {
 
 Option shape_option();
 Option dtype_option();
+/// What that option gives. Throws for another dtype than the model asks for.
+ByName<DType> input_dtypes(const Arguments& arguments, const Model& model);
 
 /// The values of an option of the form [NAME=]VALUE, by input.
 ByName<std::string> values_by_input(const Arguments& arguments, std::string_view option,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/parse.h"
 #include "emmex/random.h"
 #include "formats/listing.h"
 #include "formats/variables.h"
@@ -16,6 +17,24 @@ bool is_channel_count(std::int64_t extent) { return extent == 1 || extent == 3; 
 void Model::add_input(std::shared_ptr<graph::Node> variable) {
   input_names_.push_back(variable->name);
   input_nodes_.push_back(std::move(variable));
+}
+
+void Model::annotate(const std::string& input, const std::string& key, const std::string& value) {
+  for (const auto& node : input_nodes_) {
+    if (node->name == input) node->attrs.emplace(key, value);
+  }
+}
+
+void Model::set_dtype(const std::string& input, DType dtype) {
+  annotate(input, kDTypeKey, std::to_string(static_cast<int>(dtype)));
+}
+
+DType Model::annotated_dtype(const std::string& input) const {
+  for (const auto& node : input_nodes_) {
+    if (node->name == input && node->attrs.contains(kDTypeKey))
+      return dtype_from_code(static_cast<int>(parse_integer(node->attrs.at(kDTypeKey))));
+  }
+  return DType::kUnknown;
 }
 
 const graph::Node& Model::only_input() const {

@@ -42,6 +42,16 @@ class Model {
   Path graph_path;
   std::optional<Path> weights_path;
 
+  /// Those two, for a check of a command's outputs.
+  std::vector<Path> files() const { return {graph_path, weights_path.value_or(graph_path)}; }
+
+  /// The attribute of an input variable that holds the code of its dtype.
+  static constexpr const char* kDTypeKey = "__dtype__";
+  /// Adds an attribute to an input, unless it has that one or there is no such input.
+  void annotate(const std::string& input, const std::string& key, const std::string& value);
+  /// States the dtype of an input whose dtype is unknown.
+  void set_dtype(const std::string& input, DType dtype);
+
   /// Neither parameters nor labels count.
   const std::vector<std::string>& inputs() const { return input_names_; }
   /// The input that is the only one; throws if there are more or none.
@@ -91,6 +101,8 @@ class Model {
  protected:
   /// Whether each input's whole shape is given or stated.
   bool has_all_shapes(const ByName<Shape>& given) const;
+  /// What an input's attribute states, or kUnknown.
+  DType annotated_dtype(const std::string& input) const;
   /// Takes a variable, whose attributes may state its shape.
   void add_input(std::shared_ptr<graph::Node> variable);
 

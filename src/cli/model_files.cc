@@ -1,5 +1,6 @@
 #include "cli/model_files.h"
 
+#include "cli/input_metadata.h"
 #include "emmex/module.h"
 #include "formats/checkpoint.h"
 #include "formats/checkpoint_files.h"
@@ -54,9 +55,14 @@ std::unique_ptr<Model> open_model(const Path& path, const Arguments& arguments,
   if (params)
     throw UsageError(
         text("--params applies to checkpoints, but {} holds its own weights", path.string()));
-  std::unique_ptr<Model> model = kind_of(path) == ModelKind::kOnnx
-                                     ? model_of(onnx::ImportedModel::load(path))
-                                     : model_of(Module::load(path));
+  std::unique_ptr<Model> model = parse_file(path, [&](ByteView bytes) {
+    std::unique_ptr<Model> read = kind_of(path) == ModelKind::kOnnx
+                                      ? model_of(std::make_shared<const onnx::ImportedModel>(
+                                            onnx::read_model(bytes, folder_of(path))))
+                                      : model_of(Module::from_bytes(bytes));
+    read_input_attributes(bytes, kind_of(path), *read);
+    return read;
+  });
   model->graph_path = path;
   model->weights_path = path;
   return model;

@@ -1,43 +1,20 @@
 #include <algorithm>
-#include <array>
 
 #include "base/interrupt.h"
 #include "base/unicode.h"
 #include "cli/command.h"
+#include "cli/data_notes.h"
+#include "cli/outputs.h"
 #include "cli/progress.h"
 #include "cli/table.h"
 #include "data/batcher.h"
 #include "data/decode.h"
 #include "data/draws.h"
 #include "data/image_folder.h"
-#include "formats/listing.h"
 #include "formats/recordio.h"
 
 namespace emmex::cli {
 namespace {
-
-// A file that takes its name only once it is whole.
-class PendingFile {
- public:
-  PendingFile(Path prefix, std::string_view suffix)
-      : path_(prefix += suffix), temporary_(prefix += ".partial") {
-    if (is_folder(path_)) fail("cannot write {}: it is a folder", path_.string());
-  }
-  PendingFile(const PendingFile&) = delete;
-  PendingFile& operator=(const PendingFile&) = delete;
-  ~PendingFile() {
-    std::error_code ignored;
-    std::filesystem::remove(temporary_, ignored);
-  }
-
-  const Path& path() const { return path_; }
-  const Path& temporary() const { return temporary_; }
-  void publish() const { move_file(temporary_, path_); }
-
- private:
-  Path path_;
-  Path temporary_;
-};
 
 data::ImageFiles files_from(const Arguments& arguments) {
   const Path source = *arguments.word("SOURCE");
@@ -46,10 +23,7 @@ data::ImageFiles files_from(const Arguments& arguments) {
       is_folder(source)
           ? data::images_in_class_folders(source)
           : data::images_in_list(source, arguments.word("--root").value_or(folder_of(source)));
-  if (!files.left_out.empty()) {
-    note(text("left out, as no JPEG or PNG in a class folder: {}",
-              formats::listing(files.left_out, 3)));
-  }
+  note_left_out(files.left_out);
   // A reader that doesn't shuffle would otherwise meet one class after the other.
   if (is_folder(source) || arguments.has("--seed")) {
     std::vector<formats::ListedImage> shuffled;
@@ -85,9 +59,9 @@ struct Packed {
 };
 
 // Gives none if it was interrupted.
-std::optional<Packed> write_records(const data::ImageFiles& files, const Path& path, bool skips) {
+std::optional<Packed> write_records(const data::ImageFiles& files, formats::RecordWriter& writer,
+                                    bool skips) {
   constexpr std::size_t kImagesAtOnce = 64;
-  formats::RecordWriter writer(path);
   Progress progress;
   Packed packed;
   for (std::span rest(files.images); !rest.empty();) {
@@ -123,34 +97,41 @@ Report run(const Arguments& arguments) {
     throw UsageError("OUT is the start of the files' names, not a folder");
   make_folders(folder_of(prefix));
 
+  // By their keys in the report. A list that is its own output stays as its author wrote it.
+  std::vector<std::pair<std::string, Path>> outputs = {{"rec", Path(prefix) += ".rec"},
+                                                       {"idx", Path(prefix) += ".idx"}};
+  const Path source = *arguments.word("SOURCE");
+  std::error_code ignored;
+  if (const Path list = Path(prefix) += ".lst"; !std::filesystem::equivalent(source, list, ignored))
+    outputs.emplace_back("lst", list);
+  if (!files.class_names.empty()) outputs.emplace_back("classes", Path(prefix) += "-classes.txt");
+  for (const auto& [key, path] : outputs) check_outputs(arguments, {path}, {source});
+
   defer_interrupts();
-  const std::array<PendingFile, 4> outputs = {
-      {{prefix, ".rec"}, {prefix, ".idx"}, {prefix, ".lst"}, {prefix, "-classes.txt"}}};
+  formats::RecordWriter writer(outputs[0].second, Visibility::kAtClose);
   const std::optional<Packed> packed =
-      write_records(files, outputs[0].temporary(), arguments.has("--skip-corrupt"));
+      write_records(files, writer, arguments.has("--skip-corrupt"));
   if (!packed) {
     return {{{"interrupted", true}}, "Stopped; nothing was saved.\n", 128 + pending_interrupt()};
   }
   std::string names;
   for (const std::string& name : files.class_names) names += name + "\n";
-  const std::array<std::string_view, 4> contents = {"", packed->index, packed->list, names};
-  // A list that is its own output stays as its author wrote it.
-  std::error_code ignored;
-  const bool keeps_list =
-      std::filesystem::equivalent(*arguments.word("SOURCE"), outputs[2].path(), ignored);
-  std::vector<std::size_t> written = {0, 1};
-  if (!keeps_list) written.push_back(2);
-  if (!names.empty()) written.push_back(3);
-  for (const std::size_t i : std::span(written).subspan(1))
-    write_file(outputs[i].temporary(), bytes_of(contents[i]));
+  // All are written before any replaces an older one, in case the disk fills up.
+  std::vector<OutputFile> others;
+  for (const auto& [key, path] : std::span(outputs).subspan(1)) {
+    others.emplace_back(path, Visibility::kAtClose)
+        .append(key == "idx"   ? packed->index
+                : key == "lst" ? packed->list
+                               : names);
+  }
+  writer.close();
+  for (OutputFile& file : others) file.close();
 
   Report report{.json = {{"images", packed->count}, {"skipped", packed->skipped}}};
   std::vector<Row> saved;
-  for (const std::size_t i : written) {
-    outputs[i].publish();
-    report.json.emplace_back(std::array{"rec", "idx", "lst", "classes"}[i],
-                             outputs[i].path().string());
-    saved.push_back({saved.empty() ? "Saved" : "", outputs[i].path().string()});
+  for (const auto& [key, path] : outputs) {
+    report.json.emplace_back(key, path.string());
+    saved.push_back({saved.empty() ? "Saved" : "", path.string()});
   }
   report.text = text("Packed {} images{}{}\n{}", with_commas(packed->count),
                      names.empty() ? "" : text(" in {} classes", files.class_names.size()),
@@ -174,6 +155,7 @@ Command pack_command() {
                   {"--seed", "N",
                    "Shuffle by this (default: 0 for a folder; a list keeps its order)"},
                   {"--skip-corrupt", "", "Leave out and count the files that cannot be decoded"},
+                  overwrite_option(),
                   threads_option()},
       .run = run};
 }

@@ -4,7 +4,9 @@
 #include "cli/array_input.h"
 #include "cli/command.h"
 #include "cli/image_input.h"
+#include "cli/input_shapes.h"
 #include "cli/model_files.h"
+#include "cli/outputs.h"
 #include "cli/predictions.h"
 #include "cli/table.h"
 #include "data/class_names.h"
@@ -17,6 +19,18 @@ namespace {
 
 // Bounds the memory for a whole data set in one array, where the samples are known to be apart.
 constexpr std::int64_t kTrainedBatchSize = 256;
+
+// Floats may round, but a whole number must stay what it is.
+NDArray converted_for(const std::string& input, const NDArray& array, DType dtype) {
+  NDArray result = array.as_type(dtype);
+  if (is_floating(dtype) || dtype == array.dtype()) return result;
+  const std::vector<double> given = array.to_vector<double>();
+  const std::vector<double> taken = result.to_vector<double>();
+  const auto changed = std::ranges::mismatch(given, taken).in1;
+  if (changed != given.end())
+    fail("the model takes '{}' as {}, which cannot hold the value {}", input, dtype, *changed);
+  return result;
+}
 
 // Runs a model on a few samples at a time.
 class Runner {
@@ -57,8 +71,10 @@ class Runner {
 
   std::vector<NDArray> run_whole(ByName<NDArray> inputs) {
     for (auto& [name, array] : inputs) {
-      if (model_.dtype_of(name) == DType::kUnknown && holds_reals(array))
-        array = array.as_type(model_.real_dtype());
+      DType dtype = model_.dtype_of(name);
+      if (dtype == DType::kUnknown)
+        dtype = holds_reals(array) ? model_.real_dtype() : array.dtype();
+      array = converted_for(name, array, dtype);
     }
     std::vector<NDArray> outputs = model_.run(inputs);
     // An error should name the input that caused it.
@@ -74,7 +90,9 @@ std::vector<Prediction> predict_all(const Arguments& arguments, const ImageInput
                                     const Scaling& scaling, Model& model) {
   std::optional<std::int64_t> batch_size = arguments.integer("--batch-size", 1);
   if (!batch_size && model.inputs().size() == 1 && train::read_note(model.only_input())) {
-    batch_size = kTrainedBatchSize;
+    // A converted model may take only the batch size that it states.
+    const Shape declared = model.declared_shapes().begin()->second;
+    batch_size = std::max(kTrainedBatchSize, declared.rank() > 0 ? declared[0] : 0);
   }
   Runner runner(model, batch_size);
   std::vector<Prediction> predictions;
@@ -83,8 +101,8 @@ std::vector<Prediction> predict_all(const Arguments& arguments, const ImageInput
     predictions.push_back(parse_file(path, [&](ByteView bytes) -> Prediction {
       if (is_arrays)
         return {path, runner.run(inputs_from(arrays_from_bytes(bytes), model, scaling))};
-      if (!data::is_jpeg(bytes) && !data::is_png(bytes))
-        fail("this is no JPEG, PNG, .npy or .npz file");
+      if (!data::is_image(bytes))
+        fail("this is no {} image, and no .npy or .npz file", data::kImageFormats);
       const NDArray batch = images.batch_of(data::decode_image(bytes), model, scaling);
       return {path, runner.run({{model.only_input().name, batch}})};
     }));
@@ -96,7 +114,6 @@ void check_options(const Arguments& arguments) {
   const Path out = arguments.word("--out").value_or("out.npz");
   if (out.extension() != ".npz" && out.extension() != ".safetensors")
     throw UsageError("--out takes a name that ends in .npz or .safetensors");
-  if (!is_folder(folder_of(out))) fail("cannot write {}: there is no such folder", out.string());
   if (!std::ranges::all_of(arguments.all("INPUT"), formats::holds_arrays)) return;
   for (const Option& option : image_options()) {
     if (!arguments.has(option.name)) continue;
@@ -146,6 +163,15 @@ Report run(const Arguments& arguments) {
   }
 
   const std::unique_ptr<Model> model = open_model(arguments.all("MODEL")[0], arguments, true);
+  if (const auto out = arguments.word("--out")) {
+    std::vector<Path> inputs = model->files();
+    for (const char* name : {"INPUT", "--labels"})
+      std::ranges::copy(arguments.all(name), std::back_inserter(inputs));
+    check_outputs(arguments, {*out}, inputs);
+  }
+  for (const auto& [name, dtype] : input_dtypes(arguments, *model)) {
+    if (model->dtype_of(name) == DType::kUnknown) model->set_dtype(name, dtype);
+  }
   model->move_to(device);
   const std::vector<Prediction> predictions = predict_all(arguments, images, scaling, *model);
   for (const Prediction& prediction : predictions) check_ranking(arguments, ranking, prediction);
@@ -166,7 +192,7 @@ Report run(const Arguments& arguments) {
 Command predict_command() {
   std::vector<Option> options = {
       {"MODEL", "PATH", "A .onnx or .pt file; or a checkpoint's prefix or either of its files"},
-      {"INPUT", "FILE", "JPEG, PNG or .npy; or .npz with an array for each of the model's inputs",
+      {"INPUT", "FILE", "An image or .npy; or .npz with an array for each of the model's inputs",
        true},
       {"--top", "N", "How many of the best classes to show (default: 5)"},
       {"--labels", "FILE", "The names of the classes, one to a line"},
@@ -174,6 +200,8 @@ Command predict_command() {
   std::ranges::move(scaling_options(), std::back_inserter(options));
   std::ranges::move(image_options(), std::back_inserter(options));
   options.push_back({"--batch-size", "N", "Run an array this many samples at a time"});
+  options.push_back(dtype_option());
+  options.push_back(overwrite_option());
   options.push_back(params_option());
   options.push_back(device_option());
   options.push_back(threads_option());

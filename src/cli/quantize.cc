@@ -2,7 +2,10 @@
 
 #include "base/unicode.h"
 #include "cli/command.h"
+#include "cli/data_notes.h"
+#include "cli/input_metadata.h"
 #include "cli/model_files.h"
+#include "cli/outputs.h"
 #include "cli/scaling.h"
 #include "cli/table.h"
 #include "data/splits.h"
@@ -100,11 +103,13 @@ Report run(const Arguments& arguments) {
   const std::unique_ptr<Model> model = open_model(arguments.all("MODEL")[0], arguments, true);
   const Path prefix = arguments.word("--out").value_or(
       formats::prefix_of_symbol(model->graph_path).string() + "-int8");
-  if (!is_folder(folder_of(prefix)))
-    fail("cannot write {}: there is no such folder", prefix.string());
+  std::vector<Path> inputs = model->files();
+  inputs.emplace_back(arguments.all("--data")[0]);
+  check_checkpoint_output(arguments, prefix, inputs);
 
   const Feeder feeder(*model, arguments);
   const data::Splits& dataset = feeder.dataset();
+  note_choices(dataset);
   const std::int64_t batch_size = std::min({kBatchSize, wanted, dataset.train.size()});
   data::ImageBatches samples(dataset.train, batch_size);
   samples.shuffle(0);
@@ -112,7 +117,7 @@ Report run(const Arguments& arguments) {
       std::min(wanted, dataset.train.size()) / batch_size,
       [&](std::int64_t number) { return feeder.inputs(samples[number]); }};
   const Checkpoint quantized = transform::quantized_model(
-      model->to_checkpoint(calibration.batch(0), /*dynamic_batch=*/true), calibration,
+      noted_checkpoint(*model, calibration.batch(0), /*dynamic_batch=*/true), calibration,
       method == "entropy" ? transform::Calibration::kEntropy : transform::Calibration::kMinMax,
       arguments.all("--exclude"));
 
@@ -155,6 +160,7 @@ Command quantize_command() {
       {"--size", "H[,W]", "Resize image files to this (default: the model's size)"},
       {"--label-column", "NAME", "A CSV file's column of labels, by name or counted from 1"}};
   std::ranges::move(scaling_options(), std::back_inserter(options));
+  options.push_back(overwrite_option());
   options.push_back(params_option());
   options.push_back(threads_option());
   return {.name = "quantize",

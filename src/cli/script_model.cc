@@ -49,11 +49,11 @@ class ScriptModel : public Model {
     }
   }
 
-  DType dtype_of(const std::string& /*input*/) const override { return DType::kUnknown; }
+  DType dtype_of(const std::string& input) const override { return annotated_dtype(input); }
 
   DType real_dtype() const override {
-    for (const NDArray& parameter : module_.parameters()) {
-      if (is_floating(parameter.dtype())) return parameter.dtype();
+    for (const NDArray& weight : weights().arrays) {
+      if (is_floating(weight.dtype())) return weight.dtype();
     }
     return DType::kFloat32;
   }
@@ -61,7 +61,9 @@ class ScriptModel : public Model {
   std::vector<std::string> output_names() const override { return output_names_; }
 
   std::vector<Shape> output_shapes(const Shape& shape) const override {
-    const std::vector<Dynamic> zeros = {NDArray::zeros(shape, real_dtype())};
+    const DType asked = dtype_of(only_input().name);
+    const std::vector<Dynamic> zeros = {
+        NDArray::zeros(shape, asked == DType::kUnknown ? real_dtype() : asked)};
     std::vector<Shape> shapes;
     try {
       for (const Graph::Value& output : graph_of(module_, zeros, {.dynamic_batch = false}).outputs)
@@ -125,8 +127,11 @@ class ScriptModel : public Model {
   std::vector<Dynamic> in_order(const ByName<NDArray>& arrays) const {
     std::vector<Dynamic> values;
     values.reserve(arrays.size());
-    for (const std::string& name : inputs())
-      values.emplace_back(arrays.at(name).to(context_).copy());
+    for (const std::string& name : inputs()) {
+      const NDArray& array = arrays.at(name);
+      const DType dtype = dtype_of(name) == DType::kUnknown ? array.dtype() : dtype_of(name);
+      values.emplace_back(array.as_type(dtype).to(context_).copy());
+    }
     return values;
   }
 

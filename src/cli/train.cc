@@ -2,7 +2,9 @@
 
 #include "base/interrupt.h"
 #include "cli/command.h"
+#include "cli/data_notes.h"
 #include "cli/model_files.h"
+#include "cli/outputs.h"
 #include "cli/progress.h"
 #include "cli/table.h"
 #include "data/splits.h"
@@ -87,6 +89,16 @@ RunState new_state(const Arguments& arguments) {
         "--data must name a folder of class folders or of MNIST files, a .rec or a CSV file");
   }
   return state;
+}
+
+std::vector<Path> inputs_of_new_run(const Arguments& arguments) {
+  std::vector<Path> inputs = {arguments.word("--data").value_or(""),
+                              arguments.word("--symbol").value_or("")};
+  if (const auto init = arguments.word("--init")) {
+    const formats::CheckpointFiles files = formats::find_checkpoint(*init);
+    inputs.insert(inputs.end(), {files.symbol, files.params});
+  }
+  return inputs;
 }
 
 // Whether a graph is the saved one, apart from the note that training left on its input.
@@ -229,16 +241,15 @@ Report train_in(const train::Team& team, const Arguments& arguments) {
   const bool resumes = arguments.has("--resume");
   RunState state =
       resumes ? resumed_state(arguments, saved_state(files, team)) : new_state(arguments);
+  if (!resumes && team.is_leader())
+    keep_inputs(arguments, files.existing(), inputs_of_new_run(arguments));
   state.settings.workers = team.size();
   state.device = device;
 
   defer_interrupts();
   const Path data_folder = arguments.word("--data").value_or(state.data_folder);
   const data::Splits dataset = data::load_splits(data_folder, state.data_options);
-  if (!dataset.left_out.empty()) {
-    note(text("left out, as no JPEG or PNG in a class folder: {}",
-              formats::listing(dataset.left_out, 3)));
-  }
+  if (team.is_leader()) note_choices(dataset);
   if (!state.initial_arrays.empty()) {
     const Checkpoint start =
         train::with_classes({state.checkpoint.symbol, state.initial_arrays}, dataset.class_count(),
@@ -270,6 +281,7 @@ Report train_in(const train::Team& team, const Arguments& arguments) {
   const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
 
   Report report = report_of(state, files, result);
+  if (dataset.label_column > 0) report.json.emplace_back("label_column", dataset.label_column);
   report.json.emplace_back("seconds", elapsed.count());
   report.json.emplace_back("samples_per_second", progress.samples_per_second());
   return report;
@@ -331,6 +343,7 @@ Command train_command() {
            {"--seed", "N", "Decides the initial weights and the order of the images (default: 0)"},
            {"--out", "PREFIX", "The start of the saved files' names (default: checkpoints/MODEL)"},
            {"--resume", "", "Go on with the run under --out, after Ctrl-C or to more --epochs"},
+           {"--overwrite", "", "Let a new run take the prefix of its own --init or --symbol"},
            {"--kvstore", "TYPE",
             "dist_sync, to be one worker of a job that `emmex launch` starts (default: local)"},
            device_option(),

@@ -128,11 +128,16 @@ bool is_zip(ByteView bytes) {
 }
 
 void read_zip(ByteView bytes, FunctionRef<void(std::string_view, ByteView)> visit) {
+  read_zip(bytes, visit, [](std::string_view /*name*/) { return true; });
+}
+
+void read_zip(ByteView bytes, FunctionRef<void(std::string_view, ByteView)> visit,
+              FunctionRef<bool(std::string_view)> is_wanted) {
   const Source source = source_of(bytes);
   const Archive archive = open_archive(source, ZIP_RDONLY);
   for (const zip_stat_t& status : checked_directory(archive.get(), bytes.size())) {
     try {
-      visit(status.name, unpack(archive.get(), status));
+      if (is_wanted(status.name)) visit(status.name, unpack(archive.get(), status));
     } catch (const Error& error) {
       rethrow_at(text("member '{}'", status.name), error);
     }

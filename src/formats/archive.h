@@ -16,6 +16,9 @@ bool is_zip(ByteView bytes);
 /// Unpacks the members in order, one at a time. An error of `visit` gains the member's name.
 /// Names are only text, and never opened as paths; one with a `..` is refused all the same.
 void read_zip(ByteView bytes, FunctionRef<void(std::string_view name, ByteView content)> visit);
+/// The same for only the members that are wanted.
+void read_zip(ByteView bytes, FunctionRef<void(std::string_view name, ByteView content)> visit,
+              FunctionRef<bool(std::string_view name)> is_wanted);
 
 struct ZipMember {
   std::string name;

@@ -1,5 +1,6 @@
 #include "train/run_files.h"
 
+#include "base/replacement.h"
 #include "formats/checkpoint_files.h"
 #include "train/history.h"
 
@@ -30,9 +31,13 @@ std::optional<Path> RunFiles::clear() const {
     fail("{} exists, and a new run would replace it; pass another --out, or remove it",
          epochs.rbegin()->second.string());
   }
+  if (const Path weights = with(".params"); is_file(weights) && !is_file(state()))
+    fail("{} would lose its graph; pass another --out", weights.string());
+  for (const Path& path : existing()) require_writable(path);
   Path folder = with(".previous");
+  for (int number = 2; is_folder(folder) || is_file(folder); ++number)
+    folder = with(text(".previous-{}", number));
   make_folders(folder);
-  for (const Path& path : RunFiles(folder / prefix_.filename()).existing()) remove_file(path);
   for (const Path& path : existing()) move_file(path, folder / path.filename());
   return folder;
 }

@@ -18,9 +18,12 @@ class RunFiles {
   Path csv() const { return with("-history.csv"); }
   Path plot() const { return with("-history.svg"); }
 
+  /// The files of this prefix that are there now.
+  std::vector<Path> existing() const;
+
   /// Makes room for a new run, so that no epoch of an earlier one passes for its latest.
-  /// Gives the folder to which that one moved, if any. Weights that no run of ours saved are
-  /// never touched: they are an error.
+  /// Returns the new folder to which that one moved, if any. Read-only files, and weights that no
+  /// run of ours saved, are never touched: they are an error.
   std::optional<Path> clear() const;
 
   /// Saves the checkpoint of the last finished epoch, the history and the state.
@@ -28,7 +31,6 @@ class RunFiles {
 
  private:
   Path with(std::string_view suffix) const { return Path(prefix_) += suffix; }
-  std::vector<Path> existing() const;
 
   Path prefix_;
 };

@@ -78,6 +78,59 @@ TEST_F(Convert, KeepsTheNamesOfWeights) {
               ElementsAre(0, 0, 10));
 }
 
+TEST_F(Convert, KeepsHowAModelIsFed) {
+  // It gives the sum of an image's pixels, which are to be divided by 255.
+  const Symbol x =
+      Symbol::variable("x", {{"__image_shape__", "(1, 2, 2)"}, {"__pixel_divisor__", "255"}});
+  save_checkpoint(folder_ / "sum", 0,
+                  {compose("FullyConnected", {x}, {{"num_hidden", "1"}, {"no_bias", "1"}}, "fc"),
+                   {{"fc_weight", NDArray::ones({1, 4})}}});
+  save_arrays(folder_ / "pixels.npy",
+              {{NDArray::from({2, 2}, std::vector<std::uint8_t>{255, 0, 255, 255})}});
+  for (const std::string& first : kKinds) {
+    report("convert sum a" + first);
+    for (const std::string& second : kKinds) {
+      report(text("convert a{} b{}", first, second));
+      report(text("predict b{} pixels.npy --out y.npz", second));
+      EXPECT_TRUE(holds(load_arrays(folder_ / "y.npz").arrays.at(0), {1, 1}, {3}))
+          << first << second;
+    }
+  }
+}
+
+TEST_F(Convert, KeepsTheDtypeThatAModelAsksFor) {
+  const Symbol x = Symbol::variable("x", {{"__dtype__", "3"}, {"__shape__", "(1, 2)"}});
+  save_checkpoint(folder_ / "bytes", 0, {compose("elemwise_add", {x, x}, {}, "twice")});
+  save_arrays(folder_ / "whole.npy", {{NDArray::from({1, 2}, {1, 100})}});
+  save_arrays(folder_ / "half.npy", {{NDArray::from({1, 2}, std::vector{0.5, 1.0})}});
+  for (const std::string& kind : kKinds) {
+    report("convert bytes a" + kind);
+    report(text("predict a{} whole.npy --out y.npz", kind));
+    const NDArray y = load_arrays(folder_ / "y.npz").arrays.at(0);
+    EXPECT_EQ(y.dtype(), DType::kUint8) << kind;
+    EXPECT_THAT(y.to_vector(), ElementsAre(2, 200)) << kind;
+    expect_refusals("predict",
+                    {{text("a{} half.npy", kind), 1, "as uint8, which cannot hold the value 0.5"}});
+  }
+}
+
+TEST_F(Convert, ReplacesAnInputOrARunOnlyIfToldTo) {
+  for (const char* name : {"a.onnx", "a.pt", "a", "w.npz"}) report(text("convert line {}", name));
+  report("convert batch.npy batch.npz");
+  std::filesystem::create_symlink("a.pt", folder_ / "link.pt");
+  expect_refusals("convert", {{"a.onnx ./a.onnx", 1, "a.onnx, which is an input"},
+                              {"a.pt link.pt", 1, "link.pt, which is an input"},
+                              {"a a", 1, "a-symbol.json, which is an input"},
+                              {"w.npz w.npz", 1, "w.npz, which is an input"},
+                              {"a.onnx line-0007.params", 1, "of a training run"}});
+  expect_refusals("predict",
+                  {{"line batch.npz --out batch.npz", 1, "which is an input"},
+                   {"line batch.npy --params w.npz --out w.npz", 1, "which is an input"}});
+  report("convert a.onnx a.onnx --overwrite");
+  std::filesystem::permissions(folder_ / "a.pt", std::filesystem::perms::owner_read);
+  expect_refusals("convert", {{"line a.pt --overwrite", 1, "a.pt: it is read-only"}});
+}
+
 TEST_F(Convert, SaysWhenTheBatchSizeStaysFixed) {
   save_checkpoint(folder_ / "four", 0,
                   {compose("Reshape", {Symbol::variable("x")}, {{"shape", "(4,)"}}, "flat")});

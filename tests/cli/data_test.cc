@@ -73,6 +73,44 @@ TEST_F(OwnData, TrainLearnsFromFoldersRecordsAndTables) {
                             {"--data table.csv --label-column z", 1, "one of x, y, Label"}});
 }
 
+TEST_F(OwnData, SplitsAreNoClasses) {
+  for (const auto& [train, test] :
+       {std::pair("Train", "Test"), {"training_set", "ValidationSet"}}) {
+    const std::string root = text("in-{}", train);
+    write_folders(text("{}/{}", root, train), {"a", "b"});
+    write_folders(text("{}/{}", root, test), {"a", "b"});
+    EXPECT_THAT(run("train --model mlp --epochs 0 --out net --data " + root).err,
+                HasSubstr("16 images of 1x16x16 in 2 classes, with 16 to test"));
+    EXPECT_EQ(folder_.read("net-classes.txt"), "a\nb\n");
+    expect_refusals("pack", {{root + " all", 1, "are splits, not classes"}});
+  }
+  write_folders("flat", {"TRAIN", "TEST"});
+  expect_refusals("train", {{"--data flat", 1, "has no folder for each class"}});
+  write_folders("things", {"train", "test_tube", "car"});
+  EXPECT_THAT(run("pack things all").out, HasSubstr("in 3 classes"));
+  expect_refusals("pack", {{"things net", 1, "net-classes.txt, of a training run"}});
+}
+
+TEST_F(OwnData, TrainNamesItsColumnOfLabelsAndRefusesAnImpossibleOne) {
+  const auto write_table = [&](const char* name, int step, int period) {
+    std::string table;
+    for (int i = 0; i < 20; ++i) table += text("{},{}.5,{}\n", i % period * step, i, i % 2);
+    folder_.write(name, table);
+  };
+  write_table("good.csv", 1, 3);
+  write_table("constant.csv", 0, 3);
+  write_table("ids.csv", 1, 20);
+  write_table("prices.csv", 50, 3);
+  EXPECT_THAT(run("train --model mlp --epochs 0 --data good.csv").err,
+              HasSubstr("the labels are column 1"));
+  expect_refusals("train",
+                  {{"--data constant.csv", 1, "the value 0, so column 1 can't be the labels"},
+                   {"--data ids.csv", 1, "20 different values in 20 rows"},
+                   {"--data prices.csv", 1, "only 3 of the classes from 0 to 100"}});
+  const Outcome third = run("train --model mlp --epochs 0 --data ids.csv --label-column 3 --json");
+  EXPECT_EQ(third.json().at("label_column").integer(), 3);
+}
+
 TEST_F(OwnData, InitKeepsAllButALastLayerOfAnotherWidth) {
   write_folders("three", {"a", "b", "c"});
   write_folders("two", {"a", "b"});

@@ -35,14 +35,23 @@ TEST_F(Quantize, SavesAModelThatIsAsAccurate) {
                     HasSubstr("Saved other-0000.params")));
 }
 
+TEST_F(Quantize, KeepsTheScalingOfAConvertedModel) {
+  ASSERT_EQ(run("convert net other.onnx").status, 0);
+  const Outcome outcome = run("quantize other.onnx --data . --samples 16 --json");
+  EXPECT_EQ(outcome.json().at("accuracy_after").number(), 1);
+  EXPECT_THAT(folder_.read("other-int8-symbol.json"), HasSubstr("__pixel_divisor__"));
+}
+
 TEST_F(Quantize, RefusesWhatItCannotDo) {
   folder_.write("wide.csv", "0,1,2,3\n1,4,5,6\n0,1,2,3\n1,4,5,6\n0,1,2,3\n1,4,5,6\n");
-  expect_refusals("quantize net", {{"", 2, "--data is required"},
-                                   {"--data . --calibration best", 2, "entropy"},
-                                   {"--data . --samples 0", 2, "--samples"},
-                                   {"--data . --exclude nothing", 1, "'nothing'"},
-                                   {"--data . --out absent/net", 1, "no such folder"},
-                                   {"--data wide.csv", 1, "don't fit the model"}});
+  expect_refusals("quantize net",
+                  {{"", 2, "--data is required"},
+                   {"--data . --calibration best", 2, "entropy"},
+                   {"--data . --samples 0", 2, "--samples"},
+                   {"--data . --exclude nothing", 1, "'nothing'"},
+                   {"--data . --out absent/net", 1, "no such folder"},
+                   {"--data . --out net", 1, "net-0003.params would lose its graph"},
+                   {"--data wide.csv", 1, "don't fit the model"}});
   EXPECT_FALSE(is_file(folder_ / "net-int8-symbol.json"));
 }
 

@@ -129,6 +129,8 @@ TEST_F(Train, RefusesWithTheCause) {
           {"--data . --momentum 1", 2, "--momentum"},
           {"--data . --out runs/", 1, "no prefix"},
           {"--data . --out saved-0001.params/net", 1, "cannot make the folder"},
+          {"--data . --init saved --out saved", 1, "saved-0002.params, which is an input"},
+          {"--data . --symbol saved-symbol.json --out saved", 1, "which is an input"},
           {"--resume", 1, "no run to resume"},
           {"--resume --out saved --lr 0.5", 2, "the saved run has --lr 0.001"},
           {"--resume --out saved --model lenet", 2, "another network"},

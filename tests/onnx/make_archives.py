@@ -24,6 +24,11 @@ class Gate(nn.Module):
         return x.exp() if bool(x.sum() > 0) else -x
 
 
+class Shade(nn.Module):
+    def forward(self, pixels):
+        return (pixels + 200).float()  # Bytes wrap around.
+
+
 def convnet():
     norm = nn.BatchNorm2d(4)
     norm.running_mean.uniform_(-1, 1)
@@ -55,3 +60,4 @@ save("tagger", Tagger(), lambda n: torch.randint(50, (n, 7)))
 encoder = nn.TransformerEncoderLayer(8, 2, 16, batch_first=True, activation="gelu")
 save("encoder", encoder, lambda n: torch.randn(n, 5, 8), is_traced=True)
 save("gate", Gate(), lambda n: torch.randn(n, 4))
+save("shade", Shade(), lambda n: torch.randint(256, (n, 9), dtype=torch.uint8), is_traced=True)

@@ -44,6 +44,11 @@ def test_predict_feeds_indices_and_names_a_dicts_entries(archives, tmp_path):
     assert_close([outputs["output.steps"], outputs["output.last"]], wanted)
 
 
+def test_predict_feeds_bytes_to_an_archive_that_was_traced_with_them(archives, tmp_path):
+    batch, wanted = sample(archives, "shade", 3)
+    assert_close(predict(archives / "shade.pt", {"pixels": batch}, tmp_path), wanted)
+
+
 def test_a_branch_on_the_data_runs_but_is_not_exported(archives, tmp_path):
     path = archives / "gate.pt"
     batch, wanted = sample(archives, "gate", 3)

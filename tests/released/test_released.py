@@ -55,6 +55,25 @@ def test_a_model_predicts(files, model, tolerance):
     np.testing.assert_allclose(scores, stocks_scores(files, images), atol=tolerance)
 
 
+@pytest.mark.parametrize(
+    ("files", "model"),
+    [
+        (release, model)
+        for release in RELEASES
+        for model in ("net", "net.onnx", "net.pt", "imported", "captured")
+        if model == "net" or release.name != "0.1.0"  # Its conversions dropped the scaling.
+    ],
+    indirect=["files"],
+    ids=lambda value: Path(value).name,
+)
+def test_a_model_scales_pixels_as_training_did(files, model):
+    pixels = np.random.RandomState(0).randint(0, 128, (3, 1, 8, 8), np.uint8)
+    np.save(files / "pixels.npy", pixels)
+    run(files, f"predict {model} pixels.npy --out scores.npz")
+    (scores,) = np.load(files / "scores.npz").values()
+    np.testing.assert_allclose(scores, stocks_scores(files, pixels / 255), atol=1e-5)
+
+
 def test_a_run_resumes_as_if_it_had_not_stopped(files):
     run(files, "train --out net --resume --data data.rec --epochs 2")
     run(files, "train --out new --symbol net-symbol.json --data data.rec --epochs 2 --batch-size 6")

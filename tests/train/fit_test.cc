@@ -161,6 +161,10 @@ TEST_F(Fit, ANewRunDestroysNoEarlierWork) {
   fit_as("net", second);
   EXPECT_FALSE(is_file(folder_ / "net-0002.params"));
   EXPECT_TRUE(is_file(folder_ / "net.previous/net-0002.params"));
+  RunState again = run_of(scores_of(images()), 0);
+  fit_as("net", again);
+  EXPECT_TRUE(is_file(folder_ / "net.previous/net-0002.params"));
+  EXPECT_TRUE(is_file(folder_ / "net.previous-2/net-0001.params"));
 
   folder_.write("graph-symbol.json", "mine");
   RunState third = run_of(scores_of(images()), 0);
