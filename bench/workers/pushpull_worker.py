@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import secrets
 import socket
 import subprocess
 import sys
@@ -32,6 +33,7 @@ def start_others(library: str, variant: str) -> None:
         DMLC_NUM_WORKER="2",
         DMLC_NUM_SERVER=str(servers),
         DMLC_ROLE="worker",
+        EMMEX_JOB_TOKEN=secrets.token_hex(16),
         GLOO_SOCKET_IFNAME="lo",
         EMMEX_JOB_TIMEOUT="3600",  # The whole job is suspended outside its turns.
     )

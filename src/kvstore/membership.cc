@@ -4,6 +4,7 @@
 #include "base/terminal.h"
 #include "emmex/runtime.h"
 #include "emmex/sparse.h"
+#include "kvstore/job/token.h"
 #include "kvstore/server.h"
 
 namespace emmex::kvstore {
@@ -17,6 +18,7 @@ std::atomic<Membership*> current = nullptr;
 
 Membership::Membership(JobSettings settings)
     : settings_(std::move(settings)), process_(process_id()) {
+  settings_.token = job_token(job_variables());
   if (settings_.role == Role::kScheduler) return;
   job_ = &Job::join(settings_);
   if (settings_.role == Role::kWorker) {

@@ -76,7 +76,7 @@ def check_a_job(api):
     """A scheduler, a server and a worker, in processes of their own."""
     with socket.create_server(("127.0.0.1", 0)) as free:
         job = {"DMLC_PS_ROOT_URI": "127.0.0.1", "DMLC_PS_ROOT_PORT": free.getsockname()[1]}
-    job |= {"DMLC_NUM_WORKER": 1, "DMLC_NUM_SERVER": 1}
+    job |= {"DMLC_NUM_WORKER": 1, "DMLC_NUM_SERVER": 1, "EMMEX_JOB_TOKEN": "secret"}
     forking = multiprocessing.get_context("fork")
     reports = forking.SimpleQueue()
 

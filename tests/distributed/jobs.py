@@ -93,7 +93,8 @@ class Job:
         (self.folder / "program.py").write_text(text)
 
     def spawn(self, command, variables):
-        env = clean_environment() | {name: str(value) for name, value in variables.items()}
+        env = clean_environment() | {"HOME": str(self.folder)}  # For the job's token.
+        env |= {name: str(value) for name, value in variables.items()}
         name = f"process-{len(self.processes)}"
         self.processes.append(Process(list(map(str, command)), env, self.folder, name))
         return self.processes[-1]

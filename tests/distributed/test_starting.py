@@ -100,8 +100,19 @@ def test_only_holders_of_the_token_are_admitted(job):
     job.variables |= {"DMLC_NUM_WORKER": 1, "EMMEX_JOB_TOKEN": "secret"}
     scheduler = job.start("scheduler")
     for token in ("", "secretsecret"):
-        assert "another EMMEX_JOB_TOKEN" in job.start("worker", EMMEX_JOB_TOKEN=token).last_words()
+        refusal = job.start("worker", EMMEX_JOB_TOKEN=token).last_words()
+        assert "it has another token; set EMMEX_JOB_TOKEN" in refusal
     assert "its job has 1 workers" in job.start("worker", DMLC_NUM_WORKER=2).last_words()
+    assert job.start("worker").result() == [0, [1]]
+    assert scheduler.status() == 0
+
+
+def test_without_the_variable_only_the_same_home_is_admitted(job):
+    job.write(summed_ranks)
+    job.variables |= {"DMLC_NUM_WORKER": 1}
+    (job.folder / "other").mkdir()
+    scheduler = job.start("scheduler")
+    assert "it has another token" in job.start("worker", HOME=job.folder / "other").last_words()
     assert job.start("worker").result() == [0, [1]]
     assert scheduler.status() == 0
 

@@ -6,6 +6,7 @@
 #include "fuzz/json_mutation.h"
 #include "kvstore/job/news.h"
 #include "kvstore/job/scheduler.h"
+#include "kvstore/job/token.h"
 #include "kvstore/messages.h"
 
 namespace emmex::fuzz {
@@ -50,8 +51,13 @@ bool run_scheduler(const Texts& parts) {
       if (line.is_open() && !parts[turn].empty()) line.socket().write_some(bytes);
       if (!scheduler.step()) return;
       for (std::size_t i = 0; i < lines.size(); ++i) {
-        for (const Json& message : lines[i].receive())
+        for (const Json& message : lines[i].receive()) {
           require(accepts([&] { hear(news[i], message); }), "members understand their scheduler");
+          if (const Json* const challenge = message.find("challenge")) {
+            lines[i].send({{"proof", kvstore::proof_of("t", kvstore::Prover::kMember,
+                                                       "c" + challenge->string())}});
+          }
+        }
       }
     }
   });
@@ -98,7 +104,7 @@ bool run_rendezvous(std::string_view input) {
 
 std::string greeting(const char* role, std::optional<int> rank = {}) {
   Json::Object members = {{"emmex", kvstore::kProtocol},
-                          {"token", "t"},
+                          {"challenge", "c"},
                           {"role", role},
                           {"workers", 2},
                           {"servers", 1},
@@ -148,7 +154,8 @@ Texts rendezvous_seeds() {
 Target rendezvous_target() {
   return {"rendezvous", rendezvous_seeds, run_rendezvous,
           [] {
-            return words_in("close failed lost left_after doors rank node names quiet left after");
+            return words_in(
+                "close failed lost left_after doors rank proof node names quiet left after");
           },
           mutated_json};
 }

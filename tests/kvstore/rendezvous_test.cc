@@ -3,8 +3,10 @@
 #include <gmock/gmock.h>
 #include <sys/socket.h>
 
+#include "formats/scratch.h"
 #include "kvstore/job/news.h"
 #include "kvstore/job/scheduler.h"
+#include "kvstore/job/token.h"
 #include "kvstore/messages.h"
 #include "support/arrays.h"
 
@@ -19,22 +21,97 @@ std::pair<Descriptor, Descriptor> socket_pair() {
   return {Descriptor(ends[0]), Descriptor(ends[1])};
 }
 
-Line greet(Scheduler& scheduler, const std::string& host) {
+Line line_to(Scheduler& scheduler) {
   auto [own, other] = socket_pair();
   scheduler.meet(std::move(other));
-  Line line(std::move(own));
-  line.send({{"emmex", kProtocol},
-             {"token", ""},
-             {"role", "worker"},
-             {"workers", 2},
-             {"servers", 0},
-             {"host", host}});
+  return Line(std::move(own));
+}
+
+Json::Object greeting_from(const std::string& host) {
+  return {{"role", "worker"}, {"workers", 2}, {"servers", 0}, {"host", host}};
+}
+
+Line greet(Scheduler& scheduler, const std::string& host) {
+  Line line = line_to(scheduler);
+  Handshake handshake("open sesame");
+  handshake.greet(line, greeting_from(host));
+  scheduler.step();
+  for (const Json& challenge : line.receive()) handshake.hear(challenge, line);
   scheduler.step();
   return line;
 }
 
 JobSettings two_workers() {
-  return {.role = Role::kScheduler, .workers = 2, .scheduler_host = "127.0.0.1"};
+  return {.role = Role::kScheduler,
+          .workers = 2,
+          .scheduler_host = "127.0.0.1",
+          .token = "open sesame"};
+}
+
+TEST(Token, AProofIsAnHmac) {
+  // From Python's hmac.new(b"key", b"emmex m abc", "sha256").
+  EXPECT_EQ(proof_of("key", Prover::kMember, "abc"),
+            "a74fb76c8e7e7a3c947a1a81f4556960a347b855450b25b745cd6ca2d66117ed");
+}
+
+TEST(Token, IsNeverSentAndAProofServesOnce) {
+  Scheduler scheduler(two_workers());
+  auto [own, other] = socket_pair();
+  Line member(std::move(own));
+  const Line onward = line_to(scheduler);
+  Handshake handshake("open sesame");
+  handshake.greet(member, greeting_from("a"));
+  std::string sent;
+  std::string answered;
+  const auto pass_on = [](const Descriptor& from, const Descriptor& to, std::string& record) {
+    std::string bytes;
+    from.read_some(bytes);
+    record += bytes;
+    to.write_some(bytes);
+  };
+  for (int round = 0; round < 2; ++round) {
+    pass_on(other, onward.socket(), sent);
+    scheduler.step();
+    pass_on(onward.socket(), other, answered);
+    handshake.hear(member.receive().at(0), member);
+  }
+  EXPECT_TRUE(handshake.is_done());
+  EXPECT_EQ((sent + answered).find("sesame"), std::string::npos);
+
+  Line replay = line_to(scheduler);
+  replay.socket().write_some(sent);
+  scheduler.step();
+  EXPECT_THAT(replay.receive().back().at("refused").string(),
+              ::testing::HasSubstr("set EMMEX_JOB_TOKEN"));
+  EXPECT_FALSE(scheduler.has_formed());
+}
+
+TEST(Token, TheSchedulerMustProveItToo) {
+  auto [own, other] = socket_pair();
+  Line member(std::move(own));
+  Line impostor(std::move(other));
+  Handshake handshake("open sesame");
+  handshake.hear(Json::Object{{"challenge", "c"}}, member);
+  const Json own_proof = impostor.receive().at(0);
+  EXPECT_TRUE(fails_with("doesn't prove", [&] { handshake.hear(own_proof, member); }));
+  EXPECT_FALSE(handshake.is_done());
+}
+
+TEST(Token, ComesFromTheVariableOrFromAPrivateFile) {
+  namespace fs = std::filesystem;
+  const scratch::Folder home;
+  const Path file = home / ".emmex-job-token";
+  const Variables variables = {{"HOME", home.path()}};
+  EXPECT_EQ(job_token({{"HOME", home.path()}, {"EMMEX_JOB_TOKEN", "given"}}), "given");
+  EXPECT_FALSE(is_file(file));
+  const std::string token = job_token(variables);
+  EXPECT_EQ(token.size(), 32);
+  EXPECT_EQ(job_token(variables), token);
+  EXPECT_EQ(fs::status(file).permissions(), fs::perms{0600});
+  EXPECT_EQ(file_names_in(home.path()).size(), 1);
+  fs::permissions(file, fs::perms{0644});
+  EXPECT_TRUE(fails_with("chmod 600", [&] { job_token(variables); }));
+  EXPECT_TRUE(fails_with("HOME is not set; set EMMEX_JOB_TOKEN", [] { job_token({}); }));
 }
 
 TEST(Rendezvous, AMembersFaultyMessageEndsTheJobInItsName) {

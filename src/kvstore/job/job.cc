@@ -66,17 +66,16 @@ void Job::greet_scheduler() {
     settings_.own_host = settings_.interface.empty() ? own_end(line_.socket()).address
                                                      : address_of_interface(settings_.interface);
   }
-  Json::Object greeting = {{"emmex", kProtocol},
-                           {"token", settings_.token},
-                           {"role", settings_.role == Role::kWorker ? "worker" : "server"},
+  Json::Object greeting = {{"role", settings_.role == Role::kWorker ? "worker" : "server"},
                            {"workers", settings_.workers},
                            {"servers", settings_.servers},
                            {"host", text("{} ({})", host_name(), settings_.own_host)}};
   if (settings_.rank) greeting.emplace_back("rank", *settings_.rank);
-  line_.send(std::move(greeting));
+  handshake_.greet(line_, std::move(greeting));
 }
 
-// Each door comes with a secret, so that one who finds the port but was not admitted gets nowhere.
+// Each door comes with a challenge, so that one who finds the port but lacks the token gets
+// nowhere.
 void Job::connect(NewMesh new_mesh) {
   Lock lock(mutex_);
   wait_until(lock, [&] { return news_.node >= 0; });
@@ -86,27 +85,31 @@ void Job::connect(NewMesh new_mesh) {
                         .worker_count = settings_.workers,
                         .timeout = settings_.timeout,
                         .on_loss = [this](int peer, const auto& cause) { lose(peer, cause); }}));
-  std::map<int, std::string> secrets;
+  std::map<int, std::string> challenges;
   Json::Array own_doors(settings_.node_count());
   for (int peer = 0; peer < settings_.node_count(); ++peer) {
     if (peer == news_.node || std::min(peer, news_.node) >= settings_.workers) continue;
-    secrets[peer] = random_secret();
-    own_doors[peer] = Json::Array{mesh_->listen_for(peer), secrets[peer]};
+    challenges[peer] = random_secret();
+    own_doors[peer] = Json::Array{mesh_->listen_for(peer), challenges[peer]};
   }
   line_.send({{"doors", std::move(own_doors)}});
   wait_until(lock, [&] { return !news_.doors.empty(); });
   failure_hooks_.emplace_back([this] { mesh_->abort(); });
   lock.unlock();
 
-  for (const auto& [peer, secret] : secrets) {
+  for (const auto& [peer, challenge] : challenges) {
     const Door& door = news_.doors[peer];
+    const auto proof = [&](int from, int to, std::string_view over) {
+      return proof_of(settings_.token, Prover::kPeer, text("{} {} {}", from, to, over));
+    };
+    const std::string own = proof(news_.node, peer, door.challenge);
     mesh_->connect(peer, door.address);
-    std::string shown = std::string(secret.size(), ' ');
-    if (news_.node < peer) mesh_->send(peer, {bytes_of(door.secret)});
+    std::string shown(own.size(), ' ');
+    if (news_.node < peer) mesh_->send(peer, {bytes_of(own)});
     mesh_->receive(peer, std::as_writable_bytes(std::span(shown)));
-    if (!is_same_secret(shown, secret))
+    if (!is_same_proof(shown, proof(peer, news_.node, challenge)))
       emmex::fail("a stranger connected in the place of {}", name_of(peer));
-    if (news_.node > peer) mesh_->send(peer, {bytes_of(door.secret)});
+    if (news_.node > peer) mesh_->send(peer, {bytes_of(own)});
   }
   lock.lock();
   is_connected_ = true;
@@ -140,6 +143,8 @@ void Job::keep_in_touch() {
 void Job::hear(const Json& message) try {
   if (const Json* const refusal = message.find("refused")) {
     note_failure(text("{}, refuses this process: {}", scheduler_name(), refusal->string()), {});
+  } else if (!handshake_.is_done()) {
+    handshake_.hear(message, line_);
   } else if (const Json* const reason = message.find("failed")) {
     const std::vector<int> lost = lost_in(message, settings_.node_count());
     note_failure(reason->string(), Json::Array(lost.begin(), lost.end()));

@@ -12,6 +12,7 @@
 #include "kvstore/job/mesh.h"
 #include "kvstore/job/news.h"
 #include "kvstore/job/scheduler.h"
+#include "kvstore/job/token.h"
 
 namespace emmex::kvstore {
 
@@ -64,6 +65,7 @@ class Job {
   mutable std::mutex mutex_;
   std::condition_variable changed_;
   Line line_{Descriptor()};
+  Handshake handshake_{settings_.token};
   News news_;
   bool is_connected_ = false;
   bool has_left_ = false;

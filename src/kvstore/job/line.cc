@@ -38,11 +38,4 @@ std::vector<Json> Line::receive(std::size_t limit_bytes) {
   return messages;
 }
 
-bool is_same_secret(std::string_view given, std::string_view wanted) {
-  std::size_t difference = given.size() ^ wanted.size();
-  for (std::size_t i = 0; i < given.size() && !wanted.empty(); ++i)
-    difference |= static_cast<unsigned char>(given[i] ^ wanted[i % wanted.size()]);
-  return difference == 0;
-}
-
 }  // namespace emmex::kvstore

@@ -16,7 +16,7 @@ using formats::Json;
 using Clock = std::chrono::steady_clock;
 
 /// Changes with the messages, here or between workers and servers.
-inline constexpr int kProtocol = 1;
+inline constexpr int kProtocol = 2;
 inline constexpr Seconds kBeatPeriod{0.25};
 
 class Line {
@@ -42,8 +42,5 @@ class Line {
   Clock::time_point last_heard_ = Clock::now();
   Clock::time_point last_sent_ = Clock::now();
 };
-
-/// Takes as long wherever the two differ.
-bool is_same_secret(std::string_view given, std::string_view wanted);
 
 }  // namespace emmex::kvstore

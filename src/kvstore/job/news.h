@@ -13,10 +13,10 @@ namespace emmex::kvstore {
 
 inline constexpr int kSchedulerNode = -1;
 
-/// Where a peer listens, and what a visitor must show there.
+/// Where a peer listens, and the challenge over which a visitor proves the token there.
 struct Door {
   std::string address;
-  std::string secret;
+  std::string challenge;
 };
 
 /// The same from a message; throws for anything else.

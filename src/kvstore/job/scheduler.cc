@@ -6,11 +6,12 @@
 #include "base/error.h"
 #include "base/network.h"
 #include "kvstore/job/news.h"
+#include "kvstore/job/token.h"
 
 namespace emmex::kvstore {
 namespace {
 
-// Those that have not shown a token get little room and time.
+// Those that have not proved the token get little room and time.
 constexpr std::size_t kMaxStrangers = 256;
 constexpr std::size_t kMaxGreetingBytes = 4096;
 constexpr Seconds kGreetingTime{10};
@@ -32,6 +33,7 @@ std::string listening_address(const JobSettings& job) {
 Scheduler::Scheduler(JobSettings settings)
     : settings_(std::move(settings)),
       listener_(listen_on({listening_address(settings_), settings_.scheduler_port})) {
+  expect(!settings_.token.empty(), "every job has a token");
   if (settings_.role == Role::kScheduler) first_arrival_ = Clock::now();
 }
 
@@ -56,26 +58,47 @@ bool Scheduler::step() {
 
 void Scheduler::wait_for_news() {
   std::vector<Interest> interests = {{listener_.number()}};
-  for (const Line& line : strangers_) interests.push_back(line.interest());
+  for (const Stranger& stranger : strangers_) interests.push_back(stranger.line.interest());
   for (const Member& member : members_) interests.push_back(member.line.interest());
   wait_for_any(interests, kBeatPeriod / 2);
 }
 
 void Scheduler::hear_strangers() {
   if (Descriptor socket = accept_from(listener_); socket.is_open()) meet(std::move(socket));
-  for (Line& line : strangers_) {
-    const std::vector<Json> messages = line.receive(kMaxGreetingBytes);
-    if (messages.empty()) continue;
+  for (Stranger& stranger : strangers_) {
     try {
-      admit(line, messages[0]);
+      for (const Json& message : stranger.line.receive(kMaxGreetingBytes)) {
+        if (stranger.line.is_open() && !message.object().empty()) hear_stranger(stranger, message);
+      }
     } catch (const Error& error) {
-      line.send({{"refused", error.what()}});
-      line.close();
+      stranger.line.send({{"refused", error.what()}});
+      stranger.line.close();
     }
   }
-  std::erase_if(strangers_,
-                [](const Line& line) { return !line.is_open() || line.silence() > kGreetingTime; });
-  if (strangers_.size() > kMaxStrangers) strangers_.pop_front();
+  std::erase_if(strangers_, [](const Stranger& stranger) {
+    return !stranger.line.is_open() || Clock::now() - stranger.arrival > kGreetingTime;
+  });
+  // All of the job's own processes may be waiting for their challenges at once.
+  if (strangers_.size() > kMaxStrangers + settings_.node_count()) strangers_.pop_front();
+}
+
+// The other side of Handshake.
+void Scheduler::hear_stranger(Stranger& stranger, const Json& message) {
+  if (stranger.challenges.empty()) {
+    if (message.at("emmex").integer() != kProtocol) fail("it runs another release of Emmex");
+    const std::string challenge = random_secret();
+    stranger.challenges = message.at("challenge").string() + challenge;
+    stranger.greeting = message;
+    return stranger.line.send({{"challenge", challenge}});
+  }
+  if (!is_same_proof(message.at("proof").string(),
+                     proof_of(settings_.token, Prover::kMember, stranger.challenges))) {
+    has_refused_token_ = true;
+    fail("it has another token; {}", kTokenAdvice);
+  }
+  stranger.line.send(
+      {{"proof", proof_of(settings_.token, Prover::kScheduler, stranger.challenges)}});
+  admit(stranger.line, stranger.greeting);
 }
 
 int Scheduler::count_of(bool workers) const {
@@ -83,9 +106,6 @@ int Scheduler::count_of(bool workers) const {
 }
 
 void Scheduler::admit(Line& line, const Json& greeting) {
-  if (greeting.at("emmex").integer() != kProtocol) fail("it runs another release of Emmex");
-  if (!is_same_secret(greeting.at("token").string(), settings_.token))
-    fail("it has another EMMEX_JOB_TOKEN");
   if (greeting.at("workers").integer() != settings_.workers ||
       greeting.at("servers").integer() != settings_.servers) {
     fail("its job has {} workers and {} servers", settings_.workers, settings_.servers);
@@ -119,9 +139,10 @@ void Scheduler::gather() {
   });
   if (std::ssize(members_) == settings_.node_count()) return form();
   if (first_arrival_ && Clock::now() - *first_arrival_ > settings_.start_timeout) {
-    give_up(text("only {} of {} workers and {} of {} servers have joined after {} s",
-                 count_of(true), settings_.workers, count_of(false), settings_.servers,
-                 settings_.start_timeout.count()));
+    give_up(text(
+        "only {} of {} workers and {} of {} servers have joined after {} s{}", count_of(true),
+        settings_.workers, count_of(false), settings_.servers, settings_.start_timeout.count(),
+        has_refused_token_ ? text(", and a process had another token; {}", kTokenAdvice) : ""));
   }
 }
 

@@ -22,12 +22,21 @@ class Scheduler {
   /// One round of run(), which never waits: false once all have left. Throws the job's failure.
   bool step();
   /// Takes a connection that has yet to greet.
-  void meet(Descriptor socket) { strangers_.emplace_back(std::move(socket)); }
+  void meet(Descriptor socket) { strangers_.push_back({Line(std::move(socket))}); }
   /// These two are for any thread.
   void stop() { is_stopped_ = true; }
   bool has_formed() const { return has_formed_; }
 
  private:
+  /// A connection that has yet to prove the token.
+  struct Stranger {
+    Line line;
+    Clock::time_point arrival = Clock::now();
+    Json greeting{};
+    /// Its own and then ours; empty until it has greeted.
+    std::string challenges{};
+  };
+
   struct Member {
     Line line;
     bool is_worker = true;
@@ -41,6 +50,7 @@ class Scheduler {
 
   void wait_for_news();
   void hear_strangers();
+  void hear_stranger(Stranger& stranger, const Json& message);
   void admit(Line& line, const Json& greeting);
   int count_of(bool workers) const;
   void gather();
@@ -54,7 +64,8 @@ class Scheduler {
 
   JobSettings settings_;
   Descriptor listener_;
-  std::deque<Line> strangers_;
+  std::deque<Stranger> strangers_;
+  bool has_refused_token_ = false;
   /// In the order of the nodes' numbers, once the job has formed.
   std::vector<Member> members_;
   std::optional<Clock::time_point> first_arrival_;

@@ -138,7 +138,6 @@ JobSettings options_from(const Variables& variables) {
 JobSettings settings_from(const Variables& variables) {
   JobSettings job = options_from(variables);
   job.role = role_from(variables);
-  job.token = word(variables, "EMMEX_JOB_TOKEN");
   job.scheduler_host = word(variables, "DMLC_PS_ROOT_URI");
   job.scheduler_port = number(variables, "DMLC_PS_ROOT_PORT", 1, kLastPort).value_or(0);
   const auto has = [&](const char* name) { return !word(variables, name).empty(); };

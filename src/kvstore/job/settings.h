@@ -43,6 +43,7 @@ void override_variables(const Variables& variables);
 Role role_from(const Variables& variables);
 /// Only the settings that a launcher takes from its user too: the network, timeouts and split size.
 JobSettings options_from(const Variables& variables);
+/// All but the token.
 JobSettings settings_from(const Variables& variables);
 
 }  // namespace emmex::kvstore
