@@ -307,6 +307,22 @@ def test_silent_nodes_are_counted(job):
     assert job.run(program)[0] == [1, 0, 0, 0]
 
 
+def test_an_exception_in_a_servers_optimizer_ends_the_job(job):
+    def program():
+        store, x = mx.kv.create("dist_sync"), mx.nd.ones(2)
+        store.init(0, x)
+        optimizer = mx.optimizer.SGD()
+        optimizer.lr = "fast"
+        store.set_optimizer(optimizer)
+        store.pushpull(0, x)
+        return x
+
+    job.write(program)
+    job.start_all(1, 1)
+    assert "server 0 on" in job.workers[0].last_words()
+    assert "multi_sgd_update" in job.servers[0].last_words()
+
+
 def test_servers_are_profiled_and_take_commands(job):
     def program():
         store = mx.kv.create("dist_sync")
