@@ -178,7 +178,9 @@ def test_exactly_the_images_that_stock_turns_are_turned(same):
     exif[0x0112] = 6
     turn, xmp = segment(0xE1, exif.tobytes()), segment(0xE1, b"http://ns.adobe.com/xap/1.0/\0")
     jpeg = encoded(image)
-    files = [jpeg[:2] + front + jpeg[2:] for front in (turn, xmp + turn, segment(0xFE, b"a") + turn)]
+    files = [
+        jpeg[:2] + front + jpeg[2:] for front in (turn, xmp + turn, segment(0xFE, b"a") + turn)
+    ]
     files += [encoded(image, exif=exif, progressive=choice) for choice in (False, True)]
     files += [encoded(image, "PNG", exif=exif)]
     files += [encoded(image, "TIFF", tiffinfo={0x0112: value}) for value in range(1, 9)]
