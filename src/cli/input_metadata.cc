@@ -14,7 +14,7 @@ namespace {
 constexpr int kOnnxMetadataField = 14;
 constexpr std::string_view kOnnxKey = "emmex.inputs";
 constexpr std::string_view kArchiveEntry = "extra/emmex-inputs.json";
-constexpr std::string_view kTracedInputs = "traced_inputs";
+constexpr std::string_view kTracedInputs = "traced_inputs.pkl";
 
 // The note of a model of one input, as a variable's attributes, for samples of that shape.
 Attrs note_for(const Model& model, const Shape& batch) {
@@ -51,12 +51,10 @@ void annotate_from_json(std::string_view json, Model& model) try {
 }
 
 // A model may have been cast after it was traced, so the traced dtype of floats tells nothing.
-void annotate_from_trace(const script::Entries& entries, Model& model) {
-  const auto pickle = entries.find(text("{}.pkl", kTracedInputs));
-  if (pickle == entries.end()) return;
-  script::Storages storages(entries, text("{}/", kTracedInputs));
+void annotate_from_trace(ByteView pickle, Model& model) {
+  script::Storages without_elements;
   const script::Value methods =
-      script::read_pickle(pickle->second, *std::make_shared<script::Library>(), storages);
+      script::read_pickle(pickle, *std::make_shared<script::Library>(), without_elements);
   const auto* const by_name = methods.get<script::DictPointer>();
   const script::Value* const forward = by_name ? (*by_name)->find(std::string("forward")) : nullptr;
   const script::Values* const examples = forward ? forward->items() : nullptr;
@@ -109,17 +107,15 @@ Bytes with_input_attributes(Bytes file, ModelKind kind, const ByName<Attrs>& att
 void read_input_attributes(ByteView file, ModelKind kind, Model& model) {
   if (kind == ModelKind::kOnnx) return annotate_from_json(onnx_metadata_in(file), model);
   const auto inner = [](std::string_view name) { return name.substr(name.find('/') + 1); };
-  script::Entries entries;
   formats::read_zip(
       file,
       [&](std::string_view name, ByteView content) {
-        entries.try_emplace(std::string(inner(name)), content.begin(), content.end());
+        if (inner(name) == kTracedInputs) return annotate_from_trace(content, model);
+        annotate_from_json(chars_of(content), model);
       },
       [&](std::string_view name) {
-        return inner(name) == kArchiveEntry || inner(name).starts_with(kTracedInputs);
+        return inner(name) == kArchiveEntry || inner(name) == kTracedInputs;
       });
-  annotate_from_json(chars_of(entries[std::string(kArchiveEntry)]), model);
-  annotate_from_trace(entries, model);
 }
 
 Checkpoint noted_checkpoint(const Model& model, const ByName<NDArray>& samples,

@@ -75,13 +75,14 @@ NDArray copied(ByteView storage, DType dtype, const StorageView& view) {
 }  // namespace
 
 Storages::Storages(const Entries& entries, std::string folder)
-    : entries_(entries), folder_(std::move(folder)), spare_bytes_(kSpareBytes) {
+    : entries_(&entries), folder_(std::move(folder)), spare_bytes_(kSpareBytes) {
   for (const auto& [_, content] : entries) spare_bytes_ += kCopiesOfEachByte * content.size();
 }
 
 NDArray Storages::array(const std::string& key, DType dtype, const StorageView& view) {
-  const auto entry = entries_.find(folder_ + key);
-  if (entry == entries_.end())
+  if (entries_ == nullptr) return NDArray::empty({0}, dtype);
+  const auto entry = entries_->find(folder_ + key);
+  if (entry == entries_->end())
     fail("the archive lacks the storage {}", string_literal(folder_ + key));
   const std::int64_t end =
       checked_end(view, static_cast<std::int64_t>(entry->second.size() / size_of(dtype)));

@@ -22,6 +22,8 @@ struct StorageView {
 class Storages {
  public:
   Storages(const Entries& entries, std::string folder);
+  /// For tensors that were saved without their elements: each array is empty, but has its dtype.
+  Storages() = default;
 
   /// A row-major copy of the view, and the same array for the same view. Scripts can't write to
   /// an array whose view shares elements or is in another order.
@@ -42,9 +44,9 @@ class Storages {
     void cover(std::int64_t begin, std::int64_t end, const NDArray& array);
   };
 
-  const Entries& entries_;
+  const Entries* entries_ = nullptr;
   std::string folder_;
-  std::size_t spare_bytes_;
+  std::size_t spare_bytes_ = 0;
   /// By their storages' keys.
   std::map<std::string, Made> made_;
 };
