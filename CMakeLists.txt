@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(Emmex VERSION 0.1.0 LANGUAGES CXX)
+project(Emmex VERSION 0.2.0 LANGUAGES CXX)
 
 option(EMMEX_BUILD_TESTS "Build the tests, the examples and the benchmark's worker"
        ${PROJECT_IS_TOP_LEVEL})

@@ -30,6 +30,6 @@ endforeach()
 install(EXPORT Emmex NAMESPACE Emmex:: FILE EmmexConfig.cmake DESTINATION "${package_folder}")
 export(EXPORT Emmex NAMESPACE Emmex:: FILE EmmexConfig.cmake)
 
-write_basic_package_version_file(EmmexConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(EmmexConfigVersion.cmake COMPATIBILITY SameMajorVersion)
 install(FILES "${PROJECT_BINARY_DIR}/EmmexConfigVersion.cmake" DESTINATION "${package_folder}")
 install(FILES LICENSE TYPE DOC)

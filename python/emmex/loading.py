@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from importlib.machinery import ModuleSpec, SourceFileLoader
 from types import CodeType, FrameType, ModuleType
 
-from emmex import frontend, native, serving, stubs
+from emmex import frontend, indexes, native, serving, stubs
 from emmex.compat import imports, repairs
 
 
@@ -27,6 +27,8 @@ class FrontendLoader(SourceFileLoader):
         if module.__name__ == "mxnet" and module.__spec__:
             choose_library(frontend.describe(module.__spec__))
         vars(module)["__builtins__"] = imports.frontend_builtins()
+        if module.__name__ == "mxnet.recordio":
+            vars(module)["open"] = indexes.open_index
         if module.__name__.endswith(".kvstore_server"):  # A server serves inside this import.
             with serving.failing_with_callbacks():
                 super().exec_module(module)

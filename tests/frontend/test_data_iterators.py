@@ -305,6 +305,28 @@ def test_rewritten_records_are_the_old_or_the_new(emmex, ending, kept):
     assert emmex(rewrite) == (kept, ["a.rec"])
 
 
+@pytest.mark.parametrize(("closes", "kept"), [(False, {1: b"old"}), (True, {2: b"new", 3: b"new"})])
+def test_a_rewritten_index_stays_with_its_records(emmex, closes, kept):
+    def rewrite():
+        def writer(keys, content):
+            records = mx.recordio.MXIndexedRecordIO("a.idx", "a.rec", "w")
+            for key in keys:
+                records.write_idx(key, content)
+            return records
+
+        writer([1], b"old").close()
+        if os.fork() == 0:
+            records = writer([2, 3], b"new")
+            if closes:
+                records.close()
+            os.kill(os.getpid(), 9)
+        os.wait()
+        records = mx.recordio.MXIndexedRecordIO("a.idx", "a.rec", "r")
+        return {key: records.read_idx(key) for key in records.keys}, sorted(os.listdir())
+
+    assert emmex(rewrite) == (kept, ["a.idx", "a.rec"])
+
+
 def test_a_read_only_file_stays(emmex):
     def save():
         Path("kept").write_text("mine")
