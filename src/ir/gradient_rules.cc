@@ -9,6 +9,7 @@
 #include "ir/build.h"
 #include "ir/gradient.h"
 #include "ir/math.h"
+#include "ir/numerics.h"
 
 namespace emmex::ir {
 namespace {
@@ -98,7 +99,7 @@ Values route(Value to_first, Value grad) {
   return {where(to_first, grad, 0), where(to_first, 0, grad)};
 }
 
-Values gradient(const Map& p, Inputs in, Value out, Value grad) {
+Values map_gradient(const Map& p, Inputs in, Value out, Value grad) {
   switch (p.op) {
     case Opcode::kAdd:
       return {grad, grad};
@@ -123,13 +124,25 @@ Values gradient(const Map& p, Inputs in, Value out, Value grad) {
       return {scaled * in[1], -scaled * in[0]};
     }
     case Opcode::kHypot:
-      return {grad * in[0] / out, grad * in[1] / out};
+      return {cast(divided_by_norm(as_real(in[0]), as_real(out)) * as_real(grad), out.dtype()),
+              cast(divided_by_norm(as_real(in[1]), as_real(out)) * as_real(grad), out.dtype())};
     case Opcode::kPolygamma:
       return {grad * map(Opcode::kPolygamma, {in[0], in[1] + 1})};
     default:
       if (is_special(p.op)) return {grad * special_derivative(p.op, in[0], out)};
       return {unary_gradient(p.op, in[0], out, grad)};
   }
+}
+
+// A rule of several steps must not overflow or round between them in 16 bits.
+Values gradient(const Map& p, Inputs in, Value out, Value grad) {
+  if (!is_16_bit_float(out.dtype()) || (!is_costly(p.op) && p.op != Opcode::kDivide))
+    return map_gradient(p, in, out, grad);
+  Values operands;
+  for (const Value x : in) operands.push_back(widened(x));
+  Values gradients = map_gradient(p, operands, widened(out), widened(grad));
+  for (Value& gradient : gradients) gradient = cast(gradient, out.dtype());
+  return gradients;
 }
 
 template <OneOf<Input, Constant, Iota, RandomBits, StopGradient, ArgReduce, Sort, NarrowConv> P>
@@ -227,8 +240,11 @@ Value product_of_others(Value x, const Axes& axes) {
 Values gradient(const Reduce& p, Inputs in, Value out, Value grad) {
   if (p.op == Reduction::kSum) return {broadcast_to(grad, in[0].shape())};
   if (p.op == Reduction::kProduct) return {grad * product_of_others(in[0], p.axes)};
-  // As in MXNet, each of several equal extremes gets the whole gradient.
-  return {where(equal(in[0], out), grad, 0)};
+  // Equal extremes share the gradient, since max(x + t) = max(x) + t.
+  const Value is_extreme = equal(in[0], out);
+  const Value whole = as_real(grad);
+  const Value ties = maximum(sum(cast(is_extreme, whole.dtype()), p.axes), 1);
+  return {where(is_extreme, cast(whole / ties, grad.dtype()), 0)};
 }
 
 Values gradient(const MatMul& p, Inputs in, Value /*out*/, Value grad) {

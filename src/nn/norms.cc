@@ -1,0 +1,126 @@
+#include "nn/norms.h"
+
+#include <cmath>
+
+#include "base/function_ref.h"
+#include "ir/build.h"
+#include "ir/numerics.h"
+
+namespace emmex::nn {
+namespace {
+
+using ir::Axes;
+using ir::Reduction;
+using ir::Value;
+using ir::Values;
+
+// A sum of squares beyond `limit` is replaced by that of the elements times `scale`.
+struct Rescaling {
+  double limit;
+  double scale;
+};
+
+struct SquareRange {
+  Rescaling small;
+  Rescaling large;
+  // Changes no large sum, but keeps ordinary elements' scaled squares from being slow denormals.
+  double negligible;
+};
+
+constexpr SquareRange kFloat32Range = {{0x1p-64, 0x1p94}, {0x1p120, 0x1p-80}, 0x1p18};
+constexpr SquareRange kFloat64Range = {{0x1p-900, 0x1p600}, {0x1p1000, 0x1p-600}, 0x1p100};
+
+// Blue's method: the sums at all three scales share a pass, and the one that is in range counts.
+Value rescaled_root(Value x, FunctionRef<Value(Value)> sum_of, L2Options options) {
+  const auto& [small, large, negligible] =
+      x.dtype() == DType::kFloat64 ? kFloat64Range : kFloat32Range;
+  const Value plain = sum_of(square(x));
+  const Value is_large = plain > large.limit;
+  Value total = where(is_large, sum_of(square((x + negligible) * large.scale)), plain);
+  Value scale = where(is_large, large.scale, full_like(plain, 1));
+  if (options.epsilon * options.divisor < small.limit) {
+    const Value is_small = plain < small.limit;
+    total = where(is_small, sum_of(square(x * small.scale)), total);
+    scale = where(is_small, small.scale, scale);
+  }
+  if (options.divisor != 1) total = total / options.divisor;
+  return sqrt(options.epsilon == 0 ? total : total + options.epsilon * scale * scale) / scale;
+}
+
+// Relative to the element with the largest power, no power overflows and not all underflow.
+Value relative_root(Value x, const Axes& axes, LpOptions options) {
+  const Value unit = unit_of(x, axes, options.p > 0 ? Reduction::kMax : Reduction::kMin);
+  const Value powers = ir::pow(abs(x) / unit, options.p);
+  if (!options.is_signed) return ir::pow(sum(powers, axes), 1 / options.p) * unit;
+  const Value total = sum(sign(x) * powers, axes);
+  return sign(total) * ir::pow(abs(total), 1 / options.p) * unit;
+}
+
+Value l2_pool(Value x, const ir::Window& window) {
+  const auto window_sums = [&](Value terms) {
+    return ir::apply(ir::Pool{Reduction::kSum, window}, {terms});
+  };
+  const auto rule = [window](const Values& in, Value norms, Value grad) {
+    const ir::Unpool spread = {Reduction::kSum, window, in[0].shape()};
+    return Values{in[0] * ir::apply(spread, {divided_by_norm(grad, norms)})};
+  };
+  return with_gradient(rescaled_root(x, window_sums, {}), {x}, rule);
+}
+
+}  // namespace
+
+Value l2_norm(Value x, const Axes& axes, L2Options options) {
+  const Value real = as_real(x);
+  const bool squares_fit = !is_floating(x.dtype()) || x.dtype() == DType::kFloat16;
+  const Value norm =
+      squares_fit ? sqrt(sum(square(real), axes) / options.divisor + options.epsilon)
+                  : rescaled_root(real, [&](Value terms) { return sum(terms, axes); }, options);
+  return with_gradient(norm, {real}, [options](const Values& in, Value result, Value grad) {
+    return Values{divided_by_norm(in[0], result) * (grad / options.divisor)};
+  });
+}
+
+Value unit_of(Value x, const Axes& axes, Reduction extreme) {
+  if (x.shape().size() == 0)
+    return constant(x.graph(), {x.dtype(), ir::reduced(x.shape(), axes)}, 1);
+  const Value magnitude = reduce(extreme, abs(stop_gradient(x)), axes);
+  return where(is_finite(magnitude) & (magnitude > 0), magnitude, 1);
+}
+
+Value lp_norm(Value x, const Axes& axes, LpOptions options) {
+  const double p = options.p;
+  if (p == 2 && !options.is_signed) return l2_norm(x, axes);
+  x = as_real(x);
+  if (p == 0) return sum(cast(not_equal(x, 0), x.dtype()), axes);
+  if (std::isinf(p)) return reduce(p > 0 ? Reduction::kMax : Reduction::kMin, abs(x), axes);
+  if (p == 1 || x.shape().size() == 0) return sum(options.is_signed ? x : abs(x), axes);
+  const auto rule = [options](const Values& in, Value norm, Value grad) {
+    const Value share = abs(divided_by_norm(in[0], norm));
+    const Value is_flat = equal(share, 0);
+    const Value slope = where(is_flat, 0, ir::pow(where(is_flat, 1, share), options.p - 1));
+    return Values{(options.is_signed ? slope : sign(in[0]) * slope) * grad};
+  };
+  return with_gradient(relative_root(x, axes, options), {x}, rule);
+}
+
+Value lp_pool(Value x, const ir::Window& window, LpOptions options) {
+  if (options.p == 2 && !options.is_signed) return l2_pool(as_real(x), window);
+  // Each window needs a scale of its own, so its taps are gathered into axes of their own.
+  window.check();
+  Shape result = x.shape();
+  Value taps =
+      pad(x, Shape{0, 0}.followed_by(window.pad_begin), Shape{0, 0}.followed_by(window.pad_end));
+  Axes tap_axes;
+  for (int axis = 0; axis < window.rank(); ++axis) {
+    result[axis + 2] = window.positions(axis, x.shape()[axis + 2]);
+    const Value starts =
+        iota(x.graph(), result[axis + 2]) * static_cast<double>(window.stride[axis]);
+    const Value offsets =
+        iota(x.graph(), window.size[axis]) * static_cast<double>(window.dilation[axis]);
+    tap_axes.push_back(2 + (2 * axis));
+    taps = take(taps, with_axis(offsets, 1) + starts, tap_axes.back());
+  }
+  return reshape(lp_norm(taps, tap_axes, options), result);
+}
+
+}  // namespace emmex::nn
