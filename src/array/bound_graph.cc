@@ -104,8 +104,14 @@ std::size_t BoundGraph::working_bytes() {
 }
 
 void BoundGraph::run_whole(Pass& pass, bool with_backward) {
-  engine::Snapshot saved = executable(pass.training, with_backward)
-                               .forward(regions_of(arrays_), regions_of(outputs_), pass.values);
+  const graph::Executable& compiled = executable(pass.training, with_backward);
+  // Positions along a long axis get a wider dtype than inference gave them.
+  for (std::size_t i = 0; i < outputs_.size(); ++i) {
+    const auto& [dtype, shape] = compiled.output_types()[i];
+    if (outputs_[i].dtype() != dtype)
+      outputs_[i] = NDArray::empty(shape, dtype, outputs_[i].context());
+  }
+  engine::Snapshot saved = compiled.forward(regions_of(arrays_), regions_of(outputs_), pass.values);
   if (with_backward) pass.saved = std::move(saved);
 }
 

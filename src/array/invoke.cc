@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "array/run_observer.h"
 #include "array/sparse/dispatch.h"
 #include "array/sparse/parts.h"
 #include "array/tape.h"
@@ -9,6 +10,7 @@
 #include "base/error.h"
 #include "emmex/autograd.h"
 #include "emmex/function.h"
+#include "ops/unknown_params.h"
 
 namespace emmex {
 namespace {
@@ -129,6 +131,7 @@ std::vector<NDArray> run(const graph::Program& program, std::vector<NDArray> inp
     check_outputs(outputs, executable->output_types());
     if (records) preserve_overwritten(inputs, outputs);
   }
+  RunObserver::show(inputs, outputs);
   engine::Snapshot saved =
       executable->forward(regions_of(inputs), regions_of(outputs), options.values);
   if (records && !outputs.empty()) {
@@ -221,6 +224,7 @@ std::vector<NDArray> run_parsed(const ops::Operator& op, const std::vector<NDArr
                                 const Attrs& attrs, const std::vector<NDArray>& outputs,
                                 const std::vector<Symbol>& subgraphs) {
   return run_call(op, inputs, outputs, [&](const ops::Operator& found, int input_count) {
+    ops::refuse_unknown_params(found, attrs);
     return ops::parse_call(found, attrs, input_count, subgraphs);
   });
 }

@@ -7,6 +7,7 @@
 #include "emmex/ops/numpy_linalg.h"
 #include "emmex/ops/numpy_products.h"
 #include "emmex/ops/numpy_reduction.h"
+#include "ir/numerics.h"
 #include "ops/registry.h"
 
 namespace emmex::ops {
@@ -24,18 +25,16 @@ double cutoff_of(const LeastSquares& p, const NDArray& a) {
   return p.rcond > 0 && p.rcond < 1 ? p.rcond : epsilon / 2;
 }
 
-OpaqueResult run_least_squares(const LeastSquares& p, OpaqueInputs& in) {
-  const NDArray& a = in.arrays[0];
-  const NDArray& given = in.arrays[1];
+OpaqueResult solved(const LeastSquares& p, const std::vector<NDArray>& arrays, Context context) {
+  const NDArray& a = arrays[0];
+  const NDArray& given = arrays[1];
   const int rank_of_b = given.shape().rank();
   if (a.shape().rank() != 2 || rank_of_b < 1 || rank_of_b > 2 || given.shape()[0] != a.shape()[0])
     fail("A is {} and B is {}, but a matrix and a vector or matrix of as many rows are needed",
          a.shape(), given.shape());
   const auto [rows, columns] = std::pair(a.shape()[0], a.shape()[1]);
   const NDArray b = given.view({rows, rank_of_b == 1 ? 1 : given.shape()[1]});
-  const auto zeros = [&](const Shape& shape) {
-    return NDArray::zeros(shape, a.dtype(), in.context);
-  };
+  const auto zeros = [&](const Shape& shape) { return NDArray::zeros(shape, a.dtype(), context); };
   const double cutoff = cutoff_of(p, a);
   const NDArray values =
       a.size() == 0 ? zeros({0}) : np::svd.all<NDArray>({rows > columns ? np::transpose(a) : a})[1];
@@ -50,7 +49,19 @@ OpaqueResult run_least_squares(const LeastSquares& p, OpaqueInputs& in) {
                                 ? np::sum(np::square(misses), {.axis = Shape{0}})
                                 : zeros({0});
   return {{x.view(given.shape().with(0, columns)), residuals,
-           NDArray::full({}, static_cast<double>(rank), DType::kInt64, in.context), values}};
+           NDArray::full({}, static_cast<double>(rank), DType::kInt64, context), values}};
+}
+
+OpaqueResult run_least_squares(const LeastSquares& p, OpaqueInputs& in) {
+  const DType dtype = in.arrays[0].dtype();
+  if (!ir::is_16_bit_float(dtype)) return solved(p, in.arrays, in.context);
+  OpaqueResult result =
+      solved(p, {in.arrays[0].as_type(DType::kFloat32), in.arrays[1].as_type(DType::kFloat32)},
+             in.context);
+  for (NDArray& output : result.outputs) {
+    if (is_floating(output.dtype())) output = output.as_type(dtype);
+  }
+  return result;
 }
 
 }  // namespace

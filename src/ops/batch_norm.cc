@@ -46,7 +46,8 @@ Values normalized(const BatchNorm& p, Inputs& in) {
     const Value mean = stop_gradient(in[kMovingMean]);
     const Value variance = stop_gradient(in[kMovingVariance]);
     const Value scale = gamma * (1 / sqrt(variance + p.eps));
-    return {x * spread(scale) + spread(in[2] - mean * scale), mean, variance};
+    // In one shift, beta - mean * scale, a large mean would round beta away.
+    return {(x + spread(-mean)) * spread(scale) + spread(in[2]), mean, variance};
   }
   const Values results = x.graph().add_node(ir::Normalize{ir::other_axes(x.rank(), {axis}), p.eps},
                                             {x, spread(gamma), spread(in[2])});

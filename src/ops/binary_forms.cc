@@ -1,5 +1,10 @@
 #include "ops/binary_forms.h"
 
+#include <algorithm>
+
+#include "base/numpy_mode.h"
+#include "ops/promotion.h"
+
 namespace emmex::ops {
 namespace {
 
@@ -48,29 +53,51 @@ void add_tensor_form(Registry& ops, const Formula& formula, const BinaryName& sp
                }});
 }
 
-void scalar_types(const Scalar& p, Domain domain, Types& t) {
+void scalar_types(const Scalar& p, Domain domain, bool is_numpy, Types& t) {
   if (t[0] == DType::kUnknown) {
     if (domain == Domain::kArithmetic) same_types(t);
     return;
   }
+  const bool is_real = is_numpy && (is_fraction(p.scalar) || std::isinf(p.scalar));
   DType dtype = t[0];
   if (domain == Domain::kArithmetic && dtype == DType::kBool) dtype = DType::kInt64;
-  if (domain == Domain::kArithmetic && !is_floating(dtype) && !p.is_int) dtype = DType::kFloat64;
+  if (domain == Domain::kArithmetic && (is_real || !p.is_int)) dtype = with_fraction(t, 0);
+  if (domain == Domain::kInteger && is_real) dtype = DType::kFloat64;
   t.unify(t.output(), result_dtype(domain, dtype));
+}
+
+Value with_scalar(Binary function, bool is_first, Inputs& in, DType dtype) {
+  const Value x = cast(in[0], dtype);
+  const Value number = in.scalar(&Scalar::scalar, dtype);
+  return is_first ? function(number, x) : function(x, number);
+}
+
+// No integer may equal 0.5, so they are compared in float64, unless that takes two for one.
+Value compared_with_scalar(Binary function, bool is_first, Inputs& in) {
+  const DType dtype = in[0].dtype();
+  if (is_floating(dtype)) return with_scalar(function, is_first, in, dtype);
+  const Value result = with_scalar(function, is_first, in, DType::kFloat64);
+  if (size_of(dtype) < 8) return result;
+  const Binary are_equal = [](Value x, Value y) { return ir::equal(x, y); };
+  return where(with_scalar(are_equal, false, in, DType::kFloat64),
+               with_scalar(function, is_first, in, dtype), result);
 }
 
 void add_scalar_form(Registry& ops, const Formula& formula, const BinaryName& spelling) {
   const bool is_first =
       spelling.form == Form::kScalarFirst || spelling.form == Form::kNumpyScalarFirst;
-  const Domain domain = spelling.form >= Form::kNumpyScalar ? formula.domain : Domain::kArithmetic;
+  const bool is_numpy = spelling.form >= Form::kNumpyScalar;
+  // Such an operator serves both `mx.nd` and `mx.np`, so only the mode tells them apart.
+  const bool has_numpy_alias = std::ranges::any_of(
+      spelling.aliases, [](const std::string& alias) { return alias.starts_with("_npi_"); });
+  const Domain domain = is_numpy ? formula.domain : Domain::kArithmetic;
+  const auto types = [=](const Scalar& p, Types& t) {
+    scalar_types(p, domain, is_numpy || (has_numpy_alias && has_numpy_shapes()), t);
+  };
   const auto lower = [=, function = formula.function,
                       compares = formula.domain == Domain::kComparison](const Scalar&, Inputs& in) {
-    // Arithmetic takes the number in the result's dtype, but no integer may equal 0.5.
-    const Value x = compares && is_floating(in[0].dtype())
-                        ? in[0]
-                        : cast(in[0], compares ? DType::kFloat64 : in.output_dtype());
-    const Value number = in.scalar(&Scalar::scalar, x.dtype());
-    return is_first ? function(number, x) : function(x, number);
+    return compares ? compared_with_scalar(function, is_first, in)
+                    : with_scalar(function, is_first, in, in.output_dtype());
   };
   ops.add(op::Function<Scalar>(spelling.name),
           {.aliases = spelling.aliases,
@@ -81,7 +108,7 @@ void add_scalar_form(Registry& ops, const Formula& formula, const BinaryName& sp
                       param(&Scalar::is_int, "is_int",
                             "If not set, an array of integers gives float64.")},
            .infer = same_shapes,
-           .types = [=](const Scalar& p, Types& t) { scalar_types(p, domain, t); },
+           .types = types,
            .lower = lower});
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/thread_pool.h"
+#include "nn/precision.h"
 
 namespace emmex::ops {
 namespace {
@@ -97,6 +98,9 @@ Values lower_matching(const BipartiteMatching& p, Inputs& in) {
   if (rank < 2) fail("data is {}, but must have at least 2 axes", shape);
   const std::int64_t rows = shape[rank - 2];
   const std::int64_t columns = shape.back();
+  if (std::max(rows, columns) > nn::position_capacity(in[0].dtype()))
+    fail("{} can't hold the positions of scores {}; cast them to a wider dtype", in[0].dtype(),
+         shape);
   const Value scores = reshape(in[0], {shape.axes(0, rank - 2).size(), rows * columns});
   const auto kernel = [=](ir::HostArrays given, ir::HostArrays out) {
     std::ranges::fill(out[1].elements<std::int64_t>(), -1);

@@ -5,6 +5,7 @@
 
 #include "base/element.h"
 #include "emmex/ops/sampling.h"
+#include "nn/precision.h"
 #include "ops/draws.h"
 #include "ops/sources.h"
 
@@ -44,10 +45,8 @@ Value lower_randint(const RandomInteger& p, Inputs& in) {
 void infer_multinomial(const Multinomial& p, Shapes& s) {
   if (!s[0].has_rank()) return;
   const int axis = checked_axis(-1, s[0]);
-  if (s[0][axis] > 0 && rounded_to(p.dtype, static_cast<double>(s[0][axis] - 1)) !=
-                            static_cast<double>(s[0][axis] - 1)) {
+  if (s[0][axis] > nn::position_capacity(p.dtype))
     fail("{} can't hold the positions of {} categories", p.dtype, s[0][axis]);
-  }
   for (int port = s.output(); port < s.port_count(); ++port) {
     s.unify(port, at_least_vector(s[0].without(axis).followed_by(p.shape)));
   }

@@ -171,6 +171,10 @@ void add_constants(Registry& ops) {
 void add_descriptions(Registry& ops) {
   ops.add(op::shape_array, {.aliases = {"_npx_shape_array"},
                             .doc = "The input's extents, as int64.",
+                            .infer =
+                                [](Shapes& s) {
+                                  if (s[0].has_rank()) s.unify(s.output(), {s[0].rank()});
+                                },
                             .types = fixed_type<DType::kInt64>,
                             .lower = lower_shape_array});
   ops.add(op::size_array, {.doc = "The input's number of elements, as int64.",

@@ -3,8 +3,10 @@
 #include <cmath>
 
 #include "base/element.h"
+#include "base/numpy_mode.h"
 #include "emmex/ops/numpy_elementwise.h"
 #include "ops/limits.h"
+#include "ops/promotion.h"
 #include "ops/registry.h"
 
 namespace emmex::ops {
@@ -38,14 +40,20 @@ void paired_shapes(Shapes& s) {
 // array/sparse converts; a Plan sees only a cast from dense to dense.
 Value lower_cast_storage(Inputs& in) { return in[0]; }
 
+// Frontends send an infinity for a limit that is left out, so that promotes nothing.
+void clip_types(const op::Clip& p, Types& t) {
+  const bool promotes = has_numpy_shapes() && (is_fraction(p.a_min) || is_fraction(p.a_max));
+  promotes&& t[0] != DType::kUnknown ? t.unify(t.output(), with_fraction(t, 0)) : same_types(t);
+}
+
 // A limit that an integer dtype can't hold must not wrap.
 Value lower_clip(Inputs& in) {
-  const DType dtype = in[0].dtype();
+  const DType dtype = in.output_dtype();
   Values limits = in.scalars(is_floating(dtype) ? dtype : DType::kFloat64);
   for (Value& limit : limits) {
     if (!is_floating(dtype)) limit = cast(clamp(limit, lowest_of(dtype), highest_of(dtype)), dtype);
   }
-  return clamp(in[0], limits[0], limits[1]);
+  return clamp(cast(in[0], dtype), limits[0], limits[1]);
 }
 
 Value lower_add_n(Inputs& in) {
@@ -66,9 +74,10 @@ Value lower_hard_sigmoid(const op::HardSigmoid& p, Inputs& in) {
 }
 
 Value lower_gradient_multiplier(Inputs& in) {
-  const Value factor = in.scalar(&op::Scalar::scalar, in[0].dtype());
-  return with_gradient(in[0], {in[0]},
-                       [=](const Values&, Value, Value grad) { return Values{grad * factor}; });
+  const Value factor = in.scalar(&op::Scalar::scalar, widened(in[0]).dtype());
+  return with_gradient(in[0], {in[0]}, [=](const Values&, Value, Value grad) {
+    return Values{cast(widened(grad) * factor, grad.dtype())};
+  });
 }
 
 Value lower_around(const np::Around& p, Inputs& in) {
@@ -106,6 +115,18 @@ void infer_where(Shapes& s) {
 }
 
 void where_types(Types& t) { t.equate(ir::axis_range(1, t.port_count())); }
+
+void where_scalar_types(const np::WhereScalar& p, Types& t) {
+  const bool promotes = is_fraction(p.scalar) || std::isinf(p.scalar);
+  promotes&& t[1] != DType::kUnknown ? t.unify(t.output(), with_fraction(t, 1)) : where_types(t);
+}
+
+template <bool kIsFirst>
+Value lower_where_scalar(Inputs& in) {
+  const Value x = cast(in[1], in.output_dtype());
+  const Value number = in.scalars(x.dtype())[0];
+  return where(not_equal(in[0], 0), kIsFirst ? number : x, kIsFirst ? x : number);
+}
 
 Value lower_where(Inputs& in) {
   const Value condition = in[0].rank() == 1 ? along_axis(in[0], 0, in[1].rank()) : in[0];
@@ -183,18 +204,14 @@ void add_choices(Registry& ops) {
           {.doc = "Takes a number where the condition is not zero, and the array elsewhere.",
            .inputs = {"condition", "x"},
            .params = number,
-           .types = where_types,
-           .lower = [](Inputs& in) {
-             return where(not_equal(in[0], 0), in.scalars(in[1].dtype())[0], in[1]);
-           }});
+           .types = where_scalar_types,
+           .lower = lower_where_scalar<true>});
   ops.add(np::where_rscalar,
           {.doc = "Takes the array where the condition is not zero, and a number elsewhere.",
            .inputs = {"condition", "y"},
            .params = number,
-           .types = where_types,
-           .lower = [](Inputs& in) {
-             return where(not_equal(in[0], 0), in[1], in.scalars(in[1].dtype())[0]);
-           }});
+           .types = where_scalar_types,
+           .lower = lower_where_scalar<false>});
   ops.add(np::where_scalar2,
           {.doc = kDoc,
            .inputs = {"condition"},
@@ -262,6 +279,7 @@ void add_elementwise_ops(Registry& ops) {
            .params = {required(&op::Clip::a_min, "a_min", "The lower limit.").at_launch(),
                       required(&op::Clip::a_max, "a_max", "The upper limit.").at_launch()},
            .infer = same_shapes,
+           .types = clip_types,
            .lower = lower_clip});
   ops.add(op::add_n,
           {.aliases = {"ElementWiseSum", "_sparse_ElementWiseSum", "_sparse_add_n"},

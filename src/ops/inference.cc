@@ -25,6 +25,42 @@ std::string grounds(const Shapes& s, int port) {
   return list.empty() ? "the operator" : list;
 }
 
+// The outputs' shapes if each unknown first dimension has that size; none if that is invalid.
+std::vector<Shape> shapes_for_batch(const Shapes& s, std::int64_t batch) {
+  std::vector<Shape> shapes;
+  shapes.reserve(s.port_count());
+  for (int port = 0; port < s.input_count(); ++port)
+    shapes.push_back(s[port].rank() > 0 && s[port][0] < 0 ? s[port].with(0, batch) : s[port]);
+  Shapes trial(s.call(), shapes, std::vector(s.port_count() - s.input_count(), Shape::unknown()));
+  try {
+    shapes_by_lowering(trial);
+  } catch (const Error&) {
+    return {};
+  }
+  shapes.clear();
+  for (int port = s.output(); port < s.port_count(); ++port) shapes.push_back(trial[port]);
+  return shapes;
+}
+
+// A dimension grows or shrinks with the batch if it depends on it at all, so one that is the same
+// for the smallest batch and a large one is known.
+void infer_without_batch(Shapes& s) {
+  constexpr std::int64_t kLargeBatch = 5040;
+  if (std::ranges::all_of(ir::all_axes(s.input_count()),
+                          [&](int port) { return s[port].is_known(); }))
+    return;
+  const std::vector<Shape> small = shapes_for_batch(s, 1);
+  const std::vector<Shape> large = shapes_for_batch(s, kLargeBatch);
+  for (int i = 0; i < std::min(std::ssize(small), std::ssize(large)); ++i) {
+    if (small[i].rank() != large[i].rank()) continue;
+    Shape shape = small[i];
+    for (int axis = 0; axis < shape.rank(); ++axis) {
+      if (shape[axis] != large[i][axis]) shape[axis] = kUnknownExtent;
+    }
+    s.unify(s.output(i), shape);
+  }
+}
+
 }  // namespace
 
 template <class T>
@@ -189,7 +225,9 @@ void infer(Shapes& shapes) {
   const Call& call = shapes.call();
   for (int port = 0; port < shapes.port_count(); ++port) check_limits(shapes[port]);
   if (call.op->infer_shapes) return call.op->infer_shapes(call.options.get(), shapes);
-  if (!call.op->is_opaque()) shapes_by_lowering(shapes);
+  if (call.op->is_opaque()) return;
+  shapes_by_lowering(shapes);
+  infer_without_batch(shapes);
 }
 
 void shapes_by_lowering(Shapes& shapes) {

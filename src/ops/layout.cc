@@ -38,27 +38,57 @@ Values lower_permuted(const P& p, Inputs& in) {
   return {transpose(in[0], permutation(p, in[0].shape()))};
 }
 
-Values lower_broadcast_to(const op::BroadcastTo& p, Inputs& in) {
-  if (p.shape.rank() != in[0].rank())
-    fail("shape {} must have as many axes as data {}", p.shape, in[0].shape());
+void unify_broadcast(Shapes& s, const Shape& result) {
+  for (int axis = 0; axis < result.rank(); ++axis) {
+    if (s[0][axis] >= 0 && s[0][axis] != 1 && s[0][axis] != result[axis])
+      fail("data {} does not broadcast to shape {}", s[0], result);
+  }
+  s.unify(s.output(), result);
+}
+
+Value lower_broadcast(Inputs& in) { return broadcast_to(in[0], in.output_shape()); }
+
+void infer_broadcast_to(const op::BroadcastTo& p, Shapes& s) {
+  if (!s[0].has_rank()) return;
+  if (p.shape.rank() != s[0].rank())
+    fail("shape {} must have as many axes as data {}", p.shape, s[0]);
   Shape shape = p.shape;
   for (int axis = 0; axis < shape.rank(); ++axis) {
     if (shape[axis] < 0 || (shape[axis] == 0 && (!has_numpy_shapes() || follows_mxnet_2())))
-      shape[axis] = in[0].shape()[axis];
+      shape[axis] = s[0][axis];
   }
-  return {broadcast_to(in[0], shape)};
+  unify_broadcast(s, shape);
+}
+
+Shape with_rank_of_reps(const op::Tile& p, const Shape& data) {
+  return Shape::filled(std::max(p.reps.rank() - data.rank(), 0), 1).followed_by(data);
+}
+
+void infer_tile(const op::Tile& p, Shapes& s) {
+  if (p.reps.size() == 0 && !has_numpy_shapes()) fail("reps is {}, but must not hold 0", p.reps);
+  if (!s[0].has_rank()) return;
+  Shape shape = with_rank_of_reps(p, s[0]);
+  for (int axis = shape.rank() - p.reps.rank(); const std::int64_t count : p.reps) {
+    shape[axis] = Shape{shape[axis], count}.size();
+    ++axis;
+  }
+  s.unify(s.output(), shape);
 }
 
 Values lower_tile(const op::Tile& p, Inputs& in) {
-  if (p.reps.size() == 0 && !has_numpy_shapes()) fail("reps is {}, but must not hold 0", p.reps);
-  Value x = reshape(
-      in[0],
-      Shape::filled(std::max(p.reps.rank() - in[0].rank(), 0), 1).followed_by(in[0].shape()));
+  Value x = reshape(in[0], with_rank_of_reps(p, in[0].shape()));
   for (int axis = x.rank() - p.reps.rank(); const std::int64_t count : p.reps) {
     x = tile(x, axis, count);
     ++axis;
   }
   return {x};
+}
+
+void infer_repeat(const op::Repeat& p, Shapes& s) {
+  if (!s[0].has_rank()) return;
+  const Shape data = p.axis && s[0].rank() > 0 ? s[0] : Shape{s[0].size()};
+  const int axis = checked_axis(p.axis.value_or(0), data);
+  s.unify(s.output(), data.with(axis, Shape{data[axis], p.repeats}.size()));
 }
 
 Values lower_repeat(const op::Repeat& p, Inputs& in) {
@@ -67,12 +97,13 @@ Values lower_repeat(const op::Repeat& p, Inputs& in) {
   return {repeat(x, axis, p.repeats)};
 }
 
-Value lower_broadcast_axis(const op::BroadcastAxis& p, Inputs& in) {
+void infer_broadcast_axis(const op::BroadcastAxis& p, Shapes& s) {
   if (p.axis.rank() != p.size.rank())
     fail("axis {} and size {} must be equally long", p.axis, p.size);
-  Shape shape = in[0].shape();
+  if (!s[0].has_rank()) return;
+  Shape shape = s[0];
   for (int i = 0; const int axis : distinct_axes(p.axis, shape)) shape[axis] = p.size[i++];
-  return broadcast_to(in[0], shape);
+  unify_broadcast(s, shape);
 }
 
 void infer_broadcast_like(const op::BroadcastLike& p, Shapes& s) {
@@ -97,30 +128,49 @@ Value lower_reverse(const op::Reverse& p, Inputs& in) {
   return x;
 }
 
-Shape image_shape(Value x) {
-  if (x.rank() != 4 || x.shape().size() == 0)
-    fail("data is {}, but must have 4 axes and not be empty", x.shape());
-  return x.shape();
+Shape image_shape(const Shapes& s) {
+  if (s[0].rank() != 4 || s[0].size() == 0)
+    fail("data is {}, but must have 4 axes and not be empty", s[0]);
+  return s[0];
+}
+
+std::int64_t blocks_in(std::int64_t size, std::int64_t block) {
+  return size < 0 ? kUnknownExtent : size / block;
+}
+
+void infer_depth_to_space(const op::Blocks& p, Shapes& shapes) {
+  if (!shapes[0].has_rank()) return;
+  const Shape s = image_shape(shapes);
+  const std::int64_t side = p.block_size;
+  const std::int64_t area = Shape{side, side}.size();
+  if (s[1] % area > 0) fail("the channels of data {} must fill blocks of {} by {}", s, side, side);
+  shapes.unify(1,
+               {s[0], blocks_in(s[1], area), Shape{s[2], side}.size(), Shape{s[3], side}.size()});
 }
 
 Value lower_depth_to_space(const op::Blocks& p, Inputs& in) {
-  const Shape s = image_shape(in[0]);
+  const Shape& s = in[0].shape();
+  const Shape& result = in.output_shape();
+  const Value blocks = reshape(in[0], {s[0], p.block_size, p.block_size, result[1], s[2], s[3]});
+  return reshape(transpose(blocks, {0, 3, 4, 1, 5, 2}), result);
+}
+
+void infer_space_to_depth(const op::Blocks& p, Shapes& shapes) {
+  if (!shapes[0].has_rank()) return;
+  const Shape s = image_shape(shapes);
   const std::int64_t side = p.block_size;
-  const std::int64_t area = Shape{side, side}.size();
-  if (s[1] % area != 0) fail("the channels of data {} must fill blocks of {} by {}", s, side, side);
-  const Value blocks = reshape(in[0], {s[0], side, side, s[1] / area, s[2], s[3]});
-  return reshape(transpose(blocks, {0, 3, 4, 1, 5, 2}),
-                 {s[0], s[1] / area, s[2] * side, s[3] * side});
+  if (s[2] % side > 0 || s[3] % side > 0)
+    fail("blocks of {} by {} don't tile data {}", side, side, s);
+  shapes.unify(
+      1, {s[0], Shape{s[1], side, side}.size(), blocks_in(s[2], side), blocks_in(s[3], side)});
 }
 
 Value lower_space_to_depth(const op::Blocks& p, Inputs& in) {
-  const Shape s = image_shape(in[0]);
-  const std::int64_t side = p.block_size;
-  if (s[2] % side != 0 || s[3] % side != 0)
-    fail("blocks of {} by {} don't tile data {}", side, side, s);
-  const Value blocks = reshape(in[0], {s[0], s[1], s[2] / side, side, s[3] / side, side});
-  return reshape(transpose(blocks, {0, 3, 5, 1, 2, 4}),
-                 {s[0], Shape{s[1], side, side}.size(), s[2] / side, s[3] / side});
+  const Shape& s = in[0].shape();
+  const Shape& result = in.output_shape();
+  const Value blocks =
+      reshape(in[0], {s[0], s[1], result[2], p.block_size, result[3], p.block_size});
+  return reshape(transpose(blocks, {0, 3, 5, 1, 2, 4}), result);
 }
 
 }  // namespace
@@ -140,12 +190,14 @@ void add_layout_ops(Registry& ops) {
   ops.add(op::broadcast_to, {.doc = "Repeats axes of extent 1.",
                              .params = {param(&op::BroadcastTo::shape, "shape",
                                               "The result's shape; 0 keeps an extent.")},
-                             .lower = lower_broadcast_to});
+                             .infer = infer_broadcast_to,
+                             .lower = lower_broadcast});
   ops.add(op::tile,
           {.aliases = {"_npi_tile"},
            .doc = "Repeats the whole array.",
            .params = {required(&op::Tile::reps, "reps", "The copies along each of the last axes.")
                           .at_least(0)},
+           .infer = infer_tile,
            .lower = lower_tile});
   ops.add(
       op::repeat,
@@ -154,23 +206,24 @@ void add_layout_ops(Registry& ops) {
        .params =
            {required(&op::Repeat::repeats, "repeats", "The copies of each element.").at_least(0),
             param(&op::Repeat::axis, "axis", "The axis; by default that of the flattened array.")},
+       .infer = infer_repeat,
        .lower = lower_repeat});
   ops.add(op::broadcast_axis,
           {.aliases = {"broadcast_axes"},
            .doc = "Repeats the given axes, which have extent 1.",
            .params = {param(&op::BroadcastAxis::axis, "axis", "The axes."),
                       param(&op::BroadcastAxis::size, "size", "Their new extents.").at_least(0)},
-           .lower = lower_broadcast_axis});
-  ops.add(op::broadcast_like,
-          {.doc = "Repeats axes of extent 1, up to another array's extents.",
-           .inputs = {"lhs", "rhs"},
-           .params = {param(&op::BroadcastLike::lhs_axes, "lhs_axes",
-                            "The axes to repeat; all by default."),
-                      param(&op::BroadcastLike::rhs_axes, "rhs_axes",
-                            "The axes whose extents they get.")},
-           .infer = infer_broadcast_like,
-           .types = free_second_type,
-           .lower = [](Inputs& in) { return broadcast_to(in[0], in.output_shape()); }});
+           .infer = infer_broadcast_axis,
+           .lower = lower_broadcast});
+  ops.add(op::broadcast_like, {.doc = "Repeats axes of extent 1, up to another array's extents.",
+                               .inputs = {"lhs", "rhs"},
+                               .params = {param(&op::BroadcastLike::lhs_axes, "lhs_axes",
+                                                "The axes to repeat; all by default."),
+                                          param(&op::BroadcastLike::rhs_axes, "rhs_axes",
+                                                "The axes whose extents they get.")},
+                               .infer = infer_broadcast_like,
+                               .types = free_second_type,
+                               .lower = lower_broadcast});
   ops.add(op::reverse, {.aliases = {"flip"},
                         .doc = "Reverses the elements along some axes.",
                         .params = {required(&op::Reverse::axis, "axis", "The axes.")},
@@ -180,9 +233,11 @@ void add_layout_ops(Registry& ops) {
       required(&op::Blocks::block_size, "block_size", "The side of a block.").at_least(1)};
   ops.add(op::depth_to_space, {.doc = "Spreads the channels of each pixel over a block of pixels.",
                                .params = block,
+                               .infer = infer_depth_to_space,
                                .lower = lower_depth_to_space});
   ops.add(op::space_to_depth, {.doc = "Gathers each block of pixels into the channels of one.",
                                .params = block,
+                               .infer = infer_space_to_depth,
                                .lower = lower_space_to_depth});
 }
 

@@ -85,8 +85,10 @@ void add_regression(Registry& ops, op::Function<RegressionOutput> name, std::str
                     Value (*predict)(Value), Value (*slope)(Value error)) {
   const auto lower = [=](const RegressionOutput& p, Inputs& in) {
     const auto rule = [=](const Values& operands, Value y, Value /*arriving*/) {
-      const Value error = y - reshape(cast(operands[1], y.dtype()), y.shape());
-      return Values{slope(error) * (p.grad_scale / as_divisor(flattened(y.shape())[1]))};
+      const Value prediction = widened(y);
+      const Value error = prediction - reshape(cast(operands[1], prediction.dtype()), y.shape());
+      const double scale = p.grad_scale / as_divisor(flattened(y.shape())[1]);
+      return Values{cast(slope(error) * scale, y.dtype())};
     };
     return Values{starting_gradient(predict(in[0]), in.values(), rule)};
   };

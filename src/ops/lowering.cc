@@ -6,31 +6,67 @@
 #include "base/error.h"
 #include "ir/build.h"
 #include "ir/math.h"
+#include "ir/numerics.h"
+#include "nn/precision.h"
 #include "ops/inference.h"
 #include "ops/limits.h"
 
 namespace emmex::ops {
 namespace {
 
+// The size of the axis whose positions x holds, or 0 if it holds none.
+std::int64_t searched_size(ir::Value x) {
+  while (x.node().as<ir::Reshape>() != nullptr) x = x.node().inputs[0];
+  const ir::Node& node = x.node();
+  if (const auto* p = node.as<ir::ArgReduce>()) return node.inputs[0].shape()[p->axis];
+  if (const auto* p = node.as<ir::Sort>()) return node.inputs[0].shape()[p->axis];
+  return 0;
+}
+
+// Type rules don't see shapes, so they can't tell when positions need a wider dtype.
 // As in MXNet, the gradient of a result passes through its rounding to integers too.
 ir::Value as_inferred(ir::Value x, DType dtype) {
   if (dtype == DType::kUnknown || dtype == x.dtype()) return x;
+  dtype = nn::dtype_for_positions(dtype, searched_size(x));
   if (is_floating(dtype)) return cast(x, dtype);
   return with_gradient(cast(x, dtype), {x}, [](const ir::Values& in, ir::Value, ir::Value grad) {
     return ir::Values{cast(grad, in[0].dtype())};
   });
 }
 
-Lowered lower_checked(const Call& call, Environment& environment, const ir::Values& values,
+// Lowers the operator on trial. Its scalars are inputs there, so that their values can't matter.
+bool needs_float32(const Call& call, bool training, const std::vector<ir::Type>& inputs,
+                   const ir::Type& output) {
+  const auto is_short = [](const ir::Type& type) { return ir::is_16_bit_float(type.dtype); };
+  if (!call.subgraphs.empty() || (!is_short(output) && std::ranges::none_of(inputs, is_short)))
+    return false;
+  ir::Graph graph;
+  for (const ir::Type& type : inputs) graph.add_input(type);
+  Environment environment(graph, training, true);
+  Inputs trial(call, environment, graph.inputs(), output);
+  graph.outputs = call.op->lower(call.options.get(), trial);
+  for (const Update& update : trial.updates()) graph.outputs.push_back(update.value);
+  return nn::rounds_early(graph, inputs.size());
+}
+
+Lowered lower_checked(const Call& call, Environment& environment, ir::Values values,
                       const ir::Type& expected) {
   if (call.op->is_opaque()) fail("this operator can't be part of a Plan");
   std::vector<ir::Type> input_types;
   for (const ir::Value value : values) input_types.push_back(value.type());
   const std::vector<ir::Type> types = output_types(call, input_types, expected);
-  Inputs inputs(call, environment, values, types.empty() ? unknown_type() : types[0]);
+  ir::Type computed = types.empty() ? unknown_type() : types[0];
+  if (needs_float32(call, environment.training(), input_types, computed)) {
+    for (ir::Value& value : values) value = widened(value);
+    if (ir::is_16_bit_float(computed.dtype)) computed.dtype = DType::kFloat32;
+  }
+  Inputs inputs(call, environment, std::move(values), computed);
   Lowered lowered = {call.op->lower(call.options.get(), inputs), inputs.updates()};
+  for (auto& [input, value] : lowered.updates) value = cast(value, input_types[input].dtype);
   for (std::size_t i = 0; i < lowered.outputs.size(); ++i) {
-    const ir::Value output = lowered.outputs[i] = as_inferred(lowered.outputs[i], types[i].dtype);
+    ir::Value& output = lowered.outputs[i];
+    // The nodes inside a _CachedOp have already given its results their dtypes.
+    if (!call.op->name.starts_with("_CachedOp")) output = as_inferred(output, types[i].dtype);
     check_limits(output.shape());
     if (i == 0 && !merged(expected.shape, output.shape()))
       fail("the result is {}, but must be {}", output.shape(), expected.shape);

@@ -124,8 +124,7 @@ Value multi_lans(const MultiLamb& /*p*/, Inputs& in, int index, Step& step) {
 Value multi_lamb(const MultiLamb& p, Inputs& in, int index, Step& step) {
   provide_lamb_items(in, index, step);
   const Value direction = lamb_direction(step, p.bias_correction);
-  return lamb_step(step, direction, sqrt(total(square(step.weight()))),
-                   sqrt(total(square(direction))));
+  return lamb_step(step, direction, whole_norm(step.weight()), whole_norm(direction));
 }
 
 template <class P>

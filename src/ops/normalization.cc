@@ -1,6 +1,8 @@
 #include "emmex/ops/normalization.h"
 
 #include "base/generation.h"
+#include "ir/numerics.h"
+#include "nn/norms.h"
 #include "ops/registry.h"
 
 namespace emmex::ops {
@@ -38,7 +40,7 @@ Values lower_l2(const L2Normalization& p, Inputs& in) {
   const int first = p.mode == op::L2Mode::kSpatial ? 2 : 1;
   checked_axis(first, x.shape());
   const ir::Axes axes = ir::axis_range(first, p.mode == op::L2Mode::kChannel ? 2 : x.rank());
-  return {cast(x / sqrt(sum(square(x), axes) + p.eps), in[0].dtype())};
+  return {divided_by_norm(x, nn::l2_norm(x, axes, {.epsilon = p.eps}))};
 }
 
 // Neighbouring channels are summed as a window over an axis of one-channel data.

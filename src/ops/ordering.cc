@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/element.h"
+#include "nn/precision.h"
 #include "ops/sources.h"
 
 namespace emmex::ops {
@@ -34,15 +34,25 @@ Ranked ranked(Value data, std::optional<std::int64_t> given_axis, bool ascends,
   return {x, axis, ir::apply(ir::Sort{axis, !ascends, count > 0 ? count : x.shape()[axis]}, {x})};
 }
 
+// A float that is too short is widened later, but nobody who asks for integers expects floats.
 Value positions_as(DType dtype, const Ranked& ranking) {
-  const std::int64_t extent = ranking.data.shape()[ranking.axis];
-  for (const std::int64_t position : {extent - 1, extent - 2}) {
-    if (position > 0 &&
-        rounded_to(dtype, static_cast<double>(position)) != static_cast<double>(position)) {
-      fail("{} can't hold the positions of {} elements; give a wider dtype", dtype, extent);
-    }
-  }
+  const std::int64_t size = ranking.data.shape()[ranking.axis];
+  if (!is_floating(dtype) && nn::dtype_for_positions(dtype, size) != dtype)
+    fail("{} can't hold the positions of {} elements; give a wider dtype", dtype, size);
   return ranking.order;
+}
+
+template <class P>
+void infer_ranking(const P& p, Shapes& s) {
+  p.axis ? same_shapes(s) : s.unify(s.output(), {s[0].size()});
+}
+
+void infer_topk(const TopK& p, Shapes& s) {
+  if (!s[0].has_rank()) return;
+  const Shape data = p.axis && s[0].rank() > 0 ? s[0] : Shape{s[0].size()};
+  const Shape top = p.k > 0 ? data.with(checked_axis(p.axis.value_or(0), data), p.k) : data;
+  for (int port = s.output(); port < s.port_count(); ++port)
+    s.unify(port, p.ret_typ == TopKResult::kMask ? s[0] : top);
 }
 
 Value unless_scalar(Value result, std::optional<std::int64_t> axis, const Inputs& in) {
@@ -131,7 +141,10 @@ Value lower_percentile(const Percentile& p, Inputs& in) {
   if (p.interpolation == Interpolation::kNearest) place = round_half_even(place);
   const Value low = gather(sorted, floor(place), 0);
   const Value share = cast(place - floor(place), x.dtype());
-  const Value y = where(share > 0, low + (gather(sorted, ceil(place), 0) - low) * share, low);
+  const Value between = where(share > 0, low + (gather(sorted, ceil(place), 0) - low) * share, low);
+  // NaN sorts last.
+  const Value last = gather(sorted, full_like(place, static_cast<double>(count - 1)), 0);
+  const Value y = where(is_nan(last), last, between);
   return reshape(
       y, q.shape().followed_by(p.keepdims ? ir::reduced(shape, axes) : ir::permuted(shape, kept)));
 }
@@ -139,20 +152,19 @@ Value lower_percentile(const Percentile& p, Inputs& in) {
 }  // namespace
 
 void add_ordering_ops(Registry& ops) {
-  ops.add(op::sort,
-          {.aliases = {"_npi_sort"},
-           .doc = "Sorts along an axis.",
-           .outputs = [] { return first_of_outputs(2); },
-           .params = {param(&Sort::axis, "axis", kAxisDoc),
-                      param(&Sort::is_ascend, "is_ascend", kAscendDoc)},
-           .infer = [](const Sort& p,
-                       Shapes& s) { p.axis ? same_shapes(s) : s.unify(s.output(), {s[0].size()}); },
-           .lower = lower_sort});
+  ops.add(op::sort, {.aliases = {"_npi_sort"},
+                     .doc = "Sorts along an axis.",
+                     .outputs = [] { return first_of_outputs(2); },
+                     .params = {param(&Sort::axis, "axis", kAxisDoc),
+                                param(&Sort::is_ascend, "is_ascend", kAscendDoc)},
+                     .infer = infer_ranking<Sort>,
+                     .lower = lower_sort});
   ops.add(op::argsort, {.aliases = {"_npi_argsort"},
                         .doc = "The positions that sort an axis.",
                         .params = {param(&ArgSort::axis, "axis", kAxisDoc),
                                    param(&ArgSort::is_ascend, "is_ascend", kAscendDoc),
                                    param(&ArgSort::dtype, "dtype", kIndexDoc)},
+                        .infer = infer_ranking<ArgSort>,
                         .types = requested_type<ArgSort>,
                         .lower = lower_argsort});
   ops.add(
@@ -167,6 +179,7 @@ void add_ordering_ops(Registry& ops) {
                       .one_of({"both", "indices", "mask", "value"}),
                   param(&TopK::is_ascend, "is_ascend", kAscendDoc),
                   param(&TopK::dtype, "dtype", kIndexDoc)},
+       .infer = infer_topk,
        .types = topk_types,
        .lower = lower_topk});
   ops.add(op::histogram,

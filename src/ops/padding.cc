@@ -31,17 +31,51 @@ Value padded_axis(Value x, int axis, std::int64_t before, std::int64_t after, Nu
 }
 
 // The widths are before and after each axis in turn.
-Value padded(Value x, const Shape& widths, NumpyPadMode mode, double value) {
-  if (widths.rank() != 2 * x.rank())
-    fail("pad_width {} needs two items for each axis of data {}", widths, x.shape());
+std::pair<Shape, Shape> before_and_after(const Shape& widths, const Shape& data) {
+  if (widths.rank() != 2 * data.rank())
+    fail("pad_width {} needs two items for each axis of data {}", widths, data);
   Shape before;
   Shape after;
   for (int i = 0; i < widths.rank(); ++i) (i % 2 == 0 ? before : after).push_back(widths[i]);
+  return {before, after};
+}
+
+Value padded(Value x, const Shape& widths, NumpyPadMode mode, double value) {
+  const auto [before, after] = before_and_after(widths, x.shape());
   const Value filled = pad(x, before, after, value);
   if (mode == NumpyPadMode::kConstant) return filled;
   for (int axis = 0; axis < x.rank(); ++axis)
     x = padded_axis(x, axis, before[axis], after[axis], mode);
   return x;
+}
+
+Shape widths_of(const Pad& p, int /*rank*/) { return p.pad_width; }
+
+// One number or one pair serves all axes.
+Shape widths_of(const NumpyPad& p, int rank) {
+  std::string numbers = p.pad_width;
+  std::erase_if(numbers,
+                [](char c) { return std::string_view("()[] ").find(c) != std::string_view::npos; });
+  const Shape given = parse_shape("(" + numbers + ")");
+  const bool is_shared = given.rank() == 1 || given.rank() == 2;
+  Shape widths = is_shared ? Shape() : given;
+  for (int i = 0; is_shared && i < 2 * rank; ++i) widths.push_back(given[i % given.rank()]);
+  return widths;
+}
+
+template <class P>
+void infer_pad(const P& p, Shapes& s) {
+  if (!s[0].has_rank()) return;
+  const auto [before, after] = before_and_after(widths_of(p, s[0].rank()), s[0]);
+  Shape shape = s[0];
+  for (int axis = 0; axis < shape.rank(); ++axis) {
+    if (shape[axis] < 0) continue;
+    if (__builtin_add_overflow(shape[axis], before[axis], &shape[axis]) ||
+        __builtin_add_overflow(shape[axis], after[axis], &shape[axis]) ||
+        std::min(before[axis], after[axis]) < 0)
+      fail("padding of {} and {} is out of range", before, after);
+  }
+  s.unify(s.output(), shape);
 }
 
 Value lower_pad(const Pad& p, Inputs& in) {
@@ -50,18 +84,10 @@ Value lower_pad(const Pad& p, Inputs& in) {
   return padded(in[0], p.pad_width, kModes[static_cast<int>(p.mode)], p.constant_value);
 }
 
-// One number or one pair serves all axes.
 Value lower_numpy_pad(const NumpyPad& p, Inputs& in) {
   if (p.reflect_type != "even")
     fail(ErrorKind::kNotImplemented, "reflect_type '{}' is not supported", p.reflect_type);
-  std::string numbers = p.pad_width;
-  std::erase_if(numbers,
-                [](char c) { return std::string_view("()[] ").find(c) != std::string_view::npos; });
-  const Shape given = parse_shape("(" + numbers + ")");
-  const bool is_shared = given.rank() == 1 || given.rank() == 2;
-  Shape widths = is_shared ? Shape() : given;
-  for (int i = 0; is_shared && i < 2 * in[0].rank(); ++i) widths.push_back(given[i % given.rank()]);
-  return padded(in[0], widths, p.mode, p.constant_value);
+  return padded(in[0], widths_of(p, in[0].rank()), p.mode, p.constant_value);
 }
 
 Value lower_border(const op::Border& p, Inputs& in) {
@@ -95,6 +121,7 @@ void add_padding_ops(Registry& ops) {
                            "The widths before and after each axis in turn.")
                       .at_least(0),
                   param(&Pad::constant_value, "constant_value", kValueDoc)},
+       .infer = infer_pad<Pad>,
        .lower = lower_pad});
   ops.add(
       op::numpy_pad,
@@ -106,6 +133,7 @@ void add_padding_ops(Registry& ops) {
                   param(&NumpyPad::constant_value, "constant_value", kValueDoc)
                       .renamed_in_2("constant_values"),
                   param(&NumpyPad::reflect_type, "reflect_type", "Must be 'even'.")},
+       .infer = infer_pad<NumpyPad>,
        .lower = lower_numpy_pad});
   ops.add(op::copy_make_border,
           {.doc = "Puts a border around an image with the channels last.",

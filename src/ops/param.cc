@@ -1,6 +1,7 @@
 #include "ops/param.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 
 #include "base/error.h"
@@ -212,7 +213,13 @@ void Param::append_key(const void* options, std::string& key) const {
   const void* const value = value_in(options);
   if (is_nullable) append_to_key(key, value != nullptr);
   if (value != nullptr && kind == Kind::kReals) append_to_key(key, as<Reals>(value).size());
-  if (value == nullptr || is_fed_at_launch) return;
+  if (value == nullptr) return;
+  if (is_fed_at_launch) {
+    // These decide whether the number promotes an array of integers.
+    if (kind != Kind::kReal) return;
+    append_to_key(key, std::trunc(as<double>(value)) == as<double>(value));
+    return append_to_key(key, std::isinf(as<double>(value)));
+  }
   switch (kind) {
     case Kind::kBool:
       return append_to_key(key, as<bool>(value));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "nn/norms.h"
 #include "ops/window.h"
 
 namespace emmex::ops {
@@ -71,10 +72,11 @@ Value window_sizes(const Pooling& p, ir::Window window, Value x) {
 // As in MXNet, odd powers keep their sign.
 Value lp_norms(const Pooling& p, const ir::Window& window, Value x) {
   if (p.p_value == 1) return window_sums(p, window, x);
-  if (p.p_value == 2) return sqrt(window_sums(p, window, square(x)));
-  if (p.p_value != 3) fail("pool_type 'lp' needs a p_value of 1, 2 or 3");
-  const Value total = window_sums(p, window, square(x) * x);
-  return sign(total) * ir::pow(abs(total), 1.0 / 3);
+  const std::int64_t power = p.p_value.value_or(0);
+  if (power != 2 && power != 3) fail("pool_type 'lp' needs a p_value of 1, 2 or 3");
+  const nn::LpOptions options = {static_cast<double>(power), power == 3};
+  return p.global_pool ? nn::lp_norm(x, ir::axis_range(2, x.rank()), options)
+                       : nn::lp_pool(x, window, options);
 }
 
 Value pooled(const Pooling& p, Value data) {

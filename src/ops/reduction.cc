@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "nn/norms.h"
 #include "ops/registry.h"
 
 namespace emmex::ops {
@@ -64,7 +65,7 @@ void add_arg_reduction(Registry& ops, op::Function<ArgReduction> name, std::stri
     const Value x = p.axis ? in[0] : reshape(in[0], {in[0].shape().size()});
     const Value index =
         ir::apply(ir::ArgReduce{op, checked_axis(p.axis.value_or(0), x.shape())}, {x});
-    return Values{reshape(cast(index, x.dtype()), in.output_shape())};
+    return Values{reshape(index, in.output_shape())};
   };
   ops.add(name,
           {.doc = doc,
@@ -78,9 +79,9 @@ void add_arg_reduction(Registry& ops, op::Function<ArgReduction> name, std::stri
 Value without_nan(Value x, double neutral) { return where(is_nan(x), neutral, x); }
 
 Value lower_norm(const op::Norm& p, Inputs& in) {
-  const Value x = p.out_dtype == DType::kFloat64 ? cast(in[0], DType::kFloat64) : as_real(in[0]);
-  const ir::Axes axes = axes_of(p, x.shape());
-  return reshape(p.ord == 1 ? sum(abs(x), axes) : euclidean_norm(x, axes), in.output_shape());
+  const Value x = p.out_dtype == DType::kFloat64 ? cast(in[0], DType::kFloat64) : in[0];
+  return reshape(nn::lp_norm(x, axes_of(p, x.shape()), {static_cast<double>(p.ord)}),
+                 in.output_shape());
 }
 
 Values lower_moments(const op::Moments& p, Inputs& in) {
@@ -91,9 +92,8 @@ Values lower_moments(const op::Moments& p, Inputs& in) {
           reshape(mean(square(x - average), axes), in.output_shape())};
 }
 
-Value lower_argmax_channel(Inputs& in) {
-  const int axis = checked_axis(1, in[0].shape());
-  return reshape(argmax(in[0], axis), in[0].shape().without(axis));
+void infer_argmax_channel(Shapes& s) {
+  if (s[0].has_rank()) s.unify(s.output(), s[0].without(checked_axis(1, s[0])));
 }
 
 void infer_allclose(Shapes& s) {
@@ -129,8 +129,10 @@ void add_reduction_ops(Registry& ops) {
       [](Value x, ir::Axes axes) { return reduce(kProduct, without_nan(x, 1), std::move(axes)); });
   add_reduction(ops, op::square_sum, {}, "The sum of the squares over some axes.",
                 [](Value x, ir::Axes axes) { return sum(square(x), std::move(axes)); });
-  ops.add(op::argmax_channel, {.doc = "The position of the first largest element along axis 1.",
-                               .lower = lower_argmax_channel});
+  ops.add(op::argmax_channel,
+          {.doc = "The position of the first largest element along axis 1.",
+           .infer = infer_argmax_channel,
+           .lower = [](Inputs& in) { return reshape(argmax(in[0], 1), in.output_shape()); }});
   ops.add(
       op::norm,
       {.aliases = {"_sparse_norm"},

@@ -154,20 +154,33 @@ std::int64_t new_extent(ResizeMode mode, std::int64_t extent, std::int64_t reque
 
 bool takes_like(const BilinearResize& p) { return p.mode == ResizeMode::kLike; }
 
-Value lower_bilinear(const BilinearResize& p, Inputs& in) {
-  for (const Value x : in.values()) check_rank(x, 4, "each input");
-  const Shape& last = in.values().back().shape();
-  const Filter filter = p.align_corners ? corner_aligned : linear;
-  if (takes_like(p)) return resized(in[0], 2, last[2], last[3], filter);
-  return resized(in[0], 2, new_extent(p.mode, last[2], p.height, p.scale_height),
-                 new_extent(p.mode, last[3], p.width, p.scale_width), filter);
+void infer_bilinear(const BilinearResize& p, Shapes& s) {
+  const int last = s.input_count() - 1;
+  if (!s[0].has_rank() || !s[last].has_rank()) return;
+  Shape size = s.with_rank(last, 4).axes(2, 4);
+  for (int i = 0; !takes_like(p) && i < 2; ++i) {
+    const std::optional<double> scale = i == 0 ? p.scale_height : p.scale_width;
+    if (size[i] >= 0 || (p.mode == ResizeMode::kSize && !scale))
+      size[i] = new_extent(p.mode, size[i], i == 0 ? p.height : p.width, scale);
+  }
+  s.unify(s.output(), s.with_rank(0, 4).axes(0, 2).followed_by(size));
 }
 
-Value lower_adaptive(const op::AdaptivePooling& p, Inputs& in) {
-  check_rank(in[0], 4, "data");
+Value lower_bilinear(const BilinearResize& p, Inputs& in) {
+  const Shape& result = in.output_shape();
+  return resized(in[0], 2, result[2], result[3], p.align_corners ? corner_aligned : linear);
+}
+
+void infer_adaptive(const op::AdaptivePooling& p, Shapes& s) {
   if (p.output_size.rank() > 2) fail("output_size is {}, but takes at most 2 items", p.output_size);
   const Shape size = p.output_size.rank() > 0 ? p.output_size : Shape{1};
-  return size.size() == 1 ? mean(in[0], {2, 3}) : resized(in[0], 2, size[0], size.back(), touched);
+  if (s[0].has_rank())
+    s.unify(s.output(), s.with_rank(0, 4).axes(0, 2).followed_by({size[0], size.back()}));
+}
+
+Value lower_adaptive(Inputs& in) {
+  const Shape size = in.output_shape().axes(2, 4);
+  return size.size() == 1 ? mean(in[0], {2, 3}) : resized(in[0], 2, size[0], size[1], touched);
 }
 
 int height_axis(Value images) {
@@ -207,23 +220,29 @@ std::vector<Input> up_sampling_inputs(const UpSampling& p) {
   return {{"data"}, weight("weight", R"(["bilinear", {}])")};
 }
 
+// Every input grows to `scale` times the first one's size.
 void infer_up_sampling(const UpSampling& p, Shapes& s) {
-  if (is_bilinear(p) && s[0].has_rank())
-    s.unify(1, {s.with_rank(0, 4)[1], 1, kernel_side(p), kernel_side(p)});
-  shapes_by_lowering(s);
+  if (!s[0].has_rank()) return;
+  const Shape data = s.with_rank(0, 4);
+  if (is_bilinear(p)) s.unify(1, {data[1], 1, kernel_side(p), kernel_side(p)});
+  const bool joins = !is_bilinear(p) && p.multi_input_mode == op::MultiInputMode::kConcat;
+  std::int64_t channels = data[1];
+  for (int port = 1; joins && port < s.input_count(); ++port) {
+    const std::int64_t more = s.with_rank(port, 4)[1];
+    channels = std::min(channels, more) < 0 ? kUnknownExtent : channels + more;
+  }
+  s.unify(s.output(),
+          {data[0], channels, Shape{data[2], p.scale}.size(), Shape{data[3], p.scale}.size()});
 }
 
-// Every input grows to `scale` times the first one's size.
 Value lower_up_sampling(const UpSampling& p, Inputs& in) {
   for (const Value x : in.values()) check_rank(x, 4, "each input");
-  const Shape& shape = in[0].shape();
-  const Shape result = {shape[0], shape[1], Shape{shape[2], p.scale}.size(),
-                        Shape{shape[3], p.scale}.size()};
+  const Shape& result = in.output_shape();
   if (is_bilinear(p)) {
     const Shape padding = Shape::filled(2, p.scale / 2);
     const ir::Window window = {
         Shape::filled(2, kernel_side(p)), Shape::filled(2, p.scale), {1, 1}, padding, padding};
-    return ir::apply(ir::Conv{ir::Conv::Role::kDataGradient, window, shape[1], result},
+    return ir::apply(ir::Conv{ir::Conv::Role::kDataGradient, window, result[1], result},
                      in.values());
   }
   Values parts;
@@ -286,6 +305,7 @@ void add_resizing_ops(Registry& ops) {
                                    "to_odd_down", "to_odd_up"}),
                       param(&BilinearResize::align_corners, "align_corners",
                             "Keep the centres of the corner pixels in place, not their edges.")},
+           .infer = infer_bilinear,
            .types = type_of_data,
            .lower = lower_bilinear});
   ops.add(op::adaptive_avg_pooling,
@@ -293,6 +313,7 @@ void add_resizing_ops(Registry& ops) {
            .params = {param(&op::AdaptivePooling::output_size, "output_size",
                             "The grid's rows and columns, or one number for both.")
                           .at_least(1)},
+           .infer = infer_adaptive,
            .lower = lower_adaptive});
   ops.add(op::image_resize,
           {.aliases = {"_npx__image_resize"},

@@ -60,16 +60,22 @@ Values lower_slice(const P& p, Inputs& in) {
   return {ir::apply(slice_of(p, in[0].shape()), {in[0]})};
 }
 
-Values lower_slice_like(const op::SliceLike& p, Inputs& in) {
-  Value x = in[0];
-  if (p.axes.rank() == 0 && x.rank() != in[1].rank()) {
-    fail("without axes, data {} and shape_like {} must have one rank", x.shape(), in[1].shape());
-  }
+void infer_slice_like(const op::SliceLike& p, Shapes& s) {
+  if (!s[0].has_rank() || !s[1].has_rank()) return;
+  if (p.axes.rank() == 0 && s[0].rank() != s[1].rank())
+    fail("without axes, data {} and shape_like {} must have one rank", s[0], s[1]);
+  Shape shape = s[0];
   for (const int axis :
-       p.axes.rank() == 0 ? ir::all_axes(x.rank()) : distinct_axes(p.axes, x.shape())) {
-    x = slice_axis(x, axis, 0, in[1].shape()[checked_axis(axis, in[1].shape())]);
+       p.axes.rank() == 0 ? ir::all_axes(shape.rank()) : distinct_axes(p.axes, shape)) {
+    shape[axis] = s[1][checked_axis(axis, s[1])];
+    if (s[0][axis] >= 0 && shape[axis] > s[0][axis])
+      fail("data {} is too small to be cut like {}", s[0], s[1]);
   }
-  return {x};
+  s.unify(s.output(), shape);
+}
+
+Value part_at(const Shape& begin, const Inputs& in) {
+  return ir::apply(ir::Slice{begin, Shape::filled(begin.rank(), 1), in.output_shape()}, {in[0]});
 }
 
 Value with_slice(Value x, const ir::Slice& place, Value values) {
@@ -92,21 +98,22 @@ Params range_params() {
           param(&P::step, "step", "The distance between indices; 1 by default.")};
 }
 
-Values lower_crop(const Crop& p, Inputs& in) {
-  const Value like = in.values().back();
-  if (in[0].rank() != 4 || like.rank() != 4 || p.offset.rank() != 2 || p.h_w.rank() != 2) {
+void infer_crop(const Crop& p, Shapes& s) {
+  const Shape like = s[s.input_count() - 1];
+  if (!s[0].has_rank() || !like.has_rank()) return;
+  if (s[0].rank() != 4 || like.rank() != 4 || p.offset.rank() != 2 || p.h_w.rank() != 2) {
     fail("the inputs must have 4 axes, and offset and h_w 2 items");
   }
-  const Shape size = in.size() == 2 ? like.shape().axes(2, 4) : p.h_w;
+  const Shape size = s.input_count() == 2 ? like.axes(2, 4) : p.h_w;
   if (size.size() == 0) fail("h_w or a second input must give the size to crop to");
-  Value x = in[0];
-  for (const int i : {0, 1}) {
-    const std::int64_t begin = p.center_crop ? (x.shape()[i + 2] - size[i]) / 2 : p.offset[i];
-    x = ir::apply(ir::Slice{Shape::filled(4, 0).with(i + 2, begin), Shape::filled(4, 1),
-                            x.shape().with(i + 2, size[i])},
-                  {x});
-  }
-  return {x};
+  s.unify(s.output(), s[0].axes(0, 2).followed_by(size));
+}
+
+Value lower_crop(const Crop& p, Inputs& in) {
+  Shape begin = Shape{0, 0}.followed_by(p.offset);
+  for (int axis = 2; p.center_crop && axis < 4; ++axis)
+    begin[axis] = (in[0].shape()[axis] - in.output_shape()[axis]) / 2;
+  return part_at(begin, in);
 }
 
 }  // namespace
@@ -128,8 +135,9 @@ void add_slicing_ops(Registry& ops) {
           {.doc = "Cuts the ends off axes, down to another array's extents.",
            .inputs = {"data", "shape_like"},
            .params = {param(&op::SliceLike::axes, "axes", "The axes to cut; all by default.")},
+           .infer = infer_slice_like,
            .types = free_second_type,
-           .lower = lower_slice_like});
+           .lower = [](Inputs& in) { return part_at(Shape::filled(in[0].rank(), 0), in); }});
   ops.add(op::slice_assign, {.aliases = {"_crop_assign", "_npi_slice_assign"},
                              .doc = "lhs, with a slice replaced by rhs.",
                              .inputs = {"lhs", "rhs"},
@@ -154,6 +162,7 @@ void add_slicing_ops(Registry& ops) {
                       param(&Crop::h_w, "h_w", "Its height and width, without a second input.")
                           .at_least(0),
                       param(&Crop::center_crop, "center_crop", "Centre it, whatever the offset.")},
+           .infer = infer_crop,
            .lower = lower_crop});
 }
 

@@ -67,6 +67,8 @@ void add_softmax(Registry& ops, op::Function<Softmax> name, Names aliases, std::
 Values lower_softmax_activation(const op::SoftmaxActivation& p, Inputs& in) {
   const Shape& shape = in[0].shape();
   if (p.mode == op::SoftmaxMode::kChannel) return {softmax(in[0], checked_axis(1, shape))};
+  // A vector is one instance, not a batch of them.
+  if (shape.rank() == 1) return {softmax(in[0], 0)};
   return {reshape(softmax(reshape(in[0], flattened(shape)), 1), shape)};
 }
 

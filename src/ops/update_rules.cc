@@ -2,6 +2,8 @@
 
 #include <limits>
 
+#include "nn/norms.h"
+
 namespace emmex::ops {
 namespace {
 
@@ -74,6 +76,8 @@ Value adamw(Step& step) {
                      step.number("eta") * (step.number("lr") * mean / deviation + step.decay()));
 }
 
+Value whole_norm(Value x) { return reshape(nn::l2_norm(x, ir::all_axes(x.rank())), {}); }
+
 Value lamb_direction(const Step& step, bool corrects_bias) {
   const Value grad = step.clipped(step.scaled_gradient());
   const auto moment = [&](int index, std::string_view decay, Value sample) {
@@ -102,14 +106,14 @@ Value adabelief(Step& step) {
 }
 
 Value lans(Step& step) {
-  const auto norm = [](Value x) { return sqrt(total(square(x))); };
   const Value scaled = step.scaled_gradient();
-  const Value grad = step.clipped(where(norm(scaled) > 0, scaled / norm(scaled), 0));
+  const Value length = whole_norm(scaled);
+  const Value grad = step.clipped(where(length > 0, scaled / length, 0));
   const Value deviation =
       sqrt(unbiased_average(step, 3, "beta2", square(grad))) + step.number("epsilon");
   const auto trusted = [&](Value numerator) {
     const Value direction = numerator / deviation + step.decay();
-    return trust(step, norm(step.weight()), norm(direction)) * direction;
+    return trust(step, whole_norm(step.weight()), whole_norm(direction)) * direction;
   };
   const Value kept = step.number("beta1");
   return step.finish(step.weight() -

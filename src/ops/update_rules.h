@@ -51,6 +51,8 @@ Value sgd_with_momentum(Step& step);
 Value adamw(Step& step);
 Value adabelief(Step& step);
 Value lans(Step& step);
+/// The L2 norm of a whole array, of rank 0.
+Value whole_norm(Value x);
 Value lamb_direction(const Step& step, bool corrects_bias);
 Value lamb_step(const Step& step, Value direction, Value weight_norm, Value direction_norm);
 

@@ -27,12 +27,30 @@ Value with_legacy_rank(Value x) {
 }
 
 template <class P>
+int row_axis(const P& p, const Shape& a, const Shape& b) {
+  const int axis = checked_axis(p.axis, a);
+  if (axis == a.rank() - 1 || b.rank() != a.rank())
+    fail("A {} and B {} need one rank, and the rows an axis before the last", a, b);
+  return axis;
+}
+
+template <class P>
+void infer_gemm(const P& p, Shapes& s) {
+  if (!s[0].has_rank() || !s[1].has_rank()) return;
+  const int rows = row_axis(p, s[0], s[1]);
+  const int columns = s[0].rank() - 1;
+  // Lowering names any conflict.
+  shapes_by_lowering(s);
+  s.unify(s.output(),
+          s[0].with(rows, s[0][p.transpose_a ? columns : rows]).with(columns, kUnknownExtent));
+  s.unify(s.output(),
+          s[1].with(columns, s[1][p.transpose_b ? rows : columns]).with(rows, kUnknownExtent));
+}
+
+template <class P>
 Value scaled_product(const P& p, Inputs& in) {
-  const int axis = checked_axis(p.axis, in[0].shape());
+  const int axis = row_axis(p, in[0].shape(), in[1].shape());
   const int rank = in[0].rank();
-  if (axis == rank - 1 || in[1].rank() != rank)
-    fail("A {} and B {} need one rank, and the rows an axis before the last", in[0].shape(),
-         in[1].shape());
   const auto operand = [&](int i, bool transposes) {
     return flipped_if(transposes, move_axis(in[i], axis, rank - 2));
   };
@@ -136,6 +154,10 @@ void add_products(Registry& ops) {
              product_params<Gemm>({param(&Gemm::beta, "beta", "Scales C.")}), lower_gemm);
   add_linalg(ops, op::linalg_gemm2, "alpha * A B.", {"A", "B"}, product_params<Gemm2>({}),
              scaled_product<Gemm2>);
+  ops.declared(op::linalg_gemm.op()).infer_shapes =
+      Hook<Gemm, void, Shapes&>(infer_gemm<Gemm>).erased;
+  ops.declared(op::linalg_gemm2.op()).infer_shapes =
+      Hook<Gemm2, void, Shapes&>(infer_gemm<Gemm2>).erased;
   add_linalg(ops, op::linalg_syrk, "alpha times the product of A and its transpose.", {"A"},
              {param(&op::Syrk::transpose, "transpose", kTransposeDoc),
               param(&op::Syrk::alpha, "alpha", kAlphaDoc)},

@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "emmex/ops/numpy_linalg.h"
+#include "nn/norms.h"
 #include "ops/linalg/factorizations.h"
 
 namespace emmex::ops {
@@ -70,13 +71,6 @@ Value lower_tensorsolve(const np::TensorSolve& p, Inputs& in) {
                  shape);
 }
 
-Value vector_norm(Value x, int axis, double order) {
-  if (order == 2) return euclidean_norm(x, {axis});
-  if (order == 0) return sum(cast(not_equal(x, 0), x.dtype()), {axis});
-  if (std::isinf(order)) return reduce(order > 0 ? kMax : kMin, abs(x), {axis});
-  return ir::pow(sum(ir::pow(abs(x), order), {axis}), 1 / order);
-}
-
 Value matrix_norm(const Norm& p, Value x, const ir::Axes& axes) {
   const ir::Reduction extreme = p.ord > 0 ? kMax : kMin;
   if (p.flag != 2 && std::abs(p.ord) == 1)
@@ -85,9 +79,13 @@ Value matrix_norm(const Norm& p, Value x, const ir::Axes& axes) {
   if (std::abs(p.ord) != 2) fail(ErrorKind::kValue, "matrices have no norm of order {}", p.ord);
   ir::Axes order = ir::other_axes(x.rank(), axes);
   order.insert(order.end(), axes.begin(), axes.end());
-  const Value a = transpose(x, order);
-  return reduce(p.flag == 2 ? kSum : extreme, svd(is_tall(a) ? swap_last_axes(a) : a)[1],
-                {x.rank() - 2});
+  const Value matrices = transpose(x, order);
+  // The factorization squares the elements.
+  const Value unit = nn::unit_of(matrices, {x.rank() - 2, x.rank() - 1});
+  const Value a = matrices / unit;
+  const Value norm = reduce(p.flag == 2 ? kSum : extreme,
+                            svd(is_tall(a) ? swap_last_axes(a) : a)[1], {x.rank() - 2});
+  return where(ir::equal(norm, 0), 0, norm) * reshape(unit, norm.shape());
 }
 
 Value lower_norm(const Norm& p, Inputs& in) {
@@ -95,11 +93,11 @@ Value lower_norm(const Norm& p, Inputs& in) {
   const ir::Axes axes = p.axis ? distinct_axes(*p.axis, x.shape()) : ir::all_axes(x.rank());
   const Shape shape = p.keepdims ? ir::reduced(x.shape(), axes)
                                  : ir::permuted(x.shape(), ir::other_axes(x.rank(), axes));
-  if (p.flag == -2 || p.flag == 1) return reshape(euclidean_norm(x, axes), shape);
+  if (p.flag == -2 || p.flag == 1) return reshape(nn::l2_norm(x, axes), shape);
   if (axes.size() == 2) return reshape(matrix_norm(p, x, axes), shape);
   if (axes.size() != 1 || p.flag == 2)
     fail(ErrorKind::kValue, "this norm is not defined over {} axes", axes.size());
-  return reshape(vector_norm(x, axes[0], p.ord), shape);
+  return reshape(nn::lp_norm(x, axes, {p.ord}), shape);
 }
 
 Values lower_qr(Inputs& in) {

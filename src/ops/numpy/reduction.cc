@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "emmex/ops/numpy_reduction.h"
+#include "nn/norms.h"
 #include "ops/registry.h"
 
 namespace emmex::ops {
@@ -101,9 +102,10 @@ Values lower_spread(const Spread& p, Inputs& in) {
   const double count =
       static_cast<double>(ir::permuted(x.shape(), axes).size()) - static_cast<double>(p.ddof);
   const Value average = mean(x, axes);
-  const Value variance =
-      reshape(sum(square(x - average), axes) / std::max(count, 0.0), in.output_shape());
-  return {kRoot ? sqrt(variance) : variance, reshape(average, in.output_shape())};
+  const double divisor = std::max(count, 0.0);
+  const Value spread = kRoot ? nn::l2_norm(x - average, axes, {.divisor = divisor})
+                             : sum(square(x - average), axes) / divisor;
+  return {reshape(spread, in.output_shape()), reshape(average, in.output_shape())};
 }
 
 Values lower_average(const Average& p, Inputs& in) {
@@ -120,6 +122,10 @@ Values lower_average(const Average& p, Inputs& in) {
   const Shape shape = without_axes(x.shape(), axes);
   const Value weight = reshape(sum(weights, axes), shape);
   return {reshape(sum(x * weights, axes), shape) / weight, weight};
+}
+
+void infer_cumsum(const np::Cumsum& p, Shapes& s) {
+  if (s[0].has_rank()) s.unify(s.output(), p.axis && s[0].rank() > 0 ? s[0] : Shape{s[0].size()});
 }
 
 Value lower_cumsum(const np::Cumsum& p, Inputs& in) {
@@ -250,6 +256,7 @@ void add_numpy_reduction_ops(Registry& ops) {
                        .params = {param(&np::Cumsum::axis, "axis",
                                         "The axis; by default that of the flattened array."),
                                   param(&np::Cumsum::dtype, "dtype", kDTypeDoc)},
+                       .infer = infer_cumsum,
                        .types = accumulated_type<np::Cumsum>,
                        .lower = lower_cumsum});
   ops.add(np::constraint_check,
