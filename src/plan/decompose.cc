@@ -1,8 +1,28 @@
 #include "ir/build.h"
 #include "ir/decomposition.h"
+#include "ir/math.h"
+#include "ir/numerics.h"
+#include "plan/activations.h"
 #include "plan/passes.h"
 
 namespace emmex::plan {
+namespace {
+
+// A layer's bias joins the float32 sums of a widened product, so that they are rounded once.
+ir::Value with_bias_before_rounding(const ir::Node& node, const ir::Values& inputs) {
+  if (!is_map(node.output(), ir::Opcode::kAdd) || !ir::is_16_bit_float(node.output().dtype()))
+    return {};
+  const ir::Node& product = node.inputs[0].node();
+  const ir::Node& rounding = inputs[0].node();
+  const ir::Node& spread = inputs[1].node();
+  if ((!product.as<ir::MatMul>() && !product.as<ir::Conv>()) || !rounding.as<ir::Cast>() ||
+      (!spread.as<ir::Broadcast>() && !spread.as<ir::Reshape>()))
+    return {};
+  const ir::Value bias = spread.as<ir::Broadcast>() ? spread.inputs[0] : inputs[1];
+  return ir::cast(rounding.inputs[0] + ir::widened(bias), node.output().dtype());
+}
+
+}  // namespace
 
 GraphPointer decompose(const ir::Graph& graph, const backend::Backend& backend) {
   return ir::rewrite(graph, [&](ir::Graph& target, const ir::Node& node, ir::Values inputs) {
@@ -13,6 +33,7 @@ GraphPointer decompose(const ir::Graph& graph, const backend::Backend& backend) 
         for (ir::Value& input : inputs) input = ir::widened(input);
         return ir::Values{ir::cast(target.add(node.primitive, inputs), node.output().dtype())};
       default:
+        if (const ir::Value sum = with_bias_before_rounding(node, inputs)) return ir::Values{sum};
         return target.add_node(node.primitive, std::move(inputs));
     }
   });

@@ -1,5 +1,5 @@
 // Each step that a product absorbs makes a new product node, and the old one dies. BatchNorm in
-// inference is a scale and a bias, so it vanishes into the convolution before it.
+// inference is a bias, a scale and a bias, so it vanishes into the convolution before it.
 
 #include <algorithm>
 
@@ -59,6 +59,23 @@ Value vector_along(Value x, int axis) {
   const std::int64_t channels = x.shape()[axis];
   const bool is_vector = source.shape()[axis] == channels && source.shape().size() == channels;
   return is_vector ? ir::reshape(source, {channels}) : Value();
+}
+
+// Whether a sum subtracts x, as BatchNorm does its mean.
+bool is_negated(Value x) {
+  while (x.node().as<ir::Broadcast>() || x.node().as<ir::Reshape>()) x = x.node().inputs[0];
+  return is_map(x, Opcode::kNegate);
+}
+
+// Scaled weights round the mean in the sums before it is taken off. That is no worse than the sums'
+// own rounding, unless they are exact, as where a dense layer or a first, pointwise convolution
+// picks raw features. Those leave the scale to a step of its own, which costs them little.
+bool must_center_first(const Product& product) {
+  const auto* conv = std::get_if<ir::Conv>(&product.primitive);
+  if (conv == nullptr) return true;
+  Value source = product.data;
+  while (is_view(source.node())) source = source.node().inputs[0];
+  return conv->window.size.size() == 1 && source.node().as<ir::Input>() != nullptr;
 }
 
 // The other operand has the product's elements, but may not have its shape.
@@ -124,17 +141,17 @@ class Folder {
   struct Found {
     Value product;
     // Scaling weights pays only if the result is kept.
-    bool has_fixed_weight = false;
+    bool may_scale_weight = false;
   };
 
   template <class Absorb>
   Value fold_into(ir::Graph& target, Value source, const ir::Node& node, Absorb absorb_step) {
-    const Found found = found_[source];
+    Found found = found_[source];
     if (!found.product) return {};
     Product product = product_of(found.product).value_or(Product());
     if (!absorb_step(product, found)) return {};
     target.origin = joined(found.product.node().origin, node.origin);
-    found_[node.output()] = {product.build(), found.has_fixed_weight};
+    found_[node.output()] = {product.build(), found.may_scale_weight};
     return found_[node.output()].product;
   }
 
@@ -146,8 +163,9 @@ class Folder {
     }
     for (int i = 0; i < 2 && inputs.size() == 2; ++i) {
       if (uses_[node.inputs[i]] > 1) continue;
-      const auto absorb_step = [&](Product& product, const Found& found) {
-        const bool may_scale = found.has_fixed_weight && is_fixed_[node.inputs[1 - i]];
+      const auto absorb_step = [&](Product& product, Found& found) {
+        const bool may_scale = found.may_scale_weight && is_fixed_[node.inputs[1 - i]];
+        if (is_negated(inputs[1 - i]) && must_center_first(product)) found.may_scale_weight = false;
         return absorb(product, node.as<ir::Map>()->op, inputs[1 - i], found.product.shape(),
                       may_scale);
       };

@@ -30,16 +30,18 @@ TEST(Passes, FuseAChainAndItsSumIntoOneStep) {
   EXPECT_EQ(step_count(plan), 1) << plan.describe();
 }
 
-TEST(Passes, LeaveOneStepForAConvolutionWithScaleBiasResidualAndRelu) {
+TEST(Passes, LeaveOneStepForAConvolutionWithBatchNormResidualAndRelu) {
   Sample s(0);
   const Value x = transpose(s.input({kFloat, {1, 8, 8, 16}}), {0, 3, 1, 2});
   const ir::Conv conv = {
       ir::Conv::Role::kForward, {{3, 3}, {1, 1}, {1, 1}, {1, 1}, {1, 1}}, 1, x.shape()};
   const Value y = ir::apply(conv, {x, s.input({kFloat, {16, 16, 3, 3}})});
   const Value scale = 1 / sqrt(s.input({kFloat, {16, 1, 1}}));
-  s.graph.outputs = {transpose(relu(y * scale + s.input({kFloat, {16, 1, 1}}) + x), {0, 2, 3, 1})};
+  const Value centered = y + -s.input({kFloat, {16, 1, 1}});
+  const Value shifted = centered * scale + s.input({kFloat, {16, 1, 1}});
+  s.graph.outputs = {transpose(relu(shifted + x), {0, 2, 3, 1})};
   const plan::Plan plan(s.graph, backend::cpu_backend(),
-                        {.fixed_inputs = {false, true, true, true}});
+                        {.fixed_inputs = {false, true, true, true, true}});
   EXPECT_EQ(step_count(plan), 1) << plan.describe();
 }
 
