@@ -63,6 +63,14 @@ Value stable_log1p(Value x) {
   return where(equal(u, 1), x, where(abs(x) < 1, log(u) * x / (u - 1), log(u)));
 }
 
+// Squares would overflow or underflow.
+Value stable_hypot(Value x, Value y) {
+  const Value longer = widened(maximum(abs(x), abs(y)));
+  const Value shorter = widened(minimum(abs(x), abs(y)));
+  const Value ratio = where(equal(shorter, longer), 1, shorter / longer);
+  return cast(longer * sqrt(1 + square(ratio)), x.dtype());
+}
+
 Value angle(Value y, Value x) {
   const Value principal = ir::map(Opcode::kAtan, {y / where(equal(x, 0) & equal(y, 0), 1, x)});
   return where(x < 0, where(y < 0, principal - std::numbers::pi, principal + std::numbers::pi),
@@ -85,7 +93,7 @@ Value formula(Opcode op, Value x, Value y) {
     case Opcode::kCbrt:
       return sign(x) * ir::pow(abs(x), 1.0 / 3);
     case Opcode::kHypot:
-      return sqrt(square(x) + square(y));
+      return stable_hypot(x, y);
     case Opcode::kAtan2:
       return angle(x, y);
     default:

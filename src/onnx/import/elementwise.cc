@@ -25,6 +25,12 @@ Value folded(Step& s, Opcode op) {
   return result;
 }
 
+Value sum_of_inputs(Step& s, bool averages) {
+  Value total = widened(s[0]);
+  for (const Value next : s.inputs(1)) total = total + widened(next);
+  return cast(averages ? total / s.input_count() : total, s[0].dtype());
+}
+
 Value power(Step& s) {
   const Value x = s[0];
   const Value y = s[1];
@@ -208,7 +214,7 @@ void add_elementwise(Lowerings& table) {
        }},
       {"IsNaN", [](Step& s) { return is_nan(s[0]); }},
       {"Max", [](Step& s) { return folded(s, Opcode::kMaximum); }},
-      {"Mean", [](Step& s) { return folded(s, Opcode::kAdd) / s.input_count(); }},
+      {"Mean", [](Step& s) { return sum_of_inputs(s, true); }},
       {"Min", [](Step& s) { return folded(s, Opcode::kMinimum); }},
       {"Mod", remainder_of},
       {"Not", [](Step& s) { return equal(as_bool(s[0]), 0); }},
@@ -216,7 +222,7 @@ void add_elementwise(Lowerings& table) {
       {"Pow", power},
       {"Reciprocal", [](Step& s) { return 1 / s[0]; }},
       {"Round", activation([](Step&, Value x) { return round_half_even(x); })},
-      {"Sum", [](Step& s) { return folded(s, Opcode::kAdd); }},
+      {"Sum", [](Step& s) { return sum_of_inputs(s, false); }},
       {"Where", [](Step& s) { return where(as_bool(s[0]), s[1], s[2]); }},
       {"Xor", [](Step& s) { return not_equal(as_bool(s[0]), as_bool(s[1])); }},
   });

@@ -1,4 +1,6 @@
 #include "ir/graph.h"
+#include "ir/numerics.h"
+#include "nn/norms.h"
 #include "onnx/import/step.h"
 
 namespace emmex::onnx {
@@ -41,7 +43,8 @@ Values batch_norm(Step& s) {
   const Values results = normalized(x, ir::other_axes(x.rank(), {1}), epsilon_of(s),
                                     along_axis(s[1], 1, x.rank()), along_axis(s[2], 1, x.rank()));
   const auto moved = [&](Value old, Value fresh) {
-    return old * momentum + cast(flat(fresh), old.dtype()) * (1 - momentum);
+    const Value kept = widened(old) * momentum;
+    return cast(kept + cast(flat(fresh), kept.dtype()) * (1 - momentum), old.dtype());
   };
   return {cast(results[0], s[0].dtype()), moved(s[3], results[1]), moved(s[4], results[2])};
 }
@@ -58,7 +61,7 @@ Values layer_norm(Step& s) {
 Value rms_norm(Step& s) {
   const Value x = stashed(s, s[0]);
   const Value size = sqrt(mean(square(x), ir::axis_range(s.axis(x, -1), x.rank())) + epsilon_of(s));
-  return cast(cast(x / size, s[0].dtype()), s[1].dtype()) * s[1];
+  return cast(cast(x / size, widened(s[1]).dtype()) * widened(s[1]), s[1].dtype());
 }
 
 Value group_norm(Step& s, std::int64_t groups, bool has_scale_for_each_channel) {
@@ -92,20 +95,20 @@ Value response_norm(Step& s) {
 }
 
 Value lp_norm(Step& s) {
-  const Value x = widened(s[0]);
+  const Value x = as_real(s[0]);
   const Axes axes = {s.axis(x, -1)};
   const std::int64_t p = s.integer("p", 2);
   if (p != 1 && p != 2) fail("its p is {}, but must be 1 or 2", p);
-  const Value norm = p == 1 ? sum(abs(x), axes) : euclidean_norm(x, axes);
-  return cast(x / where(equal(norm, 0), 1, norm), s[0].dtype());
+  return cast(divided_by_norm(x, nn::lp_norm(x, axes, {static_cast<double>(p)})), s[0].dtype());
 }
 
 Value mean_variance_norm(Step& s) {
-  const Value x = widened(s[0]);
+  const Value x = as_real(s[0]);
   const Axes axes = ops::distinct_axes(s.integers("axes", Shape{0, 2, 3}), x.shape());
   const Value centered = x - mean(x, axes);
-  return cast(centered / (sqrt(mean(square(centered), axes)) + s.real("epsilon", 1e-9)),
-              s[0].dtype());
+  const auto count = static_cast<double>(ir::permuted(x.shape(), axes).size());
+  const Value deviation = nn::l2_norm(centered, axes, {.divisor = count});
+  return cast(centered / (deviation + s.real("epsilon", 1e-9)), s[0].dtype());
 }
 
 }  // namespace

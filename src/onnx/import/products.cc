@@ -18,7 +18,9 @@ Value gemm(Step& s) {
   if (is_transposed && alpha == 1 && beta == 1 && c && c.shape() == Shape{width} && width > 0)
     return s.apply("FullyConnected", {a, b, c}, {{"num_hidden", std::to_string(width)}});
   const auto scaled = [](Value x, double factor) { return factor == 1 ? x : as_real(x) * factor; };
-  Value y = scaled(matmul(a, is_transposed ? swap_last_axes(b) : b), alpha);
+  // A 16-bit product could overflow before it is scaled.
+  const auto factor = [&](Value x) { return alpha == 1 ? x : widened(x); };
+  Value y = scaled(matmul(factor(a), factor(is_transposed ? swap_last_axes(b) : b)), alpha);
   if (c && beta != 0) {
     const Value addend = broadcast_to(scaled(c, beta), y.shape());
     y = y.dtype() == addend.dtype() ? y + addend : as_real(y) + as_real(addend);

@@ -6,6 +6,7 @@
 
 #include "base/element.h"
 #include "ir/graph.h"
+#include "nn/norms.h"
 
 namespace emmex::onnx {
 namespace {
@@ -148,8 +149,7 @@ void add_reductions(Lowerings& table) {
       {"LogSoftmax", along_one_axis(log_probabilities)},
       {"Softmax", along_one_axis(stepwise_softmax)},
       {"ReduceL1", reduction([](Value x, const Axes& axes) { return sum(abs(x), axes); })},
-      {"ReduceL2",
-       reduction([](Value x, const Axes& axes) { return euclidean_norm(as_real(x), axes); })},
+      {"ReduceL2", reduction([](Value x, const Axes& axes) { return nn::l2_norm(x, axes); })},
       {"ReduceLogSum",
        reduction([](Value x, const Axes& axes) { return log(sum(as_real(x), axes)); })},
       {"ReduceLogSumExp", reduction(log_sum_exp)},

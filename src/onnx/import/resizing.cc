@@ -1,4 +1,5 @@
-// Resize and Upsample, one axis after the other.
+// Resize and Upsample, one axis after the other. Sizes and positions are found in float32, as ONNX
+// Runtime finds them: 10 times the float nearest to 0.7 is 7 there, but less in float64.
 
 #include <algorithm>
 #include <cmath>
@@ -14,7 +15,7 @@ constexpr std::int64_t kMaxTaps = 1 << 24;
 
 enum class Mode { kNearest, kLinear, kCubic };
 enum class Coordinates { kHalfPixel, kSymmetric, kPytorch, kCorners, kAsymmetric, kCrop };
-enum class Rounding { kHalfDown, kHalfUp, kDown, kUp };
+enum class Rounding { kHalfDown, kHalfUp, kDown, kUp, kBeforeOpset11 };
 
 struct Method {
   Mode mode;
@@ -29,22 +30,23 @@ struct Method {
 struct Scaling {
   int axis;
   std::int64_t size;
-  double scale;
+  float scale;
   // The region that is cropped, in fractions of the axis.
-  double start = 0;
-  double end = 1;
+  float start = 0;
+  float end = 1;
 };
 
 // Where in the input a position of the output lies.
-double source_of(const Method& method, const Scaling& to, double extent, double position) {
-  const double stretched = to.scale * extent;
-  const auto size = static_cast<double>(to.size);
-  const double centered = ((position + 0.5) / to.scale) - 0.5;
+float source_of(const Method& method, const Scaling& to, float extent, float position) {
+  const float stretched = to.scale * extent;
+  const auto size = static_cast<float>(to.size);
+  const float centered = ((position + 0.5F) / to.scale) - 0.5F;
   switch (method.coordinates) {
     case Coordinates::kHalfPixel:
       return centered;
     case Coordinates::kSymmetric:
-      return centered + (extent / 2 * (1 - (size / stretched)));
+      return static_cast<float>((extent / 2 * (1 - (size / stretched))) +
+                                ((position + 0.5) / to.scale) - 0.5);
     case Coordinates::kPytorch:
       return to.size == 1 ? 0 : centered;
     case Coordinates::kCorners:
@@ -52,15 +54,18 @@ double source_of(const Method& method, const Scaling& to, double extent, double 
     case Coordinates::kAsymmetric:
       return position / to.scale;
     default:
-      return (extent - 1) * (to.size == 1
-                                 ? (to.start + to.end) / 2
-                                 : to.start + (position * (to.end - to.start) / (size - 1)));
+      return to.size == 1 ? (to.start + to.end) / 2 * (extent - 1)
+                          : (to.start * (extent - 1)) +
+                                (position * (to.end - to.start) * (extent - 1) / (size - 1));
   }
 }
 
-double nearest(Rounding rounding, double place) {
-  if (rounding == Rounding::kHalfDown) return std::ceil(place - 0.5);
-  if (rounding == Rounding::kHalfUp) return std::floor(place + 0.5);
+double nearest(Rounding rounding, float scale, double place) {
+  // ONNX Runtime takes a place this near to a half for one.
+  constexpr double kTie = 1e-6;
+  if (rounding == Rounding::kBeforeOpset11) return scale < 1 ? std::ceil(place) : std::floor(place);
+  if (rounding == Rounding::kHalfDown) return std::ceil(place - 0.5 - kTie);
+  if (rounding == Rounding::kHalfUp) return std::floor(place + 0.5 + kTie);
   return rounding == Rounding::kDown ? std::floor(place) : std::ceil(place);
 }
 
@@ -75,7 +80,7 @@ double weight_at(const Method& method, double d) {
 Value interpolated(Step& s, const Method& method, Value x, const Scaling& to,
                    const std::vector<double>& places) {
   const auto extent = static_cast<double>(x.shape()[to.axis]);
-  const double shrink = method.antialias ? std::min(to.scale, 1.0) : 1;
+  const double shrink = method.antialias ? std::min(to.scale, 1.0F) : 1;
   const double radius = std::ceil((method.mode == Mode::kLinear ? 1 : 2) / shrink);
   if (2 * radius * std::max(static_cast<double>(to.size), 1.0) > kMaxTaps)
     unsupported(text("a scale of {}", to.scale));
@@ -101,7 +106,7 @@ Value interpolated(Step& s, const Method& method, Value x, const Scaling& to,
 }
 
 Value resized(Step& s, const Method& method, Value x, const Scaling& to) {
-  const auto extent = static_cast<double>(x.shape()[to.axis]);
+  const auto extent = static_cast<float>(x.shape()[to.axis]);
   if (to.size == x.shape()[to.axis] && (to.scale == 1 || to.size == 0) && to.start == 0 &&
       to.end == 1)
     return x;
@@ -111,9 +116,9 @@ Value resized(Step& s, const Method& method, Value x, const Scaling& to) {
   std::vector<double> places(to.size);
   std::vector<double> is_outside(to.size);
   for (std::int64_t i = 0; i < to.size; ++i) {
-    const double place = source_of(method, to, extent, static_cast<double>(i));
+    const double place = source_of(method, to, extent, static_cast<float>(i));
     is_outside[i] = place < 0 || place > extent - 1 ? 1 : 0;
-    places[i] = method.mode == Mode::kNearest ? nearest(method.rounding, place) : place;
+    places[i] = method.mode == Mode::kNearest ? nearest(method.rounding, to.scale, place) : place;
   }
   const Value y = method.mode == Mode::kNearest
                       ? take(x, table(x.graph(), places, DType::kInt64), to.axis)
@@ -135,14 +140,14 @@ std::vector<Scaling> scalings_of(Step& s, const ir::Axes& axes, const std::vecto
   const Shape sizes = s.optional(3) ? checked_shape(s.known_integers(s[3])) : Shape();
   if (scales.size() + sizes.rank() != axes.size() || (!scales.empty() && sizes.rank() > 0))
     fail("it needs either a scale or a size for each of {} axes", axes.size());
-  std::vector<double> ratios = scales;
+  std::vector<float> ratios(scales.begin(), scales.end());
   for (int i = 0; i < sizes.rank(); ++i)
-    ratios.push_back(static_cast<double>(sizes[i]) / static_cast<double>(extents[i]));
+    ratios.push_back(static_cast<float>(sizes[i]) / static_cast<float>(extents[i]));
   if (policy != 0 && sizes.rank() > 0)
     std::ranges::fill(ratios, policy == 1 ? std::ranges::min(ratios) : std::ranges::max(ratios));
   std::vector<Scaling> scalings;
   for (int i = 0; i < extents.rank(); ++i) {
-    const double stretched = ratios[i] * static_cast<double>(extents[i]);
+    const double stretched = ratios[i] * static_cast<float>(extents[i]);
     const std::int64_t size = scales.empty() && policy == 0
                                   ? sizes[i]
                                   : whole(scales.empty() ? stretched + 0.5 : stretched);
@@ -160,7 +165,7 @@ Value resize(Step& s) {
                      s.choice("coordinate_transformation_mode",
                               {"half_pixel", "half_pixel_symmetric", "pytorch_half_pixel",
                                "align_corners", "asymmetric", "tf_crop_and_resize"})),
-      is_early ? Rounding::kDown
+      is_early ? Rounding::kBeforeOpset11
                : static_cast<Rounding>(s.choice(
                      "nearest_mode", {"round_prefer_floor", "round_prefer_ceil", "floor", "ceil"})),
       s.real("cubic_coeff_a", -0.75),
@@ -178,10 +183,14 @@ Value resize(Step& s) {
   if (s.optional(1) && method.coordinates == Coordinates::kCrop) {
     const std::vector<double> region = s.known_reals(reshape(s[1], {2, std::ssize(axes)}));
     for (std::size_t i = 0; i < axes.size(); ++i) {
-      scalings[i].start = region[i];
-      scalings[i].end = region[axes.size() + i];
+      scalings[i].start = static_cast<float>(region[i]);
+      scalings[i].end = static_cast<float>(region[axes.size() + i]);
     }
   }
+  const auto keeps_size = [&](const Scaling& to) { return to.size == x.shape()[to.axis]; };
+  // Scales that change no size are passed over.
+  if (method.coordinates != Coordinates::kCrop && std::ranges::all_of(scalings, keeps_size))
+    return s[0];
   for (const Scaling& scaling : scalings) x = resized(s, method, x, scaling);
   if (x.dtype() == dtype || is_floating(dtype)) return cast(x, dtype);
   return cast(clamp(round_half_even(x), lowest_of(dtype), highest_of(dtype)), dtype);

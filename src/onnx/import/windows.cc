@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "nn/norms.h"
+
 namespace emmex::onnx {
 namespace {
 
@@ -182,14 +184,11 @@ Value average_pool(Step& s) {
 }
 
 Value lp_pool(Step& s, bool is_global) {
-  const Value x = widened(s[0]);
-  const auto p = static_cast<double>(s.integer("p", 2));
-  const Value powers = ir::pow(abs(x), p);
-  const Value total =
-      is_global ? sum(powers, ir::axis_range(2, x.rank()))
-                : window_sums(powers,
-                              with_last_window(s, window_of(s, x, s.integers("kernel_shape")), x));
-  return cast(ir::pow(total, 1 / p), s[0].dtype());
+  const Value x = s[0];
+  const nn::LpOptions options = {static_cast<double>(s.integer("p", 2))};
+  if (is_global) return cast(nn::lp_norm(x, ir::axis_range(2, x.rank()), options), x.dtype());
+  const Window window = with_last_window(s, window_of(s, x, s.integers("kernel_shape")), x);
+  return cast(nn::lp_pool(x, window, options), x.dtype());
 }
 
 Value global_pool(Step& s, bool is_max) {
