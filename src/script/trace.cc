@@ -1,8 +1,10 @@
 #include "emmex/trace.h"
 
 #include <algorithm>
+#include <set>
 
 #include "array/recorded_symbol.h"
+#include "array/run_observer.h"
 #include "array/tape.h"
 #include "base/error.h"
 #include "base/unicode.h"
@@ -89,16 +91,28 @@ Traced traced(const TracedFunction& function, const std::vector<NDArray>& exampl
     autograd::mark_variable(variable, variable, GradReq::kWrite);
     result.inputs.push_back({text("input{}", result.inputs.size()), example});
   }
+  // The buffers that depend on an input, of which none may become a constant.
+  std::set<std::uint64_t> varying;
+  const auto varies = [&](const NDArray& x) { return varying.contains(region_of(x).buffer->id()); };
+  const auto follow = [&](const std::vector<NDArray>& inputs, const std::vector<NDArray>& outputs) {
+    if (std::ranges::none_of(inputs, varies)) return;
+    for (const NDArray& output : outputs) varying.insert(region_of(output).buffer->id());
+  };
+  for (const NDArray& variable : variables) varying.insert(region_of(variable).buffer->id());
+  const RunObserver observer(follow);
   const autograd::Scope recording(true, false);
   const std::vector<NDArray> outputs = function(variables);
   if (outputs.empty()) fail("the traced function returned no array");
   result.checkpoint.symbol = autograd::recorded_symbol(outputs, [&](const NDArray& leaf) {
     for (std::size_t i = 0; i < variables.size(); ++i) {
       const engine::Region& region = region_of(variables[i]);
-      if (region_of(leaf).buffer != region.buffer) continue;
-      if (!autograd::has_history(leaf))
-        fail("a traced function can't detach() its input; use op::block_grad");
-      return script::input_variable(result.inputs[i].name, leaf.dtype());
+      if (region_of(leaf).buffer == region.buffer && autograd::has_history(leaf))
+        return script::input_variable(result.inputs[i].name, leaf.dtype());
+    }
+    if (varies(leaf)) {
+      fail(
+          "a traced function can't detach() its input, or what it computes from that, or pause "
+          "recording for it; use op::block_grad");
     }
     const std::string name = text("{}{}", leaf.grad().is_none() ? "constant" : "parameter",
                                   result.checkpoint.arrays.size());

@@ -95,6 +95,13 @@ TEST(Capture, AGraphServesOtherBatchSizes) {
   EXPECT_TRUE(holds(y, {2, 3}, {1, 10, 0, 1, 10, 1}));
 }
 
+TEST(Trace, RefusesToFixWhatDependsOnAnInput) {
+  const TracedFunction detaching = [](const std::vector<NDArray>& in) {
+    return std::vector{in[0] * ((in[0] + 1).detach() * 2)};
+  };
+  EXPECT_TRUE(fails_with("can't detach()", [&] { trace_graph(detaching, {counting({2})}); }));
+}
+
 TEST(Capture, RefusesWhatAGraphCannotDo) {
   const std::pair<const char*, const char*> cases[] = {
       {"return x if bool(x.sum() > 0) else -x", "depends on the inputs"},

@@ -64,7 +64,8 @@ outputs = [
     S.LRN(image, nsize=3, alpha=0.1), S.UpSampling(image, scale=2, sample_type="nearest"),
     S.contrib.AdaptiveAvgPooling2D(image, output_size=4), S.SoftmaxActivation(x.flatten()),
     S.SoftmaxActivation(x, mode="channel"), S.SoftmaxOutput(x, multi_output=True),
-    S.softmax(x, axis=1, temperature=2),
+    S.softmax(x, axis=1, temperature=2), S.SoftmaxActivation(x.reshape(-1)),
+    S.norm(x), S.norm(x, ord=1, axis=1, keepdims=True), S.broadcast_hypot(x, row),
     S.contrib.BilinearResize2D(image, height=4, width=9),
 ]  # fmt: skip
 

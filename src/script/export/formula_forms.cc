@@ -3,9 +3,12 @@
 #include "emmex/ops/creation.h"
 #include "emmex/ops/elementwise.h"
 #include "emmex/ops/matrix.h"
+#include "emmex/ops/numpy_linalg.h"
 #include "emmex/ops/numpy_reduction.h"
 #include "emmex/ops/ordering.h"
 #include "emmex/ops/reduction.h"
+#include "ir/numerics.h"
+#include "nn/precision.h"
 #include "script/export/forms.h"
 #include "script/operators/dtypes.h"
 
@@ -30,13 +33,13 @@ constexpr Row kFormulas[] = {
     {"negative", "torch.neg({0})"},
     {"fix", "torch.trunc({0})"},
     {"gammaln", "torch.lgamma({0})"},
-    {"softsign", "{0} / (torch.abs({0}) + 1)"},
     {"logical_not", "torch.type_as(torch.eq({0}, 0), {0})"},
     {"_contrib_div_sqrt_dim", "{0} / torch.sqrt(torch.size({0}, -1))"},
     // A vector chooses rows.
     {"where",
      "torch.where(torch.reshape(torch.ne({0}, 0), torch.size({0}) + [1] * (torch.dim({1}) - "
      "torch.dim({0}))), {1}, {2})"},
+    {"broadcast_hypot", "torch.hypot({0}, {1})"},
     {"_npi_where", "torch.where(torch.ne({0}, 0), {1}, {2})"},
     {"_npi_matmul", "torch.matmul({0}, {1})"},
 };
@@ -79,6 +82,17 @@ std::string full(const Site& s, const Shape& shape, double value) {
               code_of(s.dtype));
 }
 
+// A formula of the first input, which for a 16-bit float computes in float32 and rounds once.
+Form compound(const Form& form) {
+  return [form](const Site& s) {
+    if (!ir::is_16_bit_float(s.dtype)) return form(s);
+    Site wide = s;
+    wide.dtype = DType::kFloat32;
+    wide.in[0] = text("torch.to({}, {})", s.in[0], code_of(wide.dtype));
+    return text("torch.type_as({}, {})", form(wide), s.in[0]);
+  };
+}
+
 void add_binary(Forms& forms, const Binary& binary) {
   const auto of = [binary](const Site& s, const std::string& a, const std::string& b) {
     const bool truncates = binary.name == std::string_view("div") && !is_floating(s.dtype);
@@ -92,10 +106,12 @@ void add_binary(Forms& forms, const Binary& binary) {
   const auto scalar = [](const Site& s) {
     return text("torch.new_full({}, [1], {})", s.in[0], s.number(s.options<op::Scalar>().scalar));
   };
-  forms[text("_{}_scalar", binary.name)] = [=](const Site& s) { return of(s, s.in[0], scalar(s)); };
-  forms[text("_r{}_scalar", binary.name)] = [=](const Site& s) {
-    return of(s, scalar(s), s.in[0]);
-  };
+  const Form last = [=](const Site& s) { return of(s, s.in[0], scalar(s)); };
+  // A comparison takes the number in the array's dtype.
+  const bool compares = std::string_view(binary.formula).starts_with("torch.type_as");
+  forms[text("_{}_scalar", binary.name)] = compares ? last : compound(last);
+  forms[text("_r{}_scalar", binary.name)] =
+      compound([=](const Site& s) { return of(s, scalar(s), s.in[0]); });
 }
 
 // MXNet's results have at least one axis.
@@ -110,12 +126,46 @@ Form reduction(const char* function) {
   };
 }
 
+// The code of the dtype for positions along an axis of the first input, whose size only a call
+// tells.
+std::string position_dtype(const Site& s, DType dtype, std::optional<std::int64_t> axis) {
+  const std::string size =
+      axis ? text("torch.size({}, {})", s.in[0], *axis) : text("torch.numel({})", s.in[0]);
+  std::string code = std::to_string(code_of(DType::kFloat64));
+  for (const DType shorter : {DType::kFloat32, dtype}) {
+    code = text("({} if {} <= {} else {})", code_of(shorter), size, nn::position_capacity(shorter),
+                code);
+    if (shorter == dtype) break;
+  }
+  return code;
+}
+
 Form place_of(const char* function) {
   return [function](const Site& s) {
     const auto& p = s.options<op::ArgReduction>();
-    return text("torch.type_as(torch.atleast_1d(torch.{0}({1}, {2}, {3})), {1})", function, s.in[0],
-                p.axis ? std::to_string(*p.axis) : "None", bool_literal(p.keepdims));
+    return text("torch.to(torch.atleast_1d(torch.{}({}, {}, {})), {})", function, s.in[0],
+                p.axis ? std::to_string(*p.axis) : "None", bool_literal(p.keepdims),
+                position_dtype(s, s.dtype, p.axis));
   };
+}
+
+template <class Options>
+std::string norm(const Site& s) {
+  const auto& p = s.options<Options>();
+  const bool has_axes = p.axis && p.axis->rank() > 0;
+  if constexpr (requires { p.flag; })
+    Site::require(has_axes && p.axis->rank() == 1 && p.flag == -1, "a norm of matrices");
+  Site::require(is_floating(s.dtype), "a norm of integers");
+  // PyTorch sums the powers as they are, so only float64 keeps them in range.
+  std::string norms =
+      text("torch.type_as(torch.linalg_vector_norm({0}, {1}, {2}, {3}, dtype={4}), {0})", s.in[0],
+           float_literal(static_cast<double>(p.ord)), has_axes ? list_literal(*p.axis) : "None",
+           bool_literal(p.keepdims), code_of(DType::kFloat64));
+  if constexpr (requires { p.out_dtype; }) {
+    Site::require(!p.out_dtype, "out_dtype");
+    return text("torch.atleast_1d({})", norms);
+  }
+  return norms;
 }
 
 std::string product(const Site& s) {
@@ -137,7 +187,7 @@ std::string first_in_order(const Site& s) {
       "torch.narrow(torch.sort({0}, stable=True, dim={1}, descending={2})[{3}], {1}, 0, "
       "{4}).to({5})",
       s.in[0], *p.axis, bool_literal(!p.is_ascend), gives_values ? 0 : 1, p.k,
-      code_of(gives_values ? s.dtype : p.dtype));
+      gives_values ? std::to_string(code_of(s.dtype)) : position_dtype(s, p.dtype, p.axis));
 }
 
 std::string swapped_if(bool swaps, const std::string& x) {
@@ -183,10 +233,12 @@ void add_formula_forms(Forms& forms) {
     const auto& p = s.options<op::Clip>();
     return text("torch.clamp({}, {}, {})", s.in[0], s.number(p.a_min), s.number(p.a_max));
   };
-  forms["hard_sigmoid"] = [](const Site& s) {
+  forms["softsign"] =
+      compound([](const Site& s) { return text("{0} / (torch.abs({0}) + 1)", s.in[0]); });
+  forms["hard_sigmoid"] = compound([](const Site& s) {
     const auto& p = s.options<op::HardSigmoid>();
     return text("torch.clamp({} * {} + {}, 0., 1.)", s.in[0], s.number(p.alpha), s.number(p.beta));
-  };
+  });
   forms["Cast"] = [](const Site& s) {
     return text("torch.to({}, {})", s.in[0], code_of(s.options<op::Cast>().dtype));
   };
@@ -197,6 +249,8 @@ void add_formula_forms(Forms& forms) {
   forms["mean"] = reduction("mean");
   forms["max"] = reduction("amax");
   forms["min"] = reduction("amin");
+  forms["norm"] = norm<op::Norm>;
+  forms["_npi_norm"] = norm<op::np::Norm>;
   forms["prod"] = product;
   forms["topk"] = first_in_order;
   forms["_np_cumsum"] = [](const Site& s) {

@@ -118,8 +118,11 @@ class Writer {
                        is_state_[order_.index_of(node)]};
     std::string value = all_forms().at(node.call.op->name)(site);
     const int count = node.call.visible_output_count();
-    // PyTorch widens integers where MXNet keeps their dtype.
-    if (count == 1 && (!is_floating(dtypes_[first]) || dtypes_[first] != site.dtype))
+    // PyTorch widens integers where MXNet keeps their dtype. Positions choose their own.
+    const std::string& op = node.call.op->name;
+    const bool may_be_positions = op == "argmax" || op == "argmin" || op == "topk";
+    if (count == 1 && !may_be_positions &&
+        (!is_floating(dtypes_[first]) || dtypes_[first] != site.dtype))
       value = text("torch.to({}, {})", value, code_of(dtypes_[first]));
     std::string targets;
     for (int i = 0; i < count; ++i)

@@ -258,7 +258,9 @@ void add_layer_forms(Forms& forms) {
   forms["SoftmaxOutput"] = softmax_output;
   forms["SoftmaxActivation"] = [](const Site& s) {
     const bool is_channel = s.options<op::SoftmaxActivation>().mode == op::SoftmaxMode::kChannel;
-    return is_channel ? text("torch.softmax({}, 1)", s.in[0]) : softmax_of_instances(s.in[0]);
+    if (is_channel) return text("torch.softmax({}, 1)", s.in[0]);
+    return text("(torch.softmax({0}, 0) if torch.dim({0}) == 1 else {1})", s.in[0],
+                softmax_of_instances(s.in[0]));
   };
   forms["RNN"] = recurrent;
 }

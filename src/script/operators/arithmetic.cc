@@ -146,6 +146,13 @@ Term chosen(const Term& condition, const Terms& choices) {
   return where(condition, choices[0], choices[1]);
 }
 
+// Whether a sum, product or quotient is more than one step on two tensors of one dtype.
+bool has_scalar_or_option(In in) {
+  if (!in.value(0).is_tensor() || !in.value(1).is_tensor()) return true;
+  return in[0].dtype() != in[1].dtype() ||
+         (in.has(2) && !(in.value(2).is_number() && in.real(2) == 1));
+}
+
 void add_comparisons(Table& table) {
   const std::pair<const char*, op::Function<>> comparisons[] = {
       {"eq", np::equal},      {"ne", np::not_equal}, {"lt", np::less},
@@ -212,6 +219,9 @@ void add_arithmetic_operators(Table& table) {
   table.add("atan2(Tensor self, Tensor other)", [](In in) {
     return combined(np::arctan2, pair_of(in), floating(common_dtype(pair_of(in))));
   });
+  table.add("hypot(Tensor self, Tensor other)", [](In in) {
+    return combined(op::broadcast_hypot, pair_of(in), floating(common_dtype(pair_of(in))));
+  });
   table.add("maximum|max(Tensor self, Tensor other)",
             [](In in) { return combined(op::broadcast_maximum, pair_of(in)); });
   table.add("minimum|min(Tensor self, Tensor other)",
@@ -237,6 +247,9 @@ void add_arithmetic_operators(Table& table) {
   table.add("addcdiv(Tensor self, Tensor tensor1, Tensor tensor2, Scalar value=1)", [](In in) {
     return sum_of(in.value(0), true_quotient({in.value(1), in.value(2)}), in.value(3), false);
   });
+  table.mark_compound("add sub subtract rsub mul multiply div divide true_divide",
+                      has_scalar_or_option);
+  table.mark_compound("floor_divide floordiv remainder fmod pow lerp addcmul addcdiv");
   table.add_in_place(
       "add sub mul div floor_divide remainder fmod pow clamp clip clamp_min clamp_max masked_fill "
       "lerp addcmul addcdiv");

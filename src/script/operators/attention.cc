@@ -17,6 +17,13 @@ constexpr double kExcluded = -std::numeric_limits<double>::infinity();
 
 Term last_axes_swapped(const Term& x) { return swap_axes(x, x.rank() - 2, x.rank() - 1); }
 
+// In 16 bits, the products of queries and keys could overflow before they are scaled.
+Term products_of(const Term& queries, const Term& keys) {
+  if (queries.dtype() != keys.dtype())
+    fail(ErrorKind::kType, "the dtypes {} and {} must be equal", queries.dtype(), keys.dtype());
+  return matmul(widened(queries), last_axes_swapped(widened(keys)));
+}
+
 // To be added to the scores.
 Term bias_for(const Term& is_allowed, DType dtype) {
   const Shape ones = Shape::filled(is_allowed.rank(), 1);
@@ -47,7 +54,7 @@ Term scaled_dot_product(In in) {
   };
   const double scale =
       in.has(6) ? in.real(6) : 1 / std::sqrt(static_cast<double>(query.shape().back()));
-  const Term scores = matmul(query, last_axes_swapped(for_each_head(1))) * scale;
+  const Term scores = products_of(query, for_each_head(1)) * scale;
   Term mask = in[3];
   if (in.flag(5)) {
     if (mask) fail("is_causal takes no attn_mask");
@@ -58,7 +65,8 @@ Term scaled_dot_product(In in) {
   if (mask)
     mask =
         mask.dtype() == DType::kBool ? bias_for(mask, scores.dtype()) : cast(mask, scores.dtype());
-  return matmul(dropout(masked_softmax(scores, mask), in.real(4)), for_each_head(2));
+  const Term weights = dropout(masked_softmax(scores, mask), in.real(4));
+  return matmul(cast(weights, query.dtype()), for_each_head(2));
 }
 
 struct Heads {
@@ -93,14 +101,14 @@ std::pair<Term, Term> attended(const Terms& inputs, const Heads& heads) {
                      2);
   };
   const Term queries = projected(0);
-  Term scores = matmul(queries, last_axes_swapped(projected(1))) /
-                std::sqrt(static_cast<double>(queries.shape().back()));
+  Term scores =
+      products_of(queries, projected(1)) / std::sqrt(static_cast<double>(queries.shape().back()));
   if (heads.mask) {
     const Term bias = bias_for(apply(np::logical_not, {heads.mask}), scores.dtype());
     scores = scores +
              (heads.masks_padding ? reshape(bias, {shape[0], 1, 1, scores.shape().back()}) : bias);
   }
-  const Term weights = softmax(scores, 3);
+  const Term weights = cast(softmax(scores, 3), queries.dtype());
   const Term joined = reshape(swap_axes(matmul(weights, projected(2)), 1, 2), shape);
   return {linear(joined, heads.output_weight, heads.output_bias), weights};
 }

@@ -226,6 +226,8 @@ void add_image_operators(Table& table) {
                          {in.ints(3), in.ints(4), in.ints(7), in.integer(6), in.ints(5)});
       });
   for (const int count : {1, 2, 3}) add_pooling(table, count);
+  table.mark_compound("avg_pool1d avg_pool2d avg_pool3d", [](In in) { return in.has(6); });
+  table.mark_compound("adaptive_avg_pool3d");
 }
 
 }  // namespace emmex::script

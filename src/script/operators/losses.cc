@@ -78,6 +78,9 @@ void add_loss_operators(Table& table) {
         term_of(call_operator("log_softmax", {in.value(0), Int{in[0].rank() > 1 ? 1 : 0}})), in,
         in.real(5));
   });
+  table.mark_compound(
+      "smooth_l1_loss binary_cross_entropy_with_logits mse_loss l1_loss nll_loss nll_loss_nd "
+      "cross_entropy_loss");
 }
 
 }  // namespace emmex::script

@@ -37,8 +37,9 @@ void move_statistics(In in, const Term& means, const Term& variances, Int count)
   if (count <= 1) fail(ErrorKind::kValue, "training needs more than one value for each channel");
   const auto move = [&](int index, const Term& target) {
     if (!in.has(index)) return;
-    const Term aim = without_gradient(reshape(cast(target, in[index].dtype()), in[index].shape()));
-    write(in.tensor(index), in[index] * (1 - in.real(kMomentum)) + aim * in.real(kMomentum));
+    const Term old = widened(in[index]);
+    const Term aim = without_gradient(reshape(cast(target, old.dtype()), old.shape()));
+    write(in.tensor(index), old * (1 - in.real(kMomentum)) + aim * in.real(kMomentum));
   };
   move(kMean, means);
   move(kVariance, variances * (static_cast<double>(count) / static_cast<double>(count - 1)));
@@ -71,13 +72,14 @@ Term batch_normalized(In in) {
 
 Term instance_normalized(In in) {
   if (!in.flag(kUsesInput)) return batch_normalized(in);
-  const Term x = in[kInput];
+  const Term x = widened(in[kInput]);
   if (x.rank() < 3) fail("shape {} has no axis after the channels", x.shape());
   const Shape axes = axes_of(x.rank()).axes(2, x.rank());
   const Term means = mean(x, axes);
   move_statistics(in, mean(means, {0}), mean(mean(apply(op::square, {x - means}), axes), {0}),
                   x.shape().axes(2, x.rank()).size());
-  return scaled_and_shifted(standardized(x, axes, in.real(kEpsilon)), in[kWeight], in[kBias]);
+  const Term y = standardized(x, axes, in.real(kEpsilon));
+  return cast(scaled_and_shifted(y, widened(in[kWeight]), widened(in[kBias])), in[kInput].dtype());
 }
 
 // With the last axes, which must have that shape, as one.
@@ -134,6 +136,7 @@ void add_normalization_operators(Table& table) {
             group_normalized);
   table.add("rms_norm(Tensor self, ints normalized_shape, Tensor? weight=None, float? eps=None)",
             root_mean_square_normalized);
+  table.mark_compound("group_norm rms_norm");
   table.mark_row_major("layer_norm");
 }
 

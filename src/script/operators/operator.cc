@@ -4,6 +4,7 @@
 
 #include "base/parse.h"
 #include "formats/listing.h"
+#include "ir/numerics.h"
 #include "script/conversion.h"
 #include "script/operators/dtypes.h"
 #include "script/tensors/run.h"
@@ -156,6 +157,19 @@ void inherit_layout(const Value& result, const Values& inputs) {
   });
 }
 
+bool starts_with_tensor(const Overload& overload) {
+  return overload.formals[0].kind == "Tensor" || overload.formals[0].kind == "Operand";
+}
+
+// The dtype of arithmetic on the tensors among the arguments.
+DType dtype_of_tensors(In in) {
+  Values tensors;
+  for (int i = 0; i < in.size(); ++i) {
+    if (in.value(i).is_tensor()) tensors.push_back(in.value(i));
+  }
+  return common_dtype(tensors);
+}
+
 const Table& whole_table() {
   static const Table* const table = [] {
     auto* const all = new Table;
@@ -180,6 +194,19 @@ const Table& whole_table() {
 }  // namespace
 
 Term term_of(const Value& tensor) { return read(Run::current().tensor_of(tensor)); }
+
+Term widened(const Term& x) {
+  return x && ir::is_16_bit_float(x.dtype()) ? cast(x, DType::kFloat32) : x;
+}
+
+Arguments Arguments::in_float32() const {
+  Values values = values_;
+  for (Value& value : values) {
+    if (value.is_tensor() && ir::is_16_bit_float(term_of(value).dtype()))
+      value = widened(term_of(value));
+  }
+  return {std::move(values), version_};
+}
 
 Term Arguments::operator[](int index) const { return has(index) ? term_of(value(index)) : Term(); }
 Tensor Arguments::tensor(int index) const { return Run::current().tensor_of(value(index)); }
@@ -241,7 +268,7 @@ void Table::add_handler(std::string_view signature, Handler handler) {
 void Table::add_in_place(std::string_view names) {
   for (const std::string_view name : split(names, ' ')) {
     for (const auto& plain : operators_.at(std::string(name)).overloads) {
-      if (plain->formals[0].kind != "Tensor" && plain->formals[0].kind != "Operand") continue;
+      if (!starts_with_tensor(*plain)) continue;
       add_handler(text("{}_{}", name, plain->parameters), [plain](In in) {
         write_result(in.tensor(0), term_of(plain->handler(in)));
         return in.value(0);
@@ -255,6 +282,22 @@ void Table::mark_row_major(std::string_view names) {
     for (auto& overload : operators_.at(std::string(name)).overloads) {
       Overload marked = *overload;
       marked.is_row_major = true;
+      overload = std::make_shared<const Overload>(std::move(marked));
+    }
+  }
+}
+
+void Table::mark_compound(std::string_view names, bool (*applies)(In)) {
+  for (const std::string_view name : split(names, ' ')) {
+    for (auto& overload : operators_.at(std::string(name)).overloads) {
+      if (!starts_with_tensor(*overload)) continue;
+      Overload marked = *overload;
+      marked.handler = [plain = overload, applies](In in) -> Value {
+        const DType dtype = dtype_of_tensors(in);
+        if (!ir::is_16_bit_float(dtype) || (applies != nullptr && !applies(in)))
+          return plain->handler(in);
+        return cast(term_of(plain->handler(in.in_float32())), dtype);
+      };
       overload = std::make_shared<const Overload>(std::move(marked));
     }
   }

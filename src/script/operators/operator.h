@@ -42,6 +42,8 @@ class Arguments {
   int axis(int index, int rank) const;
   /// Whether the code was saved before that version of archives.
   bool is_older_than(int version) const { return version_ > 0 && version_ < version; }
+  /// The same, with float32 copies in the place of tensors of 16-bit floats.
+  Arguments in_float32() const;
 
  private:
   Values values_;
@@ -70,6 +72,8 @@ int checked_axis(std::int64_t axis, int rank);
 /// The position counted from 0; throws an index error if there is none.
 std::int64_t checked_position(std::int64_t position, std::int64_t count);
 Term term_of(const Value& tensor);
+/// float32 for a 16-bit float, else unchanged; none for none.
+Term widened(const Term& x);
 
 /// A signature reads "name|alias(Kind first, Kind? second=None)", where `?` also takes None.
 /// Besides the types' own names, the kinds are: Scalar, a number or bool; Operand, that or a
@@ -93,6 +97,10 @@ class Table {
   void add_in_place(std::string_view names);
   /// Marks operators whose results are row-major in PyTorch, whatever their inputs' layout.
   void mark_row_major(std::string_view names);
+  /// Marks operators of several steps, which then compute 16-bit floats in float32 and round their
+  /// one result once; with `applies`, only for the arguments that it accepts. In-place forms that
+  /// are added later do the same.
+  void mark_compound(std::string_view names, bool (*applies)(In) = nullptr);
   /// Makes Python's function of that name call the operator.
   void add_builtin(std::string_view name, std::string_view op);
 

@@ -73,6 +73,7 @@ void add_product_operators(Table& table) {
             [](In in) { return added_product(in, 2); });
   table.add("baddbmm(Tensor self, Tensor batch1, Tensor batch2, Scalar beta=1, Scalar alpha=1)",
             [](In in) { return added_product(in, 3); });
+  table.mark_compound("addmm baddbmm", [](In in) { return in.real(3) != 1 || in.real(4) != 1; });
   table.add("linear(Tensor self, Tensor weight, Tensor? bias=None)",
             [](In in) { return linear(in[0], in[1], in[2]); });
   table.add("tensordot(Tensor self, Tensor other, int[] dims_self, int[] dims_other)", contracted);

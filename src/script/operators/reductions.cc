@@ -4,8 +4,10 @@
 #include <cmath>
 
 #include "emmex/ops/numpy_elementwise.h"
+#include "emmex/ops/numpy_linalg.h"
 #include "emmex/ops/numpy_reduction.h"
 #include "emmex/ops/ordering.h"
+#include "emmex/ops/reduction.h"
 #include "emmex/ops/selection.h"
 #include "script/operators/dtypes.h"
 #include "script/operators/operator.h"
@@ -110,31 +112,50 @@ Value first_in_order(const Term& given, Int dim, std::optional<Int> count, bool 
   return values_and_indices(reshape(both[0], shape), reshape(both[1], shape));
 }
 
-Term variance(In in, const Shape& axes, double correction, bool keeps_axes) {
+// The axes stay. A norm of norms is the norm of all, except for the order 0.
+Term norm_over(const Term& x, const Shape& axes, double order) {
+  if (x.shape().size() == 0 && order >= 0 && !std::isinf(order)) return sum(x, axes);
+  if (order == 1 || order == 2)
+    return apply(op::norm, {x}, {.ord = static_cast<Int>(order), .axis = axes, .keepdims = true});
+  if (std::isinf(order))
+    return extreme(order > 0 ? np::max : np::min, {apply(op::abs, {x}), axes, {}});
+  if (order == 0) return sum(apply(op::sign, {apply(op::abs, {x})}), axes);
+  Term y = widened(x);
+  for (const Int axis : axes) y = apply(np::norm, {y}, {order, Shape{axis}, true});
+  return cast(y, x.dtype());
+}
+
+Term spread(In in, bool is_root, const Shape& axes, double correction, bool keeps_axes) {
   const Reduced r = reduced(cast(in[0], float_dtype(in, in.size())), axes, keeps_axes);
   const Term centred = r.x - mean(r.x, r.axes);
-  return reshape(
-      sum(centred * centred, r.axes) / std::max(static_cast<double>(r.count()) - correction, 0.0),
-      r.shape);
+  const double divisor = std::max(static_cast<double>(r.count()) - correction, 0.0);
+  return reshape(is_root ? norm_over(centred, r.axes, 2) / std::sqrt(divisor)
+                         : sum(centred * centred, r.axes) / divisor,
+                 r.shape);
 }
 
 // From (self, ord, dim, keepdim, dtype).
 Term norm(In in) {
   const Reduced r = reduced(cast(in[0], float_dtype(in, 4)), in.ints(2), in.flag(3));
-  const double order = in.has(1) ? in.real(1) : 2;
-  const Term sizes = apply(op::abs, {r.x});
-  if (order == 2) {
-    // The root's gradient would be infinite at zero.
-    const Term squares = sum(r.x * r.x, r.axes);
-    const Term is_zero = combine(np::equal, squares, number_like(squares, 0.0));
-    const Term root = apply(op::sqrt, {where(is_zero, number_like(squares, 1.0), squares)});
-    return reshape(where(is_zero, number_like(squares, 0.0), root), r.shape);
-  }
-  if (std::isinf(order))
-    return reshape(extreme(order > 0 ? np::max : np::min, {sizes, r.axes, {}}), r.shape);
-  if (order == 0) return reshape(sum(apply(op::sign, {sizes}), r.axes), r.shape);
-  const Term total = sum(apply(op::power_scalar, {sizes}, {order}), r.axes);
-  return reshape(apply(op::power_scalar, {total}, {1 / order}), r.shape);
+  return reshape(norm_over(r.x, r.axes, in.has(1) ? in.real(1) : 2), r.shape);
+}
+
+// From (x1, x2, p, eps, keepdim).
+Term pairwise_distance(In in) {
+  return norm(Arguments({in[0] - in[1] + in.real(3), in.value(2), Int{-1}, in.value(4)}, 0));
+}
+
+// From (x1, x2, p), the distance of each row of x1 from each row of x2.
+Term row_distances(In in) {
+  if (in[0].rank() < 2 || in[1].rank() < 2 || in[0].shape().back() != in[1].shape().back())
+    fail("shapes {} and {} must be of matrices with equally long rows", in[0].shape(),
+         in[1].shape());
+  if (in.real(2) < 0) fail("p must not be negative");
+  const auto with_axis = [](const Term& x, int from_end) {
+    return reshape(x, x.shape().with_inserted(x.rank() - from_end, 1));
+  };
+  return norm(
+      Arguments({with_axis(in[0], 1) - with_axis(in[1], 2), in.value(2), Int{-1}, false}, 0));
 }
 
 Term log_of_sum(In in) {
@@ -195,18 +216,24 @@ void add_sums(Table& table) {
             [](In in) { return norm(Arguments({in.value(0), {}, in.value(1), in.value(2)}, 0)); });
   table.add("cosine_similarity(Tensor x1, Tensor x2, int dim=1, float eps=1e-8)",
             cosine_similarity);
+  table.add(
+      "pairwise_distance(Tensor x1, Tensor x2, float p=2, float eps=1e-6, bool keepdim=False)",
+      pairwise_distance);
+  table.add("cdist(Tensor x1, Tensor x2, float p=2, int? compute_mode=None)", row_distances);
   for (const bool is_root : {false, true}) {
-    const auto add = [&](std::string_view parameters, Term (*of)(In)) {
-      table.add_handler(
-          text("{}(Tensor self, {})", is_root ? "std" : "var", parameters),
-          [=](In in) -> Value { return is_root ? apply(op::sqrt, {of(in)}) : of(in); });
+    const auto add = [&](std::string_view parameters, Term (*of)(In, bool)) {
+      table.add_handler(text("{}(Tensor self, {})", is_root ? "std" : "var", parameters),
+                        [=](In in) -> Value { return of(in, is_root); });
     };
-    add("bool unbiased=True", [](In in) { return variance(in, {}, in.real(1), false); });
+    add("bool unbiased=True",
+        [](In in, bool root) { return spread(in, root, {}, in.real(1), false); });
     add("ints? dim, bool unbiased=True, bool keepdim=False",
-        [](In in) { return variance(in, in.ints(1), in.real(2), in.flag(3)); });
-    add("ints? dim=None, float? correction=None, bool keepdim=False",
-        [](In in) { return variance(in, in.ints(1), in.has(2) ? in.real(2) : 1, in.flag(3)); });
+        [](In in, bool root) { return spread(in, root, in.ints(1), in.real(2), in.flag(3)); });
+    add("ints? dim=None, float? correction=None, bool keepdim=False", [](In in, bool root) {
+      return spread(in, root, in.ints(1), in.has(2) ? in.real(2) : 1, in.flag(3));
+    });
   }
+  table.mark_compound("logsumexp cosine_similarity pairwise_distance cdist std var");
 }
 
 void add_orders(Table& table) {

@@ -14,6 +14,9 @@ namespace {
 
 using Int = std::int64_t;
 
+// A height plus a width.
+constexpr Int kSmallImage = 128;
+
 // The smooth ones antialias: they widen as the image shrinks.
 enum class Filter { kNearest, kNearestExact, kLinear, kCubic, kSmoothLinear, kSmoothCubic };
 
@@ -75,7 +78,8 @@ Term resampled(const Term& x, int axis, const Resizing& r) {
   const Int from = x.shape()[axis];
   if (from < 1 || repeated_length(1, r.extent) < 1)
     fail("an axis of {} can't be resized to {}", from, r.extent);
-  if (from == r.extent && r.filter != Filter::kCubic) return x;
+  const bool follows_scale = r.scale.value_or(1) != 1 && r.filter < Filter::kLinear;
+  if (from == r.extent && r.filter != Filter::kCubic && !follows_scale) return x;
   if (r.filter >= Filter::kLinear && !is_floating(x.dtype()))
     fail(ErrorKind::kNotImplemented, "only floats can be interpolated, not {}", x.dtype());
   if (r.filter >= Filter::kSmoothLinear) return smoothed(x, axis, r);
@@ -121,7 +125,8 @@ Term by_one_operator(const Term& x, const std::vector<Resizing>& axes) {
 }
 
 // `scales` is empty, or has a number or None for each axis.
-Term resized(Term x, Filter filter, const Shape& size, const Values& scales, bool aligns_corners) {
+Term resized(const Term& x, Filter filter, const Shape& size, const Values& scales,
+             bool aligns_corners) {
   const int count = x.rank() - 2;
   if (count < 1 || (size.rank() != count && (size.rank() > 0 || std::ssize(scales) != count)))
     fail("the size or the scales must have an item for each axis after the channels of {}",
@@ -137,9 +142,17 @@ Term resized(Term x, Filter filter, const Shape& size, const Values& scales, boo
                            : static_cast<Int>(static_cast<double>(x.shape()[i + 2]) * *scale);
     axes.push_back({filter, extent, scale, aligns_corners});
   }
+  // PyTorch's kernel for small images passes over the scale of an axis that stays or doubles.
+  if (filter == Filter::kNearest && count == 2 && axes[0].extent <= kSmallImage - axes[1].extent) {
+    for (int axis = 2; Resizing& r : axes) {
+      const Int from = x.shape()[axis++];
+      if (r.extent == from || r.extent == 2 * from) r.scale.reset();
+    }
+  }
   if (const Term whole = by_one_operator(x, axes)) return whole;
-  for (int i = count; i-- > 0;) x = resampled(x, i + 2, axes[i]);
-  return x;
+  Term y = filter >= Filter::kLinear ? widened(x) : x;
+  for (int i = count; i-- > 0;) y = resampled(y, i + 2, axes[i]);
+  return cast(y, x.dtype());
 }
 
 void add_resizing(Table& table, std::string_view names, Filter filter) {

@@ -171,6 +171,7 @@ void add_activations(Table& table) {
             [](In in) { return dropped(in, in[0].rank()); });
   table.add("feature_dropout(Tensor self, float p, bool train)",
             [](In in) { return dropped(in, 2); });
+  table.mark_compound("gelu hardsigmoid hardswish silu mish elu celu softplus glu");
   table.add_in_place(
       "gelu relu6 hardtanh hardsigmoid hardswish silu mish leaky_relu elu celu selu threshold "
       "dropout feature_dropout");
