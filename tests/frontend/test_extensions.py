@@ -54,6 +54,18 @@ def test_a_state_lasts_and_an_input_is_changed(same):
     assert same(run) == [1, 2, 3, 3]
 
 
+@pytest.mark.parametrize("is_static", [False, True])
+def test_a_cached_op_keeps_a_state_only_with_static_shapes(same, is_static):
+    def run():
+        load()
+        symbol = mx.sym.counted(mx.sym.var("x"), mx.sym.var("total"))
+        function = mx.nd.CachedOp(symbol, [("static_alloc", True), ("static_shape", is_static)])
+        arrays = mx.nd.zeros(1), mx.nd.zeros(1)
+        return [int(function(*arrays).asscalar()) for _ in range(3)]
+
+    assert same(run) == ([1, 2, 3] if is_static else [1, 1, 1])
+
+
 @pytest.mark.parametrize("storage", ["csr", "row_sparse"])
 def test_sparse_arrays_go_in_and_out(same, storage):
     def run():

@@ -237,3 +237,22 @@ def test_a_gamma_draw_moves_with_its_shape_as_the_mean_does(emmex):
         return shapes.grad
 
     onp.testing.assert_allclose(emmex(slopes), 2, rtol=0.04)
+
+
+@pytest.mark.parametrize("hybridizes", [False, True])
+def test_an_integer_scalar_keeps_all_its_digits(emmex, hybridizes):
+    formula = (
+        "x + n, n - x, x * -n, x + 2**53 == n, x + 2**53 > 2**53, np.maximum(x, n), "
+        "np.where(x > 0, x, -n), np.full((2,), n, 'int64') + x, np.full_like(x, -n)"
+    )
+
+    def run():
+        names = {"np": np, "n": 2**53 + 1}
+        block = mx.gluon.nn.HybridLambda(lambda x: eval(formula, names | {"x": x}))
+        block.hybridize(hybridizes)
+        with pytest.raises(ValueError, match="float64 would round"):
+            np.clip(np.array([0, 1], "int64"), 2**53 + 1, None)
+        return list(block(np.array([0, 1], "int64")))
+
+    wanted = eval(formula, {"np": onp, "x": onp.array([0, 1]), "n": 2**53 + 1})
+    assert [x.tolist() for x in emmex(run)] == [x.tolist() for x in wanted]

@@ -92,6 +92,28 @@ CachedFunction::CachedFunction(const Symbol& symbol, const Attrs& flags) {
     }
   }
   function_ = std::make_shared<const CachedOp>(symbol);
+  const auto is_set = [&](const char* flag) {
+    return flags.contains(flag) && parse_bool(flags.at(flag));
+  };
+  keeps_states_ = is_set("static_alloc") && is_set("static_shape");
+}
+
+CachedFunction::KeptStates CachedFunction::exchange_states(KeptStates next) const {
+  const ForkDelay delay;
+  const std::scoped_lock lock(mutex_);
+  return std::exchange(kept_, std::move(next));
+}
+
+CachedFunction::KeptStates CachedFunction::states_for(const std::vector<NDArray>& inputs) const {
+  KeptStates result;
+  for (const NDArray& input : inputs) result.types.push_back({input.dtype(), input.shape()});
+  KeptStates last = exchange_states({});
+  if (last.types == result.types) result.states = std::move(last.states);
+  // A backward pass that is still to come needs its state as it is.
+  for (std::shared_ptr<void>& state : result.states) {
+    if (state.use_count() > 1) state.reset();
+  }
+  return result;
 }
 
 std::shared_ptr<const CachedOp> CachedFunction::function() const {
@@ -105,9 +127,12 @@ std::vector<NDArray> CachedFunction::operator()(const std::vector<NDArray>& inpu
                                                 Context context) const {
   const std::shared_ptr<const CachedOp> current = function();
   const auto run = [&] {
-    CachedOp::States states;
-    return (*current)(inputs, outputs, {.context = context, .training = autograd::is_training()},
-                      states);
+    const bool keeps = keeps_states_ && current->whole_program() == nullptr;
+    KeptStates kept = keeps ? states_for(inputs) : KeptStates();
+    std::vector<NDArray> results = (*current)(
+        inputs, outputs, {.context = context, .training = autograd::is_training()}, kept.states);
+    if (keeps) exchange_states(std::move(kept));
+    return results;
   };
   return deferred::is_on() ? deferred::record_graph(current->symbol(), inputs, run) : run();
 }

@@ -46,12 +46,24 @@ class CachedFunction {
   void set_hook(Hook hook, bool sees_inputs);
 
  private:
+  /// With static_alloc and static_shape, what opaque operators keep between calls on inputs of the
+  /// same types.
+  struct KeptStates {
+    std::vector<ir::Type> types;
+    CachedOp::States states;
+  };
+
   std::shared_ptr<const CachedOp> function() const;
+  /// A call takes the states away, so that no other thread's call shares them.
+  KeptStates exchange_states(KeptStates next) const;
+  KeptStates states_for(const std::vector<NDArray>& inputs) const;
 
   mutable std::mutex mutex_;
   std::shared_ptr<const CachedOp> function_;
   std::atomic<Hook> hook_ = nullptr;
   bool sees_inputs_ = false;
+  bool keeps_states_ = false;
+  mutable KeptStates kept_;
 };
 
 inline CachedFunction& function_of(void* handle) {

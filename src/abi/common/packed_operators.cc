@@ -6,6 +6,7 @@
 #include "abi/common/calls.h"
 #include "abi/common/packed_table.h"
 #include "abi/common/symbol_handle.h"
+#include "base/element.h"
 #include "formats/symbol_upgrade.h"
 
 namespace emmex::abi::packed {
@@ -135,16 +136,90 @@ std::optional<Bound> bind(const Signature& signature, Arguments arguments) {
   return next == arguments.size() ? std::optional(std::move(bound)) : std::nullopt;
 }
 
+bool is_64_bit_integer(const NDArray& x) {
+  return x.dtype() == DType::kInt64 || x.dtype() == DType::kUint64;
+}
+
+// An integer that float64 would round, as two parts that it holds.
+struct LongInteger {
+  std::size_t position;
+  double high;
+  double low;
+};
+
+// Parameters hold numbers as float64.
+std::optional<LongInteger> long_integer_in(const Signature& signature, Arguments arguments) {
+  constexpr std::uint64_t kLowBits = 0xFFFFFFFF;
+  if (std::ranges::count(signature.words, Word::Kind::kArrays, &Word::kind) > 0) return {};
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    const bool is_signed = arguments[i].is<std::int64_t>();
+    if (!is_signed && !arguments[i].is<std::uint64_t>()) continue;
+    const std::uint64_t bits = is_signed ? static_cast<std::uint64_t>(arguments[i].integer())
+                                         : std::get<std::uint64_t>(arguments[i].held);
+    const auto low = static_cast<double>(bits & kLowBits);
+    const double high = is_signed ? static_cast<double>(static_cast<std::int64_t>(bits & ~kLowBits))
+                                  : static_cast<double>(bits & ~kLowBits);
+    if (high + low - high == low) continue;
+    const ops::Param* const param = param_of(*signature.op, signature.words[i].name);
+    if (param != nullptr && param->kind == ops::Param::Kind::kReal)
+      return LongInteger{i, high, low};
+  }
+  return {};
+}
+
+NDArray result_of(const char* op, const std::vector<NDArray>& inputs, const Attrs& attrs) {
+  return call_operator(ops::operator_named(op), inputs, attrs, {})[0];
+}
+
+// Made by operators, so that deferred compute can record it.
+NDArray filled_like(const NDArray& x, const LongInteger& number) {
+  const NDArray high = result_of("_npi_full_like", {x}, {{"fill_value", text("{}", number.high)}});
+  return result_of("_npi_add_scalar", {high}, {{"scalar", text("{}", number.low)}});
+}
+
+// The same call with the number as an array, if it meets 64-bit integers and may be an array.
+std::optional<std::vector<Value>> with_array_for(const LongInteger& number, const Bound& bound,
+                                                 const std::vector<Signature>& signatures,
+                                                 Arguments arguments) {
+  if (bound.inputs.empty() || !is_64_bit_integer(bound.inputs.back())) return {};
+  std::vector<Value> changed(arguments.begin(), arguments.end());
+  changed[number.position] = {bound.inputs.back()};
+  const auto takes = [&](const Signature& signature) {
+    return bind(signature, Arguments(changed)).has_value();
+  };
+  if (!bound.attrs.contains("scalar") || std::ranges::none_of(signatures, takes)) return {};
+  changed[number.position] = {filled_like(bound.inputs.back(), number)};
+  return changed;
+}
+
+// Puts right a result of 64-bit integers that the rounded number has gone into.
+void mend(const ops::Operator& op, const LongInteger& number, bool is_given, NDArray& result) {
+  if (!is_64_bit_integer(result)) return;
+  if (op.name == "_full" || op.name == "_npi_full_like") {
+    const NDArray exact = filled_like(result, number);
+    result =
+        is_given ? call_operator(ops::operator_named("_copyto"), {exact}, {}, {result})[0] : exact;
+  } else if (number.high + number.low != highest_of(result.dtype())) {  // That saturates exactly.
+    fail(ErrorKind::kValue,
+         "{} can't take an integer that float64 would round; pass it as an array", op.name);
+  }
+}
+
 Value call(const std::string& name, const std::vector<Signature>& signatures, Arguments arguments) {
   for (const Signature& signature : signatures) {
     std::optional<Bound> bound = bind(signature, arguments);
     if (!bound) continue;
+    const std::optional<LongInteger> number = long_integer_in(signature, arguments);
+    if (const auto changed =
+            number ? with_array_for(*number, *bound, signatures, arguments) : std::nullopt)
+      return call(name, signatures, *changed);
     if (signature.adjust != nullptr) signature.adjust(bound->attrs, bound->inputs);
     formats::upgrade_parameters(formats::kVersion2, *signature.op, bound->attrs);
     std::vector<NDArray> targets;
     if (bound->out) targets.push_back(std::get<NDArray>(arguments[*bound->out].held));
-    const std::vector<NDArray> results =
+    std::vector<NDArray> results =
         call_operator(*signature.op, bound->inputs, bound->attrs, targets, bound->subgraphs);
+    if (number) mend(*signature.op, *number, bound->out.has_value(), results.at(0));
     if (bound->out) return {SameAs{*bound->out}};
     return results.size() == 1 && !signature.gives_list ? Value{results[0]} : tuple_of(results);
   }
