@@ -275,13 +275,6 @@ Value mean(Value x, Axes axes) {
 
 Value total(Value x) { return reshape(sum(x, all_axes(x.rank())), {}); }
 
-Value euclidean_norm(Value x, Axes axes) {
-  return with_gradient(sqrt(sum(square(x), std::move(axes))), {x},
-                       [](const Values& in, Value norm, Value grad) {
-                         return Values{in[0] * (grad / where(equal(norm, 0), 1, norm))};
-                       });
-}
-
 Value running_sum(Value x, int axis) { return ir::apply(Scan{axis}, {x}); }
 Value argmax(Value x, int axis) { return ir::apply(ArgReduce{Reduction::kMax, axis}, {x}); }
 

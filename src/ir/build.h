@@ -92,8 +92,6 @@ Value sum(Value x, Axes axes);
 Value mean(Value x, Axes axes);
 /// The whole array's sum, of rank 0.
 Value total(Value x);
-/// Its gradient at zero is zero.
-Value euclidean_norm(Value x, Axes axes);
 Value running_sum(Value x, int axis);
 Value argmax(Value x, int axis);
 /// Whether no element is zero, as a bool of rank 0.
