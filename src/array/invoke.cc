@@ -10,7 +10,6 @@
 #include "base/error.h"
 #include "emmex/autograd.h"
 #include "emmex/function.h"
-#include "ops/unknown_params.h"
 
 namespace emmex {
 namespace {
@@ -224,7 +223,6 @@ std::vector<NDArray> run_parsed(const ops::Operator& op, const std::vector<NDArr
                                 const Attrs& attrs, const std::vector<NDArray>& outputs,
                                 const std::vector<Symbol>& subgraphs) {
   return run_call(op, inputs, outputs, [&](const ops::Operator& found, int input_count) {
-    ops::refuse_unknown_params(found, attrs);
     return ops::parse_call(found, attrs, input_count, subgraphs);
   });
 }

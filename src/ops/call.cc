@@ -6,7 +6,6 @@
 #include "base/parse.h"
 #include "base/terminal.h"
 #include "ops/operator.h"
-#include "ops/unknown_params.h"
 
 namespace emmex::ops {
 namespace {
@@ -17,13 +16,7 @@ const Param* find_param(const Operator& op, std::string_view name) {
   return found == op.params.end() ? nullptr : &*found;
 }
 
-// Gluon's losses and GluonTS give the first, and GluonCV the second. They expect no effect.
-bool is_known_slip(const Operator& op, std::string_view key) {
-  return (key == "axis" && op.name.starts_with("broadcast_")) ||
-         (key == "dtype" && (op.name == "zeros_like" || op.name == "ones_like"));
-}
-
-// MXNet doesn't look at what an operator without parameters is given, so files may hold anything.
+// MXNet doesn't look at what an operator without parameters is given, and Gluon relies on that.
 void report_unknown_param(const Operator& op, std::string_view key) {
   static std::atomic_flag has_warned;
   std::string names;
@@ -60,14 +53,6 @@ Call checked(const Operator& op, std::shared_ptr<const void> options) {
 
 bool is_annotation(std::string_view key) {
   return key.size() > 4 && key.starts_with("__") && key.ends_with("__");
-}
-
-void refuse_unknown_params(const Operator& op, const Attrs& attrs) {
-  if (!op.params.empty() || op.read_call || op.read_options) return;
-  for (const auto& [key, value] : attrs) {
-    if (!is_annotation(key) && !is_known_slip(op, key))
-      fail("there is no parameter '{}'; it takes none", key);
-  }
 }
 
 int Call::visible_output_count() const {

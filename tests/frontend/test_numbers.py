@@ -114,18 +114,6 @@ def test_batch_norm_keeps_a_large_mean(emmex, layer):
     assert emmex(run).ravel().tolist() == [0.5] * 3
 
 
-def test_an_operator_without_parameters_refuses_arguments(emmex):
-    def run():
-        x = mx.nd.ones(1)
-        # Gluon's CosineEmbeddingLoss makes this call.
-        assert mx.nd.broadcast_maximum(x, x * 2, axis=1).asscalar() == 2
-        with pytest.raises(mx.MXNetError, match="no parameter 'alpha'"):
-            mx.nd.elemwise_add(x, x, alpha=2)
-        return True
-
-    assert emmex(run)
-
-
 @pytest.mark.parametrize(
     ("formula", "shape"),
     [
