@@ -2,6 +2,7 @@
 
 #include "emmex/ops/numpy_selection.h"
 #include "emmex/ops/selection.h"
+#include "nn/precision.h"
 #include "ops/indices.h"
 
 namespace emmex::ops {
@@ -113,6 +114,11 @@ void check_ravel_shape(const Shape& shape) {
     fail("shape is {}, but needs extents above 0", shape);
 }
 
+void ravel_types(const Ravel& p, Types& t) {
+  if (t[0] == DType::kUnknown || !p.shape.is_known()) return same_types(t);
+  t.unify(t.output(), nn::dtype_for_positions(t[0], p.shape.size()));
+}
+
 Value lower_ravel(const Ravel& p, Inputs& in) {
   check_ravel_shape(p.shape);
   if (in[0].rank() < 1 || in[0].shape()[0] != p.shape.rank())
@@ -170,6 +176,7 @@ void add_multi_index_ops(Registry& ops) {
           {.aliases = {"ravel_multi_index"},
            .doc = "Turns columns of indices into positions in the flattened array.",
            .params = indexed_shape,
+           .types = ravel_types,
            .lower = lower_ravel});
   ops.add(op::unravel_index,
           {.aliases = {"unravel_index"},

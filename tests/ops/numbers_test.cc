@@ -110,11 +110,19 @@ TEST(Numbers, PositionsGetADTypeThatHoldsThem) {
     NDArray::ones({1}, c.data).copy_to(x.slice(c.size - 1, c.size));
     for (const NDArray& y :
          {invoke("argmax", {x})[0], invoke("argmin", {1 - x}, {{"axis", "0"}})[0],
-          invoke("argmax_channel", {x.view({1, c.size})})[0]}) {
+          invoke("argmax_channel", {x.view({1, c.size})})[0],
+          invoke("argmax", invoke("cast_storage", {x.view({1, c.size})}, {{"stype", "csr"}}),
+                 {{"axis", "1"}})[0]}) {
       EXPECT_EQ(y.dtype(), c.want) << c.size;
       EXPECT_EQ(y.item(), c.size - 1);
     }
   }
+}
+
+TEST(Numbers, FlatPositionsGetADTypeThatHoldsThem) {
+  const NDArray corner = NDArray::from({2, 1}, {4999, 4999});
+  EXPECT_EQ(invoke("ravel_multi_index", {corner}, {{"shape", "(5000, 5000)"}})[0].item<double>(),
+            24'999'999);
 }
 
 TEST(Numbers, RankingsWidenAFloatAndRefuseAnInteger) {

@@ -10,6 +10,7 @@
 #include "base/parse.h"
 #include "emmex/tensor.h"
 #include "ir/build.h"
+#include "nn/precision.h"
 #include "ops/inference.h"
 
 namespace emmex::sparse {
@@ -184,10 +185,8 @@ NDArray along_csr_axis(const Reducer& reduce, const NDArray& matrix, int axis, D
                 matrix.shape()[1 - axis]);
 }
 
-NDArray reduced(const Job& job) {
+NDArray reduced(const Job& job, const Reducer& reduce, const ir::Axes& axes, DType dtype) {
   const NDArray& array = job.inputs[0];
-  const Reducer reduce(job);
-  const ir::Axes axes = reduce.axes();
   // The result is then no smaller than the dense array.
   if (axes.empty() || array.size() == 0) return job.on({converted(array, Storage::kDense)});
   const bool is_csr = storage_of(array) == Storage::kCsr;
@@ -201,7 +200,7 @@ NDArray reduced(const Job& job) {
                         : within_rows(reduce, array, axes);
   }
   return axes.size() == 2 ? across_entries(reduce, entries_of(array), array.size(), {0})
-                          : along_csr_axis(reduce, array, axes[0], job.result_type.dtype);
+                          : along_csr_axis(reduce, array, axes[0], dtype);
 }
 
 std::optional<Storage> if_sparse(const ops::Call& /*call*/, const Storages& inputs) {
@@ -211,7 +210,15 @@ std::optional<Storage> if_sparse(const ops::Call& /*call*/, const Storages& inpu
 }  // namespace
 
 NDArray reduction(const Job& job) {
-  return reduced(job).as_type(job.result_type.dtype).view(job.result_type.shape);
+  const Reducer reduce(job);
+  const ir::Axes axes = reduce.axes();
+  ir::Type type = job.result_type;
+  if (reduce.searches()) {
+    type.dtype =
+        nn::dtype_for_positions(type.dtype, ir::permuted(job.inputs[0].shape(), axes).size());
+    if (!job.target.is_none()) check_outputs({job.target}, {type});
+  }
+  return reduced(job, reduce, axes, type.dtype).as_type(type.dtype).view(type.shape);
 }
 
 void add_reduction_kernels(Kernels& kernels) {
