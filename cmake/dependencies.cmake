@@ -31,7 +31,7 @@ endif()
 if(EMMEX_BUNDLE_PREFIX)
   include("${CMAKE_CURRENT_LIST_DIR}/bundle.cmake")
   emmex_bundle(DNNL::dnnl hwy::hwy fmt::fmt libzip::zip ZLIB::ZLIB JPEG::JPEG PNG::PNG
-               TIFF::TIFF WebP::webp OpenSSL::Crypto)
+               TIFF::TIFF WebP::webp WebP::sharpyuv OpenSSL::Crypto)
   get_property(bundled_libraries GLOBAL PROPERTY EMMEX_BUNDLED_LIBRARIES)
   install(PROGRAMS ${bundled_libraries} TYPE LIB)
   if(EMMEX_BUILD_TESTS)

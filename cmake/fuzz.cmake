@@ -1,6 +1,7 @@
-# The fuzzers of tests/fuzz/, as one program. Only the address build can link it.
+# The fuzzers of tests/fuzz/, as one program. It needs AddressSanitizer, and only the fuzz build has
+# the coverage that guides it.
 file(GLOB sources CONFIGURE_DEPENDS tests/fuzz/*.cc)
-if(EMMEX_SANITIZER STREQUAL "address")
+if(EMMEX_SANITIZER MATCHES "^(address|fuzz)$")
   emmex_program(fuzzer tests fuzzer ${sources})
   target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
   add_test(NAME fuzz_seeds COMMAND fuzzer --try-seeds)

@@ -4,8 +4,10 @@
 
 set(EMMEX_JOINED_FILES 10 CACHE STRING "How many files of a folder are compiled as one")
 
-# Highway's files include themselves. In the other folders, the files share names on purpose.
-set(never_joined "/(src/backend|src/cli|src/cuda|src/script/syntax|tests/abi/odd|tests/fuzz|tests/gpu)/")
+# In these folders the files share names, or include themselves for Highway.
+set(never_joined "/(src/backend|src/cuda|src/script/syntax|tests/abi/odd|tests/fuzz|tests/gpu)/")
+# A file that would open an enum for the others, or must come before any use of fmt.
+set(never_joined_lines "^using enum |^#include <fmt/format.h>")
 
 function(emmex_join_sources target)
   get_property(sources TARGET ${target} PROPERTY SOURCES)
@@ -16,8 +18,7 @@ function(emmex_join_sources target)
     if(NOT path MATCHES "^(src|tests)/" OR "/${path}" MATCHES "${never_joined}")
       continue()
     endif()
-    # The first would open an enum for the others, and the second must come before any use of fmt.
-    file(STRINGS "${source}" stands_alone REGEX "^using enum |^#include <fmt/format.h>")
+    file(STRINGS "${source}" stands_alone REGEX "${never_joined_lines}")
     if(stands_alone)
       continue()
     endif()

@@ -1,4 +1,4 @@
-"""Configures and builds build/, and build/address/ and build/thread/ with sanitizers."""
+"""Configures and builds build/, and the folders in it that have sanitizers."""
 
 from __future__ import annotations
 
@@ -16,7 +16,8 @@ from scripts.process import Command, RunError, call, job_count, output, say
 from scripts.stamps import locked
 
 INSTALLED_TARGETS = ("emmex_cli", "mxnet_0_9", "mxnet_1_9", "mxnet_2_0")
-Sanitizer = Literal["address", "thread"]
+Sanitizer = Literal["address", "fuzz", "thread"]
+# Those that are suites too.
 SANITIZERS: tuple[Sanitizer, ...] = ("address", "thread")
 
 

@@ -18,7 +18,7 @@ from pathlib import Path
 from scripts.build import build, folder_of, sanitized_environment
 from scripts.process import Command, RunError, call, core_count, say
 
-PROGRAM = folder_of("address") / "tests" / "fuzzer"
+PROGRAM = folder_of("fuzz") / "tests" / "fuzzer"
 FOLDER = folder_of("address") / "fuzz"
 
 LIBFUZZER_OPTIONS = (
@@ -120,7 +120,7 @@ def fuzz(arguments: Sequence[str]) -> None:
     if parsed.replay and len(parsed.names) != 1:
         parser.error("--replay takes one NAME")
 
-    build(["fuzzer"], terse=PROGRAM.exists(), sanitizer="address")
+    build(["fuzzer"], terse=PROGRAM.exists(), sanitizer="fuzz")
     known = subprocess.check_output([PROGRAM, "--list"], text=True).split()
     if unknown := sorted(set(parsed.names) - set(known)):
         raise RunError(f"there is no fuzzer {unknown[0]!r}; there are {', '.join(known)}")

@@ -50,7 +50,7 @@ std::vector<std::pair<std::string, double>> time_layers(const Pass& pass, double
   return layers;
 }
 
-Report run(const Arguments& arguments) {
+Report run_bench(const Arguments& arguments) {
   apply_threads_option(arguments);
   const Context device = device_from(arguments);
   const std::unique_ptr<Model> model = open_model(arguments.all("MODEL")[0], arguments, false);
@@ -105,7 +105,7 @@ Command bench_command() {
                       params_option(),
                       device_option(),
                       threads_option()},
-          .run = run};
+          .run = run_bench};
 }
 
 }  // namespace emmex::cli

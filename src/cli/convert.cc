@@ -220,7 +220,7 @@ Report convert_model(const Arguments& arguments, const Path& in, const Path& out
   return report;
 }
 
-Report run(const Arguments& arguments) {
+Report run_convert(const Arguments& arguments) {
   apply_threads_option(arguments);
   const Path in = arguments.all("IN")[0];
   const Path out = arguments.all("OUT")[0];
@@ -252,7 +252,7 @@ Command convert_command() {
                   overwrite_option(),
                   params_option(),
                   threads_option()},
-      .run = run};
+      .run = run_convert};
 }
 
 }  // namespace emmex::cli

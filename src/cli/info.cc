@@ -17,7 +17,7 @@ std::string gpus() {
   }
 }
 
-Report run(const Arguments& /*arguments*/) {
+Report run_info(const Arguments& /*arguments*/) {
   const std::string target = backend::cpu::vector_targets().at(0);
   const std::vector<std::string> features = cpu_features();
   std::string feature_text;
@@ -38,7 +38,7 @@ Command info_command() {
           .summary = "Show the version, the threads, the processor's features and the GPUs",
           .examples = "  emmex info --json",
           .options = {},
-          .run = run};
+          .run = run_info};
 }
 
 }  // namespace emmex::cli

@@ -102,7 +102,7 @@ Report inspect_model(const Arguments& arguments, Model& model) {
   return report;
 }
 
-Report run(const Arguments& arguments) {
+Report run_inspect(const Arguments& arguments) {
   const Path path = arguments.all("FILE")[0];
   const bool wants_layers =
       std::ranges::any_of(std::array{"--dot", "--shape", "--dtype", "--params"},
@@ -129,7 +129,7 @@ Command inspect_command() {
                   dtype_option(),
                   {"--dot", "", "Print the graph in Graphviz's language instead"},
                   params_option()},
-      .run = run};
+      .run = run_inspect};
 }
 
 }  // namespace emmex::cli

@@ -248,7 +248,7 @@ class Launch {
   std::optional<Time> kill_time_;
 };
 
-Report run(const Arguments& arguments) {
+Report run_launch(const Arguments& arguments) {
   if (!arguments.has("COMMAND")) throw UsageError("the command to run is missing");
   defer_interrupts();
   return Launch(arguments).run();
@@ -278,7 +278,7 @@ Command launch_command() {
                       {"--interface", "NAME", "The network interface of the job, on every machine"},
                       {"--port", "N", "The scheduler's port on this machine (default: a free one)"},
                       {"--env", "NAME[=VALUE]", "Pass this variable on; may be repeated", true}},
-          .run = run,
+          .run = run_launch,
           .takes_program = true};
 }
 

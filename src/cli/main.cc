@@ -76,7 +76,7 @@ Arguments arguments_of(const CLI::App& parser, const Command& command, const Wor
   return Arguments(std::move(given));
 }
 
-Report run(const Words& words) {
+Report run_command(const Words& words) {
   CLI::App app("Trains, runs, inspects and converts neural networks.", "emmex");
   app.set_version_flag("--version", text("emmex {}", version()));
   app.footer("Example:\n  emmex inspect checkpoints/convnet\n\n`emmex COMMAND --help` tells more.");
@@ -113,7 +113,7 @@ Report failure(std::string_view message, int exit_status) {
 
 Report report_for(const Words& words) {
   try {
-    return run(words);
+    return run_command(words);
   } catch (const UsageError& error) {
     return failure(error.what(), kMisused);
   } catch (const std::bad_alloc&) {

@@ -88,7 +88,7 @@ std::optional<Packed> write_records(const data::ImageFiles& files, formats::Reco
   return packed;
 }
 
-Report run(const Arguments& arguments) {
+Report run_pack(const Arguments& arguments) {
   apply_threads_option(arguments);
   const data::ImageFiles files = files_from(arguments);
   Path prefix = *arguments.word("OUT");
@@ -157,7 +157,7 @@ Command pack_command() {
                   {"--skip-corrupt", "", "Leave out and count the files that cannot be decoded"},
                   overwrite_option(),
                   threads_option()},
-      .run = run};
+      .run = run_pack};
 }
 
 }  // namespace emmex::cli

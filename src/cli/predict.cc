@@ -149,7 +149,7 @@ void save_outputs(const Path& path, ArrayList outputs) {
   save_arrays(path, outputs);
 }
 
-Report run(const Arguments& arguments) {
+Report run_predict(const Arguments& arguments) {
   check_options(arguments);
   apply_threads_option(arguments);
   const Context device = device_from(arguments);
@@ -213,7 +213,7 @@ Command predict_command() {
               "      --mean 0.485,0.456,0.406 --std 0.229,0.224,0.225\n"
               "  emmex predict model-symbol.json batch.npy --out outputs.npz",
           .options = std::move(options),
-          .run = run};
+          .run = run_predict};
 }
 
 }  // namespace emmex::cli

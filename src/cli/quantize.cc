@@ -93,7 +93,7 @@ double share_of_equal(const std::vector<int>& first, const std::vector<int>& sec
   return equal / static_cast<double>(first.size());
 }
 
-Report run(const Arguments& arguments) {
+Report run_quantize(const Arguments& arguments) {
   apply_threads_option(arguments);
   if (!arguments.has("--data"))
     throw UsageError("--data is required, to calibrate on and to measure the accuracy");
@@ -170,7 +170,7 @@ Command quantize_command() {
               "  emmex quantize resnet.onnx --data photos --calibration entropy \\\n"
               "      --mean 0.485,0.456,0.406 --std 0.229,0.224,0.225",
           .options = std::move(options),
-          .run = run};
+          .run = run_quantize};
 }
 
 }  // namespace emmex::cli

@@ -287,7 +287,7 @@ Report train_in(const train::Team& team, const Arguments& arguments) {
   return report;
 }
 
-Report run(const Arguments& arguments) {
+Report run_train(const Arguments& arguments) {
   const auto type = arguments.choice("--kvstore", {"local", "dist_sync", "dist_device_sync"});
   if (type.value_or("local") == "local") {
     // Each process would train alone, and overwrite the others' files.
@@ -348,7 +348,7 @@ Command train_command() {
             "dist_sync, to be one worker of a job that `emmex launch` starts (default: local)"},
            device_option(),
            threads_option()},
-      .run = run};
+      .run = run_train};
 }
 
 }  // namespace emmex::cli

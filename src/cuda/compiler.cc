@@ -81,8 +81,8 @@ void trim(const Path& folder) {
   std::uintmax_t total_bytes = 0;
   for (const auto& [time, entry] : newest_first) {
     const std::uintmax_t size_bytes = entry.file_size(ignored);
-    if (!ignored && (total_bytes += size_bytes) > kMostBytes)
-      std::filesystem::remove(entry, ignored);
+    if (!ignored) total_bytes += size_bytes;
+    if (total_bytes > kMostBytes) std::filesystem::remove(entry, ignored);
   }
 }
 
