@@ -107,16 +107,24 @@ void add_arithmetic(Registry& ops) {
               {kScalar, op::minimum_scalar, {"_MinimumScalar", "_npi_minimum_scalar"}}});
 }
 
+// MXNet defines this form's gradient as x / hypot(x, y) everywhere, so it counts as a plain root.
+Value plain_hypot(Value x, Value y) {
+  return with_gradient(ir::hypot(x, y), {x, y}, [](const Values& in, Value root, Value grad) {
+    return Values{in[0] / root * grad, in[1] / root * grad};
+  });
+}
+
 void add_functions(Registry& ops) {
   add_binary(ops,
              {"The root of the sum of the squares.",
               [](Value x, Value y) { return ir::hypot(x, y); },
               Domain::kArithmetic,
               {"x1", "x2"}},
-             {{kSameShape, op::elemwise_hypot, {"_Hypot"}},
-              {kBroadcast, op::broadcast_hypot},
+             {{kBroadcast, op::broadcast_hypot},
               {kScalar, op::hypot_scalar, {"_HypotScalar", "_npi_hypot_scalar"}},
               {kNumpy, np::hypot}});
+  add_binary(ops, {"The root of the sum of the squares, whose gradient at 0 is NaN.", plain_hypot},
+             {{kSameShape, op::elemwise_hypot, {"_Hypot"}}});
   add_binary(ops,
              {"The angle of the point (second operand, first operand).",
               [](Value y, Value x) { return ir::map(ir::Opcode::kAtan2, {y, x}); },
