@@ -13,7 +13,7 @@ from scripts.fashion_mnist import fashion_mnist
 from scripts.fuzz import fuzz
 from scripts.lint import lint
 from scripts.paths import EMMEX, ROOT
-from scripts.process import become, call, exit_on_error
+from scripts.process import become, call, exit_on_error, timed
 from scripts.testing import test
 
 Command = Callable[[Sequence[str]], object]
@@ -60,7 +60,8 @@ def build_only(arguments: Sequence[str]) -> None:
     )
     parser.add_argument("--sanitizer", choices=SANITIZERS, help="build into build/NAME/ with it")
     own, others = parser.parse_known_args(arguments)
-    build(others, sanitizer=own.sanitizer)
+    with timed("building"):
+        build(others, sanitizer=own.sanitizer)
 
 
 def bench(arguments: Sequence[str]) -> None:
