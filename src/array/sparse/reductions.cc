@@ -25,9 +25,8 @@ struct Line {
   std::int64_t first_row = 0;
 
   std::int64_t first_absent() const {
-    std::int64_t place = 0;
-    while (place < std::ssize(keys) && keys[place] == place) ++place;
-    return place;
+    const auto is_at_its_place = [&](const std::int64_t& key) { return key == &key - keys.data(); };
+    return std::ranges::partition_point(keys, is_at_its_place) - keys.begin();
   }
 
   /// Appends `count` rows to gather. The first zero keeps its place, as a search may end there.
