@@ -1,4 +1,4 @@
-"""./run fuzz: runs the fuzzers of tests/fuzz/, with their files in build/address/fuzz/NAME/."""
+"""./run fuzz: runs the fuzzers of tests/fuzz/, with their files in build/fuzz/runs/NAME/."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from scripts.build import build, folder_of, sanitized_environment
 from scripts.process import Command, RunError, call, core_count, say
 
 PROGRAM = folder_of("fuzz") / "tests" / "fuzzer"
-FOLDER = folder_of("address") / "fuzz"
+FOLDER = folder_of("fuzz") / "runs"
 
 LIBFUZZER_OPTIONS = (
     "-max_len=8192",
