@@ -24,7 +24,7 @@ std::byte* exposed_address(const NDArray& array) {
   engine::wait_then({{region}, {region}}, [&](const engine::Access&) {
     engine::Device* const device = region.buffer->device();
     const bool allocates_later = device != nullptr && !region.buffer->has_memory();
-    region.buffer->expose();
+    region.buffer->lend();
     address = region.data();
     if (allocates_later) device->compute().record()->wait();
   });

@@ -9,7 +9,8 @@ namespace emmex {
 /// Waits until no work reads or writes the array, and raises the error of work that failed.
 void wait_until_idle(const NDArray& array);
 
-/// The address of the idle array. Nothing that is derived from it is kept from then on.
+/// The address of the idle array, whose buffer is then lent. Nothing that is derived from it is
+/// kept from then on.
 std::byte* exposed_address(const NDArray& array);
 
 /// An array in someone else's memory, which `owner` keeps alive.

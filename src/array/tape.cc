@@ -69,8 +69,12 @@ bool has_history(const NDArray& array) {
 void record(Recording recording, const std::vector<NDArray>& inputs,
             const std::vector<NDArray>& outputs) {
   TapeNode& node = enter(inputs, outputs);
+  std::vector<NDArray> needed;
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    if (recording.executable->gradients_depend_on(i)) needed.push_back(node.inputs[i]);
+  }
+  node.saved = SavedArrays(needed);
   node.recording = std::move(recording);
-  node.saved = SavedArrays(node.inputs);
 }
 
 void record(OpaqueRecording recording, const std::vector<NDArray>& inputs,

@@ -39,7 +39,7 @@ struct TapeNode {
   /// Handles of the tape's own, with the history that the inputs had then.
   std::vector<NDArray> inputs;
   std::vector<ir::Type> output_types;
-  /// What an opaque operation reads; else `inputs`, from which higher orders compute it again.
+  /// What an opaque operation reads; else the inputs from which higher orders compute it again.
   SavedArrays saved;
 
   /// Variables that get the gradients of some outputs, which also flow on.

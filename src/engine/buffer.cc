@@ -39,7 +39,7 @@ Buffer::Buffer(std::byte* data, std::size_t size_bytes, Context context,
     : Buffer(size_bytes, context) {
   data_ = data;
   owner_ = std::move(owner);
-  expose();
+  lend();
 }
 
 Buffer::Buffer(std::shared_ptr<SharedMemory> memory, std::size_t size_bytes, Context context)

@@ -40,6 +40,8 @@ class Buffer {
     std::atomic<Watch*> first = nullptr;
     std::size_t begin_bytes = 0;
     std::size_t end_bytes = 0;
+    /// What the last snapshot copied while the buffer was lent.
+    std::weak_ptr<Buffer> last_copy;
   };
 
   Buffer(std::size_t size_bytes, Context context);
@@ -66,6 +68,14 @@ class Buffer {
   bool is_exposed() const { return is_exposed_.load(std::memory_order_relaxed); }
   /// Notes that its address has left the library.
   void expose() { is_exposed_ = true; }
+  /// Whether someone holds its address now, and may write there outside the engine's order.
+  bool is_lent() const { return loans_.load(std::memory_order_relaxed) > 0; }
+  /// Exposes it, and has it count as lent until end_loan(), if that ever comes.
+  void lend() {
+    expose();
+    ++loans_;
+  }
+  void end_loan() { --loans_; }
 
   // Only for work that declared the buffer to the engine.
 
@@ -104,6 +114,7 @@ class Buffer {
   Device* pinning_device_;
   std::uint64_t id_;
   std::atomic<std::byte*> data_ = nullptr;
+  std::atomic<std::int64_t> loans_ = 0;
   std::atomic<bool> is_exposed_ = false;
   std::atomic<bool> is_lazy_ = false;
   std::shared_ptr<const Memory> memory_;

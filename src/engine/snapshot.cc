@@ -1,6 +1,7 @@
 #include "engine/snapshot.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "base/error.h"
 #include "base/fork.h"
@@ -75,16 +76,45 @@ std::vector<Region> ranges_to_copy(const Region& written) {
   return ranges;
 }
 
-Region copy_of(const Region& source) {
+Region allocated_like(const Region& source) {
   const Buffer& buffer = *source.buffer;
-  Region copy =
-      Region::allocate(source.size_bytes, buffer.device() != nullptr ? buffer.context() : cpu());
-  const auto work = [](const Access& access) {
-    if (!access.writes[0].buffer->copy_lazily(*access.reads[0].buffer))
-      transfer(access.reads[0], access.writes[0]);
-  };
-  submit({{source}, {copy}, true}, work,
+  return Region::allocate(source.size_bytes, buffer.device() != nullptr ? buffer.context() : cpu());
+}
+
+void copy_bytes(const Access& access) {
+  if (!access.writes[0].buffer->copy_lazily(*access.reads[0].buffer))
+    transfer(access.reads[0], access.writes[0]);
+}
+
+Region copy_of(const Region& source) {
+  Region copy = allocated_like(source);
+  submit({{source}, {copy}, true}, copy_bytes,
          source.size_bytes <= kSmallCopyBytes ? Cost::kSmall : Cost::kLarge);
+  return copy;
+}
+
+bool holds_same_bytes(const Region& source, const std::shared_ptr<Buffer>& copy) {
+  if (copy == nullptr || copy->size_bytes() != source.size_bytes || !source.buffer->is_plain())
+    return false;
+  bool is_same = false;
+  run_now({{source, {copy, 0, source.size_bytes}}, {}}, [&](const Access& access) {
+    is_same = std::memcmp(access.reads[0].data(), access.reads[1].data(), source.size_bytes) == 0;
+  });
+  return is_same;
+}
+
+// It is made before the borrower can write again. The steps of a loop that read one unchanged
+// weight share a copy.
+Region copy_of_lent(const Region& source) {
+  std::weak_ptr<Buffer>& last_copy = source.buffer->watches().last_copy;
+  std::unique_lock lock(watches_mutex());
+  const std::shared_ptr<Buffer> earlier = last_copy.lock();
+  lock.unlock();
+  if (holds_same_bytes(source, earlier)) return {earlier, 0, source.size_bytes};
+  Region copy = allocated_like(source);
+  run_now({{source}, {copy}, true}, copy_bytes);
+  const std::scoped_lock relock(watches_mutex());
+  last_copy = copy.buffer;
   return copy;
 }
 
@@ -119,6 +149,10 @@ void Snapshot::take(std::size_t index, Region region) {
   Watch& watch = watches_.at(index);
   watch.region = std::move(region);
   if (watch.region.size_bytes == 0) return;
+  if (watch.region.buffer->is_lent()) {
+    watch.region = copy_of_lent(watch.region);
+    return;
+  }
   const std::scoped_lock lock(watches_mutex());
   watch.state = WatchState::kCopiesOnWrite;
   enlist(watch);

@@ -20,8 +20,8 @@ struct Watch {
   Watch* next = nullptr;
 };
 
-/// Regions with the contents that they had at some point in the engine's order. Writes through an
-/// address that has left the library are not seen.
+/// Regions with the contents that they had at some point in the engine's order. One of a lent
+/// buffer is copied at once, since a write through its address can't be seen coming.
 class Snapshot {
  public:
   Snapshot() = default;

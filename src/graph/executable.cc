@@ -1,6 +1,7 @@
 #include "graph/executable.h"
 
 #include <cstring>
+#include <utility>
 
 #include "backend/routines.h"
 #include "base/element.h"
@@ -63,7 +64,10 @@ void Executable::compile_with_gradients(ir::Graph& graph, const Signature& signa
     gradients[i] = gradients[i] + graph.add_input(gradients[i].type());
     sources.push_back({Source::Kind::kTarget, i});
   }
-  graph.outputs.insert(graph.outputs.end(), gradients.begin(), gradients.end());
+  const ir::Values results = std::exchange(graph.outputs, gradients);
+  const ir::ValueMap<int> uses = ir::use_counts(graph);
+  for (const ir::Value input : graph.inputs()) gradients_depend_on_.push_back(uses[input] > 0);
+  graph.outputs.insert(graph.outputs.begin(), results.begin(), results.end());
 
   const backend::Backend& backend = backend::backend_for(context_);
   const plan::Split passes = plan::split(*plan::simplify(*plan::decompose(graph, backend)), point);

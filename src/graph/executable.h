@@ -38,6 +38,8 @@ class Executable {
 
   /// Whether backward() looks at that output's gradient; an output layer's does not.
   bool reads_gradient_of(int output) const { return reads_gradient_[output]; }
+  /// Whether the gradients depend on that input's values, be it through a saved result.
+  bool gradients_depend_on(std::size_t input) const { return gradients_depend_on_[input]; }
   /// Submits the backward pass. `targets` has a region for each request that is not kNull.
   void backward(const engine::Snapshot& saved, const Regions& output_gradients,
                 Regions targets) const;
@@ -70,6 +72,7 @@ class Executable {
   std::shared_ptr<const plan::Plan> backward_;
   std::vector<Source> backward_sources_;
   std::vector<bool> reads_gradient_;
+  std::vector<bool> gradients_depend_on_;
 };
 
 }  // namespace emmex::graph

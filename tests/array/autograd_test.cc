@@ -1,6 +1,8 @@
 #include "emmex/autograd.h"
 
+#include <algorithm>
 #include <cmath>
+#include <span>
 
 #include "array/sharing.h"
 #include "emmex/ops/reduction.h"
@@ -115,6 +117,46 @@ TEST(Autograd, LeavesAnExposedArrayAtItsAddress) {
   x.wait();
   EXPECT_EQ(*first, 5);
   EXPECT_TRUE(matches(w.grad(), NDArray::ones(w.shape())));
+}
+
+TEST(Autograd, KeepsWhatIsOverwrittenThroughAnEarlierPointer) {
+  const NDArray w = variable({30'000});
+  const NDArray x = NDArray::ones(w.shape());
+  const std::span numbers(reinterpret_cast<float*>(exposed_address(x)), x.size());
+  const auto recording = autograd::record();
+  NDArray total = NDArray::zeros(w.shape());
+  for (const float next : {1.F, 3.F, 100.F}) {
+    total = total + w * x;
+    total.wait();
+    std::ranges::fill(numbers, next);
+  }
+  total.backward();
+  EXPECT_TRUE(matches(w.grad(), NDArray::full(w.shape(), 1 + 1 + 3)));
+}
+
+TEST(Autograd, GivesHigherOrdersAfterAWriteThroughAnEarlierPointer) {
+  const NDArray x = variable({2});
+  auto* const first = reinterpret_cast<float*>(exposed_address(x));
+  const auto recording = autograd::record();
+  const NDArray y = op::exp(x);
+  y.wait();
+  *first = 0;
+  autograd::gradients({y}, {x}, {.create_graph = true})[0].backward();
+  EXPECT_TRUE(holds(x.grad(), {2}, {std::exp(1), std::exp(2)}));
+}
+
+TEST(Autograd, CopiesALentArrayOnceAndOnlyIfAGradientNeedsIt) {
+  const NDArray w = variable({2});
+  exposed_address(w);
+  const std::weak_ptr<engine::Buffer>& copy = region_of(w).buffer->watches().last_copy;
+  const auto recording = autograd::record();
+  const NDArray linear = w.at(0) + w;
+  EXPECT_TRUE(copy.expired());
+  const NDArray first = w * linear;
+  const std::shared_ptr<engine::Buffer> shared = copy.lock();
+  const NDArray second = w * first;
+  EXPECT_NE(shared, nullptr);
+  EXPECT_EQ(copy.lock(), shared);
 }
 
 TEST(Autograd, WatchesNoArrayOnceTheBackwardPassIsSubmitted) {

@@ -108,6 +108,26 @@ def test_dlpack_shares_memory_both_ways(same):
     same(share)
 
 
+def test_a_change_from_outside_leaves_the_gradient_alone(emmex):
+    def gradients():
+        data = np.full(3, 5, "float32")
+        address = data.ctypes.data
+        x, w, bound = mx.nd.from_numpy(data), mx.nd.ones(3), mx.nd.zeros(3)
+        w.attach_grad()
+        with mx.autograd.record():
+            y = w * x
+        net = mx.sym.var("w") * mx.sym.var("x")
+        executor = net.bind(mx.cpu(), {"w": w, "x": x}, {"w": bound})
+        executor.forward(is_train=True)
+        mx.nd.waitall()
+        ctypes.memset(address, 0, data.nbytes)
+        y.backward()
+        executor.backward(mx.nd.ones(3))
+        return [array.asnumpy().tolist() for array in (w.grad, bound, x)]
+
+    assert emmex(gradients) == [[5] * 3, [5] * 3, [0] * 3]
+
+
 def test_a_change_from_outside_reaches_weights_that_were_packed(emmex):
     def predict_twice():
         weight = np.ones((8, 8, 3, 3), "float32")

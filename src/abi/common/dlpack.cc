@@ -50,6 +50,11 @@ struct Export {
   DLManagedTensor tensor = {.dl_tensor = {.device = {kDLCPU, 0}}};
 };
 
+void delete_export(DLManagedTensor* tensor) {
+  const std::unique_ptr<Export> exported(static_cast<Export*>(tensor->manager_ctx));
+  region_of(exported->array).buffer->end_loan();
+}
+
 }  // namespace
 
 void* to_dlpack(const NDArray& array) {
@@ -64,7 +69,7 @@ void* to_dlpack(const NDArray& array) {
                     .dtype = dlpack_type_of(array.dtype()),
                     .shape = exported->extents.data()},
       .manager_ctx = exported,
-      .deleter = [](DLManagedTensor* self) { delete static_cast<Export*>(self->manager_ctx); }};
+      .deleter = delete_export};
   return &exported->tensor;
 }
 
