@@ -4,8 +4,9 @@
 
 namespace emmex::ir {
 
-/// The plain form is the same for all extents; the fast one reads large arrays less often.
-enum class Form { kPlain, kFast };
+/// The plain form is the textbook's, for export. The one that runs reads large arrays less often,
+/// and keeps sums of squares in range.
+enum class Form { kPlain, kToRun };
 
 bool has_decomposition(const Primitive& primitive);
 

@@ -78,7 +78,9 @@ std::string words(const MatMul& p) {
 }
 std::string words(const Pool& p) { return text("pool {} {}", name(p.op), words(p.window)); }
 std::string words(const Softmax& p) { return text("{}softmax {}", p.log ? "log_" : "", p.axis); }
-std::string words(const Normalize& p) { return text("normalize {} {}", tuple(p.axes), p.epsilon); }
+std::string words(const Normalize& p) {
+  return text("normalize {} {}{}", tuple(p.axes), p.epsilon, p.rescales ? "" : " unscaled");
+}
 
 std::string words(const Sort& p) {
   return text("sort {} first {}{}", p.axis, p.count, p.descending ? " descending" : "");

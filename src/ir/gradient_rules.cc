@@ -299,7 +299,7 @@ Values gradient(const Normalize& p, Inputs in, Inputs out, Inputs grads) {
   const Value scale = in[1];
   const double count = std::max<double>(1, permuted(x.shape(), p.axes).size());
   const Value centered = x - out[1];
-  const Value inverse_deviation = 1 / sqrt(out[2] + p.epsilon);
+  const Value inverse_deviation = out[3];
   const Value grad = grads[0] ? grads[0] : zeros_like(x);
 
   // Batch normalisation's scale is the same all along the axes, so it can stay out of the sums,
@@ -308,14 +308,17 @@ Values gradient(const Normalize& p, Inputs in, Inputs out, Inputs grads) {
   const Value g = is_uniform ? grad : grad * scale;
   const Value factor = is_uniform ? inverse_deviation * scale : inverse_deviation;
   const Value total = sum(g, p.axes);
-  const Value moment = sum(g * centered, p.axes);
-  const Value by_scale = (is_uniform ? moment : grad * centered) * inverse_deviation;
+  const Value moment = sum(g * centered, p.axes) * inverse_deviation;
+  const Value normal = centered * inverse_deviation;
 
   Value offset = factor * total / -count;
-  Value slope = factor * moment * square(inverse_deviation) / -count;
+  Value slope = factor * moment / -count;
   if (grads[1]) offset = offset + grads[1] / count;
-  if (grads[2]) slope = slope + grads[2] * (2 / count);
-  return {g * factor + (centered * slope + offset), sum_to(by_scale, scale.shape()),
+  if (grads[2]) offset = offset + centered * (grads[2] * (2 / count));
+  if (grads[3]) slope = slope - grads[3] * inverse_deviation * inverse_deviation / count;
+  // The faster product underflows where the variance overflows.
+  const Value along = p.rescales ? normal * slope : centered * (inverse_deviation * slope);
+  return {g * factor + (along + offset), sum_to(is_uniform ? moment : grad * normal, scale.shape()),
           sum_to(grad, in[2].shape())};
 }
 

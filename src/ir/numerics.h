@@ -4,6 +4,7 @@
 
 #include <limits>
 
+#include "base/function_ref.h"
 #include "ir/math.h"
 
 namespace emmex::ir {
@@ -17,5 +18,35 @@ inline bool is_16_bit_float(DType dtype) {
 inline Value divided_by_norm(Value x, Value norm) {
   return x / where(equal(norm, 0), std::numeric_limits<double>::infinity(), norm);
 }
+
+/// When a sum of squares has left its dtype's range, and the scales that bring it back.
+struct SquareRange {
+  /// A sum beyond `limit` is replaced by that of the elements times `scale`.
+  struct Rescaling {
+    double limit;
+    double scale;
+  };
+
+  Rescaling small;
+  Rescaling large;
+  /// Changes no large sum, but keeps ordinary elements' scaled squares from being slow denormals.
+  double negligible;
+};
+
+/// That of float64, or else of float32.
+constexpr SquareRange square_range(DType dtype) {
+  return dtype == DType::kFloat64 ? SquareRange{{0x1p-900, 0x1p600}, {0x1p1000, 0x1p-600}, 0x1p100}
+                                  : SquareRange{{0x1p-64, 0x1p94}, {0x1p120, 0x1p-80}, 0x1p18};
+}
+
+struct ScaledSquares {
+  /// Of the squares of the elements times `scale`.
+  Value sum;
+  Value scale;
+};
+
+/// Sums squares in one pass, at a scale that keeps them in range. `floor` is what will be added to
+/// the sum: squares that are lost beside it need no care.
+ScaledSquares scaled_squares(Value x, FunctionRef<Value(Value)> sum_of, double floor);
 
 }  // namespace emmex::ir

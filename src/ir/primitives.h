@@ -295,10 +295,14 @@ struct Softmax {
 };
 
 /// From data, and a scale and a shift of its rank that broadcast to it, gives the data normalised
-/// over the axes, scaled and shifted, then its mean and its biased variance. Has a decomposition.
+/// over the axes, scaled and shifted, then its mean, its biased variance, and one over the root of
+/// the variance plus epsilon. Has a decomposition.
 struct Normalize {
   Axes axes;
   double epsilon = 0;
+  /// Whether the other results must be right where the variance overflows; else they may be NaN.
+  /// BatchNorm stores its variance, so it gains nothing for the quarter more time that this takes.
+  bool rescales = true;
 };
 
 /// A dense, row-major array in the host's memory.

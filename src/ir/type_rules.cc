@@ -254,7 +254,7 @@ Types rule(const Normalize& p, const Values& in) {
     rule(Broadcast{in[0].shape()}, {operand});
   }
   const Type statistic = rule(Reduce{Reduction::kSum, p.axes}, in)[0];
-  return {in[0].type(), statistic, statistic};
+  return {in[0].type(), statistic, statistic, statistic};
 }
 
 Types rule(const Fused& p, const Values& in) {

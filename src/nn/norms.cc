@@ -14,35 +14,8 @@ using ir::Reduction;
 using ir::Value;
 using ir::Values;
 
-// A sum of squares beyond `limit` is replaced by that of the elements times `scale`.
-struct Rescaling {
-  double limit;
-  double scale;
-};
-
-struct SquareRange {
-  Rescaling small;
-  Rescaling large;
-  // Changes no large sum, but keeps ordinary elements' scaled squares from being slow denormals.
-  double negligible;
-};
-
-constexpr SquareRange kFloat32Range = {{0x1p-64, 0x1p94}, {0x1p120, 0x1p-80}, 0x1p18};
-constexpr SquareRange kFloat64Range = {{0x1p-900, 0x1p600}, {0x1p1000, 0x1p-600}, 0x1p100};
-
-// Blue's method: the sums at all three scales share a pass, and the one that is in range counts.
 Value rescaled_root(Value x, FunctionRef<Value(Value)> sum_of, L2Options options) {
-  const auto& [small, large, negligible] =
-      x.dtype() == DType::kFloat64 ? kFloat64Range : kFloat32Range;
-  const Value plain = sum_of(square(x));
-  const Value is_large = plain > large.limit;
-  Value total = where(is_large, sum_of(square((x + negligible) * large.scale)), plain);
-  Value scale = where(is_large, large.scale, full_like(plain, 1));
-  if (options.epsilon * options.divisor < small.limit) {
-    const Value is_small = plain < small.limit;
-    total = where(is_small, sum_of(square(x * small.scale)), total);
-    scale = where(is_small, small.scale, scale);
-  }
+  auto [total, scale] = scaled_squares(x, sum_of, options.epsilon * options.divisor);
   if (options.divisor != 1) total = total / options.divisor;
   return sqrt(options.epsilon == 0 ? total : total + options.epsilon * scale * scale) / scale;
 }

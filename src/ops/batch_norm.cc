@@ -36,7 +36,7 @@ void batch_norm_types(Types& t) {
   for (const int port : ir::other_axes(t.port_count(), {0, t.output()})) t.unify(port, dtype);
 }
 
-// Gives the result, the mean and the variance.
+// Returns the result, the mean, the variance and one over the deviation.
 Values normalized(const BatchNorm& p, Inputs& in) {
   const Value x = widened(in[0]);
   const int axis = checked_axis(p.axis, x.shape());
@@ -45,25 +45,31 @@ Values normalized(const BatchNorm& p, Inputs& in) {
   if (!in.training() || p.use_global_stats) {
     const Value mean = stop_gradient(in[kMovingMean]);
     const Value variance = stop_gradient(in[kMovingVariance]);
-    const Value scale = gamma * (1 / sqrt(variance + p.eps));
+    const Value inverse = 1 / sqrt(variance + p.eps);
     // In one shift, beta - mean * scale, a large mean would round beta away.
-    return {(x + spread(-mean)) * spread(scale) + spread(in[2]), mean, variance};
+    return {(x + spread(-mean)) * spread(gamma * inverse) + spread(in[2]), mean, variance, inverse};
   }
-  const Values results = x.graph().add_node(ir::Normalize{ir::other_axes(x.rank(), {axis}), p.eps},
-                                            {x, spread(gamma), spread(in[2])});
+  const ir::Normalize by_batch = {ir::other_axes(x.rank(), {axis}), p.eps, false};
+  const Values results = x.graph().add_node(by_batch, {x, spread(gamma), spread(in[2])});
   const Value mean = reshape(results[1], gamma.shape());
   const Value variance = reshape(results[2], gamma.shape());
   if (x.shape().size() > 0) {
     in.update(kMovingMean, in[kMovingMean] * p.momentum + mean * (1 - p.momentum));
     in.update(kMovingVariance, in[kMovingVariance] * p.momentum + variance * (1 - p.momentum));
   }
-  return {results[0], mean, variance};
+  return {results[0], mean, variance, reshape(results[3], gamma.shape())};
 }
 
 // This operator's `var` output is one over the standard deviation.
 Values lower_batch_norm(const BatchNorm& p, Inputs& in) {
   const Values results = normalized(p, in);
-  return {results[0], results[1], 1 / sqrt(results[2] + p.eps)};
+  return {results[0], results[1], results[3]};
+}
+
+template <class P>
+Values lower_with_variance(const P& p, Inputs& in) {
+  const Values results = normalized(general(p), in);
+  return {results[0], results[1], results[2]};
 }
 
 Values lower_with_relu(const BatchNorm& p, Inputs& in) {
@@ -74,7 +80,7 @@ Values lower_with_relu(const BatchNorm& p, Inputs& in) {
 Values lower_synchronized(const SyncBatchNorm& p, Inputs& in) {
   if (p.ndev > 1 && in.training() && !p.use_global_stats)
     fail(ErrorKind::kNotImplemented, "statistics over several devices are not supported");
-  return normalized(general(p), in);
+  return lower_with_variance(p, in);
 }
 
 template <class P>
@@ -120,9 +126,8 @@ void add_batch_norm_ops(Registry& ops) {
       lower_batch_norm);
   add_batch_norm(ops, op::batch_norm_with_relu, {}, "BatchNorm, and then max(x, 0).", own,
                  lower_with_relu);
-  add_batch_norm(
-      ops, op::batch_norm_v1, {}, "The BatchNorm of old models.", {},
-      +[](const BatchNormV1& p, Inputs& in) { return normalized(general(p), in); });
+  add_batch_norm(ops, op::batch_norm_v1, {}, "The BatchNorm of old models.", {},
+                 lower_with_variance<BatchNormV1>);
   add_batch_norm(
       ops, op::sync_batch_norm, {},
       "BatchNorm for a batch that is spread over devices, of which training supports one.",

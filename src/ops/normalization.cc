@@ -28,9 +28,9 @@ void infer_layer_norm(const LayerNorm& p, Shapes& s) {
 Values lower_layer_norm(const LayerNorm& p, Inputs& in) {
   const int axis = checked_axis(p.axis, in[0].shape());
   const auto spread = [&](Value vector) { return along_axis(widened(vector), axis, in[0].rank()); };
-  Values results = in.graph().add_node(ir::Normalize{{axis}, p.eps},
-                                       {widened(in[0]), spread(in[1]), spread(in[2])});
-  results[2] = sqrt(results[2] + p.eps);
+  const Values found = in.graph().add_node(ir::Normalize{{axis}, p.eps},
+                                           {widened(in[0]), spread(in[1]), spread(in[2])});
+  Values results = {found[0], found[1], 1 / found[3]};
   for (Value& result : results) result = cast(result, in[0].dtype());
   return results;
 }
@@ -75,7 +75,7 @@ Values normalized_groups(const Inputs& in, std::int64_t count, double epsilon) {
       in.graph().add_node(ir::Normalize{{2}, epsilon}, {x, by_group(1, 1), by_group(2, 0)});
   const Value y = reshape(results[0], shape);
   return {is_by_group ? y : y * by_channel(1) + by_channel(2), reshape(results[1], groups),
-          reshape(sqrt(results[2] + epsilon), groups)};
+          reshape(1 / results[3], groups)};
 }
 
 // Without a count, each channel is a group.

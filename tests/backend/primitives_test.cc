@@ -283,7 +283,7 @@ Values softmax(Sample& s) {
 Values normalize(Sample& s) {
   const Value x = s.strided({s.draws.floating_dtype(), filled_shape(s)});
   const ir::Type factor = {x.dtype(), ir::reduced(x.shape(), s.draws.axes(x.rank()))};
-  return s.graph.add_node(ir::Normalize{s.draws.axes(x.rank()), 0.1},
+  return s.graph.add_node(ir::Normalize{s.draws.axes(x.rank()), 0.1, s.draws.chance(0.5)},
                           {x, s.strided(factor), s.strided(factor)});
 }
 
@@ -296,6 +296,16 @@ Values rows(Sample& s) {
   Values results = s.graph.add_node(ir::Normalize{{1}, 1e-5}, {x, s.strided(row), s.strided(row)});
   results.insert(results.end(), {ir::softmax(x, 1), log_softmax(x, 1)});
   return results;
+}
+
+// Their squares overflow or underflow.
+Values extreme_rows(Sample& s) {
+  const Shape shape = {s.draws.integer(1, 5), s.draws.one_of({3, 13, 100, 2100})};
+  const double size = s.draws.one_of({1e30, 1e-30});
+  const Value x = s.input({DType::kFloat32, shape}, {-size, size});
+  const ir::Type row = {x.dtype(), shape.with(0, 1)};
+  const Values results = s.graph.add_node(ir::Normalize{{1}}, {x, s.strided(row), s.strided(row)});
+  return {results[0], results[3] * size};
 }
 
 // Scales are powers of two, so that all sums are exact and round alike.
@@ -390,6 +400,7 @@ constexpr Case kCases[] = {
     {"Softmax", softmax, 40, 1},
     {"Normalize", normalize, 40, 10},
     {"Rows", rows, 30, 10},
+    {"ExtremeRows", extreme_rows, 8, 10},
 };
 
 class Primitive : public ::testing::TestWithParam<std::tuple<Case, std::string>> {

@@ -126,7 +126,7 @@ Values softmaxes(Sample& s) {
 }
 
 Values batch_statistics(Sample& s) {
-  return s.graph.add_node(ir::Normalize{{0, 2}, 0.01},
+  return s.graph.add_node(ir::Normalize{{0, 2}, 0.01, false},
                           {real(s, {2, 3, 3}), real(s, {1, 3, 1}), real(s, {1, 3, 1})});
 }
 

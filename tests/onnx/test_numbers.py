@@ -78,6 +78,19 @@ def test_norms_stay_in_range_there_and_back(tmp_path, dtype, scale):
             np.testing.assert_allclose(got.ravel(), want, 8 * np.finfo(dtype).eps, err_msg=node[0])
 
 
+def test_normalization_layers_stay_in_range(tmp_path):
+    x = np.array([[[3e30, -3e30]]], "f4")
+    ones, zeros = np.ones(2, "f4"), np.zeros(2, "f4")
+    nodes = [
+        ("LayerNormalization", [ones], {}),
+        ("RMSNormalization", [ones], {}),
+        ("InstanceNormalization", [ones[:1], zeros[:1]], {}),
+        ("GroupNormalization", [ones[:1], zeros[:1]], {"num_groups": 1}),
+    ]
+    results = predict(saved(tmp_path, x, nodes, 23), {"x": x}, tmp_path)
+    np.testing.assert_allclose(results, [[[[1, -1]]]] * len(nodes), 1e-6)
+
+
 def test_float16_does_not_overflow_between_steps(tmp_path):
     x = np.array([[60000]], "f2")
     nodes = [("Mean", [x], {}), ("Sum", [x, -x], {}), ("Gemm", [x / 15000], {"alpha": 0.25})]

@@ -86,6 +86,45 @@ TEST(Numbers, L2NormalizationHoldsAtEveryScale) {
       holds(invoke("L2Normalization", {x}, {{"eps", "0"}})[0], {3, 2}, {0.6, 0.8, 0.6, 0.8, 0, 0}));
 }
 
+// The result, then the gradients of gamma and of the data, the last at the data's scale.
+std::vector<NDArray> normalized_at(const char* op, const Shape& shape, DType dtype, double scale) {
+  const NDArray wave = op::sin(counting(shape)).as_type(dtype);
+  const Shape channels = {shape[std::string_view(op) == "LayerNorm" ? 2 : 1]};
+  const std::vector inputs = {(wave + 2) * scale, NDArray::ones(channels, dtype),
+                              NDArray::ones(channels, dtype)};
+  inputs[0].attach_grad();
+  inputs[1].attach_grad();
+  const auto recording = autograd::record();
+  const NDArray y = invoke(op, inputs, {{"eps", "0"}})[0];
+  autograd::backward({y}, {.head_gradients = {op::exp(wave)}});
+  return {y, inputs[1].grad(), inputs[0].grad() * scale};
+}
+
+TEST(Numbers, NormalizationLayersAndTheirGradientsHoldAtEveryScale) {
+  const std::pair<DType, double> scales[] = {
+      {DType::kFloat32, 0x1p90}, {DType::kFloat32, 0x1p-90}, {DType::kFloat64, 0x1p800}};
+  for (const char* op : {"LayerNorm", "InstanceNorm", "GroupNorm"}) {
+    for (const Shape& shape : {Shape{2, 2, 3}, Shape{2, 2, 40}, Shape{16, 2, 4096}}) {
+      for (const auto& [dtype, scale] : scales) {
+        SCOPED_TRACE(::testing::Message() << op << " " << to_string(shape) << " " << scale);
+        const std::vector<NDArray> want = normalized_at(op, shape, dtype, 1);
+        const std::vector<NDArray> got = normalized_at(op, shape, dtype, scale);
+        for (std::size_t i = 0; i < want.size(); ++i) EXPECT_TRUE(matches(got[i], want[i], 1e-6));
+      }
+    }
+  }
+}
+
+TEST(Numbers, BatchNormReturnsNanWhereItCannotStoreTheVariance) {
+  const auto ones = [] { return NDArray::ones({2}); };
+  const NDArray x = NDArray::from({2, 2}, {3e30, 3, -3e30, -3});
+  const auto recording = autograd::record();
+  const auto y = invoke("BatchNorm", {x, ones(), ones(), ones(), ones()}, {{"eps", "0"}})[0]
+                     .to_vector<double>();
+  EXPECT_TRUE(std::isnan(y[0]) && std::isnan(y[2]));
+  EXPECT_NEAR(y[1], 2, 1e-6);
+}
+
 TEST(Numbers, HypotIsANormButSqrtIsNot) {
   const NDArray x = NDArray::from({2}, {0, 3});
   x.attach_grad();

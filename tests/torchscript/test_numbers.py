@@ -85,6 +85,20 @@ def test_a_norm_neither_overflows_nor_underflows(tmp_path):
             assert_same(got / scale, value_of(expression, (x, x, x)))
 
 
+LAYERS = [
+    "torch.layer_norm(x, [3], None, None, 0.0)", "torch.rms_norm(x, [3], None, 0.0)",
+    "torch.group_norm(x, 1, None, None, 0.0)",
+    "torch.instance_norm(x, None, None, None, None, True, 0.1, 0.0, False)",
+]  # fmt: skip
+
+
+def test_a_normalization_layer_does_not_overflow(tmp_path):
+    x = torch.tensor([[[3.0, -4, 1], [2, 0, 7]]])
+    for expression, (got,) in zip(LAYERS, outcomes_of(LAYERS, [(x * 2.0**100, x, x)], tmp_path)):
+        assert isinstance(got, torch.Tensor), got
+        assert_same(got, value_of(expression, (x, x, x)))
+
+
 class Flat(torch.nn.Module):
     """Its results are 0 or tied."""
 

@@ -38,9 +38,10 @@ class RowKernel final : public Kernel {
         } else {
           const RowStatistics found =
               loops.normalize(row, floats(launch.inputs[1]), floats(launch.inputs[2]),
-                              static_cast<float>(std::get<ir::Normalize>(primitive_).epsilon));
+                              std::get<ir::Normalize>(primitive_).epsilon);
           floats(launch.outputs[1])[i] = found.mean;
           floats(launch.outputs[2])[i] = found.variance;
+          floats(launch.outputs[3])[i] = found.inverse_deviation;
         }
         if (streams) light_loops().stream(staged.data(), target, size_);
       }

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "backend/cpu/vector_targets.h"
+#include "ir/numerics.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backend/cpu/row_loops.cc"
@@ -75,23 +76,40 @@ void softmax(const Row& given, bool gives_log) {
   });
 }
 
-RowStatistics normalize(const Row& given, const float* scale, const float* shift, float epsilon) {
+HWY_NOINLINE RowStatistics rescaled_statistics(const Row& row, float mean, double epsilon,
+                                               double scale) {
+  const double total = sum_over(row.size, [&](auto at) HWY_ATTR {
+    const Vector scaled = (at.load(row.source) - splat(mean)) * splat(static_cast<float>(scale));
+    return scaled * scaled;
+  });
+  const double variance = total / static_cast<double>(row.size) / scale / scale;
+  return {mean, static_cast<float>(variance),
+          static_cast<float>(1 / std::sqrt(variance + epsilon))};
+}
+
+RowStatistics normalize(const Row& given, const float* scale, const float* shift, double epsilon) {
+  constexpr ir::SquareRange kRange = ir::square_range(DType::kFloat32);
   const Row row = given;
-  const auto mean_of = [&](auto term) HWY_ATTR {
-    return static_cast<float>(sum_over(row.size, term) / static_cast<double>(row.size));
-  };
-  const float mean = mean_of([&](auto at) HWY_ATTR { return at.load(row.source); });
-  const float variance = mean_of([&](auto at) HWY_ATTR {
+  const auto count = static_cast<double>(row.size);
+  const auto mean = static_cast<float>(
+      sum_over(row.size, [&](auto at) HWY_ATTR { return at.load(row.source); }) / count);
+  const double squares = sum_over(row.size, [&](auto at) HWY_ATTR {
     const Vector centered = at.load(row.source) - splat(mean);
     return centered * centered;
   });
-  const Vector factor = splat(1 / std::sqrt(variance + epsilon));
+  const auto variance = static_cast<float>(squares / count);
+  RowStatistics found = {mean, variance, 1 / std::sqrt(variance + static_cast<float>(epsilon))};
+  if (squares > kRange.large.limit) [[unlikely]]
+    found = rescaled_statistics(given, mean, epsilon, kRange.large.scale);
+  if (squares + (epsilon * count) < kRange.small.limit) [[unlikely]]
+    found = rescaled_statistics(given, mean, epsilon, kRange.small.scale);
+  const Vector factor = splat(found.inverse_deviation);
   for_each_vector(row.size, [&](auto at) HWY_ATTR {
     fetch_next(row, at.first);
     const Vector normal = (at.load(row.source) - splat(mean)) * factor;
     at.store(hn::MulAdd(normal, at.load(scale), at.load(shift)), row.target);
   });
-  return {mean, variance};
+  return found;
 }
 
 }  // namespace

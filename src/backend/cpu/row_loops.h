@@ -16,12 +16,14 @@ struct Row {
 struct RowStatistics {
   float mean;
   float variance;
+  float inverse_deviation;
 };
 
 struct RowLoops {
   void (*softmax)(const Row& row, bool gives_log);
   /// The scale and the shift have an element for each of the row's.
-  RowStatistics (*normalize)(const Row& row, const float* scale, const float* shift, float epsilon);
+  RowStatistics (*normalize)(const Row& row, const float* scale, const float* shift,
+                             double epsilon);
 };
 
 /// Those of the target that vector_kernels() uses.

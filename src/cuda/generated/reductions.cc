@@ -8,6 +8,7 @@
 #include "cuda/generated/kernels.h"
 #include "cuda/generated/prelude.h"
 #include "ir/build.h"
+#include "ir/numerics.h"
 
 namespace emmex::cuda {
 namespace {
@@ -237,6 +238,35 @@ Recipe fused_recipe(const ir::Fused& program, const Layouts& inputs, const Layou
 
 const char* suffix_for(DType dtype) { return dtype == DType::kFloat64 ? "" : "f"; }
 
+// The sum and the scale of ir::scaled_squares, for the first operand less `mean`.
+std::pair<Code, Code> centered_squares(GroupWriter& writer, const Code& mean, double floor) {
+  Writer& out = writer.out;
+  const DType dtype = accumulator_of(writer.arrays[0].dtype);
+  const char* const type = value_type(dtype);
+  const ir::SquareRange range = ir::square_range(dtype);
+  std::vector scales = {1.0, range.large.scale};
+  if (floor < range.small.limit) scales.push_back(range.small.scale);
+  Codes totals(scales.size());
+  for (Code& total : totals) total = writer.new_total(Reduction::kSum, dtype);
+  const Code centered =
+      out.define(type, writer.arrays[0].load(writer.each_member()[0]) + " - " + mean);
+  for (std::size_t i = 0; i < scales.size(); ++i) {
+    const Code scaled = out.define(type, centered + " * " + out.constant(dtype, scales[i]));
+    writer.add_to(totals[i], Reduction::kSum, dtype, text("({0} * {0})", scaled));
+  }
+  out.close();
+  for (const Code& total : totals) writer.join_team(total, Reduction::kSum, dtype);
+  const Code sum = out.variable(type, totals[0]);
+  const Code scale = out.variable(type, out.constant(dtype, 1));
+  for (std::size_t i = 1; i < scales.size(); ++i) {
+    const bool is_large = scales[i] < 1;
+    out.add("if ({} {} {}) {{ {} = {}; {} = {}; }}", totals[0], is_large ? ">" : "<",
+            out.constant(dtype, is_large ? range.large.limit : range.small.limit), sum, totals[i],
+            scale, out.constant(dtype, scales[i]));
+  }
+  return {sum, scale};
+}
+
 }  // namespace
 
 KernelPointer fused_kernel(const ir::Fused& program, const Layouts& inputs,
@@ -301,22 +331,23 @@ Pass normalize_pass(const ir::Normalize& p, const KernelRequest& request) {
   const Teams teams(operands, p.axes, false);
   GroupWriter writer(operands, teams);
   Writer& out = writer.out;
-  const Code count = out.constant(dtype, static_cast<double>(teams.members));
-  const auto mean_of = [&](FunctionRef<Code(const Code&)> term) {
-    return out.define(type, writer.reduce(Reduction::kSum, term) + " / " + count);
-  };
-  const Code mean = mean_of([](const Code& x) { return x; });
-  const Code variance =
-      mean_of([&](const Code& x) { return text("({0} - {1}) * ({0} - {1})", x, mean); });
-  const Code inverse_deviation = out.define(type, text("1 / sqrt{}({} + {})", suffix_for(dtype),
-                                                       variance, out.constant(dtype, p.epsilon)));
+  const auto members = static_cast<double>(teams.members);
+  const Code count = out.constant(dtype, members);
+  const Code mean = out.define(
+      type, writer.reduce(Reduction::kSum, [](const Code& x) { return x; }) + " / " + count);
+  const auto [squares, scale] = centered_squares(writer, mean, p.epsilon * members);
+  const Code scaled_variance = out.define(type, squares + " / " + count);
+  const Code inverse_deviation =
+      out.define(type, text("{0} / sqrt{1}({2} + {3} * {0} * {0})", scale, suffix_for(dtype),
+                            scaled_variance, out.constant(dtype, p.epsilon)));
   const Codes offsets = writer.each_member();
   const auto input = [&](int i) { return writer.arrays[i].load(offsets[i]); };
   out.add(writer.arrays[3].store(offsets[3], text("({} - {}) * {} * {} + {}", input(0), mean,
                                                   inverse_deviation, input(1), input(2))));
   out.close();
   writer.store_for_group(4, mean);
-  writer.store_for_group(5, variance);
+  writer.store_for_group(5, text("{0} / {1} / {1}", scaled_variance, scale));
+  writer.store_for_group(6, inverse_deviation);
   return out.finish();
 }
 

@@ -18,8 +18,8 @@ bool is_batch_norm(const ir::Normalize& p, const ir::Type& data, const Shape& sc
          p.epsilon >= CUDNN_BN_MIN_EPSILON;
 }
 
-// cuDNN saves one over the deviation, from which a small variance can't be had. So the statistics
-// are its running ones after a step that keeps nothing, of which the variance is unbiased.
+// cuDNN saves one over the deviation, from which a small variance can't be had. So the mean and
+// the variance are its running ones after a step that keeps nothing; that variance is unbiased.
 KernelPointer batch_norm_kernel(const ir::Normalize& p, const KernelRequest& request) {
   const Layout& data = request.inputs[0];
   const Layout& statistic = request.outputs[1];
@@ -30,7 +30,6 @@ KernelPointer batch_norm_kernel(const ir::Normalize& p, const KernelRequest& req
       {program.input(data.dtype()), program.constant(data.dtype(), (count - 1) / count)});
   Scratch scratch;
   const std::size_t saved_mean = scratch.add(statistic.type.size_bytes());
-  const std::size_t saved_inverse = scratch.add(statistic.type.size_bytes());
   const auto launch = [=, epsilon = p.epsilon, sizes = sizes_of(request),
                        factors = Factors(data.dtype()),
                        image = image_tensor(data.type, !data.is_row_major()),
@@ -45,7 +44,7 @@ KernelPointer batch_norm_kernel(const ir::Normalize& p, const KernelRequest& req
       const cudnnStatus_t status = cudnnBatchNormalizationForwardTraining(
           cudnn.handle(), CUDNN_BATCHNORM_SPATIAL, factors.alpha(), factors.zero(), image.get(),
           at[0], image.get(), at[3], channels.get(), at[1], at[2], 1, at[4], at[5], epsilon,
-          given.scratch + saved_mean, given.scratch + saved_inverse);
+          given.scratch + saved_mean, at[6]);
       if (!is_supported(status, "cudnnBatchNormalizationForwardTraining"))
         return generated(given.stream, at);
       bias(given.stream, {at[5], at[5]});

@@ -16,14 +16,13 @@ Value stashed(Step& s, Value x) {
                                                                       : widened(x);
 }
 
-// Gives the result, the mean and the variance. The shift may be no value.
-Values normalized(Value x, const Axes& axes, double epsilon, Value scale, Value shift) {
+// Returns the outputs of ir::Normalize. The shift may be no value.
+Values normalized(Value x, const ir::Normalize& how, Value scale, Value shift) {
   const auto fitted = [&](Value operand) {
     const Shape ones = Shape::filled(x.rank(), 1);
     return broadcast_to(cast(operand, x.dtype()), ir::broadcast_shapes(ones, operand.shape()));
   };
-  return x.graph().add_node(ir::Normalize{axes, epsilon},
-                            {x, fitted(scale), fitted(shift ? shift : zeros_like(scale))});
+  return x.graph().add_node(how, {x, fitted(scale), fitted(shift ? shift : zeros_like(scale))});
 }
 
 Values batch_norm(Step& s) {
@@ -40,7 +39,7 @@ Values batch_norm(Step& s) {
                           {"momentum", text("{}", momentum)}}),
                  s[0].dtype())};
   }
-  const Values results = normalized(x, ir::other_axes(x.rank(), {1}), epsilon_of(s),
+  const Values results = normalized(x, {ir::other_axes(x.rank(), {1}), epsilon_of(s), false},
                                     along_axis(s[1], 1, x.rank()), along_axis(s[2], 1, x.rank()));
   const auto moved = [&](Value old, Value fresh) {
     const Value kept = widened(old) * momentum;
@@ -52,15 +51,16 @@ Values batch_norm(Step& s) {
 Values layer_norm(Step& s) {
   const Value x = stashed(s, s[0]);
   const Values results =
-      normalized(x, ir::axis_range(s.axis(x, -1), x.rank()), epsilon_of(s), s[1], s.optional(2));
+      normalized(x, {ir::axis_range(s.axis(x, -1), x.rank()), epsilon_of(s)}, s[1], s.optional(2));
   const DType stash = dtype_of_code(s.integer("stash_type", 1));
-  return {cast(results[0], s[0].dtype()), cast(results[1], stash),
-          cast(1 / sqrt(results[2] + epsilon_of(s)), stash)};
+  return {cast(results[0], s[0].dtype()), cast(results[1], stash), cast(results[3], stash)};
 }
 
 Value rms_norm(Step& s) {
   const Value x = stashed(s, s[0]);
-  const Value size = sqrt(mean(square(x), ir::axis_range(s.axis(x, -1), x.rank())) + epsilon_of(s));
+  const Axes axes = ir::axis_range(s.axis(x, -1), x.rank());
+  const auto count = static_cast<double>(ir::permuted(x.shape(), axes).size());
+  const Value size = nn::l2_norm(x, axes, {count, epsilon_of(s)});
   return cast(cast(x / size, widened(s[1]).dtype()) * widened(s[1]), s[1].dtype());
 }
 
@@ -72,7 +72,7 @@ Value group_norm(Step& s, std::int64_t groups, bool has_scale_for_each_channel) 
   const Shape scales = {1, groups, has_scale_for_each_channel ? channels / groups : 1, 1};
   const Value grouped =
       reshape(x, {x.shape()[0], groups, channels / groups, x.shape().axes(2, x.rank()).size()});
-  return cast(reshape(normalized(grouped, {2, 3}, epsilon_of(s), reshape(s[1], scales),
+  return cast(reshape(normalized(grouped, {{2, 3}, epsilon_of(s)}, reshape(s[1], scales),
                                  reshape(s[2], scales))[0],
                       x.shape()),
               s[0].dtype());

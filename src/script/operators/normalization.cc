@@ -1,5 +1,7 @@
 #include "emmex/ops/normalization.h"
 
+#include <cmath>
+
 #include "emmex/ops/elementwise.h"
 #include "script/operators/operator.h"
 #include "script/tensors/run.h"
@@ -18,16 +20,16 @@ Term given_or(const Term& given, const Shape& shape, double number, DType dtype)
   return given ? reshape(cast(given, dtype), shape) : filled(shape, number, dtype);
 }
 
-// Either may be none.
-Term scaled_and_shifted(Term x, const Term& scale, const Term& shift) {
-  const Shape column = Shape::filled(x.rank(), 1).with(1, channels_of(x));
-  if (scale) x = x * reshape(scale, column);
-  return shift ? x + reshape(shift, column) : x;
-}
-
-Term standardized(const Term& x, const Shape& axes, double epsilon) {
-  const Term centred = x - mean(x, axes);
-  return centred * apply(op::rsqrt, {mean(centred * centred, axes) + epsilon});
+// The scale and the shift have a number for each channel, or are none.
+Term normalized_in_groups(const Term& x, Int groups, const Term& scale, const Term& shift,
+                          double epsilon) {
+  const Shape channels = {channels_of(x)};
+  const Term planes = reshape(x, {x.shape()[0], channels[0], x.shape().axes(2, x.rank()).size()});
+  return reshape(apply(op::group_norm,
+                       {planes, given_or(scale, channels, 1, x.dtype()),
+                        given_or(shift, channels, 0, x.dtype())},
+                       {.num_groups = groups, .eps = epsilon}),
+                 x.shape());
 }
 
 // The arguments of batch_norm and instance_norm.
@@ -78,8 +80,8 @@ Term instance_normalized(In in) {
   const Term means = mean(x, axes);
   move_statistics(in, mean(means, {0}), mean(mean(apply(op::square, {x - means}), axes), {0}),
                   x.shape().axes(2, x.rank()).size());
-  const Term y = standardized(x, axes, in.real(kEpsilon));
-  return cast(scaled_and_shifted(y, widened(in[kWeight]), widened(in[kBias])), in[kInput].dtype());
+  return cast(normalized_in_groups(x, channels_of(x), in[kWeight], in[kBias], in.real(kEpsilon)),
+              in[kInput].dtype());
 }
 
 // With the last axes, which must have that shape, as one.
@@ -105,8 +107,10 @@ Term root_mean_square_normalized(In in) {
   const double epsilon = in.has(3)                         ? in.real(3)
                          : rows.dtype() == DType::kFloat64 ? 0x1p-52
                                                            : 0x1p-23;
-  const Term y = reshape(rows * apply(op::rsqrt, {mean(rows * rows, {rows.rank() - 1}) + epsilon}),
-                         in[0].shape());
+  const Int count = rows.shape().back();
+  const Term matrix = reshape(rows, {rows.shape().without(rows.rank() - 1).size(), count});
+  const Term unit = apply(op::l2_normalization, {matrix}, {epsilon * static_cast<double>(count)});
+  const Term y = reshape(unit * std::sqrt(static_cast<double>(count)), in[0].shape());
   return in.has(2) ? y * in[2] : y;
 }
 
@@ -115,8 +119,7 @@ Term group_normalized(In in) {
   const Int groups = in.integer(1);
   if (groups < 1 || channels_of(x) % groups != 0)
     fail("{} channels can't be split into {} groups", channels_of(x), groups);
-  const Term rows = reshape(x, {x.shape()[0], groups, x.shape().without(0).size() / groups});
-  return scaled_and_shifted(reshape(standardized(rows, {2}, in.real(4)), x.shape()), in[2], in[3]);
+  return normalized_in_groups(x, groups, in[2], in[3], in.real(4));
 }
 
 }  // namespace
