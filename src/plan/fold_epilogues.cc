@@ -68,14 +68,13 @@ bool is_negated(Value x) {
 }
 
 // Scaled weights round the mean in the sums before it is taken off. That is no worse than the sums'
-// own rounding, unless they are exact, as where a dense layer or a first, pointwise convolution
-// picks raw features. Those leave the scale to a step of its own, which costs them little.
+// own rounding, unless they are exact, as where a dense layer or a first convolution picks raw
+// features. Those leave the scale to a step of its own, which costs a network up to 2%.
 bool must_center_first(const Product& product) {
-  const auto* conv = std::get_if<ir::Conv>(&product.primitive);
-  if (conv == nullptr) return true;
+  if (!std::holds_alternative<ir::Conv>(product.primitive)) return true;
   Value source = product.data;
-  while (is_view(source.node())) source = source.node().inputs[0];
-  return conv->window.size.size() == 1 && source.node().as<ir::Input>() != nullptr;
+  while (is_view(source.node()) || source.node().as<ir::Cast>()) source = source.node().inputs[0];
+  return source.node().as<ir::Input>() != nullptr;
 }
 
 // The other operand has the product's elements, but may not have its shape.

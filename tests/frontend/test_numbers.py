@@ -91,7 +91,7 @@ def test_an_executor_returns_positions_whole(emmex):
     assert emmex(run).tolist() == [[4099, 7]]
 
 
-@pytest.mark.parametrize("layer", ["none", "dense", "pointwise", "biased"])
+@pytest.mark.parametrize("layer", ["none", "dense", "pointwise", "window", "biased"])
 def test_batch_norm_keeps_a_large_mean(emmex, layer):
     def run():
         mean = mx.nd.array([1.7e9, 123456.7, 94107])
@@ -103,6 +103,10 @@ def test_batch_norm_keeps_a_large_mean(emmex, layer):
         if layer == "pointwise":
             x = mx.sym.Convolution(x, kernel=(1, 1), num_filter=3, name="a")
             arrays |= {"a_weight": weight.reshape(3, 3, 1, 1), "a_bias": zeros}
+        if layer == "window":
+            x = mx.sym.Convolution(x.astype("f4"), kernel=(3, 3), pad=(1, 1), num_filter=3, name="a")
+            centered = weight.reshape(3, 3, 1, 1).pad("constant", (0, 0, 0, 0, 1, 1, 1, 1))
+            arrays |= {"x": arrays["x"].astype("f8"), "a_weight": centered, "a_bias": zeros}
         if layer == "biased":
             x = mx.sym.Convolution(x, kernel=(3, 3), num_filter=3, name="a")
             arrays |= {"x": mx.nd.zeros((1, 3, 3, 3)), "a_bias": mean}
