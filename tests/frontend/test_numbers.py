@@ -104,7 +104,8 @@ def test_batch_norm_keeps_a_large_mean(emmex, layer):
             x = mx.sym.Convolution(x, kernel=(1, 1), num_filter=3, name="a")
             arrays |= {"a_weight": weight.reshape(3, 3, 1, 1), "a_bias": zeros}
         if layer == "window":
-            x = mx.sym.Convolution(x.astype("f4"), kernel=(3, 3), pad=(1, 1), num_filter=3, name="a")
+            x = x.astype("f4")
+            x = mx.sym.Convolution(x, kernel=(3, 3), pad=(1, 1), num_filter=3, name="a")
             centered = weight.reshape(3, 3, 1, 1).pad("constant", (0, 0, 0, 0, 1, 1, 1, 1))
             arrays |= {"x": arrays["x"].astype("f8"), "a_weight": centered, "a_bias": zeros}
         if layer == "biased":
