@@ -29,15 +29,15 @@ Value relative_root(Value x, const Axes& axes, LpOptions options) {
   return sign(total) * ir::pow(abs(total), 1 / options.p) * unit;
 }
 
-Value l2_pool(Value x, const ir::Window& window) {
+Value l2_pool(Value x, const ir::Window& window, L2Options options = {}) {
   const auto window_sums = [&](Value terms) {
     return ir::apply(ir::Pool{Reduction::kSum, window}, {terms});
   };
-  const auto rule = [window](const Values& in, Value norms, Value grad) {
+  const auto rule = [window, options](const Values& in, Value norms, Value grad) {
     const ir::Unpool spread = {Reduction::kSum, window, in[0].shape()};
-    return Values{in[0] * ir::apply(spread, {divided_by_norm(grad, norms)})};
+    return Values{in[0] * ir::apply(spread, {divided_by_norm(grad / options.divisor, norms)})};
   };
-  return with_gradient(rescaled_root(x, window_sums, {}), {x}, rule);
+  return with_gradient(rescaled_root(x, window_sums, options), {x}, rule);
 }
 
 }  // namespace
@@ -94,6 +94,19 @@ Value lp_pool(Value x, const ir::Window& window, LpOptions options) {
     taps = take(taps, with_axis(offsets, 1) + starts, tap_axes.back());
   }
   return reshape(lp_norm(taps, tap_axes, options), result);
+}
+
+// Positions and channels change roles, so that pooling runs over the channels.
+Value local_response_norm(Value x, LocalResponseOptions options) {
+  const auto [size, alpha, beta, bias] = options;
+  const Shape& shape = x.shape();
+  const Value lines =
+      swap_last_axes(reshape(as_real(x), {shape[0], shape[1], shape.axes(2, x.rank()).size()}));
+  const ir::Window window = {{size}, {1}, {1}, {(size - 1) / 2}, {size / 2}};
+  const Value norm = l2_pool(lines, window, {static_cast<double>(size) / alpha, bias});
+  // The usual exponent needs only a root, which is much faster than a power.
+  const Value rest = beta == 0.75 ? 1 / sqrt(norm) : ir::pow(norm, 1 - (2 * beta));
+  return reshape(swap_last_axes(lines / norm * rest), shape);
 }
 
 }  // namespace emmex::nn

@@ -33,4 +33,15 @@ ir::Value lp_norm(ir::Value x, const ir::Axes& axes, LpOptions options);
 /// The lp norm of each window over the axes after the batch and the channels.
 ir::Value lp_pool(ir::Value x, const ir::Window& window, LpOptions options);
 
+struct LocalResponseOptions {
+  /// The number of channels in a window. An even one has its extra channel at the end.
+  std::int64_t size;
+  double alpha;
+  double beta;
+  double bias;
+};
+
+/// x / (bias + alpha * mean(x^2))^beta, where the mean is over neighbouring channels, on axis 1.
+ir::Value local_response_norm(ir::Value x, LocalResponseOptions options);
+
 }  // namespace emmex::nn

@@ -43,18 +43,11 @@ Values lower_l2(const L2Normalization& p, Inputs& in) {
   return {divided_by_norm(x, nn::l2_norm(x, axes, {.epsilon = p.eps}))};
 }
 
-// Neighbouring channels are summed as a window over an axis of one-channel data.
 Values lower_lrn(const LRN& p, Inputs& in) {
-  const Value x = widened(in[0]);
+  const Value x = in[0];
   if (p.nsize % 2 == 0) fail("nsize is {}, but must be odd", p.nsize);
   if (x.rank() < 3) fail("data is {}, but needs a batch, channels and positions", x.shape());
-  const Shape planes = {x.shape()[0], 1, x.shape()[1], x.shape().axes(2, x.rank()).size()};
-  const Shape padding = {p.nsize / 2, 0};
-  const ir::Pool neighbours = {ir::Reduction::kSum,
-                               {{p.nsize, 1}, {1, 1}, {1, 1}, padding, padding}};
-  const Value energy = reshape(ir::apply(neighbours, {reshape(square(x), planes)}), x.shape());
-  const Value base = p.knorm + energy * (p.alpha / static_cast<double>(p.nsize));
-  return {cast(x * ir::pow(base, -p.beta), in[0].dtype())};
+  return {cast(nn::local_response_norm(x, {p.nsize, p.alpha, p.beta, p.knorm}), x.dtype())};
 }
 
 // Each group of channels is normalised by itself, and has its own gamma and beta.

@@ -86,6 +86,7 @@ def test_normalization_layers_stay_in_range(tmp_path):
         ("RMSNormalization", [ones], {}),
         ("InstanceNormalization", [ones[:1], zeros[:1]], {}),
         ("GroupNormalization", [ones[:1], zeros[:1]], {"num_groups": 1}),
+        ("LRN", [], {"size": 2, "alpha": 2.0, "beta": 0.5}),
     ]
     results = predict(saved(tmp_path, x, nodes, 23), {"x": x}, tmp_path)
     np.testing.assert_allclose(results, [[[[1, -1]]]] * len(nodes), 1e-6)

@@ -115,6 +115,17 @@ TEST(Numbers, NormalizationLayersAndTheirGradientsHoldAtEveryScale) {
   }
 }
 
+TEST(Numbers, LocalResponseNormHoldsAtEveryScale) {
+  const auto normalized = [](float scale, const char* beta, const char* knorm) {
+    const NDArray x = NDArray::from({1, 2, 1}, {3 * scale, 4 * scale});
+    return invoke("LRN", {x},
+                  {{"nsize", "3"}, {"alpha", "3"}, {"beta", beta}, {"knorm", knorm}})[0];
+  };
+  EXPECT_TRUE(holds(normalized(1e30F, "0.5", "2"), {1, 2, 1}, {0.6, 0.8}));
+  EXPECT_TRUE(holds(normalized(1e-30F, "0.5", "0"), {1, 2, 1}, {0.6, 0.8}));
+  EXPECT_TRUE(holds(normalized(2e31F, "0.75", "2") * 1e16, {1, 2, 1}, {0.6, 0.8}));
+}
+
 TEST(Numbers, BatchNormReturnsNanWhereItCannotStoreTheVariance) {
   const auto ones = [] { return NDArray::ones({2}); };
   const NDArray x = NDArray::from({2, 2}, {3e30, 3, -3e30, -3});

@@ -79,19 +79,11 @@ Value group_norm(Step& s, std::int64_t groups, bool has_scale_for_each_channel) 
 }
 
 Value response_norm(Step& s) {
-  const Value x = widened(s[0]);
-  const std::int64_t size = s.integer("size");
-  if (size < 1) fail("its size is {}, but must be positive", size);
-  const std::int64_t channels = x.shape()[checked_axis(1, x.shape())];
-  const ir::Window window = {{size, 1}, {1, 1}, {1, 1}, {(size - 1) / 2, 0}, {size / 2, 0}};
-  const Value squares =
-      reshape(square(x), {x.shape()[0], 1, channels, x.shape().axes(2, x.rank()).size()});
-  const Value sums =
-      reshape(ir::apply(ir::Pool{ir::Reduction::kSum, window}, {squares}), x.shape());
-  return cast(
-      x / ir::pow(s.real("bias", 1) + s.real("alpha", 1e-4) / static_cast<double>(size) * sums,
-                  s.real("beta", 0.75)),
-      s[0].dtype());
+  const nn::LocalResponseOptions options = {s.integer("size"), s.real("alpha", 1e-4),
+                                            s.real("beta", 0.75), s.real("bias", 1)};
+  if (options.size < 1) fail("its size is {}, but must be positive", options.size);
+  checked_axis(1, s[0].shape());
+  return cast(nn::local_response_norm(s[0], options), s[0].dtype());
 }
 
 Value lp_norm(Step& s) {
