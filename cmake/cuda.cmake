@@ -1,7 +1,6 @@
 # libemmex-cuda.so, which the first use of a GPU loads. Without the toolkit, all else is still built.
 
-set_property(GLOBAL APPEND PROPERTY EMMEX_ROOMS cuda)
-# The room's tests see only libemmex.so, so they build anywhere.
+# Its tests see only libemmex.so, so they build anywhere.
 add_library(emmex_cuda_uses INTERFACE)
 if(NOT EMMEX_CUDA)
   return()
@@ -60,7 +59,7 @@ target_include_directories(emmex_cuda_headers SYSTEM INTERFACE ${cuda_headers})
 target_link_libraries(emmex_cuda_headers INTERFACE emmex_internals ${CMAKE_DL_LIBS})
 
 # The tests link the same objects with a simulation in the place of NVIDIA's libraries.
-file(GLOB_RECURSE cuda_sources CONFIGURE_DEPENDS src/cuda/*.cc)
+file(GLOB_RECURSE cuda_sources CONFIGURE_DEPENDS src/backend/cuda/*.cc)
 add_library(emmex_cuda_objects OBJECT ${cuda_sources})
 target_link_libraries(emmex_cuda_objects PRIVATE emmex_cuda_headers)
 
@@ -70,14 +69,14 @@ set(oldest 75)
 if(CUDAToolkit_VERSION_MAJOR EQUAL 12)
   set(oldest 70)
 endif()
-set(cub_source "${PROJECT_SOURCE_DIR}/src/cuda/libraries/cub.cu")
+set(cub_source "${PROJECT_SOURCE_DIR}/src/backend/cuda/libraries/cub.cu")
 add_custom_command(
   OUTPUT cub.o
   COMMAND ${CMAKE_CXX_COMPILER_LAUNCHER} ${nvcc} -O2 -Xcompiler -fPIC -Wno-deprecated-gpu-targets
           -gencode arch=compute_${oldest},code=sm_${oldest} -gencode arch=compute_80,code=sm_80
           -gencode arch=compute_90,code=sm_90 -gencode arch=compute_90,code=compute_90
           "-I${PROJECT_SOURCE_DIR}/src" -c "${cub_source}" -o cub.o
-  DEPENDS "${cub_source}" "${PROJECT_SOURCE_DIR}/src/cuda/libraries/cub.h"
+  DEPENDS "${cub_source}" "${PROJECT_SOURCE_DIR}/src/backend/cuda/libraries/cub.h"
   COMMENT "Building CUDA object cub.o"
   VERBATIM)
 

@@ -1,6 +1,6 @@
-# The fuzzers of tests/fuzz/, as one program. It needs AddressSanitizer, and only the fuzz build has
+# The fuzzers of tests/suites/fuzz/, as one program. It needs AddressSanitizer, and only the fuzz build has
 # the coverage that guides it.
-file(GLOB sources CONFIGURE_DEPENDS tests/fuzz/*.cc)
+file(GLOB sources CONFIGURE_DEPENDS tests/suites/fuzz/*.cc)
 if(EMMEX_SANITIZER MATCHES "^(address|fuzz)$")
   emmex_program(fuzzer tests fuzzer ${sources})
   target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)

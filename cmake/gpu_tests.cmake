@@ -4,7 +4,7 @@ if(NOT TARGET emmex_cuda)
   return()
 endif()
 
-file(GLOB simulator_sources CONFIGURE_DEPENDS tests/gpu/simulator/*.cc)
+file(GLOB simulator_sources CONFIGURE_DEPENDS tests/suites/gpu/simulator/*.cc)
 add_library(gpu_simulator MODULE ${simulator_sources})
 target_include_directories(gpu_simulator PRIVATE tests)
 target_link_libraries(gpu_simulator PRIVATE emmex_cuda_objects emmex emmex_cuda_headers)
@@ -14,8 +14,8 @@ target_compile_definitions(gpu_simulator PRIVATE EMMEX_HOST_COMPILER="${CMAKE_CX
 set_target_properties(gpu_simulator PROPERTIES OUTPUT_NAME emmex-simulated-gpu
                       LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")
 
-emmex_program(test_nvrtc tests test_nvrtc tests/gpu/nvrtc_test.cc src/cuda/compiler.cc
-              src/cuda/generated/prelude.cc)
+emmex_program(test_nvrtc tests test_nvrtc tests/suites/gpu/nvrtc_test.cc src/backend/cuda/compiler.cc
+              src/backend/cuda/codegen/prelude.cc)
 target_link_libraries(test_nvrtc PRIVATE emmex_testing emmex_cuda_headers GTest::gtest_main CUDA::nvrtc)
 target_compile_options(test_nvrtc PRIVATE -O0)
 

@@ -1,6 +1,6 @@
-# tests/reliability/NAME_test.cc becomes test_NAME: each changes its whole process, or needs it cold.
+# tests/suites/reliability/NAME_test.cc becomes test_NAME: each changes its whole process, or needs it cold.
 
-file(GLOB sources CONFIGURE_DEPENDS tests/reliability/support/*.cc)
+file(GLOB sources CONFIGURE_DEPENDS tests/suites/reliability/support/*.cc)
 add_library(reliability_support OBJECT ${sources})
 target_link_libraries(reliability_support PRIVATE emmex_testing)
 target_compile_options(reliability_support PRIVATE -O0)
@@ -9,7 +9,7 @@ target_compile_options(reliability_support PRIVATE -O0)
 set(unsanitized allocation memory scale shortage)
 # The soak tests, which are left to `./run test slow`.
 set(slow forks memory scale)
-file(GLOB sources CONFIGURE_DEPENDS tests/reliability/*_test.cc)
+file(GLOB sources CONFIGURE_DEPENDS tests/suites/reliability/*_test.cc)
 foreach(source IN LISTS sources)
   cmake_path(GET source STEM name)
   string(REGEX REPLACE "_test$" "" name ${name})

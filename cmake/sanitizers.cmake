@@ -42,7 +42,7 @@ function(emmex_tune_for_sanitizer)
       target_compile_options(${target} PRIVATE -O0)
     elseif(target MATCHES "^emmex_" AND EMMEX_SANITIZER STREQUAL "fuzz")
       target_compile_options(${target} PRIVATE -fsanitize=fuzzer-no-link)
-    elseif(NOT target MATCHES "^emmex_(base|engine|ir|plan|script|formats)$")
+    elseif(NOT target MATCHES "^emmex_(base|engine|ir|plan|torchscript|formats)$")
       # Optimising takes longer than it saves, except in the core and where the stack gets deep.
       target_compile_options(${target} PRIVATE -O0)
     endif()

@@ -1,4 +1,4 @@
-# The C++ tests (test_<room>), the examples (example_<name>) and the benchmark's programs.
+# The C++ tests (test_<layer>), the examples (example_<name>) and the benchmark's programs.
 
 function(emmex_program target folder name)
   add_executable(${target} ${ARGN})
@@ -10,24 +10,26 @@ endfunction()
 add_library(emmex_testing INTERFACE)
 target_include_directories(emmex_testing INTERFACE tests)
 target_link_libraries(emmex_testing INTERFACE emmex_internals GTest::gmock GTest::gtest)
-file(GLOB_RECURSE support_sources CONFIGURE_DEPENDS tests/support/*.cc)
+file(GLOB support_sources CONFIGURE_DEPENDS tests/support/*.cc)
 if(support_sources)
   add_library(test_support OBJECT ${support_sources})
   target_link_libraries(test_support PRIVATE emmex_testing)
 endif()
 
-get_property(rooms GLOBAL PROPERTY EMMEX_ROOMS)
-foreach(room IN LISTS rooms)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS tests/${room}/*.cc)
+get_property(layers GLOBAL PROPERTY EMMEX_LAYERS)
+foreach(folder IN LISTS layers ITEMS backend/cuda)
+  cmake_path(GET folder FILENAME layer)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS tests/unit/${folder}/*.cc)
+  list(FILTER sources EXCLUDE REGEX "/tests/unit/${folder}/cuda/")
   if(NOT sources)
     continue()
   endif()
-  emmex_program(test_${room} tests test_${room} ${sources})
-  target_link_libraries(test_${room} PRIVATE emmex_testing emmex_${room}_uses GTest::gtest_main
+  emmex_program(test_${layer} tests test_${layer} ${sources})
+  target_link_libraries(test_${layer} PRIVATE emmex_testing emmex_${layer}_uses GTest::gtest_main
                         $<TARGET_NAME_IF_EXISTS:test_support>)
   # Optimising GoogleTest's macros takes far longer than it saves; the work is in the library.
-  target_compile_options(test_${room} PRIVATE -O0)
-  add_test(NAME ${room} COMMAND test_${room} --gtest_brief=1)
+  target_compile_options(test_${layer} PRIVATE -O0)
+  add_test(NAME ${layer} COMMAND test_${layer} --gtest_brief=1)
 endforeach()
 
 # A cap above what the processor has changes nothing.
@@ -40,10 +42,11 @@ foreach(cap SSE41 AVX AVX2 AVX2_VNNI AVX2_VNNI_2 AVX512_CORE AVX512_CORE_VNNI AV
   endif()
 endforeach()
 
-add_dependencies(test_abi mxnet_0_9 mxnet_2_0)
+add_dependencies(test_c_api mxnet_0_9 mxnet_2_0)
 
 # What the tests of MXLoadLib load.
-add_library(sample_extension MODULE tests/extension/operators.cc tests/extension/graphs.cc)
+add_library(sample_extension MODULE tests/support/sample_extension/operators.cc
+            tests/support/sample_extension/graphs.cc)
 target_include_directories(sample_extension PRIVATE src tests)
 target_link_libraries(sample_extension PRIVATE nlohmann_json::nlohmann_json)
 target_compile_options(sample_extension PRIVATE -O0)
@@ -54,8 +57,8 @@ if(EMMEX_SANITIZER)
   return()
 endif()
 
-# How tests/torchscript reaches emmex::Module.
-emmex_program(script_driver tests script_driver tests/torchscript/driver.cc)
+# How tests/suites/torchscript reaches emmex::Module.
+emmex_program(script_driver tests script_driver tests/suites/torchscript/driver.cc)
 
 file(GLOB examples CONFIGURE_DEPENDS examples/*.cc)
 foreach(source IN LISTS examples)
@@ -87,11 +90,11 @@ foreach(list_file IN LISTS projects)
 endforeach()
 
 add_custom_target(bench_programs)
-file(GLOB programs CONFIGURE_DEPENDS bench/native/*.cc)
+file(GLOB programs CONFIGURE_DEPENDS tools/bench/native/*.cc)
 foreach(source IN LISTS programs)
   cmake_path(GET source STEM name)
   emmex_program(bench_${name} bench ${name} "${source}")
-  target_include_directories(bench_${name} PRIVATE src bench/native)
+  target_include_directories(bench_${name} PRIVATE src tools/bench/native)
   target_link_libraries(bench_${name} PRIVATE nlohmann_json::nlohmann_json hwy::hwy Threads::Threads)
   # The one that loads stock's library must not have Emmex in its process too.
   target_link_options(bench_${name} PRIVATE LINKER:--as-needed)

@@ -14,7 +14,7 @@
 
 namespace emmex {
 
-namespace script {
+namespace torchscript {
 struct Object;
 }
 
@@ -56,7 +56,7 @@ class Module {
 
   /// An empty module, in training mode.
   explicit Module(std::string name);
-  explicit Module(std::shared_ptr<script::Object> object) : object_(std::move(object)) {}
+  explicit Module(std::shared_ptr<torchscript::Object> object) : object_(std::move(object)) {}
 
   /// Reads a TorchScript archive onto the CPU. Throws if `forward` can reach a missing operator.
   static Module load(const std::filesystem::path& path);
@@ -132,10 +132,10 @@ class Module {
   Dynamic forward(const std::vector<Dynamic>& inputs = {}) const { return run("forward", inputs); }
 
   /// The library's own view of the module.
-  const std::shared_ptr<script::Object>& object() const { return object_; }
+  const std::shared_ptr<torchscript::Object>& object() const { return object_; }
 
  private:
-  std::shared_ptr<script::Object> object_;
+  std::shared_ptr<torchscript::Object> object_;
 };
 
 }  // namespace emmex

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "array/families.h"
 #include "array/sparse/parts.h"
 #include "array/state.h"
 #include "base/function_ref.h"

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "array/families.h"
 #include "array/state.h"
 #include "base/allocatable.h"
 #include "emmex/ops/elementwise.h"

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "array/families.h"
 #include "emmex/ops/numpy_elementwise.h"
 #include "emmex/ops/numpy_layout.h"
 #include "emmex/ops/numpy_linalg.h"

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "cli/table.h"
-#include "formats/listing.h"
+#include "io/formats/listing.h"
 
 namespace emmex::cli {
 namespace {

@@ -5,8 +5,8 @@
 #include "cli/model_files.h"
 #include "emmex/executor.h"
 #include "emmex/random.h"
-#include "formats/checkpoint.h"
-#include "formats/variables.h"
+#include "io/formats/checkpoint.h"
+#include "io/formats/variables.h"
 
 namespace emmex::cli {
 namespace {

@@ -10,7 +10,7 @@
 #include "base/unicode.h"
 #include "emmex/runtime.h"
 #include "engine/memory.h"
-#include "formats/listing.h"
+#include "io/formats/listing.h"
 
 namespace emmex::cli {
 namespace {

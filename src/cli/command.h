@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "base/error.h"
-#include "formats/json.h"
+#include "io/formats/json.h"
 
 namespace emmex::cli {
 

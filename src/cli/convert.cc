@@ -10,10 +10,10 @@
 #include "cli/outputs.h"
 #include "emmex/onnx.h"
 #include "emmex/runtime.h"
-#include "formats/checkpoint.h"
-#include "formats/checkpoint_files.h"
-#include "formats/listing.h"
-#include "onnx/import/imported_model.h"
+#include "interop/onnx/import/imported_model.h"
+#include "io/formats/checkpoint.h"
+#include "io/formats/checkpoint_files.h"
+#include "io/formats/listing.h"
 #include "ops/inference.h"
 
 namespace emmex::cli {

@@ -3,9 +3,9 @@
 // Notes on the choices that were made in reading a data set.
 
 #include "cli/command.h"
-#include "data/decode.h"
-#include "data/labeled_images.h"
-#include "formats/listing.h"
+#include "io/data/decode.h"
+#include "io/data/labeled_images.h"
+#include "io/formats/listing.h"
 
 namespace emmex::cli {
 

@@ -5,8 +5,8 @@
 #include <sstream>
 
 #include "base/parse.h"
-#include "formats/lines.h"
-#include "kvstore/job/settings.h"
+#include "distributed/job/settings.h"
+#include "io/formats/lines.h"
 
 namespace emmex::cli {
 namespace {
@@ -39,7 +39,7 @@ void add_line(std::string_view line, std::vector<Host>& hosts) {
   int slots = 1;
   for (std::string word; words >> word;) {
     if (!word.starts_with("slots=")) fail("only slots=N may follow a host, not '{}'", word);
-    slots = count_in(word.substr(word.find('=') + 1), "slots", kvstore::kMaxNodesOfRole);
+    slots = count_in(word.substr(word.find('=') + 1), "slots", distributed::kMaxNodesOfRole);
   }
   hosts.insert(hosts.end(), slots, host_named(name));
 }

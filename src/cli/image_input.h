@@ -6,7 +6,7 @@
 #include "cli/command.h"
 #include "cli/model.h"
 #include "cli/scaling.h"
-#include "data/image.h"
+#include "io/data/image.h"
 
 namespace emmex::cli {
 

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "formats/archive.h"
-#include "formats/variables.h"
-#include "onnx/wire.h"
-#include "script/archive/pickle.h"
+#include "interop/onnx/wire.h"
+#include "interop/torchscript/archive/pickle.h"
+#include "io/formats/archive.h"
+#include "io/formats/variables.h"
 
 namespace emmex::cli {
 namespace {
@@ -52,12 +52,13 @@ void annotate_from_json(std::string_view json, Model& model) try {
 
 // A model may have been cast after it was traced, so the traced dtype of floats tells nothing.
 void annotate_from_trace(ByteView pickle, Model& model) {
-  script::Storages without_elements;
-  const script::Value methods =
-      script::read_pickle(pickle, *std::make_shared<script::Library>(), without_elements);
-  const auto* const by_name = methods.get<script::DictPointer>();
-  const script::Value* const forward = by_name ? (*by_name)->find(std::string("forward")) : nullptr;
-  const script::Values* const examples = forward ? forward->items() : nullptr;
+  torchscript::Storages without_elements;
+  const torchscript::Value methods =
+      torchscript::read_pickle(pickle, *std::make_shared<torchscript::Library>(), without_elements);
+  const auto* const by_name = methods.get<torchscript::DictPointer>();
+  const torchscript::Value* const forward =
+      by_name ? (*by_name)->find(std::string("forward")) : nullptr;
+  const torchscript::Values* const examples = forward ? forward->items() : nullptr;
   for (std::size_t i = 0; examples && i < std::min(examples->size(), model.inputs().size()); ++i) {
     const NDArray* const example = (*examples)[i].get<NDArray>();
     if (example != nullptr && !is_floating(example->dtype()))

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "cli/table.h"
-#include "formats/listing.h"
-#include "formats/variables.h"
+#include "io/formats/listing.h"
+#include "io/formats/variables.h"
 
 namespace emmex::cli {
 namespace {

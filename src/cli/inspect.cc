@@ -6,9 +6,9 @@
 #include "cli/layers.h"
 #include "cli/model_files.h"
 #include "cli/table.h"
-#include "formats/checkpoint_files.h"
-#include "formats/listing.h"
-#include "formats/variables.h"
+#include "io/formats/checkpoint_files.h"
+#include "io/formats/listing.h"
+#include "io/formats/variables.h"
 
 namespace emmex::cli {
 namespace {

@@ -8,13 +8,13 @@
 #include "base/terminal.h"
 #include "cli/command.h"
 #include "cli/hosts.h"
-#include "kvstore/job/scheduler.h"
+#include "distributed/job/scheduler.h"
 
 namespace emmex::cli {
 namespace {
 
-using kvstore::Clock;
-using kvstore::JobSettings;
+using distributed::Clock;
+using distributed::JobSettings;
 
 constexpr std::size_t kLongestLineBytes = std::size_t{1} << 16;
 // After a failure, the others get this long to report it and save their work, and as long again
@@ -73,14 +73,14 @@ Variables passed_on(const Arguments& arguments, bool is_remote) {
 }
 
 JobSettings job_from(const Arguments& arguments, const std::vector<Host>& hosts) {
-  const auto workers = arguments.integer("--workers", 1, kvstore::kMaxNodesOfRole);
+  const auto workers = arguments.integer("--workers", 1, distributed::kMaxNodesOfRole);
   if (!workers) throw UsageError("-n must give the number of workers");
   Variables variables = passed_on(arguments, false);
   variables.merge(environment_variables());
-  JobSettings job = kvstore::options_from(variables);
+  JobSettings job = distributed::options_from(variables);
   job.workers = static_cast<int>(*workers);
   job.servers = static_cast<int>(
-      arguments.integer("--servers", 0, kvstore::kMaxNodesOfRole).value_or(*workers));
+      arguments.integer("--servers", 0, distributed::kMaxNodesOfRole).value_or(*workers));
   job.scheduler_port = static_cast<int>(arguments.integer("--port", 1, 65535).value_or(0));
   job.token = random_secret();
   job.interface = arguments.word("--interface").value_or(job.interface);
@@ -237,7 +237,7 @@ class Launch {
 
   std::vector<Host> hosts_;
   JobSettings job_;
-  kvstore::Scheduler scheduler_;
+  distributed::Scheduler scheduler_;
   void (*write_output_)(std::string_view);
   std::vector<Process> processes_;
   std::future<void> scheduling_;

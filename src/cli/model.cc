@@ -4,8 +4,8 @@
 
 #include "base/parse.h"
 #include "emmex/random.h"
-#include "formats/listing.h"
-#include "formats/variables.h"
+#include "io/formats/listing.h"
+#include "io/formats/variables.h"
 
 namespace emmex::cli {
 namespace {

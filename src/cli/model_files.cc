@@ -2,10 +2,10 @@
 
 #include "cli/input_metadata.h"
 #include "emmex/module.h"
-#include "formats/checkpoint.h"
-#include "formats/checkpoint_files.h"
-#include "formats/listing.h"
-#include "onnx/import/imported_model.h"
+#include "interop/onnx/import/imported_model.h"
+#include "io/formats/checkpoint.h"
+#include "io/formats/checkpoint_files.h"
+#include "io/formats/listing.h"
 
 namespace emmex::cli {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "cli/model_files.h"
-#include "onnx/import/imported_model.h"
-#include "onnx/import/translation.h"
+#include "interop/onnx/import/imported_model.h"
+#include "interop/onnx/import/translation.h"
 
 namespace emmex::cli {
 namespace {

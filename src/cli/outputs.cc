@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/replacement.h"
-#include "formats/checkpoint_files.h"
+#include "io/formats/checkpoint_files.h"
 #include "train/run_files.h"
 
 namespace emmex::cli {

@@ -7,11 +7,11 @@
 #include "cli/outputs.h"
 #include "cli/progress.h"
 #include "cli/table.h"
-#include "data/batcher.h"
-#include "data/decode.h"
-#include "data/draws.h"
-#include "data/image_folder.h"
-#include "formats/recordio.h"
+#include "io/data/batcher.h"
+#include "io/data/decode.h"
+#include "io/data/draws.h"
+#include "io/data/image_folder.h"
+#include "io/formats/recordio.h"
 
 namespace emmex::cli {
 namespace {

@@ -9,10 +9,10 @@
 #include "cli/outputs.h"
 #include "cli/predictions.h"
 #include "cli/table.h"
-#include "data/class_names.h"
-#include "data/decode.h"
-#include "formats/checkpoint_files.h"
-#include "formats/listing.h"
+#include "io/data/class_names.h"
+#include "io/data/decode.h"
+#include "io/formats/checkpoint_files.h"
+#include "io/formats/listing.h"
 
 namespace emmex::cli {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "base/unicode.h"
 #include "cli/table.h"
-#include "formats/binary.h"
+#include "io/formats/binary.h"
 
 namespace emmex::cli {
 namespace {

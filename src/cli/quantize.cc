@@ -8,9 +8,9 @@
 #include "cli/outputs.h"
 #include "cli/scaling.h"
 #include "cli/table.h"
-#include "data/splits.h"
-#include "formats/checkpoint_files.h"
-#include "transform/int8/calibration.h"
+#include "io/data/splits.h"
+#include "io/formats/checkpoint_files.h"
+#include "passes/int8/calibration.h"
 
 namespace emmex::cli {
 namespace {
@@ -113,12 +113,12 @@ Report run_quantize(const Arguments& arguments) {
   const std::int64_t batch_size = std::min({kBatchSize, wanted, dataset.train.size()});
   data::ImageBatches samples(dataset.train, batch_size);
   samples.shuffle(0);
-  const transform::CalibrationData calibration = {
+  const passes::CalibrationData calibration = {
       std::min(wanted, dataset.train.size()) / batch_size,
       [&](std::int64_t number) { return feeder.inputs(samples[number]); }};
-  const Checkpoint quantized = transform::quantized_model(
+  const Checkpoint quantized = passes::quantized_model(
       noted_checkpoint(*model, calibration.batch(0), /*dynamic_batch=*/true), calibration,
-      method == "entropy" ? transform::Calibration::kEntropy : transform::Calibration::kMinMax,
+      method == "entropy" ? passes::Calibration::kEntropy : passes::Calibration::kMinMax,
       arguments.all("--exclude"));
 
   const std::vector<int> before = predictions(*model, feeder, dataset.test);

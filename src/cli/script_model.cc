@@ -4,7 +4,7 @@
 
 #include "cli/model_files.h"
 #include "emmex/trace.h"
-#include "formats/checkpoint.h"
+#include "io/formats/checkpoint.h"
 
 namespace emmex::cli {
 namespace {

@@ -7,12 +7,12 @@
 #include "cli/outputs.h"
 #include "cli/progress.h"
 #include "cli/table.h"
-#include "data/splits.h"
+#include "distributed/membership.h"
 #include "emmex/runtime.h"
-#include "formats/checkpoint_files.h"
-#include "formats/listing.h"
-#include "formats/variables.h"
-#include "kvstore/membership.h"
+#include "io/data/splits.h"
+#include "io/formats/checkpoint_files.h"
+#include "io/formats/listing.h"
+#include "io/formats/variables.h"
 #include "train/fine_tuning.h"
 #include "train/fit.h"
 #include "train/input_note.h"
@@ -291,7 +291,7 @@ Report run_train(const Arguments& arguments) {
   const auto type = arguments.choice("--kvstore", {"local", "dist_sync", "dist_device_sync"});
   if (type.value_or("local") == "local") {
     // Each process would train alone, and overwrite the others' files.
-    if (!type && kvstore::job_variables().contains("DMLC_ROLE"))
+    if (!type && distributed::job_variables().contains("DMLC_ROLE"))
       throw UsageError("in a distributed job, pass --kvstore dist_sync, or local to train apart");
     return train_in({}, arguments);
   }
@@ -301,7 +301,7 @@ Report run_train(const Arguments& arguments) {
     return {};
   }
   Report report = train_in(train::Team(store), arguments);
-  kvstore::Membership::end();  // The status of an interrupted run is no failure of the job.
+  distributed::Membership::end();  // The status of an interrupted run is no failure of the job.
   return report;
 }
 

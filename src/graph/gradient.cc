@@ -149,24 +149,24 @@ std::vector<Entry> replay_gradient(
   return gradient_node(graph, positions, std::move(inputs), true);
 }
 
-}  // namespace emmex::graph
-
-void emmex::ops::add_gradient_op(Registry& ops) {
-  using graph::Gradient;
-  Operator& op = ops.add(
-      op::Function<Gradient>(graph::kName),
+void add_gradient_op(ops::Registry& registry) {
+  ops::Operator& op = registry.add(
+      op::Function<Gradient>(kName),
       {.doc = "The gradients of a graph, which takes the first inputs as its variables.",
        .count_param = "num_args",
-       .list_inputs = graph::inputs_of,
-       .outputs = [](const Gradient& p) { return numbered_outputs(p.wrt.rank()); },
-       .params =
-           {required(&Gradient::num_args, "num_args", "The number of subgraphs and inputs."),
-            required(&Gradient::wrt, "wrt", "The inputs whose gradients it gives.").at_least(0),
-            param(&Gradient::head_gradients, "head_gradients",
-                  "The last inputs are the outputs' gradients; else those are ones.")},
-       .infer = graph::infer_shapes,
-       .types = graph::infer_types,
-       .lower = graph::lower_gradient});
+       .list_inputs = inputs_of,
+       .outputs = [](const Gradient& p) { return ops::numbered_outputs(p.wrt.rank()); },
+       .params = {ops::required(&Gradient::num_args, "num_args",
+                                "The number of subgraphs and inputs."),
+                  ops::required(&Gradient::wrt, "wrt", "The inputs whose gradients it gives.")
+                      .at_least(0),
+                  ops::param(&Gradient::head_gradients, "head_gradients",
+                             "The last inputs are the outputs' gradients; else those are ones.")},
+       .infer = infer_shapes,
+       .types = infer_types,
+       .lower = lower_gradient});
   op.subgraph_names = {"forward"};
-  op.take_subgraphs = graph::take_forward;
+  op.take_subgraphs = take_forward;
 }
+
+}  // namespace emmex::graph

@@ -6,6 +6,7 @@
 #include <functional>
 
 #include "graph/node.h"
+#include "ops/registry.h"
 
 namespace emmex::graph {
 
@@ -17,5 +18,8 @@ Symbol gradient_of(const Symbol& symbol, const std::vector<std::string>& argumen
 std::vector<Entry> replay_gradient(
     const std::function<std::vector<Entry>(std::vector<Entry>)>& forward,
     const std::vector<bool>& wanted, const std::vector<Entry>& all);
+
+/// Registers the operator that such a gradient's nodes call.
+void add_gradient_op(ops::Registry& registry);
 
 }  // namespace emmex::graph

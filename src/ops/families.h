@@ -2,8 +2,6 @@
 
 // The families of operators, each in the file of its name.
 
-#include <array>
-
 namespace emmex::ops {
 
 class Registry;
@@ -62,21 +60,12 @@ void add_attention_ops(Registry& ops);
 void add_numpy_vectors_ops(Registry& ops);
 void add_warping_ops(Registry& ops);
 
-inline constexpr std::array kFamilies = {
-    add_activation_ops,    add_batch_norm_ops,     add_binary_ops,         add_boxes_ops,
-    add_choosing_ops,      add_convolution_ops,    add_creation_ops,       add_ctc_ops,
-    add_density_ops,       add_diagonal_ops,       add_elementwise_ops,    add_image_ops,
-    add_indexing_ops,      add_joining_ops,        add_layout_ops,         add_linalg_blas_ops,
-    add_loss_ops,          add_matrix_ops,         add_multi_index_ops,    add_multi_optimizer_ops,
-    add_multibox_ops,      add_normalization_ops,  add_numpy_creation_ops, add_numpy_editing_ops,
-    add_numpy_linalg_ops,  add_numpy_products_ops, add_numpy_random_ops,   add_numpy_reduction_ops,
-    add_numpy_reorder_ops, add_numpy_reshape_ops,  add_optimizer_ops,      add_ordering_ops,
-    add_padding_ops,       add_patches_ops,        add_pooling_ops,        add_proposal_ops,
-    add_recurrent_ops,     add_reduction_ops,      add_regions_ops,        add_reshape_ops,
-    add_resizing_ops,      add_sampling_ops,       add_sequence_ops,       add_signals_ops,
-    add_slicing_ops,       add_softmax_ops,        add_sparse_ops,         add_splitting_ops,
-    add_unary_ops,         add_warping_ops,        add_bitwise_ops,        add_attention_ops,
-    add_numpy_vectors_ops,
-};
+// The quantized operators borrow the parameters of the others, so they are added after them.
+namespace quantized {
+void add_conversion_ops(Registry& registry);
+void add_elementwise_ops(Registry& registry);
+void add_intgemm_ops(Registry& registry);
+void add_layer_ops(Registry& registry);
+}  // namespace quantized
 
 }  // namespace emmex::ops

@@ -3,35 +3,16 @@
 #include <algorithm>
 #include <atomic>
 
-#include "ops/families.h"
-#include "ops/spelling.h"
-
 namespace emmex::ops {
 
-// In src/data, which has the decoders.
-void add_cropping_ops(Registry& ops);
-void add_decoding_ops(Registry& ops);
-// In src/transform. They borrow the parameters of the others.
-void add_transform_ops(Registry& ops);
-
-// In src/array.
-void add_least_squares_op(Registry& ops);
-
 namespace {
+
+void (*add_builtins)(Registry&) = nullptr;
 
 const Registry& registry() {
   static const Registry* const instance = [] {
     auto* const ops = new Registry;
-    for (const auto add_family : kFamilies) add_family(*ops);
-    add_control_flow_ops(*ops);
-    add_custom_ops(*ops);
-    add_data_dependent_ops(*ops);
-    add_least_squares_op(*ops);
-    add_cropping_ops(*ops);
-    add_decoding_ops(*ops);
-    add_gradient_op(*ops);
-    add_operators_of_2(*ops);
-    add_transform_ops(*ops);
+    add_builtins(*ops);
     return ops;
   }();
   return *instance;
@@ -135,6 +116,8 @@ const Operator* Registry::find(std::string_view name) const {
   const auto found = by_name_.find(name);
   return found == by_name_.end() ? nullptr : found->second;
 }
+
+void set_builtin_operators(void (*add_all)(Registry&)) { add_builtins = add_all; }
 
 const Operator* find_operator(std::string_view name) {
   for (const Added* added = last_added; added != nullptr; added = added->earlier) {

@@ -220,11 +220,7 @@ class Registry {
   std::unordered_map<std::string_view, const Operator*> by_name_;
 };
 
-// Opaque operators compute with arrays, so their families are in src/array.
-void add_control_flow_ops(Registry& ops);
-void add_custom_ops(Registry& ops);
-void add_data_dependent_ops(Registry& ops);
-// It holds a graph, so it is in src/graph.
-void add_gradient_op(Registry& ops);
+/// Says what fills the registry at its first use. src/registry calls it when the library loads.
+void set_builtin_operators(void (*add_all)(Registry&));
 
 }  // namespace emmex::ops

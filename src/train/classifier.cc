@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "base/parse.h"
-#include "formats/listing.h"
+#include "io/formats/listing.h"
 #include "train/initializer.h"
 #include "train/input_note.h"
 

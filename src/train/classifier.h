@@ -4,10 +4,10 @@
 #include <vector>
 
 #include "base/function_ref.h"
-#include "data/labeled_images.h"
 #include "emmex/executor.h"
 #include "emmex/io.h"
-#include "formats/variables.h"
+#include "io/data/labeled_images.h"
+#include "io/formats/variables.h"
 #include "train/objective.h"
 #include "train/optimizer.h"
 

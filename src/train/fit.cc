@@ -8,7 +8,7 @@
 
 #include "emmex/runtime.h"
 #include "emmex/tensor.h"
-#include "formats/checkpoint_files.h"
+#include "io/formats/checkpoint_files.h"
 #include "train/classifier.h"
 
 namespace emmex::train {

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "data/labeled_images.h"
+#include "io/data/labeled_images.h"
 #include "train/run_files.h"
 #include "train/run_state.h"
 #include "train/team.h"

@@ -7,7 +7,7 @@
 
 #include "base/error.h"
 #include "emmex/random.h"
-#include "formats/json.h"
+#include "io/formats/json.h"
 
 namespace emmex::train {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "base/function_ref.h"
 #include "emmex/ndarray.h"
-#include "formats/variables.h"
+#include "io/formats/variables.h"
 
 namespace emmex::train {
 

@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/parse.h"
-#include "formats/variables.h"
+#include "io/formats/variables.h"
 
 namespace emmex::train {
 namespace {

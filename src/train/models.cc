@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 #include "emmex/ops.h"
-#include "formats/listing.h"
+#include "io/formats/listing.h"
 
 namespace emmex::train {
 namespace {

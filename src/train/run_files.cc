@@ -1,7 +1,7 @@
 #include "train/run_files.h"
 
 #include "base/replacement.h"
-#include "formats/checkpoint_files.h"
+#include "io/formats/checkpoint_files.h"
 #include "train/history.h"
 
 namespace emmex::train {

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/parse.h"
-#include "formats/checkpoint.h"
-#include "formats/json.h"
+#include "io/formats/checkpoint.h"
+#include "io/formats/json.h"
 
 namespace emmex::train {
 namespace {

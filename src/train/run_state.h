@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "base/file.h"
-#include "data/splits.h"
 #include "emmex/io.h"
+#include "io/data/splits.h"
 #include "train/metrics.h"
 
 namespace emmex::train {

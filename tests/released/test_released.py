@@ -9,7 +9,7 @@ import mxnet as mx
 import numpy as np
 import pytest
 
-from scripts.paths import EMMEX
+from tools.build.paths import EMMEX
 
 RELEASES = sorted(Path(__file__).parent.glob("[0-9]*"))
 

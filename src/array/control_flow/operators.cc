@@ -4,6 +4,7 @@
 
 #include "array/control_flow/body.h"
 #include "array/control_flow/loops.h"
+#include "array/families.h"
 #include "array/tape.h"
 #include "base/numpy_mode.h"
 #include "emmex/autograd.h"

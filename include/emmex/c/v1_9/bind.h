@@ -2,7 +2,7 @@
 
 // Making executors. A map gives the context of the nodes in each `ctx_group`.
 
-#include "emmex/c/v1_9/types.h"
+#include "emmex/c/shared/types.h"
 
 #ifdef __cplusplus
 extern "C" {

@@ -3,11 +3,15 @@
 // Asynchronous functions of the caller's.
 
 #include "emmex/c/shared/engine.h"
-#include "emmex/c/v1_9/types.h"
+#include "emmex/c/shared/types.h"
 
 #ifdef __cplusplus
 extern "C" {
 #endif
+
+/// Gets an MXRunContext and an MXEngineCallback.
+// NOLINTNEXTLINE(modernize-use-using): C.
+typedef void (*EngineAsyncFunc)(void* run_context, void* on_complete, void* parameter);
 
 /// As MXEnginePushSync, but the function holds its variables until it reports its completion.
 /// With `wait`, it runs even if one of its inputs has failed.

@@ -2,7 +2,7 @@
 
 // Running a symbol that is bound to arrays.
 
-#include "emmex/c/v1_9/types.h"
+#include "emmex/c/shared/types.h"
 
 #ifdef __cplusplus
 extern "C" {

@@ -3,7 +3,7 @@
 // The forms that MXNet 2.0 changed.
 
 #include "emmex/c/shared/ndarray.h"
-#include "emmex/c/v1_9/types.h"
+#include "emmex/c/shared/types.h"
 
 #ifdef __cplusplus
 extern "C" {

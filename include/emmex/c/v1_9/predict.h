@@ -3,7 +3,7 @@
 // Inference from a saved graph and its parameters. Input i has the extents of `input_shape_data`
 // from `input_shape_indptr[i]` to `input_shape_indptr[i + 1]`.
 
-#include "emmex/c/v1_9/types.h"
+#include "emmex/c/shared/types.h"
 
 #ifdef __cplusplus
 extern "C" {

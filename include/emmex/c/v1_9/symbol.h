@@ -1,4 +1,0 @@
-#pragma once
-
-#include "emmex/c/shared/symbol.h"
-#include "emmex/c/v1_9/types.h"

@@ -1,3 +1,0 @@
-#include "abi/common/version.h"
-
-const emmex::abi::Api emmex::abi::kApi = Api::k1_9;

@@ -1,0 +1,91 @@
+#pragma once
+
+// Writes one kernel in CUDA C++. Extents, strides and constants are its arguments, so one text
+// serves many shapes, and nothing that a model names ever gets into it.
+
+#include "backend/cuda/codegen/expressions.h"
+#include "backend/cuda/kernel.h"
+
+namespace emmex::cuda {
+
+/// A pointer in the kernel. Offsets count elements.
+struct Array {
+  Code pointer;
+  DType dtype;
+
+  Code load(const Code& offset) const;
+  /// A statement.
+  Code store(const Code& offset, const Code& value) const;
+};
+
+/// Some axes of operands that have one shape, with those merged that all step through evenly.
+struct Space {
+  /// The axes are listed from the outermost.
+  Space(const Layouts& operands, const ir::Axes& axes);
+
+  /// Never empty.
+  Shape extents;
+  /// For each operand.
+  std::vector<Shape> strides;
+};
+
+/// Its index types are `I` and the unsigned `U`, of 32 bits where those are enough.
+class Writer {
+ public:
+  /// The next of the launch's pointers.
+  Array array(const Layout& layout);
+  std::vector<Array> arrays(const Layouts& layouts);
+  /// An `I`.
+  Code number(std::int64_t value);
+  Code constant(DType dtype, double value);
+  /// Tells it of an index that it computes and no argument is as large as.
+  void reach(std::int64_t index);
+
+  void add(const Code& statement);
+  template <class First, class... Rest>
+  void add(fmt::format_string<const First&, const Rest&...> format, const First& first,
+           const Rest&... rest) {
+    add(text(format, first, rest...));
+  }
+  /// Gives the name of a new constant or variable.
+  Code define(std::string_view type, const Code& value);
+  Code variable(std::string_view type, const Code& value);
+  /// Opens a loop from 0, and gives its index. The kernel's end closes all that is open.
+  Code loop(std::int64_t count);
+  void close(int blocks = 1);
+
+  /// Gives each of that many threads a number, and ends the others.
+  Code each_thread(std::int64_t count);
+  /// Or sets the launch's shape itself.
+  void set_grid(std::int64_t columns, std::int64_t rows, std::int64_t threads);
+
+  /// The position that is number `index` when the axes go in that order.
+  Codes position(const Code& index, const Shape& shape, const ir::Axes& order);
+  /// A thread for each element, in the order of its memory.
+  Codes each_element(const Layout& layout);
+  Code offset(const Codes& position, const Shape& strides);
+  /// Each operand's offset of that element.
+  Codes offsets(const Space& space, const Code& index);
+
+  /// It is compiled at its first launch.
+  Pass finish();
+
+ private:
+  Code new_name();
+
+  Code body_;
+  int open_blocks_ = 0;
+  int name_count_ = 0;
+  int pointer_count_ = 0;
+  std::vector<std::uint64_t> constants_;
+  std::vector<std::int64_t> numbers_;
+  std::int64_t largest_index_ = 0;
+  std::int64_t grid_columns_ = 0;
+  std::int64_t grid_rows_ = 1;
+  std::int64_t block_threads_ = 1;
+};
+
+/// The layout under a shape that differs along some axes, on which it doesn't move.
+Layout pinned_along(const Layout& layout, const ir::Axes& axes, const Shape& shape);
+
+}  // namespace emmex::cuda

@@ -1,0 +1,95 @@
+#include "backend/cuda/kernel.h"
+
+#include <algorithm>
+
+#include "ir/build.h"
+
+namespace emmex::cuda {
+namespace {
+
+// cuBLASLt asks this of a workspace.
+constexpr std::size_t kScratchAlignmentBytes = 256;
+constexpr std::size_t kOperandAlignmentBytes = 16;
+
+class RecipeKernel final : public backend::Kernel {
+ public:
+  explicit RecipeKernel(Recipe recipe) : recipe_(std::move(recipe)) {}
+
+  void launch(const Launch& launch) const override {
+    const std::size_t gap_bytes = -address_of(launch.scratch) % kScratchAlignmentBytes;
+    recipe_.launch({launch.stream, launch.inputs, launch.outputs,
+                    scratch_bytes() == 0 ? nullptr : launch.scratch + gap_bytes});
+  }
+
+  std::size_t scratch_bytes() const override {
+    const std::size_t needed = recipe_.scratch.size_bytes();
+    return needed == 0 ? 0 : needed + kScratchAlignmentBytes;
+  }
+
+  bool may_overwrite(int output, int input) const override {
+    return recipe_.may_overwrite && recipe_.may_overwrite(output, input);
+  }
+
+  std::optional<backend::Packing> packing(int input) const override {
+    return input == 1 ? recipe_.packing : std::nullopt;
+  }
+
+  bool needs_host() const override { return recipe_.needs_host; }
+
+ private:
+  Recipe recipe_;
+};
+
+}  // namespace
+
+std::size_t Scratch::add(std::size_t size_bytes) {
+  const std::size_t offset = size_bytes_;
+  size_bytes_ += rounded_up(size_bytes, kScratchAlignmentBytes);
+  return offset;
+}
+
+KernelPointer kernel_of(Recipe recipe) { return std::make_shared<RecipeKernel>(std::move(recipe)); }
+
+KernelPointer kernel_of(Pass pass) {
+  return kernel_of(Recipe{[pass = std::move(pass)](const Launch& launch) {
+    pass(launch.stream, operands_of(launch));
+  }});
+}
+
+Pointers operands_of(const Launch& launch) {
+  Pointers operands(launch.inputs.begin(), launch.inputs.end());
+  operands.insert(operands.end(), launch.outputs.begin(), launch.outputs.end());
+  return operands;
+}
+
+void with_aligned(const Launch& launch, const std::vector<std::size_t>& sizes_bytes,
+                  FunctionRef<void(const Pointers& operands)> call) {
+  const Pointers given = operands_of(launch);
+  Pointers aligned = given;
+  std::vector<engine::Memory> temporaries;
+  for (std::size_t i = 0; i < given.size(); ++i) {
+    if (is_aligned(given[i], kOperandAlignmentBytes)) continue;
+    aligned[i] = temporaries.emplace_back(sizes_bytes[i], queue_of(launch.stream)).data();
+    if (i < launch.inputs.size()) launch.stream.copy(given[i], aligned[i], sizes_bytes[i]);
+  }
+  call(aligned);
+  for (std::size_t i = launch.inputs.size(); i < given.size(); ++i) {
+    if (aligned[i] != given[i]) launch.stream.copy(aligned[i], given[i], sizes_bytes[i]);
+  }
+}
+
+std::vector<std::size_t> sizes_of(const KernelRequest& request) {
+  std::vector<std::size_t> sizes;
+  for (const Layouts* layouts : {&request.inputs, &request.outputs}) {
+    for (const Layout& layout : *layouts) sizes.push_back(layout.type.size_bytes());
+  }
+  return sizes;
+}
+
+ir::Axes with_innermost(int rank, int axis) {
+  ir::Axes order = ir::other_axes(rank, {axis});
+  order.push_back(axis);
+  return order;
+}
+
+}  // namespace emmex::cuda

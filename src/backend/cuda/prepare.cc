@@ -1,0 +1,163 @@
+#include "backend/cuda/prepare.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "backend/cuda/libraries/kernels.h"
+#include "ir/build.h"
+
+namespace emmex::cuda {
+namespace {
+
+using ir::Value;
+using ir::Values;
+
+bool is_view(const ir::Node& node) {
+  return is_one_of<ir::Reshape, ir::Transpose, ir::Slice, ir::Broadcast>(node.primitive);
+}
+
+// Rewrites a graph, with a look at what lies behind each node.
+class Rewriter {
+ public:
+  explicit Rewriter(const ir::Graph& graph)
+      : graph_(graph), uses_(ir::use_counts(graph)), renamed_(graph) {}
+
+  /// `better` gives a node's replacement, or none.
+  std::unique_ptr<ir::Graph> run(FunctionRef<Value(const ir::Node&)> better) {
+    return ir::rewrite(graph_, [&](ir::Graph& target, const ir::Node& node, Values inputs) {
+      for (std::size_t i = 0; i < inputs.size(); ++i) renamed_[node.inputs[i]] = inputs[i];
+      const Value replacement = better(node);
+      return replacement ? Values{replacement} : target.add_node(node.primitive, std::move(inputs));
+    });
+  }
+
+  /// Of a value that an earlier node, or the present one, reads.
+  Value renamed(Value x) const { return renamed_[x]; }
+  int uses(Value x) const { return uses_[x]; }
+
+  /// The new value in `dtype`, if it has that or is views of a widening from it; else none.
+  Value narrow(Value x, DType dtype) const {
+    if (x.dtype() == dtype) return renamed_[x];
+    const ir::Node& node = x.node();
+    if (node.as<ir::Cast>())
+      return node.inputs[0].dtype() == dtype && x.dtype() == DType::kFloat32
+                 ? renamed_[node.inputs[0]]
+                 : Value();
+    const Value source = is_view(node) ? narrow(node.inputs[0], dtype) : Value();
+    return source ? ir::apply(node.primitive, {source}) : Value();
+  }
+
+ private:
+  const ir::Graph& graph_;
+  ir::ValueMap<int> uses_;
+  ir::ValueMap<Value> renamed_;
+};
+
+// A float32 value that is about to be rounded, from a kernel on narrow operands; or none.
+Value computed_narrow(const Rewriter& graph, Value x, DType dtype) {
+  const ir::Node& node = x.node();
+  int uses = 0;
+  for (const Value output : node.outputs()) uses += graph.uses(output);
+  if (x.dtype() != DType::kFloat32 || x.index() != 0 || uses != 1) return {};
+  if (is_view(node)) {
+    const Value source = computed_narrow(graph, node.inputs[0], dtype);
+    return source ? ir::apply(node.primitive, {source}) : Value();
+  }
+  if (!is_one_of<ir::MatMul, ir::Softmax, ir::Normalize>(node.primitive)) return {};
+  Values operands;
+  for (const Value input : node.inputs) {
+    if (!operands.emplace_back(graph.narrow(input, dtype))) return {};
+  }
+  return operands[0].graph().add_node(node.primitive, operands)[0];
+}
+
+Value narrowed(const Rewriter& graph, const ir::Node& node) {
+  const DType dtype = node.types[0].dtype;
+  if (!node.as<ir::Cast>() || !is_short_float(dtype)) return {};
+  return computed_narrow(graph, node.inputs[0], dtype);
+}
+
+// From the weights of attention back to the product of queries and keys, or none.
+struct Scores {
+  const ir::Node* product = nullptr;
+  double scale = 1;
+};
+
+Scores scores_behind(const Rewriter& graph, Value x) {
+  const auto matrix_of = [](Value y) {
+    return y.shape().axes(std::max(y.rank() - 2, 0), y.rank());
+  };
+  const Shape matrix = matrix_of(x);
+  double scale = 1;
+  for (bool has_softmax = false; graph.uses(x) == 1 && matrix_of(x) == matrix;
+       x = x.node().inputs[0]) {
+    const ir::Node& node = x.node();
+    const auto* softmax = node.as<ir::Softmax>();
+    const auto* map = node.as<ir::Map>();
+    const auto* factor = map != nullptr ? node.inputs.back().node().as<ir::Constant>() : nullptr;
+    if (node.as<ir::MatMul>()) return has_softmax ? Scores{&node, scale} : Scores{};
+    if (softmax != nullptr && !has_softmax && !softmax->log && softmax->axis == x.rank() - 1) {
+      has_softmax = true;
+    } else if (has_softmax && factor != nullptr && map->op == ir::Opcode::kMultiply) {
+      scale *= factor->value;
+    } else if (has_softmax && factor != nullptr && map->op == ir::Opcode::kDivide) {
+      scale /= factor->value;
+    } else if (!node.as<ir::Reshape>() &&
+               !(node.as<ir::Cast>() && is_floating(node.inputs[0].dtype()))) {
+      break;
+    }
+  }
+  return {};
+}
+
+Value as_attention(const Rewriter& graph, const ir::Node& node, const backend::Backend& backend) {
+  const ir::Type& type = node.types[0];
+  if (!is_short_float(type.dtype)) return {};
+  const auto [product, scale] = scores_behind(graph, node.inputs[0]);
+  if (product == nullptr || !(scale > 0 && std::isfinite(scale))) return {};
+  Values operands = {graph.narrow(product->inputs[0], type.dtype),
+                     graph.narrow(product->inputs[1], type.dtype), graph.renamed(node.inputs[1])};
+  if (!operands[0] || !operands[1]) return {};
+  operands[1] = ir::swap_last_axes(operands[1]);
+  const int rank = type.shape.rank();
+  const Shape heads =
+      rank == 4 ? type.shape.axes(0, 2) : Shape{1, type.shape.axes(0, rank - 2).size()};
+  for (Value& x : operands)
+    x = ir::reshape(x, heads.followed_by(x.shape().axes(x.rank() - 2, x.rank())));
+  const backend::Routine routine = {backend::Attention{scale}};
+  if (!backend.offers(routine, operands)) return {};
+  return ir::reshape(backend::apply(routine, operands)[0], type.shape);
+}
+
+Value with_padding_apart(const Rewriter& graph, const ir::Node& node, ir::Conv conv) {
+  const ir::Window window = conv.window;
+  if (pads_evenly(window, conv.data_shape) || !is_floating(node.inputs[0].dtype())) return {};
+  const Shape before = Shape{0, 0}.followed_by(window.pad_begin);
+  const Shape after = Shape{0, 0}.followed_by(window.pad_end);
+  conv.window.pad_begin = conv.window.pad_end = Shape::filled(window.rank(), 0);
+  for (int axis = 0; axis < before.rank(); ++axis)
+    conv.data_shape[axis] += before[axis] + after[axis];
+  Values inputs;
+  for (const Value input : node.inputs) inputs.push_back(graph.renamed(input));
+  if (conv.role == ir::Conv::Role::kDataGradient) {
+    const ir::Slice inside = {before, Shape::filled(before.rank(), 1), node.types[0].shape};
+    return ir::apply(inside, {ir::apply(conv, inputs)});
+  }
+  inputs[0] = ir::pad(inputs[0], before, after);
+  return ir::apply(conv, inputs);
+}
+
+}  // namespace
+
+std::unique_ptr<ir::Graph> prepare(const ir::Graph& graph, const backend::Backend& backend) {
+  Rewriter first(graph);
+  const std::unique_ptr<ir::Graph> narrow =
+      first.run([&](const ir::Node& node) { return narrowed(first, node); });
+  Rewriter second(*narrow);
+  return second.run([&](const ir::Node& node) {
+    if (const auto* conv = node.as<ir::Conv>()) return with_padding_apart(second, node, *conv);
+    return node.as<ir::MatMul>() ? as_attention(second, node, backend) : Value();
+  });
+}
+
+}  // namespace emmex::cuda

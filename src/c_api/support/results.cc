@@ -1,0 +1,42 @@
+#include "c_api/support/results.h"
+
+#include "emmex/sparse.h"
+
+namespace emmex::c_api {
+
+void give_string(std::string& store, std::string value, const char** out) {
+  store = std::move(value);
+  not_null(out, "out") = store.c_str();
+}
+
+const char** Strings::assign(std::vector<std::string> strings) {
+  strings_ = std::move(strings);
+  pointers_.clear();
+  for (const std::string& string : strings_) pointers_.push_back(string.c_str());
+  return pointers_.data();
+}
+
+void** Handles::lend(const std::vector<NDArray>& arrays) {
+  handles_.clear();
+  handles_.reserve(arrays.size());
+  for (const NDArray& array : arrays)
+    handles_.push_back(array.is_none() ? nullptr : lent_handle(array));
+  return handles_.data();
+}
+
+int* storage_types_of(void* const* handles, std::size_t count) {
+  thread_local std::vector<int> codes;
+  codes.resize(count);
+  for (std::size_t i = 0; i < count; ++i)
+    codes[i] = static_cast<int>(storage_of(*static_cast<const NDArray*>(handles[i])));
+  return codes.data();
+}
+
+std::vector<int> codes_of(const std::vector<DType>& dtypes) {
+  std::vector<int> codes;
+  codes.reserve(dtypes.size());
+  for (const DType dtype : dtypes) codes.push_back(static_cast<int>(dtype));
+  return codes;
+}
+
+}  // namespace emmex::c_api

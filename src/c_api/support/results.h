@@ -1,0 +1,114 @@
+#pragma once
+
+// From the core's values to C results. A C function keeps its lists in a thread_local of its own,
+// so they last until the same thread calls it again.
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "c_api/support/errors.h"
+#include "emmex/ndarray.h"
+
+namespace emmex::c_api {
+
+/// Writes a handle that the caller owns.
+template <class T>
+void give_handle(void** out, T object) {
+  void*& result = not_null(out, "out");
+  result = new T(std::move(object));
+}
+
+/// For a callback, which frees it. The array's history stays behind.
+inline void* lent_handle(const NDArray& array) { return new NDArray(array.detach()); }
+
+void give_string(std::string& store, std::string value, const char** out);
+
+class Strings {
+ public:
+  const char** assign(std::vector<std::string> strings);
+  const char** data() { return pointers_.data(); }
+  std::uint32_t size() const { return strings_.size(); }
+
+  template <class Count>
+  void give(std::vector<std::string> strings, Count* count, const char*** out) {
+    not_null(count, "size") = static_cast<Count>(strings.size());
+    not_null(out, "out") = assign(std::move(strings));
+  }
+
+ private:
+  std::vector<std::string> strings_;
+  std::vector<const char*> pointers_;
+};
+
+/// The list is ours, and the handles in it are the caller's.
+class Handles {
+ public:
+  template <class T>
+  void** assign(const std::vector<T>& objects) {
+    handles_.clear();
+    handles_.reserve(objects.size());
+    for (const T& object : objects) handles_.push_back(new T(object));
+    return handles_.data();
+  }
+  /// Handles without history, and null for an array that is none.
+  void** lend(const std::vector<NDArray>& arrays);
+
+  template <class T, class Count>
+  void give(const std::vector<T>& objects, Count* count, void*** out) {
+    void**& result = not_null(out, "out");
+    not_null(count, "size") = static_cast<Count>(objects.size());
+    result = assign(objects);
+  }
+
+ private:
+  std::vector<void*> handles_;
+};
+
+/// The storage codes of the arrays behind those handles.
+int* storage_types_of(void* const* handles, std::size_t count);
+
+/// Throws for an extent that the type can't hold.
+template <class Extent>
+std::vector<Extent> extents_of(const Shape& shape) {
+  std::vector<Extent> extents;
+  for (const std::int64_t extent : shape) {
+    if (!std::in_range<Extent>(extent))
+      fail("shape {} needs the 64-bit form of this function", shape);
+    extents.push_back(static_cast<Extent>(extent));
+  }
+  return extents;
+}
+
+/// Shapes as two parallel lists. A shape without a rank has rank -1, or 0 if Rank is unsigned.
+/// As in MXNet, the dimensions of all shapes lie in one buffer, which DJL reads from its start.
+template <class Rank, class Extent>
+class ShapeList {
+ public:
+  void assign(const std::vector<Shape>& shapes) {
+    ranks_.clear();
+    extents_.clear();
+    pointers_.clear();
+    for (const Shape& shape : shapes) {
+      ranks_.push_back(shape.has_rank() || std::is_unsigned_v<Rank> ? shape.rank() : -1);
+      const std::vector<Extent> own = extents_of<Extent>(shape);
+      extents_.insert(extents_.end(), own.begin(), own.end());
+    }
+    for (Extent* next = extents_.data(); const Rank rank : ranks_) {
+      pointers_.push_back(next);
+      if (rank > 0) next += rank;
+    }
+  }
+
+  Rank* ranks() { return ranks_.data(); }
+  Extent** extents() { return pointers_.data(); }
+
+ private:
+  std::vector<Rank> ranks_;
+  std::vector<Extent> extents_;
+  std::vector<Extent*> pointers_;
+};
+
+std::vector<int> codes_of(const std::vector<DType>& dtypes);
+
+}  // namespace emmex::c_api

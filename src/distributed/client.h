@@ -1,0 +1,55 @@
+#pragma once
+
+// A worker's connections to the servers.
+
+#include <deque>
+#include <map>
+
+#include "distributed/mailbox.h"
+#include "distributed/messages.h"
+#include "distributed/promise.h"
+
+namespace emmex::distributed {
+
+struct Request {
+  int server = 0;
+  Message message{};
+  /// For the values of the reply.
+  engine::Region destination{};
+};
+
+class Client {
+ public:
+  explicit Client(Job& job);
+
+  int server_count() const { return static_cast<int>(links_.size()); }
+
+  /// The sequence goes on when all the requests are sent, and answered if they get a reply.
+  void submit(std::vector<Request> requests, const engine::Region& sequence, int priority);
+  /// Sends a message to every server, and waits for the replies.
+  void ask_all(const Message& message);
+  /// The server that holds the least, which then holds that much more.
+  int place(std::size_t size_bytes);
+
+ private:
+  struct Errand {
+    Request request;
+    Promise promise;
+  };
+
+  struct Link {
+    int node = 0;
+    std::size_t held_bytes = 0;
+    Mailbox<Errand> unsent;
+    std::mutex mutex;
+    std::map<std::uint64_t, Errand> unanswered;
+  };
+
+  void keep_sending(Link& link);
+  void keep_receiving(Link& link);
+
+  Job& job_;
+  std::deque<Link> links_;
+};
+
+}  // namespace emmex::distributed

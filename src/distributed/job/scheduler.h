@@ -1,0 +1,76 @@
+#pragma once
+
+// Admits a job's processes, tells them of each other, and decides when one is lost.
+
+#include <atomic>
+#include <deque>
+#include <optional>
+
+#include "distributed/job/line.h"
+#include "distributed/job/settings.h"
+
+namespace emmex::distributed {
+
+class Scheduler {
+ public:
+  /// Listens at once. With port 0, on a free one.
+  explicit Scheduler(JobSettings settings);
+
+  int port() const;
+  /// Returns when all have left, and throws the job's failure once they have been told of it.
+  void run();
+  /// One round of run(), which never waits: false once all have left. Throws the job's failure.
+  bool step();
+  /// Takes a connection that has yet to greet.
+  void meet(Descriptor socket) { strangers_.push_back({Line(std::move(socket))}); }
+  /// These two are for any thread.
+  void stop() { is_stopped_ = true; }
+  bool has_formed() const { return has_formed_; }
+
+ private:
+  /// A connection that has yet to prove the token.
+  struct Stranger {
+    Line line;
+    Clock::time_point arrival = Clock::now();
+    Json greeting{};
+    /// Its own and then ours; empty until it has greeted.
+    std::string challenges{};
+  };
+
+  struct Member {
+    Line line;
+    bool is_worker = true;
+    std::optional<int> rank{};
+    std::string host{};
+    std::string name{};
+    /// Where it listens for each other node.
+    Json::Array doors{};
+    bool has_left = false;
+  };
+
+  void wait_for_news();
+  void hear_strangers();
+  void hear_stranger(Stranger& stranger, const Json& message);
+  void admit(Line& line, const Json& greeting);
+  int count_of(bool workers) const;
+  void gather();
+  void form();
+  void hear(int node, const Json& message);
+  void take_doors(Member& member, const Json::Array& doors);
+  void watch();
+  void tell_all(const Json::Object& message);
+  [[noreturn]] void give_up(const std::string& reason, Json::Array lost = {});
+  void wait_for_farewells();
+
+  JobSettings settings_;
+  Descriptor listener_;
+  std::deque<Stranger> strangers_;
+  bool has_refused_token_ = false;
+  /// In the order of the nodes' numbers, once the job has formed.
+  std::vector<Member> members_;
+  std::optional<Clock::time_point> first_arrival_;
+  std::atomic<bool> has_formed_ = false;
+  std::atomic<bool> is_stopped_ = false;
+};
+
+}  // namespace emmex::distributed

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <condition_variable>
+#include <functional>
+#include <map>
+#include <mutex>
+#include <optional>
+
+#include "base/descriptor.h"
+
+namespace emmex::distributed {
+
+/// Hands items to another thread: those of a higher priority first, and else in order.
+template <class T>
+class Mailbox {
+ public:
+  /// A closed mailbox drops the item.
+  void put(T item, int priority = 0) {
+    const std::scoped_lock lock(mutex_);
+    if (!is_closed_) items_.emplace(priority, std::move(item));
+    changed_.notify_one();
+  }
+
+  /// Gives none once it is closed, or after the limit.
+  std::optional<T> take(std::optional<Seconds> limit = {}) {
+    std::unique_lock lock(mutex_);
+    const auto has_news = [&] { return is_closed_ || !items_.empty(); };
+    if (!limit) changed_.wait(lock, has_news);
+    if (limit > Seconds(0)) changed_.wait_for(lock, *limit, has_news);
+    if (items_.empty()) return std::nullopt;
+    return std::move(items_.extract(items_.begin()).mapped());
+  }
+
+  void close() {
+    decltype(items_) dropped;
+    const std::scoped_lock lock(mutex_);
+    is_closed_ = true;
+    dropped.swap(items_);
+    changed_.notify_all();
+  }
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::multimap<int, T, std::greater<>> items_;
+  bool is_closed_ = false;
+};
+
+}  // namespace emmex::distributed

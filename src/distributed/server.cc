@@ -1,0 +1,236 @@
+#include "distributed/server.h"
+
+#include <algorithm>
+#include <deque>
+
+#include "array/sparse/entries.h"
+#include "array/state.h"
+#include "base/parse.h"
+#include "distributed/compression.h"
+#include "distributed/mailbox.h"
+#include "distributed/messages.h"
+#include "distributed/value.h"
+#include "engine/engine.h"
+
+namespace emmex::distributed {
+namespace {
+
+// One key's value.
+struct HeldPart {
+  Key key;
+  NDArray stored;
+  /// Under multi-precision, what the updater changes in the place of a float16 value.
+  NDArray master{};
+  /// For each worker, its pushes that wait for the others', and the pulls behind them.
+  std::vector<std::deque<Message>> waiting{};
+};
+
+struct Reply {
+  Message message;
+  bool is_last = false;
+};
+
+// What the threads share with the server, which may end before them.
+struct Post {
+  explicit Post(int worker_count) : replies(worker_count) {}
+
+  /// A request without a verb of its own says that the last reply has been sent.
+  Mailbox<std::pair<int, Message>> requests;
+  std::deque<Mailbox<Reply>> replies;
+};
+
+void keep_receiving(Job& job, Post& post, int worker) {
+  for (Verb verb = Verb::kInit; verb != Verb::kGoodbye;) {
+    Message request = receive_message(job.mesh(), worker);
+    request.values = engine::Region::allocate(request.head.value_bytes, cpu());
+    job.mesh().receive(worker, {request.values.data(), request.values.size_bytes});
+    verb = request.head.verb;
+    post.requests.put({worker, std::move(request)});
+  }
+}
+
+void keep_replying(Job& job, Post& post, int worker) {
+  while (const std::optional<Reply> reply = post.replies[worker].take()) {
+    const auto send = [&](const engine::Access& /*access*/) {
+      send_message(job.mesh(), worker, reply->message);
+    };
+    const engine::Region& values = reply->message.values;
+    values.buffer ? engine::run_now({{values}, {}}, send) : send({});
+    if (reply->is_last) return post.requests.put({worker, {}});
+  }
+}
+
+void check_rows(const Message& message, const Shape& shape) {
+  if (message.head.form != Form::kRows) return;
+  sparse::check_rank(Storage::kRowSparse, shape);
+  for (const std::int64_t row : message.rows) {
+    if (row < 0 || row >= shape[0])
+      fail("a request has row {} of an array of shape {}", row, shape);
+  }
+}
+
+NDArray array_in(const Message& message, const Shape& shape, DType dtype) {
+  const auto over_values = [&](const ir::Type& type) {
+    expect(type.size_bytes() == message.values.size_bytes, "a request has its key's size");
+    return array_over(message.values, type);
+  };
+  if (message.head.form == Form::kDense) return over_values({dtype, shape});
+  if (message.head.form == Form::kRows) {
+    return sparse::from_entries(Storage::kRowSparse, shape, message.rows,
+                                over_values({dtype, shape.with(0, std::ssize(message.rows))}));
+  }
+  const Shape packed = {static_cast<std::int64_t>(message.values.size_bytes)};
+  return expanded({static_cast<int>(message.head.form), message.head.threshold},
+                  over_values({DType::kUint8, packed}), shape);
+}
+
+class Server {
+ public:
+  Server(Job& job, const ServerHooks& hooks)
+      : job_(job),
+        hooks_(hooks),
+        post_(std::make_shared<Post>(job.settings().workers)),
+        has_ended_(job.settings().workers) {
+    job.on_failure([post = post_] {
+      post->requests.close();
+      for (Mailbox<Reply>& replies : post->replies) replies.close();
+    });
+    for (int worker = 0; worker < job.settings().workers; ++worker) {
+      job.spawn([&job, post = post_, worker] { keep_receiving(job, *post, worker); });
+      job.spawn([&job, post = post_, worker] { keep_replying(job, *post, worker); });
+    }
+  }
+
+  void run() {
+    for (int working = job_.settings().workers; working > 0;) {
+      auto arrival = post_->requests.take();
+      job_.check();
+      auto& [worker, request] = *arrival;
+      if (request.head.verb == Verb::kReply) {
+        --working;
+      } else {
+        take(worker, std::move(request));
+      }
+    }
+  }
+
+ private:
+  void take(int worker, Message request) {
+    const Head head = request.head;
+    if (head.verb == Verb::kPush || head.verb == Verb::kPull) {
+      const auto found = parts_.find(head.subject);
+      if (found == parts_.end()) fail("a request is for a key that was never initialized");
+      HeldPart& part = found->second;
+      check_rows(request, part.stored.shape());
+      part.waiting[worker].push_back(std::move(request));
+      return advance(part);
+    }
+    Reply reply = {{{.ticket = head.ticket}}, head.verb == Verb::kGoodbye};
+    if (head.verb == Verb::kInit) init(request);
+    if (head.verb == Verb::kCommand) reply.message.text = error_of_command(request);
+    if (head.verb == Verb::kGoodbye) {
+      has_ended_[worker] = true;
+      for (auto& [channel, part] : parts_) advance(part);
+    }
+    post_->replies[worker].put(std::move(reply));
+  }
+
+  void init(const Message& request) {
+    const Json facts = Json::parse(request.text);
+    const Json& name = facts.at("key");
+    const Key key = name.is_string() ? Key(name.string()) : Key(static_cast<int>(name.integer()));
+    const Shape shape = parse_shape(facts.at("shape").string());
+    if (!shape.is_known()) fail("no array can have the shape {}", shape);
+    check_rows(request, shape);
+    const NDArray value = array_in(request, shape, dtype_named(facts.at("dtype").string()));
+    parts_[request.head.subject] = {
+        key, value, {}, std::vector<std::deque<Message>>(has_ended_.size())};
+    hooks_.on_key(key, static_cast<int>(facts.at("number").integer()));
+  }
+
+  std::string error_of_command(const Message& request) {
+    try {
+      if (request.head.subject == kMultiPrecisionCommand) {
+        is_multi_precision_ = true;
+      } else {
+        if (!hooks_.controller) fail("it has no controller");
+        hooks_.controller(static_cast<int>(request.head.subject), request.text);
+      }
+      return "";
+    } catch (const std::exception& error) {
+      return text("command {}: {}", request.head.subject, error.what());
+    }
+  }
+
+  void advance(HeldPart& part) {
+    const auto is_empty = [](const auto& queue) { return queue.empty(); };
+    for (;;) {
+      for (int worker = 0; worker < std::ssize(part.waiting); ++worker) serve_alone(part, worker);
+      if (std::ranges::any_of(part.waiting, is_empty)) break;
+      std::vector<Message> round;
+      for (std::deque<Message>& queue : part.waiting) {
+        round.push_back(std::move(queue.front()));
+        queue.pop_front();
+      }
+      update(part, round);
+    }
+    if (std::ranges::all_of(part.waiting, is_empty)) return;
+    for (int worker = 0; worker < std::ssize(part.waiting); ++worker) {
+      if (!has_ended_[worker] || !part.waiting[worker].empty()) continue;
+      job_.fail(text("{} has ended, but {} still waits for its push", job_.name_of(worker),
+                     name_of(part.key)));
+    }
+  }
+
+  // Up to its first push that needs the other workers.
+  void serve_alone(HeldPart& part, int worker) {
+    for (std::deque<Message>& queue = part.waiting[worker]; !queue.empty(); queue.pop_front()) {
+      const Message& request = queue.front();
+      if (request.head.verb == Verb::kPull) {
+        const NDArray values = request.head.form == Form::kRows
+                                   ? sparse::read_at(part.stored, Storage::kRowSparse, request.rows)
+                                   : sparse::converted(part.stored, Storage::kDense).copy();
+        post_->replies[worker].put(
+            {{.head = {.ticket = request.head.ticket}, .values = region_of(values)}});
+      } else if (request.head.is_asynchronous != 0) {
+        update(part, {request});
+      } else {
+        return;
+      }
+    }
+  }
+
+  void update(HeldPart& part, const std::vector<Message>& pushes) {
+    const DType dtype = part.stored.dtype();
+    const bool has_master = is_multi_precision_ && dtype == DType::kFloat16;
+    if (has_master && part.master.is_none()) part.master = part.stored.as_type(DType::kFloat32);
+    const NDArray& target = has_master ? part.master : part.stored;
+    std::vector<NDArray> addends;
+    addends.reserve(pushes.size());
+    for (const Message& push : pushes)
+      addends.push_back(array_in(push, target.shape(), dtype).as_type(target.dtype()));
+    apply(hooks_.updater(), part.key, sum_of(addends), target);
+    if (has_master) part.master.copy_to(part.stored);
+  }
+
+  Job& job_;
+  const ServerHooks& hooks_;
+  std::shared_ptr<Post> post_;
+  std::vector<bool> has_ended_;
+  std::map<std::int64_t, HeldPart> parts_;
+  bool is_multi_precision_ = false;
+};
+
+}  // namespace
+
+void serve(Job& job, const ServerHooks& hooks) {
+  try {
+    Server(job, hooks).run();
+  } catch (const std::exception& error) {
+    job.fail(text("{}: {}", job.name_of(job.node()), error.what()));
+    throw;
+  }
+  job.leave(false);
+}
+
+}  // namespace emmex::distributed

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <functional>
+
+#include "distributed/job/job.h"
+#include "distributed/key.h"
+
+namespace emmex::distributed {
+
+inline constexpr int kMultiPrecisionCommand = 1;
+
+struct ServerHooks {
+  KVStore::Controller controller;
+  /// Gives the updater of the moment, which the controller may set.
+  std::function<KVStore::Updater()> updater;
+  /// Is told how many keys the workers had initialized before a new one.
+  std::function<void(const Key& key, int number)> on_key;
+};
+
+/// Answers the workers until all have ended. The hooks run on this thread.
+void serve(Job& job, const ServerHooks& hooks);
+
+}  // namespace emmex::distributed

@@ -1,0 +1,14 @@
+#pragma once
+
+// Lowering knows only fixed shapes. So a graph is written for three batch sizes, and each number
+// that differs becomes the linear function of the batch size that all three lie on.
+
+#include "base/function_ref.h"
+#include "interop/onnx/model.h"
+
+namespace emmex::onnx {
+
+/// The one graph that serves all batch sizes. Throws if the graphs differ in any other way.
+Graph with_dynamic_batch(FunctionRef<Graph(std::int64_t batch_size)> graph_for);
+
+}  // namespace emmex::onnx

@@ -1,0 +1,247 @@
+// Each primitive as ONNX nodes.
+
+#include <algorithm>
+#include <array>
+#include <limits>
+
+#include "interop/onnx/export/builder.h"
+#include "interop/onnx/special_nodes.h"
+#include "ir/build.h"
+#include "ir/decomposition.h"
+#include "ir/math.h"
+
+namespace emmex::onnx {
+namespace {
+
+using ir::Value;
+
+Shape as_shape(const ir::Axes& axes) { return Shape(Integers(axes.begin(), axes.end())); }
+
+// What has no form of its own goes as its decomposition.
+template <class P>
+void write(Builder& out, const P& /*p*/, const ir::Node& node) {
+  if (!has_decomposition(node.primitive))
+    fail(ErrorKind::kNotImplemented, "ONNX has no form for its step '{}'",
+         describe(node.primitive));
+  for (int i = 0; const Value result : decomposition(node.primitive, node.inputs))
+    out.bind(node.output(i++), out.compact(result));
+}
+
+void write(Builder& out, const ir::Constant& p, const ir::Node& node) {
+  out.bind(node.output(), Compact{out.scalar(p.value, p.type.dtype), {}});
+}
+
+void write(Builder& out, const ir::Iota& p, const ir::Node& node) {
+  const std::string numbers = out.range(p.size);
+  out.bind(node.output(), p.dtype == DType::kInt64 ? numbers : out.cast(numbers, p.dtype));
+}
+
+void write(Builder& out, const ir::Map& p, const ir::Node& node) {
+  out.bind(node.output(), write_map(out, p.op, node.inputs));
+}
+
+void write(Builder& out, const ir::Cast& p, const ir::Node& node) {
+  const Compact x = out.compact(node.inputs[0]);
+  out.bind(node.output(), {out.cast(x.name, p.dtype), x.shape});
+}
+
+void write(Builder& out, const ir::Reshape& p, const ir::Node& node) {
+  const Compact x = out.compact(node.inputs[0]);
+  if (x.shape.rank() == 0) return out.bind(node.output(), x);
+  out.bind(node.output(), out.reshape(out.full(node.inputs[0]), p.shape));
+}
+
+void write(Builder& out, const ir::Transpose& p, const ir::Node& node) {
+  out.bind(node.output(),
+           out.add("Transpose", {out.full(node.inputs[0])}, {{"perm", as_shape(p.axes)}}));
+}
+
+void write(Builder& out, const ir::Slice& p, const ir::Node& node) {
+  Shape begins;
+  Shape ends;
+  Shape axes;
+  Shape steps;
+  for (int axis = 0; axis < p.shape.rank(); ++axis) {
+    if (p.step[axis] == 1 && p.shape[axis] == node.inputs[0].shape()[axis]) continue;
+    const std::int64_t end = p.begin[axis] + (p.shape[axis] * p.step[axis]);
+    begins.push_back(p.shape[axis] == 0 ? 0 : p.begin[axis]);
+    // A negative end would count from the back.
+    ends.push_back(p.shape[axis] == 0 ? 0
+                                      : (end < 0 ? std::numeric_limits<std::int64_t>::min() : end));
+    axes.push_back(axis);
+    steps.push_back(p.step[axis]);
+  }
+  if (axes.rank() == 0) return out.bind(node.output(), out.compact(node.inputs[0]));
+  out.bind(node.output(),
+           out.add("Slice", {out.full(node.inputs[0]), out.integers(begins), out.integers(ends),
+                             out.integers(axes), out.integers(steps)}));
+}
+
+void write(Builder& out, const ir::SliceUpdate& p, const ir::Node& node) {
+  const Value base = node.inputs[0];
+  const Value part = node.inputs[1];
+  if (part.shape().size() == 0) return out.bind(node.output(), out.compact(base));
+  const Compact filler = out.compact(base);
+  if (filler.shape.rank() == 0 && base.rank() > 0 && p.step == Shape::filled(base.rank(), 1)) {
+    Shape pads = p.begin;
+    for (int axis = 0; axis < base.rank(); ++axis)
+      pads.push_back(base.shape()[axis] - p.begin[axis] - part.shape()[axis]);
+    return out.bind(node.output(),
+                    out.add("Pad", {out.full(part), out.integers(pads), filler.name}));
+  }
+  const Value places = ir::apply(ir::Slice{p.begin, p.step, part.shape()},
+                                 {reshape(iota(base.graph(), base.shape().size()), base.shape())});
+  const std::string updated =
+      out.add("ScatterElements", out.full({flat(base), flat(places), flat(part)}));
+  out.bind(node.output(), out.reshape(updated, base.shape()));
+}
+
+void write(Builder& out, const ir::Concat& p, const ir::Node& node) {
+  out.bind(node.output(), out.add("Concat", out.full(node.inputs), {{"axis", p.axis}}));
+}
+
+Value clamped_indices(const ir::Node& node, int axis) {
+  return clamp(node.inputs[1], 0, static_cast<double>(node.inputs[0].shape()[axis] - 1));
+}
+
+void write(Builder& out, const ir::Gather& p, const ir::Node& node) {
+  const Value indices = clamped_indices(node, p.axis);
+  const Compact given = out.compact(indices);
+  const std::int64_t count = indices.shape()[p.axis];
+  const std::string data = out.full(node.inputs[0]);
+  const bool takes_slices = given.shape == Shape::filled(indices.rank(), 1).with(p.axis, count);
+  out.bind(node.output(),
+           takes_slices
+               ? out.add("Gather", {data, out.reshape(given.name, {count})}, {{"axis", p.axis}})
+               : out.add("GatherElements", {data, out.full(indices)}, {{"axis", p.axis}}));
+}
+
+void write_scatter(Builder& out, const ir::Node& node, int axis, const char* reduction) {
+  out.bind(node.output(),
+           out.add("ScatterElements",
+                   out.full({node.inputs[0], clamped_indices(node, axis), node.inputs[2]}),
+                   {{"axis", axis}, {"reduction", reduction}}));
+}
+
+void write(Builder& out, const ir::ScatterAdd& p, const ir::Node& node) {
+  write_scatter(out, node, p.axis, "add");
+}
+
+void write(Builder& out, const ir::ScatterSet& p, const ir::Node& node) {
+  write_scatter(out, node, p.axis, "none");
+}
+
+// ONNX's reductions and sorts lack the narrow integers.
+Value at_least_int32(Value x) {
+  return is_floating(x.dtype()) || size_of(x.dtype()) >= 4 ? x : cast(x, DType::kInt32);
+}
+
+void bind_narrowed(Builder& out, const ir::Node& node, const std::string& wide) {
+  const Value y = node.output();
+  out.bind(y, at_least_int32(y) == y ? wide : out.cast(wide, y.dtype()));
+}
+
+void write(Builder& out, const ir::Reduce& p, const ir::Node& node) {
+  constexpr std::array kNames = {"ReduceSum", "ReduceProd", "ReduceMax", "ReduceMin"};
+  if (p.axes.empty()) return out.bind(node.output(), out.compact(node.inputs[0]));
+  bind_narrowed(out, node,
+                out.add(kNames[static_cast<int>(p.op)], {out.full(at_least_int32(node.inputs[0])),
+                                                         out.integers(as_shape(p.axes))}));
+}
+
+void write(Builder& out, const ir::Scan& p, const ir::Node& node) {
+  bind_narrowed(out, node,
+                out.add("CumSum", {out.full(at_least_int32(node.inputs[0])),
+                                   out.scalar(p.axis, DType::kInt64)}));
+}
+
+void write(Builder& out, const ir::ArgReduce& p, const ir::Node& node) {
+  out.bind(node.output(), out.add(p.op == ir::Reduction::kMax ? "ArgMax" : "ArgMin",
+                                  {out.full(at_least_int32(node.inputs[0]))}, {{"axis", p.axis}}));
+}
+
+void write(Builder& out, const ir::Sort& p, const ir::Node& node) {
+  out.bind(node.output(),
+           out.add_node("TopK", {out.full(at_least_int32(node.inputs[0])), out.integers({p.count})},
+                        {{"axis", p.axis}, {"largest", p.descending}}, 2)[1]);
+}
+
+void write(Builder& out, const ir::MatMul& /*p*/, const ir::Node& node) {
+  const Compact right = out.compact(node.inputs[1]);
+  const Shape& shape = node.inputs[1].shape();
+  const int rank = right.shape.rank();
+  // ONNX broadcasts the batch axes itself.
+  const bool has_matrices =
+      rank >= 2 && right.shape.axes(rank - 2, rank) == shape.axes(shape.rank() - 2, shape.rank());
+  out.bind(node.output(),
+           out.add("MatMul", {out.full(node.inputs[0]),
+                              has_matrices ? right.name : out.full(node.inputs[1])}));
+}
+
+void write(Builder& out, const ir::Conv& /*p*/, const ir::Node& node) {
+  out.bind(node.output(), write_convolution(out, node, out.full(node.inputs)));
+}
+
+// ONNX's pooling allows less padding than a window has taps, so the data gets it first.
+void write(Builder& out, const ir::Pool& p, const ir::Node& node) {
+  if (node.inputs.size() > 1) return write<ir::Pool>(out, p, node);
+  const bool is_max = p.op == ir::Reduction::kMax;
+  const Value x = node.inputs[0];
+  const Value real = is_floating(x.dtype()) ? x : cast(x, DType::kFloat32);
+  const Value padded = pad(real, Shape{0, 0}.followed_by(p.window.pad_begin),
+                           Shape{0, 0}.followed_by(p.window.pad_end),
+                           is_max ? std::numeric_limits<float>::lowest() : 0);
+  Attributes attributes = window_attributes(p.window);
+  attributes.erase("pads");
+  std::string y = out.add(is_max ? "MaxPool" : "AveragePool", {out.full(padded)}, attributes);
+  if (!is_max)
+    y = out.add("Mul", {y, out.scalar(static_cast<double>(p.window.size.size()), real.dtype())});
+  out.bind(node.output(), real == x ? y : out.cast(y, x.dtype()));
+}
+
+void write(Builder& out, const ir::Softmax& p, const ir::Node& node) {
+  out.bind(node.output(),
+           out.add(p.log ? "LogSoftmax" : "Softmax", out.full(node.inputs), {{"axis", p.axis}}));
+}
+
+void write(Builder& out, const ir::Host& p, const ir::Node& node) {
+  if (const std::optional<NDArray> table = table_of(node))
+    return out.bind(node.output(), out.constant(*table));
+  if (is_check(p)) return out.bind(node.output(), out.compact(node.inputs[1]));
+  if (!write_suppression(out, node))
+    fail(ErrorKind::kNotImplemented, "its algorithm has no form in ONNX");
+}
+
+}  // namespace
+
+Attributes window_attributes(const ir::Window& window) {
+  Attributes attributes = {{"kernel_shape", window.size},
+                           {"strides", window.stride},
+                           {"pads", window.pad_begin.followed_by(window.pad_end)}};
+  if (window.dilation.size() > 1) attributes.emplace("dilations", window.dilation);
+  return attributes;
+}
+
+std::string write_convolution(Builder& out, const ir::Node& node, Names inputs) {
+  const ir::Conv& p = *node.as<ir::Conv>();
+  if (p.role == ir::Conv::Role::kWeightGradient)
+    fail(ErrorKind::kNotImplemented, "ONNX has no gradient of a convolution's weights");
+  Attributes attributes = window_attributes(p.window);
+  attributes.emplace("group", p.groups);
+  if (p.role == ir::Conv::Role::kForward) return out.add("Conv", std::move(inputs), attributes);
+  Shape extra;
+  for (int axis = 0; axis < p.window.rank(); ++axis) {
+    extra.push_back(p.data_shape[axis + 2] + p.window.pad_begin[axis] + p.window.pad_end[axis] -
+                    ((node.inputs[0].shape()[axis + 2] - 1) * p.window.stride[axis]) -
+                    p.window.span(axis));
+  }
+  attributes.emplace("output_padding", extra);
+  return out.add("ConvTranspose", std::move(inputs), attributes);
+}
+
+void write_primitive(Builder& out, const ir::Node& node) {
+  if (passes_through(node)) return out.bind(node.output(), out.compact(node.inputs[0]));
+  std::visit([&](const auto& p) { write(out, p, node); }, node.primitive);
+}
+
+}  // namespace emmex::onnx

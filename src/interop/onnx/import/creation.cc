@@ -1,0 +1,101 @@
+// Operators that make a tensor from numbers or from a shape.
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "interop/onnx/import/step.h"
+
+namespace emmex::onnx {
+namespace {
+
+using Kind = Attribute::Kind;
+
+Value constant_tensor(Step& s) {
+  if (s.has("value_float")) return s.scalar(s.real("value_float"), DType::kFloat32);
+  if (s.has("value_int")) return as_scalar(s.constant(Integers{s.integer("value_int")}));
+  if (s.has("value_ints")) return s.constant(s.attribute("value_ints", Kind::kIntegers).integers);
+  if (s.has("value_floats"))
+    return table(s.graph(), s.attribute("value_floats", Kind::kReals).reals, DType::kFloat32);
+  if (!s.has("value")) unsupported("a constant of strings or a sparse one");
+  return s.constant(s.attribute("value", Kind::kTensor).tensor);
+}
+
+Value constant_of_shape(Step& s) {
+  const Value filler = s.has("value")
+                           ? as_scalar(s.constant(s.attribute("value", Kind::kTensor).tensor))
+                           : s.scalar(0, DType::kFloat32);
+  return broadcast_to(filler, checked_shape(s.known_integers(s[0])));
+}
+
+Value shape_of(Step& s) {
+  const Shape shape = s[0].shape();
+  const ops::Range axes =
+      ops::python_range(shape.rank(), s.integer("start", 0), s.integer("end", shape.rank()), 1);
+  return s.constant(Integers(shape.begin() + axes.begin, shape.begin() + axes.begin + axes.count));
+}
+
+Value range(Step& s) {
+  s.pass_over("stash_type");  // 16-bit floats are always widened.
+  const auto number = [&](int input) { return s.known_reals(as_scalar(s[input]))[0]; };
+  const double count = std::ceil((number(1) - number(0)) / number(2));
+  if (!(count < 0x1p48))
+    fail("no range goes from {} to {} in steps of {}", number(0), number(1), number(2));
+  const Value start = widened(as_scalar(s[0]));
+  const Value steps =
+      iota(s.graph(), static_cast<std::int64_t>(std::max(count, 0.0)), start.dtype());
+  return cast(start + steps * widened(as_scalar(s[2])), s[0].dtype());
+}
+
+Value eye_like(Step& s) {
+  const Value x = s.with_rank(0, 2);
+  const Value offsets = diagonal_offsets(s.graph(), x.shape()[0], x.shape()[1]);
+  return cast(equal(offsets, static_cast<double>(s.integer("k", 0))),
+              dtype_of_code(s.integer("dtype", code_of(x.dtype()))));
+}
+
+Value one_hot(Step& s) {
+  const std::int64_t depth = s.known_integer(s[1]);
+  const Value given = cast(s[0], DType::kInt64);
+  const int axis = checked_axis(s.integer("axis", -1), given.shape().followed_by({depth}));
+  const Value indices =
+      with_axis(where(given < 0, given + static_cast<double>(depth), given), axis);
+  const Value values = reshape(s[2], {2});
+  return where(equal(indices, along_axis(iota(s.graph(), depth), axis, indices.rank())),
+               index_axis(values, 0, 1), index_axis(values, 0, 0));
+}
+
+// A sum of cosines, with that weight for each multiple of the frequency.
+Value window(Step& s, const std::vector<double>& weights) {
+  const std::int64_t size = s.known_integer(s[0]);
+  const auto period = static_cast<double>(s.flag("periodic", true) ? size : size - 1);
+  const Value angle = iota(s.graph(), size, DType::kFloat64) * (2 * std::numbers::pi / period);
+  Value total = zeros_like(angle);
+  for (double multiple = 0; const double weight : weights)
+    total = total + weight * cos(angle * multiple++);
+  return cast(total, dtype_of_code(s.integer("output_datatype", 1)));
+}
+
+Value hamming_window(Step& s) {
+  if (s.opset() < 29) return window(s, {25.0 / 46, -21.0 / 46});
+  return window(s, {s.real("alpha", 0.54), -s.real("beta", 0.46)});
+}
+
+}  // namespace
+
+void add_creation(Lowerings& table) {
+  table.insert({
+      {"BlackmanWindow", [](Step& s) { return window(s, {0.42, -0.5, 0.08}); }},
+      {"Constant", constant_tensor},
+      {"ConstantOfShape", constant_of_shape},
+      {"EyeLike", eye_like},
+      {"HammingWindow", hamming_window},
+      {"HannWindow", [](Step& s) { return window(s, {0.5, -0.5}); }},
+      {"OneHot", one_hot},
+      {"Range", range},
+      {"Shape", shape_of},
+      {"Size", [](Step& s) { return as_scalar(s.constant(Integers{s[0].shape().size()})); }},
+  });
+}
+
+}  // namespace emmex::onnx

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+
+#include "emmex/io.h"
+#include "interop/onnx/model.h"
+
+namespace emmex::onnx {
+
+/// An ONNX model as a function of arrays: one for each input, and then one for each initializer.
+/// Many threads may run it.
+class ImportedModel {
+ public:
+  /// Throws with a list of the operators that Emmex lacks.
+  explicit ImportedModel(Model model);
+  static std::shared_ptr<const ImportedModel> load(const Path& path);
+
+  const Model& model() const { return model_; }
+  /// The inputs, and then the arrays of the file.
+  std::vector<NDArray> with_initializers(std::vector<NDArray> inputs) const;
+  /// For each initializer, whether training should change it.
+  std::vector<bool> learned() const;
+
+  /// Throws unless the inputs have the types that the model declares.
+  void check_inputs(const std::vector<NDArray>& arrays) const;
+  /// Autograd records it like an operator.
+  std::vector<NDArray> run(std::vector<NDArray> arrays) const;
+
+ private:
+  struct Specialization;
+
+  std::shared_ptr<const Specialization> specialization_for(
+      const std::vector<NDArray>& arrays) const;
+
+  Model model_;
+  // The newest is first.
+  mutable std::deque<std::shared_ptr<const Specialization>> cache_;
+};
+
+/// The model in MXNet's operators, for arrays of these types and with a variable of each name.
+/// With `dynamic_batch`, the inputs whose first extent is the first input's may change it.
+Checkpoint to_checkpoint(const Model& model, const std::vector<NDArray>& arrays, const Names& names,
+                         bool dynamic_batch);
+
+}  // namespace emmex::onnx

@@ -1,0 +1,222 @@
+// Operators that move elements without looking at them.
+
+#include <algorithm>
+
+#include "interop/onnx/import/step.h"
+
+namespace emmex::onnx {
+namespace {
+
+// Keeps sums of extents and paddings far from overflow.
+constexpr std::int64_t kMaxExtent = std::int64_t{1} << 40;
+
+Shape required(Step& s, std::string_view name, int input) {
+  const std::optional<Shape> given = s.integers_or_input(name, input);
+  if (!given) fail("it needs its {}", name);
+  return *given;
+}
+
+ir::Axes axes_or_all(const std::optional<Shape>& axes, Value x) {
+  return axes ? ops::distinct_axes(*axes, x.shape()) : ir::all_axes(x.rank());
+}
+
+void require_count(const Shape& items, std::size_t count, std::string_view name) {
+  if (std::cmp_not_equal(items.rank(), count))
+    fail("its {} are {}, but must be {} numbers", name, items, count);
+}
+
+Value reshaped(Step& s) {
+  const Value x = s[0];
+  Shape shape = required(s, "shape", 1);
+  const bool allows_zero = s.flag("allowzero");
+  for (int axis = 0; axis < shape.rank(); ++axis) {
+    if (shape[axis] == 0 && !allows_zero) shape[axis] = x.shape()[checked_axis(axis, x.shape())];
+  }
+  return reshape(x, checked_shape(ops::completed(shape, x.shape().size())));
+}
+
+Value flatten(Step& s) {
+  const Shape shape = s[0].shape();
+  const std::int64_t given = s.integer("axis", 1);
+  const int axis = given == shape.rank() ? shape.rank() : checked_axis(given, shape);
+  if (axis == 1 && shape.size() > 0) return s.apply("Flatten", {s[0]});
+  return reshape(s[0], {shape.axes(0, axis).size(), shape.axes(axis, shape.rank()).size()});
+}
+
+Value squeeze(Step& s) {
+  const Value x = s[0];
+  const std::optional<Shape> given = s.integers_or_input("axes", 1);
+  ir::Axes axes = axes_or_all(given, x);
+  if (std::erase_if(axes, [&](int axis) { return x.shape()[axis] != 1; }) > 0 && given)
+    fail("the axes {} of shape {} don't all have extent 1", *given, x.shape());
+  return reshape(x, ir::permuted(x.shape(), ir::other_axes(x.rank(), axes)));
+}
+
+Value unsqueeze(Step& s) {
+  const Value x = s[0];
+  const Shape given = required(s, "axes", 1);
+  Shape shape = checked_shape(Shape::filled(x.rank() + given.rank(), 1));
+  for (int source = 0;
+       const int axis : ir::other_axes(shape.rank(), ops::distinct_axes(given, shape)))
+    shape[axis] = x.shape()[source++];
+  return reshape(x, shape);
+}
+
+Value transposed(Step& s) {
+  const Value x = s[0];
+  ir::Axes axes = ir::all_axes(x.rank());
+  std::ranges::reverse(axes);
+  return transpose(x, s.has("perm") ? ops::distinct_axes(s.integers("perm"), x.shape()) : axes);
+}
+
+Values split(Step& s) {
+  const Value x = s[0];
+  const int axis = s.axis(x, 0);
+  const std::int64_t extent = x.shape()[axis];
+  const int count = s.output_count();
+  const std::optional<Shape> sizes = s.integers_or_input("split", 1);
+  if (count == 0 || s.integer("num_outputs", count) != count)
+    fail("num_outputs must count its outputs");
+  if (sizes) require_count(*sizes, count, "sizes");
+  Values parts;
+  std::int64_t begin = 0;
+  for (int i = 0; i < count; ++i) {
+    const std::int64_t size =
+        sizes ? (*sizes)[i] : std::min((extent + count - 1) / count, extent - begin);
+    if (size < 0 || size > extent - begin || (i + 1 == count && size != extent - begin))
+      fail("its sizes don't add up to the {} of axis {}", extent, axis);
+    parts.push_back(slice_axis(x, axis, begin, begin + size));
+    begin += size;
+  }
+  return parts;
+}
+
+Value slice(Step& s) {
+  const Value x = s[0];
+  const Shape starts = required(s, "starts", 1);
+  const Shape ends = required(s, "ends", 2);
+  const std::optional<Shape> named = s.integers_or_input("axes", 3);
+  const ir::Axes axes =
+      named ? axes_or_all(named, x) : ir::all_axes(std::min(starts.rank(), x.rank()));
+  const Shape steps = s.integers_or_input("steps", 4).value_or(Shape::filled(starts.rank(), 1));
+  for (const Shape* items : {&starts, &ends, &steps})
+    require_count(*items, axes.size(), "starts, ends or steps");
+  ir::Slice part = {Shape::filled(x.rank(), 0), Shape::filled(x.rank(), 1), x.shape()};
+  for (int i = 0; const int axis : axes) {
+    // Unlike in Python, a start far before the axis is its first element in a backward slice too.
+    const std::int64_t extent = x.shape()[axis];
+    const ops::Range range =
+        ops::python_range(extent, std::max(starts[i], -extent), ends[i], steps[i]);
+    part.begin[axis] = range.begin;
+    part.step[axis] = range.step;
+    part.shape[axis] = range.count;
+    ++i;
+  }
+  return ir::apply(part, {x});
+}
+
+Value tiled(Step& s) {
+  Value x = s[0];
+  const Shape counts = checked_shape(s.known_integers(s[1]));
+  require_count(counts, x.rank(), "repeats");
+  for (int axis = 0; axis < x.rank(); ++axis) x = tile(x, axis, counts[axis]);
+  return x;
+}
+
+enum class PadMode { kConstant, kReflect, kEdge, kWrap };
+
+// A negative amount cuts.
+Value padded(Value x, int axis, std::int64_t before, std::int64_t after, PadMode mode,
+             Value filler) {
+  if (std::min(before, after) < -kMaxExtent || std::max(before, after) > kMaxExtent)
+    fail("padding of {} and {} is out of range", before, after);
+  if (before < 0 || after < 0)
+    x = slice_axis(x, axis, -std::min<std::int64_t>(before, 0),
+                   x.shape()[axis] + std::min<std::int64_t>(after, 0));
+  before = std::max<std::int64_t>(before, 0);
+  const std::int64_t extent = x.shape()[axis];
+  const std::int64_t total = before + extent + std::max<std::int64_t>(after, 0);
+  if (total == extent) return x;
+  if (mode == PadMode::kConstant) {
+    return ir::apply(
+        ir::SliceUpdate{Shape::filled(x.rank(), 0).with(axis, before), Shape::filled(x.rank(), 1)},
+        {broadcast_to(filler, x.shape().with(axis, total)), x});
+  }
+  Value places = iota(x.graph(), total) - static_cast<double>(before);
+  const auto last = static_cast<double>(extent - 1);
+  if (mode == PadMode::kWrap) places = modulo(places, last + 1);
+  if (mode == PadMode::kReflect) places = last - abs(modulo(places, 2 * last) - last);
+  return take(x, places, axis);
+}
+
+Value pad_axes(Step& s) {
+  Value x = s[0];
+  const Shape pads = required(s, "pads", 1);
+  const auto mode = static_cast<PadMode>(s.choice("mode", {"constant", "reflect", "edge", "wrap"}));
+  const Value filler = s.optional(2) ? as_scalar(s[2]) : s.scalar(s.real("value", 0), x.dtype());
+  const ir::Axes axes = axes_or_all(s.integers_or_input("axes", 3), x);
+  require_count(pads, 2 * axes.size(), "pads");
+  for (int i = 0; const int axis : axes) {
+    x = padded(x, axis, pads[i], pads[i + (pads.rank() / 2)], mode, filler);
+    ++i;
+  }
+  return x;
+}
+
+Value center_crop_pad(Step& s) {
+  Value x = s[0];
+  const Shape sizes = checked_shape(s.known_integers(s[1]));
+  const ir::Axes axes = axes_or_all(s.integers_or_input("axes", 2), x);
+  require_count(sizes, axes.size(), "extents");
+  for (int i = 0; const int axis : axes) {
+    const std::int64_t growth = sizes[i++] - x.shape()[axis];
+    x = padded(x, axis, growth / 2, growth - (growth / 2), PadMode::kConstant,
+               s.scalar(0, x.dtype()));
+  }
+  return x;
+}
+
+Value moved_blocks(Step& s, bool to_space) {
+  const Value x = s.with_rank(0, 4);
+  const std::int64_t side = s.integer("blocksize");
+  if (side < 1 || side > (1 << 20)) fail("a blocksize of {} is out of range", side);
+  const Shape& from = x.shape();
+  const Shape spread = to_space
+                           ? Shape{from[0], from[1] / (side * side), from[2], side, from[3], side}
+                           : Shape{from[0], from[1], from[2] / side, side, from[3] / side, side};
+  // From the axes of the blocks in space to those of the blocks in depth.
+  const ir::Axes axes = s.choice("mode", {"DCR", "CRD"}) == 0 ? ir::Axes{0, 3, 5, 1, 2, 4}
+                                                              : ir::Axes{0, 1, 3, 5, 2, 4};
+  if (!to_space)
+    return reshape(transpose(reshape(x, spread), axes),
+                   {from[0], from[1] * side * side, spread[2], spread[4]});
+  return reshape(transpose(reshape(x, ir::permuted(spread, axes)), ir::inverse_of(axes)),
+                 {from[0], spread[1], from[2] * side, from[3] * side});
+}
+
+}  // namespace
+
+void add_layout(Lowerings& table) {
+  table.insert({
+      {"CenterCropPad", center_crop_pad},
+      {"Concat", [](Step& s) { return concatenate(s.inputs(), s.axis(s[0])); }},
+      {"DepthToSpace", [](Step& s) { return moved_blocks(s, true); }},
+      {"Expand",
+       [](Step& s) {
+         return broadcast_to(
+             s[0], ir::broadcast_shapes(s[0].shape(), checked_shape(s.known_integers(s[1]))));
+       }},
+      {"Flatten", flatten},
+      {"Pad", pad_axes},
+      {"Reshape", reshaped},
+      {"Slice", slice},
+      {"SpaceToDepth", [](Step& s) { return moved_blocks(s, false); }},
+      {"Split", split},
+      {"Squeeze", squeeze},
+      {"Tile", tiled},
+      {"Transpose", transposed},
+      {"Unsqueeze", unsqueeze},
+  });
+}
+
+}  // namespace emmex::onnx

@@ -1,0 +1,169 @@
+// Reductions, running sums and softmax.
+
+#include "interop/onnx/import/reductions.h"
+
+#include <limits>
+
+#include "base/element.h"
+#include "ir/graph.h"
+#include "nn/norms.h"
+
+namespace emmex::onnx {
+namespace {
+
+using ir::Axes;
+using ir::Reduction;
+
+// Of nothing, it is the number that every other beats.
+Value extreme(Reduction op, Value x, const Axes& axes) {
+  if (ir::permuted(x.shape(), axes).size() > 0) return reduce(op, x, axes);
+  const double infinity = std::numeric_limits<double>::infinity();
+  const double lowest = is_floating(x.dtype()) ? -infinity : lowest_of(x.dtype());
+  const double highest = is_floating(x.dtype()) ? infinity : highest_of(x.dtype());
+  return ir::constant(x.graph(), {x.dtype(), ir::reduced(x.shape(), axes)},
+                      op == Reduction::kMax ? lowest : highest);
+}
+
+Value finite_maximum(Value x, const Axes& axes) {
+  const Value top = stop_gradient(extreme(Reduction::kMax, x, axes));
+  return where(is_finite(top), top, 0);
+}
+
+// The largest term is 1. Apart from it, the others aren't rounded away.
+Value log_sum_exp_of_shifted(Value x, const Axes& axes) {
+  const Value is_top = equal(x, 0);
+  return log1p(sum(where(is_top, expm1(x), exp(x)), axes) +
+               (sum(cast(is_top, x.dtype()), axes) - 1));
+}
+
+Value log_sum_exp(Value given, const Axes& axes) {
+  const Value x = as_real(given);
+  const Value shift = finite_maximum(x, axes);
+  return log_sum_exp_of_shifted(x - shift, axes) + shift;
+}
+
+Value before_widening(Value x) {
+  const bool is_cast = x.node().as<ir::Cast>() != nullptr;
+  return is_cast && widened(x.node().inputs[0]).dtype() == x.dtype() ? x.node().inputs[0] : x;
+}
+
+// Exporters spell LogSumExp and LogSoftmax out as Log(ReduceSum(Exp(x))).
+Value logarithm(Value x) {
+  Value total = x;
+  while (total.node().as<ir::Reshape>() != nullptr ||
+         (total.node().as<ir::Cast>() != nullptr && is_floating(total.dtype())))
+    total = total.node().inputs[0];
+  const auto* const reduced = total.node().as<ir::Reduce>();
+  if (reduced == nullptr || reduced->op != Reduction::kSum) return log(x);
+  const ir::Node& terms = before_widening(total.node().inputs[0]).node();
+  if (terms.as<ir::Map>() == nullptr || terms.as<ir::Map>()->op != ir::Opcode::kExp) return log(x);
+  return reshape(cast(log_sum_exp(terms.inputs[0], reduced->axes), x.dtype()), x.shape());
+}
+
+// ONNX defines it by steps in the tensor's own type, which shows in float16.
+Value stepwise_softmax(Value x, int axis) {
+  if (x.dtype() != DType::kFloat16) return softmax(x, axis);
+  const Value terms = exp(x - finite_maximum(x, {axis}));
+  const Value total = sum(widened(terms), {axis});
+  const Value rounded = widened(cast(total, x.dtype()));
+  return cast(widened(terms) / where(is_finite(rounded), rounded, total), x.dtype());
+}
+
+Value finished(Step& s, Value y, const Axes& axes) {
+  return s.flag("keepdims", true)
+             ? y
+             : reshape(y, ir::permuted(y.shape(), ir::other_axes(y.rank(), axes)));
+}
+
+Rule reduction(Value (*formula)(Value x, const Axes& axes)) {
+  return [=](Step& s) {
+    const Value x = s[0];
+    Axes axes = ops::distinct_axes(s.integers_or_input("axes", 1).value_or(Shape()), x.shape());
+    if (!s.flag("noop_with_empty_axes") && axes.empty()) axes = ir::all_axes(x.rank());
+    return finished(s, cast(formula(widened(x), axes), x.dtype()), axes);
+  };
+}
+
+Value position_of(Step& s, Reduction op) {
+  const Value x = s[0];
+  const int axis = s.axis(x, 0);
+  const bool takes_last = s.flag("select_last_index");
+  const Value first = ir::apply(ir::ArgReduce{op, axis}, {takes_last ? flip(x, axis) : x});
+  return finished(s, takes_last ? static_cast<double>(x.shape()[axis] - 1) - first : first, {axis});
+}
+
+// Each element moves that many places on, and `filler` takes the first places.
+Value delayed(Value x, int axis, std::int64_t places, double filler) {
+  const Shape none = Shape::filled(x.rank(), 0);
+  return slice_axis(pad(x, none.with(axis, places), none, filler), axis, 0, x.shape()[axis]);
+}
+
+// In steps of doubling length.
+Value running_product(Value x, int axis) {
+  for (std::int64_t step = 1; step < x.shape()[axis]; step *= 2) x = x * delayed(x, axis, step, 1);
+  return x;
+}
+
+Value running(Step& s, Value (*scan)(Value, int), double neutral) {
+  const int axis = checked_axis(s.known_integer(s[1]), s[0].shape());
+  const bool is_reversed = s.flag("reverse");
+  const Value x = widened(is_reversed ? flip(s[0], axis) : s[0]);
+  const Value y =
+      cast(scan(s.flag("exclusive") ? delayed(x, axis, 1, neutral) : x, axis), s[0].dtype());
+  return is_reversed ? flip(y, axis) : y;
+}
+
+Value hardmax(Value x, int axis) {
+  return cast(equal(argmax(x, axis), positions(x.graph(), x.shape(), axis, DType::kInt64)),
+              x.dtype());
+}
+
+// Before opset 13, all axes from the given one on count as one.
+Rule along_one_axis(Value (*function)(Value, int)) {
+  return [=](Step& s) {
+    const Value x = s[0];
+    const int axis = s.axis(x, s.opset() < 13 ? 1 : -1);
+    if (s.opset() >= 13) return function(x, axis);
+    const Shape merged =
+        x.shape().axes(0, axis).followed_by({x.shape().axes(axis, x.rank()).size()});
+    return reshape(function(reshape(x, merged), axis), x.shape());
+  };
+}
+
+}  // namespace
+
+Value log_probabilities(Value scores, int axis) {
+  const Value x = widened(scores);
+  const Value shifted = x - finite_maximum(x, {axis});
+  return cast(shifted - log_sum_exp_of_shifted(shifted, {axis}), scores.dtype());
+}
+
+void add_reductions(Lowerings& table) {
+  table.insert({
+      {"ArgMax", [](Step& s) { return position_of(s, Reduction::kMax); }},
+      {"ArgMin", [](Step& s) { return position_of(s, Reduction::kMin); }},
+      {"CumProd", [](Step& s) { return running(s, running_product, 1); }},
+      {"CumSum", [](Step& s) { return running(s, ir::running_sum, 0); }},
+      {"Hardmax", along_one_axis(hardmax)},
+      {"Log", [](Step& s) { return logarithm(s[0]); }},
+      {"LogSoftmax", along_one_axis(log_probabilities)},
+      {"Softmax", along_one_axis(stepwise_softmax)},
+      {"ReduceL1", reduction([](Value x, const Axes& axes) { return sum(abs(x), axes); })},
+      {"ReduceL2", reduction([](Value x, const Axes& axes) { return nn::l2_norm(x, axes); })},
+      {"ReduceLogSum",
+       reduction([](Value x, const Axes& axes) { return log(sum(as_real(x), axes)); })},
+      {"ReduceLogSumExp", reduction(log_sum_exp)},
+      {"ReduceMax",
+       reduction([](Value x, const Axes& axes) { return extreme(Reduction::kMax, x, axes); })},
+      {"ReduceMean", reduction([](Value x, const Axes& axes) { return mean(x, axes); })},
+      {"ReduceMin",
+       reduction([](Value x, const Axes& axes) { return extreme(Reduction::kMin, x, axes); })},
+      {"ReduceProd",
+       reduction([](Value x, const Axes& axes) { return reduce(Reduction::kProduct, x, axes); })},
+      {"ReduceSum", reduction([](Value x, const Axes& axes) { return sum(x, axes); })},
+      {"ReduceSumSquare",
+       reduction([](Value x, const Axes& axes) { return sum(square(x), axes); })},
+  });
+}
+
+}  // namespace emmex::onnx

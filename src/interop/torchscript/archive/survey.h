@@ -1,0 +1,25 @@
+#pragma once
+
+#include <set>
+
+#include "interop/torchscript/syntax/tree.h"
+
+namespace emmex::torchscript {
+
+/// What is on any branch of the code that a method can reach.
+struct Survey {
+  std::set<std::string> missing_operators;
+  /// The calls of a module itself, which mean its `forward`.
+  std::set<const Expression*> module_calls;
+  /// The first place that PyTorch's loader would refuse, if one is known.
+  struct Obstacle {
+    const Source* source;
+    std::size_t offset;
+    const char* what;
+  };
+  std::optional<Obstacle> obstacle;
+};
+
+Survey survey_of(Object& module, std::string_view method);
+
+}  // namespace emmex::torchscript

@@ -1,0 +1,36 @@
+#pragma once
+
+// What the interpreter shares with the operators on numbers and containers.
+
+#include "interop/torchscript/value.h"
+
+namespace emmex::torchscript {
+
+/// The positions that a slice or a `range` takes.
+struct Range {
+  std::int64_t begin = 0;
+  std::int64_t step = 1;
+  std::int64_t count = 0;
+
+  std::int64_t operator[](std::int64_t index) const {
+    return static_cast<std::int64_t>(static_cast<std::uint64_t>(index) * step + begin);
+  }
+};
+
+/// From the one to three arguments of `range`.
+Range range_of(const Values& arguments);
+/// Of `count` items; each bound may be None.
+Range slice_range(std::int64_t count, const Value& start, const Value& stop, const Value& step);
+
+/// As a condition.
+bool is_true(const Value& value);
+/// Compares containers by their contents.
+bool are_equal(const Value& a, const Value& b);
+/// What a loop over it gets: a dict's keys, a tensor's slices, a module's children.
+Values items_of(const Value& iterable);
+/// The length of `count` copies of `length` items, which must stay within reason.
+std::int64_t repeated_length(std::int64_t length, std::int64_t count);
+/// Has the current Run look for tensors in its module later, if the value may hold one.
+void note_stored(const Value& value);
+
+}  // namespace emmex::torchscript

@@ -1,0 +1,233 @@
+// Convolution and pooling, over one to three axes after the channels.
+
+#include <algorithm>
+
+#include "emmex/ops/convolution.h"
+#include "emmex/ops/pooling.h"
+#include "emmex/ops/resizing.h"
+#include "emmex/ops/selection.h"
+#include "interop/torchscript/operators/containers.h"
+#include "interop/torchscript/operators/operator.h"
+
+namespace emmex::torchscript {
+namespace {
+
+using Int = std::int64_t;
+
+// One number serves all axes.
+Shape per_axis(const Shape& given, int count) {
+  if (given.rank() == 1) return Shape::filled(count, given[0]);
+  if (given.rank() != count) fail("{} must have 1 or {} items", given, count);
+  return given;
+}
+
+// The batch axis may be missing.
+Term batched(const Term& x, int count) {
+  if (count < 1 || count > 3 || (x.rank() != count + 1 && x.rank() != count + 2))
+    fail("shape {} is not channels and {} more axes, or a batch of those", x.shape(), count);
+  return x.rank() == count + 2 ? x : reshape(x, x.shape().with_inserted(0, 1));
+}
+
+Term batched_like(const Term& y, const Term& x) {
+  return y.rank() == x.rank() ? y : reshape(y, y.shape().without(0));
+}
+
+struct ConvolutionOptions {
+  Shape stride;
+  Shape padding;
+  Shape dilation;
+  Int groups;
+  /// Only for a transposed one.
+  std::optional<Shape> output_padding{};
+};
+
+Term convolved(const Term& x, const Term& weight, const Term& bias, const ConvolutionOptions& p) {
+  const int count = weight.rank() - 2;
+  Terms inputs = {batched(x, count), weight};
+  if (bias) inputs.push_back(bias);
+  const Shape kernel = weight.shape().axes(2, weight.rank());
+  const Shape stride = per_axis(p.stride, count);
+  const Shape dilation = per_axis(p.dilation, count);
+  const Shape padding = per_axis(p.padding, count);
+  if (!p.output_padding) {
+    return batched_like(apply(op::convolution, inputs,
+                              {.kernel = kernel,
+                               .stride = stride,
+                               .dilate = dilation,
+                               .pad = padding,
+                               .num_filter = weight.shape()[0],
+                               .num_group = p.groups,
+                               .no_bias = !bias}),
+                        x);
+  }
+  return batched_like(apply(op::deconvolution, inputs,
+                            {.kernel = kernel,
+                             .stride = stride,
+                             .dilate = dilation,
+                             .pad = padding,
+                             .adj = per_axis(*p.output_padding, count),
+                             .num_filter = Shape{weight.shape()[1], p.groups}.size(),
+                             .num_group = p.groups,
+                             .no_bias = !bias}),
+                      x);
+}
+
+Term general_convolution(In in) {
+  return convolved(in[0], in[1], in[2],
+                   {in.ints(3), in.ints(4), in.ints(5), in.integer(8),
+                    in.flag(6) ? std::optional(in.ints(7)) : std::nullopt});
+}
+
+// "same" puts an odd pixel at the end.
+Term convolution_by_mode(In in) {
+  const int count = std::max(in[1].rank() - 2, 1);
+  Term x = batched(in[0], in[1].rank() - 2);
+  ConvolutionOptions options = {in.ints(3), Shape::filled(count, 0), in.ints(5), in.integer(6)};
+  if (in.string(4) != "valid" &&
+      (in.string(4) != "same" || per_axis(in.ints(3), count).size() != 1))
+    fail("padding must be numbers, \"valid\", or with a stride of 1 \"same\"");
+  for (int i = 0; i < count && in.string(4) == "same"; ++i) {
+    const Int total = Shape{per_axis(in.ints(5), count)[i], in[1].shape()[i + 2] - 1}.size();
+    options.padding[i] = total / 2;
+    if (total % 2 != 0)
+      x = concatenate({x, filled(x.shape().with(i + 2, 1), 0.0, x.dtype())}, i + 2);
+  }
+  return batched_like(convolved(x, in[1], in[2], options), in[0]);
+}
+
+// From (self, kernel_size, stride, padding).
+Term pooled(In in, int count, op::Pooling options, bool rounds_up) {
+  const Term x = batched(in[0], count);
+  options.kernel = per_axis(in.ints(1), count);
+  options.stride = in.ints(2).rank() == 0 ? options.kernel : per_axis(in.ints(2), count);
+  options.pad = per_axis(in.ints(3), count);
+  if (rounds_up) options.pooling_convention = op::PoolingConvention::kFull;
+  Term y = apply(op::pooling, {x}, options);
+  // PyTorch has no window that starts in the padding at the end.
+  for (int i = 0; i < count && rounds_up; ++i) {
+    const Int extent = y.shape()[i + 2];
+    if ((extent - 1) * options.stride[i] >= x.shape()[i + 2] + options.pad[i])
+      y = slice(y, i + 2, 0, extent - 1);
+  }
+  return batched_like(y, in[0]);
+}
+
+Term max_pooled(In in, int count) {
+  if (in.ints(4).size() != 1) fail(ErrorKind::kNotImplemented, "dilated pooling is not supported");
+  return pooled(in, count, {}, in.flag(5));
+}
+
+Term average_pooled(In in, int count) {
+  if (in.has(6))
+    return pooled(in, count, {.pool_type = op::PoolType::kSum}, in.flag(4)) / in.real(6);
+  return pooled(in, count, {.pool_type = op::PoolType::kAvg, .count_include_pad = in.flag(5)},
+                in.flag(4));
+}
+
+Shape output_size(In in, int count) {
+  Shape size = per_axis(in.ints(1), count);
+  if (std::ranges::min(size) < 1) fail("output_size {} must be above 0", size);
+  repeated_length(size.size(), 1);
+  return size;
+}
+
+// Window `i` of the `count` that cover an axis.
+Term window_at(const Term& x, int axis, Int i, Int count) {
+  const Int extent = x.shape()[axis];
+  const Int begin = i * extent / count;
+  return slice(x, axis, begin, (((i + 1) * extent + count - 1) / count) - begin);
+}
+
+Term adaptive_average(In in, int count) {
+  Term x = batched(in[0], count);
+  const Shape size = output_size(in, count);
+  if (size.size() == 1) {
+    return batched_like(
+        apply(op::pooling, {x},
+              {.kernel = size, .pool_type = op::PoolType::kAvg, .global_pool = true}),
+        in[0]);
+  }
+  if (count == 2 && x.shape().axes(2, 4) != size)
+    return batched_like(apply(op::adaptive_avg_pooling, {x}, {size}), in[0]);
+  for (int axis = 2; axis < x.rank(); ++axis) {
+    if (x.shape()[axis] == size[axis - 2]) continue;
+    Terms parts;
+    for (Int i = 0; i < size[axis - 2]; ++i)
+      parts.push_back(mean(window_at(x, axis, i, size[axis - 2]), {axis}));
+    x = concatenate(parts, axis);
+  }
+  return batched_like(x, in[0]);
+}
+
+// The maxima and their positions in a channel. With the last axis first, the first of equals wins.
+Value adaptive_maximum(In in, int count) {
+  Term x = batched(in[0], count);
+  const Shape size = output_size(in, count);
+  const Shape plane = x.shape().axes(2, x.rank());
+  Term places = broadcast_to(reshape(positions(plane.size()), plane), x.shape());
+  for (int axis = x.rank() - 1; axis >= 2; --axis) {
+    Terms maxima;
+    Terms chosen;
+    for (Int i = 0; i < size[axis - 2]; ++i) {
+      const Values both =
+          *call_operator("max", {window_at(x, axis, i, size[axis - 2]), Int{axis}, true}).items();
+      maxima.push_back(term_of(both[0]));
+      chosen.push_back(apply(
+          op::pick, {window_at(places, axis, i, size[axis - 2]), term_of(both[1])}, {axis, true}));
+    }
+    x = concatenate(maxima, axis);
+    places = concatenate(chosen, axis);
+  }
+  return tuple_of({batched_like(x, in[0]), batched_like(places, in[0])});
+}
+
+void add_pooling(Table& table, int count) {
+  const auto add = [&](std::string_view name, std::string_view parameters,
+                       Term (*handler)(In, int)) {
+    table.add_handler(text("{}{}d(Tensor self, {})", name, count, parameters),
+                      [=](In in) -> Value { return handler(in, count); });
+  };
+  constexpr std::string_view kWindow = "ints kernel_size, ints stride=[], ints padding=0";
+  add("max_pool", text("{}, ints dilation=1, bool ceil_mode=False", kWindow), max_pooled);
+  add("avg_pool",
+      text("{}, bool ceil_mode=False, bool count_include_pad=True, int? divisor_override=None",
+           kWindow),
+      average_pooled);
+  add("adaptive_avg_pool", "ints output_size", adaptive_average);
+  table.add_handler(text("adaptive_max_pool{}d(Tensor self, ints output_size)", count),
+                    [count](In in) { return adaptive_maximum(in, count); });
+}
+
+}  // namespace
+
+void add_image_operators(Table& table) {
+  // The flags after `groups` only tune cuDNN.
+  table.add(
+      "convolution|_convolution(Tensor self, Tensor weight, Tensor? bias, ints stride, ints "
+      "padding, ints dilation, bool transposed, ints output_padding, int groups, bool "
+      "benchmark=False, bool deterministic=False, bool cudnn_enabled=True, bool allow_tf32=True)",
+      general_convolution);
+  table.add(
+      "conv1d|conv2d|conv3d(Tensor self, Tensor weight, Tensor? bias=None, ints stride=1, ints "
+      "padding=0, ints dilation=1, int groups=1)",
+      [](In in) {
+        return convolved(in[0], in[1], in[2], {in.ints(3), in.ints(4), in.ints(5), in.integer(6)});
+      });
+  table.add(
+      "conv1d|conv2d|conv3d|_convolution_mode(Tensor self, Tensor weight, Tensor? bias=None, ints "
+      "stride=1, str padding='valid', ints dilation=1, int groups=1)",
+      convolution_by_mode);
+  table.add(
+      "conv_transpose1d|conv_transpose2d|conv_transpose3d(Tensor self, Tensor weight, Tensor? "
+      "bias=None, ints stride=1, ints padding=0, ints output_padding=0, int groups=1, ints "
+      "dilation=1)",
+      [](In in) {
+        return convolved(in[0], in[1], in[2],
+                         {in.ints(3), in.ints(4), in.ints(7), in.integer(6), in.ints(5)});
+      });
+  for (const int count : {1, 2, 3}) add_pooling(table, count);
+  table.mark_compound("avg_pool1d avg_pool2d avg_pool3d", [](In in) { return in.has(6); });
+  table.mark_compound("adaptive_avg_pool3d");
+}
+
+}  // namespace emmex::torchscript

@@ -1,0 +1,182 @@
+// Operators that copy elements to new places: joining, repeating, turning and padding.
+
+#include <algorithm>
+
+#include "emmex/ops/layout.h"
+#include "emmex/ops/numpy_elementwise.h"
+#include "interop/torchscript/operators/dtypes.h"
+#include "interop/torchscript/operators/operator.h"
+
+namespace emmex::torchscript {
+namespace {
+
+using Int = std::int64_t;
+
+Terms in_one_dtype(Terms parts) {
+  if (parts.empty()) fail("there must be at least one tensor");
+  DType dtype = parts[0].dtype();
+  for (const Term& part : parts) dtype = promoted(dtype, part.dtype());
+  for (Term& part : parts) part = cast(part, dtype);
+  return parts;
+}
+
+Term joined(In in) {
+  Terms parts = in_one_dtype(in.terms(0));
+  Term first = parts[0];
+  // An empty vector joins anything.
+  std::erase_if(parts, [](const Term& part) { return part.shape() == Shape{0}; });
+  if (parts.empty()) return first;
+  if (parts[0].rank() == 0) fail("tensors without axes can't be joined; use stack()");
+  return concatenate(parts, in.axis(1, parts[0].rank()));
+}
+
+Term stacked(In in) {
+  const Terms parts = in_one_dtype(in.terms(0));
+  return apply(op::stack, parts, {.axis = in.axis(1, parts[0].rank() + 1)});
+}
+
+Term tiled(const Term& x, const Shape& counts) {
+  if (counts.rank() < x.rank() || !counts.is_known())
+    fail("a tensor of shape {} can't be repeated {} times", x.shape(), counts);
+  const Shape old = Shape::filled(counts.rank() - x.rank(), 1).followed_by(x.shape());
+  Shape spaced;
+  Shape spread;
+  Shape shape;
+  for (int axis = 0; axis < old.rank(); ++axis) {
+    if (counts[axis] != 1 && old[axis] != 1) {
+      spaced.push_back(1);
+      spread.push_back(counts[axis]);
+    }
+    shape.push_back(Shape{counts[axis], old[axis]}.size());
+    spaced.push_back(old[axis]);
+    spread.push_back(old[axis] == 1 ? counts[axis] : old[axis]);
+  }
+  return reshape(broadcast_to(reshape(x, spaced), spread), shape);
+}
+
+Term flat_unless(const Term& x, bool has_axis) {
+  return has_axis && x.rank() > 0 ? x : reshape(x, {x.shape().size()});
+}
+
+Term interleaved(In in) {
+  const Term x = flat_unless(in[0], in.has(2));
+  return apply(op::repeat, {x}, {in.integer(1), in.has(2) ? in.axis(2, x.rank()) : 0});
+}
+
+Term flipped(const Term& x, int axis) {
+  return x.rank() == 0 ? x : apply(op::reverse, {x}, {{axis}});
+}
+
+Term rolled(In in) {
+  const Shape shifts = in.ints(1);
+  Term x = flat_unless(in[0], in.ints(2).rank() > 0);
+  const Shape axes = in.ints(2).rank() > 0 ? in.ints(2) : Shape{0};
+  if (shifts.rank() != axes.rank()) fail("shifts and dims must be equally long");
+  for (int i = 0; i < axes.rank() && x.shape().size() > 0; ++i) {
+    const int axis = checked_axis(axes[i], x.rank());
+    const Int extent = x.shape()[axis];
+    const Int shift = (shifts[i] % extent + extent) % extent;
+    if (shift > 0)
+      x = concatenate({slice(x, axis, extent - shift, shift), slice(x, axis, 0, extent - shift)},
+                      axis);
+  }
+  return reshape(x, in[0].shape());
+}
+
+Term triangle(In in, op::Function<> keeps) {
+  const Term x = in[0];
+  if (x.rank() < 2) fail("this needs at least 2 axes, but the shape is {}", x.shape());
+  const Int rows = x.shape()[x.rank() - 2];
+  const Term offsets = positions(x.shape().back()) - reshape(positions(rows), {rows, 1});
+  return where(combine(keeps, offsets, number_like(offsets, in.value(1))), x, number_like(x, 0.0));
+}
+
+// What goes before the axis, or after it.
+Term border(const Term& x, int axis, Int width, bool is_after, const std::string& mode,
+            const Value& number) {
+  const Shape shape = x.shape().with(axis, width);
+  const Int extent = x.shape()[axis];
+  if (mode == "constant") return filled(shape, number, x.dtype());
+  if (mode == "replicate" && extent > 0)
+    return broadcast_to(slice(x, axis, is_after ? extent - 1 : 0, 1), shape);
+  if (mode == "reflect" && width < extent)
+    return flipped(slice(x, axis, is_after ? extent - 1 - width : 1, width), axis);
+  if (mode == "circular" && width <= extent)
+    return slice(x, axis, is_after ? 0 : extent - width, width);
+  fail("an axis of {} can't be padded by {} in mode {}", extent, width, string_literal(mode));
+}
+
+// The widths are pairs, from the last axis backwards; one below zero cuts.
+Term padded(Term x, const Shape& widths, const std::string& mode, const Value& number) {
+  if (widths.rank() % 2 != 0 || widths.rank() / 2 > x.rank())
+    fail("pad {} must be pairs for the last axes of shape {}", widths, x.shape());
+  for (int pair = 0; pair < widths.rank() / 2; ++pair) {
+    const int axis = x.rank() - 1 - pair;
+    const Int before = widths[2 * pair];
+    const Int after = widths[2 * pair + 1];
+    const Int extent = x.shape()[axis];
+    if (std::min(before, after) < -extent ||
+        std::min<Int>(before, 0) + std::min<Int>(after, 0) < -extent)
+      fail("pad {} cuts more than shape {} has", widths, x.shape());
+    const Int first = std::max<Int>(-before, 0);
+    Terms parts = {slice(x, axis, first, extent - first + std::min<Int>(after, 0))};
+    if (before > 0) parts.insert(parts.begin(), border(x, axis, before, false, mode, number));
+    if (after > 0) parts.push_back(border(x, axis, after, true, mode, number));
+    x = parts.size() == 1 ? parts[0] : concatenate(parts, axis);
+  }
+  return x;
+}
+
+Term shuffled_pixels(In in) {
+  const Shape old = in[0].shape();
+  const Int factor = in.integer(1);
+  const int rank = old.rank();
+  if (rank < 3 || factor < 1 || old[rank - 3] % Shape{factor, factor}.size() != 0)
+    fail("the channels of shape {} can't be spread by {}", old, factor);
+  const Shape batch = old.axes(0, rank - 3);
+  const Int channels = old[rank - 3] / factor / factor;
+  const Term x =
+      reshape(in[0], {batch.size(), channels, factor, factor, old[rank - 2], old[rank - 1]});
+  return reshape(transpose(x, {0, 1, 4, 2, 5, 3}),
+                 batch.followed_by({channels, old[rank - 2] * factor, old[rank - 1] * factor}));
+}
+
+}  // namespace
+
+void add_joining_operators(Table& table) {
+  table.add("cat|concat|concatenate(Tensor[] tensors, int dim=0)", joined);
+  table.add("stack(Tensor[] tensors, int dim=0)", stacked);
+  table.add("repeat(Tensor self, int... repeats)", [](In in) { return tiled(in[0], in.ints(1)); });
+  table.add("tile(Tensor self, int... dims)", [](In in) {
+    return tiled(
+        in[0],
+        Shape::filled(std::max(in[0].rank() - in.ints(1).rank(), 0), 1).followed_by(in.ints(1)));
+  });
+  table.add("repeat_interleave(Tensor self, int repeats, int? dim=None)", interleaved);
+  table.add("flip(Tensor self, int... dims)", [](In in) {
+    Term x = in[0];
+    for (const Int axis : in.ints(1)) x = flipped(x, checked_axis(axis, x.rank()));
+    return x;
+  });
+  table.add("roll(Tensor self, ints shifts, ints dims=[])", rolled);
+  table.add("tril(Tensor self, int diagonal=0)",
+            [](In in) { return triangle(in, op::np::less_equal); });
+  table.add("triu(Tensor self, int diagonal=0)",
+            [](In in) { return triangle(in, op::np::greater_equal); });
+  table.add("pad(Tensor self, int[] pad, str mode='constant', Scalar? value=None)", [](In in) {
+    if (in.string(2) != "constant" && in.has(3) && in.real(3) != 0)
+      fail("only the constant mode takes a value");
+    return padded(in[0], in.ints(1), in.string(2), in.has(3) ? in.value(3) : 0.0);
+  });
+  table.add("constant_pad_nd(Tensor self, int[] pad, Scalar value=0)",
+            [](In in) { return padded(in[0], in.ints(1), "constant", in.value(2)); });
+  table.add("reflection_pad1d|reflection_pad2d|reflection_pad3d(Tensor self, int[] padding)",
+            [](In in) { return padded(in[0], in.ints(1), "reflect", {}); });
+  table.add("replication_pad1d|replication_pad2d|replication_pad3d(Tensor self, int[] padding)",
+            [](In in) { return padded(in[0], in.ints(1), "replicate", {}); });
+  table.add("pixel_shuffle(Tensor self, int upscale_factor)", shuffled_pixels);
+  table.add_in_place("tril triu");
+  table.mark_row_major("repeat tile");
+}
+
+}  // namespace emmex::torchscript

@@ -1,0 +1,89 @@
+// Matrix products.
+
+#include <algorithm>
+#include <tuple>
+
+#include "emmex/ops/numpy_products.h"
+#include "interop/torchscript/operators/operator.h"
+#include "interop/torchscript/tensors/tensor.h"
+
+namespace emmex::torchscript {
+namespace {
+
+Term product_of(const Term& a, int a_rank, const Term& b, int b_rank) {
+  if (a.rank() != a_rank || b.rank() != b_rank || (a_rank == 3 && a.shape()[0] != b.shape()[0]))
+    fail("shapes {} and {} don't suit a product of {} axes with {}", a.shape(), b.shape(), a_rank,
+         b_rank);
+  return matmul(a, b);
+}
+
+// From (self, a, b, beta, alpha). With a beta of 0, not even a NaN in `self` counts.
+Term added_product(In in, int rank) {
+  const auto scaled = [](const Term& x, const Value& factor) {
+    return factor.real() == 1 ? x : x * number_like(x, factor);
+  };
+  Term product = scaled(product_of(in[1], rank, in[2], rank), in.value(4));
+  return in.real(3) == 0 ? product
+                         : product + broadcast_to(scaled(in[0], in.value(3)), product.shape());
+}
+
+// The result has the other axes of `a`, and then those of `b`.
+Term contracted(In in) {
+  // As a matrix with those axes as its columns, and the shape of its rows.
+  const auto matrix_of = [](const Term& x, const Shape& given) {
+    Shape order = axes_of(x.rank());
+    Shape columns;
+    for (const std::int64_t dim : given) {
+      const auto place = std::ranges::find(order, checked_axis(dim, x.rank()));
+      if (place == order.end()) fail("{} are no distinct axes of shape {}", given, x.shape());
+      columns.push_back(*place);
+      order = order.without(static_cast<int>(place - order.begin()));
+    }
+    const Term y = transpose(x, order.followed_by(columns));
+    const Shape rows = y.shape().axes(0, order.rank());
+    const Shape shared = y.shape().axes(order.rank(), y.rank());
+    return std::tuple(reshape(y, {rows.size(), shared.size()}), rows, shared);
+  };
+  const auto [a, rows, shared] = matrix_of(in[0], in.ints(2));
+  const auto [b, columns, other] = matrix_of(in[1], in.ints(3));
+  if (shared != other) fail("the extents {} and {} must be equal", shared, other);
+  return reshape(matmul(a, swap_axes(b, 0, 1)), rows.followed_by(columns));
+}
+
+Term summed_products(In in) {
+  std::string equation = in.string(0);
+  std::erase(equation, ' ');
+  return apply(op::np::einsum, in.terms(1), {.subscripts = equation, .optimize = 1});
+}
+
+}  // namespace
+
+void add_product_operators(Table& table) {
+  table.add("matmul(Tensor self, Tensor other)", [](In in) { return matmul(in[0], in[1]); });
+  table.add("mm(Tensor self, Tensor mat2)", [](In in) { return product_of(in[0], 2, in[1], 2); });
+  table.add("bmm(Tensor self, Tensor mat2)", [](In in) { return product_of(in[0], 3, in[1], 3); });
+  table.add("mv(Tensor self, Tensor vec)", [](In in) { return product_of(in[0], 2, in[1], 1); });
+  table.add("dot(Tensor self, Tensor tensor)",
+            [](In in) { return product_of(in[0], 1, in[1], 1); });
+  table.add("outer|ger(Tensor self, Tensor vec2)", [](In in) {
+    if (in[0].rank() != 1 || in[1].rank() != 1) fail("outer needs two vectors");
+    return call_operator("mul", {reshape(in[0], {in[0].shape()[0], 1}), in.value(1)});
+  });
+  table.add("addmm(Tensor self, Tensor mat1, Tensor mat2, Scalar beta=1, Scalar alpha=1)",
+            [](In in) { return added_product(in, 2); });
+  table.add("baddbmm(Tensor self, Tensor batch1, Tensor batch2, Scalar beta=1, Scalar alpha=1)",
+            [](In in) { return added_product(in, 3); });
+  table.mark_compound("addmm baddbmm", [](In in) { return in.real(3) != 1 || in.real(4) != 1; });
+  table.add("linear(Tensor self, Tensor weight, Tensor? bias=None)",
+            [](In in) { return linear(in[0], in[1], in[2]); });
+  table.add("tensordot(Tensor self, Tensor other, int[] dims_self, int[] dims_other)", contracted);
+  table.mark_row_major("tensordot mm bmm mv addmm baddbmm linear");
+  table.add("einsum(str equation, Tensor[] tensors)", [](In in) {
+    // PyTorch's result is often a transposed view.
+    Tensor result = fresh(summed_products(in));
+    result->strides.reset();
+    return result;
+  });
+}
+
+}  // namespace emmex::torchscript

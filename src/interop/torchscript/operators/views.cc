@@ -1,0 +1,250 @@
+// Operators whose results share their input's elements.
+
+#include <algorithm>
+
+#include "interop/torchscript/operators/containers.h"
+#include "interop/torchscript/operators/dtypes.h"
+#include "interop/torchscript/operators/operator.h"
+#include "interop/torchscript/tensors/tensor.h"
+#include "ops/inference.h"
+
+namespace emmex::torchscript {
+namespace {
+
+using Int = std::int64_t;
+using Kind = ViewStep::Kind;
+
+const Shape& shape_of(const Tensor& x) { return x->term.shape(); }
+
+// With the -1, if there is one, made to give that many elements.
+Shape completed(const Shape& shape, Int size) {
+  if (shape.rank() > 64 || std::ranges::any_of(shape, [](Int extent) { return extent < -1; }) ||
+      std::ranges::count(shape, -1) > 1 ||
+      (std::ranges::count(shape, -1) == 1 && std::ranges::count(shape, 0) > 0))
+    fail("{} is no shape", shape);
+  return ops::completed(shape, size);
+}
+
+int real_axis(In in, int index) {
+  if (in[0].rank() == 0) fail(ErrorKind::kIndex, "this needs a tensor with an axis");
+  return in.axis(index, in[0].rank());
+}
+
+Tensor narrowed(const Tensor& x, int axis, const Range& range) {
+  return view(x, {Kind::kSlice,
+                  shape_of(x).with(axis, range.count),
+                  {axis},
+                  range.begin,
+                  range.count > 1 ? range.step : 1});
+}
+
+Tensor selected(const Tensor& x, int axis, Int position) {
+  return view_as(narrowed(x, axis, {checked_position(position, shape_of(x)[axis]), 1, 1}),
+                 shape_of(x).without(axis));
+}
+
+Value sliced(In in) {
+  const int axis = real_axis(in, 1);
+  if (in.has(4) && in.integer(4) <= 0)
+    fail(ErrorKind::kValue, "a tensor's slice needs a step above 0");
+  return narrowed(in.tensor(0), axis,
+                  slice_range(in[0].shape()[axis], in.value(2), in.value(3), in.value(4)));
+}
+
+Value narrow(In in) {
+  const int axis = real_axis(in, 1);
+  const Int extent = in[0].shape()[axis];
+  const Int begin = in.integer(2) == extent ? extent : checked_position(in.integer(2), extent);
+  if (in.integer(3) < 0 || in.integer(3) > extent - begin)
+    fail(ErrorKind::kIndex, "{} items from {} on exceed the extent {}", in.integer(3), begin,
+         extent);
+  return narrowed(in.tensor(0), axis, {begin, 1, in.integer(3)});
+}
+
+Tensor permuted_view(const Tensor& x, const Shape& given) {
+  const Shape& old = shape_of(x);
+  Shape axes;
+  Shape shape;
+  for (const Int axis : given) axes.push_back(checked_axis(axis, old.rank()));
+  if (!std::ranges::is_permutation(axes, axes_of(old.rank())))
+    fail("{} is no order of the axes of shape {}", given, old);
+  for (const Int axis : axes) shape.push_back(old[static_cast<int>(axis)]);
+  return view(x, {Kind::kPermute, shape, axes});
+}
+
+Tensor swapped(const Tensor& x, Int first, Int second) {
+  const int rank = shape_of(x).rank();
+  const int a = checked_axis(first, rank);
+  const int b = checked_axis(second, rank);
+  return a == b ? x : permuted_view(x, axes_of(rank).with(a, b).with(b, a));
+}
+
+Value reversed_axes(In in) {
+  Shape axes;
+  for (int axis = in[0].rank(); axis-- > 0;) axes.push_back(axis);
+  return permuted_view(in.tensor(0), axes);
+}
+
+Tensor expanded(const Tensor& x, Shape shape) {
+  const int added = shape.rank() - shape_of(x).rank();
+  for (int axis = std::max(added, 0); axis < shape.rank() && added >= 0; ++axis) {
+    if (shape[axis] == -1) shape[axis] = shape_of(x)[axis - added];
+  }
+  if (added < 0 || !shape.is_known()) fail("shape {} can't be expanded to {}", shape_of(x), shape);
+  return view(x, {Kind::kExpand, shape});
+}
+
+Value squeezed(In in) {
+  const Shape old = in[0].shape();
+  std::vector<bool> may_go(std::max(old.rank(), 1), !in.has(1));
+  for (const Int axis : in.ints(1)) may_go[checked_axis(axis, old.rank())] = true;
+  Shape shape;
+  for (int axis = 0; axis < old.rank(); ++axis) {
+    if (old[axis] != 1 || !may_go[axis]) shape.push_back(old[axis]);
+  }
+  return view_as(in.tensor(0), shape);
+}
+
+Value flattened(In in) {
+  const Shape old = in[0].rank() == 0 ? Shape{1} : in[0].shape();
+  const int first = in.axis(1, old.rank());
+  const int end = in.axis(2, old.rank()) + 1;
+  if (first >= end) fail("start_dim must not come after end_dim");
+  return reshaped(in.tensor(0), old.axes(0, first)
+                                    .followed_by({old.axes(first, end).size()})
+                                    .followed_by(old.axes(end, old.rank())));
+}
+
+Value unflattened(In in) {
+  const int axis = real_axis(in, 1);
+  const Shape old = in[0].shape();
+  return view_as(in.tensor(0), old.axes(0, axis)
+                                   .followed_by(completed(in.ints(2), old[axis]))
+                                   .followed_by(old.axes(axis + 1, old.rank())));
+}
+
+Value parts_of(In in, int axis, const Shape& sizes) {
+  Values parts;
+  Int begin = 0;
+  const Int extent = in[0].shape()[axis];
+  for (const Int size : sizes) {
+    if (size < 0 || size > extent - begin) break;
+    parts.emplace_back(narrowed(in.tensor(0), axis, {std::exchange(begin, begin + size), 1, size}));
+  }
+  if (begin != extent || std::ssize(parts) != sizes.rank())
+    fail("the sizes {} must add up to the extent {}", sizes, extent);
+  return list_of(std::move(parts));
+}
+
+// The last may be shorter.
+Value parts_of(In in, int axis, Int size) {
+  const Int extent = in[0].shape()[axis];
+  if (size < 0 || (size == 0 && extent > 0)) fail("the parts' size must be above 0");
+  Shape sizes;
+  for (Int left = extent; left > 0 || sizes.rank() == 0; left -= size)
+    sizes.push_back(std::min(size, left));
+  return parts_of(in, axis, sizes);
+}
+
+Value chunks(In in) {
+  const int axis = real_axis(in, 2);
+  if (in.integer(1) <= 0) fail("chunks must be above 0");
+  const Int extent = in[0].shape()[axis];
+  if (extent == 0)
+    return parts_of(in, axis,
+                    Shape::filled(static_cast<int>(repeated_length(1, in.integer(1))), 0));
+  return parts_of(in, axis, (extent - 1) / in.integer(1) + 1);
+}
+
+Value unbound(In in) {
+  const int axis = real_axis(in, 1);
+  Values parts(repeated_length(1, in[0].shape()[axis]));
+  for (Int i = 0; i < std::ssize(parts); ++i) parts[i] = selected(in.tensor(0), axis, i);
+  return list_of(std::move(parts));
+}
+
+Value broadcast_all(In in) {
+  Shape shape;
+  for (const Term& x : in.terms(0)) shape = broadcast_shapes(shape, x.shape());
+  Values results;
+  for (const Value& x : in.items(0))
+    results.push_back(call_operator("expand", {x, list_of(shape)}));
+  return list_of(std::move(results));
+}
+
+Value grid(In in) {
+  if (in.string(1) != "ij" && in.string(1) != "xy") fail("indexing must be \"ij\" or \"xy\"");
+  const int count = static_cast<int>(in.items(0).size());
+  Values lines;
+  for (int i = 0; i < count; ++i) {
+    const int axis = in.string(1) == "xy" && count > 1 && i < 2 ? 1 - i : i;
+    const Shape shape = Shape::filled(count, 1).with(axis, term_of(in.items(0)[i]).shape().size());
+    lines.push_back(call_operator("view", {in.items(0)[i], list_of(shape)}));
+  }
+  return call_operator("broadcast_tensors", {list_of(std::move(lines))});
+}
+
+}  // namespace
+
+void add_view_operators(Table& table) {
+  table.add("view|_unsafe_view(Tensor self, int... size)", [](In in) {
+    return view_as(in.tensor(0), completed(in.ints(1), in[0].shape().size()));
+  });
+  table.add("reshape(Tensor self, int... shape)", [](In in) {
+    return reshaped(in.tensor(0), completed(in.ints(1), in[0].shape().size()));
+  });
+  table.add("view_as(Tensor self, Tensor other)",
+            [](In in) { return view_as(in.tensor(0), in[1].shape()); });
+  table.add("reshape_as(Tensor self, Tensor other)",
+            [](In in) { return reshaped(in.tensor(0), in[1].shape()); });
+  table.add("flatten(Tensor self, int start_dim=0, int end_dim=-1)", flattened);
+  table.add("unflatten(Tensor self, int dim, int[] sizes)", unflattened);
+  table.add("contiguous(Tensor self, int memory_format=0)", [](In in) {
+    return in.integer(1) == kContiguousFormat ? contiguous(in.tensor(0))
+                                              : twin_of(in.tensor(0), in[0]);
+  });
+  table.add("atleast_1d(Tensor self)",
+            [](In in) { return in[0].rank() == 0 ? view_as(in.tensor(0), {1}) : in.tensor(0); });
+  table.add("squeeze(Tensor self, ints? dim=None)", squeezed);
+  table.add("unsqueeze(Tensor self, int dim)", [](In in) {
+    return view_as(in.tensor(0), in[0].shape().with_inserted(in.axis(1, in[0].rank() + 1), 1));
+  });
+  table.add("permute(Tensor self, int... dims)",
+            [](In in) { return permuted_view(in.tensor(0), in.ints(1)); });
+  table.add("transpose|swapaxes(Tensor self, int dim0, int dim1)",
+            [](In in) { return swapped(in.tensor(0), in.integer(1), in.integer(2)); });
+  table.add("t(Tensor self)", [](In in) {
+    if (in[0].rank() > 2) fail("t() needs at most 2 axes, but the shape is {}", in[0].shape());
+    return reversed_axes(in);
+  });
+  table.add("T|numpy_T(Tensor self)", reversed_axes);
+  table.add("mT(Tensor self)", [](In in) { return swapped(in.tensor(0), -2, -1); });
+  table.add("movedim|moveaxis(Tensor self, int source, int destination)", [](In in) {
+    const int from = real_axis(in, 1);
+    return permuted_view(in.tensor(0),
+                         axes_of(in[0].rank()).without(from).with_inserted(real_axis(in, 2), from));
+  });
+  table.add("expand|broadcast_to(Tensor self, int... size, bool implicit=False)",
+            [](In in) { return expanded(in.tensor(0), in.ints(1)); });
+  table.add("expand_as(Tensor self, Tensor other)",
+            [](In in) { return expanded(in.tensor(0), in[1].shape()); });
+  table.add("broadcast_tensors(Tensor[] tensors)", broadcast_all);
+  table.add("meshgrid(Tensor[] tensors, str indexing='ij')", grid);
+  table.add("detach|data(Tensor self)",
+            [](In in) { return view(in.tensor(0), {Kind::kDetach, in[0].shape()}); });
+
+  table.add("select(Tensor self, int dim, int index)",
+            [](In in) { return selected(in.tensor(0), real_axis(in, 1), in.integer(2)); });
+  table.add("slice(Tensor self, int dim=0, int? start=None, int? end=None, int? step=None)",
+            sliced);
+  table.add("narrow(Tensor self, int dim, int start, int length)", narrow);
+  table.add("split|unsafe_split(Tensor self, int split_size, int dim=0)",
+            [](In in) { return parts_of(in, real_axis(in, 2), in.integer(1)); });
+  table.add("split|split_with_sizes(Tensor self, int[] split_sizes, int dim=0)",
+            [](In in) { return parts_of(in, real_axis(in, 2), in.ints(1)); });
+  table.add("chunk|unsafe_chunk(Tensor self, int chunks, int dim=0)", chunks);
+  table.add("unbind(Tensor self, int dim=0)", unbound);
+  table.mark_row_major("reshape reshape_as flatten contiguous");
+}
+
+}  // namespace emmex::torchscript

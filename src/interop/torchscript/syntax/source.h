@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "emmex/error.h"
+
+namespace emmex::torchscript {
+
+/// An error that already shows its place in a script.
+class ScriptError : public Error {
+ public:
+  using Error::Error;
+};
+
+struct Source {
+  /// Such as the file in an archive; may be empty.
+  std::string name;
+  std::string text;
+
+  /// Throws with the line and the column of a byte, and a caret under it.
+  [[noreturn]] void fail_at(std::size_t offset, std::string_view message,
+                            ErrorKind kind = ErrorKind::kGeneral) const;
+};
+
+/// From UTF-8 or UTF-16, with any line ends.
+Source source_of(std::string name, std::string_view content);
+
+}  // namespace emmex::torchscript

@@ -1,0 +1,271 @@
+#include "interop/torchscript/tensors/run.h"
+
+#include <algorithm>
+#include <map>
+#include <ranges>
+#include <unordered_set>
+
+#include "array/invoke.h"
+#include "base/error.h"
+#include "base/fork.h"
+#include "emmex/autograd.h"
+#include "emmex/ops/elementwise.h"
+#include "interop/torchscript/conversion.h"
+#include "interop/torchscript/tensors/terms.h"
+
+namespace emmex::torchscript {
+namespace {
+
+constexpr std::size_t kMaxCapturedOperations = 1 << 18;
+
+thread_local Run* current_run = nullptr;
+
+class ForbiddenWrites {
+ public:
+  static ForbiddenWrites& instance() {
+    static auto* const writes = new ForbiddenWrites;
+    return *writes;
+  }
+
+  void add(const NDArray& array, const NDArray& partner) {
+    const std::scoped_lock lock(mutex_);
+    if (pairs_.size() >= sweep_size_) {
+      std::erase_if(pairs_, [](const auto& pair) { return !pair.second.holds(); });
+      sweep_size_ = 2 * pairs_.size() + 64;
+    }
+    const auto& buffer = region_of(array).buffer;
+    pairs_.emplace(buffer->id(), Pair{buffer, region_of(partner).buffer});
+  }
+
+  bool has(const NDArray& array) {
+    const std::scoped_lock lock(mutex_);
+    const auto [first, last] = pairs_.equal_range(region_of(array).buffer->id());
+    return std::any_of(first, last, [](const auto& pair) { return pair.second.holds(); });
+  }
+
+ private:
+  struct Pair {
+    std::weak_ptr<engine::Buffer> buffer;
+    std::weak_ptr<engine::Buffer> partner;
+
+    bool holds() const { return !buffer.expired() && !partner.expired(); }
+  };
+
+  LeafMutex mutex_;
+  std::multimap<std::uint64_t, Pair> pairs_;
+  std::size_t sweep_size_ = 0;
+};
+
+bool is_same_array(const NDArray& a, const NDArray& b) {
+  const NDArray::State& x = a.state();
+  const NDArray::State& y = b.state();
+  return x.region.offset_bytes == y.region.offset_bytes && x.type == y.type &&
+         x.history.node == y.history.node;
+}
+
+[[noreturn]] void refuse_shared_write() {
+  fail(ErrorKind::kNotImplemented,
+       "this tensor shares memory with another input or member, in a way that writes can't follow; "
+       "clone() it first");
+}
+
+// Gives each tensor a term whose array no tensor of another storage will have.
+class Delivery {
+ public:
+  Term term_for(const Tensor& tensor) {
+    Term& term = terms_[tensor->steps.empty() ? static_cast<const void*>(tensor->storage.get())
+                                              : tensor.get()];
+    if (term) return term;
+    term = read(tensor);
+    if (term.slot().is_borrowed || !taken_.try_emplace(&term.slot(), term).second)
+      term = apply(op::identity, {term});
+    return term;
+  }
+
+ private:
+  std::unordered_map<const void*, Term> terms_;
+  std::unordered_map<const Term::Slot*, Term> taken_;
+};
+
+struct Place {
+  Value* value;
+  Term term;
+  std::shared_ptr<Storage> storage;
+  bool is_in_module;
+};
+
+// Views that a module keeps become copies, between which a later call's writes would not carry.
+void forbid_writes_among(const std::vector<Place>& places) {
+  std::unordered_map<const Storage*, NDArray> first_arrays;
+  for (const Place& place : places) {
+    if (!place.is_in_module) continue;
+    const NDArray& array = *place.value->get<NDArray>();
+    const NDArray& origin = place.storage->origin;
+    const NDArray& first =
+        first_arrays.try_emplace(place.storage.get(), origin.is_none() ? array : origin)
+            .first->second;
+    if (&first.state() != &array.state()) forbid_writes(first, array);
+  }
+}
+
+}  // namespace
+
+void forbid_writes(const NDArray& a, const NDArray& b) {
+  ForbiddenWrites::instance().add(a, b);
+  ForbiddenWrites::instance().add(b, a);
+}
+
+Run::Run(Purpose purpose) : purpose_(purpose), outer_(std::exchange(current_run, this)) {}
+Run::~Run() { current_run = outer_; }
+
+Run& Run::current() {
+  expect(current_run != nullptr, "tensor work happens within a call");
+  return *current_run;
+}
+
+Terms Run::add(const ops::Call& call, const Terms& inputs) {
+  if (is_capturing() && pending_.size() >= kMaxCapturedOperations)
+    fail("the graph would have more than {} operators", kMaxCapturedOperations);
+  Terms results = pending_.add(call, inputs);
+  if (allows_gradients || !autograd::is_recording() || call.op->name == op::block_grad.op())
+    return results;
+  for (Term& result : results) {
+    if (result.slot().is_tracked) result = without_gradient(result);
+  }
+  return results;
+}
+
+void Run::flush() {
+  for (Borrowed& borrowed : borrowed_) {
+    Term::Slot& slot = borrowed.original.slot();
+    if (!autograd::is_recording() || slot.readers == 0) continue;
+    // The backward pass must find the elements that the forward pass read.
+    if (borrowed.is_written && &slot.array.state() == &borrowed.tensor->storage->origin.state())
+      slot.array = slot.array.copy();
+    borrowed.is_recorded |= !borrowed.is_written;
+  }
+  pending_.flush();
+}
+
+void Run::flush_beyond(std::size_t operations) {
+  if (!is_capturing() && pending_.size() >= operations) flush();
+}
+
+NDArray Run::compute(const Term& term) {
+  if (term.slot().is_symbolic) {
+    fail(ErrorKind::kNotImplemented,
+         "this needs the elements of a tensor that depends on the inputs, so it can't be part of a "
+         "graph");
+  }
+  if (!term.slot().array.is_none()) return term.slot().array;
+  if (!is_capturing()) {
+    flush();
+    return term.slot().array;
+  }
+  const Capture capture = pending_.capture({term});
+  std::vector<NDArray> inputs;
+  for (const Term& variable : capture.variables) inputs.push_back(variable.slot().array);
+  return run(graph::Program(capture.symbol), inputs, {},
+             {.training = pending_.is_training(), .allows_tf32_matmul = false})[0];
+}
+
+Run::Borrowed& Run::borrow(const NDArray& array) {
+  const engine::Region& region = array.state().region;
+  const auto [first, last] = borrowed_by_buffer_.equal_range(region.buffer.get());
+  for (const auto& [_, position] : std::ranges::subrange(first, last)) {
+    Borrowed& other = borrowed_[position];
+    const NDArray& origin = other.tensor->storage->origin;
+    if (is_same_array(origin, array)) return other;
+    if (other.is_written && region_of(origin).overlaps(region)) refuse_shared_write();
+  }
+  const Term term = Term::of(array);
+  const Tensor tensor = fresh(term);
+  tensor->storage->origin = array;
+  borrowed_by_buffer_.emplace(region.buffer.get(), borrowed_.size());
+  return borrowed_.emplace_back(Borrowed{tensor, term});
+}
+
+Tensor Run::tensor_of(const Value& value) {
+  if (const auto* tensor = value.get<Tensor>()) return *tensor;
+  if (!value.is<NDArray>()) fail(ErrorKind::kType, "expected a Tensor, but got {}", kind_of(value));
+  return borrow(*value.get<NDArray>()).tensor;
+}
+
+void Run::check_writable(const NDArray& array) {
+  Borrowed& own = borrow(array);
+  if (own.is_written) return;
+  if (is_capturing())
+    fail(ErrorKind::kNotImplemented, "a graph can't change a parameter or a buffer; try eval()");
+  if (is_recorded(array))
+    fail("an array that autograd tracks can't be changed in place while recording");
+  if (own.is_recorded)
+    fail("this tensor can't be changed while recording, as the backward pass may need it");
+  if (ForbiddenWrites::instance().has(array)) refuse_shared_write();
+  const auto [first, last] = borrowed_by_buffer_.equal_range(region_of(array).buffer.get());
+  for (const auto& [_, position] : std::ranges::subrange(first, last)) {
+    const Borrowed& other = borrowed_[position];
+    if (&other != &own && region_of(other.tensor->storage->origin).overlaps(region_of(array)))
+      refuse_shared_write();
+  }
+  own.is_written = true;
+}
+
+void Run::write_back() {
+  for (Borrowed& borrowed : borrowed_) {
+    if (!std::exchange(borrowed.is_written, false)) continue;
+    Storage& storage = *borrowed.tensor->storage;
+    const NDArray& source = storage.term.slot().array;
+    (storage.term.slot().is_tracked ? source : source.detach()).copy_to(storage.origin);
+    borrowed.original = storage.term = Term::of(storage.origin);
+    ++storage.version;
+  }
+}
+
+void Run::settle(Value& values, Value module) {
+  Delivery delivery;
+  std::vector<Place> places;
+  for (Value* const root : {&values, &module}) {
+    if (root == &module && !has_stored_tensor_) break;
+    for_each_tensor(*root, [&](Value& place) {
+      if (!place.is<Tensor>()) return;
+      const Tensor tensor = *place.get<Tensor>();
+      const bool is_origin = tensor->steps.empty() && !tensor->storage->origin.is_none();
+      places.push_back({&place, is_origin ? Term() : delivery.term_for(tensor), tensor->storage,
+                        root == &module});
+    });
+  }
+  // Nothing that is written back may be read from an array that is itself overwritten.
+  for (const Borrowed& borrowed : borrowed_) {
+    Term& term = borrowed.tensor->storage->term;
+    if (borrowed.is_written && term.slot().is_borrowed) term = apply(op::identity, {term});
+  }
+  // Tensors that only these places hold must go first, or their whole storages would be stored.
+  for (Place& place : places) {
+    *place.value = {};
+    if (place.storage->origin.is_none() && place.storage.use_count() == 1) place.storage->term = {};
+  }
+  flush();
+  write_back();
+  for (const Place& place : places)
+    *place.value = place.term ? place.term.slot().array : place.storage->origin;
+  forbid_writes_among(places);
+}
+
+void Run::abandon(Value module) {
+  try {
+    Value nothing;
+    settle(nothing, module);
+  } catch (const Error&) {
+    std::unordered_set<const void*> seen;
+    for (Values open = {module}; !open.empty();) {
+      const Value next = std::move(open.back());
+      open.pop_back();
+      for_each_part(next, [&](Value& part) {
+        if (part.is<Tensor>()) part = {};
+        if (part.identity() != nullptr && seen.insert(part.identity()).second) open.push_back(part);
+      });
+    }
+  }
+}
+
+}  // namespace emmex::torchscript

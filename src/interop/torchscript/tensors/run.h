@@ -1,0 +1,76 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "interop/torchscript/tensors/tensor.h"
+
+namespace emmex::torchscript {
+
+/// The tensor work of one call from C++ into a module. It is its thread's current one while it
+/// lives.
+class Run {
+ public:
+  enum class Purpose {
+    kCompute,
+    /// The work stays pending, to become a graph, and no array may change.
+    kCapture,
+  };
+
+  explicit Run(Purpose purpose);
+  ~Run();
+  Run(const Run&) = delete;
+  Run& operator=(const Run&) = delete;
+
+  static Run& current();
+  bool is_capturing() const { return purpose_ == Purpose::kCapture; }
+  Pending& pending() { return pending_; }
+
+  /// What a script's `no_grad` sets. Gradients also need the thread to record.
+  bool allows_gradients = true;
+
+  Terms add(const ops::Call& call, const Terms& inputs);
+  /// Submits the pending work if it has at least that many operations, to keep Plans small.
+  void flush_beyond(std::size_t operations);
+  /// Submits what the term needs.
+  NDArray compute(const Term& term);
+
+  /// The same tensor each time for one array; throws for a value that is no tensor.
+  Tensor tensor_of(const Value& value);
+  /// Throws if a write to that array would not reach all that share its elements.
+  void check_writable(const NDArray& array);
+  /// Notes that a container or an object may now hold a Tensor.
+  void note_stored_tensor() { has_stored_tensor_ = true; }
+
+  /// Submits the pending work and the writes to arrays, and replaces every Tensor in `values`
+  /// and in `module` by an array.
+  void settle(Value& values, Value module);
+  /// The same after an error. If that fails too, the module's Tensors become None.
+  void abandon(Value module);
+
+ private:
+  struct Borrowed {
+    Tensor tensor;
+    /// The array's own elements, until the first write.
+    Term original;
+    bool is_written = false;
+    /// Whether a backward pass may read the array.
+    bool is_recorded = false;
+  };
+
+  void flush();
+  Borrowed& borrow(const NDArray& array);
+  void write_back();
+
+  Purpose purpose_;
+  Run* outer_;
+  Pending pending_;
+  std::vector<Borrowed> borrowed_;
+  std::unordered_multimap<const void*, std::size_t> borrowed_by_buffer_;
+  bool has_stored_tensor_ = false;
+};
+
+/// Has scripts refuse to write to either array while the other lives: they are copies of what
+/// shares memory in PyTorch. With one array twice, it can never be written to.
+void forbid_writes(const NDArray& a, const NDArray& b);
+
+}  // namespace emmex::torchscript

@@ -1,0 +1,226 @@
+#include "interop/torchscript/tensors/tensor.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "interop/torchscript/tensors/run.h"
+#include "interop/torchscript/tensors/terms.h"
+
+namespace emmex::torchscript {
+namespace {
+
+using Kind = ViewStep::Kind;
+
+constexpr std::size_t kMaxViewSteps = 64;
+constexpr const char* kUnknownSharing =
+    "whether reshape, flatten or contiguous made a copy here depends on PyTorch's memory layout, "
+    "so a write to one of the two tensors is refused; use view() to share or clone() to copy";
+
+Shape row_major_strides(const Shape& shape) {
+  Shape strides = shape;
+  std::int64_t stride = shape.size() == 0 ? 0 : 1;
+  for (int axis = shape.rank() - 1; axis >= 0; --axis) {
+    strides[axis] = stride;
+    stride *= shape[axis];
+  }
+  return strides;
+}
+
+// Each new axis must lie within a run of old axes that are evenly spaced in memory.
+std::optional<Shape> reshaped_strides(const Shape& old, const Shape& strides, const Shape& shape) {
+  if (old.size() <= 1) return row_major_strides(shape);
+  Shape result = shape;
+  int next = old.rank() - 1;
+  std::int64_t run_extent = 1;
+  std::int64_t stride = 1;
+  for (int axis = shape.rank() - 1; axis >= 0; --axis) {
+    for (; run_extent % shape[axis] != 0; --next) {
+      if (old[next] == 1) continue;
+      if (run_extent == 1) stride = strides[next];
+      if (strides[next] != stride * run_extent) return std::nullopt;
+      run_extent *= old[next];
+    }
+    result[axis] = stride;
+    stride *= shape[axis];
+    run_extent /= shape[axis];
+  }
+  return result;
+}
+
+Shape strides_after(const ViewStep& step, const Shape& shape, Shape strides) {
+  if (step.kind == Kind::kSlice && step.shape[static_cast<int>(step.axes[0])] > 1)
+    strides[static_cast<int>(step.axes[0])] *= step.step;
+  if (step.kind == Kind::kPermute) {
+    Shape permuted;
+    for (const std::int64_t axis : step.axes) permuted.push_back(strides[static_cast<int>(axis)]);
+    return permuted;
+  }
+  if (step.kind != Kind::kExpand) return strides;
+  const int added = step.shape.rank() - shape.rank();
+  for (int axis = 0; axis < shape.rank(); ++axis) {
+    if (shape[axis] != step.shape[axis + added]) strides[axis] = 0;
+  }
+  return Shape::filled(added, 0).followed_by(strides);
+}
+
+Term stepped(const Term& x, const ViewStep& step) {
+  switch (step.kind) {
+    case Kind::kReshape:
+      return reshape(x, step.shape);
+    case Kind::kPermute:
+      return transpose(x, step.axes);
+    case Kind::kSlice: {
+      const int axis = static_cast<int>(step.axes[0]);
+      return slice(x, axis, step.begin, step.shape[axis], step.step);
+    }
+    case Kind::kExpand:
+      return broadcast_to(x, step.shape);
+    default:
+      return without_gradient(x);
+  }
+}
+
+// `whole`, with what the step shows of it replaced by `part`.
+Term unstepped(const Term& whole, const ViewStep& step, const Term& part) {
+  if (step.kind == Kind::kSlice)
+    return with_slice(whole, part, static_cast<int>(step.axes[0]), step.begin, step.step);
+  if (step.kind == Kind::kPermute) {
+    Shape inverse = step.axes;
+    for (int axis = 0; axis < inverse.rank(); ++axis)
+      inverse[static_cast<int>(step.axes[axis])] = axis;
+    return transpose(part, inverse);
+  }
+  if (part.shape().size() != whole.shape().size())
+    fail("a tensor that expand() made can't be written to, as its elements share memory");
+  return reshape(part, whole.shape());
+}
+
+Tensor extended(const Tensor& source, ViewStep step, std::optional<Shape> strides) {
+  Term term = stepped(read(source), step);
+  if (source->steps.size() >= kMaxViewSteps) return twin_of(source, std::move(term));
+  Tensor result = std::make_shared<TensorState>(*source);
+  result->term = std::move(term);
+  result->strides = std::move(strides);
+  result->steps.push_back(std::move(step));
+  return result;
+}
+
+void check_size(const Shape& old, const Shape& shape) {
+  if (!shape.is_known() || old.size() != shape.size())
+    fail("a tensor of shape {} can't take the shape {}", old, shape);
+}
+
+}  // namespace
+
+Tensor fresh(Term term) {
+  auto storage = std::make_shared<Storage>(Storage{term});
+  Shape strides = row_major_strides(term.shape());
+  return std::make_shared<TensorState>(
+      TensorState{std::move(storage), {}, std::move(term), 0, std::move(strides)});
+}
+
+const Term& read(const Tensor& tensor) {
+  const Storage& storage = *tensor->storage;
+  if (storage.twins != nullptr && storage.twins->writes != storage.twin_writes_seen)
+    fail(ErrorKind::kNotImplemented, "{}", kUnknownSharing);
+  if (tensor->version != storage.version) {
+    Term term = storage.term;
+    for (const ViewStep& step : tensor->steps) term = stepped(term, step);
+    tensor->term = std::move(term);
+    tensor->version = storage.version;
+  }
+  return tensor->term;
+}
+
+void write(const Tensor& tensor, const Term& term) {
+  const Term old = read(tensor);
+  Storage& storage = *tensor->storage;
+  Term part = broadcast_to(cast(term, old.dtype()), old.shape());
+  if (part == old || old.shape().size() == 0) return;
+  if (!storage.origin.is_none()) {
+    Run::current().check_writable(storage.origin);
+  } else if (storage.twins != nullptr && storage.twins->include_an_array) {
+    fail(ErrorKind::kNotImplemented, "{}", kUnknownSharing);
+  }
+  Terms wholes = {storage.term};
+  for (std::size_t i = 0; i + 1 < tensor->steps.size(); ++i)
+    wholes.push_back(stepped(wholes.back(), tensor->steps[i]));
+  for (std::size_t i = tensor->steps.size(); i-- > 0;)
+    part = unstepped(wholes[i], tensor->steps[i], part);
+  storage.term = std::move(part);
+  ++storage.version;
+  if (storage.twins != nullptr) storage.twin_writes_seen = ++storage.twins->writes;
+  read(tensor);  // It would otherwise keep the old term, and so have that stored.
+}
+
+Tensor view(const Tensor& source, ViewStep step) {
+  std::optional<Shape> strides;
+  if (source->strides) strides = strides_after(step, source->term.shape(), *source->strides);
+  return extended(source, std::move(step), std::move(strides));
+}
+
+Tensor view_as(const Tensor& source, const Shape& shape) {
+  const Shape& old = source->term.shape();
+  check_size(old, shape);
+  std::optional<Shape> strides;
+  if (source->strides) {
+    strides = reshaped_strides(old, *source->strides, shape);
+    if (!strides) {
+      fail("a tensor of shape {} with strides {} has no view of shape {}; use reshape()", old,
+           *source->strides, shape);
+    }
+  }
+  return extended(source, {Kind::kReshape, shape}, std::move(strides));
+}
+
+Tensor reshaped(const Tensor& source, const Shape& shape) {
+  const Shape old = read(source).shape();
+  check_size(old, shape);
+  if (old == shape) return source;
+  if (!source->strides) return twin_of(source, reshape(read(source), shape));
+  if (reshaped_strides(old, *source->strides, shape)) return view_as(source, shape);
+  return fresh(reshape(read(source), shape));
+}
+
+Tensor contiguous(const Tensor& source) {
+  if (const std::optional<bool> is_already = is_contiguous(source))
+    return *is_already ? source : fresh(read(source));
+  Tensor result = twin_of(source, read(source));
+  result->strides = row_major_strides(result->term.shape());
+  return result;
+}
+
+Tensor twin_of(const Tensor& source, Term term) {
+  Storage& old = *source->storage;
+  if (old.twins == nullptr) old.twins = std::make_shared<Twins>(Twins{0, !old.origin.is_none()});
+  Tensor result = fresh(std::move(term));
+  result->strides.reset();
+  result->storage->twins = old.twins;
+  result->storage->twin_writes_seen = old.twins->writes;
+  return result;
+}
+
+std::optional<bool> is_contiguous(const Tensor& tensor) {
+  const Shape& shape = tensor->term.shape();
+  if (shape.size() <= 1) return true;
+  if (!tensor->strides) return std::nullopt;
+  const Shape wanted = row_major_strides(shape);
+  for (int axis = 0; axis < shape.rank(); ++axis) {
+    if (shape[axis] > 1 && (*tensor->strides)[axis] != wanted[axis]) return false;
+  }
+  return true;
+}
+
+bool has_ordered_axes(const Tensor& tensor) {
+  const Shape& shape = tensor->term.shape();
+  if (std::ranges::count(shape, 1) + 1 >= shape.rank()) return true;
+  if (!tensor->strides) return false;
+  std::int64_t inner = 0;
+  for (int axis = shape.rank() - 1; axis >= 0; --axis) {
+    const std::int64_t stride = (*tensor->strides)[axis];
+    if (shape[axis] > 1 && stride != 0 && stride < std::exchange(inner, stride)) return false;
+  }
+  return true;
+}
+
+}  // namespace emmex::torchscript
