@@ -93,7 +93,7 @@ node op name input params = do
   return symbol
 
 emptyArray :: [Int] -> IO Handle
-emptyArray shape = withList (map fromIntegral shape) $ \rank extents -> result (createArray extents rank 1 0 0)
+emptyArray shape = withList (map fromIntegral shape) $ \rank dimensions -> result (createArray dimensions rank 1 0 0)
 
 toList :: Int -> Handle -> IO [CFloat]
 toList size array = allocaArray size $ \out ->

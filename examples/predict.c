@@ -13,7 +13,7 @@
 #include <emmex/c/mxnet_1_9.h>
 #endif
 
-enum { kMaxRank = 8, kFirstExtent = 4 };
+enum { kMaxRank = 8, kFirstDimension = 4 };
 
 static void require(bool condition, const char* place, const char* cause) {
   if (condition) return;
@@ -38,33 +38,34 @@ static char* read_file(const char* path, int* size_bytes) {
   return bytes;
 }
 
-static float* allocate(const uint32_t* extents, uint32_t rank, uint32_t* count) {
+static float* allocate(const uint32_t* dimensions, uint32_t rank, uint32_t* count) {
   *count = 1;
-  for (uint32_t axis = 0; axis < rank; ++axis) *count *= extents[axis];
+  for (uint32_t axis = 0; axis < rank; ++axis) *count *= dimensions[axis];
   float* const values = calloc(*count, sizeof(float));
   require(values != NULL, "predict", "out of memory");
   return values;
 }
 
 int main(int argc, char** argv) {
-  require(argc > kFirstExtent && argc <= kFirstExtent + kMaxRank, "usage",
+  require(argc > kFirstDimension && argc <= kFirstDimension + kMaxRank, "usage",
           "predict SYMBOL PARAMS INPUT_NAME EXTENT...");
   const char* name = argv[3];
-  const uint32_t offsets[] = {0, argc - kFirstExtent};
-  uint32_t extents[kMaxRank];
-  for (int i = kFirstExtent; i < argc; ++i) extents[i - kFirstExtent] = strtoul(argv[i], NULL, 10);
+  const uint32_t offsets[] = {0, argc - kFirstDimension};
+  uint32_t dimensions[kMaxRank];
+  for (int i = kFirstDimension; i < argc; ++i)
+    dimensions[i - kFirstDimension] = strtoul(argv[i], NULL, 10);
 
   int size_bytes = 0;
   char* const json = read_file(argv[1], &size_bytes);
   char* const params = read_file(argv[2], &size_bytes);
   PredictorHandle predictor = NULL;
   const int cpu = 1;
-  check(MXPredCreate(json, params, size_bytes, cpu, 0, 1, &name, offsets, extents, &predictor));
+  check(MXPredCreate(json, params, size_bytes, cpu, 0, 1, &name, offsets, dimensions, &predictor));
   free(json);
   free(params);
 
   uint32_t count = 0;
-  float* const input = allocate(extents, offsets[1], &count);
+  float* const input = allocate(dimensions, offsets[1], &count);
   for (uint32_t i = 0; i < count; ++i) input[i] = (float)i / (float)count;
   check(MXPredSetInput(predictor, name, input, count));
   free(input);

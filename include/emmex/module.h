@@ -41,8 +41,8 @@ struct DumpOptions {
 
 struct CheckpointOptions {
   std::string method = "forward";
-  /// Whether the graph must also serve other extents of its inputs' first axis. Those inputs whose
-  /// first extent equals the first input's count as batched.
+  /// Whether the graph must also serve other dimensions of its inputs' first axis. Those inputs
+  /// whose first dimension equals the first input's count as batched.
   bool dynamic_batch = true;
 };
 

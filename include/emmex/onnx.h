@@ -32,7 +32,8 @@ struct OnnxOptions {
 
 /// The graph in inference. Variables without an array are inputs, output layers' labels aside.
 std::vector<std::byte> to_onnx(const Checkpoint& checkpoint, const OnnxOptions& options = {});
-/// By default, the inputs whose first extent equals the first input's have their batch axis there.
+/// By default, the inputs whose first dimension equals the first input's have their batch axis
+/// there.
 std::vector<std::byte> to_onnx(const Graph& graph, const OnnxOptions& options = {});
 /// What `forward` computes for such inputs; see Module::to_checkpoint.
 std::vector<std::byte> to_onnx(const Module& module, const std::vector<Dynamic>& examples,

@@ -8,41 +8,41 @@
 
 namespace emmex {
 
-/// An extent that inference has not found.
-inline constexpr std::int64_t kUnknownExtent = -1;
+/// A dimension that inference has not found.
+inline constexpr std::int64_t kUnknownDimension = -1;
 
-/// The extents of an array, or a tuple among an operator's parameters. `Shape{}` is a scalar's.
+/// The dimensions of an array, or a tuple among an operator's parameters. `Shape{}` is a scalar's.
 class Shape {
  public:
   Shape() = default;
-  Shape(std::initializer_list<std::int64_t> extents) : extents_(extents) {}
-  explicit Shape(std::vector<std::int64_t> extents) : extents_(std::move(extents)) {}
+  Shape(std::initializer_list<std::int64_t> dimensions) : dimensions_(dimensions) {}
+  explicit Shape(std::vector<std::int64_t> dimensions) : dimensions_(std::move(dimensions)) {}
 
   /// A shape of which not even the rank is known.
   static Shape unknown();
-  /// `rank` axes of one extent.
-  static Shape filled(int rank, std::int64_t extent);
+  /// `rank` axes of one dimension.
+  static Shape filled(int rank, std::int64_t dimension);
 
   bool has_rank() const { return has_rank_; }
-  int rank() const { return static_cast<int>(extents_.size()); }
-  /// Whether the rank and every extent are known.
+  int rank() const { return static_cast<int>(dimensions_.size()); }
+  /// Whether the rank and every dimension are known.
   bool is_known() const;
-  /// The number of elements, or kUnknownExtent; throws if it overflows.
+  /// The number of elements, or kUnknownDimension; throws if it overflows.
   std::int64_t size() const;
 
-  std::int64_t operator[](int axis) const { return extents_[axis]; }
-  std::int64_t& operator[](int axis) { return extents_[axis]; }
-  std::int64_t back() const { return extents_.back(); }
-  auto begin() const { return extents_.begin(); }
-  auto end() const { return extents_.end(); }
-  void push_back(std::int64_t extent) { extents_.push_back(extent); }
+  std::int64_t operator[](int axis) const { return dimensions_[axis]; }
+  std::int64_t& operator[](int axis) { return dimensions_[axis]; }
+  std::int64_t back() const { return dimensions_.back(); }
+  auto begin() const { return dimensions_.begin(); }
+  auto end() const { return dimensions_.end(); }
+  void push_back(std::int64_t dimension) { dimensions_.push_back(dimension); }
 
   /// The axes from `first` up to `last`, exclusive.
   Shape axes(int first, int last) const;
-  /// A copy with one extent replaced.
-  Shape with(int axis, std::int64_t extent) const;
+  /// A copy with one dimension replaced.
+  Shape with(int axis, std::int64_t dimension) const;
   /// A copy with a new axis at position `axis`.
-  Shape with_inserted(int axis, std::int64_t extent) const;
+  Shape with_inserted(int axis, std::int64_t dimension) const;
   /// A copy that lacks one axis.
   Shape without(int axis) const;
   /// These axes followed by those of `tail`.
@@ -51,7 +51,7 @@ class Shape {
   bool operator==(const Shape&) const = default;
 
  private:
-  std::vector<std::int64_t> extents_;
+  std::vector<std::int64_t> dimensions_;
   bool has_rank_ = true;
 };
 

@@ -71,7 +71,7 @@ class Symbol {
 
   /// Finds all shapes from those given; throws on a conflict, or if one stays unknown.
   Inferred<Shape> infer_shapes(const ByName<Shape>& known) const;
-  /// Finds what shapes it can, and leaves the others unknown in rank or in some extents.
+  /// Finds what shapes it can, and leaves the others unknown in rank or in some dimensions.
   Inferred<Shape> infer_shapes_partial(const ByName<Shape>& known) const;
   /// Finds all dtypes from those given; a variable that nothing decides is float32.
   Inferred<DType> infer_types(const ByName<DType>& known) const;

@@ -75,7 +75,7 @@ T dot(const T& x, const T& y) {
   return op::dot(x, y);
 }
 
-/// The same elements under another shape, with Reshape's codes: -1 infers an extent, 0 keeps one.
+/// The same elements under another shape, with Reshape's codes: -1 infers a dimension, 0 keeps one.
 template <Tensor T>
 T reshape(const T& x, Shape shape) {
   return op::reshape(x, {.shape = std::move(shape)});

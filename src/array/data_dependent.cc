@@ -58,7 +58,7 @@ void infer_boolean_mask(const op::BooleanMask& p, Shapes& s) {
   if (!s[0].has_rank()) return;
   const int axis = checked_axis(p.axis, s[0]);
   s.unify(1, {s[0][axis]});
-  s.unify(s.output(), s[0].with(axis, kUnknownExtent));
+  s.unify(s.output(), s[0].with(axis, kUnknownDimension));
 }
 
 OpaqueResult run_boolean_mask(const op::BooleanMask& p, OpaqueInputs& in) {
@@ -164,20 +164,20 @@ OpaqueResult run_bincount(const np::Bincount& p, OpaqueInputs& in) {
 bool takes_positions(const np::Delete& p) { return !p.step && !p.int_ind; }
 
 // Of a tensor's positions, those out of range are passed over, as in MXNet's day NumPy did.
-Positions doomed_positions(const np::Delete& p, const OpaqueInputs& in, std::int64_t extent) {
+Positions doomed_positions(const np::Delete& p, const OpaqueInputs& in, std::int64_t dimension) {
   if (takes_positions(p)) {
     if (is_floating(in.arrays[1].dtype()))
       fail("obj is {}, but must hold integers", in.arrays[1].dtype());
     return in.arrays[1].to_vector<std::int64_t>();
   }
   if (p.int_ind) {
-    if (*p.int_ind < -extent || *p.int_ind >= extent) {
-      fail(ErrorKind::kIndex, "index {} is out of range for an axis of extent {}", *p.int_ind,
-           extent);
+    if (*p.int_ind < -dimension || *p.int_ind >= dimension) {
+      fail(ErrorKind::kIndex, "index {} is out of range for an axis of size {}", *p.int_ind,
+           dimension);
     }
-    return {*p.int_ind < 0 ? *p.int_ind + extent : *p.int_ind};
+    return {*p.int_ind < 0 ? *p.int_ind + dimension : *p.int_ind};
   }
-  Positions all(extent);
+  Positions all(dimension);
   std::iota(all.begin(), all.end(), 0);
   return op::slice(array_of(all, in.context), {{p.start}, {p.stop}, {p.step}})
       .to_vector<std::int64_t>();

@@ -19,10 +19,10 @@ UserKernel UserKernel::from_body(const std::string& name, const std::vector<Name
       signature +=
           text("{}{}float* {}", parameters.empty() ? "" : ", ", is_written ? "" : "const ", own);
       parameters.push_back({.is_written = is_written});
-      std::string extents;
-      for (const std::int64_t extent : example.shape()) extents += text("{}, ", extent);
+      std::string dimensions;
+      for (const std::int64_t dimension : example.shape()) dimensions += text("{}, ", dimension);
       constants += text("const int {0}_ndim = {1};\nconst int {0}_dims[] = {{{2}}};\n", own,
-                        example.shape().rank(), extents.empty() ? "1" : extents);
+                        example.shape().rank(), dimensions.empty() ? "1" : dimensions);
     }
   }
   const std::string source =

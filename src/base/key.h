@@ -17,7 +17,7 @@ void append_to_key(std::string& key, T value) {
 
 inline void append_to_key(std::string& key, const Shape& shape) {
   append_to_key(key, shape.has_rank() ? shape.rank() : -1);
-  for (const std::int64_t extent : shape) append_to_key(key, extent);
+  for (const std::int64_t dimension : shape) append_to_key(key, dimension);
 }
 
 }  // namespace emmex

@@ -46,7 +46,7 @@ void set_default_dtype(DType dtype) { modes().dtype = dtype; }
 Shape from_frontend(Shape shape) {
   const std::int64_t least = has_numpy_shapes() ? 0 : 1;
   for (int axis = 0; axis < shape.rank(); ++axis) {
-    if (shape[axis] < least) shape[axis] = kUnknownExtent;
+    if (shape[axis] < least) shape[axis] = kUnknownDimension;
   }
   return shape.rank() < least ? Shape::unknown() : shape;
 }
@@ -54,7 +54,7 @@ Shape from_frontend(Shape shape) {
 Shape to_frontend(Shape shape) {
   if (has_numpy_shapes()) return shape;
   Shape spelt;
-  for (const std::int64_t extent : shape) spelt.push_back(extent < 0 ? 0 : extent);
+  for (const std::int64_t dimension : shape) spelt.push_back(dimension < 0 ? 0 : dimension);
   return spelt;
 }
 

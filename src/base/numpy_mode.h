@@ -1,6 +1,6 @@
 #pragma once
 
-// MXNet's switch between its own shapes, in which 0 is an unknown extent and () an unknown rank,
+// MXNet's switch between its own shapes, in which 0 is an unknown dimension and () an unknown rank,
 // and NumPy's, in which arrays may be empty or scalar.
 
 #include "emmex/dtype.h"

@@ -18,22 +18,23 @@ Shape Shape::unknown() {
   return shape;
 }
 
-Shape Shape::filled(int rank, std::int64_t extent) {
-  return Shape(std::vector<std::int64_t>(rank, extent));
+Shape Shape::filled(int rank, std::int64_t dimension) {
+  return Shape(std::vector<std::int64_t>(rank, dimension));
 }
 
 bool Shape::is_known() const {
-  return has_rank_ && std::ranges::all_of(extents_, [](auto extent) { return extent >= 0; });
+  return has_rank_ &&
+         std::ranges::all_of(dimensions_, [](auto dimension) { return dimension >= 0; });
 }
 
 std::int64_t Shape::size() const {
-  if (!is_known()) return kUnknownExtent;
-  // An empty array's other extents are checked too, since its strides multiply them.
+  if (!is_known()) return kUnknownDimension;
+  // An empty array's other dimensions are checked too, since its strides multiply them.
   std::int64_t size = 1;
   bool is_empty = false;
-  for (const std::int64_t extent : extents_) {
-    is_empty = is_empty || extent == 0;
-    if (extent != 0 && (__builtin_mul_overflow(size, extent, &size) || size > kMaxSize)) {
+  for (const std::int64_t dimension : dimensions_) {
+    is_empty = is_empty || dimension == 0;
+    if (dimension != 0 && (__builtin_mul_overflow(size, dimension, &size) || size > kMaxSize)) {
       fail("shape {} has too many elements", *this);
     }
   }
@@ -44,27 +45,27 @@ Shape Shape::axes(int first, int last) const {
   return Shape(std::vector<std::int64_t>(begin() + first, begin() + last));
 }
 
-Shape Shape::with(int axis, std::int64_t extent) const {
+Shape Shape::with(int axis, std::int64_t dimension) const {
   Shape result = *this;
-  result[axis] = extent;
+  result[axis] = dimension;
   return result;
 }
 
-Shape Shape::with_inserted(int axis, std::int64_t extent) const {
+Shape Shape::with_inserted(int axis, std::int64_t dimension) const {
   Shape result = *this;
-  result.extents_.insert(result.extents_.begin() + axis, extent);
+  result.dimensions_.insert(result.dimensions_.begin() + axis, dimension);
   return result;
 }
 
 Shape Shape::without(int axis) const {
   Shape result = *this;
-  result.extents_.erase(result.extents_.begin() + axis);
+  result.dimensions_.erase(result.dimensions_.begin() + axis);
   return result;
 }
 
 Shape Shape::followed_by(const Shape& tail) const {
   Shape result = *this;
-  result.extents_.insert(result.extents_.end(), tail.begin(), tail.end());
+  result.dimensions_.insert(result.dimensions_.end(), tail.begin(), tail.end());
   return result;
 }
 

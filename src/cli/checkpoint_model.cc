@@ -73,7 +73,7 @@ class CheckpointModel : public Model {
 
   std::int64_t likely_channels() const override {
     const ByName<Shape> known =
-        known_shapes({{only_input().name, {1, 3, kUnknownExtent, kUnknownExtent}}});
+        known_shapes({{only_input().name, {1, 3, kUnknownDimension, kUnknownDimension}}});
     try {
       symbol().infer_shapes_partial(known);
       return 3;

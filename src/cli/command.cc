@@ -87,7 +87,7 @@ std::vector<double> Arguments::numbers(std::string_view name) const {
   });
 }
 
-Shape parse_extents(std::string_view option, const std::string& value) {
+Shape parse_dimensions(std::string_view option, const std::string& value) {
   const auto parse = [](std::string items) {
     std::ranges::replace(items, 'x', ',');
     return parse_shape(as_tuple(items));
@@ -100,9 +100,9 @@ Shape parse_extents(std::string_view option, const std::string& value) {
 std::optional<Shape> size_option(const Arguments& arguments) {
   const std::optional<std::string> size = arguments.word("--size");
   if (!size) return std::nullopt;
-  const Shape extents = parse_extents("--size", *size);
-  if (extents.rank() > 2) throw UsageError("--size takes a height and a width, or one for both");
-  return Shape{extents[0], extents.back()};
+  const Shape dimensions = parse_dimensions("--size", *size);
+  if (dimensions.rank() > 2) throw UsageError("--size takes a height and a width, or one for both");
+  return Shape{dimensions[0], dimensions.back()};
 }
 
 Option threads_option() {

@@ -57,8 +57,8 @@ class Arguments {
   std::map<std::string, std::vector<std::string>, std::less<>> given_;
 };
 
-/// Positive extents between commas or x's, as the value of `option`.
-Shape parse_extents(std::string_view option, const std::string& value);
+/// Positive dimensions between commas or x's, as the value of `option`.
+Shape parse_dimensions(std::string_view option, const std::string& value);
 
 /// The height and the width that --size gives.
 std::optional<Shape> size_option(const Arguments& arguments);

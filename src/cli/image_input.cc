@@ -8,7 +8,7 @@ namespace emmex::cli {
 namespace {
 
 // Past this, an image is taken for a photo that no one has sized for the model.
-constexpr std::int64_t kLargestSizedExtent = 512;
+constexpr std::int64_t kLargestSizedDimension = 512;
 
 }  // namespace
 
@@ -19,7 +19,7 @@ std::vector<Option> image_options() {
 
 ImageInput::ImageInput(const Arguments& arguments) : is_bgr_(arguments.has("--bgr")) {
   if (const auto size = arguments.word("--size")) {
-    size_ = parse_extents("--size", *size);
+    size_ = parse_dimensions("--size", *size);
     if (size_->rank() > 2) throw UsageError("--size takes a height and a width, or one for both");
   }
 }
@@ -31,7 +31,7 @@ ImageForm ImageInput::form_for(const data::Image& image, const Model& model) con
     return *stated;
   }
   const std::optional<ImageForm> exact = model.image_form_at(size[0], size.back());
-  if (exact && (size_ || std::ranges::max(size) <= kLargestSizedExtent)) return *exact;
+  if (exact && (size_ || std::ranges::max(size) <= kLargestSizedDimension)) return *exact;
 
   const std::optional<ImageForm> common = size_ ? std::nullopt : model.common_image_form();
   // A detector's outputs grow with the image, and it gets the whole of it. A classifier's don't.

@@ -53,12 +53,12 @@ void annotate_from_json(std::string_view json, Model& model) try {
 // A model may have been cast after it was traced, so the traced dtype of floats tells nothing.
 void annotate_from_trace(ByteView pickle, Model& model) {
   torchscript::Storages without_elements;
-  const torchscript::Value methods =
+  const torchscript::IValue methods =
       torchscript::read_pickle(pickle, *std::make_shared<torchscript::Library>(), without_elements);
   const auto* const by_name = methods.get<torchscript::DictPointer>();
-  const torchscript::Value* const forward =
+  const torchscript::IValue* const forward =
       by_name ? (*by_name)->find(std::string("forward")) : nullptr;
-  const torchscript::Values* const examples = forward ? forward->items() : nullptr;
+  const torchscript::IValues* const examples = forward ? forward->items() : nullptr;
   for (std::size_t i = 0; examples && i < std::min(examples->size(), model.inputs().size()); ++i) {
     const NDArray* const example = (*examples)[i].get<NDArray>();
     if (example != nullptr && !is_floating(example->dtype()))

@@ -22,9 +22,9 @@ ByName<Shape> assumed_shapes(const Model& model) {
   for (const auto& [name, declared] : model.declared_shapes()) {
     if (declared.is_known()) continue;
     std::optional<Shape> shape;
-    if (std::ranges::count(declared, kUnknownExtent) == 1) {
+    if (std::ranges::count(declared, kUnknownDimension) == 1) {
       shape = declared.with(
-          static_cast<int>(std::ranges::find(declared, kUnknownExtent) - declared.begin()), 1);
+          static_cast<int>(std::ranges::find(declared, kUnknownDimension) - declared.begin()), 1);
     } else if (model.inputs().size() == 1) {
       shape = model.likely_shape();
     }
@@ -89,7 +89,7 @@ ByName<DType> input_dtypes(const Arguments& arguments, const Model& model) {
 InputTypes input_types(const Arguments& arguments, const Model& model) {
   InputTypes types;
   for (const auto& [name, value] : values_by_input(arguments, "--shape", model))
-    types.shapes.emplace(name, parse_extents("--shape", value));
+    types.shapes.emplace(name, parse_dimensions("--shape", value));
   types.dtypes = input_dtypes(arguments, model);
   if (types.shapes.empty()) types.shapes = assumed_shapes(model);
   return types;

@@ -10,7 +10,7 @@
 namespace emmex::cli {
 namespace {
 
-bool is_channel_count(std::int64_t extent) { return extent == 1 || extent == 3; }
+bool is_channel_count(std::int64_t dimension) { return dimension == 1 || dimension == 3; }
 
 }  // namespace
 

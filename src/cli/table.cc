@@ -62,9 +62,9 @@ std::string compact(const Shape& shape) {
   if (!shape.has_rank()) return "?";
   if (shape.rank() == 0) return "scalar";
   std::string out;
-  for (const std::int64_t extent : shape) {
+  for (const std::int64_t dimension : shape) {
     if (!out.empty()) out += 'x';
-    out += extent < 0 ? "?" : std::to_string(extent);
+    out += dimension < 0 ? "?" : std::to_string(dimension);
   }
   return out;
 }

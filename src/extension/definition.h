@@ -28,11 +28,11 @@ struct Use {
   std::vector<ops::Output> outputs{};
 };
 
-/// Shapes as the library's rules take them; what is unknown has no axes, or extent 0.
+/// Shapes as the library's rules take them; what is unknown has no axes, or dimension 0.
 struct ShapeList {
   explicit ShapeList(const std::vector<Shape>& shapes);
 
-  std::vector<std::vector<unsigned>> extents;
+  std::vector<std::vector<unsigned>> dimensions;
   std::vector<unsigned*> pointers;
   std::vector<int> ranks;
 };

@@ -77,10 +77,10 @@ class Findings {
 
  private:
   static std::string listed(const Shape& shape) {
-    std::string extents = shape.has_rank() ? "" : "None";
-    for (const std::int64_t extent : shape)
-      extents += text("{}{}", extents.empty() ? "" : ",", extent);
-    return extents;
+    std::string dimensions = shape.has_rank() ? "" : "None";
+    for (const std::int64_t dimension : shape)
+      dimensions += text("{}{}", dimensions.empty() ? "" : ",", dimension);
+    return dimensions;
   }
 
   const graph::NodeOrder& order_;

@@ -15,19 +15,20 @@ constexpr const char* kSubgraphKey = "subgraph_sym_json";
 constexpr const char* kExtraInputsKey = "__ext_extra_inputs__";
 
 // Takes over a list that the library has allocated.
-std::vector<Shape> taken_shapes(const Library& library, unsigned** extents, int* ranks, int count) {
-  const auto owners = std::pair(library.owned(extents), library.owned(ranks));
+std::vector<Shape> taken_shapes(const Library& library, unsigned** dimensions, int* ranks,
+                                int count) {
+  const auto owners = std::pair(library.owned(dimensions), library.owned(ranks));
   std::vector<Shape> shapes;
   for (int i = 0; i < count; ++i) {
-    const auto owner = library.owned(extents[i]);
-    shapes.emplace_back(std::vector<std::int64_t>(extents[i], extents[i] + ranks[i]));
+    const auto owner = library.owned(dimensions[i]);
+    shapes.emplace_back(std::vector<std::int64_t>(dimensions[i], dimensions[i] + ranks[i]));
   }
   return shapes;
 }
 
 Shape as_far_as_known(Shape shape) {
   for (int axis = 0; axis < shape.rank(); ++axis) {
-    if (shape[axis] == 0) shape[axis] = kUnknownExtent;
+    if (shape[axis] == 0) shape[axis] = kUnknownDimension;
   }
   return shape.rank() == 0 ? Shape::unknown() : shape;
 }
@@ -151,14 +152,14 @@ void add_operator(const std::string& name, const Definition& given) {
 
 }  // namespace
 
-ShapeList::ShapeList(const std::vector<Shape>& shapes) : extents(shapes.size()) {
+ShapeList::ShapeList(const std::vector<Shape>& shapes) : dimensions(shapes.size()) {
   for (std::size_t i = 0; i < shapes.size(); ++i) {
-    for (const std::int64_t extent : shapes[i]) {
-      if (extent > std::numeric_limits<unsigned>::max())
+    for (const std::int64_t dimension : shapes[i]) {
+      if (dimension > std::numeric_limits<unsigned>::max())
         fail("shape {} is too large for an extension library", shapes[i]);
-      extents[i].push_back(static_cast<unsigned>(std::max<std::int64_t>(extent, 0)));
+      dimensions[i].push_back(static_cast<unsigned>(std::max<std::int64_t>(dimension, 0)));
     }
-    pointers.push_back(extents[i].data());
+    pointers.push_back(dimensions[i].data());
     ranks.push_back(shapes[i].rank());
   }
 }
@@ -175,19 +176,19 @@ void infer_shapes(const Use& use, ops::Shapes& s) {
   ShapeList list(given);
   const AttrList attrs(use.attrs);
   const int output_count = static_cast<int>(use.outputs.size());
-  unsigned** input_extents = nullptr;
-  unsigned** output_extents = nullptr;
+  unsigned** input_dimensions = nullptr;
+  unsigned** output_dimensions = nullptr;
   int* input_ranks = nullptr;
   int* output_ranks = nullptr;
   const auto rule = [&] {
     return library.infer_shapes(use.definition->infer_shapes, attrs.keys.data(),
                                 attrs.values.data(), attrs.count, list.pointers.data(),
-                                list.ranks.data(), use.described_inputs, &input_extents,
-                                &input_ranks, &output_extents, &output_ranks, output_count);
+                                list.ranks.data(), use.described_inputs, &input_dimensions,
+                                &input_ranks, &output_dimensions, &output_ranks, output_count);
   };
   if (!ask(library, "rule for shapes", knows_all, rule)) return;
-  const auto inputs = taken_shapes(library, input_extents, input_ranks, use.described_inputs);
-  const auto outputs = taken_shapes(library, output_extents, output_ranks, output_count);
+  const auto inputs = taken_shapes(library, input_dimensions, input_ranks, use.described_inputs);
+  const auto outputs = taken_shapes(library, output_dimensions, output_ranks, output_count);
   for (int port = 0; port < use.described_inputs; ++port)
     s.unify(port, as_far_as_known(inputs[port]));
   for (int i = 0; i < output_count; ++i)

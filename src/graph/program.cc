@@ -71,7 +71,7 @@ ops::Lowered lower_symbol(const Symbol& symbol, const NodeOrder& order,
     values[order.entry_id(*order.variables()[i], 0)] = inputs[i];
     known.push_back(inputs[i].shape());
   }
-  // An operator without inputs may leave extents for the rest of the graph to decide.
+  // An operator without inputs may leave dimensions for the rest of the graph to decide.
   const std::vector<Shape> shapes = infer_entry_shapes(order, known);
   const auto value_of = [&](const Entry& entry) {
     const ir::Value value = values[order.entry_id(entry)];

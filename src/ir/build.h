@@ -15,7 +15,7 @@ Axes axis_range(int first, int last);
 Axes other_axes(int rank, const Axes& axes);
 Axes inverse_of(const Axes& permutation);
 Shape permuted(const Shape& shape, const Axes& axes);
-/// The shape with extent 1 on the axes.
+/// The shape with size 1 on the axes.
 Shape reduced(const Shape& shape, const Axes& axes);
 /// The shape that NumPy's rules give; throws if there is none.
 Shape broadcast_shapes(const Shape& a, const Shape& b);
@@ -27,7 +27,7 @@ Value constant(Graph& graph, Type type, double value);
 Value full_like(Value x, double value);
 Value zeros_like(Value x);
 Value iota(Graph& graph, std::int64_t size, DType dtype = DType::kInt64);
-/// The positions along one axis of `shape`, with extent 1 on the other axes.
+/// The positions along one axis of `shape`, with size 1 on the other axes.
 Value positions(Graph& graph, const Shape& shape, int axis, DType dtype);
 
 Value cast(Value x, DType dtype);
@@ -44,11 +44,11 @@ Value starting_gradient(Value result, const Values& operands, GradientRule rule)
 Value reshape(Value x, const Shape& shape);
 /// As a vector.
 Value flat(Value x);
-/// With a new axis of extent 1.
+/// With a new axis of size 1.
 Value with_axis(Value x, int axis);
 /// Adds leading axes as needed.
 Value broadcast_to(Value x, const Shape& shape);
-/// Sums over the axes on which `shape`, of the same rank, has extent 1.
+/// Sums over the axes on which `shape`, of the same rank, has size 1.
 Value sum_to(Value x, const Shape& shape);
 /// A vector, shaped to broadcast along one axis of an array of that rank.
 Value along_axis(Value vector, int axis, int rank);
@@ -86,7 +86,7 @@ Value add_rows(Value base, Value indices, Value rows);
 /// The positions that sort an axis.
 Value sort_order(Value x, int axis, bool descending = false);
 
-// Reductions leave their axes with extent 1.
+// Reductions leave their axes with size 1.
 Value reduce(Reduction op, Value x, Axes axes);
 Value sum(Value x, Axes axes);
 Value mean(Value x, Axes axes);

@@ -3,8 +3,8 @@
 #include <cmath>
 
 #include "ir/build.h"
+#include "ir/low_precision.h"
 #include "ir/math.h"
-#include "ir/narrow.h"
 #include "ir/numerics.h"
 
 namespace emmex::ir {
@@ -76,8 +76,8 @@ Values expand(const Normalize& p, const Values& in, Form form) {
   return results;
 }
 
-Value expand(const NarrowConv& p, const Values& in) {
-  using enum NarrowConv::Operand;
+Value expand(const LowPrecisionConv& p, const Values& in) {
+  using enum LowPrecisionConv::Operand;
   const DType real = p.dtype == DType::kInt32 ? DType::kFloat64 : DType::kFloat32;
   Value y = ir::apply(Conv{Conv::Role::kForward, p.window, p.groups, in[kData].shape()},
                       {cast(in[kData], real), cast(in[kWeight], real)});
@@ -93,12 +93,12 @@ Value expand(const NarrowConv& p, const Values& in) {
 bool has_decomposition(const Primitive& primitive) {
   return std::holds_alternative<Softmax>(primitive) ||
          std::holds_alternative<Normalize>(primitive) ||
-         std::holds_alternative<NarrowConv>(primitive);
+         std::holds_alternative<LowPrecisionConv>(primitive);
 }
 
 Values decomposition(const Primitive& primitive, const Values& inputs, Form form) {
   if (const auto* softmax = std::get_if<Softmax>(&primitive)) return expand(*softmax, inputs);
-  if (const auto* conv = std::get_if<NarrowConv>(&primitive)) return {expand(*conv, inputs)};
+  if (const auto* conv = std::get_if<LowPrecisionConv>(&primitive)) return {expand(*conv, inputs)};
   return expand(std::get<Normalize>(primitive), inputs, form);
 }
 

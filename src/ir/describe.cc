@@ -97,7 +97,7 @@ std::string words(const Conv& p) {
               p.groups, p.data_shape, words(p.epilogue));
 }
 
-std::string words(const NarrowConv& p) {
+std::string words(const LowPrecisionConv& p) {
   return text("narrow_conv {} groups {} to {} from {} to {}", words(p.window), p.groups, p.dtype,
               p.low, p.high);
 }

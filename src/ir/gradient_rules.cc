@@ -145,7 +145,8 @@ Values gradient(const Map& p, Inputs in, Value out, Value grad) {
   return gradients;
 }
 
-template <OneOf<Input, Constant, Iota, RandomBits, StopGradient, ArgReduce, Sort, NarrowConv> P>
+template <
+    OneOf<Input, Constant, Iota, RandomBits, StopGradient, ArgReduce, Sort, LowPrecisionConv> P>
 Values gradient(const P& /*p*/, Inputs /*in*/, Value /*out*/, Value /*grad*/) {
   return {};
 }

@@ -105,7 +105,7 @@ struct Window {
   /// Throws if one of its numbers is out of range.
   void check() const;
   /// The window's positions along one of its axes; throws if it does not fit.
-  std::int64_t positions(int axis, std::int64_t extent) const;
+  std::int64_t positions(int axis, std::int64_t dimension) const;
 };
 
 /// Steps that a pass moved into a MatMul or Conv, in this order. Each of the first two adds an
@@ -162,7 +162,7 @@ struct CustomGradient {
   bool starts_gradient = false;
 };
 
-/// Repeats axes of extent 1; the rank stays.
+/// Repeats axes of size 1; the rank stays.
 struct Broadcast {
   Shape shape;
 };
@@ -209,7 +209,7 @@ struct ScatterSet {
   int axis = 0;
 };
 
-/// Leaves the axes, which ascend, with extent 1.
+/// Leaves the axes, which ascend, with size 1.
 struct Reduce {
   Reduction op = Reduction::kSum;
   Axes axes;
@@ -263,7 +263,7 @@ struct Conv {
 /// scale and a bias, and then a residual with its float32 factor of rank 0. It then gives
 /// sum * scale + bias + residual * factor, clamped, and rounded to the nearest of the dtype.
 /// Has a decomposition, and no gradient.
-struct NarrowConv {
+struct LowPrecisionConv {
   Window window;
   std::int64_t groups = 1;
   DType dtype = DType::kFloat32;
@@ -356,8 +356,8 @@ struct Fused {
 using Primitive =
     std::variant<Input, Constant, Iota, RandomBits, Map, Cast, StopGradient, CustomGradient,
                  Broadcast, Reshape, Transpose, Slice, SliceUpdate, Concat, Gather, ScatterAdd,
-                 ScatterSet, Reduce, ArgReduce, Scan, Sort, MatMul, Conv, NarrowConv, Pool, Unpool,
-                 Softmax, Normalize, Host, Fused>;
+                 ScatterSet, Reduce, ArgReduce, Scan, Sort, MatMul, Conv, LowPrecisionConv, Pool,
+                 Unpool, Softmax, Normalize, Host, Fused>;
 
 /// The types of a primitive's results; throws if the inputs don't suit it.
 std::vector<Type> result_types(const Primitive& primitive, const Values& inputs);

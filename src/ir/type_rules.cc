@@ -128,14 +128,14 @@ Types rule(const SliceUpdate& p, const Values& in) {
 }
 
 Types rule(const Concat& p, const Values& in) {
-  std::int64_t extent = 0;
+  std::int64_t dimension = 0;
   for (const Value part : in) {
     check_dtypes(in[0], part);
     check_shapes_off_axis(in[0].shape(), part.shape(), p.axis);
-    if (__builtin_add_overflow(extent, part.shape()[p.axis], &extent))
+    if (__builtin_add_overflow(dimension, part.shape()[p.axis], &dimension))
       fail("the parts have too many elements to be joined");
   }
-  return {{in[0].dtype(), in[0].shape().with(p.axis, extent)}};
+  return {{in[0].dtype(), in[0].shape().with(p.axis, dimension)}};
 }
 
 Types rule(const Gather& p, const Values& in) {
@@ -211,20 +211,21 @@ Types rule(const Conv& p, const Values& in) {
   return {{in[0].dtype(), convolved(p, in)}};
 }
 
-Types rule(const NarrowConv& p, const Values& in) {
+Types rule(const LowPrecisionConv& p, const Values& in) {
   const bool is_bfloat16 = in[0].dtype() == DType::kBfloat16;
   expect(is_bfloat16 || in[0].dtype() == DType::kUint8 || in[0].dtype() == DType::kInt8,
          "narrow data is bfloat16 or has 8 bits");
   expect(in[1].dtype() == (is_bfloat16 ? DType::kBfloat16 : DType::kInt8), "weights are narrow");
   const Shape shape = convolved({Conv::Role::kForward, p.window, p.groups, in[0].shape()}, in);
-  if (in.size() > NarrowConv::kScale) {
+  if (in.size() > LowPrecisionConv::kScale) {
     const Type vector = {DType::kFloat32, {shape[1]}};
-    expect(in[NarrowConv::kScale].type() == vector && in.at(NarrowConv::kBias).type() == vector,
+    expect(in[LowPrecisionConv::kScale].type() == vector &&
+               in.at(LowPrecisionConv::kBias).type() == vector,
            "a scale and a bias are float32 vectors");
   }
-  if (in.size() > NarrowConv::kResidual) {
-    check_shapes(in[NarrowConv::kResidual].shape(), shape);
-    expect(in.at(NarrowConv::kFactor).type() == Type(), "a residual's factor is one float32");
+  if (in.size() > LowPrecisionConv::kResidual) {
+    check_shapes(in[LowPrecisionConv::kResidual].shape(), shape);
+    expect(in.at(LowPrecisionConv::kFactor).type() == Type(), "a residual's factor is one float32");
   }
   return {{p.dtype, shape}};
 }
@@ -281,9 +282,9 @@ void Window::check() const {
   }
 }
 
-std::int64_t Window::positions(int axis, std::int64_t extent) const {
+std::int64_t Window::positions(int axis, std::int64_t dimension) const {
   check();
-  const std::int64_t padded = extent + pad_begin[axis] + pad_end[axis];
+  const std::int64_t padded = dimension + pad_begin[axis] + pad_end[axis];
   if (span(axis) > padded) {
     fail("kernel {} spans {} along its axis {}, but the padded data has only {}", size, span(axis),
          axis, padded);
@@ -295,7 +296,7 @@ std::vector<Type> result_types(const Primitive& primitive, const Values& inputs)
   Types types = std::visit([&](const auto& p) { return rule(p, inputs); }, primitive);
   for (const Type& type : types) {
     if (type.shape.rank() > kMaxInnerRank) fail("{} axes are too many", type.shape.rank());
-    if (type.shape.size() < 0) fail("shape {} has an unknown or negative extent", type.shape);
+    if (type.shape.size() < 0) fail("shape {} has an unknown or negative dimension", type.shape);
   }
   return types;
 }

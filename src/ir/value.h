@@ -13,7 +13,7 @@ struct Node;
 
 using Axes = std::vector<int>;
 
-/// What is known of a value before it is computed; every extent is known.
+/// What is known of a value before it is computed; every dimension is known.
 struct Type {
   DType dtype = DType::kFloat32;
   Shape shape;

@@ -24,7 +24,7 @@ Value area_of(Value sides) {
 
 Value checked_boxes(Value boxes, std::string_view name) {
   if (boxes.rank() == 0 || boxes.shape().back() != 4)
-    fail("{} is {}, but its last axis must have extent 4", name, boxes.shape());
+    fail("{} is {}, but its last axis must have size 4", name, boxes.shape());
   return widened(stop_gradient(boxes));
 }
 

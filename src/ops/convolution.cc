@@ -32,7 +32,7 @@ void infer_convolution(const Convolution& p, Shapes& s) {
   const ChannelOrder order(p.layout, p.kernel.rank());
   Shape data = order.shape_at(s, 0);
   const ir::Window window = checked_window(p, data);
-  const std::int64_t group_channels = data[1] < 0 ? kUnknownExtent : data[1] / p.num_group;
+  const std::int64_t group_channels = data[1] < 0 ? kUnknownDimension : data[1] / p.num_group;
   order.unify(s, 1, Shape{p.num_filter, group_channels}.followed_by(p.kernel));
   order.unify(s, s.output(),
               Shape{data[0], p.num_filter}.followed_by(positions_over(window, data)));
@@ -66,10 +66,10 @@ ir::Conv transposed(const Deconvolution& p, const Shape& data) {
   ir::Window& window = conv.window;
   const Shape target = per_axis(p.target_shape, p.kernel, 0, "target_shape");
   const bool has_target =
-      std::ranges::any_of(target, [](std::int64_t extent) { return extent != 0; });
+      std::ranges::any_of(target, [](std::int64_t dimension) { return dimension != 0; });
   Shape adj = per_axis(p.adj, p.kernel, 0, "adj");
   for (int axis = 0; axis < window.rank(); ++axis) {
-    conv.data_shape.push_back(kUnknownExtent);
+    conv.data_shape.push_back(kUnknownDimension);
     if (data[axis + 2] < 0) continue;
     const std::int64_t whole =
         Shape{data[axis + 2], window.stride[axis]}.size() - window.stride[axis] + window.span(axis);
@@ -140,7 +140,7 @@ void add_convolution_ops(Registry& ops) {
        .params = params_with<Deconvolution>(
            {param(&Deconvolution::adj, "adj", "Extra output at the end of each axis.").at_least(0),
             param(&Deconvolution::target_shape, "target_shape",
-                  "The output's extents, in place of pad and adj.")
+                  "The output's dimensions, in place of pad and adj.")
                 .at_least(0)}),
        .infer = infer_deconvolution,
        .types = floating_types,

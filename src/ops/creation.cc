@@ -21,7 +21,7 @@ using op::UntypedZeros;
 template <int kValue>
 Value lower_filled(const Filled& p, Inputs& in) {
   if (!in.output_shape().is_known())
-    fail("shape {} leaves extents open; a scalar or an empty array needs NumPy shapes", p.shape);
+    fail("shape {} leaves dimensions open; a scalar or an empty array needs NumPy shapes", p.shape);
   return constant(in.graph(), {p.dtype, in.output_shape()}, kValue);
 }
 
@@ -46,7 +46,7 @@ Value lower_set_value(Inputs& in) {
 
 void infer_arange(const Arange& p, Shapes& s) {
   if (p.step == 0) fail("step must not be 0");
-  if (p.infer_range && !p.stop) return s.unify(s.output(), {kUnknownExtent});
+  if (p.infer_range && !p.stop) return s.unify(s.output(), {kUnknownDimension});
   const double steps = std::ceil((p.stop ? *p.stop - p.start : p.start) / p.step);
   if (!(steps < 0x1p62)) fail("the range from {} in steps of {} is too long", p.start, p.step);
   s.unify(s.output(), {Shape{static_cast<std::int64_t>(std::max(steps, 0.0)), p.repeat}.size()});
@@ -152,7 +152,7 @@ void add_constants(Registry& ops) {
           {.doc = "Zeros whose dtype the rest of the graph may decide.",
            .inputs = {},
            .params = {param(&UntypedZeros::shape, "shape", "The result's shape.")
-                          .at_least(kUnknownExtent),
+                          .at_least(kUnknownDimension),
                       param(&UntypedZeros::ctx, "ctx", kContextDoc),
                       param(&UntypedZeros::dtype, "dtype", "The dtype's code, or -1.")
                           .at_least(-1)
@@ -170,7 +170,7 @@ void add_constants(Registry& ops) {
 
 void add_descriptions(Registry& ops) {
   ops.add(op::shape_array, {.aliases = {"_npx_shape_array"},
-                            .doc = "The input's extents, as int64.",
+                            .doc = "The input's dimensions, as int64.",
                             .infer =
                                 [](Shapes& s) {
                                   if (s[0].has_rank()) s.unify(s.output(), {s[0].rank()});
@@ -198,7 +198,7 @@ Shape source_shape(const Shape& requested, const Inputs& in) {
   const Shape& shape = in.output_shape();
   if (shape.is_known()) return shape;
   if (!shape.has_rank()) return {1};
-  if (!requested.is_known()) fail("nothing decides the open extents of shape {}", shape);
+  if (!requested.is_known()) fail("nothing decides the open dimensions of shape {}", shape);
   return requested;
 }
 

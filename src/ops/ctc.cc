@@ -91,7 +91,7 @@ void ctc_kernel(std::int64_t blank, ir::HostArrays in, ir::HostArrays out) {
 void infer_ctc(const CTCLoss& /*p*/, Shapes& s) {
   if (!s[0].has_rank()) return;
   const Shape data = s.with_rank(0, 3);
-  s.unify(1, {data[1], kUnknownExtent});
+  s.unify(1, {data[1], kUnknownDimension});
   for (int port = 2; port <= s.output(); ++port) s.unify(port, {data[1]});
   s.unify(s.output(1), data);
 }

@@ -54,7 +54,7 @@ Value lower_tri(const np::Eye& p, Inputs& in) {
 
 // Row by row, so that the first of the sorted flags are the positions in the triangle.
 Values lower_tril_indices(const np::TriangleIndices& given, Inputs& in) {
-  np::TriangleIndices p = given;  // As in NumPy, a negative extent counts as 0.
+  np::TriangleIndices p = given;  // As in NumPy, a negative dimension counts as 0.
   p.n = std::max<std::int64_t>(p.n, 0);
   p.m = std::max<std::int64_t>(p.m, 0);
   const Value is_outside = flat(diagonal_offsets(in.graph(), p.n, p.m) > static_cast<double>(p.k));
@@ -71,7 +71,7 @@ Values lower_tril_indices(const np::TriangleIndices& given, Inputs& in) {
 Value lower_fill_diagonal(const np::FillDiagonal& p, Inputs& in) {
   const Shape& shape = in[0].shape();
   if (shape.rank() < 2 || (shape.rank() > 2 && shape != Shape::filled(shape.rank(), shape[0])))
-    fail(ErrorKind::kValue, "a is {}, but must be a matrix or have axes of one extent", shape);
+    fail(ErrorKind::kValue, "a is {}, but must be a matrix or have axes of one dimension", shape);
   if (shape.size() == 0 || p.val.empty()) return in[0];
   std::int64_t step = 0;
   for (int axis = 1; axis <= shape.rank(); ++axis) step += shape.axes(axis, shape.rank()).size();

@@ -12,10 +12,10 @@ using op::Pick;
 using op::Take;
 
 // The Gather primitive clips.
-Value indices_for(IndexMode mode, Value given, std::int64_t extent) {
+Value indices_for(IndexMode mode, Value given, std::int64_t dimension) {
   const Value indices = cast(given, DType::kInt64);
-  if (mode == IndexMode::kRaise) return checked_indices(indices, extent, ErrorKind::kGeneral);
-  return mode == IndexMode::kClip ? indices : modulo(indices, static_cast<double>(extent));
+  if (mode == IndexMode::kRaise) return checked_indices(indices, dimension, ErrorKind::kGeneral);
+  return mode == IndexMode::kClip ? indices : modulo(indices, static_cast<double>(dimension));
 }
 
 Value lower_take(const Take& p, Inputs& in) {
@@ -28,7 +28,7 @@ int axis_of(const Pick& p, const Shape& data) {
   return checked_axis(*p.axis, data);
 }
 
-// The indices may keep the axis, with extent 1.
+// The indices may keep the axis, with size 1.
 void infer_pick(const Pick& p, Shapes& s) {
   if (!s[0].has_rank()) return;
   const int axis = axis_of(p, s[0]);
@@ -125,16 +125,15 @@ void add_indexing_ops(Registry& ops) {
                       param(&Take::mode, "mode", kModeDoc).one_of({"clip", "wrap", "raise"})},
            .types = free_second_type,
            .lower = lower_take});
-  ops.add(op::pick,
-          {.aliases = {"choose_element_0index", "_npx_pick"},
-           .doc = "Takes one element along an axis for each position along the others.",
-           .inputs = {"data", "index"},
-           .params = {param(&Pick::axis, "axis", "The axis."),
-                      param(&Pick::keepdims, "keepdims", "Leave that axis with extent 1."),
-                      param(&Pick::mode, "mode", kModeDoc).one_of({"clip", "wrap"})},
-           .infer = infer_pick,
-           .types = free_second_type,
-           .lower = lower_pick});
+  ops.add(op::pick, {.aliases = {"choose_element_0index", "_npx_pick"},
+                     .doc = "Takes one element along an axis for each position along the others.",
+                     .inputs = {"data", "index"},
+                     .params = {param(&Pick::axis, "axis", "The axis."),
+                                param(&Pick::keepdims, "keepdims", "Leave that axis with size 1."),
+                                param(&Pick::mode, "mode", kModeDoc).one_of({"clip", "wrap"})},
+                     .infer = infer_pick,
+                     .types = free_second_type,
+                     .lower = lower_pick});
   add_embedding(ops, op::embedding, {"_npx_embedding", "_sparse_Embedding"});
   add_embedding(ops, op::sparse_embedding, {});
   ops.add(op::batch_take, {.doc = "Takes one element from each row.",

@@ -55,7 +55,7 @@ void infer_without_batch(Shapes& s) {
     if (small[i].rank() != large[i].rank()) continue;
     Shape shape = small[i];
     for (int axis = 0; axis < shape.rank(); ++axis) {
-      if (shape[axis] != large[i][axis]) shape[axis] = kUnknownExtent;
+      if (shape[axis] != large[i][axis]) shape[axis] = kUnknownDimension;
     }
     s.unify(s.output(i), shape);
   }
@@ -106,7 +106,7 @@ Shape Shapes::with_rank(int port, int rank) {
   if (values_[port].has_rank() && values_[port].rank() != rank) {
     fail("{} is {}, but must have {} axes", name_of(port), values_[port], rank);
   }
-  unify(port, Shape::filled(rank, kUnknownExtent));
+  unify(port, Shape::filled(rank, kUnknownDimension));
   return values_[port];
 }
 
@@ -267,14 +267,14 @@ void check_rank(ir::Value x, int rank, std::string_view name) {
 
 Shape at_least_vector(const Shape& shape) { return shape.rank() == 0 ? Shape{1} : shape; }
 
-Range python_range(std::int64_t extent, std::optional<std::int64_t> begin,
+Range python_range(std::int64_t dimension, std::optional<std::int64_t> begin,
                    std::optional<std::int64_t> end, std::optional<std::int64_t> step) {
-  const std::int64_t stride = std::clamp(step.value_or(1), -extent - 1, extent + 1);
+  const std::int64_t stride = std::clamp(step.value_or(1), -dimension - 1, dimension + 1);
   if (stride == 0) fail("a slice's step must not be 0");
   const std::int64_t lowest = stride > 0 ? 0 : -1;
   const auto resolved = [&](std::optional<std::int64_t> bound, bool is_upper) {
-    if (!bound) return is_upper ? lowest + extent : lowest;
-    return std::clamp(*bound < 0 ? *bound + extent : *bound, lowest, lowest + extent);
+    if (!bound) return is_upper ? lowest + dimension : lowest;
+    return std::clamp(*bound < 0 ? *bound + dimension : *bound, lowest, lowest + dimension);
   };
   const std::int64_t first = resolved(begin, stride < 0);
   const std::int64_t distance = resolved(end, stride > 0) - first;
@@ -288,8 +288,8 @@ Shape reversed(const Shape& shape) {
 }
 
 Shape completed(const Shape& shape, std::int64_t size) {
-  if (size < 0 || std::ranges::count(shape, kUnknownExtent) != 1) return shape;
-  const auto axis = static_cast<int>(std::ranges::find(shape, kUnknownExtent) - shape.begin());
+  if (size < 0 || std::ranges::count(shape, kUnknownDimension) != 1) return shape;
+  const auto axis = static_cast<int>(std::ranges::find(shape, kUnknownDimension) - shape.begin());
   const std::int64_t others = shape.without(axis).size();
   if (others == 0 && size == 0) return shape.with(axis, 0);
   if (others == 0 || size % others != 0) fail("{} elements don't fit shape {}", size, shape);

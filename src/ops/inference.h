@@ -46,7 +46,7 @@ class Shapes : public Ports<Shape> {
   Shape with_rank(int port, int rank);
   /// Makes two ports equal.
   void equate(int a, int b);
-  /// Makes two ports equal in one extent, if both have a rank.
+  /// Makes two ports equal in one dimension, if both have a rank.
   void equate_axis(int a, int b, int axis);
 };
 
@@ -130,12 +130,12 @@ struct Range {
   std::int64_t count;
 };
 /// The positions that a slice in Python's notation takes of an axis.
-Range python_range(std::int64_t extent, std::optional<std::int64_t> begin,
+Range python_range(std::int64_t dimension, std::optional<std::int64_t> begin,
                    std::optional<std::int64_t> end, std::optional<std::int64_t> step);
 Shape reversed(const Shape& shape);
-/// Gives the only unknown extent, if there is just one, the value that makes that many elements.
+/// Gives the only unknown dimension, if there is just one, the value that makes that many elements.
 Shape completed(const Shape& shape, std::int64_t size);
-/// (batch, everything else), with unknown extents where they follow from unknown ones.
+/// (batch, everything else), with unknown dimensions where they follow from unknown ones.
 Shape flattened(const Shape& shape);
 
 }  // namespace emmex::ops

@@ -16,7 +16,7 @@ void infer_concat(const Concat& p, Shapes& s) {
   for (int port = 0; port < s.port_count(); ++port) {
     if (!s[port].has_rank()) continue;
     s.unify(port, common);
-    common = s[port].with(checked_axis(p.dim, s[port]), kUnknownExtent);
+    common = s[port].with(checked_axis(p.dim, s[port]), kUnknownDimension);
   }
   if (!common.has_rank()) return;
   const int axis = checked_axis(p.dim, common);

@@ -135,7 +135,7 @@ Shape image_shape(const Shapes& s) {
 }
 
 std::int64_t blocks_in(std::int64_t size, std::int64_t block) {
-  return size < 0 ? kUnknownExtent : size / block;
+  return size < 0 ? kUnknownDimension : size / block;
 }
 
 void infer_depth_to_space(const op::Blocks& p, Shapes& shapes) {
@@ -187,9 +187,9 @@ void add_layout_ops(Registry& ops) {
                                      param(&op::SwapAxis::dim2, "dim2", "The other axis.")},
                           .infer = infer_permuted<op::SwapAxis>,
                           .lower = lower_permuted<op::SwapAxis>});
-  ops.add(op::broadcast_to, {.doc = "Repeats axes of extent 1.",
+  ops.add(op::broadcast_to, {.doc = "Repeats axes of size 1.",
                              .params = {param(&op::BroadcastTo::shape, "shape",
-                                              "The result's shape; 0 keeps an extent.")},
+                                              "The result's shape; 0 keeps a dimension.")},
                              .infer = infer_broadcast_to,
                              .lower = lower_broadcast});
   ops.add(op::tile,
@@ -210,17 +210,17 @@ void add_layout_ops(Registry& ops) {
        .lower = lower_repeat});
   ops.add(op::broadcast_axis,
           {.aliases = {"broadcast_axes"},
-           .doc = "Repeats the given axes, which have extent 1.",
+           .doc = "Repeats the given axes, which have size 1.",
            .params = {param(&op::BroadcastAxis::axis, "axis", "The axes."),
-                      param(&op::BroadcastAxis::size, "size", "Their new extents.").at_least(0)},
+                      param(&op::BroadcastAxis::size, "size", "Their new dimensions.").at_least(0)},
            .infer = infer_broadcast_axis,
            .lower = lower_broadcast});
-  ops.add(op::broadcast_like, {.doc = "Repeats axes of extent 1, up to another array's extents.",
+  ops.add(op::broadcast_like, {.doc = "Repeats axes of size 1, up to another array's dimensions.",
                                .inputs = {"lhs", "rhs"},
                                .params = {param(&op::BroadcastLike::lhs_axes, "lhs_axes",
                                                 "The axes to repeat; all by default."),
                                           param(&op::BroadcastLike::rhs_axes, "rhs_axes",
-                                                "The axes whose extents they get.")},
+                                                "The axes whose dimensions they get.")},
                                .infer = infer_broadcast_like,
                                .types = free_second_type,
                                .lower = lower_broadcast});

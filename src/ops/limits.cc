@@ -7,11 +7,11 @@ namespace emmex::ops {
 void check_limits(const Shape& shape) {
   if (shape.rank() > kMaxRank)
     fail("a shape has {} axes, but at most {} are supported", shape.rank(), kMaxRank);
-  if (shape.size() != kUnknownExtent) return;
+  if (shape.size() != kUnknownDimension) return;
   Shape known;
-  for (const std::int64_t extent : shape) {
-    if (extent < kUnknownExtent) fail("shape {} has a negative extent", shape);
-    if (extent != kUnknownExtent) known.push_back(extent);
+  for (const std::int64_t dimension : shape) {
+    if (dimension < kUnknownDimension) fail("shape {} has a negative dimension", shape);
+    if (dimension != kUnknownDimension) known.push_back(dimension);
   }
   known.size();
 }

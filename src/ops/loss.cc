@@ -116,7 +116,7 @@ Values lower_make_loss(const MakeLoss& p, Inputs& in) {
 }
 
 void infer_cross_entropy(Shapes& s) {
-  s.unify(0, {kUnknownExtent, kUnknownExtent});
+  s.unify(0, {kUnknownDimension, kUnknownDimension});
   s.unify(1, {s[0][0]});
   s.unify(s.output(), {1});
 }

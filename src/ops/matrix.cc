@@ -58,7 +58,7 @@ Values lower_batch_dot(const Dot& p, Inputs& in) {
                  p.transpose_b ? swap_last_axes(in[1]) : in[1])};
 }
 
-// As in MXNet, nothing follows until the extents to sum over are known.
+// As in MXNet, nothing follows until the dimensions to sum over are known.
 void infer_dot(const Dot& p, Shapes& s) {
   if (s[0].rank() == 0 || s[1].rank() == 0) return;
   const int a = p.transpose_a ? 0 : s[0].rank() - 1;

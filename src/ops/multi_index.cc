@@ -108,10 +108,10 @@ Value lower_index_copy(Inputs& in) {
   return scattered(in[0], in[2], with_axis(in[1], 0));
 }
 
-// The first extent never matters, so it may be unknown.
+// The first dimension never matters, so it may be unknown.
 void check_ravel_shape(const Shape& shape) {
   if (shape.rank() == 0 || shape.without(0).size() <= 0)
-    fail("shape is {}, but needs extents above 0", shape);
+    fail("shape is {}, but needs dimensions above 0", shape);
 }
 
 void ravel_types(const Ravel& p, Types& t) {

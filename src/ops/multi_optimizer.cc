@@ -43,7 +43,7 @@ std::vector<Input> inputs_of(const MultiMethod& method, bool has_master, std::in
 
 // Gives the step of one weight the numbers that are its own, and makes it.
 template <class P>
-using Rule = Value (*)(const P& p, Inputs& in, int index, Step& step);
+using Rule = Value (*)(const P& p, Inputs& in, int index, UpdateTerms& step);
 
 template <class P>
 void add_updates(Registry& ops, op::Function<P> plain, op::Function<P> mixed,
@@ -74,7 +74,7 @@ void add_updates(Registry& ops, op::Function<P> plain, op::Function<P> mixed,
              [=](const P& p, Inputs& in) {
                Values weights;
                for (int i = 0; i < weight_count(p); ++i) {
-                 Step step(in, i * count, has_master ? (i + 1) * count - 1 : i * count);
+                 UpdateTerms step(in, i * count, has_master ? (i + 1) * count - 1 : i * count);
                  weights.push_back(rule(p, in, i, step));
                }
                return weights;
@@ -82,19 +82,20 @@ void add_updates(Registry& ops, op::Function<P> plain, op::Function<P> mixed,
   }
 }
 
-void provide_item(Step& step, std::string_view name, Inputs& in, std::string_view list, int index) {
+void provide_item(UpdateTerms& step, std::string_view name, Inputs& in, std::string_view list,
+                  int index) {
   step.provide(name, in.scalar(list, step.weight().dtype(), index));
 }
 
 template <class P, UpdateRule kRule>
-Value with_listed_rates(const P& /*p*/, Inputs& in, int index, Step& step) {
+Value with_listed_rates(const P& /*p*/, Inputs& in, int index, UpdateTerms& step) {
   provide_item(step, "lr", in, "lrs", index);
   provide_item(step, "wd", in, "wds", index);
   return kRule(step);
 }
 
 template <class P, UpdateRule kRule>
-Value with_preloaded_rates(const P& p, Inputs& in, int index, Step& step) {
+Value with_preloaded_rates(const P& p, Inputs& in, int index, UpdateTerms& step) {
   const auto item = [&](int from_end) {
     return index_axis(reshape(in[in.size() - from_end], {p.num_weights}), 0, index);
   };
@@ -104,24 +105,24 @@ Value with_preloaded_rates(const P& p, Inputs& in, int index, Step& step) {
 }
 
 template <UpdateRule kRule>
-Value with_listed_etas(const MultiAdamW& p, Inputs& in, int index, Step& step) {
+Value with_listed_etas(const MultiAdamW& p, Inputs& in, int index, UpdateTerms& step) {
   provide_item(step, "eta", in, "etas", index);
   step.provide("rescale_grad", in.values().back());
   return with_listed_rates<MultiAdamW, kRule>(p, in, index, step);
 }
 
-void provide_lamb_items(Inputs& in, int index, Step& step) {
+void provide_lamb_items(Inputs& in, int index, UpdateTerms& step) {
   provide_item(step, "lr", in, "learning_rates", index);
   provide_item(step, "wd", in, "wds", index);
   provide_item(step, "t", in, "step_count", index);
 }
 
-Value multi_lans(const MultiLamb& /*p*/, Inputs& in, int index, Step& step) {
+Value multi_lans(const MultiLamb& /*p*/, Inputs& in, int index, UpdateTerms& step) {
   provide_lamb_items(in, index, step);
   return lans(step);
 }
 
-Value multi_lamb(const MultiLamb& p, Inputs& in, int index, Step& step) {
+Value multi_lamb(const MultiLamb& p, Inputs& in, int index, UpdateTerms& step) {
   provide_lamb_items(in, index, step);
   const Value direction = lamb_direction(step, p.bias_correction);
   return lamb_step(step, direction, whole_norm(step.weight()), whole_norm(direction));

@@ -106,11 +106,11 @@ void match_anchors(const MultiBoxTarget& p, ir::HostArrays in, ir::HostArrays ou
 
 void infer_target(Shapes& s) {
   if (!s[0].has_rank() || !s[1].has_rank()) return;
-  s.unify(0, {1, kUnknownExtent, 4});
+  s.unify(0, {1, kUnknownDimension, 4});
   const Shape flags = {s.with_rank(1, 3)[0], s[0][1]};
   if (s[1][2] >= 0 && s[1][2] < 5)
     fail("label is {}, but each row needs a class and four corners", s[1]);
-  s.unify(2, flags.with_inserted(1, kUnknownExtent));
+  s.unify(2, flags.with_inserted(1, kUnknownDimension));
   for (const int i : {0, 1}) s.unify(s.output(i), flags.with(1, Shape{flags[1], 4}.size()));
   s.unify(s.output(2), flags);
 }

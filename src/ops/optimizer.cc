@@ -8,7 +8,7 @@
 namespace emmex::ops {
 namespace {
 
-Value nesterov(Step& step) {
+Value nesterov(UpdateTerms& step) {
   const Value descent = -step.number("lr") * (step.clipped(step.scaled_gradient()) + step.decay());
   const Value momentum = step.number("momentum");
   return step.finish(step.weight() + momentum * step.store(2, momentum * step.input(2) + descent) +
@@ -16,35 +16,35 @@ Value nesterov(Step& step) {
 }
 
 // Unlike SGD, most of MXNet's other optimizers clipped the decay too, until 2.0.
-Value decayed_gradient(const Step& step, std::string_view limit = "clip_gradient") {
+Value decayed_gradient(const UpdateTerms& step, std::string_view limit = "clip_gradient") {
   if (follows_mxnet_2()) return step.clipped(step.scaled_gradient(), limit) + step.decay();
   return step.clipped(step.scaled_gradient() + step.decay(), limit);
 }
 
 // MXNet 2.0 moved epsilon out of the root.
-Value padded_root(const Step& step, Value x) {
+Value padded_root(const UpdateTerms& step, Value x) {
   return follows_mxnet_2() ? sqrt(x) + step.number("epsilon") : sqrt(x + step.number("epsilon"));
 }
 
-Value adam(Step& step) {
+Value adam(UpdateTerms& step) {
   const Value grad = decayed_gradient(step);
   const Value mean = step.average(2, "beta1", grad);
   const Value variance = step.average(3, "beta2", square(grad));
   return step.weight() - step.number("lr") * mean / (sqrt(variance) + step.number("epsilon"));
 }
 
-Value sign_sgd(Step& step) {
+Value sign_sgd(UpdateTerms& step) {
   return step.weight() - step.number("lr") * (sign(step.scaled_gradient()) + step.decay());
 }
 
-Value signum(Step& step) {
+Value signum(UpdateTerms& step) {
   const Value momentum =
       step.average(2, "momentum", -(step.clipped(step.scaled_gradient()) + step.decay()));
   return step.weight() +
          step.number("lr") * (sign(momentum) - step.number("wd_lh") * step.weight());
 }
 
-Value ftml(Step& step) {
+Value ftml(UpdateTerms& step) {
   const Value grad = decayed_gradient(step, "clip_grad");
   const Value beta1 = step.number("beta1");
   const Value t = step.number("t");
@@ -57,7 +57,7 @@ Value ftml(Step& step) {
          d;
 }
 
-Value ftrl(Step& step) {
+Value ftrl(UpdateTerms& step) {
   const Value grad = step.clipped(step.scaled_gradient());
   const Value rate = step.number("lr");
   const Value penalty = step.number("lamda1");
@@ -69,13 +69,13 @@ Value ftrl(Step& step) {
                0);
 }
 
-Value rmsprop(Step& step) {
+Value rmsprop(UpdateTerms& step) {
   const Value grad = decayed_gradient(step);
   const Value deviation = padded_root(step, step.average(2, "gamma1", square(grad)));
   return step.clipped(step.weight() - step.number("lr") * grad / deviation, "clip_weights");
 }
 
-Value centered_rmsprop(Step& step) {
+Value centered_rmsprop(UpdateTerms& step) {
   const Value grad = decayed_gradient(step);
   const auto [squares, means] = follows_mxnet_2() ? std::pair(3, 2) : std::pair(2, 3);
   const Value mean_square = step.average(squares, "gamma1", square(grad));
@@ -86,7 +86,7 @@ Value centered_rmsprop(Step& step) {
   return step.clipped(step.weight() + change, "clip_weights");
 }
 
-Value adagrad(Step& step) {
+Value adagrad(UpdateTerms& step) {
   const Value grad =
       follows_mxnet_2() ? decayed_gradient(step) : step.clipped(step.scaled_gradient());
   const Value change = grad / padded_root(step, step.store(2, step.input(2) + square(grad)));
@@ -100,7 +100,7 @@ void infer_group_adagrad(Shapes& s) {
 }
 
 Value lower_group_adagrad(Inputs& in) {
-  const Step step(in, 0, 0);
+  const UpdateTerms step(in, 0, 0);
   const Value grad = step.clipped(step.scaled_gradient());
   const Value history =
       step.store(2, step.input(2) + reshape(mean(square(grad), {1}), in[2].shape()));
@@ -140,7 +140,7 @@ void add_update(Registry& ops, op::Function<P> name, const Method& update, const
            .types = [=](const P&, Types& t) { infer_update_types(t, 0, count, 0, has_master); },
            .lower =
                [=, rule = update.rule](const P&, Inputs& in) {
-                 Step step(in, 0, has_master ? count - 1 : 0);
+                 UpdateTerms step(in, 0, has_master ? count - 1 : 0);
                  if (in.size() > count) step.provide("rescale_grad", in[count]);
                  return rule(step);
                }});
@@ -271,7 +271,7 @@ void add_lamb(Registry& ops, op::Function<op::LambDirection> first,
                       },
                   .lower =
                       [](const Direction& p, Inputs& in) {
-                        return lamb_direction(Step(in, 0, kWeight), p.bias_correction);
+                        return lamb_direction(UpdateTerms(in, 0, kWeight), p.bias_correction);
                       }});
   ops.add(second,
           {.doc = "The weight after a step of LAMB in direction g, given the norms r1 of the "
@@ -291,7 +291,7 @@ void add_lamb(Registry& ops, op::Function<op::LambDirection> first,
                },
            .lower =
                [](Inputs& in) {
-                 const Step step(in, 0, kWeight);
+                 const UpdateTerms step(in, 0, kWeight);
                  return lamb_step(step, step.input(1), reshape(step.input(2), {}),
                                   reshape(step.input(3), {}));
                }});

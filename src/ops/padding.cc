@@ -14,7 +14,7 @@ using op::Pad;
 
 Value padded_axis(Value x, int axis, std::int64_t before, std::int64_t after, NumpyPadMode mode) {
   if (before == 0 && after == 0) return x;
-  const auto extent = static_cast<double>(x.shape()[axis]);
+  const auto dimension = static_cast<double>(x.shape()[axis]);
   if (mode == NumpyPadMode::kMaximum || mode == NumpyPadMode::kMinimum) {
     const Value extreme = reduce(
         mode == NumpyPadMode::kMaximum ? ir::Reduction::kMax : ir::Reduction::kMin, x, {axis});
@@ -23,9 +23,9 @@ Value padded_axis(Value x, int axis, std::int64_t before, std::int64_t after, Nu
   const Value place =
       iota(x.graph(), before + x.shape()[axis] + after) - static_cast<double>(before);
   if (mode == NumpyPadMode::kEdge) return take(x, place, axis);
-  if (mode == NumpyPadMode::kWrap) return take(x, modulo(place, extent), axis);
+  if (mode == NumpyPadMode::kWrap) return take(x, modulo(place, dimension), axis);
   // A mirror stands on the last element, or just past it.
-  const double period = mode == NumpyPadMode::kReflect ? 2 * extent - 2 : 2 * extent;
+  const double period = mode == NumpyPadMode::kReflect ? 2 * dimension - 2 : 2 * dimension;
   const Value phase = modulo(place, period);
   return take(x, minimum(phase, period - (mode == NumpyPadMode::kReflect ? 0 : 1) - phase), axis);
 }

@@ -106,7 +106,7 @@ void add_patches_ops(Registry& ops) {
            .lower = lower_im2col});
   ops.add(op::col2im, {.doc = "Adds each column to the place that im2col takes it from.",
                        .params = Params{required(&Col2Im::output_size, "output_size",
-                                                 "The result's extents after the channels.")
+                                                 "The result's dimensions after the channels.")
                                             .at_least(1)} +
                                  window_params<Col2Im>(),
                        .lower = lower_col2im});

@@ -122,7 +122,7 @@ void add_pooling_ops(Registry& ops) {
           {.aliases = {"_npx_pooling"},
            .doc = "Reduces each position of a sliding window, channel by channel.",
            .params =
-               {param(&Pooling::kernel, "kernel", "The window's extents.").at_least(0),
+               {param(&Pooling::kernel, "kernel", "The window's dimensions.").at_least(0),
                 param(&Pooling::pool_type, "pool_type", "The reduction.")
                     .one_of({"avg", "lp", "max", "sum"}),
                 param(&Pooling::global_pool, "global_pool", "Use one window over the whole input."),
@@ -142,7 +142,7 @@ void add_pooling_ops(Registry& ops) {
   ops.add(op::pooling_v1,
           {.doc = "The Pooling of old models, whose padding counts as zeros.",
            .params =
-               {param(&V1::kernel, "kernel", "The window's extents.").at_least(0),
+               {param(&V1::kernel, "kernel", "The window's dimensions.").at_least(0),
                 param(&V1::pool_type, "pool_type", "The reduction.").one_of({"avg", "max", "sum"}),
                 param(&V1::global_pool, "global_pool", "Use one window over the whole input."),
                 param(&V1::pooling_convention, "pooling_convention",

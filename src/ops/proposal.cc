@@ -47,8 +47,8 @@ Box proposed_box(const Proposal& p, std::int64_t anchor, double row, double colu
 
 // A box that is too small grows, and gets the score -1.
 Scored fitted(const Proposal& p, const Image& image, const Box& box, double score) {
-  const auto within = [](double place, double extent) {
-    return std::max(std::min(place, extent - 1), 0.0);
+  const auto within = [](double place, double dimension) {
+    return std::max(std::min(place, dimension - 1), 0.0);
   };
   const Box cut = {within(box.left, image.width), within(box.top, image.height),
                    within(box.right, image.width), within(box.bottom, image.height)};

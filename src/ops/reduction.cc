@@ -48,7 +48,7 @@ void add_reduction(Registry& ops, op::Function<Reduction> name, Names aliases, s
           {.aliases = std::move(aliases),
            .doc = doc,
            .params = {param(&Reduction::axis, "axis", "The axes to reduce; all by default."),
-                      param(&Reduction::keepdims, "keepdims", "Leave those axes with extent 1."),
+                      param(&Reduction::keepdims, "keepdims", "Leave those axes with size 1."),
                       param(&Reduction::exclude, "exclude", "Reduce all the other axes instead.")},
            .infer = infer_reduction<Reduction>,
            .lower = lower});
@@ -71,7 +71,7 @@ void add_arg_reduction(Registry& ops, op::Function<ArgReduction> name, std::stri
           {.doc = doc,
            .params = {param(&ArgReduction::axis, "axis",
                             "The axis to search; by default the flattened array."),
-                      param(&ArgReduction::keepdims, "keepdims", "Leave that axis with extent 1.")},
+                      param(&ArgReduction::keepdims, "keepdims", "Leave that axis with size 1.")},
            .infer = infer_reduction<ArgReduction>,
            .lower = lower});
 }

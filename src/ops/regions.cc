@@ -135,8 +135,8 @@ void add_rectangle(const Bin& bin, const std::array<float, 2>& start,
     const float place = moves_after_rounding ? offset : offset + start[axis];
     const float whole =
         (is_end ? std::ceil(place) : std::floor(place)) + (moves_after_rounding ? start[axis] : 0);
-    const std::int64_t extent = axis == 0 ? bin.height : bin.width;
-    return whole > 0 ? std::min(static_cast<std::int64_t>(std::min(whole, 1e12F)), extent) : 0;
+    const std::int64_t dimension = axis == 0 ? bin.height : bin.width;
+    return whole > 0 ? std::min(static_cast<std::int64_t>(std::min(whole, 1e12F)), dimension) : 0;
   };
   for (std::int64_t y = bound(0, false), bottom = bound(0, true); y < bottom; ++y) {
     for (std::int64_t x = bound(1, false), right = bound(1, true); x < right; ++x)

@@ -129,7 +129,7 @@ inline constexpr std::string_view kNoEffect = "Accepted, but never changes the r
 inline constexpr std::string_view kCountDoc = "The number of inputs.";
 inline constexpr std::string_view kContextDoc = "The result's context, such as cpu(0).";
 inline constexpr std::string_view kDTypeDoc = "The result's dtype.";
-inline constexpr std::string_view kKeepdimsDoc = "Leave the reduced axes with extent 1.";
+inline constexpr std::string_view kKeepdimsDoc = "Leave the reduced axes with size 1.";
 
 using Names = std::vector<std::string>;
 using Params = std::vector<Param>;

@@ -10,7 +10,7 @@ namespace {
 
 using op::Reshape;
 
-// The items of Reshape's `shape` that are no extents.
+// The items of Reshape's `shape` that are no dimensions.
 constexpr std::int64_t kKeep = 0;
 constexpr std::int64_t kInfer = -1;
 constexpr std::int64_t kKeepRest = -2;
@@ -36,7 +36,7 @@ Shape decoded(const Shape& codes, const Shape& data) {
     } else if (codes[i] == kSplitInTwo) {
       if (i + 2 >= codes.rank() || std::min(codes[i + 1], codes[i + 2]) < kInfer ||
           std::max(codes[i + 1], codes[i + 2]) < 1) {
-        fail("in shape {}, -4 needs two extents after it, of which one may be -1", codes);
+        fail("in shape {}, -4 needs two dimensions after it, of which one may be -1", codes);
       }
       const std::int64_t whole = take();
       const Shape parts = completed(codes.axes(i + 1, i + 3), whole);
@@ -54,14 +54,15 @@ Shape decoded(const Shape& codes, const Shape& data) {
   return result;
 }
 
-// The oldest files give target_shape, in which 0 is the extent to infer.
+// The oldest files give target_shape, in which 0 is the dimension to infer.
 Shape requested_shape(const Reshape& p, const Shape& data) {
   if (p.shape.rank() > 0)
     return p.reverse ? reversed(decoded(reversed(p.shape), reversed(data)))
                      : decoded(p.shape, data);
   if (p.target_shape.rank() == 0) return Shape::unknown();
   Shape codes;
-  for (const std::int64_t extent : p.target_shape) codes.push_back(extent == 0 ? kInfer : extent);
+  for (const std::int64_t dimension : p.target_shape)
+    codes.push_back(dimension == 0 ? kInfer : dimension);
   return decoded(p.keep_highest ? codes.with(0, kKeep) : codes, data);
 }
 
@@ -128,33 +129,34 @@ void infer_reshape_like(const op::ReshapeLike& p, Shapes& s) {
 }  // namespace
 
 void add_reshape_ops(Registry& ops) {
-  ops.add(op::reshape,
-          {.aliases = {"reshape"},
-           .doc = "The same elements under another shape.",
-           .params = {param(&Reshape::shape, "shape",
-                            "Extents, or codes: 0 keeps an axis, -1 infers one, -2 keeps the rest, "
-                            "-3 merges two, "
-                            "and -4 splits one into the next two items.")
-                          .at_least(kSplitInTwo),
-                      param(&Reshape::reverse, "reverse", "Read the codes from the right."),
-                      param(&Reshape::target_shape, "target_shape",
-                            "An older form of shape, in which 0 infers.")
-                          .at_least(0),
-                      param(&Reshape::keep_highest, "keep_highest",
-                            "With target_shape, keep the first axis.")},
-           .infer = infer_reshape,
-           .lower = lower_reshape<Reshape>});
+  ops.add(
+      op::reshape,
+      {.aliases = {"reshape"},
+       .doc = "The same elements under another shape.",
+       .params = {param(&Reshape::shape, "shape",
+                        "Dimensions, or codes: 0 keeps an axis, -1 infers one, -2 keeps the rest, "
+                        "-3 merges two, "
+                        "and -4 splits one into the next two items.")
+                      .at_least(kSplitInTwo),
+                  param(&Reshape::reverse, "reverse", "Read the codes from the right."),
+                  param(&Reshape::target_shape, "target_shape",
+                        "An older form of shape, in which 0 infers.")
+                      .at_least(0),
+                  param(&Reshape::keep_highest, "keep_highest",
+                        "With target_shape, keep the first axis.")},
+       .infer = infer_reshape,
+       .lower = lower_reshape<Reshape>});
   ops.add(op::flatten, {.aliases = {"flatten", "_npx_batch_flatten"},
                         .doc = "Merges all axes but the first into one.",
                         .infer = infer_flatten,
                         .lower = lower_reshape<op::NoOptions>});
   ops.add(op::expand_dims,
           {.aliases = {"_npi_expand_dims"},
-           .doc = "Inserts an axis of extent 1.",
+           .doc = "Inserts an axis of size 1.",
            .params = {required(&op::ExpandDims::axis, "axis", "Its position in the result.")},
            .infer = infer_expand_dims,
            .lower = lower_reshape<op::ExpandDims>});
-  ops.add(op::squeeze, {.doc = "Removes axes of extent 1.",
+  ops.add(op::squeeze, {.doc = "Removes axes of size 1.",
                         .params = {param(&op::Squeeze::axis, "axis",
                                          "The axes to remove; by default all that can be.")},
                         .infer = infer_squeeze,

@@ -24,18 +24,18 @@ struct ResizingTaps {
   std::vector<double> weights;
 };
 
-// From an output position and both extents.
+// From an output position and both dimensions.
 using Filter = ResizingTaps (*)(double position, double from, double to);
 
-Value resampled(Value x, int axis, std::int64_t extent, Filter filter) {
-  if (std::min(extent, x.shape()[axis]) < 1 || std::max(extent, x.shape()[axis]) > kMaxSide)
-    fail("an axis of {} can't be resized to {}", x.shape()[axis], extent);
-  if (extent == x.shape()[axis]) return x;
+Value resampled(Value x, int axis, std::int64_t dimension, Filter filter) {
+  if (std::min(dimension, x.shape()[axis]) < 1 || std::max(dimension, x.shape()[axis]) > kMaxSide)
+    fail("an axis of {} can't be resized to {}", x.shape()[axis], dimension);
+  if (dimension == x.shape()[axis]) return x;
   std::vector<ResizingTaps> rows;
   std::size_t width = 0;
-  for (std::int64_t i = 0; i < extent; ++i) {
+  for (std::int64_t i = 0; i < dimension; ++i) {
     rows.push_back(filter(static_cast<double>(i), static_cast<double>(x.shape()[axis]),
-                          static_cast<double>(extent)));
+                          static_cast<double>(dimension)));
     width = std::max(width, rows.back().weights.size());
   }
   std::vector<double> places;
@@ -48,7 +48,7 @@ Value resampled(Value x, int axis, std::int64_t extent, Filter filter) {
   }
   const Value terms = take(x, table(x.graph(), places, DType::kInt64), axis) *
                       along_axis(table(x.graph(), weights, x.dtype()), axis, x.rank());
-  const Shape shape = x.shape().with(axis, extent);
+  const Shape shape = x.shape().with(axis, dimension);
   return reshape(
       sum(reshape(terms, shape.with_inserted(axis, static_cast<std::int64_t>(width))), {axis}),
       shape);
@@ -126,29 +126,29 @@ ResizingTaps touched(double position, double from, double to) {
 }
 
 // MXNet scales in float32 and truncates.
-std::int64_t scaled(std::int64_t extent, std::optional<double> scale) {
+std::int64_t scaled(std::int64_t dimension, std::optional<double> scale) {
   if (!scale || !(*scale > 0 && *scale <= kMaxSide))
     fail("scale_height and scale_width must be given and positive");
   return static_cast<std::int64_t>(
-      std::min(static_cast<float>(extent) * static_cast<float>(*scale), 0x1p62F));
+      std::min(static_cast<float>(dimension) * static_cast<float>(*scale), 0x1p62F));
 }
 
-std::int64_t new_extent(ResizeMode mode, std::int64_t extent, std::int64_t requested,
-                        std::optional<double> scale) {
-  const std::int64_t odd = extent % 2;
+std::int64_t new_dimension(ResizeMode mode, std::int64_t dimension, std::int64_t requested,
+                           std::optional<double> scale) {
+  const std::int64_t odd = dimension % 2;
   switch (mode) {
     case ResizeMode::kOddScale:
-      return scaled(extent - odd, scale) + odd;
+      return scaled(dimension - odd, scale) + odd;
     case ResizeMode::kToEvenDown:
-      return extent - odd;
+      return dimension - odd;
     case ResizeMode::kToEvenUp:
-      return extent + odd;
+      return dimension + odd;
     case ResizeMode::kToOddDown:
-      return extent - 1 + odd;
+      return dimension - 1 + odd;
     case ResizeMode::kToOddUp:
-      return extent + 1 - odd;
+      return dimension + 1 - odd;
     default:
-      return scale ? scaled(extent, scale) : requested;
+      return scale ? scaled(dimension, scale) : requested;
   }
 }
 
@@ -161,7 +161,7 @@ void infer_bilinear(const BilinearResize& p, Shapes& s) {
   for (int i = 0; !takes_like(p) && i < 2; ++i) {
     const std::optional<double> scale = i == 0 ? p.scale_height : p.scale_width;
     if (size[i] >= 0 || (p.mode == ResizeMode::kSize && !scale))
-      size[i] = new_extent(p.mode, size[i], i == 0 ? p.height : p.width, scale);
+      size[i] = new_dimension(p.mode, size[i], i == 0 ? p.height : p.width, scale);
   }
   s.unify(s.output(), s.with_rank(0, 4).axes(0, 2).followed_by(size));
 }
@@ -229,7 +229,7 @@ void infer_up_sampling(const UpSampling& p, Shapes& s) {
   std::int64_t channels = data[1];
   for (int port = 1; joins && port < s.input_count(); ++port) {
     const std::int64_t more = s.with_rank(port, 4)[1];
-    channels = std::min(channels, more) < 0 ? kUnknownExtent : channels + more;
+    channels = std::min(channels, more) < 0 ? kUnknownDimension : channels + more;
   }
   s.unify(s.output(),
           {data[0], channels, Shape{data[2], p.scale}.size(), Shape{data[3], p.scale}.size()});

@@ -16,7 +16,7 @@ Bound item_of(const OptionalTuple& items, int axis) {
   return axis < std::ssize(items) ? items[axis] : std::nullopt;
 }
 
-// An unknown extent stays unknown.
+// An unknown dimension stays unknown.
 ir::Slice slice_of(const op::Slice& p, const Shape& data) {
   const bool has_steps = std::ranges::count(p.step, Bound()) < std::ssize(p.step);
   if (p.begin.size() != p.end.size() || std::ssize(p.begin) > data.rank() ||
@@ -30,7 +30,7 @@ ir::Slice slice_of(const op::Slice& p, const Shape& data) {
                      item_of(p.end, axis), item_of(p.step, axis));
     slice.begin.push_back(begin);
     slice.step.push_back(step);
-    slice.shape.push_back(data[axis] < 0 ? kUnknownExtent : count);
+    slice.shape.push_back(data[axis] < 0 ? kUnknownDimension : count);
   }
   return slice;
 }
@@ -132,7 +132,7 @@ void add_slicing_ops(Registry& ops) {
            .infer = infer_slice<SliceAxis>,
            .lower = lower_slice<SliceAxis>});
   ops.add(op::slice_like,
-          {.doc = "Cuts the ends off axes, down to another array's extents.",
+          {.doc = "Cuts the ends off axes, down to another array's dimensions.",
            .inputs = {"data", "shape_like"},
            .params = {param(&op::SliceLike::axes, "axes", "The axes to cut; all by default.")},
            .infer = infer_slice_like,

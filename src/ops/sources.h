@@ -6,7 +6,7 @@
 
 namespace emmex::ops {
 
-/// Gives the output the requested shape. Outside NumPy mode, an extent of 0 or an empty shape is
+/// Gives the output the requested shape. Outside NumPy mode, a dimension of 0 or an empty shape is
 /// left for the rest of the graph, or the caller's array, to decide.
 void infer_source_shape(const Shape& requested, Shapes& s);
 /// The shape that was decided so, or else the requested one as it stands.
@@ -24,7 +24,7 @@ Params context_and_dtype() {
 
 template <class P>
 Params source_params() {
-  return Params{param(&P::shape, "shape", "The result's shape.").at_least(kUnknownExtent)} +
+  return Params{param(&P::shape, "shape", "The result's shape.").at_least(kUnknownDimension)} +
          context_and_dtype<P>();
 }
 

@@ -9,7 +9,7 @@ namespace {
 using op::SliceChannel;
 using op::Split;
 
-constexpr std::string_view kSqueezeDoc = "Remove the axis, which must be left with extent 1.";
+constexpr std::string_view kSqueezeDoc = "Remove the axis, which must be left with size 1.";
 
 void infer_split(const SliceChannel& p, Shapes& s) {
   if (!s[0].has_rank()) return;
@@ -19,7 +19,8 @@ void infer_split(const SliceChannel& p, Shapes& s) {
   if (s[0][axis] > 0 && s[0][axis] % p.num_outputs != 0) {
     fail("axis {} of shape {} can't be split into {} equal parts", axis, s[0], p.num_outputs);
   }
-  const Shape part = s[0].with(axis, s[0][axis] < 0 ? kUnknownExtent : s[0][axis] / p.num_outputs);
+  const Shape part =
+      s[0].with(axis, s[0][axis] < 0 ? kUnknownDimension : s[0][axis] / p.num_outputs);
   for (int port = s.output(); port < s.port_count(); ++port) {
     s.unify(port, squeezes ? part.without(axis) : part);
     const Shape found = squeezes ? s[port].with_inserted(axis, 1) : s[port];
@@ -29,24 +30,24 @@ void infer_split(const SliceChannel& p, Shapes& s) {
 
 Values lower_split(const SliceChannel& p, Inputs& in) {
   const int axis = checked_axis(p.axis, in[0].shape());
-  const std::int64_t extent = in[0].shape()[axis] / p.num_outputs;
+  const std::int64_t dimension = in[0].shape()[axis] / p.num_outputs;
   Values parts;
   for (std::int64_t i = 0; i < p.num_outputs; ++i) {
     parts.push_back(
-        reshape(slice_axis(in[0], axis, i * extent, (i + 1) * extent), in.output_shape()));
+        reshape(slice_axis(in[0], axis, i * dimension, (i + 1) * dimension), in.output_shape()));
   }
   return parts;
 }
 
 // Where the parts begin, and where the last one ends. The first sections may be one longer.
-Shape bounds_of(const Split& p, std::int64_t extent) {
+Shape bounds_of(const Split& p, std::int64_t dimension) {
   Shape bounds;
   for (std::int64_t i = 0; i < p.sections; ++i)
-    bounds.push_back(i * (extent / p.sections) + std::min(i, extent % p.sections));
+    bounds.push_back(i * (dimension / p.sections) + std::min(i, dimension % p.sections));
   for (const std::int64_t index : p.sections > 0 ? Shape() : p.indices) {
-    bounds.push_back(std::clamp<std::int64_t>(index < 0 ? index + extent : index, 0, extent));
+    bounds.push_back(std::clamp<std::int64_t>(index < 0 ? index + dimension : index, 0, dimension));
   }
-  return bounds.followed_by({extent});
+  return bounds.followed_by({dimension});
 }
 
 Values parts_of(const Split& p, Value x, std::int64_t given_axis) {
@@ -56,7 +57,7 @@ Values parts_of(const Split& p, Value x, std::int64_t given_axis) {
   for (int i = 0; i + 1 < bounds.rank(); ++i) {
     const Value part = slice_axis(x, axis, bounds[i], std::max(bounds[i], bounds[i + 1]));
     if (p.squeeze_axis && part.shape()[axis] != 1)
-      fail("squeeze_axis needs parts of extent 1, not {}", part.shape());
+      fail("squeeze_axis needs parts of size 1, not {}", part.shape());
     parts.push_back(p.squeeze_axis ? reshape(part, at_least_vector(part.shape().without(axis)))
                                    : part);
   }

@@ -7,21 +7,21 @@
 namespace emmex::ops {
 namespace {
 
-Value descent(const Step& step) {
+Value descent(const UpdateTerms& step) {
   return -step.number("lr") * (step.clipped(step.scaled_gradient()) + step.decay());
 }
 
-void skip_if_scale_overflowed(Step& step) {
+void skip_if_scale_overflowed(UpdateTerms& step) {
   const Value scale = step.number("rescale_grad");
   step.only_if(is_finite(scale) & not_equal(scale, 0));
 }
 
-Value unbiased_average(const Step& step, int index, std::string_view decay, Value sample) {
+Value unbiased_average(const UpdateTerms& step, int index, std::string_view decay, Value sample) {
   return step.average(index, decay, sample) / (1 - ir::pow(step.number(decay), step.number("t")));
 }
 
 // The ratio of the weight's norm, within its bounds, to the direction's.
-Value trust(const Step& step, Value weight_norm, Value direction_norm) {
+Value trust(const UpdateTerms& step, Value weight_norm, Value direction_norm) {
   const Value upper = step.number("upper_bound");
   const Value raised = maximum(weight_norm, step.number("lower_bound"));
   const Value norm = where(upper < 0, raised, minimum(raised, upper));
@@ -30,44 +30,44 @@ Value trust(const Step& step, Value weight_norm, Value direction_norm) {
 
 }  // namespace
 
-Value Step::number(std::string_view name) const {
+Value UpdateTerms::number(std::string_view name) const {
   const auto found = provided_.find(name);
   return found != provided_.end() ? found->second : in_.scalar(name, weight().dtype());
 }
 
-void Step::provide(std::string_view name, Value value) {
+void UpdateTerms::provide(std::string_view name, Value value) {
   provided_[name] = cast(reshape(value, {}), weight().dtype());
 }
 
-Value Step::clipped(Value x, std::string_view limit) const {
+Value UpdateTerms::clipped(Value x, std::string_view limit) const {
   const Value given = number(limit);
   const Value bound = where(given < 0, std::numeric_limits<double>::infinity(), given);
   return clamp(x, -bound, bound);
 }
 
-Value Step::store(int index, Value state) const {
+Value UpdateTerms::store(int index, Value state) const {
   in_.update(first_ + index, condition_ ? where(condition_, state, input(index)) : state);
   return state;
 }
 
-Value Step::average(int index, std::string_view decay, Value sample) const {
+Value UpdateTerms::average(int index, std::string_view decay, Value sample) const {
   const Value kept = number(decay);
   return store(index, kept * input(index) + (1 - kept) * sample);
 }
 
-Value Step::finish(Value weight) const {
+Value UpdateTerms::finish(Value weight) const {
   if (master_ != first_) store(master_ - first_, weight);
   return condition_ ? where(condition_, weight, input(0)) : weight;
 }
 
-Value sgd(Step& step) { return step.finish(step.weight() + descent(step)); }
+Value sgd(UpdateTerms& step) { return step.finish(step.weight() + descent(step)); }
 
-Value sgd_with_momentum(Step& step) {
+Value sgd_with_momentum(UpdateTerms& step) {
   return step.finish(step.weight() +
                      step.store(2, step.input(2) * step.number("momentum") + descent(step)));
 }
 
-Value adamw(Step& step) {
+Value adamw(UpdateTerms& step) {
   skip_if_scale_overflowed(step);
   const Value grad = step.clipped(step.scaled_gradient());
   const Value mean = step.average(2, "beta1", grad);
@@ -78,7 +78,7 @@ Value adamw(Step& step) {
 
 Value whole_norm(Value x) { return reshape(nn::l2_norm(x, ir::all_axes(x.rank())), {}); }
 
-Value lamb_direction(const Step& step, bool corrects_bias) {
+Value lamb_direction(const UpdateTerms& step, bool corrects_bias) {
   const Value grad = step.clipped(step.scaled_gradient());
   const auto moment = [&](int index, std::string_view decay, Value sample) {
     return corrects_bias ? unbiased_average(step, index, decay, sample)
@@ -88,12 +88,12 @@ Value lamb_direction(const Step& step, bool corrects_bias) {
   return mean / (sqrt(moment(3, "beta2", square(grad))) + step.number("epsilon")) + step.decay();
 }
 
-Value lamb_step(const Step& step, Value direction, Value weight_norm, Value direction_norm) {
+Value lamb_step(const UpdateTerms& step, Value direction, Value weight_norm, Value direction_norm) {
   return step.finish(step.weight() -
                      step.number("lr") * trust(step, weight_norm, direction_norm) * direction);
 }
 
-Value adabelief(Step& step) {
+Value adabelief(UpdateTerms& step) {
   skip_if_scale_overflowed(step);
   const Value grad = step.clipped(step.scaled_gradient() + step.decay());
   const Value mean = step.average(2, "beta1", grad);
@@ -105,7 +105,7 @@ Value adabelief(Step& step) {
                      step.number("eta") * step.number("lr") * mean / (sqrt(variance) + epsilon));
 }
 
-Value lans(Step& step) {
+Value lans(UpdateTerms& step) {
   const Value scaled = step.scaled_gradient();
   const Value length = whole_norm(scaled);
   const Value grad = step.clipped(where(length > 0, scaled / length, 0));

@@ -10,10 +10,10 @@ namespace emmex::ops {
 
 /// The update of one weight, whose inputs are the weight, its gradient and then its states.
 /// Every number is fed at launch, so that a schedule needs no new Plan.
-class Step {
+class UpdateTerms {
  public:
   /// `master` is the input to compute with: `first` itself, or a float32 copy of it.
-  Step(Inputs& in, int first, int master) : in_(in), first_(first), master_(master) {}
+  UpdateTerms(Inputs& in, int first, int master) : in_(in), first_(first), master_(master) {}
 
   Value input(int index) const { return widened(in_[first_ + index]); }
   Value weight() const { return widened(in_[master_]); }
@@ -44,17 +44,17 @@ class Step {
 };
 
 /// Gives the operator's output.
-using UpdateRule = Value (*)(Step&);
+using UpdateRule = Value (*)(UpdateTerms&);
 
-Value sgd(Step& step);
-Value sgd_with_momentum(Step& step);
-Value adamw(Step& step);
-Value adabelief(Step& step);
-Value lans(Step& step);
+Value sgd(UpdateTerms& step);
+Value sgd_with_momentum(UpdateTerms& step);
+Value adamw(UpdateTerms& step);
+Value adabelief(UpdateTerms& step);
+Value lans(UpdateTerms& step);
 /// The L2 norm of a whole array, of rank 0.
 Value whole_norm(Value x);
-Value lamb_direction(const Step& step, bool corrects_bias);
-Value lamb_step(const Step& step, Value direction, Value weight_norm, Value direction_norm);
+Value lamb_direction(const UpdateTerms& step, bool corrects_bias);
+Value lamb_step(const UpdateTerms& step, Value direction, Value weight_norm, Value direction_norm);
 
 /// The documentation of a parameter that several optimizers have.
 std::string_view update_doc(std::string_view name);

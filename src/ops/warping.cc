@@ -115,7 +115,7 @@ void infer_deformable(const P& p, Shapes& s) {
   s.unify("offset", Shape{data[0], 2 * taps}.followed_by(places));
   if (std::is_same_v<P, Modulated>) s.unify("mask", Shape{data[0], taps}.followed_by(places));
   s.unify("weight",
-          Shape{p.num_filter, data[1] < 0 ? kUnknownExtent : data[1] / p.num_group}.followed_by(
+          Shape{p.num_filter, data[1] < 0 ? kUnknownDimension : data[1] / p.num_group}.followed_by(
               p.kernel));
   s.unify(s.output(), Shape{data[0], p.num_filter}.followed_by(places));
 }

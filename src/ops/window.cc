@@ -21,7 +21,7 @@ Shape ChannelOrder::shape_at(Shapes& s, int port) const {
     fail("{} is {}, but a kernel of {} axes needs {} axes there", s.name_of(port), s[port],
          rank - 2, rank);
   }
-  s.unify(port, Shape::filled(rank, kUnknownExtent));
+  s.unify(port, Shape::filled(rank, kUnknownDimension));
   return ir::permuted(s[port], to_first_);
 }
 
@@ -53,8 +53,8 @@ ir::Window window_of(const Shape& kernel, const Shape& stride, const Shape& dila
 Shape positions_over(const ir::Window& window, const Shape& data) {
   Shape positions;
   for (int axis = 0; axis < window.rank(); ++axis) {
-    const std::int64_t extent = data[axis + 2];
-    positions.push_back(extent < 0 ? kUnknownExtent : window.positions(axis, extent));
+    const std::int64_t dimension = data[axis + 2];
+    positions.push_back(dimension < 0 ? kUnknownDimension : window.positions(axis, dimension));
   }
   return positions;
 }

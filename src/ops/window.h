@@ -34,7 +34,7 @@ Param layout_param(std::optional<op::Layout> Options::* member) {
 
 template <class P>
 Params window_params() {
-  return {required(&P::kernel, "kernel", "The window's extents.").at_least(1),
+  return {required(&P::kernel, "kernel", "The window's dimensions.").at_least(1),
           param(&P::stride, "stride", "The window's step; 1 by default.").at_least(1),
           param(&P::dilate, "dilate", "The distance between the window's taps; 1 by default.")
               .at_least(1),
@@ -49,7 +49,7 @@ Shape per_axis(const Shape& given, const Shape& kernel, std::int64_t fallback,
 ir::Window window_of(const Shape& kernel, const Shape& stride, const Shape& dilate,
                      const Shape& pad);
 
-/// The window's positions over data with the channels first, as far as its extents are known.
+/// The window's positions over data with the channels first, as far as its dimensions are known.
 Shape positions_over(const ir::Window& window, const Shape& data);
 
 }  // namespace emmex::ops

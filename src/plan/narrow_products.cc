@@ -1,24 +1,24 @@
 // Quantized operators and mixed precision spell out each step after a product in float32. Here a
-// NarrowConv absorbs them, so that its sums go from registers straight to narrow numbers. Roundings
-// to bfloat16 between those steps drop out.
+// LowPrecisionConv absorbs them, so that its sums go from registers straight to narrow numbers.
+// Roundings to bfloat16 between those steps drop out.
 
 #include <algorithm>
 
 #include "base/element.h"
 #include "ir/build.h"
+#include "ir/low_precision.h"
 #include "ir/math.h"
-#include "ir/narrow.h"
 #include "plan/activations.h"
 #include "plan/passes.h"
 
 namespace emmex::plan {
 namespace {
 
-using ir::NarrowConv;
+using ir::LowPrecisionConv;
 using ir::Opcode;
 using ir::Value;
 using ir::Values;
-using enum NarrowConv::Operand;
+using enum LowPrecisionConv::Operand;
 
 bool is_product(const ir::Node& node) { return node.as<ir::Conv>() || node.as<ir::MatMul>(); }
 
@@ -36,7 +36,7 @@ Value number(Value beside, const Shape& shape, double value) {
   return ir::constant(beside.graph(), {DType::kFloat32, shape}, value);
 }
 
-// What x repeats along all axes but one, as a float32 vector of that extent or of one element.
+// What x repeats along all axes but one, as a float32 vector of that dimension or of one element.
 Value repeated_in(Value x, int axis) {
   if (const auto* constant = x.node().as<ir::Constant>())
     return number(x, {1}, rounded_to(x.dtype(), constant->value));
@@ -46,11 +46,13 @@ Value repeated_in(Value x, int axis) {
   return cast(flat(source), DType::kFloat32);
 }
 
-// A NarrowConv, taken apart to gain a step.
+// A LowPrecisionConv, taken apart to gain a step.
 class NarrowProduct {
  public:
   explicit NarrowProduct(Value result)
-      : conv_(*result.node().as<NarrowConv>()), in_(result.node().inputs), shape_(result.shape()) {
+      : conv_(*result.node().as<LowPrecisionConv>()),
+        in_(result.node().inputs),
+        shape_(result.shape()) {
     if (in_.size() > kScale) return;
     in_.push_back(number(result, {shape_[1]}, 1));
     in_.push_back(number(result, {shape_[1]}, 0));
@@ -116,7 +118,7 @@ class NarrowProduct {
     return is_rows && shape.rank() > 0 && shape.back() == shape_[1] ? shape.rank() - 1 : -1;
   }
 
-  NarrowConv conv_;
+  LowPrecisionConv conv_;
   Values in_;
   Shape shape_;
 };
@@ -141,7 +143,7 @@ class Narrower {
     if (found) return {reshape(found, node.output().shape())};
     target.origin = node.origin;
     Values outputs = target.add_node(node.primitive, std::move(inputs));
-    if (node.as<NarrowConv>()) found = outputs[0];
+    if (node.as<LowPrecisionConv>()) found = outputs[0];
     if (node.as<ir::Reshape>() && uses_[node.inputs[0]] == 1) found = found_[node.inputs[0]];
     return outputs;
   }
@@ -158,10 +160,10 @@ class Narrower {
       return {};
     if (const auto* conv = node.as<ir::Conv>()) {
       if (conv->role != ir::Conv::Role::kForward) return {};
-      return if_supported(ir::apply(NarrowConv{conv->window, conv->groups}, {data, weight}));
+      return if_supported(ir::apply(LowPrecisionConv{conv->window, conv->groups}, {data, weight}));
     }
     if (data.rank() != 2) return {};
-    return if_supported(ir::narrow_rows(data, swap_last_axes(weight), DType::kFloat32));
+    return if_supported(ir::low_precision_matmul(data, swap_last_axes(weight), DType::kFloat32));
   }
 
   // The product that `source` is, with one more step; or no value.
@@ -218,7 +220,7 @@ class Narrower {
   const backend::Backend& backend_;
   ir::ValueMap<int> uses_;
   ir::ValueMap<bool> is_factor_;
-  // The NarrowConv in the new graph that an old value is, in this shape or another.
+  // The LowPrecisionConv in the new graph that an old value is, in this shape or another.
   ir::ValueMap<Value> found_;
   ir::ValueMap<Value> renamed_;
 };
@@ -227,7 +229,7 @@ class Narrower {
 
 GraphPointer narrow_products(const ir::Graph& graph, const backend::Backend& backend) {
   const auto is_narrow = [](const ir::Node& node) {
-    return node.as<NarrowConv>() || node.output().dtype() == DType::kBfloat16;
+    return node.as<LowPrecisionConv>() || node.output().dtype() == DType::kBfloat16;
   };
   if (std::ranges::none_of(graph.nodes(), is_narrow)) return nullptr;
   Narrower narrower(graph, backend);

@@ -24,8 +24,9 @@ GraphPointer merge_products(const ir::Graph& graph);
 GraphPointer fold_epilogues(const ir::Graph& graph, const backend::Backend& backend,
                             const std::vector<bool>& fixed_inputs);
 
-/// Makes a NarrowConv of a product of widened bfloat16, and moves into each NarrowConv the scales,
-/// biases, residual, clamps and casts that follow it. Null for a graph with nothing narrow.
+/// Makes a LowPrecisionConv of a product of widened bfloat16, and moves into each LowPrecisionConv
+/// the scales, biases, residual, clamps and casts that follow it. Null for a graph with nothing
+/// narrow.
 GraphPointer narrow_products(const ir::Graph& graph, const backend::Backend& backend);
 
 /// Groups elementwise steps and reductions into ir::Fused nodes.

@@ -24,7 +24,7 @@ std::optional<InputNote> read_note(const graph::Node& input) {
     if (note.image_shape.rank() == 3 && note.image_shape.is_known() && note.pixel_divisor > 0) {
       return note;
     }
-    fail("they must be three extents and a positive number");
+    fail("they must be three dimensions and a positive number");
   } catch (const Error& error) {
     rethrow_at(text("{} and {} of '{}'", kShapeKey, kDivisorKey, input.name), error);
   }

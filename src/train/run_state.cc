@@ -87,7 +87,7 @@ RunState state_from(const Json& json) {
   if (const auto given = json.find("default_image_size"))
     default_size = parse_shape(given->string());
   if (size.value_or(default_size.value_or(Shape{1, 1})).rank() != 2)
-    fail("an image size has two extents");
+    fail("an image size has two dimensions");
   if (const auto given = json.find("image_channels")) channels = given->integer();
   if (const auto given = json.find("label_column")) label_column = given->string();
   for (const Json& epoch : json.at("history").array()) {

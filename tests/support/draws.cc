@@ -10,9 +10,9 @@ double Draws::real(double low, double high) {
   return low + (static_cast<double>(bits_() >> 11) * 0x1p-53 * (high - low));
 }
 
-Shape Draws::shape(int rank, int max_extent) {
+Shape Draws::shape(int rank, int max_dimension) {
   Shape result;
-  while (result.rank() < rank) result.push_back(integer(1, max_extent));
+  while (result.rank() < rank) result.push_back(integer(1, max_dimension));
   return result;
 }
 

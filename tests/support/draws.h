@@ -22,7 +22,7 @@ class Draws {
     return choices.begin()[integer(0, static_cast<int>(choices.size()) - 1)];
   }
 
-  Shape shape(int rank, int max_extent);
+  Shape shape(int rank, int max_dimension);
   /// Mostly small, but some are long enough for several tiles and threads, and some are empty.
   Shape any_shape();
   DType any_dtype();

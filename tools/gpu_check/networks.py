@@ -45,5 +45,5 @@ def write_job(network: str, trains: bool, batch: int, length: int, folder: Path)
 
 
 if __name__ == "__main__":
-    name, mode, count, extent, place = sys.argv[1:]
-    write_job(name, mode == "training", int(count), int(extent), Path(place))
+    name, mode, count, dimension, place = sys.argv[1:]
+    write_job(name, mode == "training", int(count), int(dimension), Path(place))

@@ -46,7 +46,7 @@ typedef int (*CustomOpDelFunc)(void* context);
 typedef int (*CustomOpListFunc)(char*** names, void* context);
 
 // These complete a list of the inputs, then the outputs, then the auxiliary states.
-typedef int (*CustomOpInferShapeFunc)(int count, int* ranks, int** extents, void* context);
+typedef int (*CustomOpInferShapeFunc)(int count, int* ranks, int** dimensions, void* context);
 typedef int (*CustomOpInferTypeFunc)(int count, int* dtypes, void* context);
 typedef int (*CustomOpInferStorageTypeFunc)(int count, int* storage_types, void* context);
 
@@ -58,7 +58,7 @@ typedef int (*CustomOpBwdDepFunc)(const int* output_gradients, const int* inputs
                                   const int* outputs, int* count, int** needed, void* context);
 
 /// Makes an instance for inputs of these shapes and dtypes.
-typedef int (*CustomOpCreateFunc)(const char* device, int count, unsigned** extents,
+typedef int (*CustomOpCreateFunc)(const char* device, int count, unsigned** dimensions,
                                   const int* ranks, const int* dtypes,
                                   struct MXCallbackList* instance, void* context);
 /// A forward or backward pass, which frees the handles. Tags: 0 input, 1 output, 2 input gradient,

@@ -70,7 +70,7 @@ inline constexpr Function<Stack> stack{"stack"};
 /// Flattens and joins the parts of an RNN's parameters.
 inline constexpr Function<Concat> rnn_param_concat{"_rnn_param_concat"};
 
-/// Takes data, and the tensor whose extents replace some of its own.
+/// Takes data, and the tensor whose dimensions replace some of its own.
 struct ReshapeLike {
   std::optional<std::int64_t> lhs_begin{};
   std::optional<std::int64_t> lhs_end{};
@@ -85,7 +85,7 @@ struct BroadcastAxis {
 };
 inline constexpr Function<BroadcastAxis> broadcast_axis{"broadcast_axis"};
 
-/// Takes data, and the tensor whose extents it gets.
+/// Takes data, and the tensor whose dimensions it gets.
 struct BroadcastLike {
   std::optional<Shape> lhs_axes{};
   std::optional<Shape> rhs_axes{};

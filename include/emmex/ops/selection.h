@@ -25,7 +25,7 @@ struct SliceAxis {
 };
 inline constexpr Function<SliceAxis> slice_axis{"slice_axis"};
 
-/// Takes data, and the tensor whose extents it is cut to.
+/// Takes data, and the tensor whose dimensions it is cut to.
 struct SliceLike {
   Shape axes{};
 };

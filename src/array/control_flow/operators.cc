@@ -132,7 +132,7 @@ Shape with_length(const Shape& item, std::int64_t length) {
 void infer_foreach(const Flow& p, Shapes& s) {
   std::vector<Shape> inputs = values_at<Shape>(s, 0, s.input_count());
   std::vector<Shape> outputs(p.num_outputs, Shape::unknown());
-  std::int64_t length = kUnknownExtent;
+  std::int64_t length = kUnknownDimension;
   const int data_count = p.in_data_locs.rank();
   for (Shape& data : std::span(inputs).first(data_count)) {
     if (!data.has_rank()) continue;

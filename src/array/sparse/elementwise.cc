@@ -128,11 +128,11 @@ NDArray scale_csr(const Job& job) {
     const NDArray dense = job.on({converted(matrix, Storage::kDense), factor});
     return shape.rank() == 2 ? converted(dense, Storage::kCsr) : dense;
   }
-  const Shape extents = Shape::filled(2 - factor.shape().rank(), 1).followed_by(factor.shape());
+  const Shape dimensions = Shape::filled(2 - factor.shape().rank(), 1).followed_by(factor.shape());
   const auto [keys, values] = entries_of(matrix);
   Positions places = *keys;
   for (std::int64_t& key : places)
-    key = (key / shape[1] % extents[0] * extents[1]) + (key % shape[1] % extents[1]);
+    key = (key / shape[1] % dimensions[0] * dimensions[1]) + (key % shape[1] % dimensions[1]);
   return from_entries(
       Storage::kCsr, shape, *keys,
       job.on({values, gather_rows(factor.view({factor.size()}), std::move(places))}));

@@ -69,8 +69,8 @@ KernelPointer build(const ir::Conv& p, const KernelRequest& request) {
                        {DNNL_ARG_DIFF_WEIGHTS, weight});
 }
 
-KernelPointer build_int8(const ir::NarrowConv& p, const KernelRequest& request) {
-  using enum ir::NarrowConv::Operand;
+KernelPointer build_int8(const ir::LowPrecisionConv& p, const KernelRequest& request) {
+  using enum ir::LowPrecisionConv::Operand;
   const std::vector<Layout>& in = request.inputs;
   const Desc data = activation_desc(in[kData]);
   const Desc result = activation_desc(request.outputs[0]);
@@ -106,7 +106,7 @@ bool has_exact_onednn_int8() {
   return has(dnnl::cpu_isa::avx2_vnni) || has(dnnl::cpu_isa::avx512_core_vnni);
 }
 
-KernelPointer onednn_int8_kernel(const ir::NarrowConv& p, const KernelRequest& request) {
+KernelPointer onednn_int8_kernel(const ir::LowPrecisionConv& p, const KernelRequest& request) {
   return with_onednn([&] { return build_int8(p, request); });
 }
 

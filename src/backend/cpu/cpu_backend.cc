@@ -102,7 +102,7 @@ KernelPointer tuned_kernel(const KernelRequest& request) {
 class CpuBackend final : public Backend {
  public:
   Support support(const ir::Node& node) const override {
-    if (node.as<ir::NarrowConv>() != nullptr)
+    if (node.as<ir::LowPrecisionConv>() != nullptr)
       return has_narrow_kernel(node) ? Support::kKernel : Support::kDecompose;
     if (ir::has_decomposition(node.primitive))
       return has_row_kernel(node) ? Support::kKernel : Support::kDecompose;
@@ -127,7 +127,7 @@ class CpuBackend final : public Backend {
   LayoutChoice choose_layouts(const ir::Node& node, std::span<const Layout> inputs) const override {
     const int rank = node.output().rank();
     if (node.as<ir::MatMul>() != nullptr) return matmul_layouts(node, inputs);
-    if (node.as<ir::NarrowConv>() != nullptr) return narrow_layouts(node);
+    if (node.as<ir::LowPrecisionConv>() != nullptr) return narrow_layouts(node);
     if (ir::has_decomposition(node.primitive))
       return {{inputs.size(), ir::all_axes(rank)}, ir::all_axes(rank)};
     if (node.as<ir::Host>() != nullptr) return host_layouts(node);
@@ -162,7 +162,7 @@ class CpuBackend final : public Backend {
     if (const auto* p = std::get_if<ir::Fused>(&primitive)) return fused_kernel(*p, request);
     if (const auto* p = std::get_if<ir::RandomBits>(&primitive)) return random_kernel(*p, request);
     if (const auto* p = std::get_if<ir::Host>(&primitive)) return host_kernel(*p, request);
-    if (const auto* p = std::get_if<ir::NarrowConv>(&primitive))
+    if (const auto* p = std::get_if<ir::LowPrecisionConv>(&primitive))
       return narrow_conv_kernel(*p, request);
     if (ir::has_decomposition(primitive)) return row_kernel(request);
     if (is_one_of<ir::Iota>(primitive)) return iota_kernel(request);

@@ -91,7 +91,7 @@ class TapsFirstKernel final : public Kernel {
   std::int64_t channels_;
 };
 
-// The window's extent down the image, if its lines can come from a ring.
+// The window's dimension down the image, if its lines can come from a ring.
 std::int64_t line_span(const ir::Conv& p) {
   return p.role == Role::kForward && p.window.rank() == 2 ? p.window.span(0) : 0;
 }

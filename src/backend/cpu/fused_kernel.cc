@@ -263,7 +263,7 @@ class Task {
   std::vector<float*> registers_;
   std::vector<Loaded> loaded_;
   bool streams_;
-  // The current tile's extents.
+  // The current tile's dimensions.
   std::int64_t rows_ = 0;
   std::int64_t columns_ = 0;
 };

@@ -42,14 +42,14 @@ KernelPointer winograd_weight_kernel(Tiles tiles);
 KernelPointer pool_kernel(const ir::Pool& p, const KernelRequest& request);
 KernelPointer unpool_kernel(const ir::Unpool& p, const KernelRequest& request);
 
-// For NarrowConv, with channels last.
+// For LowPrecisionConv, with channels last.
 bool has_narrow_kernel(const ir::Node& node);
 LayoutChoice narrow_layouts(const ir::Node& node);
-KernelPointer narrow_conv_kernel(const ir::NarrowConv& p, const KernelRequest& request);
+KernelPointer narrow_conv_kernel(const ir::LowPrecisionConv& p, const KernelRequest& request);
 /// Without VNNI, oneDNN's sums of bytes saturate on x86.
 bool has_exact_onednn_int8();
 /// Takes no residual.
-KernelPointer onednn_int8_kernel(const ir::NarrowConv& p, const KernelRequest& request);
+KernelPointer onednn_int8_kernel(const ir::LowPrecisionConv& p, const KernelRequest& request);
 
 /// For float32.
 KernelPointer matmul_kernel(const ir::MatMul& p, const KernelRequest& request);

@@ -16,7 +16,7 @@ struct Loop {
 };
 
 /// The fewest loops, but at least two, that visit a shape in that order, outermost first.
-/// An operand with extent 1 on an axis stays in place along it.
+/// An operand with size 1 on an axis stays in place along it.
 std::vector<Loop> loop_nest(const Shape& shape, std::span<const Layout> operands,
                             const ir::Axes& order);
 

@@ -6,7 +6,7 @@
 namespace emmex::backend::cpu {
 namespace {
 
-// An axis of extent 1 counts as dense.
+// An axis of size 1 counts as dense.
 Factor factor_of(const Layout& layout) {
   const auto stride = [&](int axis) {
     return layout.shape()[axis] == 1 ? 1 : layout.strides[axis];

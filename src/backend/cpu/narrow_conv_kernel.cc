@@ -1,5 +1,6 @@
-// NarrowConv. A job is a block of the result's pixels by a panel of filters. Each tile of it keeps
-// its sums in registers through the whole depth, while the panel streams from the second cache.
+// LowPrecisionConv. A job is a block of the result's pixels by a panel of filters. Each tile of it
+// keeps its sums in registers through the whole depth, while the panel streams from the second
+// cache.
 
 #include <algorithm>
 #include <atomic>
@@ -16,7 +17,7 @@
 namespace emmex::backend::cpu {
 namespace {
 
-using Operand = ir::NarrowConv::Operand;
+using Operand = ir::LowPrecisionConv::Operand;
 
 constexpr std::int64_t kLineBytes = 64;
 constexpr std::int64_t kGroupBytes = kGroupTiles * kMostTileRows * kMostPanelWidth * kQuadBytes;
@@ -30,11 +31,11 @@ constexpr double kNarrowGrain = 4e5;
 // Up to this many channels, staging puts them last faster than a copy of its own would.
 constexpr std::int64_t kMostGatheredChannels = 4;
 
-bool has_own_kernel(const ir::NarrowConv& p) { return p.groups == 1 && p.window.rank() <= 2; }
+bool has_own_kernel(const ir::LowPrecisionConv& p) { return p.groups == 1 && p.window.rank() <= 2; }
 
-class NarrowConvKernel final : public Kernel {
+class LowPrecisionConvKernel final : public Kernel {
  public:
-  NarrowConvKernel(const ir::NarrowConv& p, const KernelRequest& request)
+  LowPrecisionConvKernel(const ir::LowPrecisionConv& p, const KernelRequest& request)
       : loops_(narrow_loops()),
         patches_(p.window, request.inputs[0]),
         weights_(request.inputs[1]),
@@ -221,7 +222,7 @@ class NarrowConvKernel final : public Kernel {
 }  // namespace
 
 bool has_narrow_kernel(const ir::Node& node) {
-  const ir::NarrowConv& p = *node.as<ir::NarrowConv>();
+  const ir::LowPrecisionConv& p = *node.as<ir::LowPrecisionConv>();
   if (node.inputs[0].shape().size() == 0 || node.output().shape().size() == 0) return false;
   if (node.inputs[0].dtype() == DType::kBfloat16)
     return has_own_kernel(p) && narrow_loops().multiply_bfloat16[0] != nullptr;
@@ -234,15 +235,15 @@ LayoutChoice narrow_layouts(const ir::Node& node) {
   LayoutChoice choice = {
       {order, ir::all_axes(node.output().rank()), ir::Axes{0}, ir::Axes{0}, order}, order};
   choice.inputs.resize(node.inputs.size());
-  if (has_own_kernel(*node.as<ir::NarrowConv>())) {
+  if (has_own_kernel(*node.as<ir::LowPrecisionConv>())) {
     choice.inputs[Operand::kWeight].reset();
     if (node.inputs[0].shape()[1] <= kMostGatheredChannels) choice.inputs[Operand::kData].reset();
   }
   return choice;
 }
 
-KernelPointer narrow_conv_kernel(const ir::NarrowConv& p, const KernelRequest& request) {
-  if (has_own_kernel(p)) return std::make_shared<NarrowConvKernel>(p, request);
+KernelPointer narrow_conv_kernel(const ir::LowPrecisionConv& p, const KernelRequest& request) {
+  if (has_own_kernel(p)) return std::make_shared<LowPrecisionConvKernel>(p, request);
   return onednn_int8_kernel(p, request);
 }
 

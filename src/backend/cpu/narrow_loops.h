@@ -1,7 +1,7 @@
 #pragma once
 
-// The innermost loops of NarrowConv, compiled for each Highway target. They multiply quads: four
-// bytes of depth, which are four 8-bit numbers or two bfloat16.
+// The innermost loops of LowPrecisionConv, compiled for each Highway target. They multiply quads:
+// four bytes of depth, which are four 8-bit numbers or two bfloat16.
 
 #include <array>
 #include <cstddef>
@@ -34,7 +34,7 @@ struct NarrowTile {
   std::byte* sums;
 };
 
-/// What becomes of a group's sums; see ir::NarrowConv.
+/// What becomes of a group's sums; see ir::LowPrecisionConv.
 struct NarrowEpilogue {
   const std::byte* sums;
   bool has_integer_sums;

@@ -95,12 +95,12 @@ NarrowPatches::NarrowPatches(const ir::Window& window, const Layout& images)
       pixel_bytes_(images.shape()[1] * element_bytes_),
       is_dense_(images.is_dense_in(channels_last(images.rank()))) {
   const auto axis_of = [&](int axis) {
-    const std::int64_t extent = images.shape()[axis + 2];
+    const std::int64_t dimension = images.shape()[axis + 2];
     const std::int64_t padding = window.pad_begin[axis] + window.pad_end[axis];
     is_staged_ = is_staged_ || padding > 0;
-    return Axis{extent,
-                extent + padding,
-                window.positions(axis, extent),
+    return Axis{dimension,
+                dimension + padding,
+                window.positions(axis, dimension),
                 window.size[axis],
                 window.stride[axis],
                 window.dilation[axis],
@@ -112,7 +112,7 @@ NarrowPatches::NarrowPatches(const ir::Window& window, const Layout& images)
       is_staged_ || !is_dense_ || images.dtype() == DType::kInt8 || pixel_bytes_ % kQuadBytes != 0;
   // A run of bytes may end in the next pixel's, times zero. But a float there may be infinite.
   if (element_bytes_ > 1) pixel_bytes_ = rounded_up(pixel_bytes_, kQuadBytes);
-  line_bytes_ = across_.padded_extent * pixel_bytes_;
+  line_bytes_ = across_.padded_dimension * pixel_bytes_;
   if (across_.dilation == 1) run_taps_ = across_.taps;
   run_bytes_ = rounded_up(run_taps_ * pixel_bytes_, kQuadBytes);
   for (std::int64_t tap = 0; tap < down_.taps * across_.taps; tap += run_taps_) {
@@ -127,7 +127,7 @@ std::int64_t NarrowPatches::fresh_bytes() const {
 
 std::int64_t NarrowPatches::top_line_of(std::int64_t pixel) const {
   const std::int64_t line = pixel / across_.places;
-  return (line / down_.places * down_.padded_extent) + (line % down_.places * down_.stride);
+  return (line / down_.places * down_.padded_dimension) + (line % down_.places * down_.stride);
 }
 
 std::int64_t NarrowPatches::end_line_of(std::int64_t pixel) const {
@@ -141,24 +141,24 @@ std::int64_t NarrowPatches::staged_bytes(std::int64_t first, std::int64_t end) c
 void NarrowPatches::stage_line(const std::byte* images, std::int64_t line,
                                std::byte* target) const {
   const std::uint8_t zero = images_.dtype() == DType::kInt8 ? kSignedOffset : 0;
-  const std::int64_t y = (line % down_.padded_extent) - down_.pad;
+  const std::int64_t y = (line % down_.padded_dimension) - down_.pad;
   const std::int64_t channels = images_.shape()[1];
-  const bool is_inside = y >= 0 && y < down_.extent;
+  const bool is_inside = y >= 0 && y < down_.dimension;
   const bool is_one_piece = is_inside && is_dense_ && pixel_bytes_ == channels * element_bytes_;
   const std::int64_t before = across_.pad * pixel_bytes_;
-  const std::int64_t after = before + (is_one_piece ? across_.extent * pixel_bytes_ : 0);
+  const std::int64_t after = before + (is_one_piece ? across_.dimension * pixel_bytes_ : 0);
   std::memset(target, zero, before);
   std::memset(target + after, zero, line_bytes_ - after);
   if (!is_inside) return;
   const Shape& strides = images_.strides;
-  images += ((line / down_.padded_extent * strides[0]) + (y * strides[2])) * element_bytes_;
+  images += ((line / down_.padded_dimension * strides[0]) + (y * strides[2])) * element_bytes_;
   target += before;
   if (is_one_piece)
-    return copy_elements(element_bytes_, images, 1, target, 1, across_.extent * channels, zero);
+    return copy_elements(element_bytes_, images, 1, target, 1, across_.dimension * channels, zero);
   for (std::int64_t channel = 0; channel < channels; ++channel) {
     copy_elements(element_bytes_, images + (channel * strides[1] * element_bytes_), strides.back(),
                   target + (channel * element_bytes_), pixel_bytes_ / element_bytes_,
-                  across_.extent, zero);
+                  across_.dimension, zero);
   }
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// How the loops of NarrowConv see its two operands, for windows of one or two axes.
+// How the loops of LowPrecisionConv see its two operands, for windows of one or two axes.
 
 #include "backend/cpu/kernels.h"
 
@@ -35,8 +35,8 @@ class NarrowPatches {
   class Packer;
 
   struct Axis {
-    std::int64_t extent = 1;
-    std::int64_t padded_extent = 1;
+    std::int64_t dimension = 1;
+    std::int64_t padded_dimension = 1;
     std::int64_t places = 1;
     std::int64_t taps = 1;
     std::int64_t stride = 1;

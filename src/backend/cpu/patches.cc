@@ -26,7 +26,7 @@ void Patches::gather(const float* images, std::int64_t first_row, std::int64_t r
   const auto put_pieces = product_loops().put_pieces;
   // The places from this one on have taps in the padding after the image.
   const std::int64_t room =
-      across_.extent + across_.pad - ((across_.taps - 1) * across_.dilation) - 1;
+      across_.dimension + across_.pad - ((across_.taps - 1) * across_.dilation) - 1;
   const std::int64_t end_inner =
       std::min(across_.places, room < 0 ? 0 : (room / across_.stride) + 1);
   const std::int64_t line_columns = across_.taps * channels_;
@@ -57,7 +57,7 @@ void Patches::gather(const float* images, std::int64_t first_row, std::int64_t r
       const std::int64_t y = top + (down_tap * down_.dilation);
       const bool is_line_inside = deep_.contains(z) && down_.contains(y);
       const std::int64_t line_start =
-          ((((item * deep_.extent) + z) * down_.extent) + y) * across_.extent;
+          ((((item * deep_.dimension) + z) * down_.dimension) + y) * across_.dimension;
       for (std::int64_t tap = 0; tap < across_.taps; tap += taps_at_once) {
         const std::int64_t x = left + (tap * across_.dilation);
         const std::int64_t skipped = std::max<std::int64_t>(0, -column);

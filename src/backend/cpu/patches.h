@@ -19,7 +19,7 @@ class Patches {
 
  private:
   struct Axis {
-    std::int64_t extent = 1;
+    std::int64_t dimension = 1;
     std::int64_t places = 1;
     std::int64_t taps = 1;
     std::int64_t stride = 1;
@@ -27,7 +27,7 @@ class Patches {
     std::int64_t pad = 0;
 
     std::int64_t start_of(std::int64_t place) const { return (place * stride) - pad; }
-    bool contains(std::int64_t index) const { return index >= 0 && index < extent; }
+    bool contains(std::int64_t index) const { return index >= 0 && index < dimension; }
   };
 
   Axis deep_;

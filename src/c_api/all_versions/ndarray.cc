@@ -19,7 +19,8 @@ namespace {
 constexpr int kUndefinedStorage = -1;
 
 Shape resolved(const NDArray& array, const Shape& shape, bool reverse) {
-  if (std::ranges::all_of(shape, [](std::int64_t extent) { return extent > 0; })) return shape;
+  if (std::ranges::all_of(shape, [](std::int64_t dimension) { return dimension > 0; }))
+    return shape;
   const Attrs attrs = {{"shape", to_string(shape)}, {"reverse", reverse ? "1" : "0"}};
   try {
     return ops::output_types(ops::parse_call(ops::operator_named("Reshape"), attrs, 1),

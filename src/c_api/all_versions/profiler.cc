@@ -141,13 +141,13 @@ int MXProfileAdjustCounter(ProfileHandle counter_handle, int64_t value) {
 
 int MXProfileSetMarker(ProfileHandle domain, const char* instant_marker_name, const char* scope) {
   return guard([&] {
-    const std::string_view extent = string_of(scope, "scope");
-    const bool is_wide = extent == "global" || extent == "process";
-    if (!is_wide && extent != "thread" && extent != "task" && extent != "marker")
-      fail("a marker has no scope '{}'", extent);
+    const std::string_view scope = string_of(scope, "scope");
+    const bool is_wide = scope == "global" || scope == "process";
+    if (!is_wide && scope != "thread" && scope != "task" && scope != "marker")
+      fail("a marker has no scope '{}'", scope);
     record({Kind::kMarker, probe_of(domain).name,
             string_of(instant_marker_name, "instant_marker_name"),
-            std::string(1, is_wide ? extent[0] : 't')});
+            std::string(1, is_wide ? scope[0] : 't')});
   });
 }
 

@@ -55,15 +55,16 @@ std::vector<NDArray> optional_arrays_of(void* const* handles, std::int64_t count
 void write_elements(const NDArray& array, const void* elements, std::size_t count);
 void read_elements(const NDArray& array, void* elements, std::size_t count);
 
-template <class Extent, class Rank>
-Shape shape_of(const Extent* extents, Rank rank) {
-  const auto list = list_of(extents, rank, "shape");
+template <class Dimension, class Rank>
+Shape shape_of(const Dimension* dimensions, Rank rank) {
+  const auto list = list_of(dimensions, rank, "shape");
   return Shape(std::vector<std::int64_t>(list.begin(), list.end()));
 }
 
 /// Shapes that stand end to end; shape i reaches from offsets[i] to offsets[i + 1].
-template <class Offset, class Extent>
-std::vector<Shape> shapes_of(std::uint32_t count, const Offset* offsets, const Extent* extents) {
+template <class Offset, class Dimension>
+std::vector<Shape> shapes_of(std::uint32_t count, const Offset* offsets,
+                             const Dimension* dimensions) {
   std::vector<Shape> shapes;
   if (count == 0) return shapes;
   check_length(count, "shapes");
@@ -72,8 +73,8 @@ std::vector<Shape> shapes_of(std::uint32_t count, const Offset* offsets, const E
     if (std::cmp_less(offsets[i], 0) || offsets[i + 1] < offsets[i])
       fail("the offsets of the shapes must rise from 0");
     check_length(offsets[i + 1], "shape data");
-    shapes.push_back(
-        shape_of(extents == nullptr ? nullptr : extents + offsets[i], offsets[i + 1] - offsets[i]));
+    shapes.push_back(shape_of(dimensions == nullptr ? nullptr : dimensions + offsets[i],
+                              offsets[i + 1] - offsets[i]));
   }
   return shapes;
 }

@@ -16,13 +16,13 @@ int open_shared(int descriptor, FunctionRef<Shape()> shape, int dtype, void** ou
 int take_dlpack(void* tensor, bool is_transient, void** out,
                 const char* function = __builtin_FUNCTION());
 
-template <class Rank, class Extent>
-void give_shape(void* handle, Rank* rank, const Extent** extents) {
-  thread_local ShapeList<Rank, Extent> store;
+template <class Rank, class Dimension>
+void give_shape(void* handle, Rank* rank, const Dimension** dimensions) {
+  thread_local ShapeList<Rank, Dimension> store;
   const NDArray& array = array_as_is(handle);
   store.assign({array.is_none() ? to_frontend(Shape::unknown()) : array.shape()});
   not_null(rank, "out_dim") = store.ranks()[0];
-  not_null(extents, "out_pdata") = store.extents()[0];
+  not_null(dimensions, "out_pdata") = store.dimensions()[0];
 }
 
 /// The arrays to save; `keys` may be null.

@@ -192,13 +192,13 @@ const std::deque<Creator<Batcher>>& batchify_creators() {
     all->push_back(creator<Batcher>("StackBatchify", "Stacks arrays of one shape.", {shared},
                                     [](const Options& p) { return delivering(p, data::stack()); }));
     all->push_back(creator<Batcher>(
-        "PadBatchify", "Pads each axis to its largest extent, and stacks.",
+        "PadBatchify", "Pads each axis to its largest dimension, and stacks.",
         {shared, param(&Options::pad_val, "pad_val", "The padding."),
          param(&Options::dtype, "dtype", "The code of the batch's dtype, or -1.")
              .at_least(-1)
              .at_most(kDTypeCount),
          param(&Options::round_to, "round_to",
-               "If positive, each extent becomes a multiple of it.")},
+               "If positive, each dimension becomes a multiple of it.")},
         [](const Options& p) {
           return delivering(p, data::pad(p.pad_val, std::max<std::int64_t>(p.round_to, 1)));
         }));

@@ -46,7 +46,7 @@ void check_row_major(const Shape& shape, const std::int64_t* strides) {
 
 struct Export {
   NDArray array;
-  std::vector<std::int64_t> extents;
+  std::vector<std::int64_t> dimensions;
   DLManagedTensor tensor = {.dl_tensor = {.device = {kDLCPU, 0}}};
 };
 
@@ -67,7 +67,7 @@ void* to_dlpack(const NDArray& array) {
                     .device = {is_on_gpu ? kDLCUDA : kDLCPU, is_on_gpu ? context.id : 0},
                     .ndim = array.shape().rank(),
                     .dtype = dlpack_type_of(array.dtype()),
-                    .shape = exported->extents.data()},
+                    .shape = exported->dimensions.data()},
       .manager_ctx = exported,
       .deleter = delete_export};
   return &exported->tensor;

@@ -17,11 +17,11 @@ inline BoundGraph& executor_of(void* handle) {
 Placement placement_of(int device_type, int device_id, std::uint32_t group_count,
                        const char* const* groups, const int* device_types, const int* device_ids);
 
-/// Named shapes, in which the frontend may leave extents for inference to find.
-template <class Extent>
+/// Named shapes, in which the frontend may leave dimensions for inference to find.
+template <class Dimension>
 ByName<Shape> partial_shapes_of(std::uint32_t count, const char* const* names,
-                                const std::uint32_t* offsets, const Extent* extents) {
-  std::vector<Shape> shapes = shapes_of(count, offsets, extents);
+                                const std::uint32_t* offsets, const Dimension* dimensions) {
+  std::vector<Shape> shapes = shapes_of(count, offsets, dimensions);
   std::ranges::transform(shapes, shapes.begin(), from_frontend);
   return by_name(names, std::move(shapes));
 }

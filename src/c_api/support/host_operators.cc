@@ -119,10 +119,10 @@ class HostProperty : public custom::Property {
     list.assign(shapes);
     callbacks_.call<CustomOpInferShapeFunc>(kCustomOpPropInferShape, "infer_shape",
                                             static_cast<int>(shapes.size()), list.ranks(),
-                                            list.extents());
+                                            list.dimensions());
     for (std::size_t i = 0; i < shapes.size(); ++i) {
       const int rank = list.ranks()[i];
-      shapes[i] = rank < 0 ? Shape::unknown() : from_frontend(shape_of(list.extents()[i], rank));
+      shapes[i] = rank < 0 ? Shape::unknown() : from_frontend(shape_of(list.dimensions()[i], rank));
     }
   }
 
@@ -188,7 +188,7 @@ class HostProperty : public custom::Property {
     MXCallbackList made = {};
     callbacks_.call<CustomOpCreateFunc>(kCustomOpPropCreateOperator, "create_operator",
                                         to_string(context).c_str(), static_cast<int>(inputs.size()),
-                                        list.extents(), list.ranks(), codes_of(types).data(),
+                                        list.dimensions(), list.ranks(), codes_of(types).data(),
                                         &made);
     return std::make_unique<HostOperator>(Callbacks(made, kCustomOpDelete, place_));
   }

@@ -1,6 +1,6 @@
 #pragma once
 
-// Inference, for each width of the counts and extents that the versions have.
+// Inference, for each width of the counts and dimensions that the versions have.
 
 #include <algorithm>
 #include <array>
@@ -31,36 +31,38 @@ std::array<std::vector<T>, 3> lists_of(Inferred<T> inferred) {
           std::move(inferred.auxiliary_states)};
 }
 
-template <class Count, class Rank, class Extent>
+template <class Count, class Rank, class Dimension>
 struct ShapeResults {
   Count* count;
   const Rank** ranks;
-  const Extent*** extents;
+  const Dimension*** dimensions;
 };
 
-// An unsigned extent can't be -1, so it always spells the unknown as 0.
-template <class Extent>
+// An unsigned dimension can't be -1, so it always spells the unknown as 0.
+template <class Dimension>
 Shape spelled(Shape shape) {
-  if (std::is_signed_v<Extent>) return to_frontend(std::move(shape));
+  if (std::is_signed_v<Dimension>) return to_frontend(std::move(shape));
   for (int axis = 0; axis < shape.rank(); ++axis)
     shape[axis] = std::max<std::int64_t>(shape[axis], 0);
   return shape;
 }
 
-template <class Count, class Rank, class Extent>
+template <class Count, class Rank, class Dimension>
 void infer_shapes(const Symbol& symbol, const char** keys, std::vector<Shape> given,
-                  const std::array<ShapeResults<Count, Rank, Extent>, 3>& results, int* complete) {
+                  const std::array<ShapeResults<Count, Rank, Dimension>, 3>& results,
+                  int* complete) {
   std::ranges::transform(given, given.begin(), from_frontend);
   auto lists = lists_of(symbol.infer_shapes_partial(known_values(symbol, keys, std::move(given))));
-  thread_local std::array<ShapeList<Rank, Extent>, 3> stores;
+  thread_local std::array<ShapeList<Rank, Dimension>, 3> stores;
   bool is_complete = true;
   for (std::size_t i = 0; i < lists.size(); ++i) {
     is_complete = is_complete && std::ranges::all_of(lists[i], &Shape::is_known);
-    std::ranges::transform(lists[i], lists[i].begin(), spelled<Extent>);
+    std::ranges::transform(lists[i], lists[i].begin(), spelled<Dimension>);
     stores[i].assign(lists[i]);
     not_null(results[i].count, "shape_size") = lists[i].size();
     not_null(results[i].ranks, "shape_ndim") = stores[i].ranks();
-    not_null(results[i].extents, "shape_data") = const_cast<const Extent**>(stores[i].extents());
+    not_null(results[i].dimensions, "shape_data") =
+        const_cast<const Dimension**>(stores[i].dimensions());
   }
   not_null(complete, "complete") = is_complete ? 1 : 0;
 }

@@ -123,10 +123,10 @@ std::deque<LegacyFunction> make_functions() {
                  kArraysFirst,
                  copy_to});
   all.push_back({{"_broadcast",
-                  "Repeats an axis of extent 1.",
+                  "Repeats an axis of size 1.",
                   {{"src", "NDArray", "The source."},
                    {"axis", "int", "The axis."},
-                   {"size", "int", "Its new extent."}}},
+                   {"size", "int", "Its new dimension."}}},
                  1,
                  2,
                  kUsual,

@@ -68,45 +68,45 @@ class Handles {
 /// The storage codes of the arrays behind those handles.
 int* storage_types_of(void* const* handles, std::size_t count);
 
-/// Throws for an extent that the type can't hold.
-template <class Extent>
-std::vector<Extent> extents_of(const Shape& shape) {
-  std::vector<Extent> extents;
-  for (const std::int64_t extent : shape) {
-    if (!std::in_range<Extent>(extent))
+/// Throws for a dimension that the type can't hold.
+template <class Dimension>
+std::vector<Dimension> dimensions_of(const Shape& shape) {
+  std::vector<Dimension> dimensions;
+  for (const std::int64_t dimension : shape) {
+    if (!std::in_range<Dimension>(dimension))
       fail("shape {} needs the 64-bit form of this function", shape);
-    extents.push_back(static_cast<Extent>(extent));
+    dimensions.push_back(static_cast<Dimension>(dimension));
   }
-  return extents;
+  return dimensions;
 }
 
 /// Shapes as two parallel lists. A shape without a rank has rank -1, or 0 if Rank is unsigned.
 /// As in MXNet, the dimensions of all shapes lie in one buffer, which DJL reads from its start.
-template <class Rank, class Extent>
+template <class Rank, class Dimension>
 class ShapeList {
  public:
   void assign(const std::vector<Shape>& shapes) {
     ranks_.clear();
-    extents_.clear();
+    dimensions_.clear();
     pointers_.clear();
     for (const Shape& shape : shapes) {
       ranks_.push_back(shape.has_rank() || std::is_unsigned_v<Rank> ? shape.rank() : -1);
-      const std::vector<Extent> own = extents_of<Extent>(shape);
-      extents_.insert(extents_.end(), own.begin(), own.end());
+      const std::vector<Dimension> own = dimensions_of<Dimension>(shape);
+      dimensions_.insert(dimensions_.end(), own.begin(), own.end());
     }
-    for (Extent* next = extents_.data(); const Rank rank : ranks_) {
+    for (Dimension* next = dimensions_.data(); const Rank rank : ranks_) {
       pointers_.push_back(next);
       if (rank > 0) next += rank;
     }
   }
 
   Rank* ranks() { return ranks_.data(); }
-  Extent** extents() { return pointers_.data(); }
+  Dimension** dimensions() { return pointers_.data(); }
 
  private:
   std::vector<Rank> ranks_;
-  std::vector<Extent> extents_;
-  std::vector<Extent*> pointers_;
+  std::vector<Dimension> dimensions_;
+  std::vector<Dimension*> pointers_;
 };
 
 std::vector<int> codes_of(const std::vector<DType>& dtypes);

@@ -60,9 +60,9 @@ int list_names(char*** names, void* context) {
   return status_of(info.*kCallback, names, info.*kContext);
 }
 
-int infer_shape(int count, int* ranks, int** extents, void* context) {
+int infer_shape(int count, int* ranks, int** dimensions, void* context) {
   const CustomOpPropInfo& info = Property::info_of(context);
-  return status_of(info.infer_shape, count, ranks, reinterpret_cast<unsigned**>(extents),
+  return status_of(info.infer_shape, count, ranks, reinterpret_cast<unsigned**>(dimensions),
                    info.p_infer_shape);
 }
 
@@ -73,11 +73,11 @@ int declare_dependency(const int* output_gradients, const int* inputs, const int
                    needed, info.p_declare_backward_dependency);
 }
 
-int create_operator(const char* device, int count, unsigned** extents, int* ranks, int* dtypes,
+int create_operator(const char* device, int count, unsigned** dimensions, int* ranks, int* dtypes,
                     MXCallbackList* list, void* context) {
   const CustomOpPropInfo& info = Property::info_of(context);
   auto instance = std::make_unique<Instance>();
-  if (status_of(info.create_operator, device, count, extents, ranks, dtypes, &instance->info,
+  if (status_of(info.create_operator, device, count, dimensions, ranks, dtypes, &instance->info,
                 info.p_create_operator) == 0)
     return 0;
   *list = instance.release()->list(Instance::destroy, forward, backward);

@@ -74,14 +74,15 @@ void give_pool(const ByName<NDArray>& pool, int* count, const char*** names,
   *arrays = array_store.lend(values);
 }
 
-// Calls the widest form of a function, with the extents converted.
-template <class Wide, class Extent, class Call>
-int with_extents(uint32_t count, const uint32_t* offsets, const Extent* extents, const Call& call) {
+// Calls the widest form of a function, with the dimensions converted.
+template <class Wide, class Dimension, class Call>
+int with_dimensions(uint32_t count, const uint32_t* offsets, const Dimension* dimensions,
+                    const Call& call) {
   std::vector<Wide> wide;
   const int status = guard([&] {
     check_length(count, "shapes");
     if (count > 0)
-      wide = extents_of<Wide>(shape_of(extents, (&not_null(offsets, "shape_idx"))[count]));
+      wide = dimensions_of<Wide>(shape_of(dimensions, (&not_null(offsets, "shape_idx"))[count]));
   });
   return status == 0 ? call(wide.data()) : status;
 }
@@ -182,16 +183,17 @@ int MXExecutorSimpleBind(
     NDArrayHandle** updated_shared_buffer_handle_list, uint32_t* num_in_args,
     NDArrayHandle** in_args, NDArrayHandle** arg_grads, uint32_t* num_aux_states,
     NDArrayHandle** aux_states, ExecutorHandle shared_exec_handle, ExecutorHandle* out) {
-  return with_extents<int64_t>(num_shapes, shape_idx, shape_data, [&](const int64_t* extents) {
-    return MXExecutorSimpleBindEx64(
-        symbol_handle, dev_type, dev_id, num_g2c_keys, g2c_keys, g2c_dev_types, g2c_dev_ids,
-        grad_req_list_len, grad_req_names, grad_req_types, num_shapes, shape_names, extents,
-        shape_idx, num_dtypes, dtype_names, dtypes, num_stypes, stype_names, stypes,
-        num_shared_arg_names, shared_arg_name_list, shared_buffer_len, shared_buffer_name_list,
-        shared_buffer_handle_list, updated_shared_buffer_name_list,
-        updated_shared_buffer_handle_list, num_in_args, in_args, arg_grads, num_aux_states,
-        aux_states, shared_exec_handle, out);
-  });
+  return with_dimensions<int64_t>(
+      num_shapes, shape_idx, shape_data, [&](const int64_t* dimensions) {
+        return MXExecutorSimpleBindEx64(
+            symbol_handle, dev_type, dev_id, num_g2c_keys, g2c_keys, g2c_dev_types, g2c_dev_ids,
+            grad_req_list_len, grad_req_names, grad_req_types, num_shapes, shape_names, dimensions,
+            shape_idx, num_dtypes, dtype_names, dtypes, num_stypes, stype_names, stypes,
+            num_shared_arg_names, shared_arg_name_list, shared_buffer_len, shared_buffer_name_list,
+            shared_buffer_handle_list, updated_shared_buffer_name_list,
+            updated_shared_buffer_handle_list, num_in_args, in_args, arg_grads, num_aux_states,
+            aux_states, shared_exec_handle, out);
+      });
 }
 
 int MXExecutorSimpleBindEx(
@@ -206,16 +208,17 @@ int MXExecutorSimpleBindEx(
     NDArrayHandle** updated_shared_buffer_handle_list, uint32_t* num_in_args,
     NDArrayHandle** in_args, NDArrayHandle** arg_grads, uint32_t* num_aux_states,
     NDArrayHandle** aux_states, ExecutorHandle shared_exec_handle, ExecutorHandle* out) {
-  return with_extents<int64_t>(num_shapes, shape_idx, shape_data, [&](const int64_t* extents) {
-    return MXExecutorSimpleBindEx64(
-        symbol_handle, dev_type, dev_id, num_g2c_keys, g2c_keys, g2c_dev_types, g2c_dev_ids,
-        grad_req_list_len, grad_req_names, grad_req_types, num_shapes, shape_names, extents,
-        shape_idx, num_dtypes, dtype_names, dtypes, num_stypes, stype_names, stypes,
-        num_shared_arg_names, shared_arg_name_list, shared_buffer_len, shared_buffer_name_list,
-        shared_buffer_handle_list, updated_shared_buffer_name_list,
-        updated_shared_buffer_handle_list, num_in_args, in_args, arg_grads, num_aux_states,
-        aux_states, shared_exec_handle, out);
-  });
+  return with_dimensions<int64_t>(
+      num_shapes, shape_idx, shape_data, [&](const int64_t* dimensions) {
+        return MXExecutorSimpleBindEx64(
+            symbol_handle, dev_type, dev_id, num_g2c_keys, g2c_keys, g2c_dev_types, g2c_dev_ids,
+            grad_req_list_len, grad_req_names, grad_req_types, num_shapes, shape_names, dimensions,
+            shape_idx, num_dtypes, dtype_names, dtypes, num_stypes, stype_names, stypes,
+            num_shared_arg_names, shared_arg_name_list, shared_buffer_len, shared_buffer_name_list,
+            shared_buffer_handle_list, updated_shared_buffer_name_list,
+            updated_shared_buffer_handle_list, num_in_args, in_args, arg_grads, num_aux_states,
+            aux_states, shared_exec_handle, out);
+      });
 }
 
 int MXExecutorReshapeEx(int partial_shaping, int allow_up_sizing, int dev_type, int dev_id,
@@ -242,10 +245,10 @@ int MXExecutorReshape(int partial_shaping, int allow_up_sizing, int dev_type, in
                       const uint32_t* shape_data, const uint32_t* shape_idx, uint32_t* num_in_args,
                       NDArrayHandle** in_args, NDArrayHandle** arg_grads, uint32_t* num_aux_states,
                       NDArrayHandle** aux_states, ExecutorHandle shared_exec, ExecutorHandle* out) {
-  return with_extents<int>(num_shapes, shape_idx, shape_data, [&](const int* extents) {
+  return with_dimensions<int>(num_shapes, shape_idx, shape_data, [&](const int* dimensions) {
     return MXExecutorReshapeEx(partial_shaping, allow_up_sizing, dev_type, dev_id, num_map_keys,
                                map_keys, map_dev_types, map_dev_ids, num_shapes, shape_names,
-                               extents, shape_idx, num_in_args, in_args, arg_grads, num_aux_states,
-                               aux_states, shared_exec, out);
+                               dimensions, shape_idx, num_in_args, in_args, arg_grads,
+                               num_aux_states, aux_states, shared_exec, out);
   });
 }

@@ -12,7 +12,7 @@ namespace {
 
 struct ListedArray {
   std::string name;
-  std::vector<uint32_t> extents;
+  std::vector<uint32_t> dimensions;
   std::vector<float> values;
 };
 using NDList = std::vector<ListedArray>;
@@ -121,7 +121,7 @@ int MXPredGetOutputShape(PredictorHandle handle, uint32_t index, uint32_t** shap
                          uint32_t* shape_ndim) {
   return guard([&] {
     thread_local std::vector<uint32_t> store;
-    store = extents_of<uint32_t>(predictor_of(handle).output(index).shape());
+    store = dimensions_of<uint32_t>(predictor_of(handle).output(index).shape());
     not_null(shape_data, "shape_data") = store.data();
     not_null(shape_ndim, "shape_ndim") = store.size();
   });
@@ -157,7 +157,7 @@ int MXNDListCreate(const char* nd_file_bytes, int nd_file_size, NDListHandle* ou
     NDList list;
     for (const NDArray& array : file.arrays) {
       list.push_back({file.names.empty() ? "" : file.names[list.size()],
-                      extents_of<uint32_t>(array.shape()), array.to_vector<float>()});
+                      dimensions_of<uint32_t>(array.shape()), array.to_vector<float>()});
     }
     not_null(out_length, "out_length") = list.size();
     give_handle(out, std::move(list));
@@ -172,8 +172,8 @@ int MXNDListGet(NDListHandle handle, uint32_t index, const char** out_key, const
       fail("index {} is out of range for a list of {} arrays", index, list.size());
     not_null(out_key, "out_key") = list[index].name.c_str();
     not_null(out_data, "out_data") = list[index].values.data();
-    not_null(out_shape, "out_shape") = list[index].extents.data();
-    not_null(out_ndim, "out_ndim") = list[index].extents.size();
+    not_null(out_shape, "out_shape") = list[index].dimensions.data();
+    not_null(out_ndim, "out_ndim") = list[index].dimensions.size();
   });
 }
 

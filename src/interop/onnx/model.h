@@ -58,7 +58,7 @@ struct Node {
 struct Port {
   std::string name;
   DType dtype = DType::kUnknown;
-  /// In a model that is written, the unknown extents of an input are its batch axis.
+  /// In a model that is written, the unknown dimensions of an input are its batch axis.
   Shape shape = Shape::unknown();
   /// One for each axis, or none; empty for an axis without a name.
   Names axis_names{};

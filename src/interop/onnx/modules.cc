@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "emmex/onnx.h"
 #include "interop/onnx/import/imported_model.h"
-#include "interop/torchscript/value.h"
+#include "interop/torchscript/ivalue.h"
 
 namespace emmex {
 namespace {

@@ -21,13 +21,13 @@ void read_shape(ByteView message, Port& port) {
   port.shape = {};
   for (FieldReader axes(message); const auto axis = axes.next();) {
     if (port.shape.rank() == formats::kMaxRank) fail("it has too many axes");
-    std::int64_t extent = kUnknownExtent;
+    std::int64_t dimension = kUnknownDimension;
     std::string& name = port.axis_names.emplace_back();
     for (FieldReader fields(axis->bytes()); const auto field = fields.next();) {
-      if (field->number == 1) extent = std::max(field->integer(), kUnknownExtent);
+      if (field->number == 1) dimension = std::max(field->integer(), kUnknownDimension);
       if (field->number == 2) name = field->string();
     }
-    port.shape.push_back(extent);
+    port.shape.push_back(dimension);
   }
 }
 
@@ -160,14 +160,14 @@ class Reader {
   Initializer tensor(ByteView message) {
     std::string name;
     std::int64_t code = 0;
-    Integers extents;
+    Integers dimensions;
     Integers integers;
     Bytes listed;
     ByteView raw;
     Attrs outside;
     for (FieldReader fields(message); const auto field = fields.next();) {
       const std::uint64_t number = field->number;
-      if (number == 1) field->append_to(extents);
+      if (number == 1) field->append_to(dimensions);
       if (number == 2) code = field->integer();
       if (number == 4 || number == 10) formats::append_text(listed, chars_of(field->content));
       if (number == 5 || number == 7 || number == 11) field->append_to(integers);
@@ -177,7 +177,7 @@ class Reader {
     }
     try {
       const DType dtype = dtype_of_code(code);
-      const Shape shape(std::move(extents));
+      const Shape shape(std::move(dimensions));
       if (shape.rank() > formats::kMaxRank || !shape.is_known()) fail("its shape is out of range");
       append_narrowed(listed, integers, dtype);
       if (!outside.empty()) raw = stored_apart(outside);

@@ -14,7 +14,7 @@ constexpr int kIrVersion = 8;
 
 MessageWriter message_of(const Initializer& tensor) {
   MessageWriter out;
-  for (const std::int64_t extent : tensor.array.shape()) out.integer(1, extent);
+  for (const std::int64_t dimension : tensor.array.shape()) out.integer(1, dimension);
   out.integer(2, code_of(tensor.array.dtype())).string(8, tensor.name);
   formats::append_elements(out.start_bytes(9, tensor.array.size_bytes()), tensor.array);
   return out;
@@ -23,11 +23,11 @@ MessageWriter message_of(const Initializer& tensor) {
 MessageWriter message_of(const Port& port) {
   MessageWriter shape;
   for (int axis = 0; axis < port.shape.rank(); ++axis) {
-    MessageWriter extent;
-    if (port.shape[axis] >= 0) extent.integer(1, port.shape[axis]);
+    MessageWriter dimension;
+    if (port.shape[axis] >= 0) dimension.integer(1, port.shape[axis]);
     if (port.shape[axis] < 0 && !port.axis_names[axis].empty())
-      extent.string(2, port.axis_names[axis]);
-    shape.message(1, extent);
+      dimension.string(2, port.axis_names[axis]);
+    shape.message(1, dimension);
   }
   MessageWriter tensor;
   tensor.integer(1, code_of(port.dtype)).message(2, shape);

@@ -11,7 +11,7 @@
 namespace emmex::torchscript {
 namespace {
 
-Values bound(const Function& function, Actuals actuals) {
+IValues bound(const Function& function, Actuals actuals) {
   const std::vector<Parameter>& parameters = function.parameters;
   const std::size_t count = actuals.positional_count();
   const std::size_t hidden = function.is_method ? 1 : 0;
@@ -28,8 +28,8 @@ Values bound(const Function& function, Actuals actuals) {
         std::ranges::count(actuals.names, name) > 1)
       fail(ErrorKind::kType, "{} got '{}' twice", function.name, name);
   }
-  Values values(actuals.values.begin(),
-                actuals.values.begin() + static_cast<std::ptrdiff_t>(count));
+  IValues values(actuals.values.begin(),
+                 actuals.values.begin() + static_cast<std::ptrdiff_t>(count));
   for (std::size_t i = count; i < parameters.size(); ++i) {
     const auto named = std::ranges::find(actuals.names, parameters[i].name);
     if (named != actuals.names.end()) {
@@ -44,7 +44,7 @@ Values bound(const Function& function, Actuals actuals) {
   return values;
 }
 
-void conform_arguments(const Function& function, Values& values) {
+void conform_arguments(const Function& function, IValues& values) {
   for (std::size_t i = function.is_method ? 1 : 0; i < values.size(); ++i) {
     try {
       values[i] = conformed(values[i], function.parameters[i].type, function.library);
@@ -54,22 +54,22 @@ void conform_arguments(const Function& function, Values& values) {
   }
 }
 
-Value call_native(const Function& function, const Values& values) {
+IValue call_native(const Function& function, const IValues& values) {
   Run& run = Run::current();
   if (run.is_capturing()) {
     fail(ErrorKind::kNotImplemented, "{} is a C++ function, so it can't be part of a graph",
          function.name);
   }
-  Value inputs = deep_copy(tuple_of({values.begin() + 1, values.end()}));
+  IValue inputs = deep_copy(tuple_of({values.begin() + 1, values.end()}));
   run.settle(inputs, values[0]);
   return function.native(*values[0].get<ObjectPointer>(), *inputs.items());
 }
 
 }  // namespace
 
-Value call(const Function& function, Actuals actuals, bool is_from_outside) {
+IValue call(const Function& function, Actuals actuals, bool is_from_outside) {
   const Nesting nesting("calls are");
-  Values values = bound(function, std::move(actuals));
+  IValues values = bound(function, std::move(actuals));
   const bool is_unchecked = function.library == nullptr || function.library->version == 0;
   if (is_from_outside || is_unchecked) conform_arguments(function, values);
   if (function.native) return call_native(function, values);
@@ -78,7 +78,7 @@ Value call(const Function& function, Actuals actuals, bool is_from_outside) {
   Frame frame(*function.library, *function.source, function.slot_count);
   for (std::size_t i = 0; i < values.size(); ++i)
     frame.set(static_cast<int>(i), std::move(values[i]));
-  Value result = frame.run(function.body);
+  IValue result = frame.run(function.body);
   if (!is_unchecked || !function.result) return result;
   try {
     return conformed(result, *function.result, function.library);

@@ -14,47 +14,47 @@ namespace {
 
 constexpr const char* kValueIs = "a value is";
 
-Value copied(const Value& value, std::unordered_map<const void*, Value>& copies) {
+IValue copied(const IValue& value, std::unordered_map<const void*, IValue>& copies) {
   const Nesting nesting(kValueIs);
   if (value.identity() == nullptr) return value;
   if (const auto found = copies.find(value.identity()); found != copies.end()) return found->second;
-  Value copy;
+  IValue copy;
   if (value.is<ListPointer>()) {
     copy = list_of(*value.items());
   } else if (const auto* tuple = value.get<TuplePointer>()) {
     copy = tuple_of((*tuple)->items, (*tuple)->named);
   } else if (const auto* old = value.get<DictPointer>()) {
     const auto dict = std::make_shared<Dict>();
-    for (const Value& key : (*old)->keys()) dict->set(key, (*old)->at(key));
+    for (const IValue& key : (*old)->keys()) dict->set(key, (*old)->at(key));
     copy = dict;
   } else {
     copy = std::make_shared<Object>(value.object());
   }
   copies[value.identity()] = copy;
-  for_each_part(copy, [&](Value& part) { part = copied(part, copies); });
+  for_each_part(copy, [&](IValue& part) { part = copied(part, copies); });
   return copy;
 }
 
-bool all_are(const Values& values, const Type& type) {
-  return std::ranges::all_of(values, [&](const Value& item) { return is_instance(item, type); });
+bool all_are(const IValues& values, const Type& type) {
+  return std::ranges::all_of(values, [&](const IValue& item) { return is_instance(item, type); });
 }
 
-using Converted = std::optional<Value>;
+using Converted = std::optional<IValue>;
 
 struct Conversion {
   const Library* library;
   /// By a container and a NamedTuple. One that holds a Union of itself would otherwise be tried an
   /// exponential number of times.
-  std::map<std::pair<const Values*, const Class*>, Converted> tried{};
+  std::map<std::pair<const IValues*, const Class*>, Converted> tried{};
 };
 
-Converted converted(const Value& value, const Type& type, Conversion& conversion);
+Converted converted(const IValue& value, const Type& type, Conversion& conversion);
 
 // `types` has one for each item, or one for all.
-std::optional<Values> converted_items(const Values& items, const std::vector<Type>& types,
-                                      Conversion& conversion) {
-  Values results;
-  for (const Value& item : items) {
+std::optional<IValues> converted_items(const IValues& items, const std::vector<Type>& types,
+                                       Conversion& conversion) {
+  IValues results;
+  for (const IValue& item : items) {
     const Converted result = converted(item, types[results.size() % types.size()], conversion);
     if (!result) return std::nullopt;
     results.push_back(*result);
@@ -62,12 +62,12 @@ std::optional<Values> converted_items(const Values& items, const std::vector<Typ
   return results;
 }
 
-Converted converted_named(const Values& items, const ClassPointer& named, Conversion& conversion) {
+Converted converted_named(const IValues& items, const ClassPointer& named, Conversion& conversion) {
   if (named->kind != Class::Kind::kNamedTuple || named->fields.size() != items.size())
     return std::nullopt;
   const auto [place, is_new] = conversion.tried.try_emplace({&items, named.get()});
   if (!is_new) return place->second;
-  Values results;
+  IValues results;
   for (const Field& field : named->fields) {
     const Converted result = converted(items[results.size()], field.type, conversion);
     if (!result) return std::nullopt;
@@ -76,18 +76,18 @@ Converted converted_named(const Values& items, const ClassPointer& named, Conver
   return place->second = tuple_of(std::move(results), named);
 }
 
-Converted converted_sequence(const Values& items, const Type& type, Conversion& conversion) {
+Converted converted_sequence(const IValues& items, const Type& type, Conversion& conversion) {
   const Library* const library = conversion.library;
   if (const ClassPointer named = library != nullptr ? library->find_class(type.name) : nullptr)
     return converted_named(items, named, conversion);
   if (type.name != "List" && (type.name != "Tuple" || type.arguments.size() != items.size()))
     return std::nullopt;
-  std::optional<Values> results = converted_items(items, type.arguments, conversion);
+  std::optional<IValues> results = converted_items(items, type.arguments, conversion);
   if (!results) return std::nullopt;
   return type.name == "List" ? list_of(std::move(*results)) : tuple_of(std::move(*results));
 }
 
-Converted converted(const Value& value, const Type& type, Conversion& conversion) {
+Converted converted(const IValue& value, const Type& type, Conversion& conversion) {
   const Nesting nesting(kValueIs);
   if (is_instance(value, type)) return value;
   if (type.name == "float" && value.is<std::int64_t>()) return value.real();
@@ -98,7 +98,7 @@ Converted converted(const Value& value, const Type& type, Conversion& conversion
     }
     return std::nullopt;
   }
-  if (const Values* items = value.items()) return converted_sequence(*items, type, conversion);
+  if (const IValues* items = value.items()) return converted_sequence(*items, type, conversion);
   const auto* old = value.get<DictPointer>();
   if (old == nullptr || type.name != "Dict") return std::nullopt;
   const auto keys = converted_items((*old)->keys(), {type.arguments[0]}, conversion);
@@ -109,10 +109,10 @@ Converted converted(const Value& value, const Type& type, Conversion& conversion
   return dict;
 }
 
-Type common_type(const Values& values, const Type& fallback) {
+Type common_type(const IValues& values, const Type& fallback) {
   constexpr std::size_t kMostChoices = 64;
   std::vector<Type> types;
-  for (const Value& value : values) {
+  for (const IValue& value : values) {
     Type type = type_of(value);
     if (std::ranges::find(types, type) == types.end()) types.push_back(std::move(type));
     if (types.size() > kMostChoices) return {"Any"};
@@ -132,7 +132,7 @@ Context device_named(std::string_view name) {
   return gpu(colon == name.npos ? 0 : static_cast<int>(parse_integer(name.substr(colon + 1))));
 }
 
-Value from_dynamic(const Dynamic& value) {
+IValue from_dynamic(const Dynamic& value) {
   const Nesting nesting(kValueIs);
   using enum Dynamic::Kind;
   switch (value.kind()) {
@@ -155,27 +155,27 @@ Value from_dynamic(const Dynamic& value) {
       return dict;
     }
     default:
-      Values items;
+      IValues items;
       for (const Dynamic& item : value.items()) items.push_back(from_dynamic(item));
       return value.kind() == kList ? list_of(std::move(items)) : tuple_of(std::move(items));
   }
 }
 
-Dynamic to_dynamic(const Value& value) {
+Dynamic to_dynamic(const IValue& value) {
   const Nesting nesting(kValueIs);
   if (value.is_none()) return {};
   if (const auto* array = value.get<NDArray>()) return *array;
   if (const auto* flag = value.get<bool>()) return *flag;
   if (value.is_number()) return value.is<double>() ? Dynamic(value.real()) : value.integer();
   if (value.is<std::string>() || value.is<Context>()) return str(value);
-  if (const Values* parts = value.items()) {
+  if (const IValues* parts = value.items()) {
     Dynamic::Items items;
-    for (const Value& part : *parts) items.push_back(to_dynamic(part));
+    for (const IValue& part : *parts) items.push_back(to_dynamic(part));
     return (value.is<ListPointer>() ? Dynamic::list : Dynamic::tuple)(std::move(items));
   }
   Dynamic::Entries entries;
   if (const auto* dict = value.get<DictPointer>()) {
-    for (const Value& key : (*dict)->keys())
+    for (const IValue& key : (*dict)->keys())
       entries.emplace_back(to_dynamic(key), to_dynamic((*dict)->at(key)));
   } else if (value.is<ObjectPointer>() && !value.object().is_module) {
     for (const Member& member : value.object().members)
@@ -186,27 +186,27 @@ Dynamic to_dynamic(const Value& value) {
   return Dynamic::dict(std::move(entries));
 }
 
-void for_each_part(const Value& value, FunctionRef<void(Value&)> visit) {
+void for_each_part(const IValue& value, FunctionRef<void(IValue&)> visit) {
   const auto* dict = value.get<DictPointer>();
-  if (Values* const parts = dict != nullptr ? &(*dict)->values() : value.items()) {
-    for (Value& part : *parts) visit(part);
+  if (IValues* const parts = dict != nullptr ? &(*dict)->values() : value.items()) {
+    for (IValue& part : *parts) visit(part);
   } else if (value.is<ObjectPointer>()) {
     for (Member& member : value.object().members) visit(member.value);
   }
 }
 
-void for_each_tensor(Value& value, FunctionRef<void(Value&)> visit) {
+void for_each_tensor(IValue& value, FunctionRef<void(IValue&)> visit) {
   if (value.is_tensor()) return visit(value);
   const Nesting nesting(kValueIs);
-  for_each_part(value, [&](Value& part) { for_each_tensor(part, visit); });
+  for_each_part(value, [&](IValue& part) { for_each_tensor(part, visit); });
 }
 
-Value deep_copy(const Value& value) {
-  std::unordered_map<const void*, Value> copies;
+IValue deep_copy(const IValue& value) {
+  std::unordered_map<const void*, IValue> copies;
   return copied(value, copies);
 }
 
-bool is_instance(const Value& value, const Type& type) {
+bool is_instance(const IValue& value, const Type& type) {
   const std::vector<Type>& arguments = type.arguments;
   if (type.name == "Any" || (type.name == "Optional" && value.is_none())) return true;
   if (type.name == "number") return value.is_number();
@@ -228,7 +228,7 @@ bool is_instance(const Value& value, const Type& type) {
   return !value.is<ListPointer>() || all_are(*value.items(), arguments[0]);
 }
 
-Value conformed(const Value& value, const Type& type, const Library* library) {
+IValue conformed(const IValue& value, const Type& type, const Library* library) {
   Conversion conversion = {library};
   Converted result = converted(value, type, conversion);
   if (!result)
@@ -236,7 +236,7 @@ Value conformed(const Value& value, const Type& type, const Library* library) {
   return std::move(*result);
 }
 
-Type type_of(const Value& value) {
+Type type_of(const IValue& value) {
   const Nesting nesting(kValueIs);
   if (value.is<ListPointer>()) return {"List", {common_type(*value.items(), {})}};
   if (const auto* dict = value.get<DictPointer>())
@@ -244,7 +244,7 @@ Type type_of(const Value& value) {
   if (const auto* tuple = value.get<TuplePointer>()) {
     if ((*tuple)->named != nullptr) return {(*tuple)->named->name};
     Type type = {"Tuple"};
-    for (const Value& item : (*tuple)->items) type.arguments.push_back(type_of(item));
+    for (const IValue& item : (*tuple)->items) type.arguments.push_back(type_of(item));
     return type;
   }
   if (value.is<ObjectPointer>() && value.object().declared != nullptr)

@@ -86,9 +86,9 @@ const Dynamic& Dynamic::at(const Dynamic& key) const {
 
 std::vector<NDArray> Dynamic::tensors() const {
   std::vector<NDArray> arrays;
-  torchscript::Value value = torchscript::from_dynamic(*this);
+  torchscript::IValue value = torchscript::from_dynamic(*this);
   torchscript::for_each_tensor(
-      value, [&](torchscript::Value& found) { arrays.push_back(*found.get<NDArray>()); });
+      value, [&](torchscript::IValue& found) { arrays.push_back(*found.get<NDArray>()); });
   return arrays;
 }
 

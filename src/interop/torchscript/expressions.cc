@@ -17,11 +17,11 @@ constexpr std::array<std::string_view, 14> kProperties = {
     "T",         "data",   "device", "dtype", "is_cpu",        "is_cuda", "is_nested",
     "is_sparse", "layout", "mT",     "ndim",  "requires_grad", "shape",   "type"};
 
-Value evaluate_constant(const Class& owner, const Expression& e) {
+IValue evaluate_constant(const Class& owner, const Expression& e) {
   return Frame(*owner.library, *owner.source, 0).evaluate(e);
 }
 
-std::optional<Value> find_attribute(const Value& owner, const std::string& name) {
+std::optional<IValue> find_attribute(const IValue& owner, const std::string& name) {
   if (const auto* tuple = owner.get<TuplePointer>(); tuple != nullptr && (*tuple)->named) {
     const std::vector<Field>& fields = (*tuple)->named->fields;
     const auto found = std::ranges::find(fields, name, &Field::name);
@@ -40,9 +40,10 @@ std::optional<Value> find_attribute(const Value& owner, const std::string& name)
   return evaluate_constant(*object.declared, *constant->value);
 }
 
-Value named_tuple(const ClassPointer& declared, const Actuals& actuals) {
+IValue named_tuple(const ClassPointer& declared, const Actuals& actuals) {
   const std::size_t count = actuals.positional_count();
-  Values items(actuals.values.begin(), actuals.values.begin() + static_cast<std::ptrdiff_t>(count));
+  IValues items(actuals.values.begin(),
+                actuals.values.begin() + static_cast<std::ptrdiff_t>(count));
   std::size_t used = count;
   for (std::size_t i = count; i < declared->fields.size(); ++i) {
     const Field& field = declared->fields[i];
@@ -59,12 +60,12 @@ Value named_tuple(const ClassPointer& declared, const Actuals& actuals) {
   return tuple_of(std::move(items), declared);
 }
 
-Value call_method(const Value& object, std::string_view method, Actuals actuals) {
+IValue call_method(const IValue& object, std::string_view method, Actuals actuals) {
   actuals.values.insert(actuals.values.begin(), object);
   return call(object.object().method(method), std::move(actuals));
 }
 
-Value call_value(const Value& callee, Actuals actuals) {
+IValue call_value(const IValue& callee, Actuals actuals) {
   if (const auto* function = callee.get<FunctionPointer>())
     return call(**function, std::move(actuals));
   if (module_in(callee) != nullptr) return call_method(callee, "forward", std::move(actuals));
@@ -72,12 +73,12 @@ Value call_value(const Value& callee, Actuals actuals) {
   if (declared == nullptr)
     fail(ErrorKind::kType, "a value of type {} can't be called", kind_of(callee));
   if ((*declared)->kind == Class::Kind::kNamedTuple) return named_tuple(*declared, actuals);
-  Value object = instance_of(*declared);
+  IValue object = instance_of(*declared);
   call_method(object, "__init__", std::move(actuals));
   return object;
 }
 
-Value dict_of(const Values& keys_and_values) {
+IValue dict_of(const IValues& keys_and_values) {
   auto dict = std::make_shared<Dict>();
   for (std::size_t i = 0; i < keys_and_values.size(); i += 2)
     dict->set(keys_and_values[i], keys_and_values[i + 1]);
@@ -86,13 +87,13 @@ Value dict_of(const Values& keys_and_values) {
 
 }  // namespace
 
-Value attribute_of(const Value& owner, const std::string& name) {
-  std::optional<Value> found = find_attribute(owner, name);
+IValue attribute_of(const IValue& owner, const std::string& name) {
+  std::optional<IValue> found = find_attribute(owner, name);
   if (!found) fail("{} has no attribute {}", kind_of(owner), string_literal(name));
   return std::move(*found);
 }
 
-void set_attribute(Object& object, const std::string& name, const Value& value) {
+void set_attribute(Object& object, const std::string& name, const IValue& value) {
   note_stored(value);
   Member* const member = object.find(name);
   if (!object.is_module) {
@@ -105,7 +106,7 @@ void set_attribute(Object& object, const std::string& name, const Value& value) 
                             object.declared != nullptr ? object.declared->library : nullptr);
 }
 
-Value Frame::evaluate(const Expression& e) {
+IValue Frame::evaluate(const Expression& e) {
   try {
     const Nesting nesting("calls are");
     return value_of(e);
@@ -116,14 +117,14 @@ Value Frame::evaluate(const Expression& e) {
   }
 }
 
-Values Frame::evaluate_parts(const Expression& e, std::size_t first) {
-  Values values;
+IValues Frame::evaluate_parts(const Expression& e, std::size_t first) {
+  IValues values;
   values.reserve(e.parts.size() - first);
   for (std::size_t i = first; i < e.parts.size(); ++i) values.push_back(evaluate(e.parts[i]));
   return values;
 }
 
-Value Frame::value_of(const Expression& e) {
+IValue Frame::value_of(const Expression& e) {
   switch (e.kind) {
     case Kind::kConstant:
       return e.value;
@@ -137,7 +138,7 @@ Value Frame::value_of(const Expression& e) {
     case Kind::kCall:
       return evaluate_call(e);
     case Kind::kSubscript: {
-      const Value owner = evaluate(e.parts[0]);
+      const IValue owner = evaluate(e.parts[0]);
       return item_at(owner, indices_of(*this, e));
     }
     case Kind::kList:
@@ -161,8 +162,8 @@ Value Frame::value_of(const Expression& e) {
   }
 }
 
-Value Frame::global(const Expression& e) const {
-  if (std::optional<Value> found = find_global(library_, e.name)) return std::move(*found);
+IValue Frame::global(const Expression& e) const {
+  if (std::optional<IValue> found = find_global(library_, e.name)) return std::move(*found);
   if (e.op != nullptr || is_special_form(e.name)) fail("{} can only be called", e.name);
   if (names_operator(e.name))
     fail(ErrorKind::kNotImplemented, "the operator {} is not supported", e.name);
@@ -174,7 +175,7 @@ void Frame::add_arguments(const Expression& call, Actuals& actuals) {
   for (std::size_t i = 1; i < call.parts.size(); ++i) {
     const Expression& argument = call.parts[i];
     if (argument.kind == Kind::kStarred) {
-      for (Value& item : items_of(evaluate(argument.parts[0])))
+      for (IValue& item : items_of(evaluate(argument.parts[0])))
         actuals.values.push_back(std::move(item));
       continue;
     }
@@ -184,7 +185,7 @@ void Frame::add_arguments(const Expression& call, Actuals& actuals) {
   }
 }
 
-Value Frame::evaluate_call(const Expression& e) {
+IValue Frame::evaluate_call(const Expression& e) {
   const Expression& callee = e.parts[0];
   Actuals actuals;
   if (callee.kind == Kind::kGlobal && callee.op != nullptr) {
@@ -195,7 +196,7 @@ Value Frame::evaluate_call(const Expression& e) {
       (is_special_form(callee.name) || callee.name.ends_with(".__new__")))
     return evaluate_special_form(e);
   const bool is_member = callee.kind == Kind::kAttribute;
-  const Value owner = evaluate(is_member ? callee.parts[0] : callee);
+  const IValue owner = evaluate(is_member ? callee.parts[0] : callee);
   if (is_member && !owner.is<ObjectPointer>()) {
     if (callee.op == nullptr)
       fail(ErrorKind::kNotImplemented, "{} has no method '{}'", kind_of(owner), callee.name);
@@ -206,19 +207,19 @@ Value Frame::evaluate_call(const Expression& e) {
   add_arguments(e, actuals);
   if (!is_member) return call_value(owner, std::move(actuals));
   if (const Member* child = owner.object().find(callee.name))
-    return call_value(Value(child->value), std::move(actuals));
+    return call_value(IValue(child->value), std::move(actuals));
   return call_method(owner, callee.name, std::move(actuals));
 }
 
-Value Frame::evaluate_special_form(const Expression& e) {
+IValue Frame::evaluate_special_form(const Expression& e) {
   const std::string& name = e.parts[0].name;
   if (name == "uninitialized") return {};
   if (name == "isinstance") return is_instance(evaluate(e.parts[1]), *e.parts[2].type);
   if (name == "annotate" || name == "unchecked_cast") {
-    const Value value = evaluate(e.parts[2]);
+    const IValue value = evaluate(e.parts[2]);
     return library_.version > 0 ? value : conformed(value, *e.parts[1].type, &library_);
   }
-  const Values values = evaluate_parts(e, 1);
+  const IValues values = evaluate_parts(e, 1);
   if (name == "getattr") return attribute_of(values[0], values[1].string());
   if (name == "hasattr") {
     return find_attribute(values[0], values[1].string()) ||
@@ -228,12 +229,12 @@ Value Frame::evaluate_special_form(const Expression& e) {
   return instance_of(*values[0].get<ClassPointer>());
 }
 
-Value Frame::evaluate_comprehension(const Expression& e) {
-  Values all;
-  for (const Value& item : items_of(evaluate(e.parts[2]))) {
+IValue Frame::evaluate_comprehension(const Expression& e) {
+  IValues all;
+  for (const IValue& item : items_of(evaluate(e.parts[2]))) {
     assign(e.parts[1], item);
     if (e.parts.size() > 3 && !is_true(evaluate(e.parts[3]))) continue;
-    for (Value& value : evaluate_parts(e.parts[0])) all.push_back(std::move(value));
+    for (IValue& value : evaluate_parts(e.parts[0])) all.push_back(std::move(value));
   }
   return e.parts[0].kind == Kind::kList ? list_of(std::move(all)) : dict_of(all);
 }

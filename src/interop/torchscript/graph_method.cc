@@ -11,34 +11,34 @@ namespace emmex::torchscript {
 namespace {
 
 // A label without a value is none here.
-Terms variables_of(const GraphMethod& method, const Values& values) {
-  Terms terms;
+Proxies variables_of(const GraphMethod& method, const IValues& values) {
+  Proxies proxies;
   for (const graph::Node* variable : method.op.order().variables()) {
     const Member* const member = values[0].object().find(variable->name);
     if (const std::optional<std::size_t> position = method.input_position(*variable)) {
-      terms.push_back(term_of(values[*position + 1]));
+      proxies.push_back(proxy_of(values[*position + 1]));
     } else if (method.is_label(*variable)) {
-      terms.emplace_back();
+      proxies.emplace_back();
     } else if (member != nullptr && member->value.is_tensor()) {
-      terms.push_back(term_of(member->value));
+      proxies.push_back(proxy_of(member->value));
     } else {
       fail("the graph's variable {} is neither an input nor a tensor of the module",
            string_literal(variable->name));
     }
   }
-  return terms;
+  return proxies;
 }
 
-std::vector<Shape> entry_shapes(const graph::NodeOrder& order, const Terms& variables) {
+std::vector<Shape> entry_shapes(const graph::NodeOrder& order, const Proxies& variables) {
   std::vector<Shape> known;
-  for (const Term& term : variables) known.push_back(term ? term.shape() : Shape::unknown());
+  for (const Proxy& proxy : variables) known.push_back(proxy ? proxy.shape() : Shape::unknown());
   return graph::infer_entry_shapes(order, known);
 }
 
-void fill_labels(const graph::NodeOrder& order, Terms& variables) {
-  if (std::ranges::count(variables, Term()) == 0) return;
+void fill_labels(const graph::NodeOrder& order, Proxies& variables) {
+  if (std::ranges::count(variables, Proxy()) == 0) return;
   std::vector<DType> known;
-  for (const Term& term : variables) known.push_back(term ? term.dtype() : DType::kUnknown);
+  for (const Proxy& proxy : variables) known.push_back(proxy ? proxy.dtype() : DType::kUnknown);
   const std::vector<DType> dtypes = graph::infer_entry_types(order, known);
   const std::vector<Shape> shapes = entry_shapes(order, variables);
   for (std::size_t i = 0; i < variables.size(); ++i) {
@@ -48,17 +48,17 @@ void fill_labels(const graph::NodeOrder& order, Terms& variables) {
 }
 
 // Node by node, into the pending work.
-Terms inlined(const CachedOp& op, const Terms& variables) {
+Proxies inlined(const CachedOp& op, const Proxies& variables) {
   const graph::NodeOrder& order = op.order();
   const std::vector<Shape> shapes = entry_shapes(order, variables);
-  Terms entries(order.entry_count());
+  Proxies entries(order.entry_count());
   for (std::size_t i = 0; i < variables.size(); ++i)
     entries[order.entry_id(*order.variables()[i], 0)] = variables[i];
-  const auto terms_at = [&](const std::vector<graph::Entry>& wanted) {
-    Terms terms;
-    for (const graph::Entry& entry : wanted) terms.push_back(entries[order.entry_id(entry)]);
-    if (std::ranges::count(terms, Term()) > 0) fail("a hidden output can't be read");
-    return terms;
+  const auto proxies_at = [&](const std::vector<graph::Entry>& wanted) {
+    Proxies proxies;
+    for (const graph::Entry& entry : wanted) proxies.push_back(entries[order.entry_id(entry)]);
+    if (std::ranges::count(proxies, Proxy()) > 0) fail("a hidden output can't be read");
+    return proxies;
   };
   for (const auto& node : order.nodes()) {
     if (node->is_variable()) continue;
@@ -70,13 +70,13 @@ Terms inlined(const CachedOp& op, const Terms& variables) {
           filled(shapes[first], 0.0,
                  dtype == node->attrs.end() ? DType::kFloat32 : dtype_named(dtype->second));
     } else {
-      std::ranges::copy(apply_all(node->call, terms_at(node->inputs)), entries.begin() + first);
+      std::ranges::copy(apply_all(node->call, proxies_at(node->inputs)), entries.begin() + first);
     }
   }
-  return terms_at(op.symbol().heads());
+  return proxies_at(op.symbol().heads());
 }
 
-Values computed(const CachedOp& op, const Terms& variables, Object& module) {
+IValues computed(const CachedOp& op, const Proxies& variables, Object& module) {
   Run& run = Run::current();
   const bool training = is_training(module);
   std::vector<NDArray> arrays;
@@ -85,9 +85,9 @@ Values computed(const CachedOp& op, const Terms& variables, Object& module) {
     arrays.push_back(run.allows_gradients ? array : array.detach());
   }
   CachedOp::States states;
-  Values results;
+  IValues results;
   for (const NDArray& array : op(arrays, {}, {.training = training}, states)) {
-    const Term result = Term::of(array);
+    const Proxy result = Proxy::of(array);
     result.slot().is_borrowed = false;
     results.emplace_back(result);
   }
@@ -120,12 +120,12 @@ bool GraphMethod::is_label(const graph::Node& variable) const {
   return !is_read_as_data[op.order().index_of(variable)];
 }
 
-Value GraphMethod::call(const Values& values) const {
-  Terms variables = variables_of(*this, values);
+IValue GraphMethod::call(const IValues& values) const {
+  Proxies variables = variables_of(*this, values);
   fill_labels(op.order(), variables);
-  Values results;
+  IValues results;
   if (Run::current().is_capturing()) {
-    for (const Term& result : inlined(op, variables)) results.emplace_back(result);
+    for (const Proxy& result : inlined(op, variables)) results.emplace_back(result);
   } else {
     results = computed(op, variables, values[0].object());
   }

@@ -11,7 +11,7 @@ struct GraphMethod {
   GraphMethod(const Symbol& symbol, std::vector<std::string> input_names);
 
   /// Takes the module and then the inputs.
-  Value call(const Values& values) const;
+  IValue call(const IValues& values) const;
   /// The position of a variable among the inputs, or none.
   std::optional<std::size_t> input_position(const graph::Node& variable) const;
   /// Whether only output layers read the variable, as their label, so that it needs no value.

@@ -75,9 +75,9 @@ std::vector<Named<NDArray>> arrays_in(Object& module, Role role, bool recursive)
 }
 
 // Calls `replace` once for each array, however many places hold it.
-void replace_arrays(Value module, FunctionRef<NDArray(const NDArray&)> replace) {
+void replace_arrays(IValue module, FunctionRef<NDArray(const NDArray&)> replace) {
   std::unordered_map<const NDArray::State*, std::pair<NDArray, NDArray>> replaced;
-  for_each_tensor(module, [&](Value& place) {
+  for_each_tensor(module, [&](IValue& place) {
     const NDArray array = *place.get<NDArray>();
     auto& [old, fresh] = replaced[&array.state()];
     if (old.is_none()) fresh = replace(old = array);
@@ -105,10 +105,10 @@ void for_each_module(const ObjectPointer& module,
 
 }  // namespace torchscript
 
+using torchscript::IValue;
 using torchscript::Member;
 using torchscript::ObjectPointer;
 using torchscript::Role;
-using torchscript::Value;
 
 void Module::register_parameter(const std::string& name, const NDArray& array) const {
   torchscript::add_array(*object_, name, array, Role::kParameter);
@@ -120,7 +120,7 @@ void Module::register_buffer(const std::string& name, const NDArray& array) cons
 
 void Module::register_attribute(const std::string& name, const Dynamic& value,
                                 std::string_view type) const {
-  const Value given = torchscript::from_dynamic(value);
+  const IValue given = torchscript::from_dynamic(value);
   const torchscript::Type declared =
       type.empty() ? torchscript::type_of(given) : torchscript::parse_type(type);
   torchscript::add_member(*object_, {name, torchscript::conformed(given, declared, nullptr),
@@ -199,9 +199,9 @@ void Module::set_parameters(const std::vector<NDArray>& arrays) const {
            arrays[i].shape());
     replacements.try_emplace(&old[i].value.state(), arrays[i]);
   }
-  std::vector<std::pair<Value*, NDArray>> changes;
-  Value module = object_;
-  torchscript::for_each_tensor(module, [&](Value& place) {
+  std::vector<std::pair<IValue*, NDArray>> changes;
+  IValue module = object_;
+  torchscript::for_each_tensor(module, [&](IValue& place) {
     const auto found = replacements.find(&place.get<NDArray>()->state());
     if (found != replacements.end()) changes.emplace_back(&place, found->second);
   });
@@ -231,7 +231,7 @@ void Module::to(Context context) const {
 }
 
 Module Module::clone() const {
-  const Value copy = torchscript::deep_copy(object_);
+  const IValue copy = torchscript::deep_copy(object_);
   torchscript::replace_arrays(copy, [](const NDArray& array) {
     return torchscript::with_gradient_like(array, array.detach().copy());
   });

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/function_ref.h"
-#include "interop/torchscript/value.h"
+#include "interop/torchscript/ivalue.h"
 
 namespace emmex::torchscript {
 

@@ -14,7 +14,7 @@
 namespace emmex {
 namespace {
 
-using torchscript::Value;
+using torchscript::IValue;
 
 void check_unused(torchscript::Object& module, const std::string& name) {
   if (module.find_method(name) != nullptr || module.find(name) != nullptr)
@@ -92,7 +92,7 @@ void Module::define(const std::string& name, const std::vector<std::string>& inp
   if (!function) fail("the function for '{}' is empty", name);
   const auto method = new_method(*object_, name, inputs, {"Any"});
   method->native = [function = std::move(function)](const torchscript::ObjectPointer& self,
-                                                    const torchscript::Values& arrays) {
+                                                    const torchscript::IValues& arrays) {
     return torchscript::from_dynamic(
         function(Module(self), to_dynamic(torchscript::tuple_of(arrays)).items()));
   };
@@ -122,7 +122,7 @@ Dynamic Module::run(std::string_view method, const std::vector<Dynamic>& inputs)
   torchscript::Actuals actuals = {{object_}};
   for (const Dynamic& input : inputs) actuals.values.push_back(torchscript::from_dynamic(input));
   torchscript::Run run(torchscript::Run::Purpose::kCompute);
-  Value result;
+  IValue result;
   try {
     result = torchscript::deep_copy(call(function, std::move(actuals), /*is_from_outside=*/true));
     run.settle(result, object_);

@@ -12,15 +12,15 @@ namespace {
 constexpr std::size_t kOperationsPerLoopPlan = 2048;
 
 // A tensor or a list changes in place.
-Value augmented(const Expression& operation, const Value& old, const Value& other, int version) {
+IValue augmented(const Expression& operation, const IValue& old, const IValue& other, int version) {
   if (old.is<ListPointer>() && operation.name == "+") return call_operator("add_", {old, other});
   // TorchScript's %= has the dividend's sign, unlike its %.
   const Operator& op = operation.name == "%" ? *find_operator("fmod") : *operation.op;
-  Value result = call_operator(op, {{old, other}}, version);
+  IValue result = call_operator(op, {{old, other}}, version);
   if (old.is<ListPointer>()) {
     *old.items() = items_of(result);
   } else if (old.is_tensor()) {
-    write_result(Run::current().tensor_of(old), term_of(result));
+    write_result(Run::current().tensor_of(old), proxy_of(result));
   } else {
     return result;
   }
@@ -29,7 +29,7 @@ Value augmented(const Expression& operation, const Value& old, const Value& othe
 
 }  // namespace
 
-Value Frame::run(const Block& body) {
+IValue Frame::run(const Block& body) {
   execute(body);
   return std::exchange(result_, {});
 }
@@ -57,7 +57,7 @@ Frame::Flow Frame::execute(const Statement& statement) {
       evaluate(parts[0]);
       break;
     case Kind::kAssign: {
-      Value value = evaluate(parts.back());
+      IValue value = evaluate(parts.back());
       if (statement.type && library_.version == 0)
         value = conformed(value, *statement.type, &library_);
       for (std::size_t i = 0; i + 1 < parts.size(); ++i) assign(parts[i], value);
@@ -118,14 +118,14 @@ Frame::Flow Frame::execute_for(const Statement& loop) {
   const bool is_range = source.kind == Expression::Kind::kCall &&
                         source.parts[0].kind == Expression::Kind::kGlobal &&
                         source.parts[0].name == "range";
-  Value list = is_range ? Value() : evaluate(source);
+  IValue list = is_range ? IValue() : evaluate(source);
   if (!is_range && list.items() == nullptr) list = list_of(items_of(list));
   const Range range =
       is_range ? range_of(evaluate_parts(source, 1)) : Range{0, 1, std::ssize(*list.items())};
   for (std::int64_t i = 0; i < range.count; ++i) {
     assign(loop.parts[0],
            is_range ? range[i]
-                    : Value((*list.items())[checked_position(i, std::ssize(*list.items()))]));
+                    : IValue((*list.items())[checked_position(i, std::ssize(*list.items()))]));
     const Flow flow = execute(loop.body);
     if (flow == Flow::kReturn) return flow;
     if (flow == Flow::kBreak) break;
@@ -136,8 +136,8 @@ Frame::Flow Frame::execute_for(const Statement& loop) {
 
 // Scripts can't catch errors, so one that passes through here ends the whole Run.
 Frame::Flow Frame::execute_with(const Statement& statement) {
-  const Value manager = evaluate(statement.parts[0]);
-  const Value entered = call(manager.object().method("__enter__"), {{manager}});
+  const IValue manager = evaluate(statement.parts[0]);
+  const IValue entered = call(manager.object().method("__enter__"), {{manager}});
   if (statement.parts.size() > 1) assign(statement.parts[1], entered);
   const Flow flow = execute(statement.body);
   call(manager.object().method("__exit__"), {{manager, {}, {}, {}}});
@@ -146,25 +146,25 @@ Frame::Flow Frame::execute_with(const Statement& statement) {
 
 void Frame::augment(const Expression& operation) {
   const Expression& target = operation.parts[0];
-  const auto updated = [&](const Value& old) {
+  const auto updated = [&](const IValue& old) {
     return augmented(operation, old, evaluate(operation.parts[1]), library_.version);
   };
   if (target.kind == Expression::Kind::kLocal) return assign(target, updated(evaluate(target)));
-  const Value owner = evaluate(target.parts[0]);
+  const IValue owner = evaluate(target.parts[0]);
   if (target.kind == Expression::Kind::kAttribute)
     return set_attribute(owner.object(), target.name, updated(attribute_of(owner, target.name)));
   const Indices indices = indices_of(*this, target);
   set_item(owner, indices, updated(item_at(owner, indices)));
 }
 
-void Frame::assign(const Expression& target, const Value& value) {
+void Frame::assign(const Expression& target, const IValue& value) {
   switch (target.kind) {
     case Expression::Kind::kLocal:
       return set(target.slot, value);
     case Expression::Kind::kAttribute:
       return set_attribute(evaluate(target.parts[0]).object(), target.name, value);
     case Expression::Kind::kSubscript: {
-      const Value owner = evaluate(target.parts[0]);
+      const IValue owner = evaluate(target.parts[0]);
       return set_item(owner, indices_of(*this, target), value);
     }
     case Expression::Kind::kList:
@@ -173,7 +173,7 @@ void Frame::assign(const Expression& target, const Value& value) {
     default:
       fail("this can't be assigned to");
   }
-  const Values items = items_of(value);
+  const IValues items = items_of(value);
   if (items.size() != target.parts.size())
     fail(ErrorKind::kValue, "{} items can't be unpacked into {}", items.size(),
          target.parts.size());

@@ -10,33 +10,33 @@ namespace {
 
 // A view by the ints, slices and Nones, and for each of its axes a tensor of positions or None.
 struct Selection {
-  Value view;
-  Values positions;
+  IValue view;
+  IValues positions;
 };
 
-Value as_positions(const Value& index) {
+IValue as_positions(const IValue& index) {
   return index.items() != nullptr ? call_operator("tensor", {index}) : index;
 }
 
 std::int64_t axes_taken_by(const Index& index) {
   if (index.kind != Index::Kind::kValue) return index.kind == Index::Kind::kSlice ? 1 : 0;
-  const Value& value = index.values[0];
-  if (value.is_tensor() && term_of(value).dtype() == DType::kBool) return term_of(value).rank();
+  const IValue& value = index.values[0];
+  if (value.is_tensor() && proxy_of(value).dtype() == DType::kBool) return proxy_of(value).rank();
   return value.is_none() ? 0 : 1;
 }
 
-Selection selection_of(const Value& tensor, const Indices& indices) {
-  std::int64_t untouched = term_of(tensor).rank();
+Selection selection_of(const IValue& tensor, const Indices& indices) {
+  std::int64_t untouched = proxy_of(tensor).rank();
   for (const Index& index : indices) untouched -= axes_taken_by(index);
   if (untouched < 0)
-    fail(ErrorKind::kIndex, "too many indices for a tensor of shape {}", term_of(tensor).shape());
+    fail(ErrorKind::kIndex, "too many indices for a tensor of shape {}", proxy_of(tensor).shape());
   if (std::ranges::count(indices, Index::Kind::kEllipsis, &Index::kind) > 1)
     fail(ErrorKind::kIndex, "only one index may be '...'");
   Selection result = {tensor, {}};
   std::int64_t axis = 0;
   std::int64_t axes_with_positions = 0;
   for (const Index& index : indices) {
-    const Values& values = index.values;
+    const IValues& values = index.values;
     if (index.kind == Index::Kind::kEllipsis) {
       axis += untouched;
     } else if (index.kind == Index::Kind::kSlice) {
@@ -54,7 +54,7 @@ Selection selection_of(const Value& tensor, const Indices& indices) {
   return result;
 }
 
-const Index& only_index(const Value& owner, const Indices& indices) {
+const Index& only_index(const IValue& owner, const Indices& indices) {
   if (indices.size() != 1 || indices[0].kind == Index::Kind::kEllipsis)
     fail(ErrorKind::kType, "a value of type {} takes one index or one slice", kind_of(owner));
   return indices[0];
@@ -79,7 +79,7 @@ Indices indices_of(Frame& frame, const Expression& subscript) {
   return indices;
 }
 
-Value item_at(const Value& owner, const Indices& indices) {
+IValue item_at(const IValue& owner, const Indices& indices) {
   if (owner.is_tensor()) {
     const auto [view, positions] = selection_of(owner, indices);
     return positions.empty() ? view : call_operator("index", {view, list_of(positions)});
@@ -87,12 +87,12 @@ Value item_at(const Value& owner, const Indices& indices) {
   const auto& [kind, values] = only_index(owner, indices);
   const bool is_module = module_in(owner) != nullptr;
   if (is_module && values[0].is<std::string>()) return attribute_of(owner, values[0].string());
-  const Value container = is_module ? list_of(items_of(owner)) : owner;
+  const IValue container = is_module ? list_of(items_of(owner)) : owner;
   if (kind == Index::Kind::kValue) return call_operator("__getitem__", {container, values[0]});
   return call_operator("slice", {container, values[0], values[1], values[2]});
 }
 
-void set_item(const Value& owner, const Indices& indices, const Value& item) {
+void set_item(const IValue& owner, const Indices& indices, const IValue& item) {
   if (!owner.is_tensor()) {
     const Index& index = only_index(owner, indices);
     if (index.kind == Index::Kind::kSlice) fail("only a tensor's slice can be assigned to");
@@ -100,7 +100,7 @@ void set_item(const Value& owner, const Indices& indices, const Value& item) {
     return;
   }
   const auto [view, positions] = selection_of(owner, indices);
-  const Value source = item.is_number() ? filled({}, item, term_of(view).dtype()) : item;
+  const IValue source = item.is_number() ? filled({}, item, proxy_of(view).dtype()) : item;
   if (positions.empty()) {
     call_operator("copy_", {view, source});
   } else {

@@ -11,13 +11,13 @@ struct Index {
 
   Kind kind = Kind::kValue;
   /// One value, or a slice's start, stop and step.
-  Values values{};
+  IValues values{};
 };
 
 using Indices = std::vector<Index>;
 
 Indices indices_of(Frame& frame, const Expression& subscript);
-Value item_at(const Value& owner, const Indices& indices);
-void set_item(const Value& owner, const Indices& indices, const Value& item);
+IValue item_at(const IValue& owner, const Indices& indices);
+void set_item(const IValue& owner, const Indices& indices, const IValue& item);
 
 }  // namespace emmex::torchscript

@@ -144,7 +144,7 @@ Provided provided_by(const Batching& batching, const Shape& data_shape, const Sh
   check(batching);
   for (const Shape& shape : {data_shape, label_shape}) {
     if (shape.rank() > 0 && std::ranges::min(shape) > 0) continue;
-    fail("the shape of a sample or a label needs positive extents, but is {}", shape);
+    fail("the shape of a sample or a label needs positive dimensions, but is {}", shape);
   }
   const Shape rows{batching.batch_size};
   return {{{batching.data_name, rows.followed_by(data_shape), data_dtype, std::move(layout)}},

@@ -33,7 +33,7 @@ Image decode_excerpt(ByteView bytes, std::int64_t channels, Chooser choose,
 
 Image decode_image(ByteView bytes, std::int64_t channels, Orientation orientation) {
   return decode_excerpt(
-      bytes, channels, [](auto... extents) { return all_of(extents...); }, orientation);
+      bytes, channels, [](auto... dimensions) { return all_of(dimensions...); }, orientation);
 }
 
 Image load_image(const Path& path, std::int64_t channels, Orientation orientation) {

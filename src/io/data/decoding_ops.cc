@@ -39,7 +39,7 @@ OpaqueResult run_imread(const Decoding& p, OpaqueInputs& in) {
 }
 
 void infer_decoded(const Decoding& p, Shapes& s) {
-  s.unify(s.output(), {kUnknownExtent, kUnknownExtent, channels_for(p)});
+  s.unify(s.output(), {kUnknownDimension, kUnknownDimension, channels_for(p)});
 }
 
 }  // namespace

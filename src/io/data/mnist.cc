@@ -23,7 +23,7 @@ IdxArray parse_idx(ByteView bytes, int rank) {
                    rank == 1 ? "labels" : "images", kUnsignedBytes + rank, magic));
   }
   IdxArray array;
-  while (array.shape.rank() < rank) array.shape.push_back(read_big_endian("an extent"));
+  while (array.shape.rank() < rank) array.shape.push_back(read_big_endian("a dimension"));
   const std::string_view values = chars_of(in.take_elements(array.shape, DType::kUint8));
   in.finish();
   if (values.empty()) fail("it holds no data: its shape is {}", array.shape);

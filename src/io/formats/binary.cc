@@ -20,8 +20,9 @@ ByteView ByteReader::take(std::uint64_t count, std::string_view what) {
 ByteView ByteReader::take_elements(const Shape& shape, DType dtype) {
   // Zeros count as ones here, so that no stride of an empty array overflows either.
   auto size_bytes = static_cast<std::int64_t>(size_of(dtype));
-  for (const std::int64_t extent : shape) {
-    if (extent < 0 || __builtin_mul_overflow(size_bytes, extent == 0 ? 1 : extent, &size_bytes)) {
+  for (const std::int64_t dimension : shape) {
+    if (dimension < 0 ||
+        __builtin_mul_overflow(size_bytes, dimension == 0 ? 1 : dimension, &size_bytes)) {
       field_offset_ = offset_;
       reject(text("no array can have the shape {}", shape));
     }

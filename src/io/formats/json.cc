@@ -75,10 +75,10 @@ class Json::Builder {
 
 Json::Json(const Shape& shape) {
   if (!shape.has_rank()) return;
-  Array& extents = value_.emplace<Array>();
-  for (const std::int64_t extent : shape) {
-    extents.emplace_back();
-    if (extent >= 0) extents.back().value_ = extent;
+  Array& dimensions = value_.emplace<Array>();
+  for (const std::int64_t dimension : shape) {
+    dimensions.emplace_back();
+    if (dimension >= 0) dimensions.back().value_ = dimension;
   }
 }
 

@@ -33,7 +33,7 @@ class Json {
   Json(const char* value) : value_(std::string(value)) {}
   Json(Array items) : value_(std::move(items)) {}
   Json(Object members) : value_(std::move(members)) {}
-  /// A list of extents, with null for whatever is unknown.
+  /// A list of dimensions, with null for whatever is unknown.
   Json(const Shape& shape);
 
   /// An error gives the line and the column.

@@ -10,8 +10,8 @@ namespace emmex::formats {
 namespace {
 
 constexpr std::uint64_t kListMagic = 0x112;
-// The oldest header has no magic. V1 widened the extents, V2 added the storage type, and V3 is V2
-// with NumPy's shapes, where no axes mean a scalar instead of no array.
+// The oldest header has no magic. V1 widened the dimensions, V2 added the storage type, and V3 is
+// V2 with NumPy's shapes, where no axes mean a scalar instead of no array.
 constexpr std::uint32_t kV1Magic = 0xF993FAC8;
 constexpr std::uint32_t kV2Magic = 0xF993FAC9;
 constexpr std::uint32_t kV3Magic = 0xF993FACA;
@@ -22,18 +22,18 @@ Storage read_storage(ByteReader& in) {
   return code == -1 ? Storage::kDense : sparse::storage_from_code(code);
 }
 
-template <class Extent>
-Shape read_extents(ByteReader& in, std::int64_t rank) {
+template <class Dimension>
+Shape read_dimensions(ByteReader& in, std::int64_t rank) {
   if (rank < 0 || rank > kMaxRank) {
     in.reject(text("an array has 0 to {} axes, not {}", kMaxRank, rank));
   }
   Shape shape;
-  while (shape.rank() < rank) shape.push_back(in.read<Extent>("an extent"));
+  while (shape.rank() < rank) shape.push_back(in.read<Dimension>("a dimension"));
   return shape;
 }
 
 Shape read_shape(ByteReader& in) {
-  return read_extents<std::int64_t>(in, in.read<std::int32_t>("the number of axes"));
+  return read_dimensions<std::int64_t>(in, in.read<std::int32_t>("the number of axes"));
 }
 
 struct Header {
@@ -47,16 +47,16 @@ Header read_header(ByteReader& in) {
   const auto magic = in.read<std::uint32_t>("the array's header");
   if (magic < kV1Magic || magic > kV3Magic) {
     if (magic > kMaxRank) in.reject(text("unknown array header {:#x}", magic));
-    return magic == 0 ? Header() : Header{read_extents<std::uint32_t>(in, magic)};
+    return magic == 0 ? Header() : Header{read_dimensions<std::uint32_t>(in, magic)};
   }
   Header header;
   if (magic != kV1Magic) header.storage = read_storage(in);
   if (header.storage != Storage::kDense) header.stored_shape = read_shape(in);
   const auto rank = in.read<std::int32_t>("the number of axes");
   if (rank == -1 || (rank == 0 && magic != kV3Magic)) return {};
-  header.shape = read_extents<std::int64_t>(in, rank);
+  header.shape = read_dimensions<std::int64_t>(in, rank);
   const bool is_deferred =
-      magic == kV3Magic && std::ranges::count(header.shape, kUnknownExtent) > 0;
+      magic == kV3Magic && std::ranges::count(header.shape, kUnknownDimension) > 0;
   return is_deferred ? Header() : header;
 }
 
@@ -110,7 +110,7 @@ std::vector<std::string> read_names(ByteReader& in, std::uint64_t array_count) {
 
 void append_shape(Bytes& out, const Shape& shape) {
   append_number<std::int32_t>(out, shape.rank());
-  for (const std::int64_t extent : shape) append_number(out, extent);
+  for (const std::int64_t dimension : shape) append_number(out, dimension);
 }
 
 void append_array(Bytes& out, const NDArray& array, std::uint32_t magic) {

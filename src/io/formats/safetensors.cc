@@ -32,7 +32,7 @@ Record record_of(const std::string& name, const Json& entry) {
   if (type == kTypeNames.end())
     fail(ErrorKind::kNotImplemented, "the dtype {} is not supported", type_name);
   Shape shape;
-  for (const Json& extent : entry.at("shape").array()) shape.push_back(extent.integer());
+  for (const Json& dimension : entry.at("shape").array()) shape.push_back(dimension.integer());
   if (shape.rank() > kMaxRank || !shape.is_known()) fail("its shape is out of range");
   const Json::Array& offsets = entry.at("data_offsets").array();
   if (offsets.size() != 2) fail("data_offsets must be two numbers");

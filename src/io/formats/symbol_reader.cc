@@ -190,7 +190,7 @@ Symbol symbol_from_json(std::string_view json) {
   Symbol symbol = read_graph(graph, reading);
   const Json* const attrs = graph.find("attrs");
   if (has_numpy_shapes() && (attrs == nullptr || attrs->find("is_np_shape") == nullptr))
-    formats::respell_unknown_extents(symbol);
+    formats::respell_unknown_dimensions(symbol);
   return symbol;
 }
 

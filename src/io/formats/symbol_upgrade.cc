@@ -152,7 +152,7 @@ std::shared_ptr<graph::Node> upgraded_node(std::int64_t version, const ops::Oper
   return node;
 }
 
-void respell_unknown_extents(const Symbol& symbol) {
+void respell_unknown_dimensions(const Symbol& symbol) {
   const graph::NodeOrder order(symbol);
   for (const auto& node : order.nodes()) {
     if (node->is_variable() && node->attrs.contains("__shape__"))

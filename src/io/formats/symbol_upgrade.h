@@ -26,6 +26,6 @@ std::shared_ptr<graph::Node> upgraded_node(std::int64_t version, const ops::Oper
 
 /// For a graph that was saved outside NumPy's shape mode and is read inside it: each 0 in a
 /// variable's `__shape__` becomes -1.
-void respell_unknown_extents(const Symbol& symbol);
+void respell_unknown_dimensions(const Symbol& symbol);
 
 }  // namespace emmex::formats

@@ -70,7 +70,7 @@ Shape declared_shape(const graph::Node& variable) {
   const auto attr = variable.attrs.find("__shape__");
   Shape shape = attr != variable.attrs.end() ? parse_shape(attr->second) : Shape();
   for (int axis = 0; axis < shape.rank(); ++axis) {
-    if (shape[axis] <= 0) shape[axis] = kUnknownExtent;
+    if (shape[axis] <= 0) shape[axis] = kUnknownDimension;
   }
   return shape.rank() > 0 ? shape : Shape::unknown();
 }

@@ -31,7 +31,7 @@ std::vector<Variable> variables_of(const Symbol& symbol, const ByName<Shape>& sa
 
 std::vector<std::string> names_of(const std::vector<Variable>& variables, VariableKind kind);
 
-/// The shape that a variable's `__shape__` states, in which zeros are unknown extents.
+/// The shape that a variable's `__shape__` states, in which zeros are unknown dimensions.
 Shape declared_shape(const graph::Node& variable);
 
 }  // namespace emmex::formats

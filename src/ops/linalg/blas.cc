@@ -42,9 +42,9 @@ void infer_gemm(const P& p, Shapes& s) {
   // Lowering names any conflict.
   shapes_by_lowering(s);
   s.unify(s.output(),
-          s[0].with(rows, s[0][p.transpose_a ? columns : rows]).with(columns, kUnknownExtent));
+          s[0].with(rows, s[0][p.transpose_a ? columns : rows]).with(columns, kUnknownDimension));
   s.unify(s.output(),
-          s[1].with(columns, s[1][p.transpose_b ? rows : columns]).with(rows, kUnknownExtent));
+          s[1].with(columns, s[1][p.transpose_b ? rows : columns]).with(rows, kUnknownDimension));
 }
 
 template <class P>

@@ -43,7 +43,7 @@ Value lower_indices(const np::Indices& p, Inputs& in) {
 Value lower_diag_indices(Inputs& in) {
   const Shape& shape = in[0].shape();
   if (shape.rank() < 2 || shape != Shape::filled(shape.rank(), shape[0])) {
-    fail(ErrorKind::kValue, "data is {}, but needs 2 or more axes of one extent", shape);
+    fail(ErrorKind::kValue, "data is {}, but needs 2 or more axes of one dimension", shape);
   }
   return broadcast_to(iota(in.graph(), shape[0]), {shape.rank(), shape[0]});
 }

@@ -13,20 +13,20 @@ namespace np = op::np;
 using np::FlatDiff;
 using np::Insert;
 
-// From the options and the axis's extent, int64 positions of rank 0 or 1.
-using Places = Value (*)(const Insert&, const Inputs&, std::int64_t extent);
+// From the options and the axis's dimension, int64 positions of rank 0 or 1.
+using Places = Value (*)(const Insert&, const Inputs&, std::int64_t dimension);
 
-Value one_place(const Insert& p, const Inputs& in, std::int64_t /*extent*/) {
+Value one_place(const Insert& p, const Inputs& in, std::int64_t /*dimension*/) {
   if (!p.int_ind) fail("int_ind must not be None");
   return constant(in.graph(), {DType::kInt64, {}}, static_cast<double>(*p.int_ind));
 }
 
-Value sliced_places(const Insert& p, const Inputs& in, std::int64_t extent) {
-  const auto [begin, step, count] = python_range(extent, p.start, p.stop, p.step);
+Value sliced_places(const Insert& p, const Inputs& in, std::int64_t dimension) {
+  const auto [begin, step, count] = python_range(dimension, p.start, p.stop, p.step);
   return iota(in.graph(), count) * static_cast<double>(step) + static_cast<double>(begin);
 }
 
-Value given_places(const Insert& /*p*/, const Inputs& in, std::int64_t /*extent*/) {
+Value given_places(const Insert& /*p*/, const Inputs& in, std::int64_t /*dimension*/) {
   if (in.values().back().rank() > 1)
     fail("obj is {}, but must have at most one axis", in.values().back().shape());
   return cast(in.values().back(), DType::kInt64);
@@ -43,10 +43,10 @@ template <Places kPlaces>
 Value lower_insert(const Insert& p, Inputs& in) {
   const Value x = p.axis ? in[0] : flat(in[0]);
   const int axis = checked_axis(p.axis.value_or(0), x.shape());
-  const auto extent = static_cast<double>(x.shape()[axis]);
+  const auto dimension = static_cast<double>(x.shape()[axis]);
   const Value given = kPlaces(p, in, x.shape()[axis]);
-  const Value places = provided(abs(given) <= extent, where(given < 0, given + extent, given),
-                                text("an index is out of range for an axis of extent {}", extent),
+  const Value places = provided(abs(given) <= dimension, where(given < 0, given + dimension, given),
+                                text("an index is out of range for an axis of size {}", dimension),
                                 ErrorKind::kIndex);
   Value values = with_rank(p.val ? in.scalars(x.dtype())[0] : cast(in[1], x.dtype()), x.rank());
   if (places.rank() == 0) values = move_axis(values, 0, axis);
@@ -87,10 +87,10 @@ Value assigned(const Inputs& in, std::int64_t start_axis, Value given) {
 }
 
 Value differences(Value x, int axis) {
-  const std::int64_t extent = x.shape()[axis];
-  if (extent == 0) return x;
-  const Value later = slice_axis(x, axis, 1, extent);
-  const Value earlier = slice_axis(x, axis, 0, extent - 1);
+  const std::int64_t dimension = x.shape()[axis];
+  if (dimension == 0) return x;
+  const Value later = slice_axis(x, axis, 1, dimension);
+  const Value earlier = slice_axis(x, axis, 0, dimension - 1);
   return x.dtype() == DType::kBool ? not_equal(later, earlier) : later - earlier;
 }
 

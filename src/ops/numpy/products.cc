@@ -36,7 +36,7 @@ Value contracted(Value a, Value b, const ir::Axes& a_summed, const ir::Axes& b_s
   return reshape(matmul(left, right), batch.followed_by(rows).followed_by(columns));
 }
 
-// Gluon leaves a weight's extent open for the data to decide.
+// Gluon leaves a weight's dimension open for the data to decide.
 void infer_dot(Shapes& s) {
   if (s[0].rank() > 0 && s[1].rank() > 0) {
     const int last = s[0].rank() - 1;
@@ -150,15 +150,16 @@ Term product_of(Term a, Term b, const std::string& needed) {
 }
 
 void broadcast_labels(std::vector<Term>& terms) {
-  std::map<char, Shape> extents;
+  std::map<char, Shape> dimensions;
   for (const auto& [value, labels] : terms) {
     for (int axis = 0; axis < value.rank(); ++axis) {
-      extents[labels[axis]] = ir::broadcast_shapes(extents[labels[axis]], {value.shape()[axis]});
+      dimensions[labels[axis]] =
+          ir::broadcast_shapes(dimensions[labels[axis]], {value.shape()[axis]});
     }
   }
   for (auto& [value, labels] : terms) {
     Shape shape;
-    for (const char label : labels) shape.push_back(extents[label][0]);
+    for (const char label : labels) shape.push_back(dimensions[label][0]);
     value = broadcast_to(value, shape);
   }
 }

@@ -100,10 +100,10 @@ Value drawn(Draw draw, const Numbers& numbers, const std::optional<Shape>& size,
   }
   if (!size) return draw(in, shape, parameters);
   const bool is_marked = size->rank() > 0 && (*size)[0] == kPrepends;
-  const Shape extents = size->axes(is_marked ? 1 : 0, size->rank());
-  if (std::ranges::any_of(extents, [](std::int64_t extent) { return extent < 0; }))
-    fail("size {} has a negative extent", *size);
-  if (prepends_size || is_marked) return draw(in, extents.followed_by(shape), parameters);
+  const Shape dimensions = size->axes(is_marked ? 1 : 0, size->rank());
+  if (std::ranges::any_of(dimensions, [](std::int64_t dimension) { return dimension < 0; }))
+    fail("size {} has a negative dimension", *size);
+  if (prepends_size || is_marked) return draw(in, dimensions.followed_by(shape), parameters);
   if (ir::broadcast_shapes(shape, *size) != *size)
     fail("parameters of shape {} don't broadcast to size {}", shape, *size);
   return draw(in, *size, parameters);

@@ -75,10 +75,10 @@ Value lower_repeats(const np::Repeats& p, Inputs& in) {
 }
 
 Value rolled(Value x, int axis, std::int64_t shift) {
-  const std::int64_t extent = x.shape()[axis];
-  if (extent == 0) return x;
-  const std::int64_t cut = (extent - shift % extent) % extent;
-  return ir::concatenate({slice_axis(x, axis, cut, extent), slice_axis(x, axis, 0, cut)}, axis);
+  const std::int64_t dimension = x.shape()[axis];
+  if (dimension == 0) return x;
+  const std::int64_t cut = (dimension - shift % dimension) % dimension;
+  return ir::concatenate({slice_axis(x, axis, cut, dimension), slice_axis(x, axis, 0, cut)}, axis);
 }
 
 Value lower_roll(const np::Roll& p, Inputs& in) {

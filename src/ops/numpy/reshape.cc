@@ -12,7 +12,7 @@ namespace np = op::np;
 using np::CodedReshape;
 using op::InputCount;
 
-// The items of CodedReshape's shape that are no extents.
+// The items of CodedReshape's shape that are no dimensions.
 constexpr std::int64_t kKeep = -2;
 constexpr std::int64_t kDropOne = -3;
 constexpr std::int64_t kKeepRest = -4;
@@ -48,14 +48,14 @@ Shape decoded(const Shape& codes, const Shape& data) {
     if (codes[i] == kKeep) {
       result.push_back(take());
     } else if (codes[i] == kDropOne) {
-      if (take() != 1) fail("in newshape {}, -3 must meet an axis of extent 1 in {}", codes, data);
+      if (take() != 1) fail("in newshape {}, -3 must meet an axis of size 1 in {}", codes, data);
     } else if (codes[i] == kKeepRest) {
       while (next < data.rank()) result.push_back(take());
     } else if (codes[i] == kMergeTwo) {
       result.push_back(Shape{take(), take()}.size());
     } else if (codes[i] == kSplitInTwo) {
       if (i + 2 >= codes.rank() || std::min(codes[i + 1], codes[i + 2]) < -1) {
-        fail("in newshape {}, -6 needs two extents after it, of which one may be -1", codes);
+        fail("in newshape {}, -6 needs two dimensions after it, of which one may be -1", codes);
       }
       const std::int64_t whole = take();
       const Shape parts = completed(codes.axes(i + 1, i + 3), whole);
@@ -85,7 +85,7 @@ Value lower_squeeze(const op::Squeeze& p, Inputs& in) {
   ir::Axes axes = p.axis ? distinct_axes(*p.axis, shape) : ir::all_axes(shape.rank());
   if (!p.axis) std::erase_if(axes, [&](int axis) { return shape[axis] != 1; });
   if (ir::reduced(shape, axes) != shape)
-    fail("axes {} of shape {} must have extent 1", *p.axis, shape);
+    fail("axes {} of shape {} must have size 1", *p.axis, shape);
   return reshape(in[0], ir::permuted(shape, ir::other_axes(shape.rank(), axes)));
 }
 
@@ -123,7 +123,7 @@ Value lower_column_stack(Inputs& in) {
   return joined(parts, in, 1);
 }
 
-// -2 keeps the data's extent.
+// -2 keeps the data's dimension.
 Value lower_broadcast_to(const op::BroadcastTo& p, Inputs& in) {
   Shape shape = p.shape;
   const int added = shape.rank() - in[0].rank();
@@ -191,34 +191,35 @@ void add_numpy_reshape_ops(Registry& ops) {
   ops.add(np::reshape, {.doc = "The same elements under another shape.",
                         .inputs = {"a"},
                         .params = {required(&np::Reshape::newshape, "newshape",
-                                            "The extents, of which one may be -1.")
+                                            "The dimensions, of which one may be -1.")
                                        .at_least(-1),
                                    param(&np::Reshape::order, "order", kOrderDoc)},
                         .infer = infer_reshape,
                         .lower = lower_reshape});
-  ops.add(np::coded_reshape,
-          {.aliases = {"_npi_reshape"},
-           .doc = "The same elements under a shape that may refer to the input's.",
-           .inputs = {"a"},
-           .params =
-               {required(
-                    &CodedReshape::newshape, "newshape",
-                    "Extents, or codes: -1 infers an axis, -2 keeps one, -3 drops one of extent 1, "
-                    "-4 keeps the rest, -5 merges two, and -6 splits one into the next two items.")
-                    .at_least(kSplitInTwo),
-                param(&CodedReshape::reverse, "reverse", "Read the codes from the right."),
-                param(&CodedReshape::order, "order", kOrderDoc)},
-           .infer = infer_coded_reshape,
-           .lower = lower_reshape});
-  ops.add(np::squeeze, {.doc = "Removes axes of extent 1.",
+  ops.add(
+      np::coded_reshape,
+      {.aliases = {"_npi_reshape"},
+       .doc = "The same elements under a shape that may refer to the input's.",
+       .inputs = {"a"},
+       .params =
+           {required(
+                &CodedReshape::newshape, "newshape",
+                "Dimensions, or codes: -1 infers an axis, -2 keeps one, -3 drops one of size 1, "
+                "-4 keeps the rest, -5 merges two, and -6 splits one into the next two items.")
+                .at_least(kSplitInTwo),
+            param(&CodedReshape::reverse, "reverse", "Read the codes from the right."),
+            param(&CodedReshape::order, "order", kOrderDoc)},
+       .infer = infer_coded_reshape,
+       .lower = lower_reshape});
+  ops.add(np::squeeze, {.doc = "Removes axes of size 1.",
                         .inputs = {"a"},
                         .params = {param(&op::Squeeze::axis, "axis",
                                          "The axes to remove; by default all that can be.")},
                         .lower = lower_squeeze});
-  ops.add(np::broadcast_to, {.doc = "Adds leading axes and repeats those of extent 1.",
+  ops.add(np::broadcast_to, {.doc = "Adds leading axes and repeats those of size 1.",
                              .inputs = {"array"},
                              .params = {param(&op::BroadcastTo::shape, "shape",
-                                              "The result's shape; -2 keeps an extent.")},
+                                              "The result's shape; -2 keeps a dimension.")},
                              .lower = lower_broadcast_to});
 }
 

@@ -1,6 +1,6 @@
 // Between float32 and quantized values.
 
-#include "ir/narrow.h"
+#include "ir/low_precision.h"
 #include "ops/families.h"
 #include "ops/quantized/entropy.h"
 #include "ops/quantized/scales.h"

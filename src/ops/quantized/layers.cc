@@ -10,7 +10,7 @@
 #include "emmex/ops/pooling.h"
 #include "emmex/ops/selection.h"
 #include "emmex/ops/sequence.h"
-#include "ir/narrow.h"
+#include "ir/low_precision.h"
 #include "ops/families.h"
 #include "ops/quantized/scales.h"
 

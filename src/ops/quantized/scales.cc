@@ -2,7 +2,7 @@
 
 #include "base/element.h"
 #include "emmex/ops/matrix.h"
-#include "ir/narrow.h"
+#include "ir/low_precision.h"
 #include "ops/window.h"
 
 namespace emmex::ops::quantized {
@@ -105,13 +105,14 @@ Sums integer_sums(const ops::Call& layer, Value data, Value weight, DType dtype)
     const auto& p = *static_cast<const op::FullyConnected*>(layer.options.get());
     const Shape shape = p.flatten || data.rank() == 0 ? ops::flattened(data.shape()) : data.shape();
     const Shape rows = shape.without(shape.rank() - 1);
-    const Value sums = narrow_rows(reshape(data, {rows.size(), shape.back()}), weight, dtype);
+    const Value sums =
+        low_precision_matmul(reshape(data, {rows.size(), shape.back()}), weight, dtype);
     return {reshape(sums, rows.followed_by({p.num_hidden})), rows.rank()};
   }
   const auto& p = *static_cast<const op::Convolution*>(layer.options.get());
   const ops::ChannelOrder order(p.layout, p.kernel.rank());
-  const ir::NarrowConv conv = {ops::window_of(p.kernel, p.stride, p.dilate, p.pad), p.num_group,
-                               dtype};
+  const ir::LowPrecisionConv conv = {ops::window_of(p.kernel, p.stride, p.dilate, p.pad),
+                                     p.num_group, dtype};
   const Value sums = ir::apply(conv, {order.channels_first(data), order.channels_first(weight)});
   const Value restored = order.restored(sums);
   return {restored, restored == sums ? 1 : sums.rank() - 1};

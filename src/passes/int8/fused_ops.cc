@@ -6,7 +6,7 @@
 
 #include "base/parse.h"
 #include "emmex/io.h"
-#include "ir/narrow.h"
+#include "ir/low_precision.h"
 #include "passes/families.h"
 #include "passes/int8/fused_result.h"
 #include "passes/rewriting.h"

@@ -147,8 +147,8 @@ class Api:
         return handle
 
     def shape(self, handle):
-        rank, extents = self.MXNDArrayGetShape(handle)
-        return tuple(extents[:rank])
+        rank, dimensions = self.MXNDArrayGetShape(handle)
+        return tuple(dimensions[:rank])
 
     def numpy(self, handle):
         values = np.empty(self.shape(handle), DTYPES[self.MXNDArrayGetDType(handle)])

@@ -25,8 +25,8 @@ def check_creation(api):
 def check_wide_shapes(api):
     ex = "Ex" if api.version == "1.9" else ""
     x = getattr(api, f"MXNDArrayCreate{ex}64")([2**32, 2], 2, 1, 0, 1, 3)
-    rank, extents = getattr(api, f"MXNDArrayGetShape{ex}64")(x)
-    assert extents[:rank] == [2**32, 2]
+    rank, dimensions = getattr(api, f"MXNDArrayGetShape{ex}64")(x)
+    assert dimensions[:rank] == [2**32, 2]
     with pytest.raises(ApiError, match="64-bit"):
         getattr(api, f"MXNDArrayGetShape{ex}")(x)
 

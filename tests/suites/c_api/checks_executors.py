@@ -72,8 +72,8 @@ def model(api):
 def prediction(api, predictor, rows=X):
     api.MXPredSetInput(predictor, "x", np.array(rows, "float32"), np.size(rows))
     api.MXPredForward(predictor)
-    extents, rank = api.MXPredGetOutputShape(predictor, 0)
-    result = np.empty(extents[:rank], "float32")
+    dimensions, rank = api.MXPredGetOutputShape(predictor, 0)
+    result = np.empty(dimensions[:rank], "float32")
     api.MXPredGetOutput(predictor, 0, result, result.size)
     return result.tolist()
 
@@ -86,8 +86,8 @@ def check_predictors(api):
     api.MXPredFree(predictor)
     assert prediction(api, api.MXPredCreatePartialOut(*model(api), 1, ["fc"])) == DENSE
     listed, count = api.MXNDListCreate(*model(api)[1:3])
-    name, values, extents, rank = api.MXNDListGet(listed, 1)
-    assert (count, name, values[:2], extents[:rank]) == (2, "arg:fc_bias", BIAS, [2])
+    name, values, dimensions, rank = api.MXNDListGet(listed, 1)
+    assert (count, name, values[:2], dimensions[:rank]) == (2, "arg:fc_bias", BIAS, [2])
     api.MXNDListFree(listed)
 
 

@@ -160,8 +160,8 @@ def check_a_custom_operator(api):
         return callback(pointer(ADDRESS), ADDRESS, result=status)(give)
 
     @callback(INT, pointer(INT), pointer(ADDRESS), ADDRESS, result=status)
-    def infer_shape(_count, ranks, extents, _):
-        ranks[1], extents[1] = ranks[0], extents[0]
+    def infer_shape(_count, ranks, dimensions, _):
+        ranks[1], dimensions[1] = ranks[0], dimensions[0]
         return True
 
     @callback(INT, pointer(ADDRESS), ADDRESS, ADDRESS, status, ADDRESS, result=status)

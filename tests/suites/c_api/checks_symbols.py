@@ -76,8 +76,8 @@ def check_parts(api):
 
 
 def check_inference(api):
-    def shapes(count, ranks, extents):
-        return [extents[i][: ranks[i]] for i in range(count)]
+    def shapes(count, ranks, dimensions):
+        return [dimensions[i][: ranks[i]] for i in range(count)]
 
     for form in {"0.9": [""], "1.9": ["", "Ex", "Ex64"], "2.0": ["", "64"]}[api.version]:
         whole = getattr(api, f"MXSymbolInferShape{form}")

@@ -149,7 +149,7 @@ def test_a_subgraph_is_cut_from_its_surroundings(same):
     same(cut)
 
 
-def test_a_zero_extent_keeps_its_meaning_in_a_file(same):
+def test_a_zero_dimension_keeps_its_meaning_in_a_file(same):
     def reload():
         found = []
         for mode in (False, True):

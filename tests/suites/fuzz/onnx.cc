@@ -33,8 +33,9 @@ Path model_folder() {
 }
 
 bool is_small(const Shape& shape) {
-  return shape.size() <= kMostElements &&
-         std::ranges::all_of(shape, [](std::int64_t extent) { return extent <= kMostElements; });
+  return shape.size() <= kMostElements && std::ranges::all_of(shape, [](std::int64_t dimension) {
+           return dimension <= kMostElements;
+         });
 }
 
 // A window costs time for each of its places, even where those are only padding.

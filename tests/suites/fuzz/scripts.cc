@@ -84,8 +84,8 @@ void use(const Module& module) {
   accepts([&] {
     constexpr std::size_t kMostCopiedBytes = 1 << 20;
     std::size_t size_bytes = 0;
-    torchscript::Value root = module.object();
-    torchscript::for_each_tensor(root, [&](torchscript::Value& tensor) {
+    torchscript::IValue root = module.object();
+    torchscript::for_each_tensor(root, [&](torchscript::IValue& tensor) {
       size_bytes += tensor.get<NDArray>()->size_bytes();
     });
     if (size_bytes > kMostCopiedBytes) return;

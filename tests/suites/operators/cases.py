@@ -15,17 +15,17 @@ STOCK, DIFFERENCES = "stock", "finite differences"
 
 
 class Draws:
-    """The choices of one run. Each letter in a shape stands for one extent from 2 to 5."""
+    """The choices of one run. Each letter in a shape stands for one dimension from 2 to 5."""
 
     def __init__(self, seed, dtypes):
         self.random = np.random.default_rng(zlib.crc32(seed.encode()))
         self.dtype = str(self.random.choice(dtypes))
-        self.extents = {letter: int(self.random.integers(2, 6)) for letter in "abcdefgh"}
+        self.dimensions = {letter: int(self.random.integers(2, 6)) for letter in "abcdefgh"}
 
     def shape(self, text):
         """From words such as "a 3 2*b"."""
         return tuple(
-            int(np.prod([self.extents.get(part) or int(part) for part in word.split("*")]))
+            int(np.prod([self.dimensions.get(part) or int(part) for part in word.split("*")]))
             for word in text.split()
         )
 
@@ -84,7 +84,7 @@ def shape(text):
     return Drawn(lambda draws: draws.shape(text))
 
 
-def extent(text):
+def dimension(text):
     return Drawn(lambda draws: draws.shape(text)[0])
 
 

@@ -2,7 +2,7 @@ from cases import (
     FLAG,
     SINGLE,
     Array,
-    extent,
+    dimension,
     fixed,
     forward,
     given,
@@ -38,7 +38,7 @@ def recurrent(mode, layers, directions):
 
 
 CASES = [
-    *rows("FullyConnected", "a b c", "d b*c", "d", num_hidden=extent("d")),
+    *rows("FullyConnected", "a b c", "d b*c", "d", num_hidden=dimension("d")),
     *rows(
         "Convolution Convolution_v1", IMAGES, "6 2 3 2", "6", num_filter=6, num_group=2, **WINDOW
     ),
@@ -70,7 +70,7 @@ CASES = [
         "a b c 3",
         *STATISTICS,
         fix_gamma=False,
-        key=extent("b"),
+        key=dimension("b"),
         _dtypes=SINGLE,
     ),
     *forward(

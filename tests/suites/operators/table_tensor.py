@@ -5,7 +5,7 @@ from cases import (
     FLAG,
     NUMBERS,
     SINGLE,
-    extent,
+    dimension,
     fixed,
     forward,
     given,
@@ -46,8 +46,8 @@ CREATION = [
     *forward(
         "_contrib_arange_like", ANY, start=2, step=0.5, repeat=one_of(1, 2), axis=one_of(None, 1)
     ),
-    *forward("_linspace _npi_logspace", start=-1, stop=2, num=extent("a"), endpoint=FLAG),
-    *forward("_eye _npi_eye", N=extent("a"), M=extent("b"), k=OFFSET, dtype=DTYPE),
+    *forward("_linspace _npi_logspace", start=-1, stop=2, num=dimension("a"), endpoint=FLAG),
+    *forward("_eye _npi_eye", N=dimension("a"), M=dimension("b"), k=OFFSET, dtype=DTYPE),
     *forward("_npi_identity", shape=shape("a a")),
     *forward("_npi_blackman _npi_hamming _npi_hanning", M=one_of(1, 4, 7)),
     *forward("_npi_indices", dimensions=shape("a b")),

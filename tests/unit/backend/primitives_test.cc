@@ -9,8 +9,8 @@
 #include "backend/cpu/vector_kernels.h"
 #include "emmex/runtime.h"
 #include "ir/build.h"
+#include "ir/low_precision.h"
 #include "ir/math.h"
-#include "ir/narrow.h"
 #include "support/effort.h"
 #include "support/sample.h"
 
@@ -81,11 +81,11 @@ Values slice_update(Sample& s) {
   const Value x = s.strided({s.draws.any_dtype(), filled_shape(s)});
   ir::SliceUpdate update;
   Shape part;
-  for (const std::int64_t extent : x.shape()) {
+  for (const std::int64_t dimension : x.shape()) {
     update.step.push_back(s.draws.one_of({1, 1, 2, -1}));
-    update.begin.push_back(s.draws.integer(0, static_cast<int>(extent) - 1));
+    update.begin.push_back(s.draws.integer(0, static_cast<int>(dimension) - 1));
     const std::int64_t room =
-        update.step.back() > 0 ? extent - 1 - update.begin.back() : -update.begin.back();
+        update.step.back() > 0 ? dimension - 1 - update.begin.back() : -update.begin.back();
     part.push_back((room / update.step.back()) + 1);
   }
   return {ir::apply(update, {x, s.strided({x.dtype(), part})})};
@@ -184,23 +184,23 @@ Value with_epilogue(Sample& s, Value y, int channel_axis) {
 Values matmul(Sample& s) {
   const DType dtype = s.draws.any_dtype();
   const Shape batch = s.draws.shape(s.draws.integer(0, 2), 3);
-  const auto extent = [&] {
+  const auto dimension = [&] {
     return s.draws.chance(0.3) ? s.draws.integer(0, 2) : s.draws.integer(3, 40);
   };
-  const std::int64_t inner = extent();
+  const std::int64_t inner = dimension();
   const Range range = is_floating(dtype) ? kSmall : Range();
-  const Value a = s.strided({dtype, batch.followed_by({extent(), inner})}, range);
-  const Value b = s.strided({dtype, batch.followed_by({inner, extent()})}, range);
+  const Value a = s.strided({dtype, batch.followed_by({dimension(), inner})}, range);
+  const Value b = s.strided({dtype, batch.followed_by({inner, dimension()})}, range);
   return {with_epilogue(s, ir::matmul(a, b), a.rank() - 1)};
 }
 
-// One extent at a time is large enough to be cut into blocks and shared among threads.
+// One dimension at a time is large enough to be cut into blocks and shared among threads.
 Values large_matmul(Sample& s) {
-  Shape extents = {s.draws.one_of({1, 2, 3, 7, 23}), s.draws.integer(1, 40),
-                   s.draws.integer(1, 70)};
-  extents[s.draws.integer(0, 2)] = s.draws.integer(380, 1200);
-  const Value a = s.strided({DType::kFloat32, {extents[0], extents[1]}}, kSmall);
-  const Value b = s.strided({DType::kFloat32, {extents[1], extents[2]}}, kSmall);
+  Shape dimensions = {s.draws.one_of({1, 2, 3, 7, 23}), s.draws.integer(1, 40),
+                      s.draws.integer(1, 70)};
+  dimensions[s.draws.integer(0, 2)] = s.draws.integer(380, 1200);
+  const Value a = s.strided({DType::kFloat32, {dimensions[0], dimensions[1]}}, kSmall);
+  const Value b = s.strided({DType::kFloat32, {dimensions[1], dimensions[2]}}, kSmall);
   return {with_epilogue(s, ir::matmul(a, b), 1)};
 }
 
@@ -323,7 +323,7 @@ Values integer_conv(Sample& s) {
   };
   const Values operands = {bytes(shape, s.draws.chance(0.5)),
                            bytes(Shape{filters, channels}.followed_by(window.size), true)};
-  Value y = ir::apply(ir::NarrowConv{window, groups}, operands);
+  Value y = ir::apply(ir::LowPrecisionConv{window, groups}, operands);
   const auto per_filter = [&](double most) {
     const Value numbers = s.input({DType::kInt8, {filters}}, {-most, most});
     return along_axis(cast(numbers, DType::kFloat32), 1, y.rank());
@@ -332,7 +332,7 @@ Values integer_conv(Sample& s) {
   if (s.draws.chance(0.5)) y = y + cast(bytes(y.shape(), s.draws.chance(0.5)), y.dtype()) * 0.25;
   if (s.draws.chance(0.5)) y = relu(y);
   const DType dtype = s.draws.one_of({DType::kUint8, DType::kInt8, DType::kFloat32});
-  return {ir::apply(ir::NarrowConv{window, groups, DType::kInt32}, operands),
+  return {ir::apply(ir::LowPrecisionConv{window, groups, DType::kInt32}, operands),
           dtype == DType::kFloat32 ? y : saturated(y * 0.5, dtype, -127)};
 }
 

@@ -43,13 +43,14 @@ TEST(CApi, ReturnsInferredShapesInOneBuffer) {
 TEST(CApi, RefusesBadArguments) {
   const Owned array = array_with({2}, {1, 2});
   NDArrayHandle out = nullptr;
-  const std::int64_t extent = -3;
+  const std::int64_t dimension = -3;
   float value = 0;
   EXPECT_THAT(error_of(MXNDArrayAt(nullptr, 0, &out)), HasSubstr("'handle' is a null pointer"));
   EXPECT_THAT(error_of(MXNDArrayAt(array.get(), 0, nullptr)), HasSubstr("'out' is a null pointer"));
   EXPECT_THAT(error_of(MXNDArrayAt(array.get(), 2, &out)), StartsWith("IndexError: "));
-  EXPECT_THAT(error_of(MXNDArrayCreateEx64(&extent, -1, kCpu, 0, 0, 0, &out)), HasSubstr("-1"));
-  EXPECT_THAT(error_of(MXNDArrayCreateEx64(&extent, 1, kCpu, 0, 0, 0, &out)), HasSubstr("(-3,)"));
+  EXPECT_THAT(error_of(MXNDArrayCreateEx64(&dimension, -1, kCpu, 0, 0, 0, &out)), HasSubstr("-1"));
+  EXPECT_THAT(error_of(MXNDArrayCreateEx64(&dimension, 1, kCpu, 0, 0, 0, &out)),
+              HasSubstr("(-3,)"));
   EXPECT_THAT(error_of(MXNDArrayCreateEx64(nullptr, 0, 4, 0, 0, 0, &out)),
               HasSubstr("device type 4"));
   EXPECT_THAT(error_of(MXNDArrayCreateEx64(nullptr, 0, kCpu, 0, 0, 99, &out)), HasSubstr("99"));
@@ -70,15 +71,15 @@ TEST(CApi, KeepsAnErrorForEachThread) {
   EXPECT_THAT(MXGetLastError(), HasSubstr("null pointer"));
 }
 
-TEST(CApi, GivesALongExtentOnlyIn64Bits) {
-  const std::int64_t extent = std::int64_t{1} << 33;
+TEST(CApi, GivesALongDimensionOnlyIn64Bits) {
+  const std::int64_t dimension = std::int64_t{1} << 33;
   NDArrayHandle handle = nullptr;
-  check(MXNDArrayCreateEx64(&extent, 1, kCpu, 0, 1, 0, &handle));
+  check(MXNDArrayCreateEx64(&dimension, 1, kCpu, 0, 1, 0, &handle));
   const Owned array(handle, MXNDArrayFree);
   int rank = 0;
   const std::int64_t* wide = nullptr;
   check(MXNDArrayGetShapeEx64(handle, &rank, &wide));
-  EXPECT_EQ(wide[0], extent);
+  EXPECT_EQ(wide[0], dimension);
   const int* narrow = nullptr;
   EXPECT_THAT(error_of(MXNDArrayGetShapeEx(handle, &rank, &narrow)), HasSubstr("64-bit"));
 }
@@ -113,27 +114,27 @@ TEST(CApi, InfersUnsignedShapesWithZeroForUnknown) {
   const std::array<uint32_t, 2> given = {0, 3};
   std::array<uint32_t, 3> counts{};
   std::array<const uint32_t*, 3> ranks{};
-  std::array<const uint32_t**, 3> extents{};
+  std::array<const uint32_t**, 3> dimensions{};
   int complete = 1;
   check(MXSymbolInferShape(handle, 1, nullptr, offsets.data(), given.data(), counts.data(),
-                           ranks.data(), extents.data(), &counts[1], &ranks[1], &extents[1],
-                           &counts[2], &ranks[2], &extents[2], &complete));
+                           ranks.data(), dimensions.data(), &counts[1], &ranks[1], &dimensions[1],
+                           &counts[2], &ranks[2], &dimensions[2], &complete));
   EXPECT_EQ(complete, 0);
   EXPECT_THAT(counts, ElementsAre(3, 1, 0));
-  EXPECT_THAT(std::vector(extents[0][1], extents[0][1] + ranks[0][1]), ElementsAre(4, 3));
-  EXPECT_THAT(std::vector(extents[1][0], extents[1][0] + ranks[1][0]), ElementsAre(0, 4));
+  EXPECT_THAT(std::vector(dimensions[0][1], dimensions[0][1] + ranks[0][1]), ElementsAre(4, 3));
+  EXPECT_THAT(std::vector(dimensions[1][0], dimensions[1][0] + ranks[1][0]), ElementsAre(0, 4));
 }
 
 TEST(CApi, TakesOverOnlyADlpackTensorThatItCanUse) {
   std::array<float, 5> values = {9, 1, 2, 3, 4};
-  std::array<std::int64_t, 2> extents = {2, 2};
+  std::array<std::int64_t, 2> dimensions = {2, 2};
   std::array<std::int64_t, 2> strides = {1, 2};
   int deletions = 0;
   DLManagedTensor tensor = {{values.data(),
                              {kDLCPU, 0},
                              2,
                              {kDLFloat, 32, 1},
-                             extents.data(),
+                             dimensions.data(),
                              strides.data(),
                              sizeof(float)},
                             &deletions,

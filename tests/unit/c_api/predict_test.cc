@@ -16,7 +16,7 @@ class Predict : public ::testing::Test {
   Owned create(const std::vector<std::byte>& weights, std::vector<const char*> outputs = {}) {
     PredictorHandle handle = nullptr;
     check(MXPredCreatePartialOut(json.c_str(), weights.data(), weights.size(), kCpu, 0, 1, &input,
-                                 offsets.data(), extents.data(), outputs.size(), outputs.data(),
+                                 offsets.data(), dimensions.data(), outputs.size(), outputs.data(),
                                  &handle));
     return {handle, MXPredFree};
   }
@@ -35,7 +35,7 @@ class Predict : public ::testing::Test {
       to_bytes({{weight, NDArray::from({2}, {1, 0})}, {"arg:fc_weight", "arg:fc_bias"}});
   const char* input = "data";
   std::array<uint32_t, 2> offsets = {0, 2};
-  std::array<uint32_t, 2> extents = {1, 2};
+  std::array<uint32_t, 2> dimensions = {1, 2};
 };
 
 TEST_F(Predict, GivesTheLastOrAnInnerOutput) {
@@ -45,9 +45,9 @@ TEST_F(Predict, GivesTheLastOrAnInnerOutput) {
 
 TEST_F(Predict, ReshapesIntoASecondPredictor) {
   const Owned first = create(params);
-  extents[0] = 2;
+  dimensions[0] = 2;
   PredictorHandle handle = nullptr;
-  check(MXPredReshape(1, &input, offsets.data(), extents.data(), first.get(), &handle));
+  check(MXPredReshape(1, &input, offsets.data(), dimensions.data(), first.get(), &handle));
   const Owned second(handle, MXPredFree);
   EXPECT_THAT(run(handle, {1, 5, 3, 1}), ElementsAre(0, 2, 3, 6));
   EXPECT_THAT(run(first.get(), {3, 1}), ElementsAre(3, 6));
@@ -56,7 +56,7 @@ TEST_F(Predict, ReshapesIntoASecondPredictor) {
 TEST_F(Predict, GivesEachThreadAPredictor) {
   std::array<PredictorHandle, 4> handles{};
   check(MXPredCreateMultiThread(json.c_str(), params.data(), params.size(), kCpu, 0, 1, &input,
-                                offsets.data(), extents.data(), handles.size(), handles.data()));
+                                offsets.data(), dimensions.data(), handles.size(), handles.data()));
   std::vector<std::jthread> threads;
   threads.reserve(handles.size());
   for (PredictorHandle handle : handles) {
@@ -75,7 +75,7 @@ TEST_F(Predict, NamesWhatIsWrong) {
   EXPECT_THAT([&] { create({params.begin(), params.end() - 9}); }, throws("the parameters: "));
   EXPECT_THAT([&] { create(params, {"nowhere"}); }, throws("nowhere"));
   EXPECT_THAT([&] { run(create(params).get(), {1}); }, throws("input 'data'"));
-  extents[1] = 3;
+  dimensions[1] = 3;
   EXPECT_THAT([&] { create(params); }, throws("FullyConnected 'fc'"));
 }
 

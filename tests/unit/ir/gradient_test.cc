@@ -227,7 +227,7 @@ TEST(GradientRules, AllHaveACase) {
                                  {ir::RandomBits{}},
                                  {ir::ArgReduce{}},
                                  {ir::Sort{}},
-                                 {ir::NarrowConv{}},
+                                 {ir::LowPrecisionConv{}},
                                  {ir::Host{}},
                                  {ir::Fused{}}}) {
     seen.insert(p.index());

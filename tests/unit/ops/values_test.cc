@@ -242,7 +242,7 @@ TEST(Operators, Rearrangements) {
       {"axis 1 by default", "Concat", {{{2, 1}}, {{2, 2}}}, {}, {2, 3}, {1, 1, 2, 2, 3, 4}},
       {"the whole", "tile", {{{2}}}, {{"reps", "(1, 2)"}}, {1, 4}, {1, 2, 1, 2}},
       {"each element", "repeat", {{{2}}}, {{"repeats", "2"}}, {4}, {1, 1, 2, 2}},
-      {"0 keeps an extent",
+      {"0 keeps a dimension",
        "broadcast_to",
        {{{2, 1}}},
        {{"shape", "(0, 2)"}},

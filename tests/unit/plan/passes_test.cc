@@ -139,7 +139,7 @@ TEST(Passes, FindTheVarianceOfALargeBatchFarFromZeroWhoseFirstImagesDiffer) {
   EXPECT_TRUE(agree(got[0], got[1], 1e-5, 0));
 }
 
-// Such results take stores that pass the caches, and odd extents misalign them.
+// Such results take stores that pass the caches, and odd dimensions misalign them.
 TEST(Passes, WriteResultsThatAreTooLargeForTheCaches) {
   Sample s(0);
   const Value row = s.input({kFloat, {1, 1001}});

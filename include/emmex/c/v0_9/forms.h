@@ -25,10 +25,10 @@ struct CustomOpInfo {
 struct CustomOpPropInfo {
   bool (*list_arguments)(char*** names, void*);
   bool (*list_outputs)(char*** names, void*);
-  bool (*infer_shape)(int count, int* ranks, unsigned** extents, void*);
+  bool (*infer_shape)(int count, int* ranks, unsigned** dimensions, void*);
   bool (*declare_backward_dependency)(const int* output_gradients, const int* inputs,
                                       const int* outputs, int* count, int** needed, void*);
-  bool (*create_operator)(const char* device, int count, unsigned** extents, int* ranks,
+  bool (*create_operator)(const char* device, int count, unsigned** dimensions, int* ranks,
                           int* dtypes, struct CustomOpInfo* instance, void*);
   bool (*list_auxiliary_states)(char*** names, void*);
   bool (*del)(void*);

@@ -18,7 +18,7 @@ int MXSymbolInferShape(SymbolHandle sym, uint32_t num_args, const char** keys,
                        const uint32_t** out_shape_ndim, const uint32_t*** out_shape_data,
                        uint32_t* aux_shape_size, const uint32_t** aux_shape_ndim,
                        const uint32_t*** aux_shape_data, int* complete);
-/// In NumPy shape mode, these two spell an unknown rank or extent as -1, and otherwise as 0.
+/// In NumPy shape mode, these two spell an unknown rank or dimension as -1, and otherwise as 0.
 int MXSymbolInferShapeEx(SymbolHandle sym, uint32_t num_args, const char** keys,
                          const uint32_t* arg_ind_ptr, const int* arg_shape_data,
                          uint32_t* in_shape_size, const int** in_shape_ndim,

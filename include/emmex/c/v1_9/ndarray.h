@@ -17,7 +17,7 @@ int MXNDArrayCreateEx(const uint32_t* shape, uint32_t ndim, int dev_type, int de
                       int delay_alloc, int dtype, NDArrayHandle* out);
 int MXNDArrayCreateEx64(const int64_t* shape, int ndim, int dev_type, int dev_id, int delay_alloc,
                         int dtype, NDArrayHandle* out);
-/// These three fail for an extent that their type can't hold.
+/// These three fail for a dimension that their type can't hold.
 int MXNDArrayGetShape(NDArrayHandle handle, uint32_t* out_dim, const uint32_t** out_pdata);
 int MXNDArrayGetShapeEx(NDArrayHandle handle, int* out_dim, const int** out_pdata);
 int MXNDArrayGetShapeEx64(NDArrayHandle handle, int* out_dim, const int64_t** out_pdata);

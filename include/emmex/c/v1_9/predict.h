@@ -1,6 +1,6 @@
 #pragma once
 
-// Inference from a saved graph and its parameters. Input i has the extents of `input_shape_data`
+// Inference from a saved graph and its parameters. Input i has the dimensions of `input_shape_data`
 // from `input_shape_indptr[i]` to `input_shape_indptr[i + 1]`.
 
 #include "emmex/c/shared/types.h"

@@ -13,7 +13,7 @@ int MXNDArrayCreate(const uint32_t* shape, uint32_t ndim, int dev_type, int dev_
                     int dtype, NDArrayHandle* out);
 int MXNDArrayCreate64(const int64_t* shape, int ndim, int dev_type, int dev_id, int delay_alloc,
                       int dtype, NDArrayHandle* out);
-/// The first fails for an extent that an int can't hold.
+/// The first fails for a dimension that an int can't hold.
 int MXNDArrayGetShape(NDArrayHandle handle, int* out_dim, const int** out_pdata);
 int MXNDArrayGetShape64(NDArrayHandle handle, int* out_dim, const int64_t** out_pdata);
 /// Writes MXNet's own format; `keys` may be null.

@@ -13,7 +13,7 @@ int MXSymbolGetInputs(SymbolHandle symbol, SymbolHandle* out);
 /// Whether the shape of some node's result depends on the data.
 int MXCheckDynamicShapeOp(SymbolHandle sym_handle, bool* has_dynamic_shape);
 /// Shape i is `arg_shape_data` from `arg_ind_ptr[i]` to `arg_ind_ptr[i + 1]`. `complete` is 0 if
-/// any stays unknown. An unknown rank or extent is -1 in NumPy shape mode, and otherwise 0.
+/// any stays unknown. An unknown rank or dimension is -1 in NumPy shape mode, and otherwise 0.
 int MXSymbolInferShape(SymbolHandle sym, uint32_t num_args, const char** keys,
                        const uint32_t* arg_ind_ptr, const int* arg_shape_data,
                        uint32_t* in_shape_size, const int** in_shape_ndim,

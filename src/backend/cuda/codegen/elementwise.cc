@@ -17,8 +17,9 @@ constexpr std::int64_t kFewestWidened = 4096;
 
 // Whether a thread can move four neighbours of each operand at once, or one for all four.
 bool can_widen(const Space& space, std::size_t input_count) {
-  const int last = space.extents.rank() - 1;
-  if (space.extents.size() < kFewestWidened || space.extents[last] % kWidth != 0) return false;
+  const int last = space.dimensions.rank() - 1;
+  if (space.dimensions.size() < kFewestWidened || space.dimensions[last] % kWidth != 0)
+    return false;
   for (std::size_t i = 0; i < space.strides.size(); ++i) {
     const Shape& strides = space.strides[i];
     if (strides[last] == 0 && i < input_count) continue;
@@ -31,7 +32,7 @@ bool can_widen(const Space& space, std::size_t input_count) {
 Pass narrow_pass(const ir::Fused& program, const Layouts& operands, const Space& space) {
   Writer out;
   const std::vector<Array> arrays = out.arrays(operands);
-  const Codes offsets = out.offsets(space, out.each_thread(space.extents.size()));
+  const Codes offsets = out.offsets(space, out.each_thread(space.dimensions.size()));
   Codes inputs;
   std::size_t i = 0;
   for (; i < operands.size() - program.results.size(); ++i)
@@ -44,13 +45,13 @@ Pass narrow_pass(const ir::Fused& program, const Layouts& operands, const Space&
 }
 
 Pass wide_pass(const ir::Fused& program, const Layouts& operands, Space space) {
-  const int last = space.extents.rank() - 1;
-  space.extents[last] /= kWidth;
+  const int last = space.dimensions.rank() - 1;
+  space.dimensions[last] /= kWidth;
   for (Shape& strides : space.strides) strides[last] *= kWidth;
   const std::size_t input_count = operands.size() - program.results.size();
   Writer out;
   const std::vector<Array> arrays = out.arrays(operands);
-  const Codes offsets = out.offsets(space, out.each_thread(space.extents.size()));
+  const Codes offsets = out.offsets(space, out.each_thread(space.dimensions.size()));
   const auto type_of = [&](std::size_t i) {
     return text("Four<{}>", stored_type(arrays[i].dtype));
   };

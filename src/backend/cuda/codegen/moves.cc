@@ -51,7 +51,7 @@ struct IndexWriter {
     ir::Axes order = beside.is_broadcast() ? indexed.order() : beside.order();
     if (thread == Thread::kForEachLine) std::erase(order, axis);
     const Space space(operands, order);
-    Codes offsets = out.offsets(space, out.each_thread(space.extents.size()));
+    Codes offsets = out.offsets(space, out.each_thread(space.dimensions.size()));
     if (thread == Thread::kForEachLine) {
       const Code step = out.loop(shape[axis]);
       for (std::size_t i = 0; i < offsets.size(); ++i)

@@ -31,7 +31,7 @@ Pass serial_scan(int axis, const Layouts& operands, DType sum_type) {
   ir::Axes order = operands[1].order();
   std::erase(order, axis);
   const Space lines(operands, order);
-  Codes offsets = out.offsets(lines, out.each_thread(lines.extents.size()));
+  Codes offsets = out.offsets(lines, out.each_thread(lines.dimensions.size()));
   const Code total = out.variable(value_type(sum_type), "0");
   const Code step = out.loop(operands[0].shape()[axis]);
   for (int i = 0; i < 2; ++i)

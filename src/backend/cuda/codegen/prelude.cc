@@ -65,8 +65,8 @@ DEVICE u64 rank_of(double x) {
   const u64 bits = x == 0 ? 0 : (u64)__double_as_longlong(x);
   return x != x ? ~0ULL : bits >> 63 ? ~bits : bits | 1ULL << 63;
 }
-DEVICE i64 clamped(i64 index, i64 extent) {
-  return index < 0 ? 0 : index < extent ? index : extent - 1;
+DEVICE i64 clamped(i64 index, i64 dimension) {
+  return index < 0 ? 0 : index < dimension ? index : dimension - 1;
 }
 
 // The threads of a block that share one reduction: a power of two, `step` threads apart.

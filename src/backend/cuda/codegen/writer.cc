@@ -77,21 +77,21 @@ Code Array::store(const Code& offset, const Code& value) const {
 
 Space::Space(const Layouts& operands, const ir::Axes& axes) : strides(operands.size()) {
   for (const int axis : axes) {
-    const std::int64_t extent = operands[0].shape()[axis];
-    if (extent == 1) continue;
-    const int last = extents.rank() - 1;
+    const std::int64_t dimension = operands[0].shape()[axis];
+    if (dimension == 1) continue;
+    const int last = dimensions.rank() - 1;
     bool merges = last >= 0;
     for (std::size_t i = 0; merges && i < operands.size(); ++i)
-      merges = strides[i][last] == operands[i].strides[axis] * extent;
-    if (!merges) extents.push_back(1);
-    extents[extents.rank() - 1] *= extent;
+      merges = strides[i][last] == operands[i].strides[axis] * dimension;
+    if (!merges) dimensions.push_back(1);
+    dimensions[dimensions.rank() - 1] *= dimension;
     for (std::size_t i = 0; i < operands.size(); ++i) {
       if (!merges) strides[i].push_back(0);
-      strides[i][extents.rank() - 1] = operands[i].strides[axis];
+      strides[i][dimensions.rank() - 1] = operands[i].strides[axis];
     }
   }
-  if (extents.rank() > 0) return;
-  extents = {1};
+  if (dimensions.rank() > 0) return;
+  dimensions = {1};
   std::ranges::fill(strides, Shape{0});
 }
 
@@ -181,9 +181,9 @@ Codes Writer::position(const Code& index, const Shape& shape, const ir::Axes& or
   Codes result(shape.rank());
   Code rest = index;
   for (auto i = std::ssize(order) - 1; i > 0; --i) {
-    const Code extent = number(shape[order[i]]);
-    const Code outer = define("I", text("(U){} / (U){}", rest, extent));
-    result[order[i]] = define("I", text("{} - {} * {}", rest, outer, extent));
+    const Code dimension = number(shape[order[i]]);
+    const Code outer = define("I", text("(U){} / (U){}", rest, dimension));
+    result[order[i]] = define("I", text("{} - {} * {}", rest, outer, dimension));
     rest = outer;
   }
   if (!order.empty()) result[order[0]] = rest;
@@ -202,7 +202,7 @@ Code Writer::offset(const Codes& position, const Shape& strides) {
 }
 
 Codes Writer::offsets(const Space& space, const Code& index) {
-  const Codes at = position(index, space.extents, ir::all_axes(space.extents.rank()));
+  const Codes at = position(index, space.dimensions, ir::all_axes(space.dimensions.rank()));
   Codes result;
   for (const Shape& strides : space.strides) result.push_back(offset(at, strides));
   return result;

@@ -1,6 +1,6 @@
 #pragma once
 
-// Writes one kernel in CUDA C++. Extents, strides and constants are its arguments, so one text
+// Writes one kernel in CUDA C++. Dimensions, strides and constants are its arguments, so one text
 // serves many shapes, and nothing that a model names ever gets into it.
 
 #include "backend/cuda/codegen/expressions.h"
@@ -24,7 +24,7 @@ struct Space {
   Space(const Layouts& operands, const ir::Axes& axes);
 
   /// Never empty.
-  Shape extents;
+  Shape dimensions;
   /// For each operand.
   std::vector<Shape> strides;
 };

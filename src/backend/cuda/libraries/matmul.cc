@@ -13,7 +13,7 @@
 namespace emmex::cuda {
 namespace {
 
-constexpr std::int64_t kLargestExtent = std::numeric_limits<int>::max();
+constexpr std::int64_t kLargestDimension = std::numeric_limits<int>::max();
 // More alignment brings no other kernels.
 constexpr std::uint32_t kFullAlignmentBytes = 16;
 // What NVIDIA recommends for Hopper, and what serves a product too small to be split up.
@@ -45,7 +45,8 @@ struct Matrices {
 std::optional<Matrices> matrices_of(const Layout& layout) {
   const int rank = layout.rank();
   const Space batch({layout}, ir::axis_range(0, rank - 2));
-  if (batch.extents.rank() > 1 || batch.strides[0][0] < 0 || batch.extents[0] > kLargestExtent)
+  if (batch.dimensions.rank() > 1 || batch.strides[0][0] < 0 ||
+      batch.dimensions[0] > kLargestDimension)
     return std::nullopt;
   for (const bool is_transposed : {false, true}) {
     const int inner = rank - (is_transposed ? 2 : 1);
@@ -54,8 +55,9 @@ std::optional<Matrices> matrices_of(const Layout& layout) {
     const std::int64_t columns = layout.shape()[outer];
     const std::int64_t leading = columns == 1 ? rows : layout.strides[outer];
     if ((rows == 1 || layout.strides[inner] == 1) && leading >= rows &&
-        std::max(leading, columns) <= kLargestExtent)
-      return Matrices{is_transposed, rows, columns, leading, batch.extents[0], batch.strides[0][0]};
+        std::max(leading, columns) <= kLargestDimension)
+      return Matrices{is_transposed,      rows, columns, leading, batch.dimensions[0],
+                      batch.strides[0][0]};
   }
   return std::nullopt;
 }

@@ -94,10 +94,11 @@ class Layers {
   // With equal lengths, the packed form is (steps, batch, width).
   std::shared_ptr<cudnnRNNDataStruct> sequences(const Shape& shape) const {
     auto result = new_descriptor(cudnnCreateRNNDataDescriptor, cudnnDestroyRNNDataDescriptor);
-    const std::vector<int> extents = ints_of(shape);
-    check(cudnnSetRNNDataDescriptor(
-              result.get(), cudnn_type(dtype_), CUDNN_RNN_DATA_LAYOUT_SEQ_MAJOR_PACKED, extents[0],
-              extents[1], extents[2], std::vector(extents[1], extents[0]).data(), nullptr),
+    const std::vector<int> dimensions = ints_of(shape);
+    check(cudnnSetRNNDataDescriptor(result.get(), cudnn_type(dtype_),
+                                    CUDNN_RNN_DATA_LAYOUT_SEQ_MAJOR_PACKED, dimensions[0],
+                                    dimensions[1], dimensions[2],
+                                    std::vector(dimensions[1], dimensions[0]).data(), nullptr),
           "cudnnSetRNNDataDescriptor");
     return result;
   }

@@ -12,7 +12,7 @@ namespace {
 using BatchSizes = std::array<std::int64_t, 3>;
 
 // The large size tells a slice of the whole batch from one of a fixed length. A small one may equal
-// some other extent by chance, and so change how an operator is lowered: hence a second set.
+// some other dimension by chance, and so change how an operator is lowered: hence a second set.
 constexpr std::array<BatchSizes, 2> kProbes = {{{2, 3, 10007}, {23, 29, 10007}}};
 
 template <class T>
@@ -25,7 +25,7 @@ struct Line {
 template <class T>
 std::optional<Line<T>> line_through(const std::array<T, 3>& y, const BatchSizes& sizes) {
   if (y[0] == y[1] && y[1] == y[2]) return Line<T>{0, y[0]};
-  // No extent is this large, and the arithmetic below can't overflow.
+  // No dimension is this large, and the arithmetic below can't overflow.
   const auto is_huge = [](T number) { return !(std::abs(static_cast<double>(number)) < 0x1p48); };
   if (std::ranges::any_of(y, is_huge)) return std::nullopt;
   const T slope = (y[1] - y[0]) / static_cast<T>(sizes[1] - sizes[0]);
@@ -92,21 +92,23 @@ Port varying_port(const std::array<const Port*, 3>& ports, const BatchSizes& siz
   if (ports[1]->shape.rank() != port.shape.rank() || ports[2]->shape.rank() != port.shape.rank())
     refuse(port.name);
   for (int axis = 0; axis < port.shape.rank(); ++axis) {
-    const BatchSizes extents = {ports[0]->shape[axis], ports[1]->shape[axis],
-                                ports[2]->shape[axis]};
-    if (extents[0] != extents[1] || extents[1] != extents[2]) port.shape[axis] = kUnknownExtent;
-    if (extents == sizes) port.axis_names[axis] = "batch";
+    const BatchSizes dimensions = {ports[0]->shape[axis], ports[1]->shape[axis],
+                                   ports[2]->shape[axis]};
+    if (dimensions[0] != dimensions[1] || dimensions[1] != dimensions[2])
+      port.shape[axis] = kUnknownDimension;
+    if (dimensions == sizes) port.axis_names[axis] = "batch";
   }
   return port;
 }
 
-// Where a shape has one varying extent, Reshape finds it itself, and runtimes see a constant.
-std::optional<NDArray> with_open_extent(const std::array<NDArray, 3>& shapes) {
+// Where a shape has one varying dimension, Reshape finds it itself, and runtimes see a constant.
+std::optional<NDArray> with_open_dimension(const std::array<NDArray, 3>& shapes) {
   Integers open = shapes[0].to_vector<std::int64_t>();
   for (const NDArray& shape : shapes) {
-    const Integers extents = shape.to_vector<std::int64_t>();
-    if (extents.size() != open.size() || std::ranges::count(extents, 0) > 0) return std::nullopt;
-    for (std::size_t i = 0; i < open.size(); ++i) open[i] = open[i] == extents[i] ? open[i] : -1;
+    const Integers dimensions = shape.to_vector<std::int64_t>();
+    if (dimensions.size() != open.size() || std::ranges::count(dimensions, 0) > 0)
+      return std::nullopt;
+    for (std::size_t i = 0; i < open.size(); ++i) open[i] = open[i] == dimensions[i] ? open[i] : -1;
   }
   if (std::ranges::count(open, -1) > 1) return std::nullopt;
   return NDArray::from({std::ssize(open)}, open);
@@ -159,7 +161,7 @@ Graph generalized(FunctionRef<Graph(std::int64_t)> graph_for, const BatchSizes& 
     const std::array arrays = {first.initializers[i].array, second.initializers[i].array,
                                third.initializers[i].array};
     std::optional<NDArray> fixed;
-    if (reshape_targets.contains(name)) fixed = with_open_extent(arrays);
+    if (reshape_targets.contains(name)) fixed = with_open_dimension(arrays);
     if (is_same(arrays[0], arrays[1]) && is_same(arrays[0], arrays[2])) fixed = arrays[0];
     if (fixed) {
       out.graph.initializers.push_back({name, *fixed});

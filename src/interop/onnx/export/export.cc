@@ -98,8 +98,8 @@ class Exporter {
       const Shape& shape = shapes_.at(name);
       const int axis = given.contains(name) ? given.at(name) : (is_sequence(name) ? 1 : 0);
       if (axis < 0 || axis >= shape.rank()) continue;
-      if (batch_size_ == kUnknownExtent) batch_size_ = shape[axis];
-      if (shape[axis] == batch_size_ || shape[axis] == kUnknownExtent) {
+      if (batch_size_ == kUnknownDimension) batch_size_ = shape[axis];
+      if (shape[axis] == batch_size_ || shape[axis] == kUnknownDimension) {
         batch_axes_[name] = axis;
       } else if (given.contains(name)) {
         fail("'{}' is {}, so its axis {} is not the batch of {}", name, shape, axis, batch_size_);
@@ -151,7 +151,7 @@ class Exporter {
   ByName<Shape> shapes_;
   // Of the inputs that have one.
   ByName<int> batch_axes_;
-  std::int64_t batch_size_ = kUnknownExtent;
+  std::int64_t batch_size_ = kUnknownDimension;
   ByName<NDArray> weights_;
   std::vector<DType> dtypes_;
 };

@@ -39,7 +39,7 @@ class ImportedModel {
 };
 
 /// The model in MXNet's operators, for arrays of these types and with a variable of each name.
-/// With `dynamic_batch`, the inputs whose first extent is the first input's may change it.
+/// With `dynamic_batch`, the inputs whose first dimension is the first input's may change it.
 Checkpoint to_checkpoint(const Model& model, const std::vector<NDArray>& arrays, const Names& names,
                          bool dynamic_batch);
 

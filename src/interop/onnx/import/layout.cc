@@ -7,8 +7,8 @@
 namespace emmex::onnx {
 namespace {
 
-// Keeps sums of extents and paddings far from overflow.
-constexpr std::int64_t kMaxExtent = std::int64_t{1} << 40;
+// Keeps sums of dimensions and paddings far from overflow.
+constexpr std::int64_t kMaxDimension = std::int64_t{1} << 40;
 
 Shape required(Step& s, std::string_view name, int input) {
   const std::optional<Shape> given = s.integers_or_input(name, input);
@@ -48,7 +48,7 @@ Value squeeze(Step& s) {
   const std::optional<Shape> given = s.integers_or_input("axes", 1);
   ir::Axes axes = axes_or_all(given, x);
   if (std::erase_if(axes, [&](int axis) { return x.shape()[axis] != 1; }) > 0 && given)
-    fail("the axes {} of shape {} don't all have extent 1", *given, x.shape());
+    fail("the axes {} of shape {} don't all have size 1", *given, x.shape());
   return reshape(x, ir::permuted(x.shape(), ir::other_axes(x.rank(), axes)));
 }
 
@@ -72,7 +72,7 @@ Value transposed(Step& s) {
 Values split(Step& s) {
   const Value x = s[0];
   const int axis = s.axis(x, 0);
-  const std::int64_t extent = x.shape()[axis];
+  const std::int64_t dimension = x.shape()[axis];
   const int count = s.output_count();
   const std::optional<Shape> sizes = s.integers_or_input("split", 1);
   if (count == 0 || s.integer("num_outputs", count) != count)
@@ -82,9 +82,9 @@ Values split(Step& s) {
   std::int64_t begin = 0;
   for (int i = 0; i < count; ++i) {
     const std::int64_t size =
-        sizes ? (*sizes)[i] : std::min((extent + count - 1) / count, extent - begin);
-    if (size < 0 || size > extent - begin || (i + 1 == count && size != extent - begin))
-      fail("its sizes don't add up to the {} of axis {}", extent, axis);
+        sizes ? (*sizes)[i] : std::min((dimension + count - 1) / count, dimension - begin);
+    if (size < 0 || size > dimension - begin || (i + 1 == count && size != dimension - begin))
+      fail("its sizes don't add up to the {} of axis {}", dimension, axis);
     parts.push_back(slice_axis(x, axis, begin, begin + size));
     begin += size;
   }
@@ -104,9 +104,9 @@ Value slice(Step& s) {
   ir::Slice part = {Shape::filled(x.rank(), 0), Shape::filled(x.rank(), 1), x.shape()};
   for (int i = 0; const int axis : axes) {
     // Unlike in Python, a start far before the axis is its first element in a backward slice too.
-    const std::int64_t extent = x.shape()[axis];
+    const std::int64_t dimension = x.shape()[axis];
     const ops::Range range =
-        ops::python_range(extent, std::max(starts[i], -extent), ends[i], steps[i]);
+        ops::python_range(dimension, std::max(starts[i], -dimension), ends[i], steps[i]);
     part.begin[axis] = range.begin;
     part.step[axis] = range.step;
     part.shape[axis] = range.count;
@@ -128,22 +128,22 @@ enum class PadMode { kConstant, kReflect, kEdge, kWrap };
 // A negative amount cuts.
 Value padded(Value x, int axis, std::int64_t before, std::int64_t after, PadMode mode,
              Value filler) {
-  if (std::min(before, after) < -kMaxExtent || std::max(before, after) > kMaxExtent)
+  if (std::min(before, after) < -kMaxDimension || std::max(before, after) > kMaxDimension)
     fail("padding of {} and {} is out of range", before, after);
   if (before < 0 || after < 0)
     x = slice_axis(x, axis, -std::min<std::int64_t>(before, 0),
                    x.shape()[axis] + std::min<std::int64_t>(after, 0));
   before = std::max<std::int64_t>(before, 0);
-  const std::int64_t extent = x.shape()[axis];
-  const std::int64_t total = before + extent + std::max<std::int64_t>(after, 0);
-  if (total == extent) return x;
+  const std::int64_t dimension = x.shape()[axis];
+  const std::int64_t total = before + dimension + std::max<std::int64_t>(after, 0);
+  if (total == dimension) return x;
   if (mode == PadMode::kConstant) {
     return ir::apply(
         ir::SliceUpdate{Shape::filled(x.rank(), 0).with(axis, before), Shape::filled(x.rank(), 1)},
         {broadcast_to(filler, x.shape().with(axis, total)), x});
   }
   Value places = iota(x.graph(), total) - static_cast<double>(before);
-  const auto last = static_cast<double>(extent - 1);
+  const auto last = static_cast<double>(dimension - 1);
   if (mode == PadMode::kWrap) places = modulo(places, last + 1);
   if (mode == PadMode::kReflect) places = last - abs(modulo(places, 2 * last) - last);
   return take(x, places, axis);
@@ -167,7 +167,7 @@ Value center_crop_pad(Step& s) {
   Value x = s[0];
   const Shape sizes = checked_shape(s.known_integers(s[1]));
   const ir::Axes axes = axes_or_all(s.integers_or_input("axes", 2), x);
-  require_count(sizes, axes.size(), "extents");
+  require_count(sizes, axes.size(), "dimensions");
   for (int i = 0; const int axis : axes) {
     const std::int64_t growth = sizes[i++] - x.shape()[axis];
     x = padded(x, axis, growth / 2, growth - (growth / 2), PadMode::kConstant,

@@ -12,7 +12,7 @@ namespace {
 
 using ir::Value;
 
-// Neither is likely to equal another extent by chance.
+// Neither is likely to equal another dimension by chance.
 constexpr std::int64_t kFirstBatch = 23;
 constexpr std::int64_t kSecondBatch = 29;
 

@@ -10,7 +10,7 @@
 
 namespace emmex::onnx {
 
-/// Walks two translations of one model in step. They are for two batch sizes, and an extent that
+/// Walks two translations of one model in step. They are for two batch sizes, and a dimension that
 /// differs must be left open; or they are the same object.
 class Raiser {
  public:

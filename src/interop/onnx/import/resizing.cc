@@ -37,26 +37,26 @@ struct Scaling {
 };
 
 // Where in the input a position of the output lies.
-float source_of(const Method& method, const Scaling& to, float extent, float position) {
-  const float stretched = to.scale * extent;
+float source_of(const Method& method, const Scaling& to, float dimension, float position) {
+  const float stretched = to.scale * dimension;
   const auto size = static_cast<float>(to.size);
   const float centered = ((position + 0.5F) / to.scale) - 0.5F;
   switch (method.coordinates) {
     case Coordinates::kHalfPixel:
       return centered;
     case Coordinates::kSymmetric:
-      return static_cast<float>((extent / 2 * (1 - (size / stretched))) +
+      return static_cast<float>((dimension / 2 * (1 - (size / stretched))) +
                                 ((position + 0.5) / to.scale) - 0.5);
     case Coordinates::kPytorch:
       return to.size == 1 ? 0 : centered;
     case Coordinates::kCorners:
-      return to.size == 1 ? 0 : position * (extent - 1) / (size - 1);
+      return to.size == 1 ? 0 : position * (dimension - 1) / (size - 1);
     case Coordinates::kAsymmetric:
       return position / to.scale;
     default:
-      return to.size == 1 ? (to.start + to.end) / 2 * (extent - 1)
-                          : (to.start * (extent - 1)) +
-                                (position * (to.end - to.start) * (extent - 1) / (size - 1));
+      return to.size == 1 ? (to.start + to.end) / 2 * (dimension - 1)
+                          : (to.start * (dimension - 1)) +
+                                (position * (to.end - to.start) * (dimension - 1) / (size - 1));
   }
 }
 
@@ -79,7 +79,7 @@ double weight_at(const Method& method, double d) {
 // The sum of the neighbours of each place, by their weights.
 Value interpolated(Step& s, const Method& method, Value x, const Scaling& to,
                    const std::vector<double>& places) {
-  const auto extent = static_cast<double>(x.shape()[to.axis]);
+  const auto dimension = static_cast<double>(x.shape()[to.axis]);
   const double shrink = method.antialias ? std::min(to.scale, 1.0F) : 1;
   const double radius = std::ceil((method.mode == Mode::kLinear ? 1 : 2) / shrink);
   if (2 * radius * std::max(static_cast<double>(to.size), 1.0) > kMaxTaps)
@@ -92,7 +92,7 @@ Value interpolated(Step& s, const Method& method, Value x, const Scaling& to,
     double total = 0;
     for (std::int64_t tap = 0; tap < taps; ++tap) {
       const double neighbour = std::floor(places[i]) - radius + 1 + static_cast<double>(tap);
-      const bool counts = !method.excludes_outside || (neighbour >= 0 && neighbour < extent);
+      const bool counts = !method.excludes_outside || (neighbour >= 0 && neighbour < dimension);
       neighbours[(tap * to.size) + i] = neighbour;
       total += weights[(tap * to.size) + i] =
           counts ? weight_at(method, std::abs(neighbour - places[i]) * shrink) : 0;
@@ -106,18 +106,18 @@ Value interpolated(Step& s, const Method& method, Value x, const Scaling& to,
 }
 
 Value resized(Step& s, const Method& method, Value x, const Scaling& to) {
-  const auto extent = static_cast<float>(x.shape()[to.axis]);
+  const auto dimension = static_cast<float>(x.shape()[to.axis]);
   if (to.size == x.shape()[to.axis] && (to.scale == 1 || to.size == 0) && to.start == 0 &&
       to.end == 1)
     return x;
   if (to.size > kMaxTaps || !(to.scale > 0) || !std::isfinite(to.scale))
-    fail("an axis of {} can't be resized to {}", extent, to.size);
+    fail("an axis of {} can't be resized to {}", dimension, to.size);
   s.translation().spend_items(to.size);
   std::vector<double> places(to.size);
   std::vector<double> is_outside(to.size);
   for (std::int64_t i = 0; i < to.size; ++i) {
-    const double place = source_of(method, to, extent, static_cast<float>(i));
-    is_outside[i] = place < 0 || place > extent - 1 ? 1 : 0;
+    const double place = source_of(method, to, dimension, static_cast<float>(i));
+    is_outside[i] = place < 0 || place > dimension - 1 ? 1 : 0;
     places[i] = method.mode == Mode::kNearest ? nearest(method.rounding, to.scale, place) : place;
   }
   const Value y = method.mode == Mode::kNearest
@@ -129,25 +129,25 @@ Value resized(Step& s, const Method& method, Value x, const Scaling& to) {
 }
 
 std::int64_t whole(double size) {
-  if (!(size >= 0 && size < 0x1p48)) fail("no axis can have the extent {}", size);
+  if (!(size >= 0 && size < 0x1p48)) fail("no axis can have the size {}", size);
   return static_cast<std::int64_t>(size);
 }
 
 // From the scales, or else from the sizes.
 std::vector<Scaling> scalings_of(Step& s, const ir::Axes& axes, const std::vector<double>& scales) {
-  const Shape extents = ir::permuted(s[0].shape(), axes);
+  const Shape dimensions = ir::permuted(s[0].shape(), axes);
   const int policy = s.choice("keep_aspect_ratio_policy", {"stretch", "not_larger", "not_smaller"});
   const Shape sizes = s.optional(3) ? checked_shape(s.known_integers(s[3])) : Shape();
   if (scales.size() + sizes.rank() != axes.size() || (!scales.empty() && sizes.rank() > 0))
     fail("it needs either a scale or a size for each of {} axes", axes.size());
   std::vector<float> ratios(scales.begin(), scales.end());
   for (int i = 0; i < sizes.rank(); ++i)
-    ratios.push_back(static_cast<float>(sizes[i]) / static_cast<float>(extents[i]));
+    ratios.push_back(static_cast<float>(sizes[i]) / static_cast<float>(dimensions[i]));
   if (policy != 0 && sizes.rank() > 0)
     std::ranges::fill(ratios, policy == 1 ? std::ranges::min(ratios) : std::ranges::max(ratios));
   std::vector<Scaling> scalings;
-  for (int i = 0; i < extents.rank(); ++i) {
-    const double stretched = ratios[i] * static_cast<float>(extents[i]);
+  for (int i = 0; i < dimensions.rank(); ++i) {
+    const double stretched = ratios[i] * static_cast<float>(dimensions[i]);
     const std::int64_t size = scales.empty() && policy == 0
                                   ? sizes[i]
                                   : whole(scales.empty() ? stretched + 0.5 : stretched);

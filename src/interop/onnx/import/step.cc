@@ -15,7 +15,7 @@ using Kind = Attribute::Kind;
 NDArray known_list(Step& step, Value x) {
   constexpr std::int64_t kLongestList = 1 << 20;
   if (x.shape().size() > kLongestList)
-    fail("a tensor of shape {} is too large to give extents or axes", x.shape());
+    fail("a tensor of shape {} is too large to give dimensions or axes", x.shape());
   return step.evaluate({x})[0];
 }
 
@@ -136,12 +136,12 @@ void unsupported(std::string_view what) {
   fail(ErrorKind::kNotImplemented, "{} is not supported", what);
 }
 
-Value checked_indices(Value indices, std::int64_t extent) {
-  const auto size = static_cast<double>(extent);
+Value checked_indices(Value indices, std::int64_t dimension) {
+  const auto size = static_cast<double>(dimension);
   const Value given = cast(indices, DType::kInt64);
   const Value counted = where(given < 0, given + size, given);
   return provided((counted >= 0) & (counted < size), counted,
-                  text("an index is out of range for an axis of {}", extent), ErrorKind::kIndex);
+                  text("an index is out of range for an axis of {}", dimension), ErrorKind::kIndex);
 }
 
 Shape checked_shape(const Shape& shape) {

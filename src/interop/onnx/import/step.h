@@ -118,8 +118,8 @@ void add_windows(Lowerings& table);
 
 [[noreturn]] void unsupported(std::string_view what);
 /// Indices from 0 as int64, where ONNX's may count from the end. One out of range fails the run.
-Value checked_indices(Value indices, std::int64_t extent);
-/// Throws unless the extents can be an array's.
+Value checked_indices(Value indices, std::int64_t dimension);
+/// Throws unless the dimensions can be an array's.
 Shape checked_shape(const Shape& shape);
 /// One number, as a value of rank 0.
 Value as_scalar(Value x);

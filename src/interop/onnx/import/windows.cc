@@ -51,9 +51,10 @@ Window window_of(Step& s, Value x, const Shape& kernel) {
   Window window = listed_window(s, x, kernel);
   const AutoPad mode = auto_pad(s);
   for (int axis = 0; mode >= AutoPad::kSameUpper && axis < window.rank(); ++axis) {
-    const std::int64_t extent = x.shape()[axis + 2];
-    const std::int64_t last_start = (extent - 1) / window.stride[axis] * window.stride[axis];
-    share_padding(window, axis, std::max<std::int64_t>(last_start + window.span(axis) - extent, 0),
+    const std::int64_t dimension = x.shape()[axis + 2];
+    const std::int64_t last_start = (dimension - 1) / window.stride[axis] * window.stride[axis];
+    share_padding(window, axis,
+                  std::max<std::int64_t>(last_start + window.span(axis) - dimension, 0),
                   mode == AutoPad::kSameUpper);
   }
   return window;

@@ -8,9 +8,9 @@
 namespace emmex::torchscript {
 
 /// Gives the library its constants, to which nothing else may refer.
-void set_constants(Library& library, Values constants);
+void set_constants(Library& library, IValues constants);
 
 /// One that holds objects or enums comes as a copy, which keeps the library alive.
-Value constant_of(const Library& library, std::size_t number);
+IValue constant_of(const Library& library, std::size_t number);
 
 }  // namespace emmex::torchscript

@@ -75,7 +75,7 @@ std::shared_ptr<Library> library_of(const Entries& entries) {
   return library;
 }
 
-Value unpickled(const Entries& entries, const std::string& name, const Library& library) {
+IValue unpickled(const Entries& entries, const std::string& name, const Library& library) {
   Storages storages(entries, name + "/");
   try {
     return read_pickle(entries.at(name + ".pkl"), library, storages);
@@ -92,8 +92,8 @@ Module Module::load(const Path& path) { return parse_file(path, from_bytes); }
 Module Module::from_bytes(ByteView bytes) {
   const torchscript::Entries entries = torchscript::entries_of(bytes);
   const std::shared_ptr<torchscript::Library> library = torchscript::library_of(entries);
-  const torchscript::Value constants = torchscript::unpickled(entries, "constants", *library);
-  const torchscript::Value root = torchscript::unpickled(entries, "data", *library);
+  const torchscript::IValue constants = torchscript::unpickled(entries, "constants", *library);
+  const torchscript::IValue root = torchscript::unpickled(entries, "data", *library);
   if (constants.items() == nullptr) fail("constants.pkl holds no tuple");
   if (torchscript::module_in(root) == nullptr) fail("data.pkl holds no module");
   if (!root.object().declared->hooks.empty()) {

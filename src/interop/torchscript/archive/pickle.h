@@ -44,7 +44,7 @@ enum class Opcode : std::uint8_t {
 };
 
 /// Builds plain values, tensors and instances of the library's classes, and runs no code.
-Value read_pickle(ByteView bytes, const Library& library, Storages& storages);
+IValue read_pickle(ByteView bytes, const Library& library, Storages& storages);
 
 struct Pickled {
   Bytes pickle;
@@ -61,6 +61,6 @@ class ClassNames {
   virtual std::string name_of(const Library* library, const std::string& name) = 0;
 };
 
-Pickled write_pickle(const Value& value, ClassNames& names);
+Pickled write_pickle(const IValue& value, ClassNames& names);
 
 }  // namespace emmex::torchscript

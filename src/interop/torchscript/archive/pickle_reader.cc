@@ -24,26 +24,26 @@ bool is_type_tag(std::string_view name) {
 }
 
 // A global other than a class of the library stands on the stack as a function without a body.
-std::string_view name_of_global(const Value& value) {
+std::string_view name_of_global(const IValue& value) {
   const auto* const function = value.get<FunctionPointer>();
   return function != nullptr ? std::string_view((*function)->name) : "";
 }
 
-const Values& items_in(const Value& value, std::size_t least) {
+const IValues& items_in(const IValue& value, std::size_t least) {
   if (value.items() == nullptr || value.items()->size() < least)
     fail("expected a tuple of {} or more items, but got {}", least, kind_of(value));
   return *value.items();
 }
 
-Shape shape_in(const Value& value) {
+Shape shape_in(const IValue& value) {
   if (items_in(value, 0).size() > formats::kMaxRank)
     fail("a tensor has more than {} axes", formats::kMaxRank);
   Shape shape;
-  for (const Value& item : items_in(value, 0)) shape.push_back(item.integer());
+  for (const IValue& item : items_in(value, 0)) shape.push_back(item.integer());
   return shape;
 }
 
-std::size_t text_bytes_of(const Value& value) {
+std::size_t text_bytes_of(const IValue& value) {
   return value.is<std::string>() ? value.string().size() : 0;
 }
 
@@ -83,16 +83,16 @@ class Reader {
 
   // A container that holds itself would never be freed. The result has no such one.
   ~Reader() {
-    for (const Value& value : changeable_) {
+    for (const IValue& value : changeable_) {
       if (!is_whole_ || !reached_.contains(value.identity()))
-        for_each_part(value, [](Value& part) { part = {}; });
+        for_each_part(value, [](IValue& part) { part = {}; });
     }
   }
 
-  Value read() {
+  IValue read() {
     for (Opcode code = Opcode::kStop; (code = in_.read<Opcode>("an opcode")) != Opcode::kStop;)
       step(code);
-    Value result = pop();
+    IValue result = pop();
     check_parts(result);
     fill_objects(result);
     is_whole_ = true;
@@ -147,7 +147,7 @@ class Reader {
     using enum Opcode;
     switch (code) {
       case kEmptyList:
-        return push(changeable(list_of(Values())));
+        return push(changeable(list_of(IValues())));
       case kEmptyDict:
         return push(changeable(std::make_shared<Dict>()));
       case kEmptyTuple:
@@ -184,44 +184,44 @@ class Reader {
     spare_copied_bytes_ -= size_bytes;
   }
 
-  void check_parts(const Value& value) {
+  void check_parts(const IValue& value) {
     const Nesting nesting("a value holds itself, or is");
     if (value.is<FunctionPointer>() || value.is<ClassPointer>())
       fail("a class or a function is no value");
     if (spare_parts_-- == 0) fail("its containers hold each other too many times");
     note_copy(text_bytes_of(value));
     if (const auto* const dict = value.get<DictPointer>()) {
-      for (const Value& key : (*dict)->keys()) note_copy(text_bytes_of(key));
+      for (const IValue& key : (*dict)->keys()) note_copy(text_bytes_of(key));
     }
     if (value.identity() != nullptr) reached_.insert(value.identity());
-    for_each_part(value, [&](const Value& part) { check_parts(part); });
+    for_each_part(value, [&](const IValue& part) { check_parts(part); });
   }
 
-  Value changeable(Value container) { return changeable_.emplace_back(std::move(container)); }
+  IValue changeable(IValue container) { return changeable_.emplace_back(std::move(container)); }
 
-  void push(Value value) {
+  void push(IValue value) {
     note_copy(text_bytes_of(value));
     stack_.push_back(std::move(value));
   }
 
-  Values pop(std::size_t count) {
+  IValues pop(std::size_t count) {
     if (count > stack_.size()) in_.reject("the stack has too few values");
     const auto first = stack_.end() - static_cast<std::ptrdiff_t>(count);
-    Values values(std::make_move_iterator(first), std::make_move_iterator(stack_.end()));
+    IValues values(std::make_move_iterator(first), std::make_move_iterator(stack_.end()));
     stack_.erase(first, stack_.end());
     return values;
   }
 
-  Value pop() { return pop(1)[0]; }
+  IValue pop() { return pop(1)[0]; }
 
-  Values pop_marked() {
+  IValues pop_marked() {
     if (marks_.empty()) in_.reject("there is no mark");
     const std::size_t mark = marks_.back();
     marks_.pop_back();
     return pop(stack_.size() - mark);
   }
 
-  const Value& top() {
+  const IValue& top() {
     if (stack_.empty()) in_.reject("the stack is empty");
     return stack_.back();
   }
@@ -245,12 +245,12 @@ class Reader {
     return number;
   }
 
-  void append(const Values& items) {
+  void append(const IValues& items) {
     if (!top().is<ListPointer>()) in_.reject("only a list can be appended to");
     top().items()->insert(top().items()->end(), items.begin(), items.end());
   }
 
-  void set_items(const Values& items) {
+  void set_items(const IValues& items) {
     const auto* const dict = top().get<DictPointer>();
     if (dict == nullptr || items.size() % 2 != 0) in_.reject("this needs a dict, and pairs for it");
     for (std::size_t i = 0; i < items.size(); i += 2) (*dict)->set(items[i], items[i + 1]);
@@ -262,7 +262,7 @@ class Reader {
     return letters;
   }
 
-  Value global() {
+  IValue global() {
     std::string name = line() + ".";
     name += line();
     if (ClassPointer declared = library_.find_class(name)) return declared;
@@ -280,8 +280,8 @@ class Reader {
   }
 
   // From (storage, offset, sizes, strides); the storage is ("storage", class, key, device, count).
-  NDArray tensor(const Values& arguments) {
-    const Values& storage = items_in(arguments[0], 3);
+  NDArray tensor(const IValues& arguments) {
+    const IValues& storage = items_in(arguments[0], 3);
     const std::optional<DType> dtype = storage_dtype(name_of_global(storage[1]));
     if (!dtype) in_.reject("a tensor needs a storage");
     note_copy(storage[2].string().size());
@@ -300,7 +300,7 @@ class Reader {
   }
 
   // From what is called, and its arguments.
-  Value reduced(const Values& call) {
+  IValue reduced(const IValues& call) {
     const std::string_view name = name_of_global(call[0]);
     if (is_type_tag(name)) return items_in(call[1], 1)[0];
     if (name == "torch._utils._rebuild_tensor_v2") return tensor(items_in(call[1], 4));
@@ -324,7 +324,7 @@ class Reader {
     in_.reject("this call builds no known value");
   }
 
-  Value new_object(const Value& type) {
+  IValue new_object(const IValue& type) {
     const auto* const declared = type.get<ClassPointer>();
     if (declared == nullptr ||
         ((*declared)->kind != Class::Kind::kModule && (*declared)->kind != Class::Kind::kPlain))
@@ -339,15 +339,15 @@ class Reader {
   }
 
   // The dict stays the object's only member until the whole value is known to be finite.
-  void note_state(const Value& state) {
+  void note_state(const IValue& state) {
     if (!top().is<ObjectPointer>() || !state.is<DictPointer>() || !top().object().members.empty())
       in_.reject("this needs a new object, and a dict of its members");
     top().object().members.push_back({"", state});
   }
 
-  void fill_objects(const Value& value) {
+  void fill_objects(const IValue& value) {
     if (value.is<ObjectPointer>() && !filled_.insert(value.identity()).second) return;
-    for_each_part(value, [&](const Value& part) { fill_objects(part); });
+    for_each_part(value, [&](const IValue& part) { fill_objects(part); });
     if (!value.is<ObjectPointer>()) return;
     const std::vector<Member> state = std::exchange(value.object().members, {});
     const Dict none;
@@ -357,13 +357,14 @@ class Reader {
   void fill(Object& object, const Dict& state) const {
     const Class& declared = *object.declared;
     if (!object.is_module) {
-      for (const Value& key : state.keys()) object.members.push_back({key.string(), state.at(key)});
+      for (const IValue& key : state.keys())
+        object.members.push_back({key.string(), state.at(key)});
       return;
     }
     std::unordered_map<std::string_view, Role> roles = roles_of(declared);
     for (const Field& field : declared.fields) {
       try {
-        const Value& value = state.at(field.name);
+        const IValue& value = state.at(field.name);
         const ClassPointer type = library_.find_class(field.type.name);
         const bool is_interface = type != nullptr && type->kind == Class::Kind::kInterface;
         object.members.push_back(
@@ -380,12 +381,12 @@ class Reader {
   Storages& storages_;
   std::size_t spare_parts_;
   std::size_t spare_copied_bytes_;
-  Values stack_;
+  IValues stack_;
   std::vector<std::size_t> marks_;
-  std::unordered_map<std::uint32_t, Value> memo_;
+  std::unordered_map<std::uint32_t, IValue> memo_;
   std::unordered_map<const Class*, EnumMembers> enums_;
   /// Every list, dict and object that was made, and the containers that the result holds.
-  Values changeable_;
+  IValues changeable_;
   std::unordered_set<const void*> reached_;
   std::unordered_set<const void*> filled_;
   bool is_whole_ = false;
@@ -393,7 +394,7 @@ class Reader {
 
 }  // namespace
 
-Value read_pickle(ByteView bytes, const Library& library, Storages& storages) {
+IValue read_pickle(ByteView bytes, const Library& library, Storages& storages) {
   return Reader(bytes, library, storages).read();
 }
 

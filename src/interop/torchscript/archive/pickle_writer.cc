@@ -13,7 +13,7 @@ namespace emmex::torchscript {
 namespace {
 
 // The one of the types that the value has.
-Type narrowed(const Type& type, const Value& value) {
+Type narrowed(const Type& type, const IValue& value) {
   if (type.name == "Any") return type_of(value);
   if (type.name != "Optional" && type.name != "Union") return type;
   const auto found = std::ranges::find_if(
@@ -25,7 +25,7 @@ class Writer {
  public:
   explicit Writer(ClassNames& names) : names_(names) {}
 
-  Pickled whole(const Value& value) {
+  Pickled whole(const IValue& value) {
     put(Opcode::kProtocol);
     formats::append_number<std::uint8_t>(out_.pickle, 2);
     write(value, {"Any"});
@@ -70,7 +70,7 @@ class Writer {
     put(Opcode::kReduce);
   }
 
-  void write(const Value& value, const Type& type, bool is_parameter = false) {
+  void write(const IValue& value, const Type& type, bool is_parameter = false) {
     const Nesting nesting("a value is");
     const auto* const array = value.get<NDArray>();
     const void* const identity = array != nullptr ? &array->state() : value.identity();
@@ -86,7 +86,7 @@ class Writer {
     formats::append_number(out_.pickle, known->second);
   }
 
-  void write_plain(const Value& value) {
+  void write_plain(const IValue& value) {
     if (value.is_none()) return put(Opcode::kNone);
     if (value.is<bool>()) return put(value.integer() != 0 ? Opcode::kTrue : Opcode::kFalse);
     if (value.is<std::int64_t>()) return integer(value.integer());
@@ -109,7 +109,9 @@ class Writer {
       });
       put(Opcode::kPersistentId);
       integer(0);
-      tuple([&] { std::ranges::for_each(shape, [&](std::int64_t extent) { integer(extent); }); });
+      tuple([&] {
+        std::ranges::for_each(shape, [&](std::int64_t dimension) { integer(dimension); });
+      });
       tuple([&] {
         for (int axis = 1; axis <= shape.rank(); ++axis)
           integer(shape.axes(axis, shape.rank()).size());
@@ -120,7 +122,7 @@ class Writer {
     out_.storages.push_back(array);
   }
 
-  void write_container(const Value& value, const Type& type) {
+  void write_container(const IValue& value, const Type& type) {
     if (value.is<ObjectPointer>()) return write_object(value.object());
     if (const auto* const found = value.get<TuplePointer>()) return write_tuple(**found, type);
     const auto* const dict = value.get<DictPointer>();
@@ -128,7 +130,7 @@ class Writer {
       put(dict != nullptr ? Opcode::kEmptyDict : Opcode::kEmptyList);
       put(Opcode::kMark);
       std::size_t next = 0;
-      for_each_part(value, [&](const Value& item) {
+      for_each_part(value, [&](const IValue& item) {
         if (dict != nullptr) write_plain((*dict)->keys()[next++]);
         write(item, type.arguments.empty() ? Type{"Any"} : type.arguments.back());
       });
@@ -180,6 +182,6 @@ class Writer {
 
 }  // namespace
 
-Pickled write_pickle(const Value& value, ClassNames& names) { return Writer(names).whole(value); }
+Pickled write_pickle(const IValue& value, ClassNames& names) { return Writer(names).whole(value); }
 
 }  // namespace emmex::torchscript

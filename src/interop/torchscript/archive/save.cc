@@ -48,7 +48,7 @@ std::string names_with_role(const Object& module, Role role) {
 class Code final : public ClassNames {
  public:
   std::vector<formats::ZipMember> files;
-  Values constants;
+  IValues constants;
 
   std::string name_of(Object& object) override {
     if (!object.is_module) return name_of(object.declared->library, object.declared->name);
@@ -72,7 +72,7 @@ class Code final : public ClassNames {
     if (dot != std::string::npos && library->find_class(name.substr(0, dot)) != nullptr &&
         library->find_function(name) == nullptr)
       return name_of(library, name.substr(0, dot)) + name.substr(dot);
-    const std::optional<Value> global =
+    const std::optional<IValue> global =
         library->version > 0 ? find_global(*library, name) : std::nullopt;
     if (!global) return name;
     const Nesting nesting("calls are");
@@ -169,7 +169,7 @@ class Code final : public ClassNames {
     for (const Member& member : module.members) body += member_declaration(member, library);
     if (library != nullptr) {
       for (const auto& [kind, names] : module.declared->hooks)
-        body += text("  {} = {}\n", kind, repr(list_of(Values(names.begin(), names.end()))));
+        body += text("  {} = {}\n", kind, repr(list_of(IValues(names.begin(), names.end()))));
       for (const Field& constant : module.declared->constants)
         body += declaration(constant, library);
     }
@@ -185,7 +185,7 @@ class Code final : public ClassNames {
   int name_count_ = 0;
 };
 
-void add_pickle(Code& code, std::string_view name, const Value& value) {
+void add_pickle(Code& code, std::string_view name, const IValue& value) {
   Pickled pickled = write_pickle(value, code);
   for (std::size_t key = 0; key < pickled.storages.size(); ++key) {
     code.files.push_back({text("{}{}/{}", kFolder, name, key), {}});

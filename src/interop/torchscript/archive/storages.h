@@ -5,7 +5,7 @@
 #include <map>
 
 #include "base/file.h"
-#include "interop/torchscript/value.h"
+#include "interop/torchscript/ivalue.h"
 
 namespace emmex::torchscript {
 

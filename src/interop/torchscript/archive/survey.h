@@ -13,7 +13,7 @@ struct Survey {
   std::set<const Expression*> module_calls;
   /// The first place that PyTorch's loader would refuse, if one is known.
   struct Obstacle {
-    const Source* source;
+    const SourceFile* source;
     std::size_t offset;
     const char* what;
   };

@@ -51,7 +51,7 @@ Shape batch_multiples(const Nodes& nodes) {
   return multiples;
 }
 
-// `x` has extent 1 on the axis.
+// `x` has size 1 on the axis.
 Symbol spread(const Symbol& x, int axis, std::int64_t multiple, const Symbol& batch) {
   const Symbol once = op::broadcast_like(x, batch, {Shape{axis}, Shape{0}});
   return multiple == 1 ? once : op::repeat(once, {multiple, axis});
@@ -74,7 +74,7 @@ Symbol open_broadcast(const Nodes& nodes, const Symbol& x, const Shape& x_shape,
   for (int axis = 0; axis < shape.rank(); ++axis) {
     if (multiples[axis] == 0) continue;
     if (x_shape[axis] == 1) y = spread(y, axis, multiples[axis], batch);
-    shape[axis] = 0;  // Keeps the extent.
+    shape[axis] = 0;  // Keeps the dimension.
   }
   return op::broadcast_to(y, {shape});
 }

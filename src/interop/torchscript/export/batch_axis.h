@@ -9,7 +9,7 @@
 
 namespace emmex::torchscript {
 
-/// Primes, which few other extents equal. The large one tells a slice of the whole batch from
+/// Primes, which few other dimensions equal. The large one tells a slice of the whole batch from
 /// one of a fixed length.
 inline constexpr std::array<std::int64_t, 3> kProbedBatchSizes = {23, 29, 1009};
 

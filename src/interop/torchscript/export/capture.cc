@@ -26,7 +26,7 @@ std::string state_of(Object& module) {
   for_each_member(module, true, [&](const std::string&, Member& member) {
     state += repr(member.value) + "\n";
     for_each_tensor(member.value,
-                    [&](const Value& tensor) { state += tensor.is<Tensor>() ? "new" : ""; });
+                    [&](const IValue& tensor) { state += tensor.is<Tensor>() ? "new" : ""; });
   });
   return state;
 }
@@ -93,24 +93,24 @@ class Capturer {
   Checkpoint captured(std::optional<std::int64_t> batch_size) const {
     const autograd::Scope no_tape(false, false);
     Run run(Run::Purpose::kCapture);
-    const Value self = deep_copy(module_);
-    Value arguments = from_dynamic(Dynamic::tuple(examples_));
-    Terms placeholders;
+    const IValue self = deep_copy(module_);
+    IValue arguments = from_dynamic(Dynamic::tuple(examples_));
+    Proxies placeholders;
     std::vector<Tensor> inputs;
-    for_each_tensor(arguments, [&](Value& place) {
+    for_each_tensor(arguments, [&](IValue& place) {
       const NDArray& example = *place.get<NDArray>();
-      placeholders.push_back(Term::placeholder({example.dtype(), shape_for(example, batch_size)}));
+      placeholders.push_back(Proxy::placeholder({example.dtype(), shape_for(example, batch_size)}));
       place = inputs.emplace_back(fresh(placeholders.back()));
     });
     Actuals actuals = {*arguments.items()};
     actuals.values.insert(actuals.values.begin(), self);
-    Value result = call(method_, std::move(actuals), /*is_from_outside=*/true);
+    IValue result = call(method_, std::move(actuals), /*is_from_outside=*/true);
     const auto is_written = [](const Tensor& input) { return input->storage->version > 0; };
     if (std::ranges::any_of(inputs, is_written) || state_of(self.object()) != state_of(*module_))
       fail(ErrorKind::kNotImplemented, "{} changes an input or a member, which a graph can't do",
            method_.name);
-    Terms heads;
-    for_each_tensor(result, [&](const Value& tensor) { heads.push_back(term_of(tensor)); });
+    Proxies heads;
+    for_each_tensor(result, [&](const IValue& tensor) { heads.push_back(proxy_of(tensor)); });
     if (heads.empty()) fail("{} returns no tensor", method_.name);
     return named(run.pending().capture(heads), placeholders);
   }
@@ -123,7 +123,7 @@ class Capturer {
     return name;
   }
 
-  Checkpoint named(const Capture& capture, const Terms& placeholders) const {
+  Checkpoint named(const Capture& capture, const Proxies& placeholders) const {
     Checkpoint result;
     const graph::NodeOrder order(capture.symbol);
     std::unordered_map<const graph::Node*, graph::Entry> replacements;

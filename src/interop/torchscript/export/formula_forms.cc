@@ -206,7 +206,7 @@ Form constant(double value) {
   return [value](const Site& s) {
     Shape shape = s.options<op::Filled>().shape;
     for (int axis = 0; axis < shape.rank(); ++axis) {
-      Site::require(shape[axis] > 0 || s.is_state, "an extent that is left to inference");
+      Site::require(shape[axis] > 0 || s.is_state, "a dimension that is left to inference");
       shape[axis] = std::max<std::int64_t>(shape[axis], 1);
     }
     return full(s, shape, value);
@@ -275,7 +275,7 @@ void add_formula_forms(Forms& forms) {
   forms["_ones"] = constant(1);
   forms["_full"] = [](const Site& s) {
     const auto& p = s.options<op::Full>();
-    Site::require(p.shape.size() > 0, "an extent that is left to inference");
+    Site::require(p.shape.size() > 0, "a dimension that is left to inference");
     return full(s, p.shape, p.value);
   };
   forms["_arange"] = range;

@@ -11,12 +11,12 @@ namespace {
 
 using Bound = std::optional<std::int64_t>;
 
-std::string extent(const std::string& x, std::int64_t axis) {
+std::string dimension(const std::string& x, std::int64_t axis) {
   return text("torch.size({}, {})", x, axis);
 }
 std::string bound_literal(Bound bound) { return bound ? std::to_string(*bound) : "None"; }
 
-// Each of MXNet's codes takes the next axes of the data, and gives a list of extents.
+// Each of MXNet's codes takes the next axes of the data, and gives a list of dimensions.
 std::string reshaped(const Site& s) {
   const auto& p = s.options<op::Reshape>();
   Site::require(p.shape.rank() > 0, "target_shape");
@@ -24,7 +24,7 @@ std::string reshaped(const Site& s) {
   if (p.reverse) std::ranges::reverse(codes);
   const std::string& x = s.in[0];
   std::int64_t used = 0;
-  const auto next = [&] { return extent(x, p.reverse ? -++used : used++); };
+  const auto next = [&] { return dimension(x, p.reverse ? -++used : used++); };
   std::string shape;
   const auto add = [&](const std::string& list) {
     shape = shape.empty() ? list : p.reverse ? list + " + " + shape : shape + " + " + list;
@@ -37,7 +37,7 @@ std::string reshaped(const Site& s) {
     }
     const std::string taken = next();
     if (codes[i] == -4) {
-      if (i + 2 >= codes.size()) fail("in shape {}, -4 needs two extents after it", p.shape);
+      if (i + 2 >= codes.size()) fail("in shape {}, -4 needs two dimensions after it", p.shape);
       for (const auto& [own, other] :
            {std::pair{codes[i + 1], codes[i + 2]}, {codes[i + 2], codes[i + 1]}})
         add(own < 0 ? text("[{} // {}]", taken, other) : text("[{}]", own));
@@ -87,15 +87,15 @@ std::string taken(const std::string& x, const std::string& indices, std::int64_t
                   op::IndexMode mode) {
   const std::string whole = text("torch.to(torch.flatten({}), 4)", indices);
   const std::string places =
-      mode == op::IndexMode::kClip ? text("torch.clamp({}, 0, {} - 1)", whole, extent(x, axis))
+      mode == op::IndexMode::kClip ? text("torch.clamp({}, 0, {} - 1)", whole, dimension(x, axis))
       : mode == op::IndexMode::kWrap
-          ? text("torch.remainder({}, {})", whole, extent(x, axis))
-          : text("torch.where({0} < 0, {0} + {1}, {0})", whole, extent(x, axis));
+          ? text("torch.remainder({}, {})", whole, dimension(x, axis))
+          : text("torch.where({0} < 0, {0} + {1}, {0})", whole, dimension(x, axis));
   return text("torch.unflatten(torch.index_select({0}, {1}, {2}), {1}, torch.size({3}))", x, axis,
               places, indices);
 }
 
-// With the axis repeated to that extent, which it has already unless it has 1.
+// With the axis repeated to that dimension, which it has already unless it has 1.
 std::string broadcast(const std::string& x, const std::string& like, std::int64_t axis,
                       const std::string& size) {
   const std::string before =
@@ -110,7 +110,7 @@ std::string broadcast_like(const Site& s) {
   Site::require(p.lhs_axes->rank() == p.rhs_axes->rank(), "axes of two lengths");
   std::string x = s.in[0];
   for (int i = 0; i < p.lhs_axes->rank(); ++i)
-    x = broadcast(x, s.in[0], (*p.lhs_axes)[i], extent(s.in[1], (*p.rhs_axes)[i]));
+    x = broadcast(x, s.in[0], (*p.lhs_axes)[i], dimension(s.in[1], (*p.rhs_axes)[i]));
   return x;
 }
 

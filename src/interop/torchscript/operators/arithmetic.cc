@@ -10,93 +10,93 @@ namespace {
 
 namespace np = op::np;
 
-Values pair_of(In in) { return {in.value(0), in.value(1)}; }
+IValues pair_of(In in) { return {in.value(0), in.value(1)}; }
 
-Term combined(op::Function<> function, const Values& operands, DType dtype = DType::kUnknown) {
-  const Terms terms = operands_of(operands, dtype);
-  return combine(function, terms[0], terms[1]);
+Proxy combined(op::Function<> function, const IValues& operands, DType dtype = DType::kUnknown) {
+  const Proxies proxies = operands_of(operands, dtype);
+  return combine(function, proxies[0], proxies[1]);
 }
 
 // The int that a tensor of rank 0 holds, where asking costs nothing and changes no gradient.
-std::optional<Value> int_in(const Value& operand) {
+std::optional<IValue> int_in(const IValue& operand) {
   if (operand.is_number())
     return operand.is<std::int64_t>() ? std::optional(operand) : std::nullopt;
-  const Term x = term_of(operand);
+  const Proxy x = proxy_of(operand);
   if (x.rank() > 0 || x.dtype() != DType::kInt64) return std::nullopt;
   if (!x.slot().number && (x.slot().array.is_none() || !x.slot().is_borrowed)) return std::nullopt;
   return item_of(x);
 }
 
-// Traced code computes extents with tensors, which must not make the host wait.
-std::optional<Term> on_host(std::string_view op, const Values& operands) {
-  const auto is_known = [](const Value& x) { return x.is_tensor() && term_of(x).slot().number; };
+// Traced code computes dimensions with tensors, which must not make the host wait.
+std::optional<Proxy> on_host(std::string_view op, const IValues& operands) {
+  const auto is_known = [](const IValue& x) { return x.is_tensor() && proxy_of(x).slot().number; };
   if (!is_known(operands[0]) && !is_known(operands[1])) return std::nullopt;
-  const std::optional<Value> a = int_in(operands[0]);
-  const std::optional<Value> b = int_in(operands[1]);
+  const std::optional<IValue> a = int_in(operands[0]);
+  const std::optional<IValue> b = int_in(operands[1]);
   if (!a || !b) return std::nullopt;
-  if (op != "trunc") return term_of(call_operator("NumToTensor", {call_operator(op, {*a, *b})}));
+  if (op != "trunc") return proxy_of(call_operator("NumToTensor", {call_operator(op, {*a, *b})}));
   return a->integer() >= 0 && b->integer() > 0 ? on_host("floordiv", operands) : std::nullopt;
 }
 
-bool has_float_and_number(const Values& operands) {
+bool has_float_and_number(const IValues& operands) {
   return operands[0].is_tensor() && operands[1].is_number() &&
-         is_floating(term_of(operands[0]).dtype());
+         is_floating(proxy_of(operands[0]).dtype());
 }
 
-Term product(const Values& operands) {
-  if (const std::optional<Term> known = on_host("mul", operands)) return *known;
-  if (has_float_and_number(operands)) return term_of(operands[0]) * operands[1].real();
+Proxy product(const IValues& operands) {
+  if (const std::optional<Proxy> known = on_host("mul", operands)) return *known;
+  if (has_float_and_number(operands)) return proxy_of(operands[0]) * operands[1].real();
   if (has_float_and_number({operands[1], operands[0]}))
-    return term_of(operands[1]) * operands[0].real();
+    return proxy_of(operands[1]) * operands[0].real();
   return combined(
       common_dtype(operands) == DType::kBool ? op::broadcast_minimum : op::broadcast_mul, operands);
 }
 
 // a + alpha * b, or a - alpha * b.
-Term sum_of(const Value& a, const Value& b, const Value& alpha, bool subtracts) {
+Proxy sum_of(const IValue& a, const IValue& b, const IValue& alpha, bool subtracts) {
   const DType dtype = common_dtype({a, b});
   if (alpha.is<double>() && !is_floating(dtype))
     fail(ErrorKind::kType, "alpha must be an int for tensors of {}", dtype);
   if (alpha.real() != 1) {
-    const Terms terms = operands_of({a, b}, dtype);
-    return sum_of(terms[0], product({terms[1], alpha}), std::int64_t{1}, subtracts);
+    const Proxies proxies = operands_of({a, b}, dtype);
+    return sum_of(proxies[0], product({proxies[1], alpha}), std::int64_t{1}, subtracts);
   }
-  if (const std::optional<Term> known = on_host(subtracts ? "sub" : "add", {a, b})) return *known;
-  if (has_float_and_number({a, b})) return term_of(a) + (subtracts ? -b.real() : b.real());
+  if (const std::optional<Proxy> known = on_host(subtracts ? "sub" : "add", {a, b})) return *known;
+  if (has_float_and_number({a, b})) return proxy_of(a) + (subtracts ? -b.real() : b.real());
   if (dtype != DType::kBool)
     return combined(subtracts ? op::broadcast_sub : op::broadcast_add, {a, b});
   if (subtracts) fail(ErrorKind::kType, "bool tensors can't be subtracted");
   return combined(op::broadcast_maximum, {a, b});
 }
 
-Term true_quotient(const Values& operands) {
-  if (has_float_and_number(operands)) return term_of(operands[0]) / operands[1].real();
+Proxy true_quotient(const IValues& operands) {
+  if (has_float_and_number(operands)) return proxy_of(operands[0]) / operands[1].real();
   return combined(op::broadcast_div, operands, floating(common_dtype(operands)));
 }
 
-void check_divisor(const Values& operands) {
+void check_divisor(const IValues& operands) {
   if (operands[1].is_number() && operands[1].real() == 0 && !is_floating(common_dtype(operands)))
     fail(ErrorKind::kValue, "division by zero");
 }
 
-Term floor_quotient(const Values& operands) {
+Proxy floor_quotient(const IValues& operands) {
   check_divisor(operands);
-  if (const std::optional<Term> known = on_host("floordiv", operands)) return *known;
-  const Terms x = operands_of(operands);
-  Term exact = (x[0] - combine(op::broadcast_mod, x[0], x[1])) / x[1];
+  if (const std::optional<Proxy> known = on_host("floordiv", operands)) return *known;
+  const Proxies x = operands_of(operands);
+  Proxy exact = (x[0] - combine(op::broadcast_mod, x[0], x[1])) / x[1];
   if (!is_floating(exact.dtype())) return exact;
   return where(apply(np::is_finite, {exact}), apply(op::round, {exact}), x[0] / x[1]);
 }
 
-Term truncated_quotient(const Values& operands) {
+Proxy truncated_quotient(const IValues& operands) {
   check_divisor(operands);
-  if (const std::optional<Term> known = on_host("trunc", operands)) return *known;
-  const Term quotient = combined(op::broadcast_div, operands);
+  if (const std::optional<Proxy> known = on_host("trunc", operands)) return *known;
+  const Proxy quotient = combined(op::broadcast_div, operands);
   return is_floating(quotient.dtype()) ? apply(op::trunc, {quotient}) : quotient;
 }
 
-Term divided(In in) {
-  const Values operands = pair_of(in);
+Proxy divided(In in) {
+  const IValues operands = pair_of(in);
   if (!in.has(2)) {
     const bool truncates = in.is_older_than(4) && !is_floating(common_dtype(operands));
     return truncates ? truncated_quotient(operands) : true_quotient(operands);
@@ -106,23 +106,23 @@ Term divided(In in) {
   return in.string(2) == "floor" ? floor_quotient(operands) : truncated_quotient(operands);
 }
 
-Term remainder(In in) {
+Proxy remainder(In in) {
   check_divisor(pair_of(in));
-  const std::optional<Term> known = on_host("remainder", pair_of(in));
+  const std::optional<Proxy> known = on_host("remainder", pair_of(in));
   return known ? *known : combined(op::broadcast_mod, pair_of(in));
 }
 
 // With the dividend's sign.
-Term truncated_remainder(In in) {
+Proxy truncated_remainder(In in) {
   check_divisor(pair_of(in));
-  const Terms x = operands_of(pair_of(in));
+  const Proxies x = operands_of(pair_of(in));
   return apply(op::sign, {x[0]}) *
          combine(op::broadcast_mod, apply(op::abs, {x[0]}), apply(op::abs, {x[1]}));
 }
 
-Term power(In in) {
+Proxy power(In in) {
   if (in.value(0).is_tensor() && in.value(1).is_number()) {
-    const Term x = cast(in[0], common_dtype(pair_of(in)));
+    const Proxy x = cast(in[0], common_dtype(pair_of(in)));
     if (in.real(1) < 0 && !is_floating(x.dtype())) fail("an integer has no negative power");
     if (in.real(1) == 2) return x * x;
     if (in.real(1) == 3) return x * x * x;
@@ -131,16 +131,16 @@ Term power(In in) {
   return combined(op::broadcast_power, pair_of(in));
 }
 
-Term clamped(const Value& x, const Value& low, const Value& high) {
+Proxy clamped(const IValue& x, const IValue& low, const IValue& high) {
   if (low.is_none() && high.is_none()) fail("min and max must not both be None");
-  if (low.is_number() && high.is_number() && is_floating(term_of(x).dtype()) &&
+  if (low.is_number() && high.is_number() && is_floating(proxy_of(x).dtype()) &&
       low.real() <= high.real())
-    return clamp(term_of(x), low.real(), high.real());
-  const Value raised = low.is_none() ? x : combined(op::broadcast_maximum, {x, low});
-  return high.is_none() ? term_of(raised) : combined(op::broadcast_minimum, {raised, high});
+    return clamp(proxy_of(x), low.real(), high.real());
+  const IValue raised = low.is_none() ? x : combined(op::broadcast_maximum, {x, low});
+  return high.is_none() ? proxy_of(raised) : combined(op::broadcast_minimum, {raised, high});
 }
 
-Term chosen(const Term& condition, const Terms& choices) {
+Proxy chosen(const Proxy& condition, const Proxies& choices) {
   if (condition.dtype() != DType::kBool && condition.dtype() != DType::kUint8)
     fail(ErrorKind::kType, "the mask must be of bool, not {}", condition.dtype());
   return where(condition, choices[0], choices[1]);
@@ -159,7 +159,7 @@ void add_comparisons(Table& table) {
       {"le", np::less_equal}, {"gt", np::greater},   {"ge", np::greater_equal}};
   for (const auto& [name, function] : comparisons) {
     table.add_handler(text("{}(Operand self, Operand other)", name),
-                      [of = function](In in) -> Value { return combined(of, pair_of(in)); });
+                      [of = function](In in) -> IValue { return combined(of, pair_of(in)); });
   }
   table.add("eq(Any a, Any b)", [](In in) { return are_equal(in.value(0), in.value(1)); });
   table.add("ne(Any a, Any b)", [](In in) { return !are_equal(in.value(0), in.value(1)); });
@@ -179,19 +179,19 @@ void add_logic(Table& table) {
                    {"xor", np::bitwise_xor, np::not_equal}};
   for (const auto& function : functions) {
     table.add_handler(text("__{0}__|bitwise_{0}(Operand self, Operand other)", function.name),
-                      [function](In in) -> Value {
+                      [function](In in) -> IValue {
                         const bool are_bools = common_dtype(pair_of(in)) == DType::kBool;
                         return combined(are_bools ? function.on_bools : function.on_bits,
                                         pair_of(in));
                       });
     table.add_handler(text("logical_{}(Tensor self, Tensor other)", function.name),
-                      [function](In in) -> Value {
+                      [function](In in) -> IValue {
                         return combined(function.on_bools, pair_of(in), DType::kBool);
                       });
     table.add_handler(
         text("__i{}__(Tensor self, Operand other)", function.name), [function](In in) {
           write_result(in.tensor(0),
-                       term_of(call_operator(text("__{}__", function.name), pair_of(in))));
+                       proxy_of(call_operator(text("__{}__", function.name), pair_of(in))));
           return in.value(0);
         });
   }
@@ -238,7 +238,7 @@ void add_arithmetic_operators(Table& table) {
     return chosen(in[1], operands_of({in.value(2), in.value(0)}, in[0].dtype()));
   });
   table.add("lerp(Tensor self, Tensor end, Operand weight)", [](In in) {
-    const Terms x = operands_of({in.value(0), in.value(1), in.value(2)}, in[0].dtype());
+    const Proxies x = operands_of({in.value(0), in.value(1), in.value(2)}, in[0].dtype());
     return x[0] + (x[1] - x[0]) * x[2];
   });
   table.add("addcmul(Tensor self, Tensor tensor1, Tensor tensor2, Scalar value=1)", [](In in) {

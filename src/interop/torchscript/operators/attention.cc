@@ -15,47 +15,47 @@ namespace np = op::np;
 
 constexpr double kExcluded = -std::numeric_limits<double>::infinity();
 
-Term last_axes_swapped(const Term& x) { return swap_axes(x, x.rank() - 2, x.rank() - 1); }
+Proxy last_axes_swapped(const Proxy& x) { return swap_axes(x, x.rank() - 2, x.rank() - 1); }
 
 // In 16 bits, the products of queries and keys could overflow before they are scaled.
-Term products_of(const Term& queries, const Term& keys) {
+Proxy products_of(const Proxy& queries, const Proxy& keys) {
   if (queries.dtype() != keys.dtype())
     fail(ErrorKind::kType, "the dtypes {} and {} must be equal", queries.dtype(), keys.dtype());
   return matmul(widened(queries), last_axes_swapped(widened(keys)));
 }
 
 // To be added to the scores.
-Term bias_for(const Term& is_allowed, DType dtype) {
+Proxy bias_for(const Proxy& is_allowed, DType dtype) {
   const Shape ones = Shape::filled(is_allowed.rank(), 1);
   return where(is_allowed, filled(ones, 0.0, dtype), filled(ones, kExcluded, dtype));
 }
 
 // A query that may see no key gets zeros, and not NaN.
-Term masked_softmax(const Term& scores, const Term& bias) {
+Proxy masked_softmax(const Proxy& scores, const Proxy& bias) {
   const int axis = scores.rank() - 1;
   if (!bias) return softmax(scores, axis);
-  const Term row_bias = bias.rank() == 0 ? reshape(bias, {1}) : bias;
-  const Term sees_a_key =
+  const Proxy row_bias = bias.rank() == 0 ? reshape(bias, {1}) : bias;
+  const Proxy sees_a_key =
       apply(np::any, {combine(np::not_equal, row_bias, number_like(row_bias, kExcluded))},
             {Shape{row_bias.rank() - 1}, true});
   return softmax(scores + where(sees_a_key, row_bias, number_like(row_bias, 0.0)), axis) *
          cast(sees_a_key, scores.dtype());
 }
 
-Term scaled_dot_product(In in) {
-  const Term query = in[0];
+Proxy scaled_dot_product(In in) {
+  const Proxy query = in[0];
   if (query.rank() < 2 || in[1].rank() < 2) fail("query and key need at least 2 axes");
   const auto for_each_head = [&](int index) {
-    Term x = in[index];
+    Proxy x = in[index];
     if (!in.flag(7) || x.rank() < 3 || x.rank() != query.rank() || x.shape().size() == 0) return x;
     const int axis = x.rank() - 3;
-    return term_of(
+    return proxy_of(
         call_operator("repeat_interleave", {x, query.shape()[axis] / x.shape()[axis], Int{axis}}));
   };
   const double scale =
       in.has(6) ? in.real(6) : 1 / std::sqrt(static_cast<double>(query.shape().back()));
-  const Term scores = products_of(query, for_each_head(1)) * scale;
-  Term mask = in[3];
+  const Proxy scores = products_of(query, for_each_head(1)) * scale;
+  Proxy mask = in[3];
   if (in.flag(5)) {
     if (mask) fail("is_causal takes no attn_mask");
     const Int rows = scores.shape()[scores.rank() - 2];
@@ -65,24 +65,24 @@ Term scaled_dot_product(In in) {
   if (mask)
     mask =
         mask.dtype() == DType::kBool ? bias_for(mask, scores.dtype()) : cast(mask, scores.dtype());
-  const Term weights = dropout(masked_softmax(scores, mask), in.real(4));
+  const Proxy weights = dropout(masked_softmax(scores, mask), in.real(4));
   return matmul(cast(weights, query.dtype()), for_each_head(2));
 }
 
 struct Heads {
   Int count;
-  Term packed_weight;
-  Term packed_bias;
-  Term output_weight;
-  Term output_bias;
+  Proxy packed_weight;
+  Proxy packed_bias;
+  Proxy output_weight;
+  Proxy output_bias;
   /// Not zero where a key is hidden; may be none.
-  Term mask;
+  Proxy mask;
   /// Whether the mask is (batch, keys), rather than ending in (queries, keys).
   bool masks_padding;
 };
 
 // From the query, key and value as (batch, steps, features), the result and each head's weights.
-std::pair<Term, Term> attended(const Terms& inputs, const Heads& heads) {
+std::pair<Proxy, Proxy> attended(const Proxies& inputs, const Heads& heads) {
   const Shape shape = inputs[0].shape();
   if (shape.rank() != 3 || heads.count < 1 || shape[2] % heads.count != 0 ||
       heads.packed_weight.shape() != Shape{3 * shape[2], shape[2]} ||
@@ -91,29 +91,30 @@ std::pair<Term, Term> attended(const Terms& inputs, const Heads& heads) {
          heads.packed_weight.shape());
   const Int width = shape[2];
   const bool is_self = inputs[0] == inputs[1] && inputs[0] == inputs[2];
-  const Term packed = is_self ? linear(inputs[0], heads.packed_weight, heads.packed_bias) : Term();
+  const Proxy packed =
+      is_self ? linear(inputs[0], heads.packed_weight, heads.packed_bias) : Proxy();
   const auto projected = [&](Int i) {
     if (inputs[i].rank() != 3) fail("the key and the value need 3 axes");
-    const Term x = is_self ? slice(packed, 2, i * width, width)
-                           : linear(inputs[i], slice(heads.packed_weight, 0, i * width, width),
-                                    slice(heads.packed_bias, 0, i * width, width));
+    const Proxy x = is_self ? slice(packed, 2, i * width, width)
+                            : linear(inputs[i], slice(heads.packed_weight, 0, i * width, width),
+                                     slice(heads.packed_bias, 0, i * width, width));
     return swap_axes(reshape(x, {x.shape()[0], x.shape()[1], heads.count, width / heads.count}), 1,
                      2);
   };
-  const Term queries = projected(0);
-  Term scores =
+  const Proxy queries = projected(0);
+  Proxy scores =
       products_of(queries, projected(1)) / std::sqrt(static_cast<double>(queries.shape().back()));
   if (heads.mask) {
-    const Term bias = bias_for(apply(np::logical_not, {heads.mask}), scores.dtype());
+    const Proxy bias = bias_for(apply(np::logical_not, {heads.mask}), scores.dtype());
     scores = scores +
              (heads.masks_padding ? reshape(bias, {shape[0], 1, 1, scores.shape().back()}) : bias);
   }
-  const Term weights = cast(softmax(scores, 3), queries.dtype());
-  const Term joined = reshape(swap_axes(matmul(weights, projected(2)), 1, 2), shape);
+  const Proxy weights = cast(softmax(scores, 3), queries.dtype());
+  const Proxy joined = reshape(swap_axes(matmul(weights, projected(2)), 1, 2), shape);
   return {linear(joined, heads.output_weight, heads.output_bias), weights};
 }
 
-Value multi_head_attention(In in) {
+IValue multi_head_attention(In in) {
   const auto [result, weights] = attended(
       {in[0], in[1], in[2]},
       {in.integer(4), in[5], in[6], in[7], in[8], in[9], in.has(12) && in.integer(12) == 1});
@@ -122,23 +123,24 @@ Value multi_head_attention(In in) {
       {result, in.flag(11) ? reshape(mean(weights, {1}), weights.shape().without(1)) : weights});
 }
 
-Term encoder_layer(In in) {
+Proxy encoder_layer(In in) {
   const Heads heads = {
       in.integer(2), in[3], in[4], in[5], in[6], in[18], in.has(19) && in.integer(19) == 1};
-  const auto normalized = [&](const Term& x, int weight) {
-    return term_of(call_operator(
+  const auto normalized = [&](const Proxy& x, int weight) {
+    return proxy_of(call_operator(
         "layer_norm", {x, in.value(1), in.value(weight), in.value(weight + 1), in.value(9)}));
   };
-  const auto attention = [&](const Term& x) { return attended({x, x, x}, heads).first; };
-  const auto feed_forward = [&](const Term& x) {
-    return linear(term_of(call_operator(in.flag(7) ? "gelu" : "relu", {linear(x, in[14], in[15])})),
-                  in[16], in[17]);
+  const auto attention = [&](const Proxy& x) { return attended({x, x, x}, heads).first; };
+  const auto feed_forward = [&](const Proxy& x) {
+    return linear(
+        proxy_of(call_operator(in.flag(7) ? "gelu" : "relu", {linear(x, in[14], in[15])})), in[16],
+        in[17]);
   };
   if (in.flag(8)) {
-    const Term x = in[0] + attention(normalized(in[0], 10));
+    const Proxy x = in[0] + attention(normalized(in[0], 10));
     return x + feed_forward(normalized(x, 12));
   }
-  const Term x = normalized(in[0] + attention(in[0]), 10);
+  const Proxy x = normalized(in[0] + attention(in[0]), 10);
   return normalized(x + feed_forward(x), 12);
 }
 
@@ -165,7 +167,7 @@ void add_attention_operators(Table& table) {
   // Every scripted TransformerEncoder names these, and most calls never reach them.
   table.add(
       "_nested_tensor_from_mask|_nested_tensor_from_mask_left_aligned|to_padded_tensor(Any... all)",
-      [](In) -> Value {
+      [](In) -> IValue {
         fail(ErrorKind::kNotImplemented,
              "nested tensors are not supported; make the TransformerEncoder with "
              "enable_nested_tensor=False");

@@ -17,106 +17,106 @@ using Int = std::int64_t;
 constexpr Int kMaxRepeatedLength = 1 << 27;
 
 Dict& dict_at(In in, int index) { return **in.value(index).get<DictPointer>(); }
-Int length_of(const Values& items) { return std::ssize(items); }
+Int length_of(const IValues& items) { return std::ssize(items); }
 
-Value like(const Value& sequence, Values items) {
+IValue like(const IValue& sequence, IValues items) {
   return sequence.is<ListPointer>() ? list_of(std::move(items)) : tuple_of(std::move(items));
 }
 
-Values::iterator find_item(In in) {
+IValues::iterator find_item(In in) {
   return std::ranges::find_if(in.items(0),
-                              [&](const Value& item) { return are_equal(item, in.value(1)); });
+                              [&](const IValue& item) { return are_equal(item, in.value(1)); });
 }
 
-Values::iterator item_that_is(In in) {
+IValues::iterator item_that_is(In in) {
   const auto found = find_item(in);
   if (found == in.items(0).end())
     fail(ErrorKind::kValue, "{} is not in the list", repr(in.value(1)));
   return found;
 }
 
-Value extend(In in) {
-  const Values more = items_of(in.value(1));  // A copy, as a list may extend itself.
+IValue extend(In in) {
+  const IValues more = items_of(in.value(1));  // A copy, as a list may extend itself.
   repeated_length(length_of(in.items(0)) + length_of(more), 1);
   note_stored(in.value(1));
   in.items(0).insert(in.items(0).end(), more.begin(), more.end());
   return {};
 }
 
-Value joined_lists(In in) {
+IValue joined_lists(In in) {
   const Arguments copy({like(in.value(0), in.items(0)), in.value(1)}, 0);
   extend(copy);
   return copy.value(0);
 }
 
-Value repeated(const Value& list, Int count) {
-  const Values& once = *list.items();
-  Values items(repeated_length(length_of(once), count));
+IValue repeated(const IValue& list, Int count) {
+  const IValues& once = *list.items();
+  IValues items(repeated_length(length_of(once), count));
   for (std::size_t i = 0; i < items.size(); ++i) items[i] = once[i % once.size()];
   return list_of(std::move(items));
 }
 
-Value sliced_list(In in) {
+IValue sliced_list(In in) {
   const Range range = slice_range(length_of(in.items(0)), in.value(1), in.value(2), in.value(3));
-  Values items;
+  IValues items;
   for (Int i = 0; i < range.count; ++i) items.push_back(in.items(0)[range[i]]);
   return like(in.value(0), std::move(items));
 }
 
-Value popped(In in) {
+IValue popped(In in) {
   const auto place = in.items(0).begin() + checked_position(in.integer(1), length_of(in.items(0)));
-  Value item = *place;
+  IValue item = *place;
   in.items(0).erase(place);
   return item;
 }
 
-Value inserted(In in) {
+IValue inserted(In in) {
   note_stored(in.value(2));
   const Range from = slice_range(length_of(in.items(0)), in.value(1), {}, {});
   in.items(0).insert(in.items(0).begin() + from.begin, in.value(2));
   return {};
 }
 
-void sort_items(Values& items, bool descends) {
-  std::ranges::stable_sort(items, [&](const Value& a, const Value& b) {
+void sort_items(IValues& items, bool descends) {
+  std::ranges::stable_sort(items, [&](const IValue& a, const IValue& b) {
     return is_true(call_operator(descends ? "gt" : "lt", {a, b}));
   });
 }
 
-Value folded(std::string_view op, const Values& items) {
+IValue folded(std::string_view op, const IValues& items) {
   if (items.empty()) fail(ErrorKind::kValue, "the {} of an empty list is not defined", op);
-  Value result = items[0];
+  IValue result = items[0];
   for (std::size_t i = 1; i < items.size(); ++i) result = call_operator(op, {result, items[i]});
   return result;
 }
 
-Value zipped(const Values& iterables) {
-  std::vector<Values> lists;
-  for (const Value& iterable : iterables) lists.push_back(items_of(iterable));
-  Values rows(lists.empty() ? 0 : std::ranges::min(lists, {}, &Values::size).size());
+IValue zipped(const IValues& iterables) {
+  std::vector<IValues> lists;
+  for (const IValue& iterable : iterables) lists.push_back(items_of(iterable));
+  IValues rows(lists.empty() ? 0 : std::ranges::min(lists, {}, &IValues::size).size());
   for (std::size_t i = 0; i < rows.size(); ++i) {
-    Values row;
-    for (const Values& list : lists) row.push_back(list[i]);
+    IValues row;
+    for (const IValues& list : lists) row.push_back(list[i]);
     rows[i] = tuple_of(std::move(row));
   }
   return list_of(std::move(rows));
 }
 
-Value listed(const Range& range) {
-  Values items(repeated_length(range.count, 1));
+IValue listed(const Range& range) {
+  IValues items(repeated_length(range.count, 1));
   for (Int i = 0; i < range.count; ++i) items[i] = range[i];
   return list_of(std::move(items));
 }
 
-bool contains(const Value& container, const Value& item) {
+bool contains(const IValue& container, const IValue& item) {
   if (const auto* dict = container.get<DictPointer>()) return (*dict)->find(item) != nullptr;
   if (container.is<std::string>())
     return container.string().find(item.string()) != std::string::npos;
   return std::ranges::any_of(items_of(container),
-                             [&](const Value& other) { return are_equal(other, item); });
+                             [&](const IValue& other) { return are_equal(other, item); });
 }
 
-bool are_identical(const Value& a, const Value& b) {
+bool are_identical(const IValue& a, const IValue& b) {
   if (a.is_tensor() && b.is_tensor())
     return Run::current().tensor_of(a) == Run::current().tensor_of(b);
   if (a.identity() != nullptr || kind_of(a) != kind_of(b))
@@ -124,28 +124,28 @@ bool are_identical(const Value& a, const Value& b) {
   return are_equal(a, b);
 }
 
-Value set_entry(In in) {
+IValue set_entry(In in) {
   note_stored(in.value(2));
   dict_at(in, 0).set(in.value(1), in.value(2));
   return in.value(0);
 }
 
-Value popped_entry(In in) {
+IValue popped_entry(In in) {
   if (in.size() > 2 && dict_at(in, 0).find(in.value(1)) == nullptr) return in.value(2);
-  Value item = dict_at(in, 0).at(in.value(1));
+  IValue item = dict_at(in, 0).at(in.value(1));
   dict_at(in, 0).erase(in.value(1));
   return item;
 }
 
-Value entries_of(In in) {
+IValue entries_of(In in) {
   return zipped({list_of(dict_at(in, 0).keys()), list_of(dict_at(in, 0).values())});
 }
 
-Value updated(const DictPointer& dict, const Value& entries) {
+IValue updated(const DictPointer& dict, const IValue& entries) {
   note_stored(entries);
-  for (const Value& entry :
+  for (const IValue& entry :
        items_of(entries.is<DictPointer>() ? entries_of(Arguments({entries}, 0)) : entries)) {
-    const Values pair = items_of(entry);
+    const IValues pair = items_of(entry);
     if (pair.size() != 2) fail("a dict needs pairs, but got {} items", pair.size());
     dict->set(pair[0], pair[1]);
   }
@@ -172,19 +172,19 @@ void add_list_changes(Table& table) {
   });
   table.add("remove(List self, Any item)", [](In in) {
     in.items(0).erase(item_that_is(in));
-    return Value();
+    return IValue();
   });
   table.add("clear(List self)", [](In in) {
     in.items(0).clear();
-    return Value();
+    return IValue();
   });
   table.add("reverse(List self)", [](In in) {
     std::ranges::reverse(in.items(0));
-    return Value();
+    return IValue();
   });
   table.add("sort(List self, bool reverse=False)", [](In in) {
     sort_items(in.items(0), in.flag(1));
-    return Value();
+    return IValue();
   });
 }
 
@@ -207,10 +207,10 @@ void add_sequences(Table& table) {
             [](In in) -> Int { return item_that_is(in) - in.items(0).begin(); });
   table.add("count(List self, Any item)", [](In in) -> Int {
     return std::ranges::count_if(in.items(0),
-                                 [&](const Value& item) { return are_equal(item, in.value(1)); });
+                                 [&](const IValue& item) { return are_equal(item, in.value(1)); });
   });
   table.add("sorted(List a)", [](In in) {
-    Values items = in.items(0);
+    IValues items = in.items(0);
     sort_items(items, false);
     return list_of(std::move(items));
   });
@@ -223,7 +223,7 @@ void add_sequences(Table& table) {
   table.add("builtins.range(Any... bounds)", [](In in) { return listed(range_of(in.items(0))); });
   table.add("builtins.zip(Any... iterables)", [](In in) { return zipped(in.items(0)); });
   table.add("builtins.enumerate(Any iterable, int start=0)", [](In in) {
-    const Values items = items_of(in.value(0));
+    const IValues items = items_of(in.value(0));
     return zipped({listed({in.integer(1), 1, length_of(items)}), list_of(items)});
   });
 }
@@ -234,7 +234,7 @@ void add_dicts(Table& table) {
             [](In in) { return dict_at(in, 0).at(in.value(1)); });
   table.add("_set_item(Dict self, Any key, Any item)", set_entry);
   table.add("get(Dict self, Any key, Any default=None)", [](In in) {
-    const Value* const found = dict_at(in, 0).find(in.value(1));
+    const IValue* const found = dict_at(in, 0).find(in.value(1));
     return found != nullptr ? *found : in.value(2);
   });
   table.add("setdefault(Dict self, Any key, Any default)", [](In in) {
@@ -252,35 +252,35 @@ void add_dicts(Table& table) {
             [](In in) { return updated(std::make_shared<Dict>(), in.value(0)); });
   table.add("update(Dict self, Dict other)", [](In in) {
     updated(*in.value(0).get<DictPointer>(), in.value(1));
-    return Value();
+    return IValue();
   });
   table.add("clear(Dict self)", [](In in) {
-    for (Dict& dict = dict_at(in, 0); !dict.keys().empty();) dict.erase(Value(dict.keys().back()));
-    return Value();
+    for (Dict& dict = dict_at(in, 0); !dict.keys().empty();) dict.erase(IValue(dict.keys().back()));
+    return IValue();
   });
 }
 
 }  // namespace
 
-Range slice_range(Int count, const Value& start, const Value& stop, const Value& step) {
+Range slice_range(Int count, const IValue& start, const IValue& stop, const IValue& step) {
   const Int stride = step.is_none() ? 1 : step.integer();
   const Int lowest = stride < 0 ? -1 : 0;
-  const auto resolved = [&](const Value& bound, bool is_low_end) {
+  const auto resolved = [&](const IValue& bound, bool is_low_end) {
     if (bound.is_none()) return is_low_end ? lowest : lowest + count;
     return std::clamp(bound.integer() + (bound.integer() < 0 ? count : 0), lowest, lowest + count);
   };
   return range_of({resolved(start, stride > 0), resolved(stop, stride < 0), stride});
 }
 
-bool is_true(const Value& value) {
-  if (value.is_tensor()) return is_true(item_of(term_of(value)));
+bool is_true(const IValue& value) {
+  if (value.is_tensor()) return is_true(item_of(proxy_of(value)));
   if (value.is_number()) return value.real() != 0;
   if (value.is<std::string>()) return !value.string().empty();
   if (const auto* dict = value.get<DictPointer>()) return !(*dict)->keys().empty();
   return value.items() != nullptr ? !value.items()->empty() : !value.is_none();
 }
 
-bool are_equal(const Value& a, const Value& b) {
+bool are_equal(const IValue& a, const IValue& b) {
   const Nesting nesting("a value is");
   if ((a.is_number() || a.is_tensor()) && (b.is_number() || b.is_tensor()))
     return is_true(call_operator("eq", {a, b}));
@@ -289,18 +289,18 @@ bool are_equal(const Value& a, const Value& b) {
   if (const auto* dict = a.get<DictPointer>()) {
     const Dict& other = **b.get<DictPointer>();
     return (*dict)->keys().size() == other.keys().size() &&
-           std::ranges::all_of(other.keys(), [&](const Value& key) {
+           std::ranges::all_of(other.keys(), [&](const IValue& key) {
              return (*dict)->find(key) != nullptr && are_equal((*dict)->at(key), other.at(key));
            });
   }
   return a.identity() == b.identity() && str(a) == str(b);
 }
 
-Values items_of(const Value& iterable) {
+IValues items_of(const IValue& iterable) {
   if (iterable.items() != nullptr) return *iterable.items();
   if (const auto* dict = iterable.get<DictPointer>()) return (*dict)->keys();
   if (iterable.is_tensor()) return *call_operator("unbind", {iterable}).items();
-  Values items;
+  IValues items;
   if (iterable.is<std::string>()) {
     for (const char letter : iterable.string()) items.emplace_back(std::string(1, letter));
   } else if (const Object* module = module_in(iterable)) {
@@ -320,7 +320,7 @@ Int repeated_length(Int length, Int count) {
   return length * count;
 }
 
-void note_stored(const Value& value) {
+void note_stored(const IValue& value) {
   if (value.is<Tensor>() || value.identity() != nullptr) Run::current().note_stored_tensor();
 }
 

@@ -2,7 +2,7 @@
 
 // What the interpreter shares with the operators on numbers and containers.
 
-#include "interop/torchscript/value.h"
+#include "interop/torchscript/ivalue.h"
 
 namespace emmex::torchscript {
 
@@ -18,19 +18,19 @@ struct Range {
 };
 
 /// From the one to three arguments of `range`.
-Range range_of(const Values& arguments);
+Range range_of(const IValues& arguments);
 /// Of `count` items; each bound may be None.
-Range slice_range(std::int64_t count, const Value& start, const Value& stop, const Value& step);
+Range slice_range(std::int64_t count, const IValue& start, const IValue& stop, const IValue& step);
 
 /// As a condition.
-bool is_true(const Value& value);
+bool is_true(const IValue& value);
 /// Compares containers by their contents.
-bool are_equal(const Value& a, const Value& b);
+bool are_equal(const IValue& a, const IValue& b);
 /// What a loop over it gets: a dict's keys, a tensor's slices, a module's children.
-Values items_of(const Value& iterable);
+IValues items_of(const IValue& iterable);
 /// The length of `count` copies of `length` items, which must stay within reason.
 std::int64_t repeated_length(std::int64_t length, std::int64_t count);
 /// Has the current Run look for tensors in its module later, if the value may hold one.
-void note_stored(const Value& value);
+void note_stored(const IValue& value);
 
 }  // namespace emmex::torchscript

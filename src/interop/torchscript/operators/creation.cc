@@ -21,7 +21,7 @@ constexpr std::string_view kOptions =
     "memory_format=None";
 constexpr int kOptionCount = 5;
 
-void check_device(const Value& device) {
+void check_device(const IValue& device) {
   if (!device.is_none() && device_named(str(device)) != cpu())
     fail(ErrorKind::kNotImplemented, "scripts run on the CPU only, not on {}", str(device));
 }
@@ -36,7 +36,7 @@ DType chosen_dtype(In in, DType fallback) {
   return in.has(first) ? dtype_of_code(in.integer(first)) : fallback;
 }
 
-Term drawn(const Shape& shape, DType dtype, bool is_normal) {
+Proxy drawn(const Shape& shape, DType dtype, bool is_normal) {
   if (!is_floating(dtype)) fail(ErrorKind::kType, "these draws are floats, not {}", dtype);
   if (!shape.is_known() || shape.size() == 0) return filled(shape, 0.0, dtype);
   const auto draw = [&]<class Options>(op::Function<Options> function) {
@@ -45,19 +45,19 @@ Term drawn(const Shape& shape, DType dtype, bool is_normal) {
   return reshape(is_normal ? draw(op::random_normal) : draw(op::random_uniform), shape);
 }
 
-Term progression(const Value& start, const Value& stop, const Value& step, In in) {
+Proxy progression(const IValue& start, const IValue& stop, const IValue& step, In in) {
   const bool is_whole = !start.is<double>() && !stop.is<double>() && !step.is<double>();
   const DType dtype = chosen_dtype(in, is_whole ? DType::kInt64 : DType::kFloat32);
   const double steps = std::ceil((stop.real() - start.real()) / step.real());
   if (!(steps >= 0 && steps < 0x1p62))
     fail("there is no range from {} to {} in steps of {}", str(start), str(stop), str(step));
-  Term x =
+  Proxy x =
       cast(positions(static_cast<std::int64_t>(steps)), is_whole ? DType::kInt64 : DType::kFloat64);
   if (step.real() != 1) x = x * number_like(x, step);
   return cast(start.real() != 0 ? x + number_like(x, start) : x, dtype);
 }
 
-Term evenly_spaced(In in) {
+Proxy evenly_spaced(In in) {
   if (in.integer(2) < 0) fail("steps must not be negative");
   const double step =
       (in.real(1) - in.real(0)) / static_cast<double>(std::max<std::int64_t>(in.integer(2) - 1, 1));
@@ -65,43 +65,43 @@ Term evenly_spaced(In in) {
               chosen_dtype(in, DType::kFloat32));
 }
 
-Term identity_matrix(In in) {
-  const Term rows = reshape(positions(in.integer(0)), {in.integer(0), 1});
+Proxy identity_matrix(In in) {
+  const Proxy rows = reshape(positions(in.integer(0)), {in.integer(0), 1});
   return cast(combine(op::np::equal, rows, positions(in.integer(in.has(1) ? 1 : 0))),
               chosen_dtype(in, DType::kFloat32));
 }
 
-void add_numbers(const Value& data, const Shape& shape, int axis, Values& numbers) {
+void add_numbers(const IValue& data, const Shape& shape, int axis, IValues& numbers) {
   const Nesting nesting("a value is");
   if (axis == shape.rank() && data.is_number()) return numbers.push_back(data);
   if (axis == shape.rank() || data.items() == nullptr || std::ssize(*data.items()) != shape[axis])
     fail(ErrorKind::kValue, "a tensor needs numbers in lists of equal lengths");
-  for (const Value& item : *data.items()) add_numbers(item, shape, axis + 1, numbers);
+  for (const IValue& item : *data.items()) add_numbers(item, shape, axis + 1, numbers);
 }
 
-Term from_numbers(In in) {
+Proxy from_numbers(In in) {
   check_device(in.value(2));
   if (in.flag(3)) fail(ErrorKind::kNotImplemented, "a script can't make a variable of autograd");
   Shape shape;
-  for (const Values* items = in.value(0).items(); items != nullptr && shape.rank() < 64;
+  for (const IValues* items = in.value(0).items(); items != nullptr && shape.rank() < 64;
        items = items->empty() ? nullptr : items->front().items())
     shape.push_back(std::ssize(*items));
   repeated_length(shape.size(), 1);
-  Values numbers;
+  IValues numbers;
   add_numbers(in.value(0), shape, 0, numbers);
   const DType dtype = in.has(1) ? dtype_of_code(in.integer(1)) : common_dtype(numbers);
   return numbers.size() == 1 ? filled(shape, numbers[0], dtype) : table(shape, numbers, dtype);
 }
 
-Term from_number(In in) {
-  const Value& number = in.value(0);
-  Term x = filled({}, number, number.is<double>() ? DType::kFloat64 : dtype_of_number(number));
+Proxy from_number(In in) {
+  const IValue& number = in.value(0);
+  Proxy x = filled({}, number, number.is<double>() ? DType::kFloat64 : dtype_of_number(number));
   x.slot().number = number;
   return x;
 }
 
 // `format` is an index of the arguments.
-Value converted(In in, DType dtype, bool copies, int format) {
+IValue converted(In in, DType dtype, bool copies, int format) {
   const bool keeps_layout = !in.has(format) || in.integer(format) == kPreserveFormat;
   if (dtype == in[0].dtype() && !copies) {
     if (keeps_layout) return in.value(0);
@@ -113,10 +113,10 @@ Value converted(In in, DType dtype, bool copies, int format) {
   return result;
 }
 
-Value converted(In in, DType dtype) { return converted(in, dtype, false, in.size()); }
+IValue converted(In in, DType dtype) { return converted(in, dtype, false, in.size()); }
 
-Value overwritten(In in, Term source) {
-  // Leading axes of extent 1 may be dropped.
+IValue overwritten(In in, Proxy source) {
+  // Leading axes of size 1 may be dropped.
   while (source.rank() > in[0].rank() && source.shape()[0] == 1)
     source = reshape(source, source.shape().without(0));
   write(in.tensor(0), source);
@@ -124,20 +124,20 @@ Value overwritten(In in, Term source) {
 }
 
 void add_filled(Table& table, std::string_view name, double number) {
-  table.add_handler(text("{}(int... size, {})", name, kOptions), [number](In in) -> Value {
+  table.add_handler(text("{}(int... size, {})", name, kOptions), [number](In in) -> IValue {
     return filled(in.ints(0), number, chosen_dtype(in, DType::kFloat32));
   });
-  table.add_handler(text("{}_like(Tensor self, {})", name, kOptions), [number](In in) -> Value {
+  table.add_handler(text("{}_like(Tensor self, {})", name, kOptions), [number](In in) -> IValue {
     return filled(in[0].shape(), number, chosen_dtype(in, in[0].dtype()));
   });
   table.add_handler(text("new_{}(Tensor self, int... size, {})", name, kOptions),
-                    [number](In in) -> Value {
+                    [number](In in) -> IValue {
                       return filled(in.ints(1), number, chosen_dtype(in, in[0].dtype()));
                     });
 }
 
 void add_sources(Table& table) {
-  const auto add = [&](std::string_view front, Term (*handler)(In)) {
+  const auto add = [&](std::string_view front, Proxy (*handler)(In)) {
     table.add(text("{}, {})", front, kOptions), handler);
   };
   add_filled(table, "zeros", 0);
@@ -223,7 +223,7 @@ void add_creation_operators(Table& table) {
   });
   table.add("zero_(Tensor self)", [](In in) { return overwritten(in, number_like(in[0], 0.0)); });
   table.add("bernoulli_(Tensor self, float p=0.5)", [](In in) {
-    const Term draws = drawn(in[0].shape(), DType::kFloat32, false);
+    const Proxy draws = drawn(in[0].shape(), DType::kFloat32, false);
     return overwritten(in, combine(op::np::less, draws, number_like(draws, in.value(1))));
   });
 }

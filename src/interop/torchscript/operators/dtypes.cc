@@ -34,7 +34,7 @@ const Known& known(DType dtype) {
 
 }  // namespace
 
-std::optional<Value> code_named(std::string_view name) {
+std::optional<IValue> code_named(std::string_view name) {
   for (const Known& type : kKnown) {
     if (name == name_of(type.dtype) || name == type.other_name) return type.code;
   }
@@ -64,7 +64,7 @@ Category category_of(DType dtype) {
   return is_floating(dtype) ? Category::kFloating : Category::kInteger;
 }
 
-DType dtype_of_number(const Value& number) {
+DType dtype_of_number(const IValue& number) {
   if (number.is<bool>()) return DType::kBool;
   return number.is<double>() ? DType::kFloat32 : DType::kInt64;
 }
@@ -76,11 +76,11 @@ DType promoted(DType a, DType b) {
   return is_floating(a) ? DType::kFloat32 : size_of(a) == 1 ? DType::kInt16 : DType::kInt64;
 }
 
-DType common_dtype(const Values& operands) {
+DType common_dtype(const IValues& operands) {
   // Of tensors with axes, of those without, and of numbers.
   std::array<std::optional<DType>, 3> groups;
-  for (const Value& operand : operands) {
-    const Term x = operand.is_number() ? Term() : term_of(operand);
+  for (const IValue& operand : operands) {
+    const Proxy x = operand.is_number() ? Proxy() : proxy_of(operand);
     const DType dtype = x ? x.dtype() : dtype_of_number(operand);
     std::optional<DType>& group = groups.at(!x ? 2 : x.rank() == 0 ? 1 : 0);
     group = promoted(group.value_or(dtype), dtype);
@@ -92,21 +92,21 @@ DType common_dtype(const Values& operands) {
   return result.value_or(DType::kFloat32);
 }
 
-Term operand_as(const Value& operand, DType dtype, int rank) {
+Proxy operand_as(const IValue& operand, DType dtype, int rank) {
   if (operand.is_number()) return filled(Shape::filled(rank, 1), operand, dtype);
-  const Term x = term_of(operand);
+  const Proxy x = proxy_of(operand);
   if (x.rank() == 0 && x.slot().number) return operand_as(*x.slot().number, dtype, rank);
   return cast(x, dtype);
 }
 
-Terms operands_of(const Values& operands, DType dtype) {
+Proxies operands_of(const IValues& operands, DType dtype) {
   if (dtype == DType::kUnknown) dtype = common_dtype(operands);
   int rank = 0;
-  for (const Value& operand : operands)
-    rank = std::max(rank, operand.is_number() ? 0 : term_of(operand).rank());
-  Terms terms;
-  for (const Value& operand : operands) terms.push_back(operand_as(operand, dtype, rank));
-  return terms;
+  for (const IValue& operand : operands)
+    rank = std::max(rank, operand.is_number() ? 0 : proxy_of(operand).rank());
+  Proxies proxies;
+  for (const IValue& operand : operands) proxies.push_back(operand_as(operand, dtype, rank));
+  return proxies;
 }
 
 DType floating(DType dtype) { return is_floating(dtype) ? dtype : DType::kFloat32; }

@@ -22,13 +22,13 @@ Shape per_axis(const Shape& given, int count) {
 }
 
 // The batch axis may be missing.
-Term batched(const Term& x, int count) {
+Proxy batched(const Proxy& x, int count) {
   if (count < 1 || count > 3 || (x.rank() != count + 1 && x.rank() != count + 2))
     fail("shape {} is not channels and {} more axes, or a batch of those", x.shape(), count);
   return x.rank() == count + 2 ? x : reshape(x, x.shape().with_inserted(0, 1));
 }
 
-Term batched_like(const Term& y, const Term& x) {
+Proxy batched_like(const Proxy& y, const Proxy& x) {
   return y.rank() == x.rank() ? y : reshape(y, y.shape().without(0));
 }
 
@@ -41,9 +41,10 @@ struct ConvolutionOptions {
   std::optional<Shape> output_padding{};
 };
 
-Term convolved(const Term& x, const Term& weight, const Term& bias, const ConvolutionOptions& p) {
+Proxy convolved(const Proxy& x, const Proxy& weight, const Proxy& bias,
+                const ConvolutionOptions& p) {
   const int count = weight.rank() - 2;
-  Terms inputs = {batched(x, count), weight};
+  Proxies inputs = {batched(x, count), weight};
   if (bias) inputs.push_back(bias);
   const Shape kernel = weight.shape().axes(2, weight.rank());
   const Shape stride = per_axis(p.stride, count);
@@ -72,16 +73,16 @@ Term convolved(const Term& x, const Term& weight, const Term& bias, const Convol
                       x);
 }
 
-Term general_convolution(In in) {
+Proxy general_convolution(In in) {
   return convolved(in[0], in[1], in[2],
                    {in.ints(3), in.ints(4), in.ints(5), in.integer(8),
                     in.flag(6) ? std::optional(in.ints(7)) : std::nullopt});
 }
 
 // "same" puts an odd pixel at the end.
-Term convolution_by_mode(In in) {
+Proxy convolution_by_mode(In in) {
   const int count = std::max(in[1].rank() - 2, 1);
-  Term x = batched(in[0], in[1].rank() - 2);
+  Proxy x = batched(in[0], in[1].rank() - 2);
   ConvolutionOptions options = {in.ints(3), Shape::filled(count, 0), in.ints(5), in.integer(6)};
   if (in.string(4) != "valid" &&
       (in.string(4) != "same" || per_axis(in.ints(3), count).size() != 1))
@@ -96,28 +97,28 @@ Term convolution_by_mode(In in) {
 }
 
 // From (self, kernel_size, stride, padding).
-Term pooled(In in, int count, op::Pooling options, bool rounds_up) {
-  const Term x = batched(in[0], count);
+Proxy pooled(In in, int count, op::Pooling options, bool rounds_up) {
+  const Proxy x = batched(in[0], count);
   options.kernel = per_axis(in.ints(1), count);
   options.stride = in.ints(2).rank() == 0 ? options.kernel : per_axis(in.ints(2), count);
   options.pad = per_axis(in.ints(3), count);
   if (rounds_up) options.pooling_convention = op::PoolingConvention::kFull;
-  Term y = apply(op::pooling, {x}, options);
+  Proxy y = apply(op::pooling, {x}, options);
   // PyTorch has no window that starts in the padding at the end.
   for (int i = 0; i < count && rounds_up; ++i) {
-    const Int extent = y.shape()[i + 2];
-    if ((extent - 1) * options.stride[i] >= x.shape()[i + 2] + options.pad[i])
-      y = slice(y, i + 2, 0, extent - 1);
+    const Int dimension = y.shape()[i + 2];
+    if ((dimension - 1) * options.stride[i] >= x.shape()[i + 2] + options.pad[i])
+      y = slice(y, i + 2, 0, dimension - 1);
   }
   return batched_like(y, in[0]);
 }
 
-Term max_pooled(In in, int count) {
+Proxy max_pooled(In in, int count) {
   if (in.ints(4).size() != 1) fail(ErrorKind::kNotImplemented, "dilated pooling is not supported");
   return pooled(in, count, {}, in.flag(5));
 }
 
-Term average_pooled(In in, int count) {
+Proxy average_pooled(In in, int count) {
   if (in.has(6))
     return pooled(in, count, {.pool_type = op::PoolType::kSum}, in.flag(4)) / in.real(6);
   return pooled(in, count, {.pool_type = op::PoolType::kAvg, .count_include_pad = in.flag(5)},
@@ -132,14 +133,14 @@ Shape output_size(In in, int count) {
 }
 
 // Window `i` of the `count` that cover an axis.
-Term window_at(const Term& x, int axis, Int i, Int count) {
-  const Int extent = x.shape()[axis];
-  const Int begin = i * extent / count;
-  return slice(x, axis, begin, (((i + 1) * extent + count - 1) / count) - begin);
+Proxy window_at(const Proxy& x, int axis, Int i, Int count) {
+  const Int dimension = x.shape()[axis];
+  const Int begin = i * dimension / count;
+  return slice(x, axis, begin, (((i + 1) * dimension + count - 1) / count) - begin);
 }
 
-Term adaptive_average(In in, int count) {
-  Term x = batched(in[0], count);
+Proxy adaptive_average(In in, int count) {
+  Proxy x = batched(in[0], count);
   const Shape size = output_size(in, count);
   if (size.size() == 1) {
     return batched_like(
@@ -151,7 +152,7 @@ Term adaptive_average(In in, int count) {
     return batched_like(apply(op::adaptive_avg_pooling, {x}, {size}), in[0]);
   for (int axis = 2; axis < x.rank(); ++axis) {
     if (x.shape()[axis] == size[axis - 2]) continue;
-    Terms parts;
+    Proxies parts;
     for (Int i = 0; i < size[axis - 2]; ++i)
       parts.push_back(mean(window_at(x, axis, i, size[axis - 2]), {axis}));
     x = concatenate(parts, axis);
@@ -160,20 +161,20 @@ Term adaptive_average(In in, int count) {
 }
 
 // The maxima and their positions in a channel. With the last axis first, the first of equals wins.
-Value adaptive_maximum(In in, int count) {
-  Term x = batched(in[0], count);
+IValue adaptive_maximum(In in, int count) {
+  Proxy x = batched(in[0], count);
   const Shape size = output_size(in, count);
   const Shape plane = x.shape().axes(2, x.rank());
-  Term places = broadcast_to(reshape(positions(plane.size()), plane), x.shape());
+  Proxy places = broadcast_to(reshape(positions(plane.size()), plane), x.shape());
   for (int axis = x.rank() - 1; axis >= 2; --axis) {
-    Terms maxima;
-    Terms chosen;
+    Proxies maxima;
+    Proxies chosen;
     for (Int i = 0; i < size[axis - 2]; ++i) {
-      const Values both =
+      const IValues both =
           *call_operator("max", {window_at(x, axis, i, size[axis - 2]), Int{axis}, true}).items();
-      maxima.push_back(term_of(both[0]));
+      maxima.push_back(proxy_of(both[0]));
       chosen.push_back(apply(
-          op::pick, {window_at(places, axis, i, size[axis - 2]), term_of(both[1])}, {axis, true}));
+          op::pick, {window_at(places, axis, i, size[axis - 2]), proxy_of(both[1])}, {axis, true}));
     }
     x = concatenate(maxima, axis);
     places = concatenate(chosen, axis);
@@ -183,9 +184,9 @@ Value adaptive_maximum(In in, int count) {
 
 void add_pooling(Table& table, int count) {
   const auto add = [&](std::string_view name, std::string_view parameters,
-                       Term (*handler)(In, int)) {
+                       Proxy (*handler)(In, int)) {
     table.add_handler(text("{}{}d(Tensor self, {})", name, count, parameters),
-                      [=](In in) -> Value { return handler(in, count); });
+                      [=](In in) -> IValue { return handler(in, count); });
   };
   constexpr std::string_view kWindow = "ints kernel_size, ints stride=[], ints padding=0";
   add("max_pool", text("{}, ints dilation=1, bool ceil_mode=False", kWindow), max_pooled);

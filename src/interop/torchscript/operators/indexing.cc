@@ -16,27 +16,27 @@ namespace {
 using Int = std::int64_t;
 namespace np = op::np;
 
-Term whole_numbers(const Term& x) {
+Proxy whole_numbers(const Proxy& x) {
   if (x.dtype() != DType::kInt64 && x.dtype() != DType::kInt32)
     fail(ErrorKind::kIndex, "indices must be int64 or int32, not {}", x.dtype());
   return cast(x, DType::kInt64);
 }
 
-// The same positions, but reading them fails if one is outside an axis of that extent.
-Term from_zero(const Term& x, Int extent) {
-  const Term indices = whole_numbers(x);
-  const Term zero = number_like(indices, Int{0});
-  return where(combine(np::less, indices, zero), number_like(indices, extent), indices);
+// The same positions, but reading them fails if one is outside an axis of that dimension.
+Proxy from_zero(const Proxy& x, Int dimension) {
+  const Proxy indices = whole_numbers(x);
+  const Proxy zero = number_like(indices, Int{0});
+  return where(combine(np::less, indices, zero), number_like(indices, dimension), indices);
 }
 
 // One row for each element that is not zero.
-Term nonzero(const Term& x) {
-  const Term rows = cast(apply(np::nonzero, {cast(x, DType::kBool)}), DType::kInt64);
+Proxy nonzero(const Proxy& x) {
+  const Proxy rows = cast(apply(np::nonzero, {cast(x, DType::kBool)}), DType::kInt64);
   return x.rank() == 0 ? slice(rows, 1, 0, 0) : rows;
 }
 
-Terms columns_of(const Term& rows) {
-  Terms columns;
+Proxies columns_of(const Proxy& rows) {
+  Proxies columns;
   for (Int i = 0; i < rows.shape()[1]; ++i)
     columns.push_back(reshape(slice(rows, 1, i, 1), {rows.shape()[0]}));
   return columns;
@@ -47,7 +47,7 @@ struct Lookup {
   /// The indexed axes, and then the others.
   Shape order;
   /// The positions, stacked.
-  Term indices;
+  Proxy indices;
   /// The common shape of the positions, and the axis of the result at which that starts.
   Shape block;
   int block_axis = 0;
@@ -76,10 +76,10 @@ Shape permuted(const Shape& shape, const Shape& order) {
 }
 
 // For each of the first axes, positions or none; a mask gives those for as many axes as it has.
-Terms positions_by_axis(const Shape& shape, const Values& given) {
-  Terms all;
-  for (const Value& value : given) {
-    const Term index = value.is_none() ? Term() : term_of(value);
+Proxies positions_by_axis(const Shape& shape, const IValues& given) {
+  Proxies all;
+  for (const IValue& value : given) {
+    const Proxy index = value.is_none() ? Proxy() : proxy_of(value);
     const int axis = static_cast<int>(all.size());
     const bool is_mask = index && (index.dtype() == DType::kBool || index.dtype() == DType::kUint8);
     if (axis + (is_mask ? index.rank() : 1) > shape.rank())
@@ -91,12 +91,12 @@ Terms positions_by_axis(const Shape& shape, const Values& given) {
     if (index.rank() == 0 || index.shape() != shape.axes(axis, axis + index.rank()))
       fail(ErrorKind::kIndex, "a mask of shape {} does not fit axis {} of {}", index.shape(), axis,
            shape);
-    for (const Term& column : columns_of(nonzero(index))) all.push_back(column);
+    for (const Proxy& column : columns_of(nonzero(index))) all.push_back(column);
   }
   return all;
 }
 
-Lookup lookup_of(const Shape& shape, Terms given) {
+Lookup lookup_of(const Shape& shape, Proxies given) {
   given.resize(shape.rank());
   Lookup lookup;
   Shape others;
@@ -107,7 +107,7 @@ Lookup lookup_of(const Shape& shape, Terms given) {
   if (lookup.order.rank() == 0) fail(ErrorKind::kIndex, "at least one index must be a tensor");
   if (lookup.order.back() - lookup.order[0] < lookup.order.rank())
     lookup.block_axis = static_cast<int>(lookup.order[0]);
-  Terms rows;
+  Proxies rows;
   for (const Int axis : lookup.order)
     rows.push_back(reshape(broadcast_to(given[axis], lookup.block), {1, lookup.block.size()}));
   lookup.indices = concatenate(rows, 0);
@@ -116,30 +116,30 @@ Lookup lookup_of(const Shape& shape, Terms given) {
   return lookup;
 }
 
-Term gathered(const Term& x, const Terms& given) {
-  if (!given.empty() && given.back() && std::ranges::count(given, Term()) + 1 == std::ssize(given))
+Proxy gathered(const Proxy& x, const Proxies& given) {
+  if (!given.empty() && given.back() && std::ranges::count(given, Proxy()) + 1 == std::ssize(given))
     return take(x, given.back(), static_cast<int>(given.size()) - 1);
   const Lookup lookup = lookup_of(x.shape(), given);
-  const Term rows = apply(op::gather_nd, {transpose(x, lookup.order), lookup.indices});
+  const Proxy rows = apply(op::gather_nd, {transpose(x, lookup.order), lookup.indices});
   return transpose(reshape(rows, lookup.leading_shape()), lookup.result_order());
 }
 
 // Of MXNet's operators only count_sketch adds up what goes to one place. It takes its places as
 // floats, which float64 holds exactly.
-Term sums_at(const Term& rows, const Lookup& lookup, const Shape& shape) {
+Proxy sums_at(const Proxy& rows, const Lookup& lookup, const Shape& shape) {
   const Shape indexed = shape.axes(0, shape.rank() - lookup.rest.rank());
   const Int count = lookup.block.size();
-  const Term places =
+  const Proxy places =
       apply(op::gather_nd, {reshape(positions(indexed.size()), indexed), lookup.indices});
-  const Term columns = swap_axes(reshape(rows, {count, lookup.rest.size()}), 0, 1);
-  const Term sums = apply(op::count_sketch,
-                          {cast(columns, DType::kFloat64), cast(places, DType::kFloat64),
-                           filled({count}, 1.0, DType::kFloat64)},
-                          {indexed.size()});
+  const Proxy columns = swap_axes(reshape(rows, {count, lookup.rest.size()}), 0, 1);
+  const Proxy sums = apply(op::count_sketch,
+                           {cast(columns, DType::kFloat64), cast(places, DType::kFloat64),
+                            filled({count}, 1.0, DType::kFloat64)},
+                           {indexed.size()});
   return cast(reshape(swap_axes(sums, 0, 1), shape), rows.dtype());
 }
 
-Term scattered(const Term& x, const Terms& given, Term values, bool adds) {
+Proxy scattered(const Proxy& x, const Proxies& given, Proxy values, bool adds) {
   const Lookup lookup = lookup_of(x.shape(), given);
   const Shape shape = permuted(lookup.leading_shape(), lookup.result_order());
   while (values.rank() > shape.rank() && values.shape()[0] == 1)
@@ -147,19 +147,19 @@ Term scattered(const Term& x, const Terms& given, Term values, bool adds) {
   values =
       transpose(broadcast_to(cast(values, x.dtype()), shape), inverse_of(lookup.result_order()));
   if (shape.size() == 0) return x;
-  const Term rows = reshape(values, Shape{lookup.block.size()}.followed_by(lookup.rest));
-  const Term base = transpose(x, lookup.order);
-  const Term result = adds
-                          ? base + sums_at(rows, lookup, base.shape())
-                          : apply(op::scatter_set_nd, {base, rows, lookup.indices}, {base.shape()});
+  const Proxy rows = reshape(values, Shape{lookup.block.size()}.followed_by(lookup.rest));
+  const Proxy base = transpose(x, lookup.order);
+  const Proxy result =
+      adds ? base + sums_at(rows, lookup, base.shape())
+           : apply(op::scatter_set_nd, {base, rows, lookup.indices}, {base.shape()});
   return transpose(result, inverse_of(lookup.order));
 }
 
-Term put(In in) {
-  const Values& given = in.items(1);
+Proxy put(In in) {
+  const IValues& given = in.items(1);
   // One mask and one value need no positions, and so no wait.
   if (given.size() == 1 && given[0].is_tensor() && !in.flag(3) && in[2].shape().size() == 1) {
-    const Term mask = term_of(given[0]);
+    const Proxy mask = proxy_of(given[0]);
     const int spare = in[0].rank() - mask.rank();
     if (mask.dtype() == DType::kBool && spare >= 0 &&
         mask.shape() == in[0].shape().axes(0, mask.rank())) {
@@ -171,19 +171,20 @@ Term put(In in) {
 }
 
 // For gather and scatter: `index` along one axis, and each element's own position along the others.
-Terms along_axis(In in) {
+Proxies along_axis(In in) {
   const Shape shape = in[0].shape();
-  const Term index = in[2];
+  const Proxy index = in[2];
   if (shape.rank() == 0 || index.rank() != shape.rank())
     fail("index {} must have as many axes as the tensor {}, and at least one", index.shape(),
          shape);
-  Terms all;
+  Proxies all;
   for (int axis = 0; axis < shape.rank(); ++axis) {
-    const Int extent = index.shape()[axis];
+    const Int dimension = index.shape()[axis];
     if (axis == in.axis(1, shape.rank())) {
       all.push_back(from_zero(index, shape[axis]));
-    } else if (extent <= shape[axis]) {
-      all.push_back(reshape(positions(extent), Shape::filled(shape.rank(), 1).with(axis, extent)));
+    } else if (dimension <= shape[axis]) {
+      all.push_back(
+          reshape(positions(dimension), Shape::filled(shape.rank(), 1).with(axis, dimension)));
     } else {
       fail("index {} is larger than the tensor {} on axis {}", index.shape(), shape, axis);
     }
@@ -191,39 +192,39 @@ Terms along_axis(In in) {
   return all;
 }
 
-Term scatter(In in, bool adds) {
-  const Terms all = along_axis(in);
-  Term values = operand_as(in.value(3), in[0].dtype(), 0);
+Proxy scatter(In in, bool adds) {
+  const Proxies all = along_axis(in);
+  Proxy values = operand_as(in.value(3), in[0].dtype(), 0);
   for (int axis = 0; axis < values.rank() && values.rank() == in[2].rank(); ++axis)
     values = slice(values, axis, 0, std::min(in[2].shape()[axis], values.shape()[axis]));
   return scattered(in[0], all, values, adds);
 }
 
 // For the operators that take a dim and a vector of positions.
-Terms on_axis(In in) {
+Proxies on_axis(In in) {
   if (in[0].rank() == 0 || in[2].rank() > 1)
     fail("this needs a tensor with an axis, and a vector of indices");
-  Terms all(in.axis(1, in[0].rank()) + 1);
+  Proxies all(in.axis(1, in[0].rank()) + 1);
   all.back() = from_zero(reshape(in[2], {in[2].shape().size()}),
                          in[0].shape()[static_cast<int>(all.size()) - 1]);
   return all;
 }
 
-Term embedded(In in) {
-  const Term weight = in[0];
+Proxy embedded(In in) {
+  const Proxy weight = in[0];
   if (weight.rank() != 2) fail("the table is {}, but must be a matrix", weight.shape());
-  Term rows = take(weight, from_zero(in[1], weight.shape()[0]), 0);
+  Proxy rows = take(weight, from_zero(in[1], weight.shape()[0]), 0);
   if (!weight.slot().is_tracked) return rows;
   if (in.flag(3)) fail(ErrorKind::kNotImplemented, "scale_grad_by_freq is not supported");
   if (in.integer(2) < 0) return rows;
-  const Term is_padding = combine(np::equal, in[1], number_like(in[1], in.value(2)));
+  const Proxy is_padding = combine(np::equal, in[1], number_like(in[1], in.value(2)));
   return where(reshape(is_padding, in[1].shape().followed_by({1})), without_gradient(rows), rows);
 }
 
-Term one_hot(In in) {
+Proxy one_hot(In in) {
   const Int depth =
       in.integer(1) >= 0 ? in.integer(1) : item_of(apply(np::max, {in[0]})).integer() + 1;
-  const Term checked = take(positions(depth), from_zero(in[0], depth), 0);
+  const Proxy checked = take(positions(depth), from_zero(in[0], depth), 0);
   return cast(
       combine(np::equal, reshape(checked, in[0].shape().followed_by({1})), positions(depth)),
       DType::kInt64);
@@ -250,15 +251,15 @@ void add_indexing_operators(Table& table) {
             [](In in) { return scatter(in, true); });
   table.add("masked_select(Tensor self, Tensor mask)", [](In in) {
     const Shape shape = broadcast_shapes(in[0].shape(), in[1].shape());
-    const auto flat = [&](const Term& x) {
+    const auto flat = [&](const Proxy& x) {
       return reshape(broadcast_to(x, shape), {shape.size()});
     };
     return gathered(flat(in[0]), columns_of(nonzero(flat(in[1]))));
   });
   table.add("nonzero(Tensor self)", [](In in) { return nonzero(in[0]); });
   table.add("where(Tensor condition)", [](In in) {
-    const Terms columns = columns_of(nonzero(in[0].rank() == 0 ? reshape(in[0], {1}) : in[0]));
-    return list_of(Values(columns.begin(), columns.end()));
+    const Proxies columns = columns_of(nonzero(in[0].rank() == 0 ? reshape(in[0], {1}) : in[0]));
+    return list_of(IValues(columns.begin(), columns.end()));
   });
   table.add(
       "embedding(Tensor weight, Tensor indices, int padding_idx=-1, bool scale_grad_by_freq=False, "

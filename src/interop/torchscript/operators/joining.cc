@@ -12,30 +12,30 @@ namespace {
 
 using Int = std::int64_t;
 
-Terms in_one_dtype(Terms parts) {
+Proxies in_one_dtype(Proxies parts) {
   if (parts.empty()) fail("there must be at least one tensor");
   DType dtype = parts[0].dtype();
-  for (const Term& part : parts) dtype = promoted(dtype, part.dtype());
-  for (Term& part : parts) part = cast(part, dtype);
+  for (const Proxy& part : parts) dtype = promoted(dtype, part.dtype());
+  for (Proxy& part : parts) part = cast(part, dtype);
   return parts;
 }
 
-Term joined(In in) {
-  Terms parts = in_one_dtype(in.terms(0));
-  Term first = parts[0];
+Proxy joined(In in) {
+  Proxies parts = in_one_dtype(in.proxies(0));
+  Proxy first = parts[0];
   // An empty vector joins anything.
-  std::erase_if(parts, [](const Term& part) { return part.shape() == Shape{0}; });
+  std::erase_if(parts, [](const Proxy& part) { return part.shape() == Shape{0}; });
   if (parts.empty()) return first;
   if (parts[0].rank() == 0) fail("tensors without axes can't be joined; use stack()");
   return concatenate(parts, in.axis(1, parts[0].rank()));
 }
 
-Term stacked(In in) {
-  const Terms parts = in_one_dtype(in.terms(0));
+Proxy stacked(In in) {
+  const Proxies parts = in_one_dtype(in.proxies(0));
   return apply(op::stack, parts, {.axis = in.axis(1, parts[0].rank() + 1)});
 }
 
-Term tiled(const Term& x, const Shape& counts) {
+Proxy tiled(const Proxy& x, const Shape& counts) {
   if (counts.rank() < x.rank() || !counts.is_known())
     fail("a tensor of shape {} can't be repeated {} times", x.shape(), counts);
   const Shape old = Shape::filled(counts.rank() - x.rank(), 1).followed_by(x.shape());
@@ -54,72 +54,72 @@ Term tiled(const Term& x, const Shape& counts) {
   return reshape(broadcast_to(reshape(x, spaced), spread), shape);
 }
 
-Term flat_unless(const Term& x, bool has_axis) {
+Proxy flat_unless(const Proxy& x, bool has_axis) {
   return has_axis && x.rank() > 0 ? x : reshape(x, {x.shape().size()});
 }
 
-Term interleaved(In in) {
-  const Term x = flat_unless(in[0], in.has(2));
+Proxy interleaved(In in) {
+  const Proxy x = flat_unless(in[0], in.has(2));
   return apply(op::repeat, {x}, {in.integer(1), in.has(2) ? in.axis(2, x.rank()) : 0});
 }
 
-Term flipped(const Term& x, int axis) {
+Proxy flipped(const Proxy& x, int axis) {
   return x.rank() == 0 ? x : apply(op::reverse, {x}, {{axis}});
 }
 
-Term rolled(In in) {
+Proxy rolled(In in) {
   const Shape shifts = in.ints(1);
-  Term x = flat_unless(in[0], in.ints(2).rank() > 0);
+  Proxy x = flat_unless(in[0], in.ints(2).rank() > 0);
   const Shape axes = in.ints(2).rank() > 0 ? in.ints(2) : Shape{0};
   if (shifts.rank() != axes.rank()) fail("shifts and dims must be equally long");
   for (int i = 0; i < axes.rank() && x.shape().size() > 0; ++i) {
     const int axis = checked_axis(axes[i], x.rank());
-    const Int extent = x.shape()[axis];
-    const Int shift = (shifts[i] % extent + extent) % extent;
+    const Int dimension = x.shape()[axis];
+    const Int shift = (shifts[i] % dimension + dimension) % dimension;
     if (shift > 0)
-      x = concatenate({slice(x, axis, extent - shift, shift), slice(x, axis, 0, extent - shift)},
-                      axis);
+      x = concatenate(
+          {slice(x, axis, dimension - shift, shift), slice(x, axis, 0, dimension - shift)}, axis);
   }
   return reshape(x, in[0].shape());
 }
 
-Term triangle(In in, op::Function<> keeps) {
-  const Term x = in[0];
+Proxy triangle(In in, op::Function<> keeps) {
+  const Proxy x = in[0];
   if (x.rank() < 2) fail("this needs at least 2 axes, but the shape is {}", x.shape());
   const Int rows = x.shape()[x.rank() - 2];
-  const Term offsets = positions(x.shape().back()) - reshape(positions(rows), {rows, 1});
+  const Proxy offsets = positions(x.shape().back()) - reshape(positions(rows), {rows, 1});
   return where(combine(keeps, offsets, number_like(offsets, in.value(1))), x, number_like(x, 0.0));
 }
 
 // What goes before the axis, or after it.
-Term border(const Term& x, int axis, Int width, bool is_after, const std::string& mode,
-            const Value& number) {
+Proxy border(const Proxy& x, int axis, Int width, bool is_after, const std::string& mode,
+             const IValue& number) {
   const Shape shape = x.shape().with(axis, width);
-  const Int extent = x.shape()[axis];
+  const Int dimension = x.shape()[axis];
   if (mode == "constant") return filled(shape, number, x.dtype());
-  if (mode == "replicate" && extent > 0)
-    return broadcast_to(slice(x, axis, is_after ? extent - 1 : 0, 1), shape);
-  if (mode == "reflect" && width < extent)
-    return flipped(slice(x, axis, is_after ? extent - 1 - width : 1, width), axis);
-  if (mode == "circular" && width <= extent)
-    return slice(x, axis, is_after ? 0 : extent - width, width);
-  fail("an axis of {} can't be padded by {} in mode {}", extent, width, string_literal(mode));
+  if (mode == "replicate" && dimension > 0)
+    return broadcast_to(slice(x, axis, is_after ? dimension - 1 : 0, 1), shape);
+  if (mode == "reflect" && width < dimension)
+    return flipped(slice(x, axis, is_after ? dimension - 1 - width : 1, width), axis);
+  if (mode == "circular" && width <= dimension)
+    return slice(x, axis, is_after ? 0 : dimension - width, width);
+  fail("an axis of {} can't be padded by {} in mode {}", dimension, width, string_literal(mode));
 }
 
 // The widths are pairs, from the last axis backwards; one below zero cuts.
-Term padded(Term x, const Shape& widths, const std::string& mode, const Value& number) {
+Proxy padded(Proxy x, const Shape& widths, const std::string& mode, const IValue& number) {
   if (widths.rank() % 2 != 0 || widths.rank() / 2 > x.rank())
     fail("pad {} must be pairs for the last axes of shape {}", widths, x.shape());
   for (int pair = 0; pair < widths.rank() / 2; ++pair) {
     const int axis = x.rank() - 1 - pair;
     const Int before = widths[2 * pair];
     const Int after = widths[2 * pair + 1];
-    const Int extent = x.shape()[axis];
-    if (std::min(before, after) < -extent ||
-        std::min<Int>(before, 0) + std::min<Int>(after, 0) < -extent)
+    const Int dimension = x.shape()[axis];
+    if (std::min(before, after) < -dimension ||
+        std::min<Int>(before, 0) + std::min<Int>(after, 0) < -dimension)
       fail("pad {} cuts more than shape {} has", widths, x.shape());
     const Int first = std::max<Int>(-before, 0);
-    Terms parts = {slice(x, axis, first, extent - first + std::min<Int>(after, 0))};
+    Proxies parts = {slice(x, axis, first, dimension - first + std::min<Int>(after, 0))};
     if (before > 0) parts.insert(parts.begin(), border(x, axis, before, false, mode, number));
     if (after > 0) parts.push_back(border(x, axis, after, true, mode, number));
     x = parts.size() == 1 ? parts[0] : concatenate(parts, axis);
@@ -127,7 +127,7 @@ Term padded(Term x, const Shape& widths, const std::string& mode, const Value& n
   return x;
 }
 
-Term shuffled_pixels(In in) {
+Proxy shuffled_pixels(In in) {
   const Shape old = in[0].shape();
   const Int factor = in.integer(1);
   const int rank = old.rank();
@@ -135,7 +135,7 @@ Term shuffled_pixels(In in) {
     fail("the channels of shape {} can't be spread by {}", old, factor);
   const Shape batch = old.axes(0, rank - 3);
   const Int channels = old[rank - 3] / factor / factor;
-  const Term x =
+  const Proxy x =
       reshape(in[0], {batch.size(), channels, factor, factor, old[rank - 2], old[rank - 1]});
   return reshape(transpose(x, {0, 1, 4, 2, 5, 3}),
                  batch.followed_by({channels, old[rank - 2] * factor, old[rank - 1] * factor}));
@@ -154,7 +154,7 @@ void add_joining_operators(Table& table) {
   });
   table.add("repeat_interleave(Tensor self, int repeats, int? dim=None)", interleaved);
   table.add("flip(Tensor self, int... dims)", [](In in) {
-    Term x = in[0];
+    Proxy x = in[0];
     for (const Int axis : in.ints(1)) x = flipped(x, checked_axis(axis, x.rank()));
     return x;
   });

@@ -9,27 +9,27 @@ using Int = std::int64_t;
 namespace np = op::np;
 
 // A loss's `reduction` is 0 for none, 1 for the mean and 2 for the sum.
-Term total_loss(const Term& losses, Int reduction) {
+Proxy total_loss(const Proxy& losses, Int reduction) {
   if (reduction == 0) return losses;
   const Shape axes = axes_of(losses.rank());
   return reshape(reduction == 1 ? mean(losses, axes) : sum(losses, axes), {});
 }
 
 // From (self, target, weight, reduction, ignore_index), and the smoothing.
-Term class_loss(const Term& logs, In in, double smoothing) {
+Proxy class_loss(const Proxy& logs, In in, double smoothing) {
   const int axis = logs.rank() > 1 ? 1 : 0;
   if (logs.rank() == 0 || in[1].shape() != logs.shape().without(axis) || is_floating(in[1].dtype()))
     fail(ErrorKind::kNotImplemented, "the target must be a class index for each row of {}",
          logs.shape());
   const Int classes = logs.shape()[axis];
-  const Term target = reshape(in[1], logs.shape().with(axis, 1));
-  const Term counts = combine(np::not_equal, target, number_like(target, in.value(4)));
-  const Term index = where(counts, target, number_like(target, Int{0}));
-  const Term weights = in.has(2) ? in[2] : filled({classes}, 1.0, logs.dtype());
-  const Term weight = take(weights, index, 0) * cast(counts, logs.dtype());
-  Term losses = apply(op::pick, {logs, index}, {axis, true}) * weight * (smoothing - 1);
+  const Proxy target = reshape(in[1], logs.shape().with(axis, 1));
+  const Proxy counts = combine(np::not_equal, target, number_like(target, in.value(4)));
+  const Proxy index = where(counts, target, number_like(target, Int{0}));
+  const Proxy weights = in.has(2) ? in[2] : filled({classes}, 1.0, logs.dtype());
+  const Proxy weight = take(weights, index, 0) * cast(counts, logs.dtype());
+  Proxy losses = apply(op::pick, {logs, index}, {axis, true}) * weight * (smoothing - 1);
   if (smoothing != 0) {
-    const Term all =
+    const Proxy all =
         sum(logs * reshape(weights, Shape::filled(logs.rank(), 1).with(axis, classes)), {axis});
     losses = losses + all * (-smoothing / static_cast<double>(classes));
   }
@@ -38,20 +38,20 @@ Term class_loss(const Term& logs, In in, double smoothing) {
                             : total_loss(losses, in.integer(3));
 }
 
-Term smooth_l1_loss(In in) {
-  const Term error = apply(op::abs, {in[0] - in[1]});
+Proxy smooth_l1_loss(In in) {
+  const Proxy error = apply(op::abs, {in[0] - in[1]});
   const double beta = in.real(3);
   if (beta < 0) fail("beta must not be negative");
   if (beta == 0) return total_loss(error, in.integer(2));
-  const Term is_small = combine(np::less, error, number_like(error, beta));
+  const Proxy is_small = combine(np::less, error, number_like(error, beta));
   return total_loss(where(is_small, error * error / (2 * beta), error + (-beta / 2)),
                     in.integer(2));
 }
 
 // From (self, target, weight, pos_weight, reduction).
-Term logistic_loss(In in) {
-  const Term logs = term_of(call_operator("log_sigmoid", {in.value(0)}));
-  const Term losses =
+Proxy logistic_loss(In in) {
+  const Proxy logs = proxy_of(call_operator("log_sigmoid", {in.value(0)}));
+  const Proxy losses =
       (in[1] * -1 + 1) * in[0] - (in.has(3) ? logs * ((in[3] + -1) * in[1] + 1) : logs);
   return total_loss(in.has(2) ? losses * in[2] : losses, in.integer(4));
 }
@@ -75,7 +75,7 @@ void add_loss_operators(Table& table) {
             [](In in) { return class_loss(in[0], in, 0); });
   table.add(text("cross_entropy_loss({}, float label_smoothing=0)", kForm), [](In in) {
     return class_loss(
-        term_of(call_operator("log_softmax", {in.value(0), Int{in[0].rank() > 1 ? 1 : 0}})), in,
+        proxy_of(call_operator("log_softmax", {in.value(0), Int{in[0].rank() > 1 ? 1 : 0}})), in,
         in.real(5));
   });
   table.mark_compound(

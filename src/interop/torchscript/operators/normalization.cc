@@ -11,20 +11,20 @@ namespace {
 
 using Int = std::int64_t;
 
-Int channels_of(const Term& x) {
+Int channels_of(const Proxy& x) {
   if (x.rank() < 2) fail("shape {} has no axis of channels", x.shape());
   return x.shape()[1];
 }
 
-Term given_or(const Term& given, const Shape& shape, double number, DType dtype) {
+Proxy given_or(const Proxy& given, const Shape& shape, double number, DType dtype) {
   return given ? reshape(cast(given, dtype), shape) : filled(shape, number, dtype);
 }
 
 // The scale and the shift have a number for each channel, or are none.
-Term normalized_in_groups(const Term& x, Int groups, const Term& scale, const Term& shift,
-                          double epsilon) {
+Proxy normalized_in_groups(const Proxy& x, Int groups, const Proxy& scale, const Proxy& shift,
+                           double epsilon) {
   const Shape channels = {channels_of(x)};
-  const Term planes = reshape(x, {x.shape()[0], channels[0], x.shape().axes(2, x.rank()).size()});
+  const Proxy planes = reshape(x, {x.shape()[0], channels[0], x.shape().axes(2, x.rank()).size()});
   return reshape(apply(op::group_norm,
                        {planes, given_or(scale, channels, 1, x.dtype()),
                         given_or(shift, channels, 0, x.dtype())},
@@ -35,20 +35,20 @@ Term normalized_in_groups(const Term& x, Int groups, const Term& scale, const Te
 // The arguments of batch_norm and instance_norm.
 enum { kInput, kWeight, kBias, kMean, kVariance, kUsesInput, kMomentum, kEpsilon };
 
-void move_statistics(In in, const Term& means, const Term& variances, Int count) {
+void move_statistics(In in, const Proxy& means, const Proxy& variances, Int count) {
   if (count <= 1) fail(ErrorKind::kValue, "training needs more than one value for each channel");
-  const auto move = [&](int index, const Term& target) {
+  const auto move = [&](int index, const Proxy& target) {
     if (!in.has(index)) return;
-    const Term old = widened(in[index]);
-    const Term aim = without_gradient(reshape(cast(target, old.dtype()), old.shape()));
+    const Proxy old = widened(in[index]);
+    const Proxy aim = without_gradient(reshape(cast(target, old.dtype()), old.shape()));
     write(in.tensor(index), old * (1 - in.real(kMomentum)) + aim * in.real(kMomentum));
   };
   move(kMean, means);
   move(kVariance, variances * (static_cast<double>(count) / static_cast<double>(count - 1)));
 }
 
-Term batch_normalized(In in) {
-  const Term x = in[kInput];
+Proxy batch_normalized(In in) {
+  const Proxy x = in[kInput];
   const Shape channels = {channels_of(x)};
   const DType dtype = size_of(x.dtype()) == 2 ? DType::kFloat32 : x.dtype();
   const auto vector = [&](int index, double number) {
@@ -63,7 +63,7 @@ Term batch_normalized(In in) {
   }
   // MXNet's operator would move the statistics by the biased variance, so it gets scratch ones.
   Run::current().pending().require_training();
-  const Terms results =
+  const Proxies results =
       apply_all(op::batch_norm_v1,
                 {x, vector(kWeight, 1), vector(kBias, 0), filled(channels, 0.0, dtype),
                  filled(channels, 1.0, dtype)},
@@ -72,12 +72,12 @@ Term batch_normalized(In in) {
   return results[0];
 }
 
-Term instance_normalized(In in) {
+Proxy instance_normalized(In in) {
   if (!in.flag(kUsesInput)) return batch_normalized(in);
-  const Term x = widened(in[kInput]);
+  const Proxy x = widened(in[kInput]);
   if (x.rank() < 3) fail("shape {} has no axis after the channels", x.shape());
   const Shape axes = axes_of(x.rank()).axes(2, x.rank());
-  const Term means = mean(x, axes);
+  const Proxy means = mean(x, axes);
   move_statistics(in, mean(means, {0}), mean(mean(apply(op::square, {x - means}), axes), {0}),
                   x.shape().axes(2, x.rank()).size());
   return cast(normalized_in_groups(x, channels_of(x), in[kWeight], in[kBias], in.real(kEpsilon)),
@@ -85,15 +85,15 @@ Term instance_normalized(In in) {
 }
 
 // With the last axes, which must have that shape, as one.
-Term as_rows(const Term& x, const Shape& last) {
+Proxy as_rows(const Proxy& x, const Shape& last) {
   const int first = x.rank() - last.rank();
   if (first < 0 || last.rank() == 0 || x.shape().axes(first, x.rank()) != last)
     fail("shape {} does not end in normalized_shape {}", x.shape(), last);
   return reshape(x, x.shape().axes(0, first).followed_by({last.size()}));
 }
 
-Term layer_normalized(In in) {
-  const Term rows = as_rows(in[0], in.ints(1));
+Proxy layer_normalized(In in) {
+  const Proxy rows = as_rows(in[0], in.ints(1));
   const Shape row = {rows.shape().back()};
   return reshape(
       apply(op::layer_norm,
@@ -102,20 +102,20 @@ Term layer_normalized(In in) {
       in[0].shape());
 }
 
-Term root_mean_square_normalized(In in) {
-  const Term rows = as_rows(in[0], in.ints(1));
+Proxy root_mean_square_normalized(In in) {
+  const Proxy rows = as_rows(in[0], in.ints(1));
   const double epsilon = in.has(3)                         ? in.real(3)
                          : rows.dtype() == DType::kFloat64 ? 0x1p-52
                                                            : 0x1p-23;
   const Int count = rows.shape().back();
-  const Term matrix = reshape(rows, {rows.shape().without(rows.rank() - 1).size(), count});
-  const Term unit = apply(op::l2_normalization, {matrix}, {epsilon * static_cast<double>(count)});
-  const Term y = reshape(unit * std::sqrt(static_cast<double>(count)), in[0].shape());
+  const Proxy matrix = reshape(rows, {rows.shape().without(rows.rank() - 1).size(), count});
+  const Proxy unit = apply(op::l2_normalization, {matrix}, {epsilon * static_cast<double>(count)});
+  const Proxy y = reshape(unit * std::sqrt(static_cast<double>(count)), in[0].shape());
   return in.has(2) ? y * in[2] : y;
 }
 
-Term group_normalized(In in) {
-  const Term x = in[0];
+Proxy group_normalized(In in) {
+  const Proxy x = in[0];
   const Int groups = in.integer(1);
   if (groups < 1 || channels_of(x) % groups != 0)
     fail("{} channels can't be split into {} groups", channels_of(x), groups);

@@ -16,7 +16,7 @@ using Bits = std::uint64_t;
 
 bool are_ints(In in) { return !in.value(0).is<double>() && !in.value(1).is<double>(); }
 Bits bits(In in, int index) { return static_cast<Bits>(in.integer(index)); }
-Value wrapped(Bits result) { return static_cast<Int>(result); }
+IValue wrapped(Bits result) { return static_cast<Int>(result); }
 
 // As Python's divmod.
 std::pair<Int, Int> floor_divide(Int x, Int y) {
@@ -26,12 +26,12 @@ std::pair<Int, Int> floor_divide(Int x, Int y) {
   return {x / y - (rounds_down ? 1 : 0), x % y + (rounds_down ? y : 0)};
 }
 
-Value quotient(In in) {
+IValue quotient(In in) {
   if (are_ints(in)) return floor_divide(in.integer(0), in.integer(1)).first;
   return std::floor(in.real(0) / in.real(1));
 }
 
-Value number_remainder(In in) {
+IValue number_remainder(In in) {
   if (are_ints(in)) return floor_divide(in.integer(0), in.integer(1)).second;
   return std::fmod(in.real(1) + std::fmod(in.real(0), in.real(1)), in.real(1));
 }
@@ -41,26 +41,26 @@ Int whole(double x) {
   return static_cast<Int>(x);
 }
 
-Value as_int(const Value& x) { return x.is<double>() ? whole(x.real()) : x.integer(); }
+IValue as_int(const IValue& x) { return x.is<double>() ? whole(x.real()) : x.integer(); }
 
 template <class Compare>
-Value compared(In in) {
+IValue compared(In in) {
   if (in.value(0).is<std::string>()) return Compare()(in.string(0), in.string(1));
   return are_ints(in) ? Compare()(in.integer(0), in.integer(1)) : Compare()(in.real(0), in.real(1));
 }
 
 template <bool kLargest>
-Value extreme_number(In in) {
+IValue extreme_number(In in) {
   const bool takes_first = compared<std::less<>>(in).integer() != kLargest;
-  const Value& chosen = in.value(takes_first ? 0 : 1);
+  const IValue& chosen = in.value(takes_first ? 0 : 1);
   return are_ints(in) ? chosen : chosen.real();
 }
 
 template <class Combine>
-Value bitwise(In in) {
+IValue bitwise(In in) {
   if (!are_ints(in)) fail(ErrorKind::kType, "this needs ints or bools, not floats");
   const Int result = Combine()(in.integer(0), in.integer(1));
-  return in.value(0).is<bool>() && in.value(1).is<bool>() ? Value(result != 0) : Value(result);
+  return in.value(0).is<bool>() && in.value(1).is<bool>() ? IValue(result != 0) : IValue(result);
 }
 
 int shift_of(In in) {
@@ -69,7 +69,7 @@ int shift_of(In in) {
 }
 
 void add_arithmetic(Table& table) {
-  const auto add = [&](std::string_view name, Value (*handler)(In)) {
+  const auto add = [&](std::string_view name, IValue (*handler)(In)) {
     table.add(text("{}(Scalar a, Scalar b)", name), handler);
   };
   add("add", [](In in) {
@@ -81,11 +81,11 @@ void add_arithmetic(Table& table) {
   add("mul", [](In in) {
     return are_ints(in) ? wrapped(bits(in, 0) * bits(in, 1)) : in.real(0) * in.real(1);
   });
-  add("div", [](In in) -> Value { return in.real(0) / in.real(1); });
-  add("pow", [](In in) -> Value { return std::pow(in.real(0), in.real(1)); });
-  add("fmod", [](In in) -> Value { return std::fmod(in.real(0), in.real(1)); });
-  add("atan2", [](In in) -> Value { return std::atan2(in.real(0), in.real(1)); });
-  add("log", [](In in) -> Value { return std::log(in.real(0)) / std::log(in.real(1)); });
+  add("div", [](In in) -> IValue { return in.real(0) / in.real(1); });
+  add("pow", [](In in) -> IValue { return std::pow(in.real(0), in.real(1)); });
+  add("fmod", [](In in) -> IValue { return std::fmod(in.real(0), in.real(1)); });
+  add("atan2", [](In in) -> IValue { return std::atan2(in.real(0), in.real(1)); });
+  add("log", [](In in) -> IValue { return std::log(in.real(0)) / std::log(in.real(1)); });
   add("floordiv", quotient);
   add("remainder", number_remainder);
   add("divmod", [](In in) { return tuple_of({quotient(in), number_remainder(in)}); });
@@ -95,7 +95,7 @@ void add_arithmetic(Table& table) {
   add("__or__", bitwise<std::bit_or<>>);
   add("__xor__", bitwise<std::bit_xor<>>);
   add("__lshift__", [](In in) { return wrapped(bits(in, 0) << shift_of(in)); });
-  add("__rshift__", [](In in) -> Value { return in.integer(0) >> shift_of(in); });
+  add("__rshift__", [](In in) -> IValue { return in.integer(0) >> shift_of(in); });
   for (const char* form : {"(Scalar a, Scalar b)", "(str a, str b)"}) {
     table.add(text("lt{}", form), compared<std::less<>>);
     table.add(text("le{}", form), compared<std::less_equal<>>);
@@ -115,7 +115,7 @@ void add_number_functions(Table& table) {
       {"fabs", std::fabs},   {"round", std::nearbyint}};
   for (const auto& [name, function] : functions) {
     table.add_handler(text("{}(float a)", name),
-                      [of = function](In in) -> Value { return of(in.real(0)); });
+                      [of = function](In in) -> IValue { return of(in.real(0)); });
   }
   table.add("neg(int a)", [](In in) { return wrapped(-bits(in, 0)); });
   table.add("neg(float a)", [](In in) { return -in.real(0); });
@@ -133,7 +133,7 @@ void add_number_functions(Table& table) {
 
 }  // namespace
 
-Range range_of(const Values& arguments) {
+Range range_of(const IValues& arguments) {
   if (arguments.empty() || arguments.size() > 3) fail("range takes one to three ints");
   const Int begin = arguments.size() > 1 ? arguments[0].integer() : 0;
   const Int end = arguments[arguments.size() > 1 ? 1 : 0].integer();

@@ -15,9 +15,9 @@ struct Overload {
   struct Formal {
     std::string name;
     std::string kind;
-    bool (*accepts)(const Value&);
+    bool (*accepts)(const IValue&);
     bool takes_none = false;
-    std::optional<Value> fallback{};
+    std::optional<IValue> fallback{};
   };
 
   std::string parameters;
@@ -29,34 +29,34 @@ struct Overload {
 namespace {
 
 template <class T>
-bool is_a(const Value& value) {
+bool is_a(const IValue& value) {
   return value.is<T>();
 }
 
-bool is_tensor(const Value& value) { return value.is_tensor(); }
-bool is_anything(const Value& /*value*/) { return true; }
-bool is_int_list(const Value& value) {
+bool is_tensor(const IValue& value) { return value.is_tensor(); }
+bool is_anything(const IValue& /*value*/) { return true; }
+bool is_int_list(const IValue& value) {
   return value.items() != nullptr && std::ranges::all_of(*value.items(), is_a<std::int64_t>);
 }
 
-bool (*test_for(std::string_view kind))(const Value&) {
-  static const std::map<std::string_view, bool (*)(const Value&)> kTests = {
+bool (*test_for(std::string_view kind))(const IValue&) {
+  static const std::map<std::string_view, bool (*)(const IValue&)> kTests = {
       {"Tensor", is_tensor},
       {"int", is_a<std::int64_t>},
-      {"float", [](const Value& v) { return v.is<double>() || v.is<std::int64_t>(); }},
+      {"float", [](const IValue& v) { return v.is<double>() || v.is<std::int64_t>(); }},
       {"bool", is_a<bool>},
       {"str", is_a<std::string>},
-      {"Device", [](const Value& v) { return v.is<Context>() || v.is<std::string>(); }},
+      {"Device", [](const IValue& v) { return v.is<Context>() || v.is<std::string>(); }},
       {"List", is_a<ListPointer>},
       {"Dict", is_a<DictPointer>},
-      {"Scalar", [](const Value& v) { return v.is_number(); }},
-      {"Operand", [](const Value& v) { return v.is_number() || v.is_tensor(); }},
-      {"Seq", [](const Value& v) { return v.items() != nullptr; }},
+      {"Scalar", [](const IValue& v) { return v.is_number(); }},
+      {"Operand", [](const IValue& v) { return v.is_number() || v.is_tensor(); }},
+      {"Seq", [](const IValue& v) { return v.items() != nullptr; }},
       {"int[]", is_int_list},
       {"int...", is_int_list},
-      {"ints", [](const Value& v) { return v.is<std::int64_t>() || is_int_list(v); }},
+      {"ints", [](const IValue& v) { return v.is<std::int64_t>() || is_int_list(v); }},
       {"Tensor[]",
-       [](const Value& v) {
+       [](const IValue& v) {
          return v.items() != nullptr && std::ranges::all_of(*v.items(), is_tensor);
        }},
       {"Any", is_anything},
@@ -74,13 +74,13 @@ std::vector<std::string_view> split(std::string_view whole, char separator) {
   return parts;
 }
 
-Value literal(std::string_view spelled) {
+IValue literal(std::string_view spelled) {
   if (spelled == "None") return {};
   if (spelled == "[]") return tuple_of({});
   if (spelled == "True" || spelled == "False") return spelled == "True";
   if (spelled.starts_with('\'')) return std::string(spelled.substr(1, spelled.size() - 2));
-  return spelled.find_first_of(".e") == spelled.npos ? Value(parse_integer(spelled))
-                                                     : Value(parse_real(spelled));
+  return spelled.find_first_of(".e") == spelled.npos ? IValue(parse_integer(spelled))
+                                                     : IValue(parse_real(spelled));
 }
 
 Overload::Formal formal_of(std::string_view spelled) {
@@ -93,8 +93,8 @@ Overload::Formal formal_of(std::string_view spelled) {
   return formal;
 }
 
-std::optional<Values> bound(const Overload& overload, const Actuals& actuals) {
-  Values values;
+std::optional<IValues> bound(const Overload& overload, const Actuals& actuals) {
+  IValues values;
   values.reserve(overload.formals.size());
   auto next = actuals.values.begin();
   const auto end = next + static_cast<std::ptrdiff_t>(actuals.positional_count());
@@ -104,7 +104,7 @@ std::optional<Values> bound(const Overload& overload, const Actuals& actuals) {
         std::ranges::find(actuals.names, formal.name == "self" ? "input" : formal.name.c_str());
     if (formal.kind == "Any..." ||
         (formal.kind == "int..." && next != end && next->is<std::int64_t>())) {
-      values.push_back(list_of(Values(std::exchange(next, end), end)));
+      values.push_back(list_of(IValues(std::exchange(next, end), end)));
     } else if (next != end) {
       values.push_back(*next++);
     } else if (named != actuals.names.end()) {
@@ -137,19 +137,19 @@ std::optional<Values> bound(const Overload& overload, const Actuals& actuals) {
 }
 
 // In the value or, for a list or a tuple, directly in it.
-void for_each_near_tensor(const Value& value, FunctionRef<void(const Tensor&)> visit) {
+void for_each_near_tensor(const IValue& value, FunctionRef<void(const Tensor&)> visit) {
   if (const auto* tensor = value.get<Tensor>()) visit(*tensor);
   if (value.items() == nullptr) return;
-  for (const Value& item : *value.items()) {
+  for (const IValue& item : *value.items()) {
     if (const auto* tensor = item.get<Tensor>()) visit(*tensor);
   }
 }
 
 // PyTorch lays most new tensors out like the inputs, by rules that aren't followed here.
-void inherit_layout(const Value& result, const Values& inputs) {
+void inherit_layout(const IValue& result, const IValues& inputs) {
   if (inputs.empty() || (!result.is<Tensor>() && !result.is<TuplePointer>())) return;
   bool are_ordered = true;
-  for (const Value& input : inputs)
+  for (const IValue& input : inputs)
     for_each_near_tensor(input, [&](const Tensor& x) { are_ordered &= has_ordered_axes(x); });
   if (are_ordered) return;
   for_each_near_tensor(result, [](const Tensor& x) {
@@ -163,7 +163,7 @@ bool starts_with_tensor(const Overload& overload) {
 
 // The dtype of arithmetic on the tensors among the arguments.
 DType dtype_of_tensors(In in) {
-  Values tensors;
+  IValues tensors;
   for (int i = 0; i < in.size(); ++i) {
     if (in.value(i).is_tensor()) tensors.push_back(in.value(i));
   }
@@ -193,35 +193,37 @@ const Table& whole_table() {
 
 }  // namespace
 
-Term term_of(const Value& tensor) { return read(Run::current().tensor_of(tensor)); }
+Proxy proxy_of(const IValue& tensor) { return read(Run::current().tensor_of(tensor)); }
 
-Term widened(const Term& x) {
+Proxy widened(const Proxy& x) {
   return x && ir::is_16_bit_float(x.dtype()) ? cast(x, DType::kFloat32) : x;
 }
 
 Arguments Arguments::in_float32() const {
-  Values values = values_;
-  for (Value& value : values) {
-    if (value.is_tensor() && ir::is_16_bit_float(term_of(value).dtype()))
-      value = widened(term_of(value));
+  IValues values = values_;
+  for (IValue& value : values) {
+    if (value.is_tensor() && ir::is_16_bit_float(proxy_of(value).dtype()))
+      value = widened(proxy_of(value));
   }
   return {std::move(values), version_};
 }
 
-Term Arguments::operator[](int index) const { return has(index) ? term_of(value(index)) : Term(); }
+Proxy Arguments::operator[](int index) const {
+  return has(index) ? proxy_of(value(index)) : Proxy();
+}
 Tensor Arguments::tensor(int index) const { return Run::current().tensor_of(value(index)); }
 
-Terms Arguments::terms(int index) const {
-  Terms terms;
-  for (const Value& item : items(index)) terms.push_back(term_of(item));
-  return terms;
+Proxies Arguments::proxies(int index) const {
+  Proxies proxies;
+  for (const IValue& item : items(index)) proxies.push_back(proxy_of(item));
+  return proxies;
 }
 
 Shape Arguments::ints(int index) const {
   if (!has(index)) return {};
   if (value(index).is_number()) return {integer(index)};
   Shape numbers;
-  for (const Value& item : items(index)) numbers.push_back(item.integer());
+  for (const IValue& item : items(index)) numbers.push_back(item.integer());
   return numbers;
 }
 
@@ -240,8 +242,8 @@ std::int64_t checked_position(std::int64_t position, std::int64_t count) {
   return position < 0 ? position + count : position;
 }
 
-void write_result(const Tensor& target, const Term& result) {
-  const Term old = read(target);
+void write_result(const Tensor& target, const Proxy& result) {
+  const Proxy old = read(target);
   if (result.shape() != old.shape())
     fail("a result of shape {} can't overwrite a tensor of shape {}", result.shape(), old.shape());
   if (category_of(result.dtype()) > category_of(old.dtype())) {
@@ -270,7 +272,7 @@ void Table::add_in_place(std::string_view names) {
     for (const auto& plain : operators_.at(std::string(name)).overloads) {
       if (!starts_with_tensor(*plain)) continue;
       add_handler(text("{}_{}", name, plain->parameters), [plain](In in) {
-        write_result(in.tensor(0), term_of(plain->handler(in)));
+        write_result(in.tensor(0), proxy_of(plain->handler(in)));
         return in.value(0);
       });
     }
@@ -292,11 +294,11 @@ void Table::mark_compound(std::string_view names, bool (*applies)(In)) {
     for (auto& overload : operators_.at(std::string(name)).overloads) {
       if (!starts_with_tensor(*overload)) continue;
       Overload marked = *overload;
-      marked.handler = [plain = overload, applies](In in) -> Value {
+      marked.handler = [plain = overload, applies](In in) -> IValue {
         const DType dtype = dtype_of_tensors(in);
         if (!ir::is_16_bit_float(dtype) || (applies != nullptr && !applies(in)))
           return plain->handler(in);
-        return cast(term_of(plain->handler(in.in_float32())), dtype);
+        return cast(proxy_of(plain->handler(in.in_float32())), dtype);
       };
       overload = std::make_shared<const Overload>(std::move(marked));
     }
@@ -313,11 +315,11 @@ const Operator* find_operator(std::string_view name) {
   return found == whole_table().operators().end() ? nullptr : &found->second;
 }
 
-Value call_operator(const Operator& op, const Actuals& actuals, int version) {
+IValue call_operator(const Operator& op, const Actuals& actuals, int version) {
   for (const auto& overload : op.overloads) {
-    std::optional<Values> values = bound(*overload, actuals);
+    std::optional<IValues> values = bound(*overload, actuals);
     if (!values) continue;
-    Value result = overload->handler(Arguments(std::move(*values), version));
+    IValue result = overload->handler(Arguments(std::move(*values), version));
     const bool takes_container = !actuals.values.empty() && actuals.values[0].is<ListPointer>() &&
                                  overload->formals[0].kind != "Tensor[]";
     if (!overload->is_row_major && !takes_container) inherit_layout(result, actuals.values);
@@ -326,7 +328,7 @@ Value call_operator(const Operator& op, const Actuals& actuals, int version) {
   reject(op, actuals);
 }
 
-Value call_operator(std::string_view name, Values values) {
+IValue call_operator(std::string_view name, IValues values) {
   const Operator* const op = find_operator(name);
   expect(op != nullptr, "an operator calls one that exists");
   return call_operator(*op, {std::move(values)});

@@ -12,7 +12,7 @@ namespace emmex::torchscript {
 
 /// A call's values, the last of which may have names.
 struct Actuals {
-  Values values;
+  IValues values;
   std::vector<std::string_view> names{};
 
   std::size_t positional_count() const { return values.size() - names.size(); }
@@ -21,21 +21,21 @@ struct Actuals {
 /// What an overload gets: a value of the right kind for each parameter of its signature.
 class Arguments {
  public:
-  Arguments(Values values, int version) : values_(std::move(values)), version_(version) {}
+  Arguments(IValues values, int version) : values_(std::move(values)), version_(version) {}
 
   int size() const { return static_cast<int>(values_.size()); }
-  const Value& value(int index) const { return values_.at(index); }
+  const IValue& value(int index) const { return values_.at(index); }
   bool has(int index) const { return index < size() && !value(index).is_none(); }
   /// A tensor's elements; none for None.
-  Term operator[](int index) const;
+  Proxy operator[](int index) const;
   Tensor tensor(int index) const;
   /// Those of a list of tensors.
-  Terms terms(int index) const;
+  Proxies proxies(int index) const;
   std::int64_t integer(int index) const { return value(index).integer(); }
   double real(int index) const { return value(index).real(); }
   bool flag(int index) const { return has(index) && integer(index) != 0; }
   const std::string& string(int index) const { return value(index).string(); }
-  Values& items(int index) const { return *value(index).items(); }
+  IValues& items(int index) const { return *value(index).items(); }
   /// From a list or one int; none for None.
   Shape ints(int index) const;
   /// An axis of that rank, which may count from the end.
@@ -46,7 +46,7 @@ class Arguments {
   Arguments in_float32() const;
 
  private:
-  Values values_;
+  IValues values_;
   int version_;
 };
 
@@ -62,18 +62,18 @@ struct Operator {
 /// Null if there is none.
 const Operator* find_operator(std::string_view name);
 /// `version` is that of the calling code's Library.
-Value call_operator(const Operator& op, const Actuals& actuals, int version = 0);
-Value call_operator(std::string_view name, Values values);
+IValue call_operator(const Operator& op, const Actuals& actuals, int version = 0);
+IValue call_operator(std::string_view name, IValues values);
 
 /// Overwrites a tensor with the result of an operator on it, which must fit as it is.
-void write_result(const Tensor& target, const Term& result);
+void write_result(const Tensor& target, const Proxy& result);
 /// The axis counted from 0. A scalar counts as a vector.
 int checked_axis(std::int64_t axis, int rank);
 /// The position counted from 0; throws an index error if there is none.
 std::int64_t checked_position(std::int64_t position, std::int64_t count);
-Term term_of(const Value& tensor);
+Proxy proxy_of(const IValue& tensor);
 /// float32 for a 16-bit float, else unchanged; none for none.
-Term widened(const Term& x);
+Proxy widened(const Proxy& x);
 
 /// A signature reads "name|alias(Kind first, Kind? second=None)", where `?` also takes None.
 /// Besides the types' own names, the kinds are: Scalar, a number or bool; Operand, that or a
@@ -81,16 +81,16 @@ Term widened(const Term& x);
 /// arguments; Seq, any list or tuple; Any..., all further arguments as a list.
 class Table {
  public:
-  using Handler = std::function<Value(In)>;
+  using Handler = std::function<IValue(In)>;
 
   void add_handler(std::string_view signature, Handler handler);
-  void add(std::string_view signature, Value (*handler)(In)) { add_handler(signature, handler); }
-  void add(std::string_view signature, Term (*handler)(In)) { add_handler(signature, handler); }
+  void add(std::string_view signature, IValue (*handler)(In)) { add_handler(signature, handler); }
+  void add(std::string_view signature, Proxy (*handler)(In)) { add_handler(signature, handler); }
   /// Without captures, so that no std::function is compiled for it.
   template <class Lambda>
     requires std::is_empty_v<Lambda>
   void add(std::string_view signature, Lambda /*handler*/) {
-    add(signature, +[](In in) -> Value { return Lambda()(in); });
+    add(signature, +[](In in) -> IValue { return Lambda()(in); });
   }
   /// Adds NAME_ for each of the names between spaces, which writes NAME's result to its first
   /// argument.

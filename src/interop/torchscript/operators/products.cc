@@ -10,7 +10,7 @@
 namespace emmex::torchscript {
 namespace {
 
-Term product_of(const Term& a, int a_rank, const Term& b, int b_rank) {
+Proxy product_of(const Proxy& a, int a_rank, const Proxy& b, int b_rank) {
   if (a.rank() != a_rank || b.rank() != b_rank || (a_rank == 3 && a.shape()[0] != b.shape()[0]))
     fail("shapes {} and {} don't suit a product of {} axes with {}", a.shape(), b.shape(), a_rank,
          b_rank);
@@ -18,19 +18,19 @@ Term product_of(const Term& a, int a_rank, const Term& b, int b_rank) {
 }
 
 // From (self, a, b, beta, alpha). With a beta of 0, not even a NaN in `self` counts.
-Term added_product(In in, int rank) {
-  const auto scaled = [](const Term& x, const Value& factor) {
+Proxy added_product(In in, int rank) {
+  const auto scaled = [](const Proxy& x, const IValue& factor) {
     return factor.real() == 1 ? x : x * number_like(x, factor);
   };
-  Term product = scaled(product_of(in[1], rank, in[2], rank), in.value(4));
+  Proxy product = scaled(product_of(in[1], rank, in[2], rank), in.value(4));
   return in.real(3) == 0 ? product
                          : product + broadcast_to(scaled(in[0], in.value(3)), product.shape());
 }
 
 // The result has the other axes of `a`, and then those of `b`.
-Term contracted(In in) {
+Proxy contracted(In in) {
   // As a matrix with those axes as its columns, and the shape of its rows.
-  const auto matrix_of = [](const Term& x, const Shape& given) {
+  const auto matrix_of = [](const Proxy& x, const Shape& given) {
     Shape order = axes_of(x.rank());
     Shape columns;
     for (const std::int64_t dim : given) {
@@ -39,21 +39,21 @@ Term contracted(In in) {
       columns.push_back(*place);
       order = order.without(static_cast<int>(place - order.begin()));
     }
-    const Term y = transpose(x, order.followed_by(columns));
+    const Proxy y = transpose(x, order.followed_by(columns));
     const Shape rows = y.shape().axes(0, order.rank());
     const Shape shared = y.shape().axes(order.rank(), y.rank());
     return std::tuple(reshape(y, {rows.size(), shared.size()}), rows, shared);
   };
   const auto [a, rows, shared] = matrix_of(in[0], in.ints(2));
   const auto [b, columns, other] = matrix_of(in[1], in.ints(3));
-  if (shared != other) fail("the extents {} and {} must be equal", shared, other);
+  if (shared != other) fail("the dimensions {} and {} must be equal", shared, other);
   return reshape(matmul(a, swap_axes(b, 0, 1)), rows.followed_by(columns));
 }
 
-Term summed_products(In in) {
+Proxy summed_products(In in) {
   std::string equation = in.string(0);
   std::erase(equation, ' ');
-  return apply(op::np::einsum, in.terms(1), {.subscripts = equation, .optimize = 1});
+  return apply(op::np::einsum, in.proxies(1), {.subscripts = equation, .optimize = 1});
 }
 
 }  // namespace

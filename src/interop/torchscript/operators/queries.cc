@@ -10,32 +10,32 @@
 namespace emmex::torchscript {
 namespace {
 
-Value nested_list(const Shape& shape, int axis, const Values& elements, std::size_t& next) {
+IValue nested_list(const Shape& shape, int axis, const IValues& elements, std::size_t& next) {
   if (axis == shape.rank()) return elements[next++];
-  Values items;
+  IValues items;
   for (std::int64_t i = 0; i < shape[axis]; ++i)
     items.push_back(nested_list(shape, axis + 1, elements, next));
   return list_of(std::move(items));
 }
 
-Value as_list(In in) {
+IValue as_list(In in) {
   std::size_t next = 0;
   return nested_list(in[0].shape(), 0, elements_of(in[0]), next);
 }
 
-Value extent(In in) {
-  if (in[0].rank() == 0) fail(ErrorKind::kIndex, "a tensor with no axes has no extent");
+IValue dimension(In in) {
+  if (in[0].rank() == 0) fail(ErrorKind::kIndex, "a tensor with no axes has no dimension");
   return in[0].shape()[in.has(1) ? in.axis(1, in[0].rank()) : 0];
 }
 
-Value is_row_major(In in) {
+IValue is_row_major(In in) {
   const std::optional<bool> answer = is_contiguous(in.tensor(0));
   if (!answer || in.integer(1) != kContiguousFormat)
     fail(ErrorKind::kNotImplemented, "the layout that PyTorch would give this tensor is not known");
   return *answer;
 }
 
-Value set_grad_enabled(In in) {
+IValue set_grad_enabled(In in) {
   Run::current().allows_gradients = in.flag(0);
   return {};
 }
@@ -44,8 +44,8 @@ Value set_grad_enabled(In in) {
 
 void add_query_operators(Table& table) {
   table.add("size|shape(Tensor self)", [](In in) { return list_of(in[0].shape()); });
-  table.add("size(Tensor self, int dim)", extent);
-  table.add("len(Tensor self)", extent);
+  table.add("size(Tensor self, int dim)", dimension);
+  table.add("len(Tensor self)", dimension);
   table.add("dim|ndim(Tensor self)", [](In in) -> std::int64_t { return in[0].rank(); });
   table.add("numel(Tensor self)", [](In in) { return in[0].shape().size(); });
   table.add("dtype(Tensor self)", [](In in) { return code_of(in[0].dtype()); });

@@ -21,20 +21,20 @@ namespace np = op::np;
 
 struct Reduced {
   /// Has an axis even where the tensor has none.
-  Term x;
+  Proxy x;
   Shape axes;
   /// The result's.
   Shape shape;
 
   Int count() const {
-    Shape extents;
-    for (const Int axis : axes) extents.push_back(x.shape()[static_cast<int>(axis)]);
-    return extents.size();
+    Shape dimensions;
+    for (const Int axis : axes) dimensions.push_back(x.shape()[static_cast<int>(axis)]);
+    return dimensions.size();
   }
 };
 
 // No axes mean all.
-Reduced reduced(const Term& x, const Shape& given, bool keeps_axes) {
+Reduced reduced(const Proxy& x, const Shape& given, bool keeps_axes) {
   std::vector<bool> is_reduced(std::max(x.rank(), 1), given.rank() == 0);
   for (const Int axis : given) {
     if (is_reduced[checked_axis(axis, x.rank())]) fail("dim {} has an axis twice", given);
@@ -64,24 +64,24 @@ DType float_dtype(In in, int index) {
   return dtype;
 }
 
-Term extreme(op::Function<np::Extreme> function, const Reduced& r) {
+Proxy extreme(op::Function<np::Extreme> function, const Reduced& r) {
   if (r.count() == 0) fail(ErrorKind::kIndex, "an empty axis has no extreme");
   return apply(function, {r.x}, {r.axes, true});
 }
 
-Term extreme_of(op::Function<np::Extreme> function, In in) {
+Proxy extreme_of(op::Function<np::Extreme> function, In in) {
   const Reduced r = reduced(in, in[0].dtype());
   return reshape(extreme(function, r), r.shape);
 }
 
-Term place_of(op::Function<np::ArgReduction> function, In in) {
+Proxy place_of(op::Function<np::ArgReduction> function, In in) {
   const Reduced r = reduced(in, in[0].dtype() == DType::kBool ? DType::kUint8 : in[0].dtype());
   if (r.count() == 0) fail(ErrorKind::kIndex, "an empty axis has no extreme");
-  const Term x = in.has(1) ? r.x : reshape(r.x, {r.count()});
+  const Proxy x = in.has(1) ? r.x : reshape(r.x, {r.count()});
   return reshape(apply(function, {x}, {in.has(1) ? r.axes[0] : 0, true}), r.shape);
 }
 
-Value values_and_indices(const Term& values, const Term& indices) {
+IValue values_and_indices(const Proxy& values, const Proxy& indices) {
   static const auto* const named =
       new ClassPointer(std::make_shared<const Class>(Class{"ValuesAndIndices",
                                                            Class::Kind::kNamedTuple,
@@ -91,43 +91,43 @@ Value values_and_indices(const Term& values, const Term& indices) {
 }
 
 // The gradient goes to the one element that the index names.
-Value extreme_and_place(op::Function<np::ArgReduction> function, In in) {
-  const Term indices = place_of(function, in);
+IValue extreme_and_place(op::Function<np::ArgReduction> function, In in) {
+  const Proxy indices = place_of(function, in);
   const Reduced r = reduced(in, in[0].dtype());
-  const Term kept = reshape(indices, r.x.shape().with(static_cast<int>(r.axes[0]), 1));
+  const Proxy kept = reshape(indices, r.x.shape().with(static_cast<int>(r.axes[0]), 1));
   return values_and_indices(reshape(apply(op::pick, {r.x, kept}, {r.axes[0], true}), r.shape),
                             indices);
 }
 
-Value first_in_order(const Term& given, Int dim, std::optional<Int> count, bool descends) {
-  const Term x = given.rank() == 0 ? reshape(given, {1}) : given;
+IValue first_in_order(const Proxy& given, Int dim, std::optional<Int> count, bool descends) {
+  const Proxy x = given.rank() == 0 ? reshape(given, {1}) : given;
   const int axis = checked_axis(dim, x.rank());
   const Int k = count.value_or(x.shape()[axis]);
   if (k < 0 || k > x.shape()[axis]) fail("k is {}, but the axis has {} items", k, x.shape()[axis]);
   const Shape shape = given.rank() == 0 ? Shape{} : x.shape().with(axis, k);
   if (shape.size() == 0)
     return values_and_indices(filled(shape, 0.0, x.dtype()), filled(shape, 0.0, DType::kInt64));
-  const Terms both =
+  const Proxies both =
       apply_all(op::topk, {x}, {axis, k, op::TopKResult::kBoth, !descends, DType::kInt64});
   return values_and_indices(reshape(both[0], shape), reshape(both[1], shape));
 }
 
 // The axes stay. A norm of norms is the norm of all, except for the order 0.
-Term norm_over(const Term& x, const Shape& axes, double order) {
+Proxy norm_over(const Proxy& x, const Shape& axes, double order) {
   if (x.shape().size() == 0 && order >= 0 && !std::isinf(order)) return sum(x, axes);
   if (order == 1 || order == 2)
     return apply(op::norm, {x}, {.ord = static_cast<Int>(order), .axis = axes, .keepdims = true});
   if (std::isinf(order))
     return extreme(order > 0 ? np::max : np::min, {apply(op::abs, {x}), axes, {}});
   if (order == 0) return sum(apply(op::sign, {apply(op::abs, {x})}), axes);
-  Term y = widened(x);
+  Proxy y = widened(x);
   for (const Int axis : axes) y = apply(np::norm, {y}, {order, Shape{axis}, true});
   return cast(y, x.dtype());
 }
 
-Term spread(In in, bool is_root, const Shape& axes, double correction, bool keeps_axes) {
+Proxy spread(In in, bool is_root, const Shape& axes, double correction, bool keeps_axes) {
   const Reduced r = reduced(cast(in[0], float_dtype(in, in.size())), axes, keeps_axes);
-  const Term centred = r.x - mean(r.x, r.axes);
+  const Proxy centred = r.x - mean(r.x, r.axes);
   const double divisor = std::max(static_cast<double>(r.count()) - correction, 0.0);
   return reshape(is_root ? norm_over(centred, r.axes, 2) / std::sqrt(divisor)
                          : sum(centred * centred, r.axes) / divisor,
@@ -135,47 +135,47 @@ Term spread(In in, bool is_root, const Shape& axes, double correction, bool keep
 }
 
 // From (self, ord, dim, keepdim, dtype).
-Term norm(In in) {
+Proxy norm(In in) {
   const Reduced r = reduced(cast(in[0], float_dtype(in, 4)), in.ints(2), in.flag(3));
   return reshape(norm_over(r.x, r.axes, in.has(1) ? in.real(1) : 2), r.shape);
 }
 
 // From (x1, x2, p, eps, keepdim).
-Term pairwise_distance(In in) {
+Proxy pairwise_distance(In in) {
   return norm(Arguments({in[0] - in[1] + in.real(3), in.value(2), Int{-1}, in.value(4)}, 0));
 }
 
 // From (x1, x2, p), the distance of each row of x1 from each row of x2.
-Term row_distances(In in) {
+Proxy row_distances(In in) {
   if (in[0].rank() < 2 || in[1].rank() < 2 || in[0].shape().back() != in[1].shape().back())
     fail("shapes {} and {} must be of matrices with equally long rows", in[0].shape(),
          in[1].shape());
   if (in.real(2) < 0) fail("p must not be negative");
-  const auto with_axis = [](const Term& x, int from_end) {
+  const auto with_axis = [](const Proxy& x, int from_end) {
     return reshape(x, x.shape().with_inserted(x.rank() - from_end, 1));
   };
   return norm(
       Arguments({with_axis(in[0], 1) - with_axis(in[1], 2), in.value(2), Int{-1}, false}, 0));
 }
 
-Term log_of_sum(In in) {
+Proxy log_of_sum(In in) {
   const Reduced r = reduced(in, floating(in[0].dtype()));
-  const Term largest = without_gradient(extreme(np::max, r));
-  const Term shift = where(apply(np::is_finite, {largest}), largest, number_like(largest, 0.0));
+  const Proxy largest = without_gradient(extreme(np::max, r));
+  const Proxy shift = where(apply(np::is_finite, {largest}), largest, number_like(largest, 0.0));
   return reshape(apply(op::log, {sum(apply(op::exp, {r.x - shift}), r.axes)}) + shift, r.shape);
 }
 
-Term logical(op::Function<np::Logical> function, In in) {
+Proxy logical(op::Function<np::Logical> function, In in) {
   const Reduced r = reduced(in, DType::kBool);
-  const Term result = reshape(apply(function, {r.x}, {r.axes, true}), r.shape);
+  const Proxy result = reshape(apply(function, {r.x}, {r.axes, true}), r.shape);
   return in[0].dtype() == DType::kUint8 ? cast(result, DType::kUint8) : result;
 }
 
-Term cosine_similarity(In in) {
+Proxy cosine_similarity(In in) {
   const Shape shape = broadcast_shapes(in[0].shape(), in[1].shape());
-  const auto unit = [&](const Term& given) {
-    const Term x = broadcast_to(given, shape);
-    const Term length = norm(Arguments({x, {}, in.value(2), true}, 0));
+  const auto unit = [&](const Proxy& given) {
+    const Proxy x = broadcast_to(given, shape);
+    const Proxy length = norm(Arguments({x, {}, in.value(2), true}, 0));
     return x / combine(op::broadcast_maximum, length, number_like(length, in.value(3)));
   };
   const Reduced r = reduced(unit(in[0]) * unit(in[1]), in.ints(2), false);
@@ -221,9 +221,9 @@ void add_sums(Table& table) {
       pairwise_distance);
   table.add("cdist(Tensor x1, Tensor x2, float p=2, int? compute_mode=None)", row_distances);
   for (const bool is_root : {false, true}) {
-    const auto add = [&](std::string_view parameters, Term (*of)(In, bool)) {
+    const auto add = [&](std::string_view parameters, Proxy (*of)(In, bool)) {
       table.add_handler(text("{}(Tensor self, {})", is_root ? "std" : "var", parameters),
-                        [=](In in) -> Value { return of(in, is_root); });
+                        [=](In in) -> IValue { return of(in, is_root); });
     };
     add("bool unbiased=True",
         [](In in, bool root) { return spread(in, root, {}, in.real(1), false); });

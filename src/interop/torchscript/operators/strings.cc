@@ -13,10 +13,10 @@ namespace {
 
 constexpr std::string_view kSpaces = " \t\n\r\f\v";
 
-Value formatted(In in) {
+IValue formatted(In in) {
   std::string result;
   std::string_view rest = in.string(0);
-  for (const Value& item : in.items(1)) {
+  for (const IValue& item : in.items(1)) {
     const std::size_t place = rest.find("{}");
     if (place == rest.npos) break;
     result.append(rest.substr(0, place)).append(str(item));
@@ -26,16 +26,16 @@ Value formatted(In in) {
   return result.append(rest);
 }
 
-std::string joined(std::string_view separator, const Values& items) {
+std::string joined(std::string_view separator, const IValues& items) {
   std::string result;
-  for (const Value& item : items)
+  for (const IValue& item : items)
     result.append(&item == items.data() ? "" : separator) += str(item);
   return result;
 }
 
-Value split_text(In in) {
+IValue split_text(In in) {
   if (in.has(1) && in.string(1).empty()) fail(ErrorKind::kValue, "the separator is empty");
-  Values parts;
+  IValues parts;
   const std::string& whole = in.string(0);
   for (std::size_t first = 0; first <= whole.size();) {
     const std::size_t end =
@@ -47,14 +47,14 @@ Value split_text(In in) {
   return list_of(std::move(parts));
 }
 
-Value sliced_text(In in) {
+IValue sliced_text(In in) {
   const Range range = slice_range(std::ssize(in.string(0)), in.value(1), in.value(2), in.value(3));
   std::string result;
   for (std::int64_t i = 0; i < range.count; ++i) result += in.string(0)[range[i]];
   return result;
 }
 
-Value repeated_text(In in) {
+IValue repeated_text(In in) {
   std::string result;
   const std::int64_t length = repeated_length(std::ssize(in.string(0)), in.integer(1));
   while (std::ssize(result) < length) result += in.string(0);
@@ -68,7 +68,7 @@ std::string with_case(std::string letters, char from, char to) {
   return letters;
 }
 
-Value raised(In in) {
+IValue raised(In in) {
   const std::string name = in.has(1) ? in.string(1).substr(in.string(1).rfind('.') + 1) : "";
   const ErrorKind kind = name == "ValueError"   ? ErrorKind::kValue
                          : name == "TypeError"  ? ErrorKind::kType
@@ -121,11 +121,11 @@ void add_string_operators(Table& table) {
   table.add("RaiseException(Any message, str? class=None)", raised);
   table.add("print|Print(Any... items)", [](In in) {
     write_stdout(printable(joined(" ", in.items(0))) + "\n");
-    return Value();
+    return IValue();
   });
   table.add("warn(str message, int stacklevel=2)", [](In in) {
     warn(text("a script warns: {}", in.string(0)));
-    return Value();
+    return IValue();
   });
 }
 

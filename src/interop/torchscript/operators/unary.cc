@@ -15,67 +15,67 @@ namespace {
 
 namespace np = op::np;
 
-Term real_input(In in) { return cast(in[0], floating(in[0].dtype())); }
+Proxy real_input(In in) { return cast(in[0], floating(in[0].dtype())); }
 
-Term floating_input(In in) {
+Proxy floating_input(In in) {
   if (!is_floating(in[0].dtype()))
     fail(ErrorKind::kType, "this needs floats, not {}", in[0].dtype());
   return in[0];
 }
 
-Term exceeds(const Term& x, const Value& number) {
+Proxy exceeds(const Proxy& x, const IValue& number) {
   return combine(np::greater, x, number_like(x, number));
 }
-Term hard_sigmoid(const Term& x) { return clamp(x + 3, 0, 6) / 6; }
-Term soft_relu(const Term& x) { return apply(op::activation, {x}, {op::ActType::kSoftrelu}); }
+Proxy hard_sigmoid(const Proxy& x) { return clamp(x + 3, 0, 6) / 6; }
+Proxy soft_relu(const Proxy& x) { return apply(op::activation, {x}, {op::ActType::kSoftrelu}); }
 
-Term gelu(In in) {
-  const Term x = floating_input(in);
+Proxy gelu(In in) {
+  const Proxy x = floating_input(in);
   if (in.string(1) == "none") return apply(op::leaky_relu, {x}, {op::LeakyType::kGelu});
   if (in.string(1) != "tanh") fail("approximate must be \"none\" or \"tanh\"");
-  const Term inner = (x + x * x * x * 0.044715) * std::sqrt(2 / std::numbers::pi);
+  const Proxy inner = (x + x * x * x * 0.044715) * std::sqrt(2 / std::numbers::pi);
   return x * 0.5 * (apply(op::tanh, {inner}) + 1);
 }
 
-Term elu(const Term& x, double alpha, double input_scale) {
-  const Term negative =
+Proxy elu(const Proxy& x, double alpha, double input_scale) {
+  const Proxy negative =
       apply(op::expm1, {combine(op::broadcast_minimum, x, number_like(x, 0.0)) * input_scale});
   return where(exceeds(x, 0.0), x, negative * alpha);
 }
 
-Term softplus(In in) {
-  const Term scaled = floating_input(in) * in.real(1);
+Proxy softplus(In in) {
+  const Proxy scaled = floating_input(in) * in.real(1);
   return where(exceeds(scaled, in.value(2)), in[0], soft_relu(scaled) / in.real(1));
 }
 
-Term prelu(In in) {
-  const Term x = floating_input(in);
+Proxy prelu(In in) {
+  const Proxy x = floating_input(in);
   const Shape ones = Shape::filled(x.rank(), 1);
-  const Term slope = reshape(in[1], x.rank() > 1 ? ones.with(1, in[1].shape().size()) : ones);
+  const Proxy slope = reshape(in[1], x.rank() > 1 ? ones.with(1, in[1].shape().size()) : ones);
   return where(exceeds(x, 0.0), x, x * slope);
 }
 
-Term gated(In in) {
+Proxy gated(In in) {
   const int axis = in.axis(1, in[0].rank());
   if (in[0].rank() == 0 || in[0].shape()[axis] % 2 != 0)
-    fail("axis {} of shape {} must have an even extent", axis, in[0].shape());
+    fail("axis {} of shape {} must have an even dimension", axis, in[0].shape());
   const std::int64_t half = in[0].shape()[axis] / 2;
   return slice(floating_input(in), axis, 0, half) *
          apply(op::sigmoid, {slice(in[0], axis, half, half)});
 }
 
-Term normalized_exponentials(op::Function<op::Softmax> function, In in) {
-  const Term x = in.has(2) ? cast(in[0], dtype_of_code(in.integer(2))) : floating_input(in);
-  const Term rows = x.rank() == 0 ? reshape(x, {1}) : x;
+Proxy normalized_exponentials(op::Function<op::Softmax> function, In in) {
+  const Proxy x = in.has(2) ? cast(in[0], dtype_of_code(in.integer(2))) : floating_input(in);
+  const Proxy rows = x.rank() == 0 ? reshape(x, {1}) : x;
   return reshape(apply(function, {rows}, {.axis = in.axis(1, x.rank())}), x.shape());
 }
 
-Term rounded(In in) {
+Proxy rounded(In in) {
   if (!is_floating(in[0].dtype())) return in[0];
   return apply(np::around, {in[0]}, {in.integer(1)});
 }
 
-Term finite_numbers(In in) {
+Proxy finite_numbers(In in) {
   if (!is_floating(in[0].dtype())) return in[0];
   return apply(np::nan_to_num, {in[0]},
                {.nan = in.has(1) ? in.real(1) : 0,
@@ -83,11 +83,11 @@ Term finite_numbers(In in) {
                 .neginf = in.has(3) ? in.real(3) : lowest_of(in[0].dtype())});
 }
 
-// The mask has extent 1 on the axes from `first_shared_axis` on.
-Value dropped(In in, int first_shared_axis) {
+// The mask has size 1 on the axes from `first_shared_axis` on.
+IValue dropped(In in, int first_shared_axis) {
   if (!(in.real(1) >= 0 && in.real(1) <= 1)) fail("p is {}, but must be from 0 to 1", in.real(1));
   if (!in.flag(2) || in.real(1) == 0) return in.value(0);
-  const Term x = floating_input(in);
+  const Proxy x = floating_input(in);
   if (first_shared_axis >= x.rank()) return dropout(x, in.real(1));
   const Shape mask = x.shape()
                          .axes(0, first_shared_axis)
@@ -109,7 +109,7 @@ void add_functions(Table& table) {
       {"sigmoid", op::sigmoid}};
   for (const auto& [name, function] : of_reals) {
     table.add_handler(text("{}(Tensor self)", name),
-                      [of = function](In in) -> Value { return apply(of, {real_input(in)}); });
+                      [of = function](In in) -> IValue { return apply(of, {real_input(in)}); });
     table.add_in_place(name);
   }
   const Row of_any[] = {
@@ -119,7 +119,7 @@ void add_functions(Table& table) {
       {"isinf", np::is_inf},  {"isfinite", np::is_finite}, {"logical_not", np::logical_not}};
   for (const auto& [name, function] : of_any) {
     table.add_handler(text("{}(Tensor self)", name),
-                      [of = function](In in) -> Value { return apply(of, {in[0]}); });
+                      [of = function](In in) -> IValue { return apply(of, {in[0]}); });
   }
   table.add("bitwise_not(Tensor self)", [](In in) {
     return apply(in[0].dtype() == DType::kBool ? np::logical_not : np::bitwise_not, {in[0]});

@@ -14,11 +14,12 @@ namespace {
 using Int = std::int64_t;
 using Kind = ViewStep::Kind;
 
-const Shape& shape_of(const Tensor& x) { return x->term.shape(); }
+const Shape& shape_of(const Tensor& x) { return x->proxy.shape(); }
 
 // With the -1, if there is one, made to give that many elements.
 Shape completed(const Shape& shape, Int size) {
-  if (shape.rank() > 64 || std::ranges::any_of(shape, [](Int extent) { return extent < -1; }) ||
+  if (shape.rank() > 64 ||
+      std::ranges::any_of(shape, [](Int dimension) { return dimension < -1; }) ||
       std::ranges::count(shape, -1) > 1 ||
       (std::ranges::count(shape, -1) == 1 && std::ranges::count(shape, 0) > 0))
     fail("{} is no shape", shape);
@@ -43,7 +44,7 @@ Tensor selected(const Tensor& x, int axis, Int position) {
                  shape_of(x).without(axis));
 }
 
-Value sliced(In in) {
+IValue sliced(In in) {
   const int axis = real_axis(in, 1);
   if (in.has(4) && in.integer(4) <= 0)
     fail(ErrorKind::kValue, "a tensor's slice needs a step above 0");
@@ -51,13 +52,14 @@ Value sliced(In in) {
                   slice_range(in[0].shape()[axis], in.value(2), in.value(3), in.value(4)));
 }
 
-Value narrow(In in) {
+IValue narrow(In in) {
   const int axis = real_axis(in, 1);
-  const Int extent = in[0].shape()[axis];
-  const Int begin = in.integer(2) == extent ? extent : checked_position(in.integer(2), extent);
-  if (in.integer(3) < 0 || in.integer(3) > extent - begin)
-    fail(ErrorKind::kIndex, "{} items from {} on exceed the extent {}", in.integer(3), begin,
-         extent);
+  const Int dimension = in[0].shape()[axis];
+  const Int begin =
+      in.integer(2) == dimension ? dimension : checked_position(in.integer(2), dimension);
+  if (in.integer(3) < 0 || in.integer(3) > dimension - begin)
+    fail(ErrorKind::kIndex, "{} items from {} on exceed the size {}", in.integer(3), begin,
+         dimension);
   return narrowed(in.tensor(0), axis, {begin, 1, in.integer(3)});
 }
 
@@ -79,7 +81,7 @@ Tensor swapped(const Tensor& x, Int first, Int second) {
   return a == b ? x : permuted_view(x, axes_of(rank).with(a, b).with(b, a));
 }
 
-Value reversed_axes(In in) {
+IValue reversed_axes(In in) {
   Shape axes;
   for (int axis = in[0].rank(); axis-- > 0;) axes.push_back(axis);
   return permuted_view(in.tensor(0), axes);
@@ -94,7 +96,7 @@ Tensor expanded(const Tensor& x, Shape shape) {
   return view(x, {Kind::kExpand, shape});
 }
 
-Value squeezed(In in) {
+IValue squeezed(In in) {
   const Shape old = in[0].shape();
   std::vector<bool> may_go(std::max(old.rank(), 1), !in.has(1));
   for (const Int axis : in.ints(1)) may_go[checked_axis(axis, old.rank())] = true;
@@ -105,7 +107,7 @@ Value squeezed(In in) {
   return view_as(in.tensor(0), shape);
 }
 
-Value flattened(In in) {
+IValue flattened(In in) {
   const Shape old = in[0].rank() == 0 ? Shape{1} : in[0].shape();
   const int first = in.axis(1, old.rank());
   const int end = in.axis(2, old.rank()) + 1;
@@ -115,7 +117,7 @@ Value flattened(In in) {
                                     .followed_by(old.axes(end, old.rank())));
 }
 
-Value unflattened(In in) {
+IValue unflattened(In in) {
   const int axis = real_axis(in, 1);
   const Shape old = in[0].shape();
   return view_as(in.tensor(0), old.axes(0, axis)
@@ -123,62 +125,62 @@ Value unflattened(In in) {
                                    .followed_by(old.axes(axis + 1, old.rank())));
 }
 
-Value parts_of(In in, int axis, const Shape& sizes) {
-  Values parts;
+IValue parts_of(In in, int axis, const Shape& sizes) {
+  IValues parts;
   Int begin = 0;
-  const Int extent = in[0].shape()[axis];
+  const Int dimension = in[0].shape()[axis];
   for (const Int size : sizes) {
-    if (size < 0 || size > extent - begin) break;
+    if (size < 0 || size > dimension - begin) break;
     parts.emplace_back(narrowed(in.tensor(0), axis, {std::exchange(begin, begin + size), 1, size}));
   }
-  if (begin != extent || std::ssize(parts) != sizes.rank())
-    fail("the sizes {} must add up to the extent {}", sizes, extent);
+  if (begin != dimension || std::ssize(parts) != sizes.rank())
+    fail("the sizes {} must add up to the size {}", sizes, dimension);
   return list_of(std::move(parts));
 }
 
 // The last may be shorter.
-Value parts_of(In in, int axis, Int size) {
-  const Int extent = in[0].shape()[axis];
-  if (size < 0 || (size == 0 && extent > 0)) fail("the parts' size must be above 0");
+IValue parts_of(In in, int axis, Int size) {
+  const Int dimension = in[0].shape()[axis];
+  if (size < 0 || (size == 0 && dimension > 0)) fail("the parts' size must be above 0");
   Shape sizes;
-  for (Int left = extent; left > 0 || sizes.rank() == 0; left -= size)
+  for (Int left = dimension; left > 0 || sizes.rank() == 0; left -= size)
     sizes.push_back(std::min(size, left));
   return parts_of(in, axis, sizes);
 }
 
-Value chunks(In in) {
+IValue chunks(In in) {
   const int axis = real_axis(in, 2);
   if (in.integer(1) <= 0) fail("chunks must be above 0");
-  const Int extent = in[0].shape()[axis];
-  if (extent == 0)
+  const Int dimension = in[0].shape()[axis];
+  if (dimension == 0)
     return parts_of(in, axis,
                     Shape::filled(static_cast<int>(repeated_length(1, in.integer(1))), 0));
-  return parts_of(in, axis, (extent - 1) / in.integer(1) + 1);
+  return parts_of(in, axis, (dimension - 1) / in.integer(1) + 1);
 }
 
-Value unbound(In in) {
+IValue unbound(In in) {
   const int axis = real_axis(in, 1);
-  Values parts(repeated_length(1, in[0].shape()[axis]));
+  IValues parts(repeated_length(1, in[0].shape()[axis]));
   for (Int i = 0; i < std::ssize(parts); ++i) parts[i] = selected(in.tensor(0), axis, i);
   return list_of(std::move(parts));
 }
 
-Value broadcast_all(In in) {
+IValue broadcast_all(In in) {
   Shape shape;
-  for (const Term& x : in.terms(0)) shape = broadcast_shapes(shape, x.shape());
-  Values results;
-  for (const Value& x : in.items(0))
+  for (const Proxy& x : in.proxies(0)) shape = broadcast_shapes(shape, x.shape());
+  IValues results;
+  for (const IValue& x : in.items(0))
     results.push_back(call_operator("expand", {x, list_of(shape)}));
   return list_of(std::move(results));
 }
 
-Value grid(In in) {
+IValue grid(In in) {
   if (in.string(1) != "ij" && in.string(1) != "xy") fail("indexing must be \"ij\" or \"xy\"");
   const int count = static_cast<int>(in.items(0).size());
-  Values lines;
+  IValues lines;
   for (int i = 0; i < count; ++i) {
     const int axis = in.string(1) == "xy" && count > 1 && i < 2 ? 1 - i : i;
-    const Shape shape = Shape::filled(count, 1).with(axis, term_of(in.items(0)[i]).shape().size());
+    const Shape shape = Shape::filled(count, 1).with(axis, proxy_of(in.items(0)[i]).shape().size());
     lines.push_back(call_operator("view", {in.items(0)[i], list_of(shape)}));
   }
   return call_operator("broadcast_tensors", {list_of(std::move(lines))});

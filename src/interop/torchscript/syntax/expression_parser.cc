@@ -26,7 +26,7 @@ std::vector<Expression> parts_of(Parts... parts) {
   return all;
 }
 
-Expression constant(std::size_t offset, Value value) {
+Expression constant(std::size_t offset, IValue value) {
   return {.offset = offset, .value = std::move(value)};
 }
 
@@ -281,7 +281,7 @@ std::string dotted_name(const Expression& expression) {
   return name;
 }
 
-Type type_in(const Expression& expression, const Source& source) {
+Type type_in(const Expression& expression, const SourceFile& source) {
   if (expression.kind == Kind::kConstant && expression.value.is_none()) return {"NoneType"};
   const bool has_arguments = expression.kind == Kind::kSubscript;
   if (expression.kind == Kind::kOperation && expression.name == "|")

@@ -8,9 +8,10 @@ namespace emmex::torchscript {
 /// Walks through a source's tokens, and reads expressions with their names unresolved.
 class ExpressionParser {
  public:
-  explicit ExpressionParser(const Source& source) : source_(source), tokens_(tokens_of(source)) {}
+  explicit ExpressionParser(const SourceFile& source)
+      : source_(source), tokens_(tokens_of(source)) {}
 
-  const Source& source() const { return source_; }
+  const SourceFile& source() const { return source_; }
   const Token& peek(std::size_t ahead = 0) const;
   const Token& next();
   /// Takes the next token if it is that symbol or word.
@@ -44,7 +45,7 @@ class ExpressionParser {
   const Infix* next_infix() const;
   bool ends_list() const;
 
-  const Source& source_;
+  const SourceFile& source_;
   std::vector<Token> tokens_;
   std::size_t position_ = 0;
 };
@@ -52,6 +53,6 @@ class ExpressionParser {
 /// The name with its dots, or nothing if the expression is more than that.
 std::string dotted_name(const Expression& expression);
 /// What an unresolved expression means as an annotation.
-Type type_in(const Expression& expression, const Source& source);
+Type type_in(const Expression& expression, const SourceFile& source);
 
 }  // namespace emmex::torchscript

@@ -25,7 +25,7 @@ bool is_word_letter(char letter) {
 
 class Lexer {
  public:
-  explicit Lexer(const Source& source) : source_(source), text_(source.text) {}
+  explicit Lexer(const SourceFile& source) : source_(source), text_(source.text) {}
 
   std::vector<Token> all() {
     while (position_ < text_.size()) line();
@@ -40,7 +40,7 @@ class Lexer {
     return position_ + ahead < text_.size() ? text_[position_ + ahead] : '\n';
   }
 
-  void add(Kind kind, std::size_t start, Value value = {}) {
+  void add(Kind kind, std::size_t start, IValue value = {}) {
     tokens_.push_back({kind, text_.substr(start, position_ - start), start, std::move(value)});
   }
 
@@ -127,7 +127,7 @@ class Lexer {
     const bool is_negated = !tokens_.empty() && tokens_.back().text == "-";
     if (error != std::errc() || whole > (1ULL << 63) - (is_negated ? 0 : 1))
       source_.fail_at(start, "this number is out of range");
-    add(Kind::kLiteral, start, is_real ? Value(real) : Value(static_cast<std::int64_t>(whole)));
+    add(Kind::kLiteral, start, is_real ? IValue(real) : IValue(static_cast<std::int64_t>(whole)));
   }
 
   void string() {
@@ -165,7 +165,7 @@ class Lexer {
     return {static_cast<char>(code)};
   }
 
-  const Source& source_;
+  const SourceFile& source_;
   std::string_view text_;
   std::size_t position_ = 0;
   std::vector<std::size_t> indents_;
@@ -175,7 +175,7 @@ class Lexer {
 
 }  // namespace
 
-std::vector<Token> tokens_of(const Source& source) { return Lexer(source).all(); }
+std::vector<Token> tokens_of(const SourceFile& source) { return Lexer(source).all(); }
 
 bool is_keyword(std::string_view word) {
   constexpr std::array<std::string_view, 33> kKeywords = {

@@ -2,8 +2,8 @@
 
 #include <vector>
 
+#include "interop/torchscript/ivalue.h"
 #include "interop/torchscript/syntax/source.h"
-#include "interop/torchscript/value.h"
 
 namespace emmex::torchscript {
 
@@ -15,11 +15,11 @@ struct Token {
   std::string_view text;
   std::size_t offset = 0;
   /// A literal's number or string.
-  Value value{};
+  IValue value{};
 };
 
 /// As Python splits it, but all lines may share an indent, as they do within a C++ raw string.
-std::vector<Token> tokens_of(const Source& source);
+std::vector<Token> tokens_of(const SourceFile& source);
 
 bool is_keyword(std::string_view word);
 /// Whether a script can use it as a name.

@@ -28,7 +28,7 @@ bool takes_type_first(std::string_view name) {
   return name == "annotate" || name == "unchecked_cast" || name == "uninitialized";
 }
 
-std::optional<Value> constant_named(std::string_view name) {
+std::optional<IValue> constant_named(std::string_view name) {
   if (name == "inf" || name == "math.inf") return std::numeric_limits<double>::infinity();
   if (name == "nan" || name == "math.nan") return std::numeric_limits<double>::quiet_NaN();
   if (name == "math.pi") return std::numbers::pi;
@@ -49,7 +49,7 @@ const Operator* operator_named(std::string_view name) {
 
 class Resolver {
  public:
-  Resolver(const Library& library, const Source& source) : library_(library), source_(source) {}
+  Resolver(const Library& library, const SourceFile& source) : library_(library), source_(source) {}
 
   int slot_count() const { return slot_count_; }
   void declare(const std::string& name) { slots_[name] = slot_count_++; }
@@ -153,7 +153,7 @@ class Resolver {
     std::size_t offset = e.offset;
     for (const Expression* part = &e; !part->parts.empty(); offset = part->offset)
       part = part->parts.data();
-    if (std::optional<Value> value = constant_named(name)) {
+    if (std::optional<IValue> value = constant_named(name)) {
       e = {.offset = offset, .value = std::move(*value)};
       return;
     }
@@ -195,7 +195,7 @@ class Resolver {
   }
 
   const Library& library_;
-  const Source& source_;
+  const SourceFile& source_;
   std::map<std::string, int> slots_;
   int slot_count_ = 0;
 };
@@ -213,7 +213,7 @@ void resolve_names(Function& function) {
   function.slot_count = resolver.slot_count();
 }
 
-void resolve_names(Expression& expression, const Library& library, const Source& source) {
+void resolve_names(Expression& expression, const Library& library, const SourceFile& source) {
   Resolver resolver(library, source);
   resolver.resolve(expression);
   if (resolver.slot_count() > 0) source.fail_at(expression.offset, "this must be a constant");
@@ -228,7 +228,7 @@ bool names_operator(std::string_view name) {
          name == "complex";
 }
 
-std::optional<Value> find_global(const Library& library, std::string_view name) {
+std::optional<IValue> find_global(const Library& library, std::string_view name) {
   constexpr std::string_view kConstant = "CONSTANTS.c";
   if (name.starts_with(kConstant)) {
     std::size_t number = library.constants.size();

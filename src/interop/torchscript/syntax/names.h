@@ -9,13 +9,13 @@ namespace emmex::torchscript {
 /// Gives variables their slots and operators their definitions, and checks assignments' targets.
 void resolve_names(Function& function);
 /// The same outside any function.
-void resolve_names(Expression& expression, const Library& library, const Source& source);
+void resolve_names(Expression& expression, const Library& library, const SourceFile& source);
 
 /// Whether the interpreter itself carries out a call of that global name.
 bool is_special_form(std::string_view name);
 /// Whether a global name is an operator's by its form, be the operator there or missing.
 bool names_operator(std::string_view name);
 /// The value of `CONSTANTS.cN`, or the library's function, class or enum member of that name.
-std::optional<Value> find_global(const Library& library, std::string_view name);
+std::optional<IValue> find_global(const Library& library, std::string_view name);
 
 }  // namespace emmex::torchscript

@@ -15,7 +15,7 @@ using Kind = Statement::Kind;
 
 class Parser {
  public:
-  Parser(const Library& library, const Source& source) : library_(library), in_(source) {}
+  Parser(const Library& library, const SourceFile& source) : library_(library), in_(source) {}
 
   bool at_end() { return in_.accept(Token::Kind::kEnd); }
   bool at_class() { return in_.accept("class"); }
@@ -282,7 +282,7 @@ class Parser {
 
 }  // namespace
 
-void parse_file(Library& library, Source source, const std::string& prefix) {
+void parse_file(Library& library, SourceFile source, const std::string& prefix) {
   Parser parser(library, library.sources.emplace_back(std::move(source)));
   while (!parser.at_end()) {
     if (parser.skips_preamble()) continue;
@@ -313,7 +313,7 @@ std::vector<FunctionPointer> parse_methods(std::string_view source) {
 }
 
 Type parse_type(std::string_view source) {
-  const Source whole = source_of("", source);
+  const SourceFile whole = source_of("", source);
   ExpressionParser parser(whole);
   Type type = parser.type();
   if (!parser.accept(Token::Kind::kNewline) || !parser.accept(Token::Kind::kEnd))

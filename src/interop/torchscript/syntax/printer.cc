@@ -75,7 +75,7 @@ class Printer {
  private:
   std::string type(const Type& given) const { return to_string(renamed(given, rename_)); }
 
-  static std::string constant(const Value& value) {
+  static std::string constant(const IValue& value) {
     constexpr std::int64_t kLowest = std::numeric_limits<std::int64_t>::min();
     if (value.is<std::int64_t>() && value.integer() == kLowest)
       return text("({} - 1)", kLowest + 1);

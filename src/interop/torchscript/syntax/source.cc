@@ -22,7 +22,7 @@ std::string shown(std::string part) {
 
 }  // namespace
 
-void Source::fail_at(std::size_t offset, std::string_view message, ErrorKind kind) const {
+void SourceFile::fail_at(std::size_t offset, std::string_view message, ErrorKind kind) const {
   const std::string_view before = std::string_view(text).substr(0, offset);
   const std::size_t line_start = before.rfind('\n') + 1;
   const std::size_t first = std::max(line_start, offset - std::min(offset, kShownBytes));
@@ -36,8 +36,8 @@ void Source::fail_at(std::size_t offset, std::string_view message, ErrorKind kin
       kind);
 }
 
-Source source_of(std::string name, std::string_view content) {
-  Source source = {std::move(name), {}};
+SourceFile source_of(std::string name, std::string_view content) {
+  SourceFile source = {std::move(name), {}};
   char last = 0;
   for (const char letter : checked_utf8(content)) {
     if (letter != '\n' || last != '\r') source.text += letter == '\r' ? '\n' : letter;

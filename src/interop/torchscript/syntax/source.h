@@ -13,7 +13,7 @@ class ScriptError : public Error {
   using Error::Error;
 };
 
-struct Source {
+struct SourceFile {
   /// Such as the file in an archive; may be empty.
   std::string name;
   std::string text;
@@ -24,6 +24,6 @@ struct Source {
 };
 
 /// From UTF-8 or UTF-16, with any line ends.
-Source source_of(std::string name, std::string_view content);
+SourceFile source_of(std::string name, std::string_view content);
 
 }  // namespace emmex::torchscript

@@ -24,7 +24,7 @@ ObjectPointer instance_of(const ClassPointer& declared) {
   return object;
 }
 
-Value enum_member(const ClassPointer& declared, const Field& constant) {
+IValue enum_member(const ClassPointer& declared, const Field& constant) {
   return tuple_of({constant.name, constant.value->value}, declared);
 }
 

@@ -6,8 +6,8 @@
 #include <functional>
 #include <map>
 
+#include "interop/torchscript/ivalue.h"
 #include "interop/torchscript/syntax/source.h"
-#include "interop/torchscript/value.h"
 
 namespace emmex::torchscript {
 
@@ -57,7 +57,7 @@ struct Expression {
   std::size_t offset = 0;
   std::string name{};
   std::vector<Expression> parts{};
-  Value value{};
+  IValue value{};
   std::shared_ptr<const Type> type{};
   /// A local's place in its frame.
   int slot = -1;
@@ -124,11 +124,11 @@ struct Function {
   Block body{};
   int slot_count = 0;
   std::size_t offset = 0;
-  const Source* source = nullptr;
+  const SourceFile* source = nullptr;
   const Library* library = nullptr;
 
   // In the place of a script, one of these.
-  std::function<Value(const ObjectPointer& self, const Values& arrays)> native{};
+  std::function<IValue(const ObjectPointer& self, const IValues& arrays)> native{};
   std::shared_ptr<const GraphMethod> graph{};
   /// What a native method gives Module::to_checkpoint, if anything.
   std::shared_ptr<const GraphMaker> graph_maker{};
@@ -157,7 +157,7 @@ struct Class {
   std::vector<Function> methods{};
   /// Under `__forward_hooks__` or `__forward_pre_hooks__`. A parent's code calls them itself.
   std::map<std::string, std::vector<std::string>> hooks{};
-  const Source* source = nullptr;
+  const SourceFile* source = nullptr;
   const Library* library = nullptr;
 };
 
@@ -165,11 +165,11 @@ struct Class {
 struct Library : std::enable_shared_from_this<Library> {
   /// The archive's, on which some operators' meaning depends; 0 for code that nothing has checked.
   int version = 0;
-  std::deque<Source> sources;
+  std::deque<SourceFile> sources;
   std::map<std::string, Class, std::less<>> classes;
   std::map<std::string, Function, std::less<>> functions;
   /// `CONSTANTS.c0` and so on.
-  Values constants;
+  IValues constants;
 
   /// Null if there is none.
   ClassPointer find_class(std::string_view name) const;
@@ -180,7 +180,7 @@ struct Library : std::enable_shared_from_this<Library> {
 /// An object of that class with its methods, but with no members yet.
 ObjectPointer instance_of(const ClassPointer& declared);
 /// One of an enum's constants, as a NamedTuple of its name and its value.
-Value enum_member(const ClassPointer& declared, const Field& constant);
+IValue enum_member(const ClassPointer& declared, const Field& constant);
 
 /// An infix symbol.
 struct Infix {

@@ -33,10 +33,10 @@ std::string key_of_call(const ops::Call& call) {
 }
 
 // Only lowering tells every operator's types.
-std::vector<ir::Type> lowered_types(const ops::Call& call, const Terms& inputs) {
+std::vector<ir::Type> lowered_types(const ops::Call& call, const Proxies& inputs) {
   ir::Graph graph;
   ir::Values values;
-  for (const Term& input : inputs) values.push_back(graph.add_input(input.slot().type));
+  for (const Proxy& input : inputs) values.push_back(graph.add_input(input.slot().type));
   ops::Environment environment(graph, /*training=*/false, /*feeds_scalars=*/false);
   const ir::Values outputs = ops::lower(call, call.op->name, environment, values).outputs;
   std::vector<ir::Type> types(call.visible_output_count());
@@ -45,11 +45,11 @@ std::vector<ir::Type> lowered_types(const ops::Call& call, const Terms& inputs) 
 }
 
 std::shared_ptr<const std::vector<ir::Type>> result_types(const ops::Call& call, std::string key,
-                                                          const Terms& inputs) {
+                                                          const Proxies& inputs) {
   static auto* const cache = new LruCache<const std::vector<ir::Type>>(kMostTypeRuleBytes);
   append_to_key(key, follows_mxnet_2());
   append_to_key(key, has_numpy_shapes());
-  for (const Term& input : inputs) {
+  for (const Proxy& input : inputs) {
     append_to_key(key, input.dtype());
     append_to_key(key, input.shape());
   }
@@ -61,35 +61,35 @@ std::shared_ptr<const std::vector<ir::Type>> result_types(const ops::Call& call,
   return types;
 }
 
-std::shared_ptr<const Compiled> compiled(const Capture& capture, const Terms& arrays) {
-  std::unordered_map<const Term::Slot*, std::size_t> positions;
-  for (const Term& array : arrays) positions.emplace(&array.slot(), positions.size());
+std::shared_ptr<const Compiled> compiled(const Capture& capture, const Proxies& arrays) {
+  std::unordered_map<const Proxy::Slot*, std::size_t> positions;
+  for (const Proxy& array : arrays) positions.emplace(&array.slot(), positions.size());
   Compiled result = {graph::Program(capture.symbol), {}};
-  for (const Term& variable : capture.variables)
+  for (const Proxy& variable : capture.variables)
     result.inputs.push_back(positions.at(&variable.slot()));
   return std::make_shared<const Compiled>(std::move(result));
 }
 
 }  // namespace
 
-Term Term::of(const NDArray& array) {
+Proxy Proxy::of(const NDArray& array) {
   if (storage_of(array) != Storage::kDense)
     fail(ErrorKind::kNotImplemented, "scripts don't take sparse arrays");
-  return Term({.type = array.state().type,
-               .array = array,
-               .is_borrowed = true,
-               .is_tracked = autograd::has_history(array)});
+  return Proxy({.type = array.state().type,
+                .array = array,
+                .is_borrowed = true,
+                .is_tracked = autograd::has_history(array)});
 }
 
-Term Term::placeholder(ir::Type type) {
-  return Term({.type = std::move(type), .is_borrowed = true, .is_symbolic = true});
+Proxy Proxy::placeholder(ir::Type type) {
+  return Proxy({.type = std::move(type), .is_borrowed = true, .is_symbolic = true});
 }
 
-Terms Pending::add(const ops::Call& call, const Terms& inputs) {
+Proxies Pending::add(const ops::Call& call, const Proxies& inputs) {
   Operation operation = {call, key_of_call(call), inputs, {}};
   const auto types = result_types(call, operation.key, inputs);
-  Term::Slot slot = {.operation = static_cast<int>(operations_.size())};
-  for (const Term& input : inputs) {
+  Proxy::Slot slot = {.operation = static_cast<int>(operations_.size())};
+  for (const Proxy& input : inputs) {
     slot.is_tracked |= input.slot().is_tracked;
     slot.is_symbolic |= input.slot().is_symbolic;
     ++input.slot().readers;
@@ -102,10 +102,10 @@ Terms Pending::add(const ops::Call& call, const Terms& inputs) {
   return operations_.emplace_back(std::move(operation)).outputs;
 }
 
-std::vector<bool> Pending::operations_behind(const Terms& heads) const {
+std::vector<bool> Pending::operations_behind(const Proxies& heads) const {
   std::vector<bool> is_needed(operations_.size());
-  const auto need = [&](const Term& term) {
-    if (term.slot().operation >= 0) is_needed[term.slot().operation] = true;
+  const auto need = [&](const Proxy& proxy) {
+    if (proxy.slot().operation >= 0) is_needed[proxy.slot().operation] = true;
   };
   std::ranges::for_each(heads, need);
   for (std::size_t i = operations_.size(); i-- > 0;) {
@@ -115,15 +115,15 @@ std::vector<bool> Pending::operations_behind(const Terms& heads) const {
 }
 
 // It holds no shapes but those among the operators' options, as a Program takes inputs of any.
-std::string Pending::key_of(const Terms& heads, Terms& arrays) const {
+std::string Pending::key_of(const Proxies& heads, Proxies& arrays) const {
   std::string key;
-  std::unordered_map<const Term::Slot*, int> positions;
-  const auto append = [&](const Term& term) {
-    const Term::Slot& slot = term.slot();
+  std::unordered_map<const Proxy::Slot*, int> positions;
+  const auto append = [&](const Proxy& proxy) {
+    const Proxy::Slot& slot = proxy.slot();
     append_to_key(key, slot.operation);
     if (slot.operation >= 0) return append_to_key(key, slot.output);
     const auto [known, is_new] = positions.try_emplace(&slot, static_cast<int>(arrays.size()));
-    if (is_new) arrays.push_back(term);
+    if (is_new) arrays.push_back(proxy);
     append_to_key(key, known->second);
   };
   append_to_key(key, heads.size());
@@ -138,21 +138,21 @@ std::string Pending::key_of(const Terms& heads, Terms& arrays) const {
   return key;
 }
 
-Capture Pending::capture(const Terms& heads) const {
+Capture Pending::capture(const Proxies& heads) const {
   std::vector<std::shared_ptr<graph::Node>> nodes(operations_.size());
-  std::unordered_map<const Term::Slot*, graph::Entry> variables;
-  std::unordered_map<const graph::Node*, Term> terms;
-  const auto entries_of = [&](const Terms& wanted) {
+  std::unordered_map<const Proxy::Slot*, graph::Entry> variables;
+  std::unordered_map<const graph::Node*, Proxy> proxies;
+  const auto entries_of = [&](const Proxies& wanted) {
     std::vector<graph::Entry> entries;
-    for (const Term& term : wanted) {
-      if (term.slot().operation >= 0) {
-        entries.push_back({nodes[term.slot().operation], term.slot().output});
+    for (const Proxy& proxy : wanted) {
+      if (proxy.slot().operation >= 0) {
+        entries.push_back({nodes[proxy.slot().operation], proxy.slot().output});
         continue;
       }
-      graph::Entry& variable = variables[&term.slot()];
+      graph::Entry& variable = variables[&proxy.slot()];
       if (variable.node == nullptr) {
-        variable.node = graph::make_variable(text("array{}", terms.size()), {});
-        terms[variable.node.get()] = term;
+        variable.node = graph::make_variable(text("array{}", proxies.size()), {});
+        proxies[variable.node.get()] = proxy;
       }
       entries.push_back(variable);
     }
@@ -166,20 +166,20 @@ Capture Pending::capture(const Terms& heads) const {
   Capture result = {Symbol(entries_of(heads)), {}};
   const graph::NodeOrder order(result.symbol);
   for (const graph::Node* variable : order.variables())
-    result.variables.push_back(terms.at(variable));
+    result.variables.push_back(proxies.at(variable));
   return result;
 }
 
 void Pending::flush() {
   static auto* const cache = new LruCache<const Compiled>(cache_budget(kMostProgramBytes));
-  Terms heads;
+  Proxies heads;
   for (const Operation& operation : operations_) {
-    for (const Term& output : operation.outputs) {
+    for (const Proxy& output : operation.outputs) {
       if (output.holders() > output.slot().readers + 1) heads.push_back(output);
     }
   }
   if (!heads.empty()) {
-    Terms arrays;
+    Proxies arrays;
     std::string key = key_of(heads, arrays);
     std::shared_ptr<const Compiled> work = cache->find(key);
     if (work == nullptr) {
@@ -198,7 +198,7 @@ void Pending::flush() {
     }
   }
   for (const Operation& operation : operations_) {
-    for (const Term& input : operation.inputs) input.slot().readers = 0;
+    for (const Proxy& input : operation.inputs) input.slot().readers = 0;
   }
   operations_.clear();
   training_ = false;

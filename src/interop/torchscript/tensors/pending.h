@@ -9,13 +9,13 @@
 #include <vector>
 
 #include "emmex/symbol.h"
-#include "interop/torchscript/value.h"
+#include "interop/torchscript/ivalue.h"
 #include "ops/operator.h"
 
 namespace emmex::torchscript {
 
 /// An array that exists, or one that pending work will give. Its elements never change.
-class Term {
+class Proxy {
  public:
   struct Slot {
     ir::Type type;
@@ -32,16 +32,17 @@ class Term {
     bool is_tracked = false;
     /// Whether it depends on a placeholder.
     bool is_symbolic = false;
-    /// Its only element, where the host knows it: traced code does its sums of extents in tensors.
-    std::optional<Value> number{};
+    /// Its only element, where the host knows it: traced code does its sums of dimensions in
+    /// tensors.
+    std::optional<IValue> number{};
   };
 
   /// No tensor, as for a missing bias.
-  Term() = default;
-  explicit Term(Slot slot) : slot_(std::make_shared<Slot>(std::move(slot))) {}
-  static Term of(const NDArray& array);
+  Proxy() = default;
+  explicit Proxy(Slot slot) : slot_(std::make_shared<Slot>(std::move(slot))) {}
+  static Proxy of(const NDArray& array);
   /// An input that has no elements, for work that will only be captured.
-  static Term placeholder(ir::Type type);
+  static Proxy placeholder(ir::Type type);
 
   explicit operator bool() const { return slot_ != nullptr; }
   Slot& slot() const { return *slot_; }
@@ -50,19 +51,19 @@ class Term {
   int rank() const { return shape().rank(); }
   long holders() const { return slot_.use_count(); }
 
-  bool operator==(const Term&) const = default;
+  bool operator==(const Proxy&) const = default;
 
  private:
   std::shared_ptr<Slot> slot_;
 };
 
-using Terms = std::vector<Term>;
+using Proxies = std::vector<Proxy>;
 
 /// Pending work as a graph.
 struct Capture {
   Symbol symbol;
   /// For each of the graph's variables, in NodeOrder's order.
-  Terms variables;
+  Proxies variables;
 };
 
 class Pending {
@@ -70,26 +71,26 @@ class Pending {
   std::size_t size() const { return operations_.size(); }
 
   /// Checks an operator against its inputs, and gives its visible outputs.
-  Terms add(const ops::Call& call, const Terms& inputs);
+  Proxies add(const ops::Call& call, const Proxies& inputs);
   /// Has the work run in training mode, which only BatchNorm looks at.
   void require_training() { training_ = true; }
   bool is_training() const { return training_; }
 
-  /// Submits the work, and gives an array to each term that someone holds.
+  /// Submits the work, and gives an array to each proxy that someone holds.
   void flush();
-  /// The work behind those terms, which stays pending.
-  Capture capture(const Terms& heads) const;
+  /// The work behind those proxies, which stays pending.
+  Capture capture(const Proxies& heads) const;
 
  private:
   struct Operation {
     ops::Call call;
     std::string key;
-    Terms inputs;
-    Terms outputs;
+    Proxies inputs;
+    Proxies outputs;
   };
 
-  std::vector<bool> operations_behind(const Terms& heads) const;
-  std::string key_of(const Terms& heads, Terms& arrays) const;
+  std::vector<bool> operations_behind(const Proxies& heads) const;
+  std::string key_of(const Proxies& heads, Proxies& arrays) const;
 
   std::vector<Operation> operations_;
   bool training_ = false;

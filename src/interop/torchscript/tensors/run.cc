@@ -69,27 +69,27 @@ bool is_same_array(const NDArray& a, const NDArray& b) {
        "clone() it first");
 }
 
-// Gives each tensor a term whose array no tensor of another storage will have.
+// Gives each tensor a proxy whose array no tensor of another storage will have.
 class Delivery {
  public:
-  Term term_for(const Tensor& tensor) {
-    Term& term = terms_[tensor->steps.empty() ? static_cast<const void*>(tensor->storage.get())
-                                              : tensor.get()];
-    if (term) return term;
-    term = read(tensor);
-    if (term.slot().is_borrowed || !taken_.try_emplace(&term.slot(), term).second)
-      term = apply(op::identity, {term});
-    return term;
+  Proxy proxy_for(const Tensor& tensor) {
+    Proxy& proxy = proxies_[tensor->steps.empty() ? static_cast<const void*>(tensor->storage.get())
+                                                  : tensor.get()];
+    if (proxy) return proxy;
+    proxy = read(tensor);
+    if (proxy.slot().is_borrowed || !taken_.try_emplace(&proxy.slot(), proxy).second)
+      proxy = apply(op::identity, {proxy});
+    return proxy;
   }
 
  private:
-  std::unordered_map<const void*, Term> terms_;
-  std::unordered_map<const Term::Slot*, Term> taken_;
+  std::unordered_map<const void*, Proxy> proxies_;
+  std::unordered_map<const Proxy::Slot*, Proxy> taken_;
 };
 
 struct Place {
-  Value* value;
-  Term term;
+  IValue* value;
+  Proxy proxy;
   std::shared_ptr<Storage> storage;
   bool is_in_module;
 };
@@ -123,13 +123,13 @@ Run& Run::current() {
   return *current_run;
 }
 
-Terms Run::add(const ops::Call& call, const Terms& inputs) {
+Proxies Run::add(const ops::Call& call, const Proxies& inputs) {
   if (is_capturing() && pending_.size() >= kMaxCapturedOperations)
     fail("the graph would have more than {} operators", kMaxCapturedOperations);
-  Terms results = pending_.add(call, inputs);
+  Proxies results = pending_.add(call, inputs);
   if (allows_gradients || !autograd::is_recording() || call.op->name == op::block_grad.op())
     return results;
-  for (Term& result : results) {
+  for (Proxy& result : results) {
     if (result.slot().is_tracked) result = without_gradient(result);
   }
   return results;
@@ -137,7 +137,7 @@ Terms Run::add(const ops::Call& call, const Terms& inputs) {
 
 void Run::flush() {
   for (Borrowed& borrowed : borrowed_) {
-    Term::Slot& slot = borrowed.original.slot();
+    Proxy::Slot& slot = borrowed.original.slot();
     if (!autograd::is_recording() || slot.readers == 0) continue;
     // The backward pass must find the elements that the forward pass read.
     if (borrowed.is_written && &slot.array.state() == &borrowed.tensor->storage->origin.state())
@@ -151,20 +151,20 @@ void Run::flush_beyond(std::size_t operations) {
   if (!is_capturing() && pending_.size() >= operations) flush();
 }
 
-NDArray Run::compute(const Term& term) {
-  if (term.slot().is_symbolic) {
+NDArray Run::compute(const Proxy& proxy) {
+  if (proxy.slot().is_symbolic) {
     fail(ErrorKind::kNotImplemented,
          "this needs the elements of a tensor that depends on the inputs, so it can't be part of a "
          "graph");
   }
-  if (!term.slot().array.is_none()) return term.slot().array;
+  if (!proxy.slot().array.is_none()) return proxy.slot().array;
   if (!is_capturing()) {
     flush();
-    return term.slot().array;
+    return proxy.slot().array;
   }
-  const Capture capture = pending_.capture({term});
+  const Capture capture = pending_.capture({proxy});
   std::vector<NDArray> inputs;
-  for (const Term& variable : capture.variables) inputs.push_back(variable.slot().array);
+  for (const Proxy& variable : capture.variables) inputs.push_back(variable.slot().array);
   return run(graph::Program(capture.symbol), inputs, {},
              {.training = pending_.is_training(), .allows_tf32_matmul = false})[0];
 }
@@ -178,14 +178,14 @@ Run::Borrowed& Run::borrow(const NDArray& array) {
     if (is_same_array(origin, array)) return other;
     if (other.is_written && region_of(origin).overlaps(region)) refuse_shared_write();
   }
-  const Term term = Term::of(array);
-  const Tensor tensor = fresh(term);
+  const Proxy proxy = Proxy::of(array);
+  const Tensor tensor = fresh(proxy);
   tensor->storage->origin = array;
   borrowed_by_buffer_.emplace(region.buffer.get(), borrowed_.size());
-  return borrowed_.emplace_back(Borrowed{tensor, term});
+  return borrowed_.emplace_back(Borrowed{tensor, proxy});
 }
 
-Tensor Run::tensor_of(const Value& value) {
+Tensor Run::tensor_of(const IValue& value) {
   if (const auto* tensor = value.get<Tensor>()) return *tensor;
   if (!value.is<NDArray>()) fail(ErrorKind::kType, "expected a Tensor, but got {}", kind_of(value));
   return borrow(*value.get<NDArray>()).tensor;
@@ -214,53 +214,54 @@ void Run::write_back() {
   for (Borrowed& borrowed : borrowed_) {
     if (!std::exchange(borrowed.is_written, false)) continue;
     Storage& storage = *borrowed.tensor->storage;
-    const NDArray& source = storage.term.slot().array;
-    (storage.term.slot().is_tracked ? source : source.detach()).copy_to(storage.origin);
-    borrowed.original = storage.term = Term::of(storage.origin);
+    const NDArray& source = storage.proxy.slot().array;
+    (storage.proxy.slot().is_tracked ? source : source.detach()).copy_to(storage.origin);
+    borrowed.original = storage.proxy = Proxy::of(storage.origin);
     ++storage.version;
   }
 }
 
-void Run::settle(Value& values, Value module) {
+void Run::settle(IValue& values, IValue module) {
   Delivery delivery;
   std::vector<Place> places;
-  for (Value* const root : {&values, &module}) {
+  for (IValue* const root : {&values, &module}) {
     if (root == &module && !has_stored_tensor_) break;
-    for_each_tensor(*root, [&](Value& place) {
+    for_each_tensor(*root, [&](IValue& place) {
       if (!place.is<Tensor>()) return;
       const Tensor tensor = *place.get<Tensor>();
       const bool is_origin = tensor->steps.empty() && !tensor->storage->origin.is_none();
-      places.push_back({&place, is_origin ? Term() : delivery.term_for(tensor), tensor->storage,
+      places.push_back({&place, is_origin ? Proxy() : delivery.proxy_for(tensor), tensor->storage,
                         root == &module});
     });
   }
   // Nothing that is written back may be read from an array that is itself overwritten.
   for (const Borrowed& borrowed : borrowed_) {
-    Term& term = borrowed.tensor->storage->term;
-    if (borrowed.is_written && term.slot().is_borrowed) term = apply(op::identity, {term});
+    Proxy& proxy = borrowed.tensor->storage->proxy;
+    if (borrowed.is_written && proxy.slot().is_borrowed) proxy = apply(op::identity, {proxy});
   }
   // Tensors that only these places hold must go first, or their whole storages would be stored.
   for (Place& place : places) {
     *place.value = {};
-    if (place.storage->origin.is_none() && place.storage.use_count() == 1) place.storage->term = {};
+    if (place.storage->origin.is_none() && place.storage.use_count() == 1)
+      place.storage->proxy = {};
   }
   flush();
   write_back();
   for (const Place& place : places)
-    *place.value = place.term ? place.term.slot().array : place.storage->origin;
+    *place.value = place.proxy ? place.proxy.slot().array : place.storage->origin;
   forbid_writes_among(places);
 }
 
-void Run::abandon(Value module) {
+void Run::abandon(IValue module) {
   try {
-    Value nothing;
+    IValue nothing;
     settle(nothing, module);
   } catch (const Error&) {
     std::unordered_set<const void*> seen;
-    for (Values open = {module}; !open.empty();) {
-      const Value next = std::move(open.back());
+    for (IValues open = {module}; !open.empty();) {
+      const IValue next = std::move(open.back());
       open.pop_back();
-      for_each_part(next, [&](Value& part) {
+      for_each_part(next, [&](IValue& part) {
         if (part.is<Tensor>()) part = {};
         if (part.identity() != nullptr && seen.insert(part.identity()).second) open.push_back(part);
       });

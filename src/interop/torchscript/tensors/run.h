@@ -28,14 +28,14 @@ class Run {
   /// What a script's `no_grad` sets. Gradients also need the thread to record.
   bool allows_gradients = true;
 
-  Terms add(const ops::Call& call, const Terms& inputs);
+  Proxies add(const ops::Call& call, const Proxies& inputs);
   /// Submits the pending work if it has at least that many operations, to keep Plans small.
   void flush_beyond(std::size_t operations);
-  /// Submits what the term needs.
-  NDArray compute(const Term& term);
+  /// Submits what the proxy needs.
+  NDArray compute(const Proxy& proxy);
 
   /// The same tensor each time for one array; throws for a value that is no tensor.
-  Tensor tensor_of(const Value& value);
+  Tensor tensor_of(const IValue& value);
   /// Throws if a write to that array would not reach all that share its elements.
   void check_writable(const NDArray& array);
   /// Notes that a container or an object may now hold a Tensor.
@@ -43,15 +43,15 @@ class Run {
 
   /// Submits the pending work and the writes to arrays, and replaces every Tensor in `values`
   /// and in `module` by an array.
-  void settle(Value& values, Value module);
+  void settle(IValue& values, IValue module);
   /// The same after an error. If that fails too, the module's Tensors become None.
-  void abandon(Value module);
+  void abandon(IValue module);
 
  private:
   struct Borrowed {
     Tensor tensor;
     /// The array's own elements, until the first write.
-    Term original;
+    Proxy original;
     bool is_written = false;
     /// Whether a backward pass may read the array.
     bool is_recorded = false;

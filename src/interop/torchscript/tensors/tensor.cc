@@ -31,18 +31,18 @@ std::optional<Shape> reshaped_strides(const Shape& old, const Shape& strides, co
   if (old.size() <= 1) return row_major_strides(shape);
   Shape result = shape;
   int next = old.rank() - 1;
-  std::int64_t run_extent = 1;
+  std::int64_t run_dimension = 1;
   std::int64_t stride = 1;
   for (int axis = shape.rank() - 1; axis >= 0; --axis) {
-    for (; run_extent % shape[axis] != 0; --next) {
+    for (; run_dimension % shape[axis] != 0; --next) {
       if (old[next] == 1) continue;
-      if (run_extent == 1) stride = strides[next];
-      if (strides[next] != stride * run_extent) return std::nullopt;
-      run_extent *= old[next];
+      if (run_dimension == 1) stride = strides[next];
+      if (strides[next] != stride * run_dimension) return std::nullopt;
+      run_dimension *= old[next];
     }
     result[axis] = stride;
     stride *= shape[axis];
-    run_extent /= shape[axis];
+    run_dimension /= shape[axis];
   }
   return result;
 }
@@ -63,7 +63,7 @@ Shape strides_after(const ViewStep& step, const Shape& shape, Shape strides) {
   return Shape::filled(added, 0).followed_by(strides);
 }
 
-Term stepped(const Term& x, const ViewStep& step) {
+Proxy stepped(const Proxy& x, const ViewStep& step) {
   switch (step.kind) {
     case Kind::kReshape:
       return reshape(x, step.shape);
@@ -81,7 +81,7 @@ Term stepped(const Term& x, const ViewStep& step) {
 }
 
 // `whole`, with what the step shows of it replaced by `part`.
-Term unstepped(const Term& whole, const ViewStep& step, const Term& part) {
+Proxy unstepped(const Proxy& whole, const ViewStep& step, const Proxy& part) {
   if (step.kind == Kind::kSlice)
     return with_slice(whole, part, static_cast<int>(step.axes[0]), step.begin, step.step);
   if (step.kind == Kind::kPermute) {
@@ -96,10 +96,10 @@ Term unstepped(const Term& whole, const ViewStep& step, const Term& part) {
 }
 
 Tensor extended(const Tensor& source, ViewStep step, std::optional<Shape> strides) {
-  Term term = stepped(read(source), step);
-  if (source->steps.size() >= kMaxViewSteps) return twin_of(source, std::move(term));
+  Proxy proxy = stepped(read(source), step);
+  if (source->steps.size() >= kMaxViewSteps) return twin_of(source, std::move(proxy));
   Tensor result = std::make_shared<TensorState>(*source);
-  result->term = std::move(term);
+  result->proxy = std::move(proxy);
   result->strides = std::move(strides);
   result->steps.push_back(std::move(step));
   return result;
@@ -112,55 +112,55 @@ void check_size(const Shape& old, const Shape& shape) {
 
 }  // namespace
 
-Tensor fresh(Term term) {
-  auto storage = std::make_shared<Storage>(Storage{term});
-  Shape strides = row_major_strides(term.shape());
+Tensor fresh(Proxy proxy) {
+  auto storage = std::make_shared<Storage>(Storage{proxy});
+  Shape strides = row_major_strides(proxy.shape());
   return std::make_shared<TensorState>(
-      TensorState{std::move(storage), {}, std::move(term), 0, std::move(strides)});
+      TensorState{std::move(storage), {}, std::move(proxy), 0, std::move(strides)});
 }
 
-const Term& read(const Tensor& tensor) {
+const Proxy& read(const Tensor& tensor) {
   const Storage& storage = *tensor->storage;
   if (storage.twins != nullptr && storage.twins->writes != storage.twin_writes_seen)
     fail(ErrorKind::kNotImplemented, "{}", kUnknownSharing);
   if (tensor->version != storage.version) {
-    Term term = storage.term;
-    for (const ViewStep& step : tensor->steps) term = stepped(term, step);
-    tensor->term = std::move(term);
+    Proxy proxy = storage.proxy;
+    for (const ViewStep& step : tensor->steps) proxy = stepped(proxy, step);
+    tensor->proxy = std::move(proxy);
     tensor->version = storage.version;
   }
-  return tensor->term;
+  return tensor->proxy;
 }
 
-void write(const Tensor& tensor, const Term& term) {
-  const Term old = read(tensor);
+void write(const Tensor& tensor, const Proxy& proxy) {
+  const Proxy old = read(tensor);
   Storage& storage = *tensor->storage;
-  Term part = broadcast_to(cast(term, old.dtype()), old.shape());
+  Proxy part = broadcast_to(cast(proxy, old.dtype()), old.shape());
   if (part == old || old.shape().size() == 0) return;
   if (!storage.origin.is_none()) {
     Run::current().check_writable(storage.origin);
   } else if (storage.twins != nullptr && storage.twins->include_an_array) {
     fail(ErrorKind::kNotImplemented, "{}", kUnknownSharing);
   }
-  Terms wholes = {storage.term};
+  Proxies wholes = {storage.proxy};
   for (std::size_t i = 0; i + 1 < tensor->steps.size(); ++i)
     wholes.push_back(stepped(wholes.back(), tensor->steps[i]));
   for (std::size_t i = tensor->steps.size(); i-- > 0;)
     part = unstepped(wholes[i], tensor->steps[i], part);
-  storage.term = std::move(part);
+  storage.proxy = std::move(part);
   ++storage.version;
   if (storage.twins != nullptr) storage.twin_writes_seen = ++storage.twins->writes;
-  read(tensor);  // It would otherwise keep the old term, and so have that stored.
+  read(tensor);  // It would otherwise keep the old proxy, and so have that stored.
 }
 
 Tensor view(const Tensor& source, ViewStep step) {
   std::optional<Shape> strides;
-  if (source->strides) strides = strides_after(step, source->term.shape(), *source->strides);
+  if (source->strides) strides = strides_after(step, source->proxy.shape(), *source->strides);
   return extended(source, std::move(step), std::move(strides));
 }
 
 Tensor view_as(const Tensor& source, const Shape& shape) {
-  const Shape& old = source->term.shape();
+  const Shape& old = source->proxy.shape();
   check_size(old, shape);
   std::optional<Shape> strides;
   if (source->strides) {
@@ -186,14 +186,14 @@ Tensor contiguous(const Tensor& source) {
   if (const std::optional<bool> is_already = is_contiguous(source))
     return *is_already ? source : fresh(read(source));
   Tensor result = twin_of(source, read(source));
-  result->strides = row_major_strides(result->term.shape());
+  result->strides = row_major_strides(result->proxy.shape());
   return result;
 }
 
-Tensor twin_of(const Tensor& source, Term term) {
+Tensor twin_of(const Tensor& source, Proxy proxy) {
   Storage& old = *source->storage;
   if (old.twins == nullptr) old.twins = std::make_shared<Twins>(Twins{0, !old.origin.is_none()});
-  Tensor result = fresh(std::move(term));
+  Tensor result = fresh(std::move(proxy));
   result->strides.reset();
   result->storage->twins = old.twins;
   result->storage->twin_writes_seen = old.twins->writes;
@@ -201,7 +201,7 @@ Tensor twin_of(const Tensor& source, Term term) {
 }
 
 std::optional<bool> is_contiguous(const Tensor& tensor) {
-  const Shape& shape = tensor->term.shape();
+  const Shape& shape = tensor->proxy.shape();
   if (shape.size() <= 1) return true;
   if (!tensor->strides) return std::nullopt;
   const Shape wanted = row_major_strides(shape);
@@ -212,7 +212,7 @@ std::optional<bool> is_contiguous(const Tensor& tensor) {
 }
 
 bool has_ordered_axes(const Tensor& tensor) {
-  const Shape& shape = tensor->term.shape();
+  const Shape& shape = tensor->proxy.shape();
   if (std::ranges::count(shape, 1) + 1 >= shape.rank()) return true;
   if (!tensor->strides) return false;
   std::int64_t inner = 0;

@@ -1,7 +1,7 @@
 #pragma once
 
-// PyTorch's tensors alias and change, and terms do neither. So tensors share a Storage, which
-// holds the latest term for all its elements, and each knows the steps from that to its own view.
+// PyTorch's tensors alias and change, and proxies do neither. So tensors share a Storage, which
+// holds the latest proxy for all its elements, and each knows the steps from that to its own view.
 
 #include <optional>
 
@@ -16,7 +16,7 @@ struct Twins {
 };
 
 struct Storage {
-  Term term;
+  Proxy proxy;
   std::uint64_t version = 0;
   /// The caller's or the module's array, which gets what is written here.
   NDArray origin{};
@@ -40,18 +40,18 @@ struct TensorState {
   std::shared_ptr<Storage> storage;
   std::vector<ViewStep> steps;
   /// The view of the storage at `version`.
-  Term term;
+  Proxy proxy;
   std::uint64_t version = 0;
   /// Those that PyTorch would have, where they are known. They decide what `reshape` copies.
   std::optional<Shape> strides;
 };
 
 /// A row-major tensor with a storage of its own.
-Tensor fresh(Term term);
+Tensor fresh(Proxy proxy);
 /// Its present elements.
-const Term& read(const Tensor& tensor);
-/// Overwrites it with a term that converts and broadcasts to it.
-void write(const Tensor& tensor, const Term& term);
+const Proxy& read(const Tensor& tensor);
+/// Overwrites it with a proxy that converts and broadcasts to it.
+void write(const Tensor& tensor, const Proxy& proxy);
 
 /// A view by any step but kReshape.
 Tensor view(const Tensor& source, ViewStep step);
@@ -61,8 +61,8 @@ Tensor view_as(const Tensor& source, const Shape& shape);
 Tensor reshaped(const Tensor& source, const Shape& shape);
 /// The tensor itself if it is row-major, and else a copy.
 Tensor contiguous(const Tensor& source);
-/// A tensor of that term, of which PyTorch might have made a view of `source`.
-Tensor twin_of(const Tensor& source, Term term);
+/// A tensor of that proxy, of which PyTorch might have made a view of `source`.
+Tensor twin_of(const Tensor& source, Proxy proxy);
 
 /// None where the strides aren't known.
 std::optional<bool> is_contiguous(const Tensor& tensor);

@@ -29,11 +29,11 @@ namespace np = op::np;
 
 bool is_classic(const Shape& shape) { return shape.rank() > 0 && shape.size() > 0; }
 
-Term with_rank(const Term& x, int rank) {
+Proxy with_rank(const Proxy& x, int rank) {
   return reshape(x, Shape::filled(rank - x.rank(), 1).followed_by(x.shape()));
 }
 
-op::Slice range_along(const Term& x, int axis, std::int64_t begin, std::int64_t count,
+op::Slice range_along(const Proxy& x, int axis, std::int64_t begin, std::int64_t count,
                       std::int64_t step) {
   op::Slice range;
   for (auto* bounds : {&range.begin, &range.end, &range.step}) bounds->resize(axis + 1);
@@ -45,26 +45,26 @@ op::Slice range_along(const Term& x, int axis, std::int64_t begin, std::int64_t 
   return range;
 }
 
-Term with_scalar(op::Function<op::Scalar> function, const Term& x, double number) {
+Proxy with_scalar(op::Function<op::Scalar> function, const Proxy& x, double number) {
   return apply(function, {x}, {.scalar = number});
 }
 
 }  // namespace
 
-Terms apply_all(const ops::Call& call, const Terms& inputs) {
+Proxies apply_all(const ops::Call& call, const Proxies& inputs) {
   Run& run = Run::current();
   if (!call.op->is_opaque()) return run.add(call, inputs);
   std::vector<NDArray> arrays;
-  for (const Term& input : inputs) arrays.push_back(run.compute(input));
+  for (const Proxy& input : inputs) arrays.push_back(run.compute(input));
   std::shared_ptr<void> state;
-  Terms results;
+  Proxies results;
   for (const NDArray& result : run_operator(call, call.op->name, arrays, {}, {}, state))
-    results.push_back(Term::of(result));
+    results.push_back(Proxy::of(result));
   return results;
 }
 
-Terms apply_all(std::string_view op, const std::type_info& options_type,
-                std::shared_ptr<const void> options, const Terms& inputs) {
+Proxies apply_all(std::string_view op, const std::type_info& options_type,
+                  std::shared_ptr<const void> options, const Proxies& inputs) {
   return apply_all(ops::typed_call(ops::operator_named(op), options_type, std::move(options),
                                    static_cast<int>(inputs.size())),
                    inputs);
@@ -78,28 +78,28 @@ Shape axes_of(int rank) {
   return axes;
 }
 
-Term filled(const Shape& shape, const Value& number, DType dtype) {
+Proxy filled(const Shape& shape, const IValue& number, DType dtype) {
   if (!shape.is_known()) fail("a tensor can't have the shape {}", shape);
   const bool exceeds_double = !number.is<double>() && std::abs(number.real()) >= 0x1p53;
   const double value = dtype == DType::kBool ? (number.real() != 0 ? 1 : 0) : number.real();
   const Shape ones = Shape::filled(std::max(shape.rank(), 1), 1);
-  const Term one =
+  const Proxy one =
       exceeds_double ? table(ones, {number}, dtype) : apply(op::full, {}, {ones, "", dtype, value});
   return shape.rank() == 0 ? reshape(one, shape) : broadcast_to(one, shape);
 }
 
-Term number_like(const Term& like, const Value& number) {
+Proxy number_like(const Proxy& like, const IValue& number) {
   return filled(Shape::filled(like.rank(), 1), number, like.dtype());
 }
 
-Term positions(std::int64_t count) {
+Proxy positions(std::int64_t count) {
   if (count == 0) return filled({0}, 0.0, DType::kInt64);
   return apply(op::arange, {}, {.stop = static_cast<double>(count), .dtype = DType::kInt64});
 }
 
-Term table(const Shape& shape, const Values& numbers, DType dtype) {
+Proxy table(const Shape& shape, const IValues& numbers, DType dtype) {
   std::vector<std::byte> bytes(numbers.size() * size_of(dtype));
-  for (std::byte* place = bytes.data(); const Value& number : numbers) {
+  for (std::byte* place = bytes.data(); const IValue& number : numbers) {
     if (number.is<double>()) {
       store_real(dtype, number.real(), place);
     } else {
@@ -107,141 +107,144 @@ Term table(const Shape& shape, const Values& numbers, DType dtype) {
     }
     place += size_of(dtype);
   }
-  return Term::of(NDArray::from_bytes(shape, dtype, bytes));
+  return Proxy::of(NDArray::from_bytes(shape, dtype, bytes));
 }
 
-Term cast(const Term& x, DType dtype) {
+Proxy cast(const Proxy& x, DType dtype) {
   return x.dtype() == dtype ? x : apply(op::cast, {x}, {dtype});
 }
 
-Term without_gradient(const Term& x) {
-  Term result = apply(op::block_grad, {x});
+Proxy without_gradient(const Proxy& x) {
+  Proxy result = apply(op::block_grad, {x});
   result.slot().is_tracked = false;
   result.slot().number = x.slot().number;
   return result;
 }
 
-Term reshape(const Term& x, const Shape& shape) {
+Proxy reshape(const Proxy& x, const Shape& shape) {
   if (x.shape() == shape) return x;
   if (is_classic(shape) && is_classic(x.shape())) return apply(op::reshape, {x}, {.shape = shape});
   return apply(np::reshape, {x}, {shape});
 }
 
-Term broadcast_to(const Term& x, const Shape& shape) {
+Proxy broadcast_to(const Proxy& x, const Shape& shape) {
   if (x.shape() == shape) return x;
   if (broadcast_shapes(x.shape(), shape) != shape)
     fail("shape {} does not broadcast to {}", x.shape(), shape);
-  Term source = with_rank(x, shape.rank());
+  Proxy source = with_rank(x, shape.rank());
   if (source.shape() == shape) return source;
   return apply(is_classic(shape) ? op::broadcast_to : np::broadcast_to, {source}, {shape});
 }
 
-Term transpose(const Term& x, const Shape& axes) {
+Proxy transpose(const Proxy& x, const Shape& axes) {
   return axes == axes_of(x.rank()) ? x : apply(op::transpose, {x}, {axes});
 }
 
-Term swap_axes(const Term& x, int a, int b) {
+Proxy swap_axes(const Proxy& x, int a, int b) {
   return transpose(x, axes_of(x.rank()).with(a, b).with(b, a));
 }
 
-Term move_axis(const Term& x, int from, int to) {
+Proxy move_axis(const Proxy& x, int from, int to) {
   return transpose(x, axes_of(x.rank()).without(from).with_inserted(to, from));
 }
 
-Term slice(const Term& x, int axis, std::int64_t begin, std::int64_t count, std::int64_t step) {
+Proxy slice(const Proxy& x, int axis, std::int64_t begin, std::int64_t count, std::int64_t step) {
   if (count == x.shape()[axis]) return x;
   const op::Slice range = range_along(x, axis, begin, count, step);
   if (step == 1) return apply(op::slice_axis, {x}, {axis, begin, range.end[axis]});
   return apply(op::slice, {x}, range);
 }
 
-Term with_slice(const Term& x, const Term& part, int axis, std::int64_t begin, std::int64_t step) {
+Proxy with_slice(const Proxy& x, const Proxy& part, int axis, std::int64_t begin,
+                 std::int64_t step) {
   if (part.shape() == x.shape()) return part;
   return apply(op::slice_assign, {x, part}, range_along(x, axis, begin, part.shape()[axis], step));
 }
 
-Term concatenate(const Terms& parts, int axis) { return apply(op::concat, parts, {.dim = axis}); }
+Proxy concatenate(const Proxies& parts, int axis) {
+  return apply(op::concat, parts, {.dim = axis});
+}
 
-Term take(const Term& x, const Term& indices, int axis) {
+Proxy take(const Proxy& x, const Proxy& indices, int axis) {
   return apply(op::take, {x, indices}, {axis, op::IndexMode::kRaise});
 }
 
-Term combine(op::Function<> function, const Term& x, const Term& y) {
+Proxy combine(op::Function<> function, const Proxy& x, const Proxy& y) {
   if (x.dtype() != y.dtype())
     fail(ErrorKind::kType, "the dtypes {} and {} must be equal", x.dtype(), y.dtype());
   broadcast_shapes(x.shape(), y.shape());
   return apply(function, {x, y});
 }
 
-Term operator+(const Term& x, const Term& y) { return combine(op::broadcast_add, x, y); }
-Term operator-(const Term& x, const Term& y) { return combine(op::broadcast_sub, x, y); }
-Term operator*(const Term& x, const Term& y) { return combine(op::broadcast_mul, x, y); }
-Term operator/(const Term& x, const Term& y) { return combine(op::broadcast_div, x, y); }
+Proxy operator+(const Proxy& x, const Proxy& y) { return combine(op::broadcast_add, x, y); }
+Proxy operator-(const Proxy& x, const Proxy& y) { return combine(op::broadcast_sub, x, y); }
+Proxy operator*(const Proxy& x, const Proxy& y) { return combine(op::broadcast_mul, x, y); }
+Proxy operator/(const Proxy& x, const Proxy& y) { return combine(op::broadcast_div, x, y); }
 
-Term operator+(const Term& x, double number) { return with_scalar(op::plus_scalar, x, number); }
-Term operator*(const Term& x, double number) { return with_scalar(op::mul_scalar, x, number); }
-Term operator/(const Term& x, double number) { return with_scalar(op::div_scalar, x, number); }
+Proxy operator+(const Proxy& x, double number) { return with_scalar(op::plus_scalar, x, number); }
+Proxy operator*(const Proxy& x, double number) { return with_scalar(op::mul_scalar, x, number); }
+Proxy operator/(const Proxy& x, double number) { return with_scalar(op::div_scalar, x, number); }
 
-Term where(const Term& condition, const Term& x, const Term& y) {
+Proxy where(const Proxy& condition, const Proxy& x, const Proxy& y) {
   return apply(np::where, {condition, x, y});
 }
 
-Term clamp(const Term& x, double low, double high) { return apply(op::clip, {x}, {low, high}); }
+Proxy clamp(const Proxy& x, double low, double high) { return apply(op::clip, {x}, {low, high}); }
 
-Term sum(const Term& x, const Shape& axes) {
+Proxy sum(const Proxy& x, const Shape& axes) {
   if (axes.rank() == 0) return x;
   if (is_classic(x.shape())) return apply(op::sum, {x}, {axes, true});
   return apply(np::sum, {x}, {.axis = axes, .keepdims = true});
 }
 
-Term mean(const Term& x, const Shape& axes) {
+Proxy mean(const Proxy& x, const Shape& axes) {
   if (axes.rank() == 0) return x;
   if (is_classic(x.shape())) return apply(op::mean, {x}, {axes, true});
   return apply(np::mean, {x}, {.axis = axes, .keepdims = true});
 }
 
-Term matmul(const Term& a, const Term& b) {
+Proxy matmul(const Proxy& a, const Proxy& b) {
   if (a.dtype() != b.dtype())
     fail(ErrorKind::kType, "the dtypes {} and {} must be equal", a.dtype(), b.dtype());
   if (a.rank() == 2 && b.rank() == 2 && is_floating(a.dtype())) return apply(op::dot, {a, b});
   return apply(np::matmul, {a, b});
 }
 
-Term linear(const Term& x, const Term& weight, const Term& bias) {
+Proxy linear(const Proxy& x, const Proxy& weight, const Proxy& bias) {
   if (weight.rank() != 2 || x.rank() < 2 || !is_classic(x.shape()) || weight.shape().size() == 0 ||
       (bias && bias.shape() != Shape{weight.shape()[0]})) {
-    const Term product = matmul(x, weight.rank() == 2 ? swap_axes(weight, 0, 1) : weight);
+    const Proxy product = matmul(x, weight.rank() == 2 ? swap_axes(weight, 0, 1) : weight);
     return bias ? product + bias : product;
   }
-  return apply(op::fully_connected, bias ? Terms{x, weight, bias} : Terms{x, weight},
+  return apply(op::fully_connected, bias ? Proxies{x, weight, bias} : Proxies{x, weight},
                {.num_hidden = weight.shape()[0], .no_bias = !bias, .flatten = false});
 }
 
-Term softmax(const Term& x, int axis) { return apply(op::softmax, {x}, {.axis = axis}); }
+Proxy softmax(const Proxy& x, int axis) { return apply(op::softmax, {x}, {.axis = axis}); }
 
-Term dropout(const Term& x, double share) {
+Proxy dropout(const Proxy& x, double share) {
   if (share == 0) return x;
   return apply(op::dropout, {x}, {.p = share, .mode = op::DropoutMode::kAlways});
 }
 
-Values elements_of(const Term& x) {
+IValues elements_of(const Proxy& x) {
   if (x.slot().number) return {*x.slot().number};
   const NDArray array = Run::current().compute(x);
   std::vector<std::byte> bytes(array.size_bytes());
   array.read_bytes(bytes);
-  Values elements;
+  IValues elements;
   for (std::size_t offset = 0; offset < bytes.size(); offset += size_of(x.dtype())) {
     if (is_floating(x.dtype())) {
       elements.emplace_back(load_real(x.dtype(), &bytes[offset]));
       continue;
     }
     const std::int64_t integer = load_integer(x.dtype(), &bytes[offset]);
-    elements.push_back(x.dtype() == DType::kBool ? Value(integer != 0) : Value(integer));
+    elements.push_back(x.dtype() == DType::kBool ? IValue(integer != 0) : IValue(integer));
   }
   return elements;
 }
 
-Value item_of(const Term& x) {
+IValue item_of(const Proxy& x) {
   if (x.shape().size() != 1)
     fail(ErrorKind::kValue, "a tensor of shape {} is not one number", x.shape());
   return elements_of(x)[0];

@@ -1,6 +1,6 @@
 #pragma once
 
-// Computing with terms, in the current Run. Axes are never negative here.
+// Computing with proxies, in the current Run. Axes are never negative here.
 
 #include "emmex/function.h"
 #include "interop/torchscript/tensors/pending.h"
@@ -8,21 +8,21 @@
 namespace emmex::torchscript {
 
 /// An opaque operator runs at once.
-Terms apply_all(const ops::Call& call, const Terms& inputs);
-Terms apply_all(std::string_view op, const std::type_info& options_type,
-                std::shared_ptr<const void> options, const Terms& inputs);
+Proxies apply_all(const ops::Call& call, const Proxies& inputs);
+Proxies apply_all(std::string_view op, const std::type_info& options_type,
+                  std::shared_ptr<const void> options, const Proxies& inputs);
 
 template <class Options>
-Terms apply_all(op::Function<Options> function, const Terms& inputs,
-                std::type_identity_t<Options> options = {}) {
+Proxies apply_all(op::Function<Options> function, const Proxies& inputs,
+                  std::type_identity_t<Options> options = {}) {
   return apply_all(function.op(), typeid(Options),
                    std::make_shared<const Options>(std::move(options)), inputs);
 }
 
 /// The first output.
 template <class Options>
-Term apply(op::Function<Options> function, const Terms& inputs,
-           std::type_identity_t<Options> options = {}) {
+Proxy apply(op::Function<Options> function, const Proxies& inputs,
+            std::type_identity_t<Options> options = {}) {
   return apply_all(function, inputs, std::move(options))[0];
 }
 
@@ -31,57 +31,59 @@ Shape broadcast_shapes(const Shape& a, const Shape& b);
 /// 0, 1, 2 and so on, up to `rank`.
 Shape axes_of(int rank);
 
-Term filled(const Shape& shape, const Value& number, DType dtype);
+Proxy filled(const Shape& shape, const IValue& number, DType dtype);
 /// A number that broadcasts to `like`, and has its dtype.
-Term number_like(const Term& like, const Value& number);
+Proxy number_like(const Proxy& like, const IValue& number);
 /// 0, 1, 2 and so on, as int64.
-Term positions(std::int64_t count);
+Proxy positions(std::int64_t count);
 /// Numbers in row-major order.
-Term table(const Shape& shape, const Values& numbers, DType dtype);
+Proxy table(const Shape& shape, const IValues& numbers, DType dtype);
 
-Term cast(const Term& x, DType dtype);
-Term without_gradient(const Term& x);
-Term reshape(const Term& x, const Shape& shape);
+Proxy cast(const Proxy& x, DType dtype);
+Proxy without_gradient(const Proxy& x);
+Proxy reshape(const Proxy& x, const Shape& shape);
 /// Adds leading axes as needed.
-Term broadcast_to(const Term& x, const Shape& shape);
-Term transpose(const Term& x, const Shape& axes);
-Term swap_axes(const Term& x, int a, int b);
-Term move_axis(const Term& x, int from, int to);
+Proxy broadcast_to(const Proxy& x, const Shape& shape);
+Proxy transpose(const Proxy& x, const Shape& axes);
+Proxy swap_axes(const Proxy& x, int a, int b);
+Proxy move_axis(const Proxy& x, int from, int to);
 /// `count` positions of an axis.
-Term slice(const Term& x, int axis, std::int64_t begin, std::int64_t count, std::int64_t step = 1);
+Proxy slice(const Proxy& x, int axis, std::int64_t begin, std::int64_t count,
+            std::int64_t step = 1);
 /// `x` with such a slice replaced.
-Term with_slice(const Term& x, const Term& part, int axis, std::int64_t begin, std::int64_t step);
-Term concatenate(const Terms& parts, int axis);
+Proxy with_slice(const Proxy& x, const Proxy& part, int axis, std::int64_t begin,
+                 std::int64_t step);
+Proxy concatenate(const Proxies& parts, int axis);
 /// Whole slices, whose positions may count from the end; one out of range is an error.
-Term take(const Term& x, const Term& indices, int axis);
+Proxy take(const Proxy& x, const Proxy& indices, int axis);
 
 // Operands broadcast, and must have one dtype.
-Term operator+(const Term& x, const Term& y);
-Term operator-(const Term& x, const Term& y);
-Term operator*(const Term& x, const Term& y);
-Term operator/(const Term& x, const Term& y);
-Term operator+(const Term& x, double number);
-Term operator*(const Term& x, double number);
-Term operator/(const Term& x, double number);
-Term where(const Term& condition, const Term& x, const Term& y);
+Proxy operator+(const Proxy& x, const Proxy& y);
+Proxy operator-(const Proxy& x, const Proxy& y);
+Proxy operator*(const Proxy& x, const Proxy& y);
+Proxy operator/(const Proxy& x, const Proxy& y);
+Proxy operator+(const Proxy& x, double number);
+Proxy operator*(const Proxy& x, double number);
+Proxy operator/(const Proxy& x, double number);
+Proxy where(const Proxy& condition, const Proxy& x, const Proxy& y);
 /// Any function of two operands that broadcasts.
-Term combine(op::Function<> function, const Term& x, const Term& y);
-Term clamp(const Term& x, double low, double high);
+Proxy combine(op::Function<> function, const Proxy& x, const Proxy& y);
+Proxy clamp(const Proxy& x, double low, double high);
 
-// These leave their axes with extent 1.
-Term sum(const Term& x, const Shape& axes);
-Term mean(const Term& x, const Shape& axes);
+// These leave their axes with size 1.
+Proxy sum(const Proxy& x, const Shape& axes);
+Proxy mean(const Proxy& x, const Shape& axes);
 
 /// By NumPy's rules.
-Term matmul(const Term& a, const Term& b);
+Proxy matmul(const Proxy& a, const Proxy& b);
 /// `bias` may be none.
-Term linear(const Term& x, const Term& weight, const Term& bias);
-Term softmax(const Term& x, int axis);
-Term dropout(const Term& x, double share);
+Proxy linear(const Proxy& x, const Proxy& weight, const Proxy& bias);
+Proxy softmax(const Proxy& x, int axis);
+Proxy dropout(const Proxy& x, double share);
 
 /// Waits for the elements, and gives them as ints, floats or bools.
-Values elements_of(const Term& x);
+IValues elements_of(const Proxy& x);
 /// The only element.
-Value item_of(const Term& x);
+IValue item_of(const Proxy& x);
 
 }  // namespace emmex::torchscript

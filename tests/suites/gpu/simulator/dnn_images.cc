@@ -130,18 +130,19 @@ cudnnStatus_t cudnnDestroyConvolutionDescriptor(cudnnConvolutionDescriptor_t spe
 }
 
 cudnnStatus_t cudnnSetTensorNdDescriptor(cudnnTensorDescriptor_t tensor, cudnnDataType_t type,
-                                         int rank, const int* extents, const int* strides) {
-  const Layout layout = {{dtype_of(type), shape_of(extents, rank)}, shape_of(strides, rank)};
+                                         int rank, const int* dimensions, const int* strides) {
+  const Layout layout = {{dtype_of(type), shape_of(dimensions, rank)}, shape_of(strides, rank)};
   if (rank < 3 || std::ranges::min(layout.shape()) < 1 || std::ranges::min(layout.strides) < 1)
     return CUDNN_STATUS_BAD_PARAM;
   return give(&tensor->layout, layout);
 }
 
 cudnnStatus_t cudnnSetFilterNdDescriptor(cudnnFilterDescriptor_t filter, cudnnDataType_t type,
-                                         cudnnTensorFormat_t format, int rank, const int* extents) {
+                                         cudnnTensorFormat_t format, int rank,
+                                         const int* dimensions) {
   const ir::Axes order =
       format == CUDNN_TENSOR_NHWC ? backend::channels_last(rank) : ir::all_axes(rank);
-  return give(&filter->layout, Layout::dense({dtype_of(type), shape_of(extents, rank)}, order));
+  return give(&filter->layout, Layout::dense({dtype_of(type), shape_of(dimensions, rank)}, order));
 }
 
 cudnnStatus_t cudnnSetConvolutionNdDescriptor(cudnnConvolutionDescriptor_t options, int rank,

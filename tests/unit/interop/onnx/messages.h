@@ -13,7 +13,7 @@ using Messages = std::vector<Message>;
 
 inline Message tensor(std::string_view name, const NDArray& array) {
   Message out;
-  for (const std::int64_t extent : array.shape()) out.integer(1, extent);
+  for (const std::int64_t dimension : array.shape()) out.integer(1, dimension);
   out.integer(2, code_of(array.dtype())).string(8, name);
   formats::append_elements(out.start_bytes(9, array.size_bytes()), array);
   return out;

@@ -132,7 +132,7 @@ TEST(ArchiveLimits, OnlyAViewThatOverlapsNoneCanBeWrittenTo) {
 
 TEST(ArchiveLimits, ManyViewsLoadInLinearTime) {
   std::string views = "](";
-  for (int extent = 1; extent <= 20000; ++extent) views += view({0, extent}, {0, 0});
+  for (int dimension = 1; dimension <= 20000; ++dimension) views += view({0, dimension}, {0, 0});
   EXPECT_TRUE(
       is_quick([&] { EXPECT_EQ(loaded({views + "e"}).attribute("a").items().size(), 20000); }));
 }

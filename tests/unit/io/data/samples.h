@@ -33,7 +33,7 @@ inline data::Splits band_dataset(int train_count = 50, int size = 16) {
 
 inline std::string idx_file(const Shape& shape, const std::vector<std::uint8_t>& values) {
   std::string file = big_endian(0x800 + shape.rank());
-  for (const std::int64_t extent : shape) file += big_endian(extent);
+  for (const std::int64_t dimension : shape) file += big_endian(dimension);
   return file.append(values.begin(), values.end());
 }
 

@@ -52,8 +52,8 @@ TEST(Params, ReadsEveryHeader) {
     const char* why;
     std::string record;
   } cases[] = {
-      {"no magic and 32-bit extents", kWords({2, 1, 2}) + on_cpu},
-      {"V1 has 64-bit extents", kWords({kV1, 2}) + kLongs({1, 2}) + on_cpu},
+      {"no magic and 32-bit dimensions", kWords({2, 1, 2}) + on_cpu},
+      {"V1 has 64-bit dimensions", kWords({kV1, 2}) + kLongs({1, 2}) + on_cpu},
       {"V2 adds the storage type", kWords({kV2, 0, 2}) + kLongs({1, 2}) + on_cpu},
       {"V3 is laid out as V2", kWords({kV3, 0, 2}) + kLongs({1, 2}) + on_cpu},
       {"saved from gpu(3)", kWords({kV2, 0, 2}) + kLongs({1, 2}) + on_gpu},

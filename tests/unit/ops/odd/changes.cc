@@ -53,7 +53,7 @@ void complete_inputs(Trial& trial, const Theme& theme, Draws& draws) {
     if (!shapes[port].is_known()) ops::infer(shapes);
     input.shape = shapes[port].has_rank() ? shapes[port] : plausible_shape(theme, draws);
     for (int axis = 0; axis < input.shape.rank(); ++axis) {
-      if (input.shape[axis] < 0) input.shape[axis] = theme.extent;
+      if (input.shape[axis] < 0) input.shape[axis] = theme.dimension;
     }
     shapes.unify(port, input.shape);
     if (types[port] == DType::kUnknown) call.op->infer_types(call.options.get(), types);
@@ -99,16 +99,17 @@ void refit_inputs(Trial& trial, Draws& draws) {
 }
 
 // Parameters may name the same number, such as a layer's width.
-void replace_extent(Trial& trial, std::int64_t extent, Draws& draws) {
+void replace_dimension(Trial& trial, std::int64_t dimension, Draws& draws) {
   Shape& chosen = any_of(trial.inputs, draws).shape;
   if (chosen.rank() == 0) return;
   const int axis = draws.integer(0, chosen.rank() - 1);
-  const std::int64_t old = std::exchange(chosen[axis], extent);
+  const std::int64_t old = std::exchange(chosen[axis], dimension);
   const int reach = draws.integer(0, 3);
   if (reach == 0) return refit_inputs(trial, draws);
   for (Operand& input : trial.inputs) {
     for (int other = 0; other < input.shape.rank(); ++other) {
-      if (input.shape[other] == old && (reach == 3 || other == axis)) input.shape[other] = extent;
+      if (input.shape[other] == old && (reach == 3 || other == axis))
+        input.shape[other] = dimension;
     }
   }
   if (reach == 1 && draws.chance(0.5)) refit_inputs(trial, draws);
@@ -210,7 +211,7 @@ void vary(Trial& trial, Draws& draws) {
       trial.numpy_shapes = !trial.numpy_shapes;
       return;
     default:
-      return replace_extent(trial, draws.one_of({1, 2, 3, 4, 5, 6, 8, 17}), draws);
+      return replace_dimension(trial, draws.one_of({1, 2, 3, 4, 5, 6, 8, 17}), draws);
   }
 }
 
@@ -218,18 +219,18 @@ void disturb_outline(Trial& trial, Draws& draws) {
   if (changes_a_parameter(trial, draws)) return make_parameter_odd(trial, draws);
   if (trial.inputs.empty()) return;
   if (draws.chance(0.35)) return change_rank(trial, draws);
-  replace_extent(trial, draws.chance(0.3) ? 0 : huge_number(draws), draws);
+  replace_dimension(trial, draws.chance(0.3) ? 0 : huge_number(draws), draws);
 }
 
 void disturb(Trial& trial, Draws& draws) {
   if (changes_a_parameter(trial, draws)) return make_parameter_odd(trial, draws);
   if (trial.inputs.empty()) return trial.inputs.push_back({{2}, DType::kFloat32});
   const int kind = draws.integer(0, 19);
-  if (kind < 3) return replace_extent(trial, 0, draws);
+  if (kind < 3) return replace_dimension(trial, 0, draws);
   if (kind < 6) {
-    // An empty array needs no memory, so its huge extent reaches the kernels.
-    if (draws.chance(0.6)) replace_extent(trial, 0, draws);
-    if (!trial.inputs.empty()) replace_extent(trial, huge_number(draws), draws);
+    // An empty array needs no memory, so its huge dimension reaches the kernels.
+    if (draws.chance(0.6)) replace_dimension(trial, 0, draws);
+    if (!trial.inputs.empty()) replace_dimension(trial, huge_number(draws), draws);
     return;
   }
   if (kind < 9) return change_rank(trial, draws);
@@ -242,7 +243,7 @@ void disturb(Trial& trial, Draws& draws) {
 Shape blurred(Shape shape, Draws& draws) {
   if (draws.chance(0.3)) return Shape::unknown();
   for (int axis = 0; axis < shape.rank(); ++axis) {
-    if (draws.chance(0.25)) shape[axis] = kUnknownExtent;
+    if (draws.chance(0.25)) shape[axis] = kUnknownDimension;
   }
   return shape;
 }

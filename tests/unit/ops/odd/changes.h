@@ -15,7 +15,7 @@ void vary(Trial& trial, testing::Draws& draws);
 void disturb(Trial& trial, testing::Draws& draws);
 /// The same for a shape or a parameter alone.
 void disturb_outline(Trial& trial, testing::Draws& draws);
-/// Forgets some extents, ranks and dtypes.
+/// Forgets some dimensions, ranks and dtypes.
 void blur(Trial& trial, testing::Draws& draws);
 Shape blurred(Shape shape, testing::Draws& draws);
 

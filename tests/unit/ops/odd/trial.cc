@@ -92,8 +92,8 @@ bool is_refused(const Shape& shape) { return shape.size() >= kFewestRefusedEleme
 
 // An empty array's long axis may be a full one's after a reduction, or have an index on the host.
 bool is_small(const Shape& shape) {
-  const auto is_middling = [](std::int64_t extent) {
-    return extent > kMostQuickElements && extent < kFewestRefusedElements;
+  const auto is_middling = [](std::int64_t dimension) {
+    return dimension > kMostQuickElements && dimension < kFewestRefusedElements;
   };
   return shape.size() <= kMostQuickElements && std::ranges::none_of(shape, is_middling);
 }
@@ -216,7 +216,8 @@ std::vector<Shape> infer_symbolically(const Trial& trial, const Shape& output) {
   if (!outputs.empty()) outputs[0] = output;
   const std::vector<Shape> entries = graph::infer_entry_shapes(symbol, order, shapes, outputs);
   for (const Shape& shape : entries) {
-    if (std::ranges::any_of(shape, [](std::int64_t extent) { return extent < kUnknownExtent; }))
+    if (std::ranges::any_of(shape,
+                            [](std::int64_t dimension) { return dimension < kUnknownDimension; }))
       throw std::logic_error("inference gave the shape " + to_string(shape));
   }
   symbol.infer_types(dtypes);

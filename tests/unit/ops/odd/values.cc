@@ -21,10 +21,10 @@ std::string tuple_of(const Items& items) {
 
 std::string plausible_number(const ops::Param& param, const Theme& theme, Draws& draws) {
   const bool is_real = param.kind == Kind::kReal || param.kind == Kind::kReals;
-  const auto extent = static_cast<double>(theme.extent);
-  const double number = is_real
-                            ? draws.one_of({0.0, 0.1, 0.5, 0.5, 1.0, 1.0, 2.0})
-                            : draws.one_of({-1.0, 0.0, 1.0, 1.0, 1.0, 2.0, 3.0, extent, extent});
+  const auto dimension = static_cast<double>(theme.dimension);
+  const double number =
+      is_real ? draws.one_of({0.0, 0.1, 0.5, 0.5, 1.0, 1.0, 2.0})
+              : draws.one_of({-1.0, 0.0, 1.0, 1.0, 1.0, 2.0, 3.0, dimension, dimension});
   return text("{}", std::clamp(number, param.minimum.value_or(-1), param.maximum.value_or(99)));
 }
 
@@ -99,7 +99,8 @@ Theme any_theme(Draws& draws) {
 }
 
 Shape plausible_shape(const Theme& theme, Draws& draws) {
-  Shape shape = Shape::filled(draws.chance(0.7) ? theme.rank : draws.integer(1, 4), theme.extent);
+  Shape shape =
+      Shape::filled(draws.chance(0.7) ? theme.rank : draws.integer(1, 4), theme.dimension);
   if (draws.chance(0.25)) shape[draws.integer(0, shape.rank() - 1)] = draws.integer(1, 6);
   return shape;
 }

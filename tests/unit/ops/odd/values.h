@@ -12,7 +12,7 @@ namespace emmex::odd {
 /// What the parts of a valid call tend to have in common.
 struct Theme {
   int rank;
-  std::int64_t extent;
+  std::int64_t dimension;
 };
 
 Theme any_theme(testing::Draws& draws);

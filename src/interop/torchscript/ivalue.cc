@@ -1,4 +1,4 @@
-#include "interop/torchscript/value.h"
+#include "interop/torchscript/ivalue.h"
 
 #include <algorithm>
 #include <cmath>
@@ -12,20 +12,20 @@
 namespace emmex::torchscript {
 namespace {
 
-[[noreturn]] void reject(const Value& value, std::string_view wanted) {
+[[noreturn]] void reject(const IValue& value, std::string_view wanted) {
   fail(ErrorKind::kType, "expected {}, but got {}", wanted, kind_of(value));
 }
 
-std::string key_text(const Value& key) {
+std::string key_text(const IValue& key) {
   if (key.is<std::string>()) return "s" + key.string();
   if (key.is<double>()) return text("{}", key.real() + 0.0);
   if (!key.is_number()) reject(key, "a number or a string as a dict's key");
   return std::to_string(key.integer());
 }
 
-std::string joined(const Values& items) {
+std::string joined(const IValues& items) {
   std::string result;
-  for (const Value& item : items) result += (result.empty() ? "" : ", ") + repr(item);
+  for (const IValue& item : items) result += (result.empty() ? "" : ", ") + repr(item);
   return result;
 }
 
@@ -46,73 +46,73 @@ std::string to_string(const Type& type) {
   return text("{}[{}]", type.name, arguments);
 }
 
-Value::Value() = default;
-Value::Value(const Term& term) : content_(fresh(term)) {}
-Value::Value(const Value& other) = default;
-Value::Value(Value&& other) noexcept = default;
-Value& Value::operator=(const Value& other) = default;
-Value& Value::operator=(Value&& other) noexcept = default;
-Value::~Value() = default;
+IValue::IValue() = default;
+IValue::IValue(const Proxy& proxy) : content_(fresh(proxy)) {}
+IValue::IValue(const IValue& other) = default;
+IValue::IValue(IValue&& other) noexcept = default;
+IValue& IValue::operator=(const IValue& other) = default;
+IValue& IValue::operator=(IValue&& other) noexcept = default;
+IValue::~IValue() = default;
 
-Values* Value::items() const {
+IValues* IValue::items() const {
   if (const auto* list = get<ListPointer>()) return &(*list)->items;
   const auto* tuple = get<TuplePointer>();
   return tuple != nullptr ? &(*tuple)->items : nullptr;
 }
 
-const void* Value::identity() const {
+const void* IValue::identity() const {
   if (const auto* dict = get<DictPointer>()) return dict->get();
   if (const auto* object = get<ObjectPointer>()) return object->get();
   return items();
 }
 
-std::int64_t Value::integer() const {
+std::int64_t IValue::integer() const {
   if (const auto* flag = get<bool>()) return *flag ? 1 : 0;
   if (!is<std::int64_t>()) reject(*this, "an int");
   return *get<std::int64_t>();
 }
 
-double Value::real() const {
+double IValue::real() const {
   if (!is_number()) reject(*this, "a number");
   return is<double>() ? *get<double>() : static_cast<double>(integer());
 }
 
-const std::string& Value::string() const {
+const std::string& IValue::string() const {
   if (!is<std::string>()) reject(*this, "a str");
   return *get<std::string>();
 }
 
-Object& Value::object() const {
+Object& IValue::object() const {
   if (!is<ObjectPointer>()) reject(*this, "a module or an object");
   return **get<ObjectPointer>();
 }
 
-void release(Values&& values) noexcept {
-  thread_local std::vector<Values>* waiting = nullptr;
-  if (std::ranges::none_of(values, &Value::identity)) return;
+void release(IValues&& values) noexcept {
+  thread_local std::vector<IValues>* waiting = nullptr;
+  if (std::ranges::none_of(values, &IValue::identity)) return;
   if (waiting != nullptr) return waiting->push_back(std::move(values));
-  std::vector<Values> queue;
+  std::vector<IValues> queue;
   waiting = &queue;
   values.clear();
   while (!queue.empty()) {
-    const Values next = std::move(queue.back());
+    const IValues next = std::move(queue.back());
     queue.pop_back();
   }
   waiting = nullptr;
 }
 
-const Value* Dict::find(const Value& key) const {
+const IValue* Dict::find(const IValue& key) const {
   const auto found = positions_.find(key_text(key));
   return found == positions_.end() ? nullptr : &values_[found->second];
 }
 
-const Value& Dict::at(const Value& key) const {
-  const Value* const value = find(key);
+const IValue& Dict::at(const IValue& key) const {
+  const IValue* const value = find(key);
   if (value == nullptr) fail(ErrorKind::kIndex, "the dict has no key {}", repr(key));
   return *value;
 }
 
-void Dict::set(const Value& key, Value value) {
+void Dict::set(const IValue& key, IValue value) {
   const auto [place, is_new] = positions_.try_emplace(key_text(key), keys_.size());
   if (is_new) {
     keys_.push_back(key);
@@ -121,7 +121,7 @@ void Dict::set(const Value& key, Value value) {
   values_[place->second] = std::move(value);
 }
 
-void Dict::erase(const Value& key) {
+void Dict::erase(const IValue& key) {
   const std::ptrdiff_t position = &at(key) - values_.data();
   positions_.erase(key_text(key));
   keys_.erase(keys_.begin() + position);
@@ -130,7 +130,7 @@ void Dict::erase(const Value& key) {
 }
 
 Object::~Object() {
-  Values values;
+  IValues values;
   values.reserve(members.size());
   for (Member& member : members) values.push_back(std::move(member.value));
   release(std::move(values));
@@ -155,26 +155,26 @@ const Function& Object::method(std::string_view method) const {
        names.empty() ? "none" : formats::listing(names));
 }
 
-Value list_of(Values items) {
+IValue list_of(IValues items) {
   auto list = std::make_shared<List>();
   list->items = std::move(items);
   return list;
 }
 
-Value tuple_of(Values items, ClassPointer named) {
+IValue tuple_of(IValues items, ClassPointer named) {
   auto tuple = std::make_shared<Tuple>();
   tuple->items = std::move(items);
   tuple->named = std::move(named);
   return tuple;
 }
 
-Value list_of(const Shape& integers) { return list_of(Values(integers.begin(), integers.end())); }
+IValue list_of(const Shape& integers) { return list_of(IValues(integers.begin(), integers.end())); }
 
-Object* module_in(const Value& value) {
+Object* module_in(const IValue& value) {
   return value.is<ObjectPointer>() && value.object().is_module ? &value.object() : nullptr;
 }
 
-std::string kind_of(const Value& value) {
+std::string kind_of(const IValue& value) {
   if (value.is_none()) return "NoneType";
   if (value.is_tensor()) return "Tensor";
   if (value.is_number()) return value.is<bool>() ? "bool" : value.is<double>() ? "float" : "int";
@@ -186,7 +186,7 @@ std::string kind_of(const Value& value) {
   return value.is<ClassPointer>() ? "class" : "function";
 }
 
-std::string repr(const Value& value) {
+std::string repr(const IValue& value) {
   const Nesting nesting("a value is");
   if (value.is_none()) return "None";
   if (value.is<bool>()) return value.integer() != 0 ? "True" : "False";
@@ -201,15 +201,15 @@ std::string repr(const Value& value) {
     return device->type == DeviceType::kGpu ? text("cuda:{}", device->id) : "cpu";
   if (const auto* array = value.get<NDArray>()) return text("{}{}", array->dtype(), array->shape());
   if (const auto* tensor = value.get<Tensor>())
-    return text("{}{}", (*tensor)->term.dtype(), (*tensor)->term.shape());
+    return text("{}{}", (*tensor)->proxy.dtype(), (*tensor)->proxy.shape());
   if (value.is<ListPointer>()) return text("[{}]", joined(*value.items()));
-  if (const Values* items = value.items())
+  if (const IValues* items = value.items())
     return text("({}{})", joined(*items), items->size() == 1 ? "," : "");
   if (const auto* dict = value.get<DictPointer>()) return repr_of(**dict);
   return text("<{}>", kind_of(value));
 }
 
-std::string str(const Value& value) {
+std::string str(const IValue& value) {
   return value.is<std::string>() ? value.string() : repr(value);
 }
 

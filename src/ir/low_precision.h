@@ -16,7 +16,8 @@ Value before_rounding(Value y);
 /// Float32 as the nearest int8 or uint8 that is within the limits, which needn't be whole.
 Value saturated(Value x, DType dtype, double low = -INFINITY, double high = INFINITY);
 
-/// The sums of (rows, depth) with (columns, depth) as a NarrowConv, of shape (rows, columns, 1).
-Value narrow_rows(Value data, Value weights, DType dtype);
+/// The sums of (rows, depth) with (columns, depth) as a LowPrecisionConv, of shape (rows, columns,
+/// 1).
+Value low_precision_matmul(Value data, Value weights, DType dtype);
 
 }  // namespace emmex::ir

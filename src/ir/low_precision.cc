@@ -1,4 +1,4 @@
-#include "ir/narrow.h"
+#include "ir/low_precision.h"
 
 #include <algorithm>
 
@@ -36,8 +36,8 @@ Value saturated(Value x, DType dtype, double low, double high) {
   return cast(nearest_whole(clamp(x, within(low), within(high))), dtype);
 }
 
-Value narrow_rows(Value data, Value weights, DType dtype) {
-  const NarrowConv conv = {.window = {{1}, {1}, {1}, {0}, {0}}, .dtype = dtype};
+Value low_precision_matmul(Value data, Value weights, DType dtype) {
+  const LowPrecisionConv conv = {.window = {{1}, {1}, {1}, {0}, {0}}, .dtype = dtype};
   return ir::apply(conv, {with_axis(data, 2), with_axis(weights, 2)});
 }
 

@@ -20,7 +20,7 @@ struct Function;
 struct List;
 struct Object;
 struct TensorState;
-class Term;
+class Proxy;
 struct Tuple;
 
 using Tensor = std::shared_ptr<TensorState>;
@@ -32,24 +32,24 @@ using ObjectPointer = std::shared_ptr<Object>;
 using TuplePointer = std::shared_ptr<Tuple>;
 
 /// A tensor is an NDArray while it rests in a module, and a Tensor once a call has computed it.
-class Value {
+class IValue {
  public:
   using Content = std::variant<std::monostate, bool, std::int64_t, double, std::string, Context,
                                Tensor, NDArray, ListPointer, TuplePointer, DictPointer,
                                ObjectPointer, FunctionPointer, ClassPointer>;
 
-  Value();
+  IValue();
   template <class T>
-    requires(!std::same_as<T, Value>) && std::constructible_from<Content, T>
-  Value(T content) : content_(std::move(content)) {}
+    requires(!std::same_as<T, IValue>) && std::constructible_from<Content, T>
+  IValue(T content) : content_(std::move(content)) {}
   /// A tensor with a storage of its own.
-  Value(const Term& term);
+  IValue(const Proxy& proxy);
   // Out of line, since a variant's are slow to compile.
-  Value(const Value& other);
-  Value(Value&& other) noexcept;
-  Value& operator=(const Value& other);
-  Value& operator=(Value&& other) noexcept;
-  ~Value();
+  IValue(const IValue& other);
+  IValue(IValue&& other) noexcept;
+  IValue& operator=(const IValue& other);
+  IValue& operator=(IValue&& other) noexcept;
+  ~IValue();
 
   template <class T>
   bool is() const {
@@ -64,7 +64,7 @@ class Value {
   bool is_tensor() const { return is<Tensor>() || is<NDArray>(); }
   bool is_number() const { return is<std::int64_t>() || is<double>() || is<bool>(); }
   /// Those of a list or a tuple, or null.
-  std::vector<Value>* items() const;
+  std::vector<IValue>* items() const;
   /// What a container or an object is, as opposed to what it holds; null for anything else.
   const void* identity() const;
 
@@ -78,19 +78,19 @@ class Value {
   Content content_;
 };
 
-using Values = std::vector<Value>;
+using IValues = std::vector<IValue>;
 
 /// Destroys values without a recursion as deep as their nesting.
-void release(Values&& values) noexcept;
+void release(IValues&& values) noexcept;
 
 struct List {
-  Values items;
+  IValues items;
 
   ~List() { release(std::move(items)); }
 };
 
 struct Tuple {
-  Values items;
+  IValues items;
   /// For a NamedTuple.
   ClassPointer named{};
 
@@ -105,18 +105,18 @@ class Dict {
   Dict& operator=(const Dict&) = delete;
   ~Dict() { release(std::move(values_)); }
 
-  const Values& keys() const { return keys_; }
-  Values& values() { return values_; }
+  const IValues& keys() const { return keys_; }
+  IValues& values() { return values_; }
   /// Null if there is no such key.
-  const Value* find(const Value& key) const;
+  const IValue* find(const IValue& key) const;
   /// Throws if there is no such key.
-  const Value& at(const Value& key) const;
-  void set(const Value& key, Value value);
-  void erase(const Value& key);
+  const IValue& at(const IValue& key) const;
+  void set(const IValue& key, IValue value);
+  void erase(const IValue& key);
 
  private:
-  Values keys_;
-  Values values_;
+  IValues keys_;
+  IValues values_;
   std::map<std::string, std::size_t> positions_;
 };
 
@@ -124,7 +124,7 @@ enum class Role { kAttribute, kParameter, kBuffer };
 
 struct Member {
   std::string name;
-  Value value;
+  IValue value;
   Role role = Role::kAttribute;
   /// As it was declared; else the value tells it.
   std::optional<Type> type{};
@@ -147,18 +147,18 @@ struct Object {
   const Function& method(std::string_view method) const;
 };
 
-Value list_of(Values items);
-Value tuple_of(Values items, ClassPointer named = {});
-Value list_of(const Shape& integers);
+IValue list_of(IValues items);
+IValue tuple_of(IValues items, ClassPointer named = {});
+IValue list_of(const Shape& integers);
 /// The module that a value is, or null.
-Object* module_in(const Value& value);
+Object* module_in(const IValue& value);
 
 /// What an error calls the value, such as "int" or "List".
-std::string kind_of(const Value& value);
+std::string kind_of(const IValue& value);
 /// As Python's repr() gives it; a tensor shows its dtype and shape.
-std::string repr(const Value& value);
+std::string repr(const IValue& value);
 /// The same, but a string stands without quotes.
-std::string str(const Value& value);
+std::string str(const IValue& value);
 /// A literal of pure ASCII that gives those bytes.
 std::string string_literal(std::string_view bytes);
 
