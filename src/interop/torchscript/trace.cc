@@ -48,16 +48,16 @@ Graph typed_graph(const Checkpoint& checkpoint, const Inputs& inputs) {
   for (const auto& [name, array] : inputs)
     result.inputs.push_back(
         {static_cast<int>(result.inputs.size()), name, array.dtype(), array.shape()});
-  std::vector<Graph::IValue> values(order.entry_count());
+  std::vector<Graph::Value> values(order.entry_count());
   const auto values_at = [&](const std::vector<graph::Entry>& entries) {
-    std::vector<Graph::IValue> found;
+    std::vector<Graph::Value> found;
     found.reserve(entries.size());
     for (const graph::Entry& entry : entries) found.push_back(values[order.entry_id(entry)]);
     return found;
   };
   int next_id = static_cast<int>(inputs.size());
   for (const auto& node : order.nodes()) {
-    const auto input = std::ranges::find(result.inputs, node->name, &Graph::IValue::name);
+    const auto input = std::ranges::find(result.inputs, node->name, &Graph::Value::name);
     if (node->is_variable() && input != result.inputs.end()) {
       values[order.entry_id(*node, 0)] = *input;
       continue;
@@ -123,9 +123,9 @@ Traced traced(const TracedFunction& function, const std::vector<NDArray>& exampl
   return result;
 }
 
-std::string listed(const std::vector<Graph::IValue>& values, bool with_types) {
+std::string listed(const std::vector<Graph::Value>& values, bool with_types) {
   std::string items;
-  for (const Graph::IValue& value : values)
+  for (const Graph::Value& value : values)
     items +=
         text("{}%{}{}", items.empty() ? "" : ", ", value.id, with_types ? ": " + value.type() : "");
   return items;
@@ -133,7 +133,7 @@ std::string listed(const std::vector<Graph::IValue>& values, bool with_types) {
 
 }  // namespace
 
-std::string Graph::IValue::type() const { return text("{}{}", dtype, shape); }
+std::string Graph::Value::type() const { return text("{}{}", dtype, shape); }
 
 std::string to_string(const Graph& graph) {
   std::string lines = text("graph({}):\n", listed(graph.inputs, true));
