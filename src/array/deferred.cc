@@ -1,59 +1,44 @@
 #include "array/deferred.h"
 
 #include <algorithm>
-#include <atomic>
 #include <mutex>
 
 #include "array/invoke.h"
 #include "array/sparse/dispatch.h"
 #include "array/sparse/parts.h"
+#include "array/tracer/tracer.h"
 #include "base/error.h"
 #include "base/fork.h"
-#include "base/release.h"
 #include "emmex/autograd.h"
 #include "graph/constraints.h"
 #include "graph/editing.h"
 
 namespace emmex::deferred {
 
-/// An operator that has not run yet.
-struct Work {
-  ops::Call call;
-  RunOptions options;
-  /// Handles of its own, which the caller can't change.
-  std::vector<NDArray> inputs;
-  std::vector<NDArray> outputs;
-  std::atomic<bool> is_submitted = false;
-
-  Work() = default;
-  Work(const Work&) = delete;
-  Work& operator=(const Work&) = delete;
-  ~Work() { release_inputs(); }
-
-  void release_inputs();
-};
-
 struct Origin {
   /// Has no node for an array that was taken out of its graph.
   graph::Entry entry;
-  std::shared_ptr<Work> work{};
+  /// None unless the array's computation was deferred.
+  tracer::Proxy proxy{};
 };
-
-void Work::release_inputs() {
-  for (const NDArray& input : inputs)
-    release_flat(std::const_pointer_cast<Origin>(std::exchange(input.state().origin, nullptr)));
-  inputs.clear();
-}
 
 namespace {
 
 thread_local bool is_deferring = false;
 
-Work* pending_work(const NDArray& array) {
-  const Origin* const origin = array.is_none() ? nullptr : array.state().origin.get();
-  return origin != nullptr && origin->work != nullptr && !origin->work->is_submitted
-             ? origin->work.get()
-             : nullptr;
+// Any thread may compute a deferred array, which changes its proxy and those before it.
+class ProxyLock {
+  static std::recursive_mutex& mutex() {
+    static auto* const instance = new std::recursive_mutex;
+    return *instance;
+  }
+
+  ForkDelay delay_;
+  std::scoped_lock<std::recursive_mutex> lock_{mutex()};
+};
+
+tracer::Proxy proxy_of(const NDArray& array) {
+  return array.is_none() || !array.state().origin ? tracer::Proxy() : array.state().origin->proxy;
 }
 
 bool is_in_graph(const NDArray& array) {
@@ -65,8 +50,7 @@ void set_origin(const NDArray& array, Origin origin) {
 }
 
 void set_entry(const NDArray& array, graph::Entry entry) {
-  const auto& before = array.state().origin;
-  set_origin(array, {std::move(entry), before != nullptr ? before->work : nullptr});
+  set_origin(array, {std::move(entry), proxy_of(array)});
 }
 
 std::vector<graph::Entry> entries_of(const std::vector<NDArray>& arrays, std::string_view what) {
@@ -87,20 +71,28 @@ void refuse_while_recording() {
   if (autograd::is_recording()) fail("autograd can't record during deferred compute");
 }
 
-// Empty if only running the operator tells them.
-std::vector<ir::Type> types_ahead(const ops::Call& call, const std::vector<NDArray>& inputs) {
+// Records the call, and returns the arrays that it will fill; none if only running it tells their
+// types.
+std::vector<NDArray> recorded(const ops::Call& call, const std::vector<NDArray>& inputs,
+                              const RunOptions& options) {
   if (call.op->is_opaque() || sparse::makes_sparse(call) ||
       std::ranges::any_of(inputs, sparse::is_sparse))
     return {};
-  std::vector<ir::Type> given;
-  given.reserve(inputs.size());
-  for (const NDArray& input : inputs) given.push_back(input.state().type);
-  std::vector<ir::Type> types = ops::output_types(call, given);
-  types.resize(call.visible_output_count());
-  const auto is_known = [](const ir::Type& type) {
-    return type.dtype != DType::kUnknown && type.shape.is_known();
-  };
-  return std::ranges::all_of(types, is_known) ? types : std::vector<ir::Type>();
+  const ProxyLock lock;
+  tracer::Proxies operands;
+  for (const NDArray& input : inputs) {
+    const tracer::Proxy own = proxy_of(input);
+    // A new handle is one that the caller can't change.
+    operands.push_back(own && own.slot().producer ? own : tracer::Proxy::of(input.detach()));
+  }
+  std::vector<NDArray> results;
+  for (const tracer::Proxy& proxy : tracer::record(call, operands)) {
+    results.push_back(NDArray::empty(proxy.shape(), proxy.dtype(), options.context));
+    proxy.slot().producer->options = options;
+    proxy.slot().producer->destinations.push_back(results.back().detach());
+    set_origin(results.back(), {{}, proxy});
+  }
+  return results;
 }
 
 std::vector<NDArray> run_plainly(const ops::Call& call, const std::vector<NDArray>& inputs,
@@ -128,7 +120,7 @@ void set_variables(const std::vector<NDArray>& arrays, const std::vector<Symbol>
 }
 
 void clear(const NDArray& array) {
-  if (pending_work(array) == nullptr) return array.state().origin.reset();
+  if (!proxy_of(array)) return array.state().origin.reset();
   set_entry(array, {});
 }
 
@@ -151,32 +143,15 @@ std::vector<NDArray> invoke(const ops::Operator& op, const std::vector<NDArray>&
   const std::shared_ptr<graph::Node> node =
       graph::make_node(op, "", attrs, std::move(operands), {}, subgraphs);
   graph::note_constraints(*node);
-  auto work = std::make_shared<Work>();
-  work->call = node->call;
-  work->options = {.context = context_for(node->call, inputs, outputs),
-                   .training = autograd::is_training()};
+  const RunOptions options = {.context = context_for(node->call, inputs, outputs),
+                              .training = autograd::is_training()};
   std::vector<NDArray> results;
-  try {
-    ops::check_input_count(node->call, inputs.size());
-    for (const ir::Type& type :
-         outputs.empty() ? types_ahead(node->call, inputs) : std::vector<ir::Type>()) {
-      results.push_back(NDArray::empty(type.shape, type.dtype, work->options.context));
-      work->outputs.push_back(results.back().detach());
-    }
-  } catch (const Error& error) {
-    rethrow_at(op.name, error);
-  }
+  if (outputs.empty()) results = recorded(node->call, inputs, options);
   if (results.empty()) {
     for (const NDArray& input : inputs) compute(input);
-    results = run_plainly(node->call, inputs, outputs, work->options);
-    work = nullptr;
-  } else {
-    for (const NDArray& input : inputs) {
-      work->inputs.push_back(input.detach());
-      work->inputs.back().state().origin = input.state().origin;
-    }
+    results = run_plainly(node->call, inputs, outputs, options);
   }
-  for (int i = 0; const NDArray& result : results) set_origin(result, {{node, i++}, work});
+  for (int i = 0; const NDArray& result : results) set_entry(result, {node, i++});
   return results;
 }
 
@@ -195,25 +170,18 @@ std::vector<NDArray> record_graph(const Symbol& graph, const std::vector<NDArray
   return results;
 }
 
-// Work waits on a stack of our own, since a chain may be deeper than the thread's.
+// Call by call, since each has its own device and mode, and may update an input.
 void compute(const NDArray& array) {
-  if (pending_work(array) == nullptr) return;
-  static auto* const mutex = new std::recursive_mutex;
-  const ForkDelay delay;
-  const std::scoped_lock lock(*mutex);
-  std::vector<Work*> path = {pending_work(array)};
-  while (!path.empty() && path.back() != nullptr) {
-    Work& work = *path.back();
-    const auto waiting = std::ranges::find_if(work.inputs, pending_work);
-    if (waiting != work.inputs.end()) {
-      path.push_back(pending_work(*waiting));
-      continue;
-    }
-    run_plainly(work.call, work.inputs, work.outputs, work.options);
-    work.is_submitted = true;
-    work.outputs.clear();
-    work.release_inputs();
-    path.pop_back();
+  const tracer::Proxy proxy = proxy_of(array);
+  if (!proxy) return;
+  const ProxyLock lock;
+  tracer::Operations operations = tracer::Work({proxy}).operations();
+  for (std::shared_ptr<tracer::Operation>& operation : operations) {
+    std::vector<NDArray> inputs;
+    for (const tracer::Proxy& input : operation->inputs) inputs.push_back(input.slot().array);
+    run_plainly(operation->call, inputs, operation->destinations, operation->options);
+    operation->resolve(operation->destinations);
+    operation = nullptr;
   }
 }
 

@@ -23,7 +23,11 @@ Option params_option();
 std::unique_ptr<Model> open_model(const Path& path, const Arguments& arguments, bool needs_weights);
 
 std::unique_ptr<Model> model_of(Checkpoint checkpoint);
-std::unique_ptr<Model> model_of(std::shared_ptr<const onnx::ImportedModel> imported);
+std::unique_ptr<Model> model_of(const std::shared_ptr<const onnx::ImportedModel>& imported);
+
+/// `shapes` has those of the inputs. With examples of them, all shapes and the FLOPs are known.
+std::vector<Layer> layers_of(const onnx::ImportedModel& model, ByName<Shape> shapes,
+                             const std::optional<std::vector<NDArray>>& examples);
 std::unique_ptr<Model> model_of(const Module& module);
 
 }  // namespace emmex::cli

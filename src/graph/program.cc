@@ -16,6 +16,7 @@
 #include "emmex/runtime.h"
 #include "graph/editing.h"
 #include "graph/executable.h"
+#include "graph/formula.h"
 #include "graph/gradient.h"
 #include "graph/inference.h"
 #include "ir/build.h"
@@ -160,27 +161,23 @@ Program::Program(const ops::Call& call, const std::optional<ir::Type>& expected)
   };
 }
 
-Program::Program(const Symbol& symbol) {
+Program::Program(const Symbol& symbol, std::vector<bool> weights) {
   const auto order = std::make_shared<const NodeOrder>(symbol);
   lower_ = [symbol, order](ops::Environment& environment, const ir::Values& inputs) {
     return lower_symbol(symbol, *order, environment, inputs);
   };
-  weights_ = [symbol, order] { return weights_of(symbol, *order); };
+  weights_ = [symbol, order, flagged = std::move(weights)] {
+    std::vector<bool> all = weights_of(symbol, *order);
+    for (std::size_t i = 0; i < flagged.size(); ++i) all[i] = all[i] || flagged[i];
+    return all;
+  };
   replay_ = [symbol, order](std::vector<Entry> inputs) {
     std::unordered_map<const Node*, Entry> replacements;
     for (std::size_t i = 0; i < inputs.size(); ++i) replacements[order->variables()[i]] = inputs[i];
-    return substituted(symbol, replacements).heads();
+    return substituted(without_formulas(symbol), replacements).heads();
   };
   own_keys_ = std::make_shared<OwnKeys>();
 }
-
-Program::Program(std::function<ops::Lowered(ops::Environment&, const ir::Values&)> lower,
-                 std::vector<bool> weights,
-                 std::function<std::vector<Entry>(std::vector<Entry>)> replay)
-    : own_keys_(std::make_shared<OwnKeys>()),
-      replay_(std::move(replay)),
-      lower_(std::move(lower)),
-      weights_([weights = std::move(weights)] { return weights; }) {}
 
 Program Program::view(std::int64_t first, const Shape& shape) {
   Program result;

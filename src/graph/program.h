@@ -32,12 +32,9 @@ class Program {
   /// One operator. Its launch scalars are arguments of each run, and not part of the Program.
   /// `expected` is the type of the array that the caller gives for the first output.
   explicit Program(const ops::Call& call, const std::optional<ir::Type>& expected = {});
-  /// The inputs are the variables, in NodeOrder's order.
-  explicit Program(const Symbol& symbol);
-
-  /// Any function of primitives. The last two arguments are what weights() and replay() give.
-  Program(std::function<ops::Lowered(ops::Environment&, const ir::Values&)> lower,
-          std::vector<bool> weights, std::function<std::vector<Entry>(std::vector<Entry>)> replay);
+  /// The inputs are the variables, in NodeOrder's order. `weights` may flag those that count as
+  /// weights whatever reads them.
+  explicit Program(const Symbol& symbol, std::vector<bool> weights = {});
 
   /// The consecutive elements of one input from `first` on, in that shape.
   static Program view(std::int64_t first, const Shape& shape);

@@ -5,6 +5,7 @@
 #include "base/function_ref.h"
 #include "ir/build.h"
 #include "ir/numerics.h"
+#include "nn/pooling.h"
 
 namespace emmex::nn {
 namespace {
@@ -81,8 +82,7 @@ Value lp_pool(Value x, const ir::Window& window, LpOptions options) {
   // Each window needs a scale of its own, so its taps are gathered into axes of their own.
   window.check();
   Shape result = x.shape();
-  Value taps =
-      pad(x, Shape{0, 0}.followed_by(window.pad_begin), Shape{0, 0}.followed_by(window.pad_end));
+  Value taps = pad_for(window, x);
   Axes tap_axes;
   for (int axis = 0; axis < window.rank(); ++axis) {
     result[axis + 2] = window.positions(axis, x.shape()[axis + 2]);

@@ -33,6 +33,18 @@ bool rounds(const ir::Node& node) {
 
 }  // namespace
 
+DType promoted(DType a, DType b) {
+  if (a == b || b == DType::kBool) return a;
+  if (a == DType::kBool) return b;
+  if (is_floating(a) != is_floating(b)) return is_floating(a) ? a : b;
+  const DType wider = size_of(a) > size_of(b) ? a : b;
+  if (is_floating(a)) return size_of(a) != size_of(b) ? wider : DType::kFloat32;
+  const bool signs_differ = (lowest_of(a) < 0) != (lowest_of(b) < 0);
+  if (!signs_differ || (size_of(a) != size_of(b) && lowest_of(wider) < 0)) return wider;
+  if (size_of(wider) == 1) return DType::kInt16;
+  return size_of(wider) == 2 ? DType::kInt32 : DType::kInt64;
+}
+
 bool rounds_early(const ir::Graph& graph, std::size_t exact_inputs) {
   ir::ValueMap<bool> is_rounded(graph);
   for (std::size_t i = exact_inputs; i < graph.inputs().size(); ++i)

@@ -1,10 +1,14 @@
 #pragma once
 
-// When a dtype is too short for what is computed in it.
+// Which dtype to compute in: type promotion, and when a dtype is too short.
 
 #include "ir/graph.h"
 
 namespace emmex::nn {
+
+/// The dtype of arithmetic on both. Any floating-point type wins over any integer, and integers of
+/// either sign meet in the next signed type.
+DType promoted(DType a, DType b);
 
 /// Whether the graph computes with a number that it has already rounded to a 16-bit float: an
 /// earlier result, a constant, or an input past the first `exact_inputs`. Such a formula must be

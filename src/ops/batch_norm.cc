@@ -1,4 +1,7 @@
+// MXNet's BatchNorm and its variants.
+
 #include "emmex/ops/normalization.h"
+#include "nn/normalization.h"
 #include "ops/registry.h"
 
 namespace emmex::ops {
@@ -36,40 +39,30 @@ void batch_norm_types(Types& t) {
   for (const int port : ir::other_axes(t.port_count(), {0, t.output()})) t.unify(port, dtype);
 }
 
-// Returns the result, the mean, the variance and one over the deviation.
-Values normalized(const BatchNorm& p, Inputs& in) {
-  const Value x = widened(in[0]);
-  const int axis = checked_axis(p.axis, x.shape());
-  const auto spread = [&](Value vector) { return along_axis(vector, axis, x.rank()); };
-  const Value gamma = p.fix_gamma ? full_like(in[1], 1) : in[1];
-  if (!in.training() || p.use_global_stats) {
-    const Value mean = stop_gradient(in[kMovingMean]);
-    const Value variance = stop_gradient(in[kMovingVariance]);
-    const Value inverse = 1 / sqrt(variance + p.eps);
-    // In one shift, beta - mean * scale, a large mean would round beta away.
-    return {(x + spread(-mean)) * spread(gamma * inverse) + spread(in[2]), mean, variance, inverse};
+nn::Normalized normalized(const BatchNorm& p, Inputs& in) {
+  const int axis = checked_axis(p.axis, in[0].shape());
+  const nn::Affine affine = {p.fix_gamma ? full_like(in[1], 1) : in[1], in[2]};
+  if (!in.training() || p.use_global_stats)
+    return nn::batch_norm_inference(in[0], axis, affine, in[kMovingMean], in[kMovingVariance],
+                                    p.eps);
+  const nn::Normalized y = nn::batch_norm_training(in[0], axis, affine, p.eps);
+  if (in[0].shape().size() > 0) {
+    in.update(kMovingMean, nn::moving_average(in[kMovingMean], y.mean, p.momentum));
+    in.update(kMovingVariance, nn::moving_average(in[kMovingVariance], y.variance, p.momentum));
   }
-  const ir::Normalize by_batch = {ir::other_axes(x.rank(), {axis}), p.eps, false};
-  const Values results = x.graph().add_node(by_batch, {x, spread(gamma), spread(in[2])});
-  const Value mean = reshape(results[1], gamma.shape());
-  const Value variance = reshape(results[2], gamma.shape());
-  if (x.shape().size() > 0) {
-    in.update(kMovingMean, in[kMovingMean] * p.momentum + mean * (1 - p.momentum));
-    in.update(kMovingVariance, in[kMovingVariance] * p.momentum + variance * (1 - p.momentum));
-  }
-  return {results[0], mean, variance, reshape(results[3], gamma.shape())};
+  return y;
 }
 
 // This operator's `var` output is one over the standard deviation.
 Values lower_batch_norm(const BatchNorm& p, Inputs& in) {
-  const Values results = normalized(p, in);
-  return {results[0], results[1], results[3]};
+  const nn::Normalized y = normalized(p, in);
+  return {y.result, y.mean, y.inverse_deviation};
 }
 
 template <class P>
 Values lower_with_variance(const P& p, Inputs& in) {
-  const Values results = normalized(general(p), in);
-  return {results[0], results[1], results[2]};
+  const nn::Normalized y = normalized(general(p), in);
+  return {y.result, y.mean, y.variance};
 }
 
 Values lower_with_relu(const BatchNorm& p, Inputs& in) {

@@ -1,7 +1,9 @@
 // Operators that take elements by an array of indices.
 
+#include "nn/indexing.h"
+
 #include "emmex/ops/selection.h"
-#include "ops/indices.h"
+#include "ops/registry.h"
 
 namespace emmex::ops {
 namespace {
@@ -14,7 +16,8 @@ using op::Take;
 // The Gather primitive clips.
 Value indices_for(IndexMode mode, Value given, std::int64_t dimension) {
   const Value indices = cast(given, DType::kInt64);
-  if (mode == IndexMode::kRaise) return checked_indices(indices, dimension, ErrorKind::kGeneral);
+  if (mode == IndexMode::kRaise)
+    return nn::checked_indices(indices, dimension, {.error = ErrorKind::kGeneral});
   return mode == IndexMode::kClip ? indices : modulo(indices, static_cast<double>(dimension));
 }
 
@@ -89,15 +92,8 @@ Value lower_batch_take(Inputs& in) {
 Value lower_fill_element(Inputs& in) {
   check_rank(in[0], 2, "lhs");
   const Shape column = {in[0].shape()[0], 1};
-  return scatter_set(in[0], checked_indices(reshape(in[2], column), in[0].shape()[1]),
+  return scatter_set(in[0], nn::checked_indices(reshape(in[2], column), in[0].shape()[1]),
                      reshape(in[1], column), 1);
-}
-
-// float32 has the faster kernels, as far as it holds every position.
-Value is_at(Value indices, std::int64_t depth) {
-  const DType dtype = depth < (1 << 24) ? DType::kFloat32 : DType::kInt64;
-  return ir::equal(with_axis(cast(cast(indices, DType::kInt64), dtype), indices.rank()),
-                   iota(indices.graph(), depth, dtype));
 }
 
 void infer_one_hot(const op::OneHot& p, Shapes& s) {
@@ -105,7 +101,8 @@ void infer_one_hot(const op::OneHot& p, Shapes& s) {
 }
 
 Value lower_one_hot(const op::OneHot& p, Inputs& in) {
-  return where(is_at(in[0], p.depth), constant(in.graph(), {p.dtype, {}}, p.on_value), p.off_value);
+  return where(nn::one_hot(in[0], p.depth, in[0].rank()),
+               constant(in.graph(), {p.dtype, {}}, p.on_value), p.off_value);
 }
 
 void infer_onehot_encode(Shapes& s) {
@@ -161,7 +158,7 @@ void add_indexing_ops(Registry& ops) {
            .inputs = {"lhs", "rhs"},
            .infer = infer_onehot_encode,
            .types = [](Types& t) { t.equate({1, t.output()}); },
-           .lower = [](Inputs& in) { return is_at(in[0], in[1].shape()[1]); }});
+           .lower = [](Inputs& in) { return nn::one_hot(in[0], in[1].shape()[1], 1); }});
 }
 
 }  // namespace emmex::ops

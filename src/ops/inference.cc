@@ -7,6 +7,7 @@
 #include "base/generation.h"
 #include "base/numpy_mode.h"
 #include "ir/build.h"
+#include "nn/precision.h"
 #include "ops/limits.h"
 #include "ops/lowering.h"
 
@@ -205,16 +206,10 @@ void promoted_type(Types& t) {
 }
 
 DType promoted(DType a, DType b) {
-  if (a == b || b == DType::kBool) return a;
-  if (a == DType::kBool) return b;
-  if (is_floating(a) != is_floating(b)) return is_floating(a) ? a : b;
-  const DType wider = size_of(a) > size_of(b) ? a : b;
-  if (is_floating(a)) return size_of(a) != size_of(b) ? wider : DType::kFloat32;
-  const bool signs_differ = (lowest_of(a) < 0) != (lowest_of(b) < 0);
-  if (!signs_differ || (size_of(a) != size_of(b) && lowest_of(wider) < 0)) return wider;
-  // The next signed type holds both. Before 2.0, frontends had no int16.
-  if (size_of(wider) == 1 && follows_mxnet_2()) return DType::kInt16;
-  return size_of(wider) <= 2 ? DType::kInt32 : DType::kInt64;
+  const DType result = nn::promoted(a, b);
+  // Before 2.0, frontends had no int16.
+  const bool is_new = result == DType::kInt16 && a != result && b != result;
+  return is_new && !follows_mxnet_2() ? DType::kInt32 : result;
 }
 
 DType as_floating(DType dtype) {

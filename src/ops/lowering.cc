@@ -38,7 +38,8 @@ ir::Value as_inferred(ir::Value x, DType dtype) {
 bool needs_float32(const Call& call, bool training, const std::vector<ir::Type>& inputs,
                    const ir::Type& output) {
   const auto is_short = [](const ir::Type& type) { return ir::is_16_bit_float(type.dtype); };
-  if (!call.subgraphs.empty() || (!is_short(output) && std::ranges::none_of(inputs, is_short)))
+  if (!call.subgraphs.empty() || call.op->has_fixed_types ||
+      (!is_short(output) && std::ranges::none_of(inputs, is_short)))
     return false;
   ir::Graph graph;
   for (const ir::Type& type : inputs) graph.add_input(type);

@@ -2,8 +2,9 @@
 
 #include "emmex/ops/numpy_selection.h"
 #include "emmex/ops/selection.h"
+#include "nn/indexing.h"
 #include "nn/precision.h"
-#include "ops/indices.h"
+#include "ops/registry.h"
 
 namespace emmex::ops {
 namespace {
@@ -11,64 +12,32 @@ namespace {
 using op::Ravel;
 using op::ScatterNd;
 
-// The number of leading axes that the indices name.
-int depth_of(const Shape& indices, const Shape& shape) {
-  if (indices.rank() < 1 || indices[0] > shape.rank()) {
-    fail("the first axis of indices {} must count some of the axes of shape {}", indices, shape);
-  }
-  return static_cast<int>(indices[0]);
-}
-
-// The positions in those axes, merged into one.
-Value merged_indices(Value indices, const Shape& shape) {
-  const int depth = depth_of(indices.shape(), shape);
-  Value position = constant(indices.graph(), {DType::kInt64, indices.shape().without(0)}, 0);
-  for (int axis = 0; axis < depth; ++axis) {
-    position = position * static_cast<double>(shape[axis]) +
-               checked_indices(index_axis(indices, 0, axis), shape[axis]);
-  }
-  return position;
-}
-
-Value with_merged_axes(Value x, int depth) {
-  return reshape(
-      x, Shape{x.shape().axes(0, depth).size()}.followed_by(x.shape().axes(depth, x.rank())));
-}
-
 Value lower_gather_nd(Inputs& in) {
-  const int depth = depth_of(in[1].shape(), in[0].shape());
-  const Value y = take(with_merged_axes(in[0], depth), merged_indices(in[1], in[0].shape()), 0);
+  const Value y = nn::index(in[0], nn::checked_tuples(in[1], 0, in[0].shape()));
   return reshape(y, at_least_vector(y.shape()));
 }
 
-Value scattered(Value base, Value values, Value indices) {
-  const Value rows = with_merged_axes(base, depth_of(indices.shape(), base.shape()));
-  const Shape needed = indices.shape().without(0).followed_by(rows.shape().without(0));
+Value scattered(Value base, Value values, Value tuples) {
+  const Values indices = nn::checked_tuples(tuples, 0, base.shape());
+  const Shape needed = indices[0].shape().followed_by(
+      base.shape().axes(static_cast<int>(indices.size()), base.rank()));
   if (at_least_vector(values.shape()) != at_least_vector(needed)) {
-    fail("the values are {}, but indices {} into shape {} need {}", values.shape(), indices.shape(),
+    fail("the values are {}, but indices {} into shape {} need {}", values.shape(), tuples.shape(),
          base.shape(), needed);
   }
-  const Value places = along_axis(merged_indices(indices, base.shape()), 0, rows.rank());
-  return reshape(
-      scatter_set(rows, places, reshape(values, rows.shape().with(0, places.shape()[0])), 0),
-      base.shape());
+  return nn::index_put(base, indices, values);
 }
 
 // A vector of indices names slices of the first axis.
-template <Value (*kScatter)(Value, Value, Value, int)>
+template <nn::Scatter kHow>
 Value lower_indexed_write(Inputs& in) {
-  const Value indices = in[1].rank() < 2 ? with_axis(flat(in[1]), 0) : in[1];
-  check_rank(indices, 2, "ind");
-  const Value rows = with_merged_axes(in[0], depth_of(indices.shape(), in[0].shape()));
-  const Value values =
-      broadcast_to(cast(in[2], rows.dtype()), rows.shape().with(0, indices.shape()[1]));
-  return reshape(
-      kScatter(rows, along_axis(merged_indices(indices, in[0].shape()), 0, rows.rank()), values, 0),
-      in[0].shape());
+  const Value tuples = in[1].rank() < 2 ? with_axis(flat(in[1]), 0) : in[1];
+  check_rank(tuples, 2, "ind");
+  return nn::index_put(in[0], nn::checked_tuples(tuples, 0, in[0].shape()), in[2], kHow);
 }
 
 Value lower_advanced_indexing(Inputs& in) {
-  return take(in[0], checked_indices(in[1], in[0].shape()[checked_axis(0, in[0].shape())]), 0);
+  return nn::index(in[0], nn::checked_tuples(with_axis(in[1], 0), 0, in[0].shape()));
 }
 
 void advanced_indexing_types(Types& t) {
@@ -82,12 +51,12 @@ void add_numpy_indexing(Registry& ops) {
                               .inputs = {"a", "ind", "val"},
                               .infer = shape_of_data,
                               .types = type_of_data,
-                              .lower = lower_indexed_write<ir::scatter_add>});
+                              .lower = lower_indexed_write<nn::Scatter::kAdd>});
   ops.add(op::np::index_update, {.doc = "a, with values in the place of the slices that ind names.",
                                  .inputs = {"a", "ind", "val"},
                                  .infer = shape_of_data,
                                  .types = type_of_data,
-                                 .lower = lower_indexed_write<ir::scatter_set>});
+                                 .lower = lower_indexed_write<nn::Scatter::kReplace>});
   ops.add(op::np::advanced_indexing, {.doc = "A slice of the first axis for each index.",
                                       .inputs = {"data", "indices"},
                                       .types = advanced_indexing_types,

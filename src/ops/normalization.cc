@@ -1,7 +1,10 @@
+// MXNet's normalization operators, except BatchNorm.
+
 #include "emmex/ops/normalization.h"
 
 #include "base/generation.h"
 #include "ir/numerics.h"
+#include "nn/normalization.h"
 #include "nn/norms.h"
 #include "ops/registry.h"
 
@@ -27,10 +30,9 @@ void infer_layer_norm(const LayerNorm& p, Shapes& s) {
 
 Values lower_layer_norm(const LayerNorm& p, Inputs& in) {
   const int axis = checked_axis(p.axis, in[0].shape());
-  const auto spread = [&](Value vector) { return along_axis(widened(vector), axis, in[0].rank()); };
-  const Values found = in.graph().add_node(ir::Normalize{{axis}, p.eps},
-                                           {widened(in[0]), spread(in[1]), spread(in[2])});
-  Values results = {found[0], found[1], 1 / found[3]};
+  const auto spread = [&](Value vector) { return along_axis(vector, axis, in[0].rank()); };
+  const nn::Normalized y = nn::layer_norm(in[0], {axis}, {spread(in[1]), spread(in[2])}, p.eps);
+  Values results = {y.result, y.mean, 1 / y.inverse_deviation};
   for (Value& result : results) result = cast(result, in[0].dtype());
   return results;
 }
@@ -50,25 +52,10 @@ Values lower_lrn(const LRN& p, Inputs& in) {
   return {cast(nn::local_response_norm(x, {p.nsize, p.alpha, p.beta, p.knorm}), x.dtype())};
 }
 
-// Each group of channels is normalised by itself, and has its own gamma and beta.
-// Gamma and beta have a number for each group, or for each channel.
 Values normalized_groups(const Inputs& in, std::int64_t count, double epsilon) {
-  const Shape& shape = in[0].shape();
-  const Shape groups = {shape[0], count};
-  const Value x = reshape(widened(in[0]),
-                          groups.followed_by({count > 0 ? shape.without(0).size() / count : 0}));
-  const bool is_by_group = in[1].shape()[0] == count;
-  const auto by_group = [&](int port, double neutral) {
-    return along_axis(
-        is_by_group ? widened(in[port]) : constant(in.graph(), {x.dtype(), {count}}, neutral), 1,
-        3);
-  };
-  const auto by_channel = [&](int port) { return along_axis(widened(in[port]), 1, shape.rank()); };
-  const Values results =
-      in.graph().add_node(ir::Normalize{{2}, epsilon}, {x, by_group(1, 1), by_group(2, 0)});
-  const Value y = reshape(results[0], shape);
-  return {is_by_group ? y : y * by_channel(1) + by_channel(2), reshape(results[1], groups),
-          reshape(1 / results[3], groups)};
+  const nn::Normalized y = nn::group_norm(in[0], count, {in[1], in[2]}, epsilon);
+  const Shape groups = {in[0].shape()[0], count};
+  return {y.result, reshape(y.mean, groups), reshape(1 / y.inverse_deviation, groups)};
 }
 
 // Without a count, each channel is a group.

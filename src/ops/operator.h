@@ -57,6 +57,8 @@ struct Operator {
   bool is_new_in_2 = false;
   /// Whether the shape of a result depends on the data.
   bool has_dynamic_shape = false;
+  /// Whether it lowers only for the types that it was made for, so 16-bit floats stay as they are.
+  bool has_fixed_types = false;
   std::string doc;
   std::vector<Param> params;
   /// The parameter that counts the inputs of a variadic operator, or empty.

@@ -1,52 +1,39 @@
+// MXNet's padding operators.
+
 #include "emmex/ops/padding.h"
 
+#include <algorithm>
 #include <array>
 
 #include "base/parse.h"
+#include "ops/layer_calls.h"
 #include "ops/registry.h"
 
 namespace emmex::ops {
 namespace {
 
 using op::NumpyPad;
-using op::NumpyPadMode;
 using op::Pad;
 
-Value padded_axis(Value x, int axis, std::int64_t before, std::int64_t after, NumpyPadMode mode) {
-  if (before == 0 && after == 0) return x;
-  const auto dimension = static_cast<double>(x.shape()[axis]);
-  if (mode == NumpyPadMode::kMaximum || mode == NumpyPadMode::kMinimum) {
-    const Value extreme = reduce(
-        mode == NumpyPadMode::kMaximum ? ir::Reduction::kMax : ir::Reduction::kMin, x, {axis});
-    return concatenate({repeat(extreme, axis, before), x, repeat(extreme, axis, after)}, axis);
-  }
-  const Value place =
-      iota(x.graph(), before + x.shape()[axis] + after) - static_cast<double>(before);
-  if (mode == NumpyPadMode::kEdge) return take(x, place, axis);
-  if (mode == NumpyPadMode::kWrap) return take(x, modulo(place, dimension), axis);
-  // A mirror stands on the last element, or just past it.
-  const double period = mode == NumpyPadMode::kReflect ? 2 * dimension - 2 : 2 * dimension;
-  const Value phase = modulo(place, period);
-  return take(x, minimum(phase, period - (mode == NumpyPadMode::kReflect ? 0 : 1) - phase), axis);
-}
+// In the order of op::PadMode.
+constexpr std::array kPadModes = {nn::Pad::Mode::kConstant, nn::Pad::Mode::kEdge,
+                                  nn::Pad::Mode::kReflect};
 
 // The widths are before and after each axis in turn.
-std::pair<Shape, Shape> before_and_after(const Shape& widths, const Shape& data) {
+nn::Pad padding_of(const Shape& widths, const Shape& data, nn::Pad::Mode mode = {},
+                   double value = 0) {
   if (widths.rank() != 2 * data.rank())
     fail("pad_width {} needs two items for each axis of data {}", widths, data);
-  Shape before;
-  Shape after;
-  for (int i = 0; i < widths.rank(); ++i) (i % 2 == 0 ? before : after).push_back(widths[i]);
-  return {before, after};
+  nn::Pad layer = {.mode = mode, .value = value};
+  for (int i = 0; i < widths.rank(); ++i) {
+    if (widths[i] < 0) fail("padding of {} is out of range", widths);
+    (i % 2 == 0 ? layer.before : layer.after).push_back(widths[i]);
+  }
+  return layer;
 }
 
-Value padded(Value x, const Shape& widths, NumpyPadMode mode, double value) {
-  const auto [before, after] = before_and_after(widths, x.shape());
-  const Value filled = pad(x, before, after, value);
-  if (mode == NumpyPadMode::kConstant) return filled;
-  for (int axis = 0; axis < x.rank(); ++axis)
-    x = padded_axis(x, axis, before[axis], after[axis], mode);
-  return x;
+Value padded(Value x, const Shape& widths, nn::Pad::Mode mode, double value) {
+  return nn::pad(x, padding_of(widths, x.shape(), mode, value));
 }
 
 Shape widths_of(const Pad& p, int /*rank*/) { return p.pad_width; }
@@ -66,32 +53,22 @@ Shape widths_of(const NumpyPad& p, int rank) {
 template <class P>
 void infer_pad(const P& p, Shapes& s) {
   if (!s[0].has_rank()) return;
-  const auto [before, after] = before_and_after(widths_of(p, s[0].rank()), s[0]);
-  Shape shape = s[0];
-  for (int axis = 0; axis < shape.rank(); ++axis) {
-    if (shape[axis] < 0) continue;
-    if (__builtin_add_overflow(shape[axis], before[axis], &shape[axis]) ||
-        __builtin_add_overflow(shape[axis], after[axis], &shape[axis]) ||
-        std::min(before[axis], after[axis]) < 0)
-      fail("padding of {} and {} is out of range", before, after);
-  }
-  s.unify(s.output(), shape);
+  s.unify(s.output(), nn::padded_shape(s[0], padding_of(widths_of(p, s[0].rank()), s[0])));
 }
 
 Value lower_pad(const Pad& p, Inputs& in) {
-  constexpr std::array kModes = {NumpyPadMode::kConstant, NumpyPadMode::kEdge,
-                                 NumpyPadMode::kReflect};
-  return padded(in[0], p.pad_width, kModes[static_cast<int>(p.mode)], p.constant_value);
+  return padded(in[0], p.pad_width, kPadModes[static_cast<int>(p.mode)], p.constant_value);
 }
 
 Value lower_numpy_pad(const NumpyPad& p, Inputs& in) {
   if (p.reflect_type != "even")
     fail(ErrorKind::kNotImplemented, "reflect_type '{}' is not supported", p.reflect_type);
-  return padded(in[0], widths_of(p, in[0].rank()), p.mode, p.constant_value);
+  return padded(in[0], widths_of(p, in[0].rank()), static_cast<nn::Pad::Mode>(p.mode),
+                p.constant_value);
 }
 
 Value lower_border(const op::Border& p, Inputs& in) {
-  using enum NumpyPadMode;
+  using enum nn::Pad::Mode;
   constexpr std::array kModes = {kConstant, kEdge, kSymmetric, kWrap, kReflect};
   check_rank(in[0], 3, "src");
   const Shape widths = {p.top, p.bot, p.left, p.right, 0, 0};
@@ -107,6 +84,22 @@ Value lower_border(const op::Border& p, Inputs& in) {
 }
 
 }  // namespace
+
+// MXNet 1.9 pads only the axes after the channels of images and volumes.
+std::optional<Call> call_for(const nn::Pad& layer, const ir::Type& data) {
+  const auto mode = std::ranges::find(kPadModes, layer.mode) - kPadModes.begin();
+  const int rank = data.shape.rank();
+  if (rank < 4 || rank > 5 || !is_floating(data.dtype) || mode == std::ssize(kPadModes))
+    return std::nullopt;
+  Shape widths;
+  for (int axis = 0; axis < rank; ++axis) {
+    for (const std::int64_t width : {layer.before[axis], layer.after[axis]}) {
+      if (width < 0 || (width > 0 && (axis < 2 || width >= data.shape[axis]))) return std::nullopt;
+      widths.push_back(width);
+    }
+  }
+  return call_of(op::pad, {static_cast<op::PadMode>(mode), widths, layer.value});
+}
 
 void add_padding_ops(Registry& ops) {
   constexpr std::string_view kDoc = "Extends each axis at both ends.";

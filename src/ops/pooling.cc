@@ -1,8 +1,11 @@
+// MXNet's pooling operators.
+
 #include "emmex/ops/pooling.h"
 
 #include <algorithm>
+#include <array>
 
-#include "nn/norms.h"
+#include "ops/layer_calls.h"
 #include "ops/window.h"
 
 namespace emmex::ops {
@@ -18,80 +21,45 @@ ChannelOrder order_for(const Pooling& p, const Shape& data) {
   return {p.layout, p.global_pool ? data.rank() - 2 : p.kernel.rank()};
 }
 
-// The conventions other than "valid" add padding at the end, for one more position.
-ir::Window window_for(const Pooling& p, const Shape& data) {
-  if (p.global_pool) return window_of(data.axes(2, data.rank()), {}, {}, {});
-  ir::Window window = window_of(p.kernel, p.stride, {}, p.pad);
-  if (p.pooling_convention == PoolingConvention::kValid) return window;
-  const bool is_same = p.pooling_convention == PoolingConvention::kSame;
-  for (int axis = 0; axis < window.rank(); ++axis) {
-    if (is_same && window.pad_begin[axis] != 0) fail("the convention 'same' takes no pad");
-    if (data[axis + 2] < 0) continue;
-    const std::int64_t stride = window.stride[axis];
-    const std::int64_t room = data[axis + 2] + (2 * window.pad_begin[axis]) - window.size[axis];
-    const std::int64_t steps =
-        is_same ? (data[axis + 2] - 1) / stride : (room + stride - 1) / stride;
-    if (is_same || room > -stride)
-      window.pad_end[axis] += std::max<std::int64_t>((steps * stride) - room, 0);
-  }
-  return window;
+using PoolKind = nn::Pool::Kind;
+using LastWindow = nn::Pool::LastWindow;
+
+// In the order of PoolType, and of PoolingConvention.
+constexpr std::array kPoolKinds = {PoolKind::kAverage, PoolKind::kLp, PoolKind::kMax,
+                                   PoolKind::kSum};
+constexpr std::array kLastWindows = {LastWindow::kKeep, LastWindow::kEveryStride,
+                                     LastWindow::kDrop};
+
+// As in MXNet, the odd powers of an lp norm keep their sign.
+nn::Pool layer_of(const Pooling& p) {
+  const std::int64_t power = p.p_value.value_or(0);
+  const bool is_lp = p.pool_type == PoolType::kLp;
+  if (is_lp && (power < 1 || power > 3)) fail("pool_type 'lp' needs a p_value of 1, 2 or 3");
+  const ir::Window window = p.global_pool ? ir::Window() : window_of(p.kernel, p.stride, {}, p.pad);
+  if (p.pooling_convention == PoolingConvention::kSame &&
+      window.pad_begin != Shape::filled(window.rank(), 0))
+    fail("the convention 'same' takes no pad");
+  return {is_lp && power == 1 ? PoolKind::kSum : kPoolKinds.at(static_cast<int>(p.pool_type)),
+          window,
+          kLastWindows.at(static_cast<int>(p.pooling_convention)),
+          p.count_include_pad.value_or(true),
+          {static_cast<double>(power), power == 3}};
 }
 
 void infer_pooling(const Pooling& p, Shapes& s) {
-  if (!p.global_pool) window_of(p.kernel, p.stride, {}, p.pad);
+  const nn::Pool layer = layer_of(p);
   if (!s[0].has_rank()) return;
   const ChannelOrder order = order_for(p, s[0]);
   const Shape data = order.shape_at(s, 0);
-  const Shape positions =
-      p.global_pool ? Shape::filled(data.rank() - 2, 1) : positions_over(window_for(p, data), data);
+  const Shape positions = p.global_pool ? Shape::filled(data.rank() - 2, 1)
+                                        : positions_over(nn::padded_window(layer, data), data);
   order.unify(s, s.output(), data.axes(0, 2).followed_by(positions));
   s.equate_axis(0, s.output(), 0);
 }
 
-Value window_sums(const Pooling& p, const ir::Window& window, Value x) {
-  if (p.global_pool) return sum(x, ir::axis_range(2, x.rank()));
-  return ir::apply(ir::Pool{ir::Reduction::kSum, window}, {x});
-}
-
-// The padding that the user asked for may count; what a convention adds never does.
-Value window_sizes(const Pooling& p, ir::Window window, Value x) {
-  Shape counted = x.shape().with(0, 1).with(1, 1);
-  const Shape none = Shape::filled(window.rank(), 0);
-  if (p.count_include_pad.value_or(true)) {
-    for (int axis = 0; axis < window.rank(); ++axis) {
-      counted[axis + 2] += 2 * window.pad_begin[axis];
-      window.pad_end[axis] -= std::exchange(window.pad_begin[axis], 0);
-    }
-  }
-  if (window.pad_begin == none && window.pad_end == none) {
-    return constant(x.graph(), {x.dtype(), {}}, static_cast<double>(window.size.size()));
-  }
-  return maximum(window_sums(p, window, constant(x.graph(), {x.dtype(), counted}, 1)), 1);
-}
-
-// As in MXNet, odd powers keep their sign.
-Value lp_norms(const Pooling& p, const ir::Window& window, Value x) {
-  if (p.p_value == 1) return window_sums(p, window, x);
-  const std::int64_t power = p.p_value.value_or(0);
-  if (power != 2 && power != 3) fail("pool_type 'lp' needs a p_value of 1, 2 or 3");
-  const nn::LpOptions options = {static_cast<double>(power), power == 3};
-  return p.global_pool ? nn::lp_norm(x, ir::axis_range(2, x.rank()), options)
-                       : nn::lp_pool(x, window, options);
-}
-
-Value pooled(const Pooling& p, Value data) {
-  const ir::Window window = window_for(p, data.shape());
-  if (p.pool_type == PoolType::kMax)
-    return ir::apply(ir::Pool{ir::Reduction::kMax, window}, {data});
-  const Value x = is_floating(data.dtype()) ? widened(data) : cast(data, DType::kFloat64);
-  if (p.pool_type == PoolType::kLp) return lp_norms(p, window, x);
-  const Value total = window_sums(p, window, x);
-  return p.pool_type == PoolType::kSum ? total : total / window_sizes(p, window, x);
-}
-
 Values lower_pooling(const Pooling& p, Inputs& in) {
   const ChannelOrder order = order_for(p, in[0].shape());
-  return {order.restored(cast(pooled(p, order.channels_first(in[0])), in[0].dtype()))};
+  return {order.restored(nn::pool(order.channels_first(in[0]), layer_of(p)))};
 }
 
 Pooling summing_or_maximum(const op::PoolingV1& p) {
@@ -107,15 +75,38 @@ Pooling summing_or_maximum(const op::PoolingV1& p) {
 
 // The padding counts as zeros in a maximum too, and an average always divides by the whole window.
 Value lower_pooling_v1(const op::PoolingV1& p, Inputs& in) {
-  Pooling general = summing_or_maximum(p);
-  const ir::Window window = window_for(general, in[0].shape());
-  const Shape padding = Shape{0, 0}.followed_by(window.pad_begin);
-  general.pad = {};
-  const Value y = pooled(general, pad(in[0], padding, padding));
-  return p.pool_type == op::PoolTypeV1::kAvg ? y / static_cast<double>(window.size.size()) : y;
+  nn::Pool layer = layer_of(summing_or_maximum(p));
+  const Value x = p.global_pool ? in[0] : nn::pad_for(layer.window, in[0]);
+  layer.window.pad_begin = layer.window.pad_end = Shape::filled(layer.window.rank(), 0);
+  if (p.pool_type != op::PoolTypeV1::kAvg) return nn::pool(x, layer);
+  const Shape window = p.global_pool ? x.shape().axes(2, x.rank()) : p.kernel;
+  return nn::pool(as_real(x), layer) / static_cast<double>(window.size());
 }
 
 }  // namespace
+
+std::optional<Call> call_for(const nn::Pool& layer, const ir::Type& data) {
+  const ir::Window& window = layer.window;
+  const int rank = data.shape.rank() - 2;
+  if (rank < 1 || rank > 3 || !is_floating(data.dtype) || layer.kind == PoolKind::kLp ||
+      window.pad_begin != window.pad_end || window.dilation.size() != 1)
+    return std::nullopt;
+  Pooling p = {.kernel = window.rank() == 0 ? Shape::filled(rank, 1) : window.size,
+               .pool_type = static_cast<PoolType>(std::ranges::find(kPoolKinds, layer.kind) -
+                                                  kPoolKinds.begin()),
+               .global_pool = window.rank() == 0,
+               .stride = window.stride,
+               .pad = window.pad_begin};
+  if (layer.kind == PoolKind::kAverage && !p.global_pool)
+    p.count_include_pad = layer.counts_padding;
+  const Shape wanted = nn::padded_window(layer, data.shape).pad_end;
+  for (const auto convention : {PoolingConvention::kValid, PoolingConvention::kFull}) {
+    p.pooling_convention = convention;
+    if (nn::padded_window(layer_of(p), data.shape).pad_end == wanted)
+      return call_of(op::pooling, p);
+  }
+  return std::nullopt;
+}
 
 void add_pooling_ops(Registry& ops) {
   ops.add(op::pooling,

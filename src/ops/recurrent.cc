@@ -1,6 +1,6 @@
-// The recurrent layer, unrolled. The products with the inputs are made for all steps at once.
+// MXNet's RNN: a stack of recurrent layers whose weights lie in one vector.
 
-#include <algorithm>
+#include "nn/recurrent.h"
 
 #include "backend/routines.h"
 #include "emmex/ops/sequence.h"
@@ -77,74 +77,14 @@ class Reader {
   std::int64_t position_;
 };
 
-struct State {
-  Value hidden;
-  Value cell;
-};
-
-Value clipped_cell(const RNN& p, Value cell) {
-  if (p.lstm_state_clip_nan && p.lstm_state_clip_min)
-    cell = where(is_nan(cell), *p.lstm_state_clip_min, cell);
-  if (p.lstm_state_clip_min) cell = maximum(cell, *p.lstm_state_clip_min);
-  return p.lstm_state_clip_max ? minimum(cell, *p.lstm_state_clip_max) : cell;
-}
-
-// From the products with the input and with the last hidden state, biases included.
-State advanced(const RNN& p, const State& last, Value from_input, Value from_hidden) {
-  const auto gate = [&](Value gates, std::int64_t index) {
-    return slice_axis(gates, 1, index * p.state_size, (index + 1) * p.state_size);
-  };
-  const auto both = [&](std::int64_t index) {
-    return gate(from_input, index) + gate(from_hidden, index);
-  };
-  if (is_lstm(p)) {
-    const Value cell =
-        clipped_cell(p, sigmoid(both(1)) * last.cell + sigmoid(both(0)) * tanh(both(2)));
-    return {sigmoid(both(3)) * tanh(cell), cell};
-  }
-  if (p.mode == RnnMode::kGru) {
-    const Value fresh = tanh(gate(from_input, 2) + sigmoid(both(0)) * gate(from_hidden, 2));
-    return {fresh + sigmoid(both(1)) * (last.hidden - fresh), {}};
-  }
-  const Value total = from_input + from_hidden;
-  return {p.mode == RnnMode::kRnnRelu ? relu(total) : tanh(total), {}};
-}
-
-struct Pass {
-  Reader& weights;
-  Reader& biases;
-  /// A column, or none.
-  Value lengths;
-  bool is_reversed;
-};
-
-// Past a sequence's length the state stays, and the output is zero.
-Value run_direction(const RNN& p, const Pass& pass, Value x, State& state) {
-  const Shape& shape = x.shape();
-  const Value input_weight = swap_last_axes(pass.weights.next({gate_rows(p), shape[2]}));
-  const Value hidden_weight = swap_last_axes(pass.weights.next({gate_rows(p), output_size(p)}));
-  const Value projection = p.projection_size
-                               ? swap_last_axes(pass.weights.next({output_size(p), p.state_size}))
-                               : Value();
-  const Value products = layer_matmul(reshape(x, {shape[0] * shape[1], shape[2]}), input_weight) +
-                         pass.biases.next({1, gate_rows(p)});
-  const Value hidden_bias = pass.biases.next({1, gate_rows(p)});
-  Values outputs(shape[0]);
-  for (std::int64_t i = 0; i < shape[0]; ++i) {
-    const std::int64_t step = pass.is_reversed ? shape[0] - 1 - i : i;
-    State next = advanced(p, state, slice_axis(products, 0, step * shape[1], (step + 1) * shape[1]),
-                          layer_matmul(state.hidden, hidden_weight) + hidden_bias);
-    if (projection) next.hidden = layer_matmul(next.hidden, projection);
-    outputs[step] = next.hidden;
-    if (pass.lengths) {
-      const Value is_valid = pass.lengths > static_cast<double>(step);
-      outputs[step] = where(is_valid, next.hidden, 0);
-      next = {where(is_valid, next.hidden, state.hidden),
-              next.cell ? where(is_valid, next.cell, state.cell) : Value()};
-    }
-    state = next;
-  }
-  return stack(outputs, 0);
+nn::Recurrent layer_of(const RNN& p, bool is_reversed) {
+  using enum nn::Recurrent::Cell;
+  return {.cell = is_lstm(p) ? kLstm : (p.mode == RnnMode::kGru ? kGru : kPlain),
+          .is_reversed = is_reversed,
+          .candidate = p.mode == RnnMode::kRnnRelu ? ir::relu : ir::tanh,
+          .cell_min = p.lstm_state_clip_min,
+          .cell_max = p.lstm_state_clip_max,
+          .clips_nan = p.lstm_state_clip_nan};
 }
 
 // `between_layers` is the dropout.
@@ -155,8 +95,7 @@ Values unrolled(const RNN& p, const Values& in, FunctionRef<Value(Value)> betwee
   const Value parameters = widened(in[1]);
   Reader weights(parameters, 0);
   Reader biases(parameters, all_weights(p, x.shape()[2]));
-  const Value lengths =
-      p.use_sequence_length ? with_axis(cast(in.back(), DType::kFloat32), 1) : Value();
+  const Value lengths = p.use_sequence_length ? in.back() : Value();
   Values hiddens;
   Values cells;
   for (std::int64_t layer = 0; layer < p.num_layers; ++layer) {
@@ -166,8 +105,12 @@ Values unrolled(const RNN& p, const Values& in, FunctionRef<Value(Value)> betwee
       const auto initial = [&](int input) {
         return index_axis(widened(in[input]), 0, std::ssize(hiddens));
       };
-      State state = {initial(kState), is_lstm(p) ? initial(kCell) : Value()};
-      halves.push_back(run_direction(p, {weights, biases, lengths, direction == 1}, x, state));
+      nn::RecurrentState state = {initial(kState), is_lstm(p) ? initial(kCell) : Value()};
+      const nn::RecurrentWeights own = {
+          weights.next({gate_rows(p), x.shape()[2]}), weights.next({gate_rows(p), output_size(p)}),
+          biases.next({1, gate_rows(p)}), biases.next({1, gate_rows(p)}),
+          p.projection_size ? weights.next({output_size(p), p.state_size}) : Value()};
+      halves.push_back(nn::recurrent(x, layer_of(p, direction == 1), own, state, lengths));
       hiddens.push_back(state.hidden);
       cells.push_back(state.cell);
     }

@@ -1,11 +1,13 @@
+// MXNet's operators that resize images.
+
 #include "emmex/ops/resizing.h"
 
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <numbers>
 
 #include "base/element.h"
+#include "ops/layer_calls.h"
 #include "ops/registry.h"
 
 namespace emmex::ops {
@@ -16,113 +18,17 @@ using op::ImageResize;
 using op::ResizeMode;
 using op::UpSampling;
 
-constexpr std::int64_t kMaxSide = 1 << 24;
+using Mode = nn::Resize::Mode;
+using Coordinates = nn::Resize::Coordinates;
 
-// The consecutive input positions that one output position reads. Those past an edge read the edge.
-struct ResizingTaps {
-  double first;
-  std::vector<double> weights;
-};
+constexpr std::int64_t kMaxSide = nn::kMaxResizeTaps;
 
-// From an output position and both dimensions.
-using Filter = ResizingTaps (*)(double position, double from, double to);
-
-Value resampled(Value x, int axis, std::int64_t dimension, Filter filter) {
-  if (std::min(dimension, x.shape()[axis]) < 1 || std::max(dimension, x.shape()[axis]) > kMaxSide)
-    fail("an axis of {} can't be resized to {}", x.shape()[axis], dimension);
-  if (dimension == x.shape()[axis]) return x;
-  std::vector<ResizingTaps> rows;
-  std::size_t width = 0;
-  for (std::int64_t i = 0; i < dimension; ++i) {
-    rows.push_back(filter(static_cast<double>(i), static_cast<double>(x.shape()[axis]),
-                          static_cast<double>(dimension)));
-    width = std::max(width, rows.back().weights.size());
-  }
-  std::vector<double> places;
-  std::vector<double> weights;
-  for (std::size_t tap = 0; tap < width; ++tap) {
-    for (const ResizingTaps& row : rows) {
-      places.push_back(row.first + static_cast<double>(std::min(tap, row.weights.size() - 1)));
-      weights.push_back(tap < row.weights.size() ? row.weights[tap] : 0);
-    }
-  }
-  const Value terms = take(x, table(x.graph(), places, DType::kInt64), axis) *
-                      along_axis(table(x.graph(), weights, x.dtype()), axis, x.rank());
-  const Shape shape = x.shape().with(axis, dimension);
-  return reshape(
-      sum(reshape(terms, shape.with_inserted(axis, static_cast<std::int64_t>(width))), {axis}),
-      shape);
-}
-
-Value resized(Value x, int height_axis, std::int64_t height, std::int64_t width, Filter filter) {
-  return resampled(resampled(as_real(x), height_axis + 1, width, filter), height_axis, height,
-                   filter);
-}
-
-double centre(double position, double from, double to) {
-  return (position + 0.5) * from / to - 0.5;
-}
-ResizingTaps between(double place) {
-  return {std::floor(place), {1 - (place - std::floor(place)), place - std::floor(place)}};
-}
-
-ResizingTaps nearest(double position, double from, double to) {
-  // OpenCV inverts the scale, whose rounding decides where a position falls on an edge.
-  return {std::floor(position * (1 / (to / from))), {1}};
-}
-ResizingTaps linear(double position, double from, double to) {
-  return between(centre(position, from, to));
-}
-ResizingTaps corner_aligned(double position, double from, double to) {
-  return between(position * (from - 1) / std::max(to - 1, 1.0));
-}
-
-ResizingTaps windowed(double place, int radius, double (*kernel)(double distance)) {
-  ResizingTaps taps = {std::floor(place) - radius + 1, {}};
-  double total = 0;
-  for (int i = 0; i < 2 * radius; ++i)
-    total += taps.weights.emplace_back(kernel(std::abs(taps.first + i - place)));
-  for (double& weight : taps.weights) weight /= total;
-  return taps;
-}
-
-// Keys's kernel, with a = -0.75.
-ResizingTaps cubic(double position, double from, double to) {
-  return windowed(centre(position, from, to), 2, [](double d) {
-    return d <= 1 ? (1.25 * d - 2.25) * d * d + 1 : -0.75 * (d - 1) * (d - 2) * (d - 2);
-  });
-}
-
-ResizingTaps lanczos(double position, double from, double to) {
-  return windowed(centre(position, from, to), 4, [](double d) {
-    const double angle = d * std::numbers::pi;
-    return d == 0 ? 1 : 4 * std::sin(angle) * std::sin(angle / 4) / (angle * angle);
-  });
-}
-
-// Each input counts by the share of the output's area that it covers.
-ResizingTaps area(double position, double from, double to) {
-  const double begin = position * from / to;
-  const double end = (position + 1) * from / to;
-  ResizingTaps taps = {std::floor(begin), {}};
-  for (int i = 0; taps.first + i < end; ++i)
-    taps.weights.push_back((std::min(taps.first + i + 1, end) - std::max(taps.first + i, begin)) /
-                           (end - begin));
-  return taps;
-}
-
-// OpenCV's area filter along both axes if either grows. Its rounding decides at an edge.
-ResizingTaps area_of_two(double position, double from, double to) {
-  const double first = nearest(position, from, to).first;
-  const auto rest = static_cast<float>(position + 1 - (first + 1) * (to / from));
-  const double weight = rest <= 0 ? 0 : rest - std::floor(rest);
-  return {first, {1 - weight, weight}};
-}
-
-ResizingTaps touched(double position, double from, double to) {
-  const double first = std::floor(position * from / to);
-  const double count = std::ceil((position + 1) * from / to) - first;
-  return {first, std::vector(static_cast<std::size_t>(count), 1 / count)};
+Value resized(Value x, int height_axis, const Shape& size, Mode mode, bool aligns_corners = false) {
+  if (std::ranges::min(size) < 1) fail("an image can't be resized to {}", size);
+  const Coordinates smooth = aligns_corners ? Coordinates::kAlignCorners : Coordinates::kHalfPixel;
+  return nn::resize(x, {{{height_axis + 1, size[1]}, {height_axis, size[0]}},
+                        mode,
+                        mode == Mode::kNearest ? Coordinates::kAsymmetric : smooth});
 }
 
 // MXNet scales in float32 and truncates.
@@ -167,8 +73,7 @@ void infer_bilinear(const BilinearResize& p, Shapes& s) {
 }
 
 Value lower_bilinear(const BilinearResize& p, Inputs& in) {
-  const Shape& result = in.output_shape();
-  return resized(in[0], 2, result[2], result[3], p.align_corners ? corner_aligned : linear);
+  return resized(in[0], 2, in.output_shape().axes(2, 4), Mode::kLinear, p.align_corners);
 }
 
 void infer_adaptive(const op::AdaptivePooling& p, Shapes& s) {
@@ -180,7 +85,7 @@ void infer_adaptive(const op::AdaptivePooling& p, Shapes& s) {
 
 Value lower_adaptive(Inputs& in) {
   const Shape size = in.output_shape().axes(2, 4);
-  return size.size() == 1 ? mean(in[0], {2, 3}) : resized(in[0], 2, size[0], size[1], touched);
+  return size.size() == 1 ? mean(in[0], {2, 3}) : resized(in[0], 2, size, Mode::kAdaptiveAverage);
 }
 
 int height_axis(Value images) {
@@ -192,12 +97,14 @@ int height_axis(Value images) {
 Value resized_images(Value images, std::int64_t height, std::int64_t width, std::int64_t method) {
   const int axis = height_axis(images);
   const bool grows = height > images.shape()[axis] || width > images.shape()[axis + 1];
-  const std::array<Filter, 5> filters = {nearest, linear, cubic, grows ? area_of_two : area,
-                                         lanczos};
+  const std::array modes = {Mode::kNearest, Mode::kLinear, Mode::kCubic,
+                            grows ? Mode::kAreaWhenGrowing : Mode::kArea, Mode::kLanczos};
   const DType dtype = images.dtype();
   const Value y = resized(size_of(dtype) == 1 ? cast(images, DType::kFloat32) : images, axis,
-                          height, width, filters[method]);
-  return is_floating(dtype) ? y : clamp(ir::round(y), lowest_of(dtype), highest_of(dtype));
+                          {height, width}, modes[method]);
+  return is_floating(dtype) || y.dtype() == dtype
+             ? y
+             : clamp(ir::round(y), lowest_of(dtype), highest_of(dtype));
 }
 
 Value lower_image_resize(const ImageResize& p, Inputs& in) {
@@ -266,7 +173,48 @@ Param method_param() {
       .at_most(4);
 }
 
+// Whether an axis just has each of its elements that many times.
+bool repeats(const nn::Resize& layer, const nn::Resize::Axis& axis, std::int64_t from,
+             std::int64_t times) {
+  if (axis.size != from * times) return false;
+  for (std::int64_t i = 0; const double place : nn::nearest_positions(layer, axis, from)) {
+    if (std::clamp<std::int64_t>(std::llround(place), 0, from - 1) != i++ / times) return false;
+  }
+  return true;
+}
+
 }  // namespace
+
+std::optional<Call> call_for(const nn::Resize& layer, const ir::Type& data) {
+  const Shape& from = data.shape;
+  if (from.rank() != 4 || from.size() == 0 || !is_floating(data.dtype) || layer.antialias ||
+      layer.excludes_outside || layer.coordinates == Coordinates::kCrop)
+    return std::nullopt;
+  Shape to = from;
+  for (const auto& axis : layer.axes) {
+    if (axis.size < 1 || axis.size > kMaxSide || axis.axis < 2) return std::nullopt;
+    to[axis.axis] = axis.size;
+  }
+  const std::int64_t times = to[2] / from[2];
+  const auto is_repeated = [&](const auto& axis) {
+    return repeats(layer, axis, from[axis.axis], times);
+  };
+  if (layer.mode == Mode::kNearest && to[3] == from[3] * times &&
+      std::ranges::all_of(layer.axes, is_repeated))
+    return call_of(op::up_sampling, {.scale = times});
+  if (layer.mode == Mode::kAdaptiveAverage)
+    return call_of(op::adaptive_avg_pooling, {to.axes(2, 4)});
+  const bool aligns = layer.coordinates == Coordinates::kAlignCorners;
+  const auto follows_sizes = [&](const auto& axis) {
+    const double ratio = static_cast<double>(axis.size) / static_cast<double>(from[axis.axis]);
+    return static_cast<float>(axis.scale.value_or(ratio)) == static_cast<float>(ratio) &&
+           (layer.coordinates == Coordinates::kHalfPixel ||
+            (layer.coordinates == Coordinates::kPytorchHalfPixel && axis.size > 1));
+  };
+  if (layer.mode != Mode::kLinear || !(aligns || std::ranges::all_of(layer.axes, follows_sizes)))
+    return std::nullopt;
+  return call_of(op::bilinear_resize, {.height = to[2], .width = to[3], .align_corners = aligns});
+}
 
 void add_resizing_ops(Registry& ops) {
   constexpr std::string_view kImageDoc =

@@ -52,7 +52,9 @@ std::string member_name(std::string name, const onnx::Graph& graph) {
   return name;
 }
 
-Module module_of(const std::shared_ptr<const ImportedModel>& imported) {
+}  // namespace
+
+Module onnx::module_of(const std::shared_ptr<const ImportedModel>& imported) {
   const onnx::Graph& graph = imported->model().graph;
   onnx::Names inputs(graph.inputs.size());
   std::ranges::transform(graph.inputs, inputs.begin(), &onnx::Port::name);
@@ -74,14 +76,12 @@ Module module_of(const std::shared_ptr<const ImportedModel>& imported) {
   };
   const auto graph_for = [binding](const Module& self, const std::vector<Dynamic>& examples,
                                    const CheckpointOptions& options) {
-    return onnx::to_checkpoint(binding->imported->model(), binding->arrays(self, examples),
-                               binding->names, options.dynamic_batch);
+    return binding->imported->to_checkpoint(binding->arrays(self, examples), binding->names,
+                                            options.dynamic_batch);
   };
   module.define("forward", inputs, run, graph_for);
   return module;
 }
-
-}  // namespace
 
 Module load_onnx(const Path& path) { return module_of(ImportedModel::load(path)); }
 

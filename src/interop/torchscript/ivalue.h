@@ -9,6 +9,7 @@
 #include <variant>
 #include <vector>
 
+#include "array/tracer/tracer.h"
 #include "emmex/ndarray.h"
 #include "interop/torchscript/type.h"
 
@@ -20,7 +21,8 @@ struct Function;
 struct List;
 struct Object;
 struct TensorState;
-class Proxy;
+using tracer::Proxies;
+using tracer::Proxy;
 struct Tuple;
 
 using Tensor = std::shared_ptr<TensorState>;

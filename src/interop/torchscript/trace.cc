@@ -12,6 +12,7 @@
 #include "graph/editing.h"
 #include "graph/inference.h"
 #include "interop/torchscript/export/capture.h"
+#include "passes/traced_checkpoint.h"
 
 namespace emmex {
 namespace {
@@ -107,7 +108,7 @@ Traced traced(const TracedFunction& function, const std::vector<NDArray>& exampl
     for (std::size_t i = 0; i < variables.size(); ++i) {
       const engine::Region& region = region_of(variables[i]);
       if (region_of(leaf).buffer == region.buffer && autograd::has_history(leaf))
-        return torchscript::input_variable(result.inputs[i].name, leaf.dtype());
+        return passes::typed_variable(result.inputs[i].name, leaf.dtype());
     }
     if (varies(leaf)) {
       fail(
@@ -118,7 +119,7 @@ Traced traced(const TracedFunction& function, const std::vector<NDArray>& exampl
                                   result.checkpoint.arrays.size());
     // The tape cuts its own handle's history off when it goes.
     result.checkpoint.arrays[name] = NDArray(std::make_shared<NDArray::State>(leaf.state()));
-    return torchscript::input_variable(name, leaf.dtype());
+    return passes::typed_variable(name, leaf.dtype());
   });
   return result;
 }

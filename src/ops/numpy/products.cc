@@ -3,6 +3,7 @@
 #include <map>
 
 #include "emmex/ops/numpy_products.h"
+#include "nn/matmul.h"
 #include "ops/registry.h"
 
 namespace emmex::ops {
@@ -51,17 +52,6 @@ void infer_dot(Shapes& s) {
 Value lower_dot(Inputs& in) {
   if (in[0].rank() == 0 || in[1].rank() == 0) return in[0] * in[1];
   return contracted(in[0], in[1], {in[0].rank() - 1}, {std::max(in[1].rank() - 2, 0)});
-}
-
-Value lower_matmul(Inputs& in) {
-  if (in[0].rank() == 0 || in[1].rank() == 0) fail("a scalar is no matrix; multiply by it instead");
-  if (in[0].rank() == 1 || in[1].rank() <= 2) return lower_dot(in);
-  const auto batch_of = [](Value x) { return x.shape().axes(0, x.rank() - 2); };
-  const Shape batch = ir::broadcast_shapes(batch_of(in[0]), batch_of(in[1]));
-  const auto spread = [&](Value x) {
-    return broadcast_to(x, batch.followed_by(x.shape().axes(x.rank() - 2, x.rank())));
-  };
-  return matmul(spread(in[0]), spread(in[1]));
 }
 
 Value lower_tensordot(const np::Tensordot& p, Inputs& in) {
@@ -222,7 +212,7 @@ void add_numpy_products_ops(Registry& ops) {
   ops.add(np::matmul, {.doc = "Multiplies the matrices in the last two axes; the others broadcast.",
                        .inputs = {"a", "b"},
                        .outputs = [] { return Outputs{{"out"}}; },
-                       .lower = lower_matmul});
+                       .lower = [](Inputs& in) { return nn::matmul(in[0], in[1]); }});
   ops.add(
       np::tensordot,
       {.doc = "Sums products over pairs of axes.",

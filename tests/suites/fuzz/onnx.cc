@@ -4,7 +4,6 @@
 
 #include "array/invoke.h"
 #include "interop/onnx/import/imported_model.h"
-#include "interop/onnx/import/translation.h"
 #include "interop/onnx/wire.h"
 #include "io/formats/binary.h"
 #include "suites/fuzz/onnx_seeds.h"
@@ -15,7 +14,7 @@ namespace {
 
 // A model is a program, so what it may ask for is cut to what takes a moment.
 constexpr std::int64_t kMostElements = 1 << 12;
-constexpr onnx::TranslationLimits kLimits = {
+constexpr onnx::Limits kLimits = {
     .steps = 200, .primitives = 5000, .items = 1 << 16, .computed_elements = kMostElements};
 constexpr std::string_view kSecret = "\xA1\xB2\xC3\xD4";
 
@@ -54,12 +53,12 @@ void translate(const onnx::ImportedModel& imported) {
     inputs.push_back(
         NDArray::ones(shape, port.dtype == DType::kUnknown ? DType::kFloat32 : port.dtype));
   }
-  const onnx::Translation translation(imported.model(), imported.with_initializers(inputs),
-                                      kLimits);
-  if (!std::ranges::all_of(translation.graph().nodes(), is_quick)) return;
-  for (const NDArray& output :
-       run(translation.program(static_cast<int>(inputs.size())), translation.arrays(), {}, {}))
-    output.wait();
+  const onnx::Proxies arrays = imported.proxies_of(imported.with_initializers(inputs));
+  const tracer::Work work(onnx::Interpreter(imported.model(), arrays, kLimits).trace());
+  for (const auto& operation : work.operations()) {
+    if (!std::ranges::all_of(operation->lowered()->nodes(), is_quick)) return;
+  }
+  for (const NDArray& output : work.run({})) output.wait();
 }
 
 bool run_onnx(std::string_view input) {

@@ -4,8 +4,9 @@
 #include <array>
 #include <limits>
 
+#include "array/tracer/layer_scope.h"
+#include "graph/formula.h"
 #include "interop/onnx/export/builder.h"
-#include "interop/onnx/special_nodes.h"
 #include "ir/build.h"
 #include "ir/decomposition.h"
 #include "ir/math.h"
@@ -204,10 +205,10 @@ void write(Builder& out, const ir::Softmax& p, const ir::Node& node) {
            out.add(p.log ? "LogSoftmax" : "Softmax", out.full(node.inputs), {{"axis", p.axis}}));
 }
 
-void write(Builder& out, const ir::Host& p, const ir::Node& node) {
-  if (const std::optional<NDArray> table = table_of(node))
+void write(Builder& out, const ir::Host& /*p*/, const ir::Node& node) {
+  if (const std::optional<NDArray> table = tracer::table_of(node.output()))
     return out.bind(node.output(), out.constant(*table));
-  if (is_check(p)) return out.bind(node.output(), out.compact(node.inputs[1]));
+  if (graph::is_check(node)) return out.bind(node.output(), out.compact(node.inputs[1]));
   if (!write_suppression(out, node))
     fail(ErrorKind::kNotImplemented, "its algorithm has no form in ONNX");
 }
@@ -240,7 +241,7 @@ std::string write_convolution(Builder& out, const ir::Node& node, Names inputs) 
 }
 
 void write_primitive(Builder& out, const ir::Node& node) {
-  if (passes_through(node)) return out.bind(node.output(), out.compact(node.inputs[0]));
+  if (graph::passes_through(node)) return out.bind(node.output(), out.compact(node.inputs[0]));
   std::visit([&](const auto& p) { write(out, p, node); }, node.primitive);
 }
 

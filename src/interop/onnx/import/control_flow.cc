@@ -2,24 +2,23 @@
 
 #include <algorithm>
 
-#include "interop/onnx/import/step.h"
-#include "interop/onnx/import/translation.h"
+#include "interop/onnx/import/node_call.h"
 
 namespace emmex::onnx {
 namespace {
 
-const Graph& body_of(Step& s, std::string_view name) {
+const Graph& body_of(NodeCall& s, std::string_view name) {
   return *s.attribute(name, Attribute::Kind::kGraph).graph;
 }
 
-Values branch(Step& s) {
+Values branch(NodeCall& s) {
   const Graph& first = body_of(s, "then_branch");
   const Graph& second = body_of(s, "else_branch");
   return s.inline_graph(s.known_integer(s[0]) != 0 ? first : second, {});
 }
 
 // What a body gave at each pass for one output. Without a pass, only its declared type tells.
-Value stacked(Step& s, const Values& passes, const Port& port, std::int64_t axis) {
+Value stacked(NodeCall& s, const Values& passes, const Port& port, std::int64_t axis) {
   if (!passes.empty()) return stack(passes, checked_axis(axis, passes[0].shape().followed_by({1})));
   if (port.dtype == DType::kUnknown || !port.shape.is_known())
     unsupported("a loop that never runs and doesn't declare its outputs' types");
@@ -42,7 +41,7 @@ std::size_t collected_count(const Graph& body, std::size_t others) {
   return body.outputs.size() - others;
 }
 
-Values loop(Step& s) {
+Values loop(NodeCall& s) {
   const Graph& body = body_of(s, "body");
   const bool has_limit = static_cast<bool>(s.optional(0));
   const bool has_condition = static_cast<bool>(s.optional(1));
@@ -58,7 +57,7 @@ Values loop(Step& s) {
     // Once the condition can't change, the number of passes that are left is known.
     if (!has_condition || results[0] == condition) {
       if (!has_limit) unsupported("a loop that never ends");
-      s.translation().require_steps(limit - pass - 1, 1 + std::ssize(body.nodes));
+      s.interpreter().require_steps(limit - pass - 1, 1 + std::ssize(body.nodes));
     }
     condition = results[0];
     advance(results, 1, states, collected);
@@ -70,7 +69,7 @@ Values loop(Step& s) {
   return states;
 }
 
-Values scan(Step& s) {
+Values scan(NodeCall& s) {
   if (s.opset() < 9) unsupported("the Scan of opset 8");
   const Graph& body = body_of(s, "body");
   const std::int64_t count = s.integer("num_scan_inputs");
@@ -88,7 +87,7 @@ Values scan(Step& s) {
     if (sequence.shape()[0] != sequences[0].shape()[0]) fail("its sequences differ in length");
   }
   std::vector<Values> collected(collected_count(body, states.size()));
-  s.translation().require_steps(sequences[0].shape()[0], 1 + std::ssize(body.nodes));
+  s.interpreter().require_steps(sequences[0].shape()[0], 1 + std::ssize(body.nodes));
   for (std::int64_t pass = 0; pass < sequences[0].shape()[0]; ++pass) {
     Values inputs = states;
     for (const Value sequence : sequences) inputs.push_back(index_axis(sequence, 0, pass));

@@ -4,14 +4,14 @@
 #include <cmath>
 #include <numbers>
 
-#include "interop/onnx/import/step.h"
+#include "interop/onnx/import/node_call.h"
 
 namespace emmex::onnx {
 namespace {
 
 using Kind = Attribute::Kind;
 
-Value constant_tensor(Step& s) {
+Value constant_tensor(NodeCall& s) {
   if (s.has("value_float")) return s.scalar(s.real("value_float"), DType::kFloat32);
   if (s.has("value_int")) return as_scalar(s.constant(Integers{s.integer("value_int")}));
   if (s.has("value_ints")) return s.constant(s.attribute("value_ints", Kind::kIntegers).integers);
@@ -21,21 +21,21 @@ Value constant_tensor(Step& s) {
   return s.constant(s.attribute("value", Kind::kTensor).tensor);
 }
 
-Value constant_of_shape(Step& s) {
+Value constant_of_shape(NodeCall& s) {
   const Value filler = s.has("value")
                            ? as_scalar(s.constant(s.attribute("value", Kind::kTensor).tensor))
                            : s.scalar(0, DType::kFloat32);
   return broadcast_to(filler, checked_shape(s.known_integers(s[0])));
 }
 
-Value shape_of(Step& s) {
+Value shape_of(NodeCall& s) {
   const Shape shape = s[0].shape();
   const ops::Range axes =
       ops::python_range(shape.rank(), s.integer("start", 0), s.integer("end", shape.rank()), 1);
   return s.constant(Integers(shape.begin() + axes.begin, shape.begin() + axes.begin + axes.count));
 }
 
-Value range(Step& s) {
+Value range(NodeCall& s) {
   s.pass_over("stash_type");  // 16-bit floats are always widened.
   const auto number = [&](int input) { return s.known_reals(as_scalar(s[input]))[0]; };
   const double count = std::ceil((number(1) - number(0)) / number(2));
@@ -47,26 +47,25 @@ Value range(Step& s) {
   return cast(start + steps * widened(as_scalar(s[2])), s[0].dtype());
 }
 
-Value eye_like(Step& s) {
+Value eye_like(NodeCall& s) {
   const Value x = s.with_rank(0, 2);
   const Value offsets = diagonal_offsets(s.graph(), x.shape()[0], x.shape()[1]);
   return cast(equal(offsets, static_cast<double>(s.integer("k", 0))),
               dtype_of_code(s.integer("dtype", code_of(x.dtype()))));
 }
 
-Value one_hot(Step& s) {
+Value one_hot(NodeCall& s) {
   const std::int64_t depth = s.known_integer(s[1]);
   const Value given = cast(s[0], DType::kInt64);
   const int axis = checked_axis(s.integer("axis", -1), given.shape().followed_by({depth}));
-  const Value indices =
-      with_axis(where(given < 0, given + static_cast<double>(depth), given), axis);
+  const Value indices = where(given < 0, given + static_cast<double>(depth), given);
   const Value values = reshape(s[2], {2});
-  return where(equal(indices, along_axis(iota(s.graph(), depth), axis, indices.rank())),
-               index_axis(values, 0, 1), index_axis(values, 0, 0));
+  return where(nn::one_hot(indices, depth, axis), index_axis(values, 0, 1),
+               index_axis(values, 0, 0));
 }
 
 // A sum of cosines, with that weight for each multiple of the frequency.
-Value window(Step& s, const std::vector<double>& weights) {
+Value window(NodeCall& s, const std::vector<double>& weights) {
   const std::int64_t size = s.known_integer(s[0]);
   const auto period = static_cast<double>(s.flag("periodic", true) ? size : size - 1);
   const Value angle = iota(s.graph(), size, DType::kFloat64) * (2 * std::numbers::pi / period);
@@ -76,7 +75,7 @@ Value window(Step& s, const std::vector<double>& weights) {
   return cast(total, dtype_of_code(s.integer("output_datatype", 1)));
 }
 
-Value hamming_window(Step& s) {
+Value hamming_window(NodeCall& s) {
   if (s.opset() < 29) return window(s, {25.0 / 46, -21.0 / 46});
   return window(s, {s.real("alpha", 0.54), -s.real("beta", 0.46)});
 }
@@ -85,16 +84,16 @@ Value hamming_window(Step& s) {
 
 void add_creation(Lowerings& table) {
   table.insert({
-      {"BlackmanWindow", [](Step& s) { return window(s, {0.42, -0.5, 0.08}); }},
+      {"BlackmanWindow", [](NodeCall& s) { return window(s, {0.42, -0.5, 0.08}); }},
       {"Constant", constant_tensor},
       {"ConstantOfShape", constant_of_shape},
       {"EyeLike", eye_like},
       {"HammingWindow", hamming_window},
-      {"HannWindow", [](Step& s) { return window(s, {0.5, -0.5}); }},
+      {"HannWindow", [](NodeCall& s) { return window(s, {0.5, -0.5}); }},
       {"OneHot", one_hot},
       {"Range", range},
       {"Shape", shape_of},
-      {"Size", [](Step& s) { return as_scalar(s.constant(Integers{s[0].shape().size()})); }},
+      {"Size", [](NodeCall& s) { return as_scalar(s.constant(Integers{s[0].shape().size()})); }},
   });
 }
 

@@ -3,7 +3,8 @@
 #include <limits>
 #include <numbers>
 
-#include "interop/onnx/import/step.h"
+#include "emmex/ops/numpy_elementwise.h"
+#include "interop/onnx/import/node_call.h"
 #include "ir/graph.h"
 
 namespace emmex::onnx {
@@ -16,32 +17,32 @@ constexpr double kInfinity = std::numeric_limits<double>::infinity();
 // Computes in at least float32, and rounds once.
 template <class Formula>
 Rule activation(Formula formula) {
-  return [=](Step& s) { return cast(formula(s, as_real(s[0])), s[0].dtype()); };
+  return [=](NodeCall& s) { return cast(formula(s, as_real(s[0])), s[0].dtype()); };
 }
 
-Value folded(Step& s, Opcode op) {
+Value folded(NodeCall& s, Opcode op) {
   Value result = s[0];
   for (const Value next : s.inputs(1)) result = ir::map(op, {result, next});
   return result;
 }
 
-Value sum_of_inputs(Step& s, bool averages) {
+Value sum_of_inputs(NodeCall& s, bool averages) {
   Value total = widened(s[0]);
   for (const Value next : s.inputs(1)) total = total + widened(next);
   return cast(averages ? total / s.input_count() : total, s[0].dtype());
 }
 
-Value power(Step& s) {
+Value power(NodeCall& s) {
   const Value x = s[0];
   const Value y = s[1];
   if (!is_floating(x.dtype()) && !is_floating(y.dtype())) return ir::pow(x, cast(y, x.dtype()));
   const Value base = as_real(x);
-  const auto* const exponent = y.node().as<ir::Constant>();
+  const auto* const exponent = s.with_producers(1, 1).node().as<ir::Constant>();
   if (exponent != nullptr && exponent->value == 2 && y.rank() == 0) return square(x);
   return cast(ir::pow(base, cast(y, base.dtype())), x.dtype());
 }
 
-Value remainder_of(Step& s) {
+Value remainder_of(NodeCall& s) {
   const Value x = s[0];
   const Value y = s[1];
   const bool has_dividends_sign = s.flag("fmod");
@@ -62,7 +63,7 @@ Value remainder_of(Step& s) {
   return where(equal(y, 0), std::numeric_limits<double>::quiet_NaN(), result);
 }
 
-Value clip(Step& s) {
+Value clip(NodeCall& s) {
   Value x = s[0];
   if (s.has("min")) x = maximum(x, s.real("min"));
   if (s.has("max")) x = minimum(x, s.real("max"));
@@ -71,7 +72,7 @@ Value clip(Step& s) {
   return high ? minimum(x, as_scalar(high)) : x;
 }
 
-Value gelu(Step& s, Value x) {
+Value gelu(NodeCall& s, Value x) {
   if (s.choice("approximate", {"none", "tanh"}) == 0)
     return 0.5 * x * (1 + erf(x / std::numbers::sqrt2));
   return 0.5 * x *
@@ -79,9 +80,9 @@ Value gelu(Step& s, Value x) {
 }
 
 Value softplus(Value x) { return relu(x) + log1p(exp(-abs(x))); }
-Value swish(Step& s, Value x) { return x * sigmoid(s.real("alpha", 1) * x); }
+Value swish(NodeCall& s, Value x) { return x * sigmoid(s.real("alpha", 1) * x); }
 
-Value converted(Step& s, DType dtype) {
+Value converted(NodeCall& s, DType dtype) {
   // Both concern 8-bit floats only.
   s.pass_over("saturate");
   s.pass_over("round_mode");
@@ -93,12 +94,12 @@ Value as_bool(Value x) {
   return x;
 }
 
-Value bitwise(Step& s, const char* op) {
+Value bitwise(NodeCall& s, op::Function<> op) {
   if (is_floating(s[0].dtype())) fail("an operand is {}, but must be an integer", s[0].dtype());
   return cast(s.apply(op, {cast(s[0], DType::kInt64), cast(s[1], DType::kInt64)}), s[0].dtype());
 }
 
-Values dropout(Step& s) {
+Values dropout(NodeCall& s) {
   const Value x = s[0];
   s.pass_over("seed");
   s.pass_over("ratio");
@@ -144,7 +145,7 @@ void add_maps(Lowerings& table) {
                                                              {"LessOrEqual", kLessEqual},
                                                              {"Mul", kMultiply},
                                                              {"Sub", kSubtract}}) {
-    table.emplace(name, [op = op](Step& s) {
+    table.emplace(name, [op = op](NodeCall& s) {
       return arity_of(op) == 1 ? ir::map(op, {s[0]}) : ir::map(op, {s[0], s[1]});
     });
   }
@@ -152,38 +153,38 @@ void add_maps(Lowerings& table) {
 
 void add_activations(Lowerings& table) {
   table.insert({
-      {"Celu", activation([](Step& s, Value x) {
+      {"Celu", activation([](NodeCall& s, Value x) {
          const double alpha = s.real("alpha", 1);
          return relu(x) + minimum(alpha * expm1(x / alpha), 0);
        })},
-      {"Elu", activation([](Step& s, Value x) {
+      {"Elu", activation([](NodeCall& s, Value x) {
          return where(x < 0, s.real("alpha", 1) * expm1(minimum(x, 0)), x);
        })},
-      {"GeGLU", activation([](Step& s, Value x) { return gelu(s, x) * as_real(s[1]); })},
+      {"GeGLU", activation([](NodeCall& s, Value x) { return gelu(s, x) * as_real(s[1]); })},
       {"Gelu", activation(gelu)},
-      {"HardSigmoid", activation([](Step& s, Value x) {
+      {"HardSigmoid", activation([](NodeCall& s, Value x) {
          return clamp(s.real("alpha", 0.2) * x + s.real("beta", 0.5), 0, 1);
        })},
-      {"HardSwish", activation([](Step&, Value x) { return x * clamp(x / 6 + 0.5, 0, 1); })},
+      {"HardSwish", activation([](NodeCall&, Value x) { return x * clamp(x / 6 + 0.5, 0, 1); })},
       {"LeakyRelu",
-       activation([](Step& s, Value x) { return where(x < 0, s.real("alpha", 0.01) * x, x); })},
-      {"Mish", activation([](Step&, Value x) { return x * tanh(softplus(x)); })},
-      {"PRelu", [](Step& s) { return where(s[0] < 0, s[0] * s[1], s[0]); }},
-      {"Selu", activation([](Step& s, Value x) {
+       activation([](NodeCall& s, Value x) { return where(x < 0, s.real("alpha", 0.01) * x, x); })},
+      {"Mish", activation([](NodeCall&, Value x) { return x * tanh(softplus(x)); })},
+      {"PRelu", [](NodeCall& s) { return where(s[0] < 0, s[0] * s[1], s[0]); }},
+      {"Selu", activation([](NodeCall& s, Value x) {
          return s.real("gamma", 1.05070102214813232421875) *
                 where(x > 0, x, s.real("alpha", 1.67326319217681884765625) * expm1(minimum(x, 0)));
        })},
-      {"Shrink", activation([](Step& s, Value x) {
+      {"Shrink", activation([](NodeCall& s, Value x) {
          const double bias = s.real("bias", 0);
          const double limit = s.real("lambd", 0.5);
          return where(x < -limit, x + bias, where(x > limit, x - bias, 0));
        })},
-      {"Softplus", activation([](Step&, Value x) { return softplus(x); })},
-      {"Softsign", activation([](Step&, Value x) { return x / (1 + abs(x)); })},
-      {"SwiGLU", activation([](Step& s, Value x) { return swish(s, x) * as_real(s[1]); })},
+      {"Softplus", activation([](NodeCall&, Value x) { return softplus(x); })},
+      {"Softsign", activation([](NodeCall&, Value x) { return x / (1 + abs(x)); })},
+      {"SwiGLU", activation([](NodeCall& s, Value x) { return swish(s, x) * as_real(s[1]); })},
       {"Swish", activation(swish)},
       {"ThresholdedRelu",
-       activation([](Step& s, Value x) { return where(x > s.real("alpha", 1), x, 0); })},
+       activation([](NodeCall& s, Value x) { return where(x > s.real("alpha", 1), x, 0); })},
   });
 }
 
@@ -193,38 +194,39 @@ void add_elementwise(Lowerings& table) {
   add_maps(table);
   add_activations(table);
   table.insert({
-      {"And", [](Step& s) { return as_bool(s[0]) & as_bool(s[1]); }},
-      {"BitwiseAnd", [](Step& s) { return bitwise(s, "_npi_bitwise_and"); }},
-      {"BitwiseNot", [](Step& s) { return cast(-1 - cast(s[0], DType::kInt64), s[0].dtype()); }},
-      {"BitwiseOr", [](Step& s) { return bitwise(s, "_npi_bitwise_or"); }},
-      {"BitwiseXor", [](Step& s) { return bitwise(s, "_npi_bitwise_xor"); }},
-      {"Cast", [](Step& s) { return converted(s, dtype_of_code(s.integer("to"))); }},
-      {"CastLike", [](Step& s) { return converted(s, s[1].dtype()); }},
+      {"And", [](NodeCall& s) { return as_bool(s[0]) & as_bool(s[1]); }},
+      {"BitwiseAnd", [](NodeCall& s) { return bitwise(s, op::np::bitwise_and); }},
+      {"BitwiseNot",
+       [](NodeCall& s) { return cast(-1 - cast(s[0], DType::kInt64), s[0].dtype()); }},
+      {"BitwiseOr", [](NodeCall& s) { return bitwise(s, op::np::bitwise_or); }},
+      {"BitwiseXor", [](NodeCall& s) { return bitwise(s, op::np::bitwise_xor); }},
+      {"Cast", [](NodeCall& s) { return converted(s, dtype_of_code(s.integer("to"))); }},
+      {"CastLike", [](NodeCall& s) { return converted(s, s[1].dtype()); }},
       {"Clip", clip},
       {"Dropout", dropout},
-      {"Greater", [](Step& s) { return s[0] > s[1]; }},
-      {"GreaterOrEqual", [](Step& s) { return s[0] >= s[1]; }},
-      {"Identity", [](Step& s) { return s[0]; }},
+      {"Greater", [](NodeCall& s) { return s[0] > s[1]; }},
+      {"GreaterOrEqual", [](NodeCall& s) { return s[0] >= s[1]; }},
+      {"Identity", [](NodeCall& s) { return s[0]; }},
       {"IsInf",
-       [](Step& s) {
+       [](NodeCall& s) {
          const Value x = as_real(s[0]);
          return where(x > 0, s.scalar(s.flag("detect_positive", true) ? 1 : 0, DType::kBool),
                       s.flag("detect_negative", true) ? 1 : 0) &
                 equal(abs(x), kInfinity);
        }},
-      {"IsNaN", [](Step& s) { return is_nan(s[0]); }},
-      {"Max", [](Step& s) { return folded(s, Opcode::kMaximum); }},
-      {"Mean", [](Step& s) { return sum_of_inputs(s, true); }},
-      {"Min", [](Step& s) { return folded(s, Opcode::kMinimum); }},
+      {"IsNaN", [](NodeCall& s) { return is_nan(s[0]); }},
+      {"Max", [](NodeCall& s) { return folded(s, Opcode::kMaximum); }},
+      {"Mean", [](NodeCall& s) { return sum_of_inputs(s, true); }},
+      {"Min", [](NodeCall& s) { return folded(s, Opcode::kMinimum); }},
       {"Mod", remainder_of},
-      {"Not", [](Step& s) { return equal(as_bool(s[0]), 0); }},
-      {"Or", [](Step& s) { return as_bool(s[0]) | as_bool(s[1]); }},
+      {"Not", [](NodeCall& s) { return equal(as_bool(s[0]), 0); }},
+      {"Or", [](NodeCall& s) { return as_bool(s[0]) | as_bool(s[1]); }},
       {"Pow", power},
-      {"Reciprocal", [](Step& s) { return 1 / s[0]; }},
-      {"Round", activation([](Step&, Value x) { return round_half_even(x); })},
-      {"Sum", [](Step& s) { return sum_of_inputs(s, false); }},
-      {"Where", [](Step& s) { return where(as_bool(s[0]), s[1], s[2]); }},
-      {"Xor", [](Step& s) { return not_equal(as_bool(s[0]), as_bool(s[1])); }},
+      {"Reciprocal", [](NodeCall& s) { return 1 / s[0]; }},
+      {"Round", activation([](NodeCall&, Value x) { return round_half_even(x); })},
+      {"Sum", [](NodeCall& s) { return sum_of_inputs(s, false); }},
+      {"Where", [](NodeCall& s) { return where(as_bool(s[0]), s[1], s[2]); }},
+      {"Xor", [](NodeCall& s) { return not_equal(as_bool(s[0]), as_bool(s[1])); }},
   });
 }
 

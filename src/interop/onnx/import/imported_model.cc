@@ -2,12 +2,11 @@
 
 #include <algorithm>
 
-#include "array/invoke.h"
 #include "base/fork.h"
-#include "interop/onnx/import/translation.h"
 #include "io/formats/binary.h"
 #include "io/formats/listing.h"
 #include "ops/inference.h"
+#include "passes/traced_checkpoint.h"
 
 namespace emmex::onnx {
 namespace {
@@ -15,8 +14,6 @@ namespace {
 constexpr std::int64_t kOldestOpset = 6;
 constexpr std::int64_t kNewestOpset = 29;
 constexpr std::size_t kMostSpecializations = 64;
-// Where more than this shaped the graph, it is data, which won't come again.
-constexpr std::size_t kMostGuardedBytes = 1 << 16;
 
 LeafMutex& cache_mutex() {
   static auto* const mutex = new LeafMutex;
@@ -40,8 +37,9 @@ Bytes elements_at(const std::vector<NDArray>& arrays, const std::vector<int>& po
 
 /// The model for arrays of certain types, of which the guarded ones have certain elements too.
 struct ImportedModel::Specialization {
-  graph::Program program;
-  std::vector<NDArray> constants;
+  std::shared_ptr<const graph::Program> program;
+  /// The Program's inputs: each a position among the model's arrays, or a constant.
+  std::vector<std::variant<int, NDArray>> inputs;
   std::vector<ir::Type> types;
   std::vector<int> guarded{};
   Bytes guarded_elements{};
@@ -99,43 +97,61 @@ void ImportedModel::check_inputs(const std::vector<NDArray>& arrays) const {
   }
 }
 
-std::shared_ptr<const ImportedModel::Specialization> ImportedModel::specialization_for(
-    const std::vector<NDArray>& arrays) const {
+Proxies ImportedModel::proxies_of(const std::vector<NDArray>& arrays) const {
+  Proxies proxies;
+  for (const NDArray& array : arrays)
+    proxies.push_back(Proxy::of(array, proxies.size() >= model_.graph.inputs.size()));
+  return proxies;
+}
+
+std::vector<NDArray> ImportedModel::run(const std::vector<NDArray>& arrays) const {
   std::vector<ir::Type> types = types_of(arrays);
   auto known = [&] {
     const std::scoped_lock lock(cache_mutex());
     return cache_;
   }();
   for (const auto& entry : known) {
-    if (entry->types == types && entry->guarded_elements == elements_at(arrays, entry->guarded))
-      return entry;
+    if (entry->types != types || entry->guarded_elements != elements_at(arrays, entry->guarded))
+      continue;
+    std::vector<NDArray> inputs;
+    inputs.reserve(entry->inputs.size());
+    for (const auto& input : entry->inputs)
+      inputs.push_back(input.index() == 0 ? arrays[std::get<0>(input)] : std::get<1>(input));
+    return emmex::run(*entry->program, std::move(inputs), {}, {});
   }
 
   check_inputs(arrays);
-  const Translation translation(model_, arrays);
-  auto made = std::make_shared<Specialization>(Specialization{
-      translation.program(static_cast<int>(model_.graph.inputs.size())),
-      {translation.arrays().begin() + std::ssize(arrays), translation.arrays().end()},
-      std::move(types)});
-  std::size_t guarded_bytes = 0;
-  for (const int position : translation.inspected()) {
-    if (position >= std::ssize(arrays)) break;
-    made->guarded.push_back(position);
-    guarded_bytes += arrays[position].size_bytes();
+  Interpreter interpreter(model_, proxies_of(arrays));
+  const tracer::Work work(interpreter.trace());
+  if (const std::optional<std::set<int>> inspected = interpreter.inspected()) {
+    Specialization made = {
+        work.program(), {}, std::move(types), {inspected->begin(), inspected->end()}};
+    made.guarded_elements = elements_at(arrays, made.guarded);
+    for (const Proxy& source : work.sources()) {
+      const std::optional<int> position = interpreter.position_of(source);
+      position ? made.inputs.emplace_back(*position)
+               : made.inputs.emplace_back(source.slot().array);
+    }
+    known.push_front(std::make_shared<const Specialization>(std::move(made)));
+    known.resize(std::min(known.size(), kMostSpecializations));
+    const std::scoped_lock lock(cache_mutex());
+    cache_.swap(known);  // What is dropped dies after the lock is released.
   }
-  if (guarded_bytes > kMostGuardedBytes) return made;
-  made->guarded_elements = elements_at(arrays, made->guarded);
-  known.push_front(made);
-  known.resize(std::min(known.size(), kMostSpecializations));
-  const std::scoped_lock lock(cache_mutex());
-  cache_.swap(known);  // What is dropped dies after the lock is released.
-  return made;
+  return work.run({});
 }
 
-std::vector<NDArray> ImportedModel::run(std::vector<NDArray> arrays) const {
-  const std::shared_ptr<const Specialization> chosen = specialization_for(arrays);
-  arrays.insert(arrays.end(), chosen->constants.begin(), chosen->constants.end());
-  return emmex::run(chosen->program, std::move(arrays), {}, {});
+Checkpoint ImportedModel::to_checkpoint(const std::vector<NDArray>& arrays, const Names& names,
+                                        bool dynamic_batch) const {
+  passes::TracedFunction function = {.types = graph::EntryTypes::kClassic};
+  for (std::size_t i = 0; i < arrays.size(); ++i)
+    (i < model_.graph.inputs.size() ? function.inputs : function.weights)
+        .push_back({names[i], arrays[i]});
+  function.trace = [&](const Proxies& inputs) {
+    Proxies all = proxies_of(arrays);
+    std::ranges::copy(inputs, all.begin());
+    return Interpreter(model_, std::move(all)).trace();
+  };
+  return passes::checkpoint_of(function, dynamic_batch);
 }
 
 }  // namespace emmex::onnx

@@ -1,10 +1,13 @@
 #pragma once
 
+// An ONNX model that is ready to run, with a cache of its traces.
+
 #include <deque>
 #include <memory>
 
 #include "emmex/io.h"
-#include "interop/onnx/model.h"
+#include "emmex/module.h"
+#include "interop/onnx/import/interpreter.h"
 
 namespace emmex::onnx {
 
@@ -25,22 +28,23 @@ class ImportedModel {
   /// Throws unless the inputs have the types that the model declares.
   void check_inputs(const std::vector<NDArray>& arrays) const;
   /// Autograd records it like an operator.
-  std::vector<NDArray> run(std::vector<NDArray> arrays) const;
+  std::vector<NDArray> run(const std::vector<NDArray>& arrays) const;
+  /// The arrays as an Interpreter takes them.
+  Proxies proxies_of(const std::vector<NDArray>& arrays) const;
+  /// The model in MXNet's operators, for arrays of these types and with a variable of each name.
+  /// With `dynamic_batch`, the inputs whose first dimension is the first input's may change it.
+  Checkpoint to_checkpoint(const std::vector<NDArray>& arrays, const Names& names,
+                           bool dynamic_batch) const;
 
  private:
   struct Specialization;
-
-  std::shared_ptr<const Specialization> specialization_for(
-      const std::vector<NDArray>& arrays) const;
 
   Model model_;
   // The newest is first.
   mutable std::deque<std::shared_ptr<const Specialization>> cache_;
 };
 
-/// The model in MXNet's operators, for arrays of these types and with a variable of each name.
-/// With `dynamic_batch`, the inputs whose first dimension is the first input's may change it.
-Checkpoint to_checkpoint(const Model& model, const std::vector<NDArray>& arrays, const Names& names,
-                         bool dynamic_batch);
+/// The module that load_onnx returns for it.
+Module module_of(const std::shared_ptr<const ImportedModel>& imported);
 
 }  // namespace emmex::onnx

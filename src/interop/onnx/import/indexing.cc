@@ -2,109 +2,49 @@
 
 #include <algorithm>
 
-#include "interop/onnx/import/step.h"
+#include "interop/onnx/import/node_call.h"
 
 namespace emmex::onnx {
 namespace {
 
-Value gather_slices(Step& s) {
+Value gather_slices(NodeCall& s) {
   const int axis = s.axis(s[0], 0);
-  return take(s[0], checked_indices(s[1], s[0].shape()[axis]), axis);
+  return take(s[0], nn::checked_indices(s[1], s[0].shape()[axis]), axis);
 }
 
-// The indices may cover less than the data along the other axes.
-ir::Slice covered_part(Value data, Value indices, int axis) {
-  ops::check_rank(indices, data.rank(), "indices");
-  return {Shape::filled(data.rank(), 0), Shape::filled(data.rank(), 1),
-          indices.shape().with(axis, data.shape()[axis])};
+nn::Scatter scatter_of(NodeCall& s) {
+  return static_cast<nn::Scatter>(s.choice("reduction", {"none", "add", "mul", "max", "min"}));
 }
 
-Value gather_elements(Step& s) {
+Value gather_elements(NodeCall& s) {
   const int axis = s.axis(s[0], 0);
-  const ir::Slice part = covered_part(s[0], s[1], axis);
-  return gather(part.shape == s[0].shape() ? s[0] : ir::apply(part, {s[0]}),
-                checked_indices(s[1], s[0].shape()[axis]), axis);
+  return nn::gather_elements(s[0], nn::checked_indices(s[1], s[0].shape()[axis]), axis);
 }
 
-// For the reductions that no primitive has. The arrays are vectors of float64, but the places.
-Value scatter_on_host(Value base, Value places, Value updates, int reduction) {
-  const auto kernel = [=](ir::HostArrays in, ir::HostArrays out) {
-    const std::span<double> result = out[0].elements<double>();
-    std::ranges::copy(in[0].elements<double>(), result.begin());
-    for (std::size_t i = 0; const std::int64_t place : in[1].elements<std::int64_t>()) {
-      const double update = in[2].elements<double>()[i++];
-      double& element = result[place];
-      if (reduction == 2) element *= update;
-      if (reduction == 3) element = std::max(element, update);
-      if (reduction == 4) element = std::min(element, update);
-    }
-  };
-  return ir::host(text("scatter {}", reduction), {base, places, updates}, {base.type()}, kernel)[0];
+Value scatter_elements(NodeCall& s) {
+  const int axis = s.axis(s[0], 0);
+  return nn::scatter_elements(s[0], nn::checked_indices(s[1], s[0].shape()[axis]), s[2], axis,
+                              scatter_of(s));
 }
 
-Value scattered(Step& s, Value base, Value indices, Value updates, int axis) {
-  const int reduction = s.choice("reduction", {"none", "add", "mul", "max", "min"});
-  if (reduction < 2)
-    return (reduction == 0 ? ir::scatter_set : ir::scatter_add)(base, indices, updates, axis);
-  if (!is_floating(base.dtype()) && size_of(base.dtype()) == 8)
-    unsupported("this reduction of 64-bit integers");
-  const Value places = gather(reshape(iota(s.graph(), base.shape().size()), base.shape()),
-                              broadcast_to(indices, updates.shape()), axis);
-  if (places.shape() != updates.shape())
-    fail("updates {} don't fit data {}", updates.shape(), base.shape());
-  const Value result = scatter_on_host(flat(cast(base, DType::kFloat64)), flat(places),
-                                       flat(cast(updates, DType::kFloat64)), reduction);
-  return reshape(cast(result, base.dtype()), base.shape());
-}
-
-Value scatter_elements(Step& s) {
-  const Value data = s[0];
-  const int axis = s.axis(data, 0);
-  const ir::Slice part = covered_part(data, s[1], axis);
-  const Value indices = checked_indices(s[1], data.shape()[axis]);
-  if (part.shape == data.shape()) return scattered(s, data, indices, s[2], axis);
-  return ir::apply(ir::SliceUpdate{part.begin, part.step},
-                   {data, scattered(s, ir::apply(part, {data}), indices, s[2], axis)});
-}
-
-// The data as (batch, rows, columns), and for each tuple of indices its row, as (batch, tuples, 1).
-struct Rows {
-  Value data;
-  Value indices;
-  /// The tuples' axes, and then those of a row.
-  Shape picked;
-};
-
-Rows rows_of(Value data, Value tuples, std::int64_t batch_rank) {
-  const Shape& shape = data.shape();
-  const int last = tuples.rank() - 1;
-  if (batch_rank < 0 || last < batch_rank || tuples.shape().back() > data.rank() - batch_rank)
-    fail("indices {} don't fit data {}", tuples.shape(), shape);
+// The last axis of input 1 holds tuples, and its first `batch_rank` axes are those of the data.
+Values indices_of(NodeCall& s, std::int64_t batch_rank) {
+  const Shape& shape = s[0].shape();
+  const int last = s[1].rank() - 1;
+  if (batch_rank < 0 || batch_rank > std::min(last, shape.rank()))
+    fail("indices {} don't fit data {}", s[1].shape(), shape);
   const auto first = static_cast<int>(batch_rank);
-  const int end = first + static_cast<int>(tuples.shape().back());
-  const Shape outer = tuples.shape().without(last);
-  Value row = ir::constant(data.graph(), {DType::kInt64, outer}, 0);
-  for (int axis = first; axis < end; ++axis)
-    row = row * static_cast<double>(shape[axis]) +
-          checked_indices(index_axis(tuples, last, axis - first), shape[axis]);
-  const Shape inner = shape.axes(end, data.rank());
-  return {reshape(data, {shape.axes(0, first).size(), shape.axes(first, end).size(), inner.size()}),
-          reshape(row, {outer.axes(0, first).size(), outer.axes(first, last).size(), 1}),
-          outer.followed_by(inner)};
+  Values indices = nn::checked_tuples(s[1], last, shape.axes(first, shape.rank()));
+  const Shape outer = shape.axes(0, first).followed_by(Shape::filled(last - first, 1));
+  for (int axis = first; axis-- > 0;)
+    indices.insert(indices.begin(), positions(s.graph(), outer, axis, DType::kInt64));
+  return indices;
 }
 
-Value gather_nd(Step& s) {
-  const Rows rows = rows_of(s[0], s[1], s.integer("batch_dims", 0));
-  return reshape(gather(rows.data, rows.indices, 1), rows.picked);
-}
+Value gather_nd(NodeCall& s) { return nn::index(s[0], indices_of(s, s.integer("batch_dims", 0))); }
+Value scatter_nd(NodeCall& s) { return nn::index_put(s[0], indices_of(s, 0), s[2], scatter_of(s)); }
 
-Value scatter_nd(Step& s) {
-  const Rows rows = rows_of(s[0], s[1], 0);
-  const Value updates = reshape(s[2], rows.indices.shape().with(2, rows.data.shape()[2]));
-  return reshape(scattered(s, rows.data, rows.indices, updates, 1), s[0].shape());
-}
-
-Values top_k(Step& s) {
+Values top_k(NodeCall& s) {
   const int axis = s.axis(s[0], -1);
   s.pass_over("sorted");
   const std::int64_t count = s.has("k") ? s.integer("k") : s.known_integer(s[1]);
@@ -112,7 +52,7 @@ Values top_k(Step& s) {
   return {gather(s[0], order, axis), order};
 }
 
-Value triangle(Step& s) {
+Value triangle(NodeCall& s) {
   const Value x = s[0];
   const int rows = checked_axis(-2, x.shape());
   const Value offsets = diagonal_offsets(s.graph(), x.shape()[rows], x.shape().back());
@@ -120,7 +60,7 @@ Value triangle(Step& s) {
   return where(s.flag("upper", true) ? offsets >= limit : offsets <= limit, x, 0);
 }
 
-Value reverse_sequence(Step& s) {
+Value reverse_sequence(NodeCall& s) {
   const Value x = s[0];
   const int time = checked_axis(s.integer("time_axis", 0), x.shape());
   const Value lengths = along_axis(cast(s[1], DType::kInt64),
@@ -129,7 +69,7 @@ Value reverse_sequence(Step& s) {
   return gather(x, where(steps < lengths, lengths - 1 - steps, steps), time);
 }
 
-Value tensor_scatter(Step& s) {
+Value tensor_scatter(NodeCall& s) {
   const Value cache = s[0];
   const Value update = s.with_rank(1, cache.rank());
   const int axis = s.axis(cache, -2);
@@ -137,7 +77,7 @@ Value tensor_scatter(Step& s) {
   if (s.optional(2)) places = places + along_axis(s[2], 0, cache.rank());
   if (s.choice("mode", {"linear", "circular"}) == 1)
     places = modulo(places, static_cast<double>(cache.shape()[axis]));
-  return scatter_set(cache, checked_indices(places, cache.shape()[axis]), update, axis);
+  return scatter_set(cache, nn::checked_indices(places, cache.shape()[axis]), update, axis);
 }
 
 }  // namespace

@@ -1,16 +1,16 @@
 // Operators that move elements without looking at them.
 
-#include <algorithm>
+#include "emmex/ops/layout.h"
 
-#include "interop/onnx/import/step.h"
+#include <algorithm>
+#include <array>
+
+#include "interop/onnx/import/node_call.h"
 
 namespace emmex::onnx {
 namespace {
 
-// Keeps sums of dimensions and paddings far from overflow.
-constexpr std::int64_t kMaxDimension = std::int64_t{1} << 40;
-
-Shape required(Step& s, std::string_view name, int input) {
+Shape required(NodeCall& s, std::string_view name, int input) {
   const std::optional<Shape> given = s.integers_or_input(name, input);
   if (!given) fail("it needs its {}", name);
   return *given;
@@ -25,7 +25,7 @@ void require_count(const Shape& items, std::size_t count, std::string_view name)
     fail("its {} are {}, but must be {} numbers", name, items, count);
 }
 
-Value reshaped(Step& s) {
+Value reshaped(NodeCall& s) {
   const Value x = s[0];
   Shape shape = required(s, "shape", 1);
   const bool allows_zero = s.flag("allowzero");
@@ -35,15 +35,15 @@ Value reshaped(Step& s) {
   return reshape(x, checked_shape(ops::completed(shape, x.shape().size())));
 }
 
-Value flatten(Step& s) {
+Value flatten(NodeCall& s) {
   const Shape shape = s[0].shape();
   const std::int64_t given = s.integer("axis", 1);
   const int axis = given == shape.rank() ? shape.rank() : checked_axis(given, shape);
-  if (axis == 1 && shape.size() > 0) return s.apply("Flatten", {s[0]});
+  if (axis == 1 && shape.size() > 0) return s.apply(op::flatten, {s[0]});
   return reshape(s[0], {shape.axes(0, axis).size(), shape.axes(axis, shape.rank()).size()});
 }
 
-Value squeeze(Step& s) {
+Value squeeze(NodeCall& s) {
   const Value x = s[0];
   const std::optional<Shape> given = s.integers_or_input("axes", 1);
   ir::Axes axes = axes_or_all(given, x);
@@ -52,7 +52,7 @@ Value squeeze(Step& s) {
   return reshape(x, ir::permuted(x.shape(), ir::other_axes(x.rank(), axes)));
 }
 
-Value unsqueeze(Step& s) {
+Value unsqueeze(NodeCall& s) {
   const Value x = s[0];
   const Shape given = required(s, "axes", 1);
   Shape shape = checked_shape(Shape::filled(x.rank() + given.rank(), 1));
@@ -62,14 +62,14 @@ Value unsqueeze(Step& s) {
   return reshape(x, shape);
 }
 
-Value transposed(Step& s) {
+Value transposed(NodeCall& s) {
   const Value x = s[0];
   ir::Axes axes = ir::all_axes(x.rank());
   std::ranges::reverse(axes);
   return transpose(x, s.has("perm") ? ops::distinct_axes(s.integers("perm"), x.shape()) : axes);
 }
 
-Values split(Step& s) {
+Values split(NodeCall& s) {
   const Value x = s[0];
   const int axis = s.axis(x, 0);
   const std::int64_t dimension = x.shape()[axis];
@@ -91,7 +91,7 @@ Values split(Step& s) {
   return parts;
 }
 
-Value slice(Step& s) {
+Value slice(NodeCall& s) {
   const Value x = s[0];
   const Shape starts = required(s, "starts", 1);
   const Shape ends = required(s, "ends", 2);
@@ -115,7 +115,7 @@ Value slice(Step& s) {
   return ir::apply(part, {x});
 }
 
-Value tiled(Step& s) {
+Value tiled(NodeCall& s) {
   Value x = s[0];
   const Shape counts = checked_shape(s.known_integers(s[1]));
   require_count(counts, x.rank(), "repeats");
@@ -123,60 +123,39 @@ Value tiled(Step& s) {
   return x;
 }
 
-enum class PadMode { kConstant, kReflect, kEdge, kWrap };
-
-// A negative amount cuts.
-Value padded(Value x, int axis, std::int64_t before, std::int64_t after, PadMode mode,
-             Value filler) {
-  if (std::min(before, after) < -kMaxDimension || std::max(before, after) > kMaxDimension)
-    fail("padding of {} and {} is out of range", before, after);
-  if (before < 0 || after < 0)
-    x = slice_axis(x, axis, -std::min<std::int64_t>(before, 0),
-                   x.shape()[axis] + std::min<std::int64_t>(after, 0));
-  before = std::max<std::int64_t>(before, 0);
-  const std::int64_t dimension = x.shape()[axis];
-  const std::int64_t total = before + dimension + std::max<std::int64_t>(after, 0);
-  if (total == dimension) return x;
-  if (mode == PadMode::kConstant) {
-    return ir::apply(
-        ir::SliceUpdate{Shape::filled(x.rank(), 0).with(axis, before), Shape::filled(x.rank(), 1)},
-        {broadcast_to(filler, x.shape().with(axis, total)), x});
-  }
-  Value places = iota(x.graph(), total) - static_cast<double>(before);
-  const auto last = static_cast<double>(dimension - 1);
-  if (mode == PadMode::kWrap) places = modulo(places, last + 1);
-  if (mode == PadMode::kReflect) places = last - abs(modulo(places, 2 * last) - last);
-  return take(x, places, axis);
-}
-
-Value pad_axes(Step& s) {
-  Value x = s[0];
+Value pad_axes(NodeCall& s) {
+  using enum nn::Pad::Mode;
+  const Value x = s[0];
   const Shape pads = required(s, "pads", 1);
-  const auto mode = static_cast<PadMode>(s.choice("mode", {"constant", "reflect", "edge", "wrap"}));
-  const Value filler = s.optional(2) ? as_scalar(s[2]) : s.scalar(s.real("value", 0), x.dtype());
+  const Shape none = Shape::filled(x.rank(), 0);
+  constexpr std::array kModes = {kConstant, kReflect, kEdge, kWrap};
+  nn::Pad layer = {none, none, kModes.at(s.choice("mode", {"constant", "reflect", "edge", "wrap"})),
+                   s.real("value", 0)};
   const ir::Axes axes = axes_or_all(s.integers_or_input("axes", 3), x);
   require_count(pads, 2 * axes.size(), "pads");
   for (int i = 0; const int axis : axes) {
-    x = padded(x, axis, pads[i], pads[i + (pads.rank() / 2)], mode, filler);
-    ++i;
+    layer.before[axis] = pads[i];
+    layer.after[axis] = pads[i++ + (pads.rank() / 2)];
   }
-  return x;
+  if (s.optional(2) && layer.mode == kConstant) return nn::pad_with(x, layer, as_scalar(s[2]));
+  return s.apply(nn::pad, x, layer);
 }
 
-Value center_crop_pad(Step& s) {
-  Value x = s[0];
+Value center_crop_pad(NodeCall& s) {
+  const Value x = s[0];
   const Shape sizes = checked_shape(s.known_integers(s[1]));
   const ir::Axes axes = axes_or_all(s.integers_or_input("axes", 2), x);
-  require_count(sizes, axes.size(), "dimensions");
+  require_count(sizes, axes.size(), "sizes");
+  nn::Pad layer = {Shape::filled(x.rank(), 0), Shape::filled(x.rank(), 0)};
   for (int i = 0; const int axis : axes) {
     const std::int64_t growth = sizes[i++] - x.shape()[axis];
-    x = padded(x, axis, growth / 2, growth - (growth / 2), PadMode::kConstant,
-               s.scalar(0, x.dtype()));
+    layer.before[axis] = growth / 2;
+    layer.after[axis] = growth - (growth / 2);
   }
-  return x;
+  return s.apply(nn::pad, x, layer);
 }
 
-Value moved_blocks(Step& s, bool to_space) {
+Value moved_blocks(NodeCall& s, bool to_space) {
   const Value x = s.with_rank(0, 4);
   const std::int64_t side = s.integer("blocksize");
   if (side < 1 || side > (1 << 20)) fail("a blocksize of {} is out of range", side);
@@ -199,10 +178,10 @@ Value moved_blocks(Step& s, bool to_space) {
 void add_layout(Lowerings& table) {
   table.insert({
       {"CenterCropPad", center_crop_pad},
-      {"Concat", [](Step& s) { return concatenate(s.inputs(), s.axis(s[0])); }},
-      {"DepthToSpace", [](Step& s) { return moved_blocks(s, true); }},
+      {"Concat", [](NodeCall& s) { return concatenate(s.inputs(), s.axis(s[0])); }},
+      {"DepthToSpace", [](NodeCall& s) { return moved_blocks(s, true); }},
       {"Expand",
-       [](Step& s) {
+       [](NodeCall& s) {
          return broadcast_to(
              s[0], ir::broadcast_shapes(s[0].shape(), checked_shape(s.known_integers(s[1]))));
        }},
@@ -210,7 +189,7 @@ void add_layout(Lowerings& table) {
       {"Pad", pad_axes},
       {"Reshape", reshaped},
       {"Slice", slice},
-      {"SpaceToDepth", [](Step& s) { return moved_blocks(s, false); }},
+      {"SpaceToDepth", [](NodeCall& s) { return moved_blocks(s, false); }},
       {"Split", split},
       {"Squeeze", squeeze},
       {"Tile", tiled},

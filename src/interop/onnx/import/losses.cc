@@ -1,16 +1,18 @@
-#include "interop/onnx/import/reductions.h"
+// Losses for classification.
+
+#include "interop/onnx/import/node_call.h"
 
 namespace emmex::onnx {
 namespace {
 
-Value likelihood_loss(Step& s, Value logs) {
+Value likelihood_loss(NodeCall& s, Value logs) {
   const Value x = widened(logs);
   const std::int64_t classes = x.shape()[checked_axis(1, x.shape())];
   const Value labels = cast(s.with_rank(1, x.rank() - 1), DType::kInt64);
   const Value counts = s.has("ignore_index")
                            ? not_equal(labels, static_cast<double>(s.integer("ignore_index")))
                            : full_like(equal(labels, 0), 1);
-  const Value targets = checked_indices(where(counts, labels, 0), classes);
+  const Value targets = nn::checked_indices(where(counts, labels, 0), classes);
   const Value weights = s.optional(2)
                             ? where(counts, take(widened(s.with_rank(2, 1)), targets, 0), 0)
                             : cast(counts, x.dtype());
@@ -21,7 +23,7 @@ Value likelihood_loss(Step& s, Value logs) {
   return cast(reduction == 0 ? total(losses) / total(weights) : total(losses), s[0].dtype());
 }
 
-Values cross_entropy(Step& s) {
+Values cross_entropy(NodeCall& s) {
   const Value logs = log_probabilities(widened(s[0]), checked_axis(1, s[0].shape()));
   return {likelihood_loss(s, logs), cast(logs, s[0].dtype())};
 }
@@ -29,7 +31,7 @@ Values cross_entropy(Step& s) {
 }  // namespace
 
 void add_losses(Lowerings& table) {
-  table.insert({{"NegativeLogLikelihoodLoss", [](Step& s) { return likelihood_loss(s, s[0]); }},
+  table.insert({{"NegativeLogLikelihoodLoss", [](NodeCall& s) { return likelihood_loss(s, s[0]); }},
                 {"SoftmaxCrossEntropyLoss", cross_entropy}});
 }
 

@@ -1,6 +1,10 @@
-#include "interop/onnx/import/step.h"
-#include "ir/graph.h"
+// Normalization layers.
+
+#include "emmex/ops/normalization.h"
+
+#include "interop/onnx/import/node_call.h"
 #include "ir/numerics.h"
+#include "nn/normalization.h"
 #include "nn/norms.h"
 
 namespace emmex::onnx {
@@ -8,85 +12,71 @@ namespace {
 
 using ir::Axes;
 
-double epsilon_of(Step& s) { return s.real("epsilon", 1e-5); }
+double epsilon_of(NodeCall& s) { return s.real("epsilon", 1e-5); }
 
 // In the precision that the node asks for its statistics, but at least in float32.
-Value stashed(Step& s, Value x) {
+Value stashed(NodeCall& s, Value x) {
   return dtype_of_code(s.integer("stash_type", 1)) == DType::kFloat64 ? cast(x, DType::kFloat64)
                                                                       : widened(x);
 }
 
-// Returns the outputs of ir::Normalize. The shift may be no value.
-Values normalized(Value x, const ir::Normalize& how, Value scale, Value shift) {
-  const auto fitted = [&](Value operand) {
-    const Shape ones = Shape::filled(x.rank(), 1);
-    return broadcast_to(cast(operand, x.dtype()), ir::broadcast_shapes(ones, operand.shape()));
-  };
-  return x.graph().add_node(how, {x, fitted(scale), fitted(shift ? shift : zeros_like(scale))});
-}
-
-Values batch_norm(Step& s) {
+Values batch_norm(NodeCall& s) {
   const Value x = widened(s[0]);
   checked_axis(1, x.shape());
-  Values in = s.inputs();
-  for (Value& input : in) input = cast(input, x.dtype());
   const double momentum = s.real("momentum", 0.9);
   if (!s.flag("spatial", true)) unsupported("a statistic for each position");
   if (!s.flag("training_mode")) {
-    return {cast(s.apply("BatchNorm", in,
-                         {{"eps", text("{}", epsilon_of(s))},
-                          {"fix_gamma", "False"},
-                          {"momentum", text("{}", momentum)}}),
+    Values in = s.inputs();
+    for (Value& input : in) input = cast(input, x.dtype());
+    return {cast(s.apply(op::batch_norm, in, {epsilon_of(s), momentum, /*fix_gamma=*/false}),
                  s[0].dtype())};
   }
-  const Values results = normalized(x, {ir::other_axes(x.rank(), {1}), epsilon_of(s), false},
-                                    along_axis(s[1], 1, x.rank()), along_axis(s[2], 1, x.rank()));
-  const auto moved = [&](Value old, Value fresh) {
-    const Value kept = widened(old) * momentum;
-    return cast(kept + cast(flat(fresh), kept.dtype()) * (1 - momentum), old.dtype());
-  };
-  return {cast(results[0], s[0].dtype()), moved(s[3], results[1]), moved(s[4], results[2])};
+  const nn::Normalized y = nn::batch_norm_training(x, 1, {s[1], s[2]}, epsilon_of(s));
+  return {cast(y.result, s[0].dtype()), nn::moving_average(s[3], y.mean, momentum),
+          nn::moving_average(s[4], y.variance, momentum)};
 }
 
-Values layer_norm(Step& s) {
+// Whether MXNet's operators take inputs 1 and 2 as a scale and a shift along that axis of x.
+bool has_affine_vectors(NodeCall& s, Value x, int axis) {
+  const ir::Type vector = {x.dtype(), {x.shape()[axis]}};
+  return x == s[0] && s[1].type() == vector && s.optional(2) && s[2].type() == vector;
+}
+
+Values layer_norm(NodeCall& s) {
   const Value x = stashed(s, s[0]);
-  const Values results =
-      normalized(x, {ir::axis_range(s.axis(x, -1), x.rank()), epsilon_of(s)}, s[1], s.optional(2));
+  const int axis = s.axis(x, -1);
+  if (axis == x.rank() - 1 && has_affine_vectors(s, x, axis) && s.output_count() == 1)
+    return {s.apply(op::layer_norm, s.inputs(), {.eps = epsilon_of(s)})};
+  const nn::Normalized y =
+      nn::layer_norm(x, ir::axis_range(axis, x.rank()), {s[1], s.optional(2)}, epsilon_of(s));
   const DType stash = dtype_of_code(s.integer("stash_type", 1));
-  return {cast(results[0], s[0].dtype()), cast(results[1], stash), cast(results[3], stash)};
+  return {cast(y.result, s[0].dtype()), cast(y.mean, stash), cast(y.inverse_deviation, stash)};
 }
 
-Value rms_norm(Step& s) {
+Value rms_norm(NodeCall& s) {
   const Value x = stashed(s, s[0]);
-  const Axes axes = ir::axis_range(s.axis(x, -1), x.rank());
-  const auto count = static_cast<double>(ir::permuted(x.shape(), axes).size());
-  const Value size = nn::l2_norm(x, axes, {count, epsilon_of(s)});
-  return cast(cast(x / size, widened(s[1]).dtype()) * widened(s[1]), s[1].dtype());
+  const Value y = nn::rms_norm(x, ir::axis_range(s.axis(x, -1), x.rank()), epsilon_of(s));
+  return cast(cast(y, widened(s[1]).dtype()) * widened(s[1]), s[1].dtype());
 }
 
-Value group_norm(Step& s, std::int64_t groups, bool has_scale_for_each_channel) {
+Value group_norm(NodeCall& s, std::int64_t groups) {
   const Value x = stashed(s, s[0]);
-  const std::int64_t channels = x.shape()[checked_axis(1, x.shape())];
-  if (groups < 1 || channels % groups != 0)
-    fail("{} groups don't divide {} channels", groups, channels);
-  const Shape scales = {1, groups, has_scale_for_each_channel ? channels / groups : 1, 1};
-  const Value grouped =
-      reshape(x, {x.shape()[0], groups, channels / groups, x.shape().axes(2, x.rank()).size()});
-  return cast(reshape(normalized(grouped, {{2, 3}, epsilon_of(s)}, reshape(s[1], scales),
-                                 reshape(s[2], scales))[0],
-                      x.shape()),
-              s[0].dtype());
+  if (x.rank() > 2 && groups == x.shape()[1] && has_affine_vectors(s, x, 1))
+    return s.apply(op::instance_norm, s.inputs(), {epsilon_of(s)});
+  return cast(nn::group_norm(x, groups, {s[1], s[2]}, epsilon_of(s)).result, s[0].dtype());
 }
 
-Value response_norm(Step& s) {
-  const nn::LocalResponseOptions options = {s.integer("size"), s.real("alpha", 1e-4),
-                                            s.real("beta", 0.75), s.real("bias", 1)};
-  if (options.size < 1) fail("its size is {}, but must be positive", options.size);
+Value response_norm(NodeCall& s) {
+  const nn::LocalResponseOptions p = {s.integer("size"), s.real("alpha", 1e-4),
+                                      s.real("beta", 0.75), s.real("bias", 1)};
+  if (p.size < 1) fail("its size is {}, but must be positive", p.size);
   checked_axis(1, s[0].shape());
-  return cast(nn::local_response_norm(s[0], options), s[0].dtype());
+  if (s[0].rank() == 4 && p.size % 2 == 1)
+    return s.apply(op::lrn, {s[0]}, {p.alpha, p.beta, p.bias, p.size});
+  return cast(nn::local_response_norm(s[0], p), s[0].dtype());
 }
 
-Value lp_norm(Step& s) {
+Value lp_norm(NodeCall& s) {
   const Value x = as_real(s[0]);
   const Axes axes = {s.axis(x, -1)};
   const std::int64_t p = s.integer("p", 2);
@@ -94,7 +84,7 @@ Value lp_norm(Step& s) {
   return cast(divided_by_norm(x, nn::lp_norm(x, axes, {static_cast<double>(p)})), s[0].dtype());
 }
 
-Value mean_variance_norm(Step& s) {
+Value mean_variance_norm(NodeCall& s) {
   const Value x = as_real(s[0]);
   const Axes axes = ops::distinct_axes(s.integers("axes", Shape{0, 2, 3}), x.shape());
   const Value centered = x - mean(x, axes);
@@ -108,9 +98,8 @@ Value mean_variance_norm(Step& s) {
 void add_normalization(Lowerings& table) {
   table.insert({
       {"BatchNormalization", batch_norm},
-      {"GroupNormalization",
-       [](Step& s) { return group_norm(s, s.integer("num_groups"), s.opset() >= 21); }},
-      {"InstanceNormalization", [](Step& s) { return group_norm(s, s[1].shape().size(), false); }},
+      {"GroupNormalization", [](NodeCall& s) { return group_norm(s, s.integer("num_groups")); }},
+      {"InstanceNormalization", [](NodeCall& s) { return group_norm(s, s[1].shape().size()); }},
       {"LRN", response_norm},
       {"LayerNormalization", layer_norm},
       {"LpNormalization", lp_norm},

@@ -1,13 +1,13 @@
 // Quantized operators, computed exactly in wider types: they are right, and no faster than floats.
 
 #include "base/element.h"
-#include "interop/onnx/import/windows.h"
+#include "interop/onnx/import/node_call.h"
 
 namespace emmex::onnx {
 namespace {
 
 // A scale or a zero point, for the whole tensor, for each position of an axis, or for blocks of it.
-Value spread(Step& s, Value numbers, Value x) {
+Value spread(NodeCall& s, Value numbers, Value x) {
   const std::int64_t block = s.integer("block_size", 0);
   s.pass_over("axis");
   if (numbers.shape().size() == 1) return as_scalar(numbers);
@@ -25,7 +25,7 @@ Value saturated(Value x, Value zero_point) {
       dtype);
 }
 
-Value quantize(Step& s) {
+Value quantize(NodeCall& s) {
   s.pass_over("saturate");  // It concerns 8-bit floats only.
   const Value x = s[0];
   const std::int64_t precision = s.integer("precision", 0);
@@ -37,7 +37,7 @@ Value quantize(Step& s) {
   return saturated(widened(cast(x, real) / cast(spread(s, s[1], x), real)), zero);
 }
 
-Value dequantize(Step& s) {
+Value dequantize(NodeCall& s) {
   const Value x = cast(s[0], DType::kInt64);
   const std::int64_t output = s.integer("output_dtype", 0);
   const Value scale = widened(spread(s, s[1], x));
@@ -46,7 +46,7 @@ Value dequantize(Step& s) {
               output != 0 ? dtype_of_code(output) : s[1].dtype());
 }
 
-Values quantize_dynamically(Step& s) {
+Values quantize_dynamically(NodeCall& s) {
   const Value x = s[0];
   const Value low = minimum(as_scalar(reduce(ir::Reduction::kMin, flat(x), {0})), 0);
   const Value high = maximum(as_scalar(reduce(ir::Reduction::kMax, flat(x), {0})), 0);
@@ -68,17 +68,17 @@ Value centered(Value x, Value zero_point, int axis) {
   return zero_point ? real - cast(aligned(zero_point, x, axis), DType::kFloat64) : real;
 }
 
-Value requantized(Step& s, Value sums, Value left_scale, Value right_scale) {
+Value requantized(NodeCall& s, Value sums, Value left_scale, Value right_scale) {
   const Value factor = widened(left_scale) * widened(right_scale) / widened(as_scalar(s[6]));
   return saturated(sums * cast(factor, DType::kFloat64), as_scalar(s[7]));
 }
 
-Value quantized_product(Step& s) {
-  return requantized(s, product(centered(s[0], s[2], -2), centered(s[3], s[5], -1)),
+Value quantized_product(NodeCall& s) {
+  return requantized(s, nn::matmul(centered(s[0], s[2], -2), centered(s[3], s[5], -1)),
                      aligned(s[1], s[0], -2), aligned(s[4], s[3], -1));
 }
 
-Value quantized_convolution(Step& s) {
+Value quantized_convolution(NodeCall& s) {
   const Value bias = s.optional(8) ? cast(s[8], DType::kFloat64) : Value();
   const Value sums = convolved(s, centered(s[0], s[2], 1), centered(s[3], s[5], 0), bias);
   return requantized(s, sums, as_scalar(s[1]), aligned(s[4], sums, 1));
@@ -89,7 +89,7 @@ Value quantized_convolution(Step& s) {
 void add_quantization(Lowerings& table) {
   table.insert({
       {"ConvInteger",
-       [](Step& s) {
+       [](NodeCall& s) {
          return cast(
              convolved(s, centered(s[0], s.optional(2), 1), centered(s[1], s.optional(3), 0), {}),
              DType::kInt32);
@@ -97,9 +97,10 @@ void add_quantization(Lowerings& table) {
       {"DequantizeLinear", dequantize},
       {"DynamicQuantizeLinear", quantize_dynamically},
       {"MatMulInteger",
-       [](Step& s) {
-         return cast(product(centered(s[0], s.optional(2), -2), centered(s[1], s.optional(3), -1)),
-                     DType::kInt32);
+       [](NodeCall& s) {
+         return cast(
+             nn::matmul(centered(s[0], s.optional(2), -2), centered(s[1], s.optional(3), -1)),
+             DType::kInt32);
        }},
       {"QLinearConv", quantized_convolution},
       {"QLinearMatMul", quantized_product},

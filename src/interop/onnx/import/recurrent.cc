@@ -1,157 +1,151 @@
-// RNN, GRU and LSTM, unrolled.
+// RNN, GRU and LSTM.
 
-#include "interop/onnx/import/step.h"
-#include "interop/onnx/import/translation.h"
+#include "nn/recurrent.h"
+
+#include "emmex/ops/sequence.h"
+#include "interop/onnx/import/node_call.h"
 
 namespace emmex::onnx {
 namespace {
 
 constexpr std::int64_t kMaxSteps = 20000;
 
-enum class Cell { kPlain, kGru, kLstm };
+using Cell = nn::Recurrent::Cell;
 
-using Activation = Value (*)(Value);
-
-struct State {
-  Value hidden;
-  Value cell;
-};
-
-// The weights of one direction. Biases and peepholes are rows.
-struct Direction {
-  Cell kind;
-  std::int64_t width;
-  Value recurrence;
-  Value recurrence_bias;
-  Value peepholes;
-  std::vector<Activation> activations;
-  std::optional<double> limit;
-  bool resets_after_product;
-
-  Value gate(Value gates, int index) const {
-    return slice_axis(gates, 1, index * width, (index + 1) * width);
-  }
-  Value activated(int index, Value x) const {
-    return activations[index](limit ? clamp(x, -*limit, *limit) : x);
-  }
-
-  State advanced(const State& last, Value from_input) const {
-    const Value from_hidden = matmul(last.hidden, recurrence) + recurrence_bias;
-    const Value total = from_input + from_hidden;
-    if (kind == Cell::kPlain) return {activated(0, total), {}};
-    if (kind == Cell::kGru) {
-      const Value update = activated(0, gate(total, 0));
-      const Value reset = activated(0, gate(total, 1));
-      const Value kept = resets_after_product ? reset * gate(from_hidden, 2)
-                                              : matmul(reset * last.hidden, gate(recurrence, 2)) +
-                                                    gate(recurrence_bias, 2);
-      return {(1 - update) * activated(1, gate(from_input, 2) + kept) + update * last.hidden, {}};
-    }
-    const auto opened = [&](int index, Value cell) {
-      return activated(
-          0, peepholes ? gate(total, index) + gate(peepholes, index) * cell : gate(total, index));
-    };
-    const Value cell =
-        opened(2, last.cell) * last.cell + opened(0, last.cell) * activated(1, gate(total, 3));
-    return {opened(1, cell) * activations[2](cell), cell};
-  }
-};
-
-std::vector<Activation> activations_of(Step& s, Cell kind, int direction) {
-  static const ByName<Activation> known = {
+nn::Recurrent direction_of(NodeCall& s, Cell cell, std::size_t direction) {
+  static const ByName<nn::Recurrent::Activation> known = {
       {"Relu", ir::relu}, {"Sigmoid", ir::sigmoid}, {"Tanh", ir::tanh}};
-  std::vector<Activation> chosen(static_cast<int>(kind) + 1, ir::tanh);
-  if (kind != Cell::kPlain) chosen[0] = ir::sigmoid;
-  if (!s.has("activations")) return chosen;
+  nn::Recurrent layer = {.cell = cell};
+  layer.resets_after_matmul = s.flag("linear_before_reset") || cell != Cell::kGru;
+  if (s.has("clip")) layer.gate_limit = s.real("clip");
+  if (!s.has("activations")) return layer;
+  std::vector places = {&layer.candidate};
+  if (cell != Cell::kPlain) places.insert(places.begin(), &layer.gate);
+  if (cell == Cell::kLstm) places.push_back(&layer.output);
   const Names& names = s.attribute("activations", Attribute::Kind::kTexts).texts;
-  if (names.size() < (direction + 1) * chosen.size()) fail("it names too few activations");
-  for (std::size_t i = 0; i < chosen.size(); ++i) {
-    const std::string& name = names[(direction * chosen.size()) + i];
-    if (!known.contains(name)) unsupported(text("the activation '{}'", name));
-    chosen[i] = known.at(name);
+  if (names.size() < (direction + 1) * places.size()) fail("it names too few activations");
+  for (std::size_t i = direction * places.size(); nn::Recurrent::Activation* place : places) {
+    if (!known.contains(names[i])) unsupported(text("the activation '{}'", names[i]));
+    *place = known.at(names[i++]);
   }
-  return chosen;
+  return layer;
 }
 
-// Past a sequence's length the state stays, and the output is zero.
-Value unrolled(const Direction& direction, Value from_input, Value lengths, bool is_reversed,
-               State& state) {
-  const std::int64_t steps = from_input.shape()[0];
-  Values outputs(steps);
-  for (std::int64_t i = 0; i < steps; ++i) {
-    const std::int64_t step = is_reversed ? steps - 1 - i : i;
-    State next = direction.advanced(state, index_axis(from_input, 0, step));
-    outputs[step] = next.hidden;
-    if (lengths) {
-      const Value is_valid = with_axis(lengths, 1) > static_cast<double>(step);
-      outputs[step] = where(is_valid, next.hidden, 0);
-      next = {where(is_valid, next.hidden, state.hidden),
-              next.cell ? where(is_valid, next.cell, state.cell) : Value()};
-    }
-    state = next;
-  }
-  return stack(outputs, 0);
+// The blocks of the first axis in another order.
+Value with_gates(Value x, const std::vector<int>& order) {
+  const std::int64_t width = x.shape()[0] / std::ssize(order);
+  Values gates;
+  for (const int gate : order) gates.push_back(slice_axis(x, 0, gate * width, (gate + 1) * width));
+  return concatenate(gates, 0);
 }
 
-Values recurrent(Step& s, Cell kind) {
+nn::RecurrentWeights weights_of(NodeCall& s, Cell cell, int direction) {
+  const std::vector<int> order = cell == Cell::kLstm  ? std::vector{0, 2, 3, 1}
+                                 : cell == Cell::kGru ? std::vector{1, 0, 2}
+                                                      : std::vector{0};
+  const auto own = [&](int input, int rank) {
+    return index_axis(widened(s.with_rank(input, rank)), 0, direction);
+  };
+  const std::int64_t rows = s[1].shape()[1];
+  const auto bias = [&](int half) {
+    if (!s.optional(3)) return ir::constant(s.graph(), {widened(s[1]).dtype(), {1, rows}}, 0);
+    return with_axis(with_gates(slice_axis(own(3, 2), 0, half * rows, (half + 1) * rows), order),
+                     0);
+  };
+  const bool has_peepholes = cell == Cell::kLstm && s.optional(7);
+  return {with_gates(own(1, 3), order),
+          with_gates(own(2, 3), order),
+          bias(0),
+          bias(1),
+          {},
+          has_peepholes ? with_axis(with_gates(own(7, 2), {0, 2, 1}), 0) : Value()};
+}
+
+// Whether MXNet's RNN has these options.
+bool is_ordinary(const nn::Recurrent& layer, const nn::RecurrentWeights& weights) {
+  const nn::Recurrent usual;
+  return layer.gate == usual.gate && layer.candidate == usual.candidate &&
+         layer.output == usual.output && layer.resets_after_matmul && !layer.gate_limit &&
+         !weights.peepholes;
+}
+
+// The outputs as (time, batch, directions * width), and the last states.
+Values as_one_operator(NodeCall& s, Cell cell, Value x, const Values& states,
+                       const std::vector<nn::RecurrentWeights>& weights) {
+  Values parameters;
+  for (const auto& own : weights)
+    parameters.insert(parameters.end(), {flat(own.input), flat(own.hidden)});
+  for (const auto& own : weights)
+    parameters.insert(parameters.end(), {flat(own.input_bias), flat(own.hidden_bias)});
+  Values inputs = {x, concatenate(parameters, 0)};
+  inputs.insert(inputs.end(), states.begin(), states.end());
+  const op::RnnMode plain = cell == Cell::kGru ? op::RnnMode::kGru : op::RnnMode::kRnnTanh;
+  const op::RNN options = {.state_size = states[0].shape()[2],
+                           .num_layers = 1,
+                           .bidirectional = weights.size() == 2,
+                           .mode = cell == Cell::kLstm ? op::RnnMode::kLstm : plain,
+                           .state_outputs = true};
+  return s.apply(ops::call_of(op::rnn, options, inputs.size()), inputs);
+}
+
+Values recurrent(NodeCall& s, Cell cell) {
   const bool is_batch_first = s.flag("layout");
   const auto swapped = [&](Value y) { return is_batch_first ? move_axis(y, 0, 1) : y; };
   const Value x = swapped(widened(s.with_rank(0, 3)));
   const std::int64_t width = s.with_rank(2, 3).shape()[2];
-  const std::int64_t rows = s.with_rank(1, 3).shape()[1];
   const int way = s.choice("direction", {"forward", "reverse", "bidirectional"});
+  const int directions = way == 2 ? 2 : 1;
   if (s.integer("hidden_size", width) != width ||
-      rows != width * (kind == Cell::kPlain ? 1 : static_cast<int>(kind) + 2))
+      s.with_rank(1, 3).shape()[1] != width * static_cast<int>(cell))
     fail("weights {} and {} don't suit its hidden size", s[1].shape(), s[2].shape());
   if (x.shape()[0] < 1 || x.shape()[0] > kMaxSteps)
     unsupported(text("a sequence of {} steps", x.shape()[0]));
-  s.translation().spend_steps(x.shape()[0] * (way == 2 ? 2 : 1));
+  s.interpreter().spend_steps(x.shape()[0] * directions);
   if (s.flag("input_forget")) unsupported("input_forget");
-  const bool is_lstm = kind == Cell::kLstm;
-  Values outputs;
-  Values hiddens;
-  Values cells;
-  for (int i = 0; i < (way == 2 ? 2 : 1); ++i) {
-    const auto row = [&](int input) {
-      return slice_axis(widened(s.with_rank(input, 2)), 0, i, i + 1);
-    };
-    const auto matrix = [&](int input) {
-      return swap_last_axes(index_axis(widened(s[input]), 0, i));
-    };
-    const auto initial = [&](int input) {
-      return s.optional(input) ? index_axis(swapped(widened(s.with_rank(input, 3))), 0, i)
-                               : ir::constant(s.graph(), {x.dtype(), {x.shape()[1], width}}, 0);
-    };
-    const Value biases =
-        s.optional(3) ? row(3) : ir::constant(s.graph(), {x.dtype(), {1, 2 * rows}}, 0);
-    const Direction direction = {kind,
-                                 width,
-                                 matrix(2),
-                                 slice_axis(biases, 1, rows, 2 * rows),
-                                 is_lstm && s.optional(7) ? row(7) : Value(),
-                                 activations_of(s, kind, i),
-                                 s.has("clip") ? std::optional(s.real("clip")) : std::nullopt,
-                                 s.flag("linear_before_reset")};
-    State state = {initial(5), is_lstm ? initial(6) : Value()};
-    const Value lengths = s.optional(4) ? s.with_rank(4, 1) : Value();
-    outputs.push_back(unrolled(direction, product(x, matrix(1)) + slice_axis(biases, 1, 0, rows),
-                               lengths, way == 1 || i == 1, state));
-    hiddens.push_back(state.hidden);
-    cells.push_back(state.cell);
+  const Value lengths = s.optional(4) ? s.with_rank(4, 1) : Value();
+  const Shape state_shape = {directions, x.shape()[1], width};
+  Values states;
+  for (int input = 5; input < (cell == Cell::kLstm ? 7 : 6); ++input) {
+    states.push_back(s.optional(input) ? swapped(widened(s.with_rank(input, 3)))
+                                       : ir::constant(s.graph(), {x.dtype(), state_shape}, 0));
   }
-  const Value all = stack(outputs, 1);
-  Values results = {is_batch_first ? move_axis(all, 2, 0) : all, swapped(stack(hiddens, 0))};
-  if (is_lstm) results.push_back(swapped(stack(cells, 0)));
-  for (Value& result : results) result = cast(result, s[0].dtype());
+  std::vector<nn::Recurrent> layers;
+  std::vector<nn::RecurrentWeights> weights;
+  bool fits_operator = way != 1 && !lengths && x.shape().size() > 0 && width > 0;
+  for (int i = 0; i < directions; ++i) {
+    layers.emplace_back(direction_of(s, cell, i)).is_reversed = way == 1 || i == 1;
+    fits_operator &= is_ordinary(layers[i], weights.emplace_back(weights_of(s, cell, i)));
+  }
+
+  Values results;
+  if (fits_operator) {
+    results = as_one_operator(s, cell, x, states, weights);
+    const Shape by_direction = {x.shape()[0], x.shape()[1], directions, width};
+    results[0] = move_axis(reshape(results[0], by_direction), 2, 1);
+  } else {
+    std::vector<Values> parts(1 + states.size());
+    for (int i = 0; i < directions; ++i) {
+      nn::RecurrentState state = {index_axis(states[0], 0, i)};
+      if (cell == Cell::kLstm) state.cell = index_axis(states[1], 0, i);
+      parts[0].push_back(nn::recurrent(x, layers[i], weights[i], state, lengths));
+      parts[1].push_back(state.hidden);
+      if (state.cell) parts[2].push_back(state.cell);
+    }
+    for (const Values& part : parts) results.push_back(stack(part, results.empty() ? 1 : 0));
+  }
+  for (Value& result : results) {
+    const bool is_output = &result == results.data();
+    result = cast(is_batch_first ? move_axis(result, is_output ? 2 : 1, 0) : result, s[0].dtype());
+  }
   return results;
 }
 
 }  // namespace
 
 void add_recurrent(Lowerings& table) {
-  table.insert({{"GRU", [](Step& s) { return recurrent(s, Cell::kGru); }},
-                {"LSTM", [](Step& s) { return recurrent(s, Cell::kLstm); }},
-                {"RNN", [](Step& s) { return recurrent(s, Cell::kPlain); }}});
+  table.insert({{"GRU", [](NodeCall& s) { return recurrent(s, Cell::kGru); }},
+                {"LSTM", [](NodeCall& s) { return recurrent(s, Cell::kLstm); }},
+                {"RNN", [](NodeCall& s) { return recurrent(s, Cell::kPlain); }}});
 }
 
 }  // namespace emmex::onnx

@@ -1,10 +1,9 @@
 // Reductions, running sums and softmax.
 
-#include "interop/onnx/import/reductions.h"
-
 #include <limits>
 
 #include "base/element.h"
+#include "interop/onnx/import/node_call.h"
 #include "ir/graph.h"
 #include "nn/norms.h"
 
@@ -48,8 +47,10 @@ Value before_widening(Value x) {
 }
 
 // Exporters spell LogSumExp and LogSoftmax out as Log(ReduceSum(Exp(x))).
-Value logarithm(Value x) {
-  Value total = x;
+Value logarithm(NodeCall& s) {
+  constexpr int kLongestPattern = 6;
+  const Value x = s[0];
+  Value total = s.with_producers(0, kLongestPattern);
   while (total.node().as<ir::Reshape>() != nullptr ||
          (total.node().as<ir::Cast>() != nullptr && is_floating(total.dtype())))
     total = total.node().inputs[0];
@@ -69,14 +70,14 @@ Value stepwise_softmax(Value x, int axis) {
   return cast(widened(terms) / where(is_finite(rounded), rounded, total), x.dtype());
 }
 
-Value finished(Step& s, Value y, const Axes& axes) {
+Value finished(NodeCall& s, Value y, const Axes& axes) {
   return s.flag("keepdims", true)
              ? y
              : reshape(y, ir::permuted(y.shape(), ir::other_axes(y.rank(), axes)));
 }
 
 Rule reduction(Value (*formula)(Value x, const Axes& axes)) {
-  return [=](Step& s) {
+  return [=](NodeCall& s) {
     const Value x = s[0];
     Axes axes = ops::distinct_axes(s.integers_or_input("axes", 1).value_or(Shape()), x.shape());
     if (!s.flag("noop_with_empty_axes") && axes.empty()) axes = ir::all_axes(x.rank());
@@ -84,7 +85,7 @@ Rule reduction(Value (*formula)(Value x, const Axes& axes)) {
   };
 }
 
-Value position_of(Step& s, Reduction op) {
+Value position_of(NodeCall& s, Reduction op) {
   const Value x = s[0];
   const int axis = s.axis(x, 0);
   const bool takes_last = s.flag("select_last_index");
@@ -104,7 +105,7 @@ Value running_product(Value x, int axis) {
   return x;
 }
 
-Value running(Step& s, Value (*scan)(Value, int), double neutral) {
+Value running(NodeCall& s, Value (*scan)(Value, int), double neutral) {
   const int axis = checked_axis(s.known_integer(s[1]), s[0].shape());
   const bool is_reversed = s.flag("reverse");
   const Value x = widened(is_reversed ? flip(s[0], axis) : s[0]);
@@ -120,7 +121,7 @@ Value hardmax(Value x, int axis) {
 
 // Before opset 13, all axes from the given one on count as one.
 Rule along_one_axis(Value (*function)(Value, int)) {
-  return [=](Step& s) {
+  return [=](NodeCall& s) {
     const Value x = s[0];
     const int axis = s.axis(x, s.opset() < 13 ? 1 : -1);
     if (s.opset() >= 13) return function(x, axis);
@@ -140,12 +141,12 @@ Value log_probabilities(Value scores, int axis) {
 
 void add_reductions(Lowerings& table) {
   table.insert({
-      {"ArgMax", [](Step& s) { return position_of(s, Reduction::kMax); }},
-      {"ArgMin", [](Step& s) { return position_of(s, Reduction::kMin); }},
-      {"CumProd", [](Step& s) { return running(s, running_product, 1); }},
-      {"CumSum", [](Step& s) { return running(s, ir::running_sum, 0); }},
+      {"ArgMax", [](NodeCall& s) { return position_of(s, Reduction::kMax); }},
+      {"ArgMin", [](NodeCall& s) { return position_of(s, Reduction::kMin); }},
+      {"CumProd", [](NodeCall& s) { return running(s, running_product, 1); }},
+      {"CumSum", [](NodeCall& s) { return running(s, ir::running_sum, 0); }},
       {"Hardmax", along_one_axis(hardmax)},
-      {"Log", [](Step& s) { return logarithm(s[0]); }},
+      {"Log", [](NodeCall& s) { return logarithm(s); }},
       {"LogSoftmax", along_one_axis(log_probabilities)},
       {"Softmax", along_one_axis(stepwise_softmax)},
       {"ReduceL1", reduction([](Value x, const Axes& axes) { return sum(abs(x), axes); })},

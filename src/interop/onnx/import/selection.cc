@@ -6,13 +6,13 @@
 #include <limits>
 #include <numeric>
 
-#include "interop/onnx/import/step.h"
+#include "interop/onnx/import/node_call.h"
 #include "ops/boxes.h"
 
 namespace emmex::onnx {
 namespace {
 
-Integers true_positions(Step& s, Value x) {
+Integers true_positions(NodeCall& s, Value x) {
   Integers found;
   for (std::int64_t i = 0;
        const bool is_true : s.evaluate({not_equal(x, 0)})[0].to_vector<bool>()) {
@@ -22,7 +22,7 @@ Integers true_positions(Step& s, Value x) {
   return found;
 }
 
-Value non_zero(Step& s) {
+Value non_zero(NodeCall& s) {
   const Shape shape = s[0].shape();
   Value rest = s.constant(true_positions(s, s[0]));
   if (shape.rank() == 0)
@@ -35,10 +35,10 @@ Value non_zero(Step& s) {
   return stack(coordinates, 0);
 }
 
-Value compress(Step& s) {
+Value compress(NodeCall& s) {
   const Value x = s.has("axis") ? s[0] : flat(s[0]);
   const int axis = s.axis(x, 0);
-  return take(x, checked_indices(s.constant(true_positions(s, s[1])), x.shape()[axis]), axis);
+  return take(x, nn::checked_indices(s.constant(true_positions(s, s[1])), x.shape()[axis]), axis);
 }
 
 ops::Box box_at(const double* numbers, bool is_centered) {
@@ -47,7 +47,7 @@ ops::Box box_at(const double* numbers, bool is_centered) {
   return {std::min(a, c), std::min(b, d), std::max(a, c), std::max(b, d)};
 }
 
-Value suppression(Step& s) {
+Value suppression(NodeCall& s) {
   const Shape shape = s.with_rank(1, 3).shape();
   const std::int64_t count = shape[2];
   if (s[0].shape() != Shape{shape[0], count, 4})

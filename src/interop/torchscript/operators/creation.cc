@@ -96,7 +96,9 @@ Proxy from_numbers(In in) {
 Proxy from_number(In in) {
   const IValue& number = in.value(0);
   Proxy x = filled({}, number, number.is<double>() ? DType::kFloat64 : dtype_of_number(number));
-  x.slot().number = number;
+  if (number.is<double>()) x.slot().number = number.real();
+  if (number.is<std::int64_t>()) x.slot().number = number.integer();
+  if (number.is<bool>()) x.slot().number = number.integer() != 0;
   return x;
 }
 

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "interop/torchscript/operators/operator.h"
+#include "nn/precision.h"
 
 namespace emmex::torchscript {
 namespace {
@@ -69,13 +70,6 @@ DType dtype_of_number(const IValue& number) {
   return number.is<double>() ? DType::kFloat32 : DType::kInt64;
 }
 
-DType promoted(DType a, DType b) {
-  if (a == b) return a;
-  if (category_of(a) != category_of(b)) return category_of(a) > category_of(b) ? a : b;
-  if (size_of(a) != size_of(b)) return size_of(a) > size_of(b) ? a : b;
-  return is_floating(a) ? DType::kFloat32 : size_of(a) == 1 ? DType::kInt16 : DType::kInt64;
-}
-
 DType common_dtype(const IValues& operands) {
   // Of tensors with axes, of those without, and of numbers.
   std::array<std::optional<DType>, 3> groups;
@@ -83,7 +77,7 @@ DType common_dtype(const IValues& operands) {
     const Proxy x = operand.is_number() ? Proxy() : proxy_of(operand);
     const DType dtype = x ? x.dtype() : dtype_of_number(operand);
     std::optional<DType>& group = groups.at(!x ? 2 : x.rank() == 0 ? 1 : 0);
-    group = promoted(group.value_or(dtype), dtype);
+    group = nn::promoted(group.value_or(dtype), dtype);
   }
   std::optional<DType> result;
   for (const std::optional<DType>& group : groups) {
@@ -95,7 +89,7 @@ DType common_dtype(const IValues& operands) {
 Proxy operand_as(const IValue& operand, DType dtype, int rank) {
   if (operand.is_number()) return filled(Shape::filled(rank, 1), operand, dtype);
   const Proxy x = proxy_of(operand);
-  if (x.rank() == 0 && x.slot().number) return operand_as(*x.slot().number, dtype, rank);
+  if (x.rank() == 0 && x.slot().number) return operand_as(*known_number(x), dtype, rank);
   return cast(x, dtype);
 }
 

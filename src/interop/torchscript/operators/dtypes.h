@@ -2,7 +2,7 @@
 
 // PyTorch's codes for dtypes, and its rules for mixing them.
 
-#include "interop/torchscript/tensors/pending.h"
+#include "interop/torchscript/ivalue.h"
 
 namespace emmex::torchscript {
 
@@ -22,7 +22,6 @@ enum class Category { kBool, kInteger, kFloating };
 Category category_of(DType dtype);
 /// That of a tensor that holds the number: bool, int64 or float32.
 DType dtype_of_number(const IValue& number);
-DType promoted(DType a, DType b);
 /// The dtype of arithmetic on tensors and numbers. Within a category, a tensor with axes wins over
 /// one without, and that over a number.
 DType common_dtype(const IValues& operands);

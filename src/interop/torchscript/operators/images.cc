@@ -3,9 +3,6 @@
 #include <algorithm>
 
 #include "emmex/ops/convolution.h"
-#include "emmex/ops/pooling.h"
-#include "emmex/ops/resizing.h"
-#include "emmex/ops/selection.h"
 #include "interop/torchscript/operators/containers.h"
 #include "interop/torchscript/operators/operator.h"
 
@@ -81,48 +78,44 @@ Proxy general_convolution(In in) {
 
 // "same" puts an odd pixel at the end.
 Proxy convolution_by_mode(In in) {
-  const int count = std::max(in[1].rank() - 2, 1);
-  Proxy x = batched(in[0], in[1].rank() - 2);
-  ConvolutionOptions options = {in.ints(3), Shape::filled(count, 0), in.ints(5), in.integer(6)};
-  if (in.string(4) != "valid" &&
-      (in.string(4) != "same" || per_axis(in.ints(3), count).size() != 1))
+  const int count = in[1].rank() - 2;
+  Proxy x = batched(in[0], count);
+  const Shape none = Shape::filled(count, 0);
+  ir::Window window = {in[1].shape().axes(2, count + 2), per_axis(in.ints(3), count),
+                       per_axis(in.ints(5), count), none, none};
+  if (in.string(4) != "valid" && (in.string(4) != "same" || window.stride.size() != 1))
     fail("padding must be numbers, \"valid\", or with a stride of 1 \"same\"");
-  for (int i = 0; i < count && in.string(4) == "same"; ++i) {
-    const Int total = Shape{per_axis(in.ints(5), count)[i], in[1].shape()[i + 2] - 1}.size();
-    options.padding[i] = total / 2;
-    if (total % 2 != 0)
-      x = concatenate({x, filled(x.shape().with(i + 2, 1), 0.0, x.dtype())}, i + 2);
+  window.check();
+  if (in.string(4) == "same") window = nn::with_same_padding(window, x.shape(), true);
+  if (window.pad_begin != window.pad_end) {
+    const Shape outer = {0, 0};
+    x = apply(nn::pad, x, {outer.followed_by(window.pad_begin), outer.followed_by(window.pad_end)});
+    window.pad_begin = none;
   }
-  return batched_like(convolved(x, in[1], in[2], options), in[0]);
+  return batched_like(
+      convolved(x, in[1], in[2], {window.stride, window.pad_begin, window.dilation, in.integer(6)}),
+      in[0]);
 }
 
 // From (self, kernel_size, stride, padding).
-Proxy pooled(In in, int count, op::Pooling options, bool rounds_up) {
-  const Proxy x = batched(in[0], count);
-  options.kernel = per_axis(in.ints(1), count);
-  options.stride = in.ints(2).rank() == 0 ? options.kernel : per_axis(in.ints(2), count);
-  options.pad = per_axis(in.ints(3), count);
-  if (rounds_up) options.pooling_convention = op::PoolingConvention::kFull;
-  Proxy y = apply(op::pooling, {x}, options);
-  // PyTorch has no window that starts in the padding at the end.
-  for (int i = 0; i < count && rounds_up; ++i) {
-    const Int dimension = y.shape()[i + 2];
-    if ((dimension - 1) * options.stride[i] >= x.shape()[i + 2] + options.pad[i])
-      y = slice(y, i + 2, 0, dimension - 1);
-  }
-  return batched_like(y, in[0]);
+Proxy pooled(In in, int count, nn::Pool layer, const Shape& dilation, bool rounds_up) {
+  const Shape kernel = per_axis(in.ints(1), count);
+  const Shape padding = per_axis(in.ints(3), count);
+  layer.window = {kernel, in.ints(2).rank() == 0 ? kernel : per_axis(in.ints(2), count),
+                  per_axis(dilation, count), padding, padding};
+  layer.window.check();
+  if (rounds_up) layer.last_window = nn::Pool::LastWindow::kKeepIfInside;
+  return batched_like(apply(nn::pool, batched(in[0], count), layer), in[0]);
 }
 
-Proxy max_pooled(In in, int count) {
-  if (in.ints(4).size() != 1) fail(ErrorKind::kNotImplemented, "dilated pooling is not supported");
-  return pooled(in, count, {}, in.flag(5));
-}
+Proxy max_pooled(In in, int count) { return pooled(in, count, {}, in.ints(4), in.flag(5)); }
 
 Proxy average_pooled(In in, int count) {
-  if (in.has(6))
-    return pooled(in, count, {.pool_type = op::PoolType::kSum}, in.flag(4)) / in.real(6);
-  return pooled(in, count, {.pool_type = op::PoolType::kAvg, .count_include_pad = in.flag(5)},
-                in.flag(4));
+  using enum nn::Pool::Kind;
+  const Proxy y =
+      pooled(in, count, {.kind = in.has(6) ? kSum : kAverage, .counts_padding = in.flag(5)}, {1},
+             in.flag(4));
+  return in.has(6) ? y / in.real(6) : y;
 }
 
 Shape output_size(In in, int count) {
@@ -132,54 +125,21 @@ Shape output_size(In in, int count) {
   return size;
 }
 
-// Window `i` of the `count` that cover an axis.
-Proxy window_at(const Proxy& x, int axis, Int i, Int count) {
-  const Int dimension = x.shape()[axis];
-  const Int begin = i * dimension / count;
-  return slice(x, axis, begin, (((i + 1) * dimension + count - 1) / count) - begin);
-}
-
 Proxy adaptive_average(In in, int count) {
-  Proxy x = batched(in[0], count);
+  const Proxy x = batched(in[0], count);
   const Shape size = output_size(in, count);
-  if (size.size() == 1) {
-    return batched_like(
-        apply(op::pooling, {x},
-              {.kernel = size, .pool_type = op::PoolType::kAvg, .global_pool = true}),
-        in[0]);
-  }
-  if (count == 2 && x.shape().axes(2, 4) != size)
-    return batched_like(apply(op::adaptive_avg_pooling, {x}, {size}), in[0]);
-  for (int axis = 2; axis < x.rank(); ++axis) {
-    if (x.shape()[axis] == size[axis - 2]) continue;
-    Proxies parts;
-    for (Int i = 0; i < size[axis - 2]; ++i)
-      parts.push_back(mean(window_at(x, axis, i, size[axis - 2]), {axis}));
-    x = concatenate(parts, axis);
-  }
-  return batched_like(x, in[0]);
+  if (size.size() == 1) return batched_like(apply(nn::pool, x, {nn::Pool::Kind::kAverage}), in[0]);
+  nn::Resize layer = {.mode = nn::Resize::Mode::kAdaptiveAverage};
+  for (int axis = x.rank() - 1; axis >= 2; --axis) layer.axes.push_back({axis, size[axis - 2]});
+  return batched_like(cast(apply(nn::resize, x, layer), x.dtype()), in[0]);
 }
 
-// The maxima and their positions in a channel. With the last axis first, the first of equals wins.
 IValue adaptive_maximum(In in, int count) {
-  Proxy x = batched(in[0], count);
   const Shape size = output_size(in, count);
-  const Shape plane = x.shape().axes(2, x.rank());
-  Proxy places = broadcast_to(reshape(positions(plane.size()), plane), x.shape());
-  for (int axis = x.rank() - 1; axis >= 2; --axis) {
-    Proxies maxima;
-    Proxies chosen;
-    for (Int i = 0; i < size[axis - 2]; ++i) {
-      const IValues both =
-          *call_operator("max", {window_at(x, axis, i, size[axis - 2]), Int{axis}, true}).items();
-      maxima.push_back(proxy_of(both[0]));
-      chosen.push_back(apply(
-          op::pick, {window_at(places, axis, i, size[axis - 2]), proxy_of(both[1])}, {axis, true}));
-    }
-    x = concatenate(maxima, axis);
-    places = concatenate(chosen, axis);
-  }
-  return tuple_of({batched_like(x, in[0]), batched_like(places, in[0])});
+  const Proxies results = Run::current().add({batched(in[0], count)}, [&](const ir::Values& x) {
+    return nn::adaptive_max_pool(x[0], size);
+  });
+  return tuple_of({batched_like(results[0], in[0]), batched_like(results[1], in[0])});
 }
 
 void add_pooling(Table& table, int count) {
@@ -228,7 +188,6 @@ void add_image_operators(Table& table) {
       });
   for (const int count : {1, 2, 3}) add_pooling(table, count);
   table.mark_compound("avg_pool1d avg_pool2d avg_pool3d", [](In in) { return in.has(6); });
-  table.mark_compound("adaptive_avg_pool3d");
 }
 
 }  // namespace emmex::torchscript

@@ -1,12 +1,12 @@
 // Operators that read or write at positions that tensors give.
 
+#include "nn/indexing.h"
+
 #include <algorithm>
 
 #include "emmex/ops/numpy_elementwise.h"
 #include "emmex/ops/numpy_reduction.h"
 #include "emmex/ops/numpy_selection.h"
-#include "emmex/ops/selection.h"
-#include "emmex/ops/signals.h"
 #include "interop/torchscript/operators/dtypes.h"
 #include "interop/torchscript/operators/operator.h"
 
@@ -22,13 +22,6 @@ Proxy whole_numbers(const Proxy& x) {
   return cast(x, DType::kInt64);
 }
 
-// The same positions, but reading them fails if one is outside an axis of that dimension.
-Proxy from_zero(const Proxy& x, Int dimension) {
-  const Proxy indices = whole_numbers(x);
-  const Proxy zero = number_like(indices, Int{0});
-  return where(combine(np::less, indices, zero), number_like(indices, dimension), indices);
-}
-
 // One row for each element that is not zero.
 Proxy nonzero(const Proxy& x) {
   const Proxy rows = cast(apply(np::nonzero, {cast(x, DType::kBool)}), DType::kInt64);
@@ -40,39 +33,6 @@ Proxies columns_of(const Proxy& rows) {
   for (Int i = 0; i < rows.shape()[1]; ++i)
     columns.push_back(reshape(slice(rows, 1, i, 1), {rows.shape()[0]}));
   return columns;
-}
-
-// Indexing by tensors as indexing of the leading axes, which MXNet's operators do.
-struct Lookup {
-  /// The indexed axes, and then the others.
-  Shape order;
-  /// The positions, stacked.
-  Proxy indices;
-  /// The common shape of the positions, and the axis of the result at which that starts.
-  Shape block;
-  int block_axis = 0;
-  Shape rest;
-
-  Shape leading_shape() const { return block.followed_by(rest); }
-  Shape result_order() const {
-    const Shape axes = axes_of(block.rank() + rest.rank());
-    const int end = block.rank() + block_axis;
-    return axes.axes(block.rank(), end)
-        .followed_by(axes.axes(0, block.rank()))
-        .followed_by(axes.axes(end, axes.rank()));
-  }
-};
-
-Shape inverse_of(const Shape& order) {
-  Shape inverse = order;
-  for (int axis = 0; axis < order.rank(); ++axis) inverse[static_cast<int>(order[axis])] = axis;
-  return inverse;
-}
-
-Shape permuted(const Shape& shape, const Shape& order) {
-  Shape result;
-  for (const Int axis : order) result.push_back(shape[static_cast<int>(axis)]);
-  return result;
 }
 
 // For each of the first axes, positions or none; a mask gives those for as many axes as it has.
@@ -96,63 +56,33 @@ Proxies positions_by_axis(const Shape& shape, const IValues& given) {
   return all;
 }
 
-Lookup lookup_of(const Shape& shape, Proxies given) {
-  given.resize(shape.rank());
-  Lookup lookup;
-  Shape others;
-  for (int axis = 0; axis < shape.rank(); ++axis) {
-    (given[axis] ? lookup.order : others).push_back(axis);
-    if (given[axis]) lookup.block = broadcast_shapes(lookup.block, given[axis].shape());
+// The inputs from `first` on are indices, or none, for the first axes of the first input.
+ir::Values checked(const ir::Values& in, std::size_t first, nn::IndexCheck check) {
+  ir::Values indices(in.begin() + static_cast<std::ptrdiff_t>(first), in.end());
+  if (std::ranges::count(indices, ir::Value()) == std::ssize(indices))
+    fail(ErrorKind::kIndex, "at least one index must be a tensor");
+  for (int axis = 0; axis < std::ssize(indices); ++axis) {
+    if (indices[axis])
+      indices[axis] = nn::checked_indices(indices[axis], in[0].shape()[axis], check);
   }
-  if (lookup.order.rank() == 0) fail(ErrorKind::kIndex, "at least one index must be a tensor");
-  if (lookup.order.back() - lookup.order[0] < lookup.order.rank())
-    lookup.block_axis = static_cast<int>(lookup.order[0]);
-  Proxies rows;
-  for (const Int axis : lookup.order)
-    rows.push_back(reshape(broadcast_to(given[axis], lookup.block), {1, lookup.block.size()}));
-  lookup.indices = concatenate(rows, 0);
-  lookup.order = lookup.order.followed_by(others);
-  lookup.rest = permuted(shape, others);
-  return lookup;
+  return indices;
 }
 
-Proxy gathered(const Proxy& x, const Proxies& given) {
-  if (!given.empty() && given.back() && std::ranges::count(given, Proxy()) + 1 == std::ssize(given))
-    return take(x, given.back(), static_cast<int>(given.size()) - 1);
-  const Lookup lookup = lookup_of(x.shape(), given);
-  const Proxy rows = apply(op::gather_nd, {transpose(x, lookup.order), lookup.indices});
-  return transpose(reshape(rows, lookup.leading_shape()), lookup.result_order());
+constexpr nn::IndexCheck kFromZero = {.allows_negative = false};
+
+Proxy gathered(const Proxy& x, Proxies given, nn::IndexCheck check = {}) {
+  given.insert(given.begin(), x);
+  return formula(given,
+                 [&](const ir::Values& in) { return nn::index(in[0], checked(in, 1, check)); });
 }
 
-// Of MXNet's operators only count_sketch adds up what goes to one place. It takes its places as
-// floats, which float64 holds exactly.
-Proxy sums_at(const Proxy& rows, const Lookup& lookup, const Shape& shape) {
-  const Shape indexed = shape.axes(0, shape.rank() - lookup.rest.rank());
-  const Int count = lookup.block.size();
-  const Proxy places =
-      apply(op::gather_nd, {reshape(positions(indexed.size()), indexed), lookup.indices});
-  const Proxy columns = swap_axes(reshape(rows, {count, lookup.rest.size()}), 0, 1);
-  const Proxy sums = apply(op::count_sketch,
-                           {cast(columns, DType::kFloat64), cast(places, DType::kFloat64),
-                            filled({count}, 1.0, DType::kFloat64)},
-                           {indexed.size()});
-  return cast(reshape(swap_axes(sums, 0, 1), shape), rows.dtype());
-}
-
-Proxy scattered(const Proxy& x, const Proxies& given, Proxy values, bool adds) {
-  const Lookup lookup = lookup_of(x.shape(), given);
-  const Shape shape = permuted(lookup.leading_shape(), lookup.result_order());
-  while (values.rank() > shape.rank() && values.shape()[0] == 1)
-    values = reshape(values, values.shape().without(0));
-  values =
-      transpose(broadcast_to(cast(values, x.dtype()), shape), inverse_of(lookup.result_order()));
-  if (shape.size() == 0) return x;
-  const Proxy rows = reshape(values, Shape{lookup.block.size()}.followed_by(lookup.rest));
-  const Proxy base = transpose(x, lookup.order);
-  const Proxy result =
-      adds ? base + sums_at(rows, lookup, base.shape())
-           : apply(op::scatter_set_nd, {base, rows, lookup.indices}, {base.shape()});
-  return transpose(result, inverse_of(lookup.order));
+Proxy scattered(const Proxy& x, Proxies given, const Proxy& values, bool adds,
+                nn::IndexCheck check = {}) {
+  given.insert(given.begin(), {x, values});
+  return formula(given, [&](const ir::Values& in) {
+    return nn::index_put(in[0], checked(in, 2, check), in[1],
+                         adds ? nn::Scatter::kAdd : nn::Scatter::kReplace);
+  });
 }
 
 Proxy put(In in) {
@@ -170,34 +100,19 @@ Proxy put(In in) {
   return scattered(in[0], positions_by_axis(in[0].shape(), given), in[2], in.flag(3));
 }
 
-// For gather and scatter: `index` along one axis, and each element's own position along the others.
-Proxies along_axis(In in) {
-  const Shape shape = in[0].shape();
-  const Proxy index = in[2];
-  if (shape.rank() == 0 || index.rank() != shape.rank())
-    fail("index {} must have as many axes as the tensor {}, and at least one", index.shape(),
-         shape);
-  Proxies all;
-  for (int axis = 0; axis < shape.rank(); ++axis) {
-    const Int dimension = index.shape()[axis];
-    if (axis == in.axis(1, shape.rank())) {
-      all.push_back(from_zero(index, shape[axis]));
-    } else if (dimension <= shape[axis]) {
-      all.push_back(
-          reshape(positions(dimension), Shape::filled(shape.rank(), 1).with(axis, dimension)));
-    } else {
-      fail("index {} is larger than the tensor {} on axis {}", index.shape(), shape, axis);
-    }
-  }
-  return all;
-}
-
-Proxy scatter(In in, bool adds) {
-  const Proxies all = along_axis(in);
-  Proxy values = operand_as(in.value(3), in[0].dtype(), 0);
-  for (int axis = 0; axis < values.rank() && values.rank() == in[2].rank(); ++axis)
-    values = slice(values, axis, 0, std::min(in[2].shape()[axis], values.shape()[axis]));
-  return scattered(in[0], all, values, adds);
+// From (self, dim, index), and for a scatter its values.
+Proxy along_axis(In in, std::optional<nn::Scatter> how) {
+  if (in[0].rank() == 0) fail("this needs a tensor with an axis");
+  const int axis = in.axis(1, in[0].rank());
+  const Proxy values = how ? operand_as(in.value(3), in[0].dtype(), 0) : Proxy();
+  return formula({in[0], whole_numbers(in[2]), values}, [&](const ir::Values& x) {
+    const ir::Value indices = nn::checked_indices(x[1], x[0].shape()[axis], kFromZero);
+    if (!how) return nn::gather_elements(x[0], indices, axis);
+    ir::Value updates = x[2];
+    for (int i = 0; i < updates.rank() && updates.rank() == indices.rank(); ++i)
+      updates = slice_axis(updates, i, 0, std::min(indices.shape()[i], updates.shape()[i]));
+    return nn::scatter_elements(x[0], indices, broadcast_to(updates, indices.shape()), axis, *how);
+  });
 }
 
 // For the operators that take a dim and a vector of positions.
@@ -205,15 +120,18 @@ Proxies on_axis(In in) {
   if (in[0].rank() == 0 || in[2].rank() > 1)
     fail("this needs a tensor with an axis, and a vector of indices");
   Proxies all(in.axis(1, in[0].rank()) + 1);
-  all.back() = from_zero(reshape(in[2], {in[2].shape().size()}),
-                         in[0].shape()[static_cast<int>(all.size()) - 1]);
+  all.back() = whole_numbers(reshape(in[2], {in[2].shape().size()}));
   return all;
 }
 
 Proxy embedded(In in) {
   const Proxy weight = in[0];
   if (weight.rank() != 2) fail("the table is {}, but must be a matrix", weight.shape());
-  Proxy rows = take(weight, from_zero(in[1], weight.shape()[0]), 0);
+  // A negative index goes out of range too.
+  const Proxy indices = whole_numbers(in[1]);
+  const Proxy is_negative = combine(np::less, indices, number_like(indices, Int{0}));
+  Proxy rows =
+      take(weight, where(is_negative, number_like(indices, weight.shape()[0]), indices), 0);
   if (!weight.slot().is_tracked) return rows;
   if (in.flag(3)) fail(ErrorKind::kNotImplemented, "scale_grad_by_freq is not supported");
   if (in.integer(2) < 0) return rows;
@@ -224,10 +142,11 @@ Proxy embedded(In in) {
 Proxy one_hot(In in) {
   const Int depth =
       in.integer(1) >= 0 ? in.integer(1) : item_of(apply(np::max, {in[0]})).integer() + 1;
-  const Proxy checked = take(positions(depth), from_zero(in[0], depth), 0);
-  return cast(
-      combine(np::equal, reshape(checked, in[0].shape().followed_by({1})), positions(depth)),
-      DType::kInt64);
+  if (depth < 0) fail("num_classes can't be {}", depth);
+  return formula({whole_numbers(in[0])}, [&](const ir::Values& x) {
+    const ir::Value indices = nn::checked_indices(x[0], depth, kFromZero);
+    return cast(nn::one_hot(indices, depth, indices.rank()), DType::kInt64);
+  });
 }
 
 }  // namespace
@@ -237,18 +156,19 @@ void add_indexing_operators(Table& table) {
             [](In in) { return gathered(in[0], positions_by_axis(in[0].shape(), in.items(1))); });
   table.add("index_put(Tensor self, Seq indices, Tensor values, bool accumulate=False)", put);
   table.add("index_select(Tensor self, int dim, Tensor index)",
-            [](In in) { return gathered(in[0], on_axis(in)); });
+            [](In in) { return gathered(in[0], on_axis(in), kFromZero); });
   table.add("index_add(Tensor self, int dim, Tensor index, Tensor source)",
-            [](In in) { return scattered(in[0], on_axis(in), in[3], true); });
+            [](In in) { return scattered(in[0], on_axis(in), in[3], true, kFromZero); });
   table.add("index_fill|index_copy(Tensor self, int dim, Tensor index, Operand value)", [](In in) {
-    return scattered(in[0], on_axis(in), operand_as(in.value(3), in[0].dtype(), 0), false);
+    return scattered(in[0], on_axis(in), operand_as(in.value(3), in[0].dtype(), 0), false,
+                     kFromZero);
   });
   table.add("gather(Tensor self, int dim, Tensor index)",
-            [](In in) { return gathered(in[0], along_axis(in)); });
+            [](In in) { return along_axis(in, std::nullopt); });
   table.add("scatter(Tensor self, int dim, Tensor index, Operand src)",
-            [](In in) { return scatter(in, false); });
+            [](In in) { return along_axis(in, nn::Scatter::kReplace); });
   table.add("scatter_add(Tensor self, int dim, Tensor index, Tensor src)",
-            [](In in) { return scatter(in, true); });
+            [](In in) { return along_axis(in, nn::Scatter::kAdd); });
   table.add("masked_select(Tensor self, Tensor mask)", [](In in) {
     const Shape shape = broadcast_shapes(in[0].shape(), in[1].shape());
     const auto flat = [&](const Proxy& x) {

@@ -6,6 +6,7 @@
 #include "emmex/ops/numpy_elementwise.h"
 #include "interop/torchscript/operators/dtypes.h"
 #include "interop/torchscript/operators/operator.h"
+#include "nn/precision.h"
 
 namespace emmex::torchscript {
 namespace {
@@ -15,7 +16,7 @@ using Int = std::int64_t;
 Proxies in_one_dtype(Proxies parts) {
   if (parts.empty()) fail("there must be at least one tensor");
   DType dtype = parts[0].dtype();
-  for (const Proxy& part : parts) dtype = promoted(dtype, part.dtype());
+  for (const Proxy& part : parts) dtype = nn::promoted(dtype, part.dtype());
   for (Proxy& part : parts) part = cast(part, dtype);
   return parts;
 }
@@ -91,40 +92,29 @@ Proxy triangle(In in, op::Function<> keeps) {
   return where(combine(keeps, offsets, number_like(offsets, in.value(1))), x, number_like(x, 0.0));
 }
 
-// What goes before the axis, or after it.
-Proxy border(const Proxy& x, int axis, Int width, bool is_after, const std::string& mode,
-             const IValue& number) {
-  const Shape shape = x.shape().with(axis, width);
-  const Int dimension = x.shape()[axis];
-  if (mode == "constant") return filled(shape, number, x.dtype());
-  if (mode == "replicate" && dimension > 0)
-    return broadcast_to(slice(x, axis, is_after ? dimension - 1 : 0, 1), shape);
-  if (mode == "reflect" && width < dimension)
-    return flipped(slice(x, axis, is_after ? dimension - 1 - width : 1, width), axis);
-  if (mode == "circular" && width <= dimension)
-    return slice(x, axis, is_after ? 0 : dimension - width, width);
-  fail("an axis of {} can't be padded by {} in mode {}", dimension, width, string_literal(mode));
-}
-
 // The widths are pairs, from the last axis backwards; one below zero cuts.
-Proxy padded(Proxy x, const Shape& widths, const std::string& mode, const IValue& number) {
+Proxy padded(const Proxy& x, const Shape& widths, const std::string& mode, const IValue& number) {
+  using enum nn::Pad::Mode;
+  static const ByName<nn::Pad::Mode> modes = {
+      {"circular", kWrap}, {"constant", kConstant}, {"reflect", kReflect}, {"replicate", kEdge}};
   if (widths.rank() % 2 != 0 || widths.rank() / 2 > x.rank())
     fail("pad {} must be pairs for the last axes of shape {}", widths, x.shape());
+  if (!modes.contains(mode)) fail("there is no mode {}", string_literal(mode));
+  const Shape none = Shape::filled(x.rank(), 0);
+  nn::Pad layer = {none, none, modes.at(mode), number.is_none() ? 0 : number.real(), false};
   for (int pair = 0; pair < widths.rank() / 2; ++pair) {
     const int axis = x.rank() - 1 - pair;
-    const Int before = widths[2 * pair];
-    const Int after = widths[2 * pair + 1];
-    const Int dimension = x.shape()[axis];
-    if (std::min(before, after) < -dimension ||
-        std::min<Int>(before, 0) + std::min<Int>(after, 0) < -dimension)
-      fail("pad {} cuts more than shape {} has", widths, x.shape());
-    const Int first = std::max<Int>(-before, 0);
-    Proxies parts = {slice(x, axis, first, dimension - first + std::min<Int>(after, 0))};
-    if (before > 0) parts.insert(parts.begin(), border(x, axis, before, false, mode, number));
-    if (after > 0) parts.push_back(border(x, axis, after, true, mode, number));
-    x = parts.size() == 1 ? parts[0] : concatenate(parts, axis);
+    const Int width =
+        std::max(layer.before[axis] = widths[2 * pair], layer.after[axis] = widths[(2 * pair) + 1]);
+    const Int size = x.shape()[axis];
+    if (width > 0 && layer.mode != kConstant &&
+        (layer.mode == kEdge ? size == 0 : width > size - (layer.mode == kReflect ? 1 : 0)))
+      fail("an axis of {} can't be padded by {} in mode {}", size, width, string_literal(mode));
   }
-  return x;
+  if (layer.mode != kConstant || is_floating(x.dtype())) return apply(nn::pad, x, layer);
+  // A double doesn't hold every int64.
+  return formula({x, number_like(x, number)},
+                 [&](const ir::Values& in) { return nn::pad_with(in[0], layer, in[1]); });
 }
 
 Proxy shuffled_pixels(In in) {

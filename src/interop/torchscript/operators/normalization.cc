@@ -1,10 +1,10 @@
+// Normalization layers.
+
 #include "emmex/ops/normalization.h"
 
-#include <cmath>
-
-#include "emmex/ops/elementwise.h"
 #include "interop/torchscript/operators/operator.h"
-#include "interop/torchscript/tensors/run.h"
+#include "ir/math.h"
+#include "nn/normalization.h"
 
 namespace emmex::torchscript {
 namespace {
@@ -20,68 +20,52 @@ Proxy given_or(const Proxy& given, const Shape& shape, double number, DType dtyp
   return given ? reshape(cast(given, dtype), shape) : filled(shape, number, dtype);
 }
 
-// The scale and the shift have a number for each channel, or are none.
-Proxy normalized_in_groups(const Proxy& x, Int groups, const Proxy& scale, const Proxy& shift,
-                           double epsilon) {
-  const Shape channels = {channels_of(x)};
-  const Proxy planes = reshape(x, {x.shape()[0], channels[0], x.shape().axes(2, x.rank()).size()});
-  return reshape(apply(op::group_norm,
-                       {planes, given_or(scale, channels, 1, x.dtype()),
-                        given_or(shift, channels, 0, x.dtype())},
-                       {.num_groups = groups, .eps = epsilon}),
-                 x.shape());
-}
-
 // The arguments of batch_norm and instance_norm.
 enum { kInput, kWeight, kBias, kMean, kVariance, kUsesInput, kMomentum, kEpsilon };
 
-void move_statistics(In in, const Proxy& means, const Proxy& variances, Int count) {
+// Normalizes by the input's own statistics, and moves the running ones towards them.
+Proxy normalized_by_input(In in, bool is_by_instance) {
+  const Shape shape = in[kInput].shape();
+  if (is_by_instance && shape.rank() < 3) fail("shape {} has no axis after the channels", shape);
+  const Int channels = channels_of(in[kInput]);
+  const auto count =
+      static_cast<double>(shape.with(1, 1).with(0, is_by_instance ? 1 : shape[0]).size());
   if (count <= 1) fail(ErrorKind::kValue, "training needs more than one value for each channel");
-  const auto move = [&](int index, const Proxy& target) {
-    if (!in.has(index)) return;
-    const Proxy old = widened(in[index]);
-    const Proxy aim = without_gradient(reshape(cast(target, old.dtype()), old.shape()));
-    write(in.tensor(index), old * (1 - in.real(kMomentum)) + aim * in.real(kMomentum));
-  };
-  move(kMean, means);
-  move(kVariance, variances * (static_cast<double>(count) / static_cast<double>(count - 1)));
-}
-
-Proxy batch_normalized(In in) {
-  const Proxy x = in[kInput];
-  const Shape channels = {channels_of(x)};
-  const DType dtype = size_of(x.dtype()) == 2 ? DType::kFloat32 : x.dtype();
-  const auto vector = [&](int index, double number) {
-    return given_or(in[index], channels, number, dtype);
-  };
-  if (!in.flag(kUsesInput)) {
-    if (!in.has(kMean) || !in.has(kVariance))
-      fail("evaluation needs the running mean and variance");
-    return apply(op::batch_norm,
-                 {x, vector(kWeight, 1), vector(kBias, 0), vector(kMean, 0), vector(kVariance, 1)},
-                 {.eps = in.real(kEpsilon), .fix_gamma = false, .use_global_stats = true});
-  }
-  // MXNet's operator would move the statistics by the biased variance, so it gets scratch ones.
-  Run::current().pending().require_training();
-  const Proxies results =
-      apply_all(op::batch_norm_v1,
-                {x, vector(kWeight, 1), vector(kBias, 0), filled(channels, 0.0, dtype),
-                 filled(channels, 1.0, dtype)},
-                {.eps = in.real(kEpsilon), .fix_gamma = false, .output_mean_var = true});
-  move_statistics(in, results[1], results[2], x.shape().without(1).size());
+  const double epsilon = in.real(kEpsilon);
+  const Proxies results = Run::current().add(
+      {in[kInput], in[kWeight], in[kBias], in[kMean], in[kVariance]}, [&](const ir::Values& x) {
+        const nn::Affine affine = {x[kWeight], x[kBias]};
+        const nn::Normalized y = is_by_instance
+                                     ? nn::group_norm(x[kInput], channels, affine, epsilon)
+                                     : nn::batch_norm_training(x[kInput], 1, affine, epsilon);
+        const auto moved = [&](ir::Value running, ir::Value observed) {
+          if (!running) return running;
+          observed = stop_gradient(is_by_instance ? ir::mean(observed, {0}) : observed);
+          return nn::moving_average(running, observed, 1 - in.real(kMomentum));
+        };
+        return ir::Values{cast(y.result, x[kInput].dtype()), moved(x[kMean], y.mean),
+                          moved(x[kVariance], y.variance * (count / (count - 1)))};
+      });
+  if (results[1]) write(in.tensor(kMean), without_gradient(results[1]));
+  if (results[2]) write(in.tensor(kVariance), without_gradient(results[2]));
   return results[0];
 }
 
+Proxy batch_normalized(In in) {
+  if (in.flag(kUsesInput)) return normalized_by_input(in, false);
+  if (!in.has(kMean) || !in.has(kVariance)) fail("evaluation needs the running mean and variance");
+  const Proxy x = in[kInput];
+  const DType dtype = size_of(x.dtype()) == 2 ? DType::kFloat32 : x.dtype();
+  const auto vector = [&](int index, double number) {
+    return given_or(in[index], {channels_of(x)}, number, dtype);
+  };
+  return apply(op::batch_norm,
+               {x, vector(kWeight, 1), vector(kBias, 0), vector(kMean, 0), vector(kVariance, 1)},
+               {.eps = in.real(kEpsilon), .fix_gamma = false, .use_global_stats = true});
+}
+
 Proxy instance_normalized(In in) {
-  if (!in.flag(kUsesInput)) return batch_normalized(in);
-  const Proxy x = widened(in[kInput]);
-  if (x.rank() < 3) fail("shape {} has no axis after the channels", x.shape());
-  const Shape axes = axes_of(x.rank()).axes(2, x.rank());
-  const Proxy means = mean(x, axes);
-  move_statistics(in, mean(means, {0}), mean(mean(apply(op::square, {x - means}), axes), {0}),
-                  x.shape().axes(2, x.rank()).size());
-  return cast(normalized_in_groups(x, channels_of(x), in[kWeight], in[kBias], in.real(kEpsilon)),
-              in[kInput].dtype());
+  return in.flag(kUsesInput) ? normalized_by_input(in, true) : batch_normalized(in);
 }
 
 // With the last axes, which must have that shape, as one.
@@ -107,19 +91,24 @@ Proxy root_mean_square_normalized(In in) {
   const double epsilon = in.has(3)                         ? in.real(3)
                          : rows.dtype() == DType::kFloat64 ? 0x1p-52
                                                            : 0x1p-23;
-  const Int count = rows.shape().back();
-  const Proxy matrix = reshape(rows, {rows.shape().without(rows.rank() - 1).size(), count});
-  const Proxy unit = apply(op::l2_normalization, {matrix}, {epsilon * static_cast<double>(count)});
-  const Proxy y = reshape(unit * std::sqrt(static_cast<double>(count)), in[0].shape());
+  const Proxy y = formula({rows}, [&](const ir::Values& x) {
+    return reshape(cast(nn::rms_norm(x[0], {rows.rank() - 1}, epsilon), rows.dtype()),
+                   in[0].shape());
+  });
   return in.has(2) ? y * in[2] : y;
 }
 
 Proxy group_normalized(In in) {
   const Proxy x = in[0];
-  const Int groups = in.integer(1);
-  if (groups < 1 || channels_of(x) % groups != 0)
-    fail("{} channels can't be split into {} groups", channels_of(x), groups);
-  return normalized_in_groups(x, groups, in[2], in[3], in.real(4));
+  const Shape channels = {channels_of(x)};
+  if (in.integer(1) < 1 || channels[0] % in.integer(1) != 0)
+    fail("{} channels can't be split into {} groups", channels[0], in.integer(1));
+  const Proxy planes = reshape(x, {x.shape()[0], channels[0], x.shape().axes(2, x.rank()).size()});
+  return reshape(apply(op::group_norm,
+                       {planes, given_or(in[2], channels, 1, x.dtype()),
+                        given_or(in[3], channels, 0, x.dtype())},
+                       {.num_groups = in.integer(1), .eps = in.real(4)}),
+                 x.shape());
 }
 
 }  // namespace

@@ -6,7 +6,7 @@
 #include <map>
 
 #include "base/error.h"
-#include "interop/torchscript/tensors/terms.h"
+#include "interop/torchscript/tensors/proxies.h"
 
 namespace emmex::torchscript {
 

@@ -49,7 +49,7 @@ Proxies states_of(In in) { return in.value(1).is_tensor() ? Proxies{in[1]} : in.
 
 IValue layers(In in, RnnMode mode) {
   const double share = in.flag(6) ? in.real(5) : 0;
-  if (share > 0) Run::current().pending().require_training();
+  if (share > 0) Run::current().require_training();
   const auto in_order = [&](const Proxy& x) {
     return in.flag(8) && x.rank() == 3 ? swap_axes(x, 0, 1) : x;
   };

@@ -11,7 +11,7 @@
 #include "emmex/autograd.h"
 #include "emmex/ops/elementwise.h"
 #include "interop/torchscript/conversion.h"
-#include "interop/torchscript/tensors/terms.h"
+#include "interop/torchscript/tensors/proxies.h"
 
 namespace emmex::torchscript {
 namespace {
@@ -124,11 +124,21 @@ Run& Run::current() {
 }
 
 Proxies Run::add(const ops::Call& call, const Proxies& inputs) {
-  if (is_capturing() && pending_.size() >= kMaxCapturedOperations)
+  const Proxies results = tracer_.record(call, inputs);
+  return call.op->name == op::block_grad.op() ? results : finished(results);
+}
+
+Proxies Run::add(const Proxies& inputs, FunctionRef<ir::Values(const ir::Values&)> function) {
+  tracer::LayerScope scope(tracer_);
+  ir::Values values;
+  for (const Proxy& input : inputs) values.push_back(scope.value_of(input));
+  return finished(scope.proxies_of(function(values)));
+}
+
+Proxies Run::finished(Proxies results) {
+  if (is_capturing() && tracer_.size() > kMaxCapturedOperations)
     fail("the graph would have more than {} operators", kMaxCapturedOperations);
-  Proxies results = pending_.add(call, inputs);
-  if (allows_gradients || !autograd::is_recording() || call.op->name == op::block_grad.op())
-    return results;
+  if (allows_gradients || !autograd::is_recording()) return results;
   for (Proxy& result : results) {
     if (result.slot().is_tracked) result = without_gradient(result);
   }
@@ -136,19 +146,25 @@ Proxies Run::add(const ops::Call& call, const Proxies& inputs) {
 }
 
 void Run::flush() {
+  std::unordered_set<const Proxy::Slot*> read;
+  for (const auto& operation :
+       autograd::is_recording() ? tracer_.pending() : tracer::Operations()) {
+    for (const Proxy& input : operation->inputs) read.insert(&input.slot());
+  }
   for (Borrowed& borrowed : borrowed_) {
     Proxy::Slot& slot = borrowed.original.slot();
-    if (!autograd::is_recording() || slot.readers == 0) continue;
+    if (!read.contains(&slot)) continue;
     // The backward pass must find the elements that the forward pass read.
     if (borrowed.is_written && &slot.array.state() == &borrowed.tensor->storage->origin.state())
       slot.array = slot.array.copy();
     borrowed.is_recorded |= !borrowed.is_written;
   }
-  pending_.flush();
+  tracer_.flush(options_);
+  options_.training = false;
 }
 
 void Run::flush_beyond(std::size_t operations) {
-  if (!is_capturing() && pending_.size() >= operations) flush();
+  if (!is_capturing() && tracer_.size() >= operations) flush();
 }
 
 NDArray Run::compute(const Proxy& proxy) {
@@ -158,15 +174,9 @@ NDArray Run::compute(const Proxy& proxy) {
          "graph");
   }
   if (!proxy.slot().array.is_none()) return proxy.slot().array;
-  if (!is_capturing()) {
-    flush();
-    return proxy.slot().array;
-  }
-  const Capture capture = pending_.capture({proxy});
-  std::vector<NDArray> inputs;
-  for (const Proxy& variable : capture.variables) inputs.push_back(variable.slot().array);
-  return run(graph::Program(capture.symbol), inputs, {},
-             {.training = pending_.is_training(), .allows_tf32_matmul = false})[0];
+  if (is_capturing()) return tracer::Work({proxy}, /*starts_at_peeked=*/true).peek(options_)[0];
+  flush();
+  return proxy.slot().array;
 }
 
 Run::Borrowed& Run::borrow(const NDArray& array) {

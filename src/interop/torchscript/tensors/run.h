@@ -1,7 +1,10 @@
 #pragma once
 
+// One call into a script: its trace, and the arrays that it borrows and writes back.
+
 #include <unordered_map>
 
+#include "array/tracer/layer_scope.h"
 #include "interop/torchscript/tensors/tensor.h"
 
 namespace emmex::torchscript {
@@ -23,12 +26,15 @@ class Run {
 
   static Run& current();
   bool is_capturing() const { return purpose_ == Purpose::kCapture; }
-  Pending& pending() { return pending_; }
+  /// Has the recorded work run in training mode, for the dropout of a recurrent layer.
+  void require_training() { options_.training = true; }
 
   /// What a script's `no_grad` sets. Gradients also need the thread to record.
   bool allows_gradients = true;
 
   Proxies add(const ops::Call& call, const Proxies& inputs);
+  /// Records what a function computes with src/nn.
+  Proxies add(const Proxies& inputs, FunctionRef<ir::Values(const ir::Values&)> function);
   /// Submits the pending work if it has at least that many operations, to keep Plans small.
   void flush_beyond(std::size_t operations);
   /// Submits what the proxy needs.
@@ -57,13 +63,15 @@ class Run {
     bool is_recorded = false;
   };
 
+  Proxies finished(Proxies results);
   void flush();
   Borrowed& borrow(const NDArray& array);
   void write_back();
 
   Purpose purpose_;
   Run* outer_;
-  Pending pending_;
+  tracer::Tracer tracer_;
+  RunOptions options_ = {.allows_tf32_matmul = false};
   std::vector<Borrowed> borrowed_;
   std::unordered_multimap<const void*, std::size_t> borrowed_by_buffer_;
   bool has_stored_tensor_ = false;

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "interop/torchscript/tensors/proxies.h"
 #include "interop/torchscript/tensors/run.h"
-#include "interop/torchscript/tensors/terms.h"
 
 namespace emmex::torchscript {
 namespace {

@@ -5,7 +5,7 @@
 
 #include <optional>
 
-#include "interop/torchscript/tensors/pending.h"
+#include "interop/torchscript/ivalue.h"
 
 namespace emmex::torchscript {
 

@@ -1,7 +1,7 @@
 // Models that ask for too much work, or for files outside their folder.
 
 #include "emmex/onnx.h"
-#include "interop/onnx/import/translation.h"
+#include "interop/onnx/import/interpreter.h"
 #include "support/arrays.h"
 #include "unit/interop/onnx/messages.h"
 #include "unit/io/formats/scratch.h"
@@ -18,12 +18,11 @@ Message integers(std::string_view name, const Integers& items) {
   return tensor(name, NDArray::from({std::ssize(items)}, items));
 }
 
-void translate(const Bytes& bytes, const TranslationLimits& limits = {}) {
+void translate(const Bytes& bytes, const Limits& limits = {}) {
   const Model read = read_model(bytes, {});
-  std::vector<NDArray> arrays;
-  arrays.reserve(read.graph.initializers.size());
-  for (const Initializer& given : read.graph.initializers) arrays.push_back(given.array);
-  const Translation translation(read, arrays, limits);
+  Proxies arrays;
+  for (const Initializer& given : read.graph.initializers) arrays.push_back(Proxy::of(given.array));
+  Interpreter(read, arrays, limits).trace();
 }
 
 // Doubles x at each of n passes; without n, for ever.

@@ -3,21 +3,22 @@
 // Computing with proxies, in the current Run. Axes are never negative here.
 
 #include "emmex/function.h"
-#include "interop/torchscript/tensors/pending.h"
+#include "interop/torchscript/tensors/run.h"
+#include "ir/build.h"
 
 namespace emmex::torchscript {
 
 /// An opaque operator runs at once.
 Proxies apply_all(const ops::Call& call, const Proxies& inputs);
-Proxies apply_all(std::string_view op, const std::type_info& options_type,
-                  std::shared_ptr<const void> options, const Proxies& inputs);
 
 template <class Options>
 Proxies apply_all(op::Function<Options> function, const Proxies& inputs,
                   std::type_identity_t<Options> options = {}) {
-  return apply_all(function.op(), typeid(Options),
-                   std::make_shared<const Options>(std::move(options)), inputs);
+  return apply_all(ops::call_of(function, std::move(options), inputs.size()), inputs);
 }
+
+/// What a function computes with src/nn. An input that is none becomes no value.
+Proxy formula(const Proxies& inputs, FunctionRef<ir::Value(const ir::Values&)> function);
 
 /// The first output.
 template <class Options>
@@ -26,8 +27,15 @@ Proxy apply(op::Function<Options> function, const Proxies& inputs,
   return apply_all(function, inputs, std::move(options))[0];
 }
 
-/// The shape that NumPy's rules give; throws if there is none.
-Shape broadcast_shapes(const Shape& a, const Shape& b);
+/// A layer of src/nn, as tracer::LayerScope::apply records it.
+template <class Options>
+Proxy apply(ir::Value (*layer)(ir::Value, const Options&), const Proxy& x,
+            const std::type_identity_t<Options>& options) {
+  if (const auto call = ops::call_for(options, x.type())) return apply_all(*call, {x})[0];
+  return formula({x}, [&](const ir::Values& in) { return layer(in[0], options); });
+}
+
+using ir::broadcast_shapes;
 /// 0, 1, 2 and so on, up to `rank`.
 Shape axes_of(int rank);
 
@@ -81,6 +89,8 @@ Proxy linear(const Proxy& x, const Proxy& weight, const Proxy& bias);
 Proxy softmax(const Proxy& x, int axis);
 Proxy dropout(const Proxy& x, double share);
 
+/// The only element, if the host knows it without waiting.
+std::optional<IValue> known_number(const Proxy& x);
 /// Waits for the elements, and gives them as ints, floats or bools.
 IValues elements_of(const Proxy& x);
 /// The only element.

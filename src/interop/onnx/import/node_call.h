@@ -6,9 +6,12 @@
 #include <functional>
 #include <set>
 
-#include "interop/onnx/model.h"
+#include "array/tracer/layer_scope.h"
+#include "interop/onnx/import/interpreter.h"
 #include "ir/build.h"
 #include "ir/math.h"
+#include "nn/indexing.h"
+#include "nn/matmul.h"
 #include "ops/inference.h"
 
 namespace emmex::onnx {
@@ -17,16 +20,13 @@ using ir::Value;
 using ir::Values;
 using ops::checked_axis;
 
-class Translation;
-
-class Step {
+class NodeCall : public tracer::LayerScope {
  public:
-  Step(Translation& translation, const Node& node, Values inputs, Attributes attributes);
+  NodeCall(Interpreter& interpreter, const Node& node, Proxies inputs, Attributes attributes);
 
-  std::int64_t opset() const;
-  ir::Graph& graph() const;
+  std::int64_t opset() const { return interpreter_.opset(); }
   /// For its limits.
-  Translation& translation() const { return translation_; }
+  Interpreter& interpreter() const { return interpreter_; }
   int input_count() const { return static_cast<int>(inputs_.size()); }
   int output_count() const { return static_cast<int>(node_.outputs.size()); }
   bool wants_output(int index) const {
@@ -39,6 +39,8 @@ class Step {
   Value with_rank(int index, int rank);
   /// No value if the input is left out.
   Value optional(int index);
+  /// With the primitives of up to `depth` nodes before it, to match a pattern.
+  Value with_producers(int index, int depth);
   /// Those from `first` on; the first input is required.
   Values inputs(int first = 0);
 
@@ -60,7 +62,9 @@ class Step {
   void pass_over(std::string_view name) { read_.emplace(name); }
 
   // The elements of a value, computed now.
-  std::vector<NDArray> evaluate(const Values& values);
+  std::vector<NDArray> evaluate(const Values& values) {
+    return interpreter_.evaluate(proxies_of(values));
+  }
   Shape known_integers(Value x);
   std::int64_t known_integer(Value x);
   std::vector<double> known_reals(Value x);
@@ -68,35 +72,31 @@ class Step {
   Value constant(const NDArray& array);
   /// As a vector of int64.
   Value constant(const Integers& items);
-  Value scalar(double number, DType dtype) const {
-    return ir::constant(graph(), {dtype, {}}, number);
-  }
-  /// One of MXNet's operators.
-  Value apply(std::string op, Values inputs, Attrs attrs = {});
+  Value scalar(double number, DType dtype) { return ir::constant(graph(), {dtype, {}}, number); }
   Values inline_graph(const Graph& body, const Values& inputs);
 
   void require_all_read() const;
 
  private:
-  Translation& translation_;
+  Interpreter& interpreter_;
   const Node& node_;
-  Values inputs_;
+  Proxies inputs_;
   Attributes attributes_;
   std::vector<bool> is_read_;
   std::set<std::string, std::less<>> read_;
 };
 
-/// A function that gives one value or several.
+/// A function that returns one value or several.
 class Rule {
  public:
   template <class Function>
-    requires std::invocable<Function, Step&>
-  Rule(Function function) : function_([=](Step& step) { return Values{function(step)}; }) {}
+    requires std::invocable<Function, NodeCall&>
+  Rule(Function function) : function_([=](NodeCall& step) { return Values{function(step)}; }) {}
 
-  Values operator()(Step& step) const { return function_(step); }
+  Values operator()(NodeCall& step) const { return function_(step); }
 
  private:
-  std::function<Values(Step&)> function_;
+  std::function<Values(NodeCall&)> function_;
 };
 
 using Lowerings = ByName<Rule>;
@@ -108,7 +108,7 @@ void add_indexing(Lowerings& table);
 void add_layout(Lowerings& table);
 void add_losses(Lowerings& table);
 void add_normalization(Lowerings& table);
-void add_products(Lowerings& table);
+void add_matmul(Lowerings& table);
 void add_quantization(Lowerings& table);
 void add_recurrent(Lowerings& table);
 void add_reductions(Lowerings& table);
@@ -117,13 +117,13 @@ void add_selection(Lowerings& table);
 void add_windows(Lowerings& table);
 
 [[noreturn]] void unsupported(std::string_view what);
-/// Indices from 0 as int64, where ONNX's may count from the end. One out of range fails the run.
-Value checked_indices(Value indices, std::int64_t dimension);
 /// Throws unless the dimensions can be an array's.
 Shape checked_shape(const Shape& shape);
 /// One number, as a value of rank 0.
 Value as_scalar(Value x);
-/// NumPy's matmul.
-Value product(Value a, Value b);
+/// LogSoftmax that keeps small probabilities apart.
+Value log_probabilities(Value scores, int axis);
+/// With the node's window. `bias` may be no value.
+Value convolved(NodeCall& s, Value x, Value weight, Value bias);
 
 }  // namespace emmex::onnx

@@ -1,14 +1,15 @@
-#include "interop/torchscript/export/batch_axis.h"
+#include "passes/dynamic_batch.h"
 
 #include <algorithm>
 
 #include "base/error.h"
+#include "emmex/ops/elementwise.h"
 #include "emmex/ops/layout.h"
 #include "graph/editing.h"
 #include "graph/inference.h"
 #include "io/formats/binary.h"
 
-namespace emmex::torchscript {
+namespace emmex::passes {
 namespace {
 
 using Nodes = std::vector<const graph::Node*>;
@@ -66,14 +67,15 @@ Symbol open_reshape(const Nodes& nodes, const Symbol& x) {
   return op::reshape(x, {.shape = shape});
 }
 
-Symbol open_broadcast(const Nodes& nodes, const Symbol& x, const Shape& x_shape,
-                      const Symbol& batch) {
+Symbol open_broadcast(const Nodes& nodes, const Symbol& x, const ir::Type& type, Symbol batch) {
+  // MXNet's broadcast_like takes one dtype.
+  batch = op::cast(batch, {type.dtype});
   Shape shape = static_cast<const op::BroadcastTo*>(nodes[0]->call.options.get())->shape;
   const Shape multiples = batch_multiples<op::BroadcastTo>(nodes);
   Symbol y = x;
   for (int axis = 0; axis < shape.rank(); ++axis) {
     if (multiples[axis] == 0) continue;
-    if (x_shape[axis] == 1) y = spread(y, axis, multiples[axis], batch);
+    if (type.shape[axis] == 1) y = spread(y, axis, multiples[axis], batch);
     shape[axis] = 0;  // Keeps the dimension.
   }
   return op::broadcast_to(y, {shape});
@@ -106,6 +108,8 @@ Checkpoint with_dynamic_batch(const std::vector<Checkpoint>& probes,
   for (const Checkpoint& probe : probes) orders.emplace_back(probe.symbol);
   const graph::NodeOrder& order = orders[0];
   const std::vector<Shape> shapes = graph::infer_entry_shapes(order, first_shapes);
+  const std::vector<DType> dtypes =
+      graph::infer_entry_types(order, std::vector(order.variables().size(), DType::kUnknown));
   std::vector<std::shared_ptr<graph::Node>> made;
   const auto translated = [&](std::vector<graph::Entry> entries) {
     for (graph::Entry& entry : entries) entry.node = made[order.index_of(*entry.node)];
@@ -122,10 +126,9 @@ Checkpoint with_dynamic_batch(const std::vector<Checkpoint>& probes,
     } else if (node->call.op->name == op::reshape.op()) {
       made.push_back(open_reshape(nodes, Symbol(inputs)).heads()[0].node);
     } else if (node->call.op->name == op::broadcast_to.op()) {
+      const int x = order.entry_id(node->inputs[0]);
       made.push_back(
-          open_broadcast(nodes, Symbol(inputs), shapes[order.entry_id(node->inputs[0])], batch)
-              .heads()[0]
-              .node);
+          open_broadcast(nodes, Symbol(inputs), {dtypes[x], shapes[x]}, batch).heads()[0].node);
     } else {
       refuse(node->call.op->name);
     }
@@ -138,4 +141,4 @@ Checkpoint with_dynamic_batch(const std::vector<Checkpoint>& probes,
   return {Symbol(translated(probes[0].symbol.heads())), probes[0].arrays};
 }
 
-}  // namespace emmex::torchscript
+}  // namespace emmex::passes

@@ -1,8 +1,7 @@
-#include "interop/onnx/import/step.h"
+#include "interop/onnx/import/node_call.h"
 
 #include <algorithm>
 
-#include "interop/onnx/import/translation.h"
 #include "io/formats/binary.h"
 #include "io/formats/listing.h"
 
@@ -12,7 +11,7 @@ namespace {
 using Kind = Attribute::Kind;
 
 // Shapes, axes and counts are short lists.
-NDArray known_list(Step& step, Value x) {
+NDArray known_list(NodeCall& step, Value x) {
   constexpr std::int64_t kLongestList = 1 << 20;
   if (x.shape().size() > kLongestList)
     fail("a tensor of shape {} is too large to give dimensions or axes", x.shape());
@@ -21,40 +20,44 @@ NDArray known_list(Step& step, Value x) {
 
 }  // namespace
 
-Step::Step(Translation& translation, const Node& node, Values inputs, Attributes attributes)
-    : translation_(translation),
+NodeCall::NodeCall(Interpreter& interpreter, const Node& node, Proxies inputs,
+                   Attributes attributes)
+    : LayerScope(interpreter.tracer(), /*has_lasting_tables=*/true),
+      interpreter_(interpreter),
       node_(node),
       inputs_(std::move(inputs)),
       attributes_(std::move(attributes)),
       is_read_(inputs_.size()) {}
 
-std::int64_t Step::opset() const { return translation_.opset(); }
-ir::Graph& Step::graph() const { return translation_.graph(); }
-
-Value Step::optional(int index) {
+Value NodeCall::optional(int index) {
   if (index >= input_count()) return {};
   is_read_[index] = true;
-  return inputs_[index];
+  return value_of(inputs_[index]);
 }
 
-Value Step::operator[](int index) {
+Value NodeCall::operator[](int index) {
   const Value value = optional(index);
   if (!value) fail("its input {} is missing", index);
   return value;
 }
 
-Value Step::with_rank(int index, int rank) {
+Value NodeCall::with_rank(int index, int rank) {
   ops::check_rank((*this)[index], rank, text("input {}", index));
-  return inputs_[index];
+  return (*this)[index];
 }
 
-Values Step::inputs(int first) {
+Value NodeCall::with_producers(int index, int depth) {
+  (*this)[index];
+  return expanded(inputs_[index], depth);
+}
+
+Values NodeCall::inputs(int first) {
   Values values;
   for (int i = first; i < std::max(input_count(), 1); ++i) values.push_back((*this)[i]);
   return values;
 }
 
-const Attribute& Step::attribute(std::string_view name, Kind kind) {
+const Attribute& NodeCall::attribute(std::string_view name, Kind kind) {
   const auto found = attributes_.find(name);
   if (found == attributes_.end()) fail("its attribute '{}' is missing", name);
   if (found->second.kind != kind) fail("its attribute '{}' has the wrong type", name);
@@ -62,19 +65,19 @@ const Attribute& Step::attribute(std::string_view name, Kind kind) {
   return found->second;
 }
 
-std::int64_t Step::integer(std::string_view name, std::optional<std::int64_t> fallback) {
+std::int64_t NodeCall::integer(std::string_view name, std::optional<std::int64_t> fallback) {
   return fallback && !has(name) ? *fallback : attribute(name, Kind::kInteger).integers[0];
 }
 
-double Step::real(std::string_view name, std::optional<double> fallback) {
+double NodeCall::real(std::string_view name, std::optional<double> fallback) {
   return fallback && !has(name) ? *fallback : attribute(name, Kind::kReal).reals[0];
 }
 
-std::string Step::word(std::string_view name, const std::optional<std::string>& fallback) {
+std::string NodeCall::word(std::string_view name, const std::optional<std::string>& fallback) {
   return fallback && !has(name) ? *fallback : attribute(name, Kind::kText).texts[0];
 }
 
-int Step::choice(std::string_view name, const std::vector<std::string_view>& words) {
+int NodeCall::choice(std::string_view name, const std::vector<std::string_view>& words) {
   const std::string given = word(name, std::string(words[0]));
   const auto found = std::ranges::find(words, given);
   if (found == words.end())
@@ -83,47 +86,52 @@ int Step::choice(std::string_view name, const std::vector<std::string_view>& wor
   return static_cast<int>(found - words.begin());
 }
 
-Shape Step::integers(std::string_view name, const std::optional<Shape>& fallback) {
+Shape NodeCall::integers(std::string_view name, const std::optional<Shape>& fallback) {
   return fallback && !has(name) ? *fallback : Shape(attribute(name, Kind::kIntegers).integers);
 }
 
-int Step::axis(Value x, std::optional<std::int64_t> fallback) {
+int NodeCall::axis(Value x, std::optional<std::int64_t> fallback) {
   return checked_axis(integer("axis", fallback), x.shape());
 }
 
-std::optional<Shape> Step::integers_or_input(std::string_view name, int index) {
+std::optional<Shape> NodeCall::integers_or_input(std::string_view name, int index) {
   if (has(name)) return integers(name);
   const Value given = optional(index);
   return given ? std::optional(known_integers(given)) : std::nullopt;
 }
 
-std::vector<NDArray> Step::evaluate(const Values& values) { return translation_.evaluate(values); }
-
-Shape Step::known_integers(Value x) {
+Shape NodeCall::known_integers(Value x) {
   return Shape(known_list(*this, x).to_vector<std::int64_t>());
 }
 
-std::int64_t Step::known_integer(Value x) {
+std::int64_t NodeCall::known_integer(Value x) {
   if (x.shape().size() != 1) fail("a tensor of shape {} stands where one number must", x.shape());
   return known_integers(x)[0];
 }
 
-std::vector<double> Step::known_reals(Value x) { return known_list(*this, x).to_vector<double>(); }
+std::vector<double> NodeCall::known_reals(Value x) {
+  return known_list(*this, x).to_vector<double>();
+}
 
-Value Step::constant(const NDArray& array) { return translation_.constant(array); }
-Value Step::constant(const Integers& items) {
+Value NodeCall::constant(const NDArray& array) {
+  if (array.size() != 1 || array.dtype() != DType::kFloat32)
+    return value_of(Proxy::of(array, /*is_weight=*/true));
+  // One number can be part of a fused kernel's code.
+  return ir::constant(graph(), {array.dtype(), array.shape()}, array.item());
+}
+
+Value NodeCall::constant(const Integers& items) {
   return constant(NDArray::from({std::ssize(items)}, items));
 }
 
-Value Step::apply(std::string op, Values inputs, Attrs attrs) {
-  return translation_.apply({std::move(op), std::move(attrs), std::move(inputs)});
+Values NodeCall::inline_graph(const Graph& body, const Values& inputs) {
+  Values outputs;
+  for (const Proxy& output : interpreter_.inline_graph(body, proxies_of(inputs)))
+    outputs.push_back(value_of(output));
+  return outputs;
 }
 
-Values Step::inline_graph(const Graph& body, const Values& inputs) {
-  return translation_.inline_graph(body, inputs);
-}
-
-void Step::require_all_read() const {
+void NodeCall::require_all_read() const {
   for (int i = 0; i < input_count(); ++i) {
     if (inputs_[i] && !is_read_[i]) unsupported(text("its input {}", i));
   }
@@ -134,14 +142,6 @@ void Step::require_all_read() const {
 
 void unsupported(std::string_view what) {
   fail(ErrorKind::kNotImplemented, "{} is not supported", what);
-}
-
-Value checked_indices(Value indices, std::int64_t dimension) {
-  const auto size = static_cast<double>(dimension);
-  const Value given = cast(indices, DType::kInt64);
-  const Value counted = where(given < 0, given + size, given);
-  return provided((counted >= 0) & (counted < size), counted,
-                  text("an index is out of range for an axis of {}", dimension), ErrorKind::kIndex);
 }
 
 Shape checked_shape(const Shape& shape) {

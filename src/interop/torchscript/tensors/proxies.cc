@@ -1,7 +1,7 @@
 // MXNet's classic operators are preferred, so that a captured graph also runs on stock MXNet.
 // NumPy's serve where those can't: for scalars and for empty arrays.
 
-#include "interop/torchscript/tensors/terms.h"
+#include "interop/torchscript/tensors/proxies.h"
 
 #include <algorithm>
 #include <cmath>
@@ -19,8 +19,6 @@
 #include "emmex/ops/reduction.h"
 #include "emmex/ops/selection.h"
 #include "emmex/ops/softmax.h"
-#include "interop/torchscript/tensors/run.h"
-#include "ir/build.h"
 
 namespace emmex::torchscript {
 namespace {
@@ -63,14 +61,10 @@ Proxies apply_all(const ops::Call& call, const Proxies& inputs) {
   return results;
 }
 
-Proxies apply_all(std::string_view op, const std::type_info& options_type,
-                  std::shared_ptr<const void> options, const Proxies& inputs) {
-  return apply_all(ops::typed_call(ops::operator_named(op), options_type, std::move(options),
-                                   static_cast<int>(inputs.size())),
-                   inputs);
+Proxy formula(const Proxies& inputs, FunctionRef<ir::Value(const ir::Values&)> function) {
+  return Run::current().add(inputs,
+                            [&](const ir::Values& in) { return ir::Values{function(in)}; })[0];
 }
-
-Shape broadcast_shapes(const Shape& a, const Shape& b) { return ir::broadcast_shapes(a, b); }
 
 Shape axes_of(int rank) {
   Shape axes;
@@ -227,8 +221,13 @@ Proxy dropout(const Proxy& x, double share) {
   return apply(op::dropout, {x}, {.p = share, .mode = op::DropoutMode::kAlways});
 }
 
+std::optional<IValue> known_number(const Proxy& x) {
+  if (!x.slot().number) return std::nullopt;
+  return std::visit([](auto number) { return IValue(number); }, *x.slot().number);
+}
+
 IValues elements_of(const Proxy& x) {
-  if (x.slot().number) return {*x.slot().number};
+  if (const std::optional<IValue> number = known_number(x)) return {*number};
   const NDArray array = Run::current().compute(x);
   std::vector<std::byte> bytes(array.size_bytes());
   array.read_bytes(bytes);

@@ -1,9 +1,11 @@
-// A TorchScript archive as a Model.
+// A Module as a Model: a TorchScript archive, or an ONNX file.
 
 #include <algorithm>
 
 #include "cli/model_files.h"
 #include "emmex/trace.h"
+#include "interop/onnx/import/imported_model.h"
+#include "interop/torchscript/ivalue.h"
 #include "io/formats/checkpoint.h"
 
 namespace emmex::cli {
@@ -34,9 +36,9 @@ std::int64_t elements_in(const std::vector<Named<NDArray>>& arrays) {
   return count;
 }
 
-class ScriptModel : public Model {
+class ModuleModel : public Model {
  public:
-  explicit ScriptModel(Module module) : module_(std::move(module)) {
+  explicit ModuleModel(Module module) : module_(std::move(module)) {
     module_.eval();
     for (const Argument& argument : module_.arguments()) {
       if (argument.has_default) break;
@@ -49,7 +51,25 @@ class ScriptModel : public Model {
     }
   }
 
+  // An ONNX file also states its inputs' types and its outputs' names.
+  explicit ModuleModel(const std::shared_ptr<const onnx::ImportedModel>& imported)
+      : ModuleModel(onnx::module_of(imported)) {
+    onnx_ = imported;
+    for (const auto& [name, dtype, shape, axis_names] : imported->model().graph.inputs) {
+      if (dtype != DType::kUnknown) set_dtype(name, dtype);
+      if (shape.has_rank()) annotate(name, "__shape__", to_string(shape));
+      // An attribute can't state a scalar or an empty array.
+      if (shape.is_known()) stated_.emplace(name, shape);
+    }
+    for (const onnx::Port& output : imported->model().graph.outputs)
+      output_names_.push_back(output.name);
+  }
+
   DType dtype_of(const std::string& input) const override { return annotated_dtype(input); }
+
+  ByName<Shape> completed(const ByName<Shape>& given) const override {
+    return Model::completed(with_stated(given));
+  }
 
   DType real_dtype() const override {
     for (const NDArray& weight : weights().arrays) {
@@ -77,13 +97,19 @@ class ScriptModel : public Model {
 
   void move_to(Context context) override {
     context_ = context;
-    module_.to(context);
+    if (!onnx_) return module_.to(context);
+    // Integers stay on the host, as most of them are shapes, which the import reads.
+    for (torchscript::Member& member : module_.object()->members) {
+      const auto* const array = member.value.get<NDArray>();
+      if (array != nullptr && is_floating(array->dtype())) member.value = array->to(context);
+    }
   }
 
   std::vector<NDArray> run(const ByName<NDArray>& inputs) override {
     ArrayList outputs;
     collect(module_.forward(in_order(inputs)), "output", outputs);
     if (outputs.arrays.empty()) fail("forward gives no tensor");
+    if (onnx_) return std::move(outputs.arrays);
     if (!output_names_.empty() && outputs.names != output_names_)
       fail("forward gives other outputs than it did for the input before");
     output_names_ = std::move(outputs.names);
@@ -91,7 +117,14 @@ class ScriptModel : public Model {
   }
 
   std::vector<Layer> layers(const InputTypes& given) override {
-    if (!has_all_shapes(given.shapes)) return modules();
+    const bool has_examples = has_all_shapes(with_stated(given.shapes));
+    if (onnx_) {
+      ByName<Shape> shapes = given.shapes;
+      shapes.merge(declared_shapes());
+      if (!has_examples) return layers_of(*onnx_, shapes, std::nullopt);
+      return layers_of(*onnx_, shapes, Dynamic::tuple(in_order(samples(given))).tensors());
+    }
+    if (!has_examples) return modules();
     const ByName<NDArray> examples = samples(given);
     run(examples);
     try {
@@ -123,14 +156,20 @@ class ScriptModel : public Model {
   }
 
  private:
-  // Copies, since a method may write to its arguments.
+  ByName<Shape> with_stated(ByName<Shape> shapes) const {
+    shapes.insert(stated_.begin(), stated_.end());
+    return shapes;
+  }
+
+  // Copies for a script, since it may write to its arguments.
   std::vector<Dynamic> in_order(const ByName<NDArray>& arrays) const {
     std::vector<Dynamic> values;
     values.reserve(arrays.size());
     for (const std::string& name : inputs()) {
       const NDArray& array = arrays.at(name);
       const DType dtype = dtype_of(name) == DType::kUnknown ? array.dtype() : dtype_of(name);
-      values.emplace_back(array.as_type(dtype).to(context_).copy());
+      const NDArray converted = array.as_type(dtype).to(context_);
+      values.emplace_back(onnx_ ? converted : converted.copy());
     }
     return values;
   }
@@ -149,6 +188,8 @@ class ScriptModel : public Model {
   }
 
   Module module_;
+  std::shared_ptr<const onnx::ImportedModel> onnx_;
+  ByName<Shape> stated_;
   Context context_;
   std::vector<std::string> output_names_;
 };
@@ -156,7 +197,11 @@ class ScriptModel : public Model {
 }  // namespace
 
 std::unique_ptr<Model> model_of(const Module& module) {
-  return std::make_unique<ScriptModel>(module);
+  return std::make_unique<ModuleModel>(module);
+}
+
+std::unique_ptr<Model> model_of(const std::shared_ptr<const onnx::ImportedModel>& imported) {
+  return std::make_unique<ModuleModel>(imported);
 }
 
 }  // namespace emmex::cli

@@ -1,13 +1,14 @@
 #pragma once
 
-// Pending work knows only fixed shapes. So a method is captured for several batch sizes, and the
-// shapes among the operators' options that differ are made to follow an input.
+// Opens the batch dimension of a traced graph. A trace knows only fixed shapes, so a model is
+// traced for several batch sizes, and the shapes among the options that differ are made to follow
+// an input.
 
 #include <array>
 
 #include "emmex/io.h"
 
-namespace emmex::torchscript {
+namespace emmex::passes {
 
 /// Primes, which few other dimensions equal. The large one tells a slice of the whole batch from
 /// one of a fixed length.
@@ -19,4 +20,4 @@ inline constexpr std::array<std::int64_t, 3> kProbedBatchSizes = {23, 29, 1009};
 Checkpoint with_dynamic_batch(const std::vector<Checkpoint>& probes,
                               const ByName<Shape>& first_shapes, const Symbol& batch);
 
-}  // namespace emmex::torchscript
+}  // namespace emmex::passes

@@ -1,0 +1,78 @@
+#include "nn/padding.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "ir/build.h"
+#include "ir/math.h"
+
+namespace emmex::nn {
+namespace {
+
+using ir::Value;
+
+std::int64_t cut_by(std::int64_t width) { return std::max<std::int64_t>(-width, 0); }
+std::int64_t added_by(std::int64_t width) { return std::max<std::int64_t>(width, 0); }
+
+Value cut(Value x, const Pad& p, int axis) {
+  if (std::min(p.before[axis], p.after[axis]) >= 0) return x;
+  return slice_axis(x, axis, cut_by(p.before[axis]), x.shape()[axis] - cut_by(p.after[axis]));
+}
+
+Value extended(Value x, int axis, std::int64_t before, std::int64_t after, Pad::Mode mode) {
+  using enum Pad::Mode;
+  if (before == 0 && after == 0) return x;
+  if (mode == kMaximum || mode == kMinimum) {
+    const Value extreme =
+        reduce(mode == kMaximum ? ir::Reduction::kMax : ir::Reduction::kMin, x, {axis});
+    return ir::concatenate({repeat(extreme, axis, before), x, repeat(extreme, axis, after)}, axis);
+  }
+  const auto size = static_cast<double>(x.shape()[axis]);
+  const Value place =
+      iota(x.graph(), before + x.shape()[axis] + after) - static_cast<double>(before);
+  if (mode == kEdge) return take(x, place, axis);
+  if (mode == kWrap) return take(x, modulo(place, size), axis);
+  // A mirror stands on the last element, or just past it.
+  const double period = mode == kReflect ? (2 * size) - 2 : 2 * size;
+  const Value phase = modulo(place, period);
+  return take(x, minimum(phase, period - (mode == kReflect ? 0 : 1) - phase), axis);
+}
+
+}  // namespace
+
+Shape padded_shape(const Shape& data, const Pad& p) {
+  constexpr std::int64_t kMaxWidth = std::int64_t{1} << 40;
+  Shape shape = data;
+  for (int axis = 0; axis < data.rank(); ++axis) {
+    const auto [least, most] = std::minmax({p.before[axis], p.after[axis]});
+    if (data[axis] < 0) continue;
+    if (least < -data[axis] || most > kMaxWidth || cut_by(least) + cut_by(most) > data[axis] ||
+        __builtin_add_overflow(data[axis], least + most, &shape[axis]))
+      fail("padding of {} and {} is out of range for shape {}", p.before, p.after, data);
+  }
+  return shape;
+}
+
+Value pad_with(Value x, const Pad& p, Value filler) {
+  const Shape shape = padded_shape(x.shape(), p);
+  ir::SliceUpdate place = {p.before, Shape::filled(x.rank(), 1)};
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    x = cut(x, p, axis);
+    place.begin[axis] = added_by(p.before[axis]);
+  }
+  return shape == x.shape() ? x : ir::apply(place, {broadcast_to(filler, shape), x});
+}
+
+Value pad(Value x, const Pad& p) {
+  const Shape shape = padded_shape(x.shape(), p);
+  if (p.mode == Pad::Mode::kConstant)
+    return pad_with(x, p, constant(x.graph(), {x.dtype(), shape}, p.value));
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    if (p.cuts_first) x = cut(x, p, axis);
+    x = extended(x, axis, added_by(p.before[axis]), added_by(p.after[axis]), p.mode);
+    if (!p.cuts_first) x = cut(x, p, axis);
+  }
+  return x;
+}
+
+}  // namespace emmex::nn

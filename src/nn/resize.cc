@@ -1,0 +1,175 @@
+#include "nn/resize.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "base/error.h"
+#include "ir/build.h"
+#include "ir/math.h"
+
+namespace emmex::nn {
+namespace {
+
+using ir::Value;
+using Mode = Resize::Mode;
+
+// The consecutive input positions that one output reads.
+struct Taps {
+  double first;
+  std::vector<double> weights;
+};
+
+template <class Real>
+Real coordinate_in(const Resize& p, const Resize::Axis& axis, Real from, Real position) {
+  using enum Resize::Coordinates;
+  const auto to = static_cast<Real>(axis.size);
+  const bool has_step = p.arithmetic == Resize::Arithmetic::kFloat32Step;
+  const auto scale = static_cast<Real>(axis.scale.value_or(to / from));
+  const auto unscaled = [&](Real x) -> Real {
+    if (has_step) return x * (axis.scale ? static_cast<Real>(1 / *axis.scale) : from / to);
+    if (p.arithmetic == Resize::Arithmetic::kFloat32Scale) return x / scale;
+    return p.mode == Mode::kNearest ? x * (1 / scale) : x * from / to;
+  };
+  constexpr Real kHalf = 0.5;
+  if (p.coordinates == kAsymmetric) return unscaled(position);
+  if (p.coordinates == kCenter) return unscaled(position + kHalf);
+  if (p.coordinates == kHalfPixelSymmetric)
+    return static_cast<Real>((from / 2 * (1 - (to / (scale * from)))) + ((position + 0.5) / scale) -
+                             0.5);
+  if (p.coordinates == kCrop) {
+    return to == 1 ? (axis.start + axis.end) / 2 * (from - 1)
+                   : (axis.start * (from - 1)) +
+                         (position * (axis.end - axis.start) * (from - 1) / (to - 1));
+  }
+  if (to == 1 && p.coordinates != kHalfPixel) return 0;
+  if (p.coordinates != kAlignCorners) return unscaled(position + kHalf) - kHalf;
+  return has_step ? (from - 1) / (to - 1) * position : position * (from - 1) / (to - 1);
+}
+
+// Where in the input an output position lies.
+double coordinate_of(const Resize& p, const Resize::Axis& axis, double from, double position) {
+  if (p.arithmetic == Resize::Arithmetic::kFloat64) return coordinate_in(p, axis, from, position);
+  return coordinate_in(p, axis, static_cast<float>(from), static_cast<float>(position));
+}
+
+double weight_at(const Resize& p, double distance) {
+  const double d = distance;
+  if (p.mode == Mode::kLinear) return std::max(1 - d, 0.0);
+  if (p.mode == Mode::kLanczos) {
+    const double angle = d * std::numbers::pi;
+    return d == 0 ? 1 : 4 * std::sin(angle) * std::sin(angle / 4) / (angle * angle);
+  }
+  const double a = p.cubic_a;  // Keys's kernel.
+  if (d <= 1) return ((((a + 2) * d) - (a + 3)) * d * d) + 1;
+  return d < 2 ? a * (d - 1) * (d - 2) * (d - 2) : 0;
+}
+
+Taps filter_taps(const Resize& p, const Resize::Axis& axis, double from, double position) {
+  const auto to = static_cast<double>(axis.size);
+  const double scale = axis.scale.value_or(to / from);
+  const double shrink = p.antialias ? std::min(scale, 1.0) : 1;
+  const double support = p.mode == Mode::kLinear ? 1 : (p.mode == Mode::kCubic ? 2 : 4);
+  const double radius = std::ceil(support / shrink);
+  if (p.antialias && 2 * radius * to > kMaxResizeTaps)
+    fail(ErrorKind::kNotImplemented, "antialiasing at a scale of {} is not supported", scale);
+  const double center = coordinate_of(p, axis, from, position);
+  Taps taps = {std::floor(center) - radius + 1, std::vector<double>(2 * std::lround(radius))};
+  double total = 0;
+  for (double place = taps.first; double& weight : taps.weights) {
+    if (!p.excludes_outside || (place >= 0 && place < from))
+      total += weight = weight_at(p, std::abs(place - center) * shrink);
+    ++place;
+  }
+  for (double& weight : taps.weights) weight = total == 0 ? 0 : weight / total;
+  return taps;
+}
+
+Taps taps_of(const Resize& p, const Resize::Axis& axis, double from, double position) {
+  if (p.mode < Mode::kArea) return filter_taps(p, axis, from, position);
+  const auto to = static_cast<double>(axis.size);
+  if (p.mode == Mode::kAreaWhenGrowing) {
+    const double first = std::floor(position * (1 / (to / from)));
+    const auto rest = static_cast<float>(position + 1 - ((first + 1) * (to / from)));
+    const double weight = rest <= 0 ? 0 : rest - std::floor(rest);
+    return {first, {1 - weight, weight}};
+  }
+  double begin = position * from / to;
+  double end = (position + 1) * from / to;
+  if (p.mode == Mode::kAdaptiveAverage)
+    std::tie(begin, end) = std::pair(std::floor(begin), std::ceil(end));
+  Taps taps = {std::floor(begin), {}};
+  for (int i = 0; taps.first + i < end; ++i)
+    taps.weights.push_back((std::min(taps.first + i + 1, end) - std::max(taps.first + i, begin)) /
+                           (end - begin));
+  return taps;
+}
+
+// One gather of all taps, which clips their positions, and one weighted sum over them.
+Value interpolated(Value x, const Resize& p, const Resize::Axis& to) {
+  std::vector<Taps> outputs;
+  std::size_t width = 1;
+  for (std::int64_t i = 0; i < to.size; ++i) {
+    outputs.push_back(
+        taps_of(p, to, static_cast<double>(x.shape()[to.axis]), static_cast<double>(i)));
+    width = std::max(width, outputs.back().weights.size());
+  }
+  std::vector<double> places;
+  std::vector<double> weights;
+  for (std::size_t tap = 0; tap < width; ++tap) {
+    for (const Taps& taps : outputs) {
+      places.push_back(taps.first + static_cast<double>(std::min(tap, taps.weights.size() - 1)));
+      weights.push_back(tap < taps.weights.size() ? taps.weights[tap] : 0);
+    }
+  }
+  const Value terms = take(x, table(x.graph(), places, DType::kInt64), to.axis) *
+                      along_axis(table(x.graph(), weights, x.dtype()), to.axis, x.rank());
+  const Shape shape = x.shape().with(to.axis, to.size);
+  const Shape by_tap = shape.with_inserted(to.axis, static_cast<std::int64_t>(width));
+  return reshape(sum(reshape(terms, by_tap), {to.axis}), shape);
+}
+
+Value resized_axis(Value x, const Resize& p, const Resize::Axis& to) {
+  const std::int64_t from = x.shape()[to.axis];
+  if (to.size == from && (to.scale.value_or(1) == 1 || from == 0) && to.start == 0 && to.end == 1)
+    return x;
+  if (from < 1 || to.size < 0 || to.size > kMaxResizeTaps || !(to.scale.value_or(1) > 0) ||
+      (p.mode >= Mode::kArea && from > kMaxResizeTaps))
+    fail("an axis of {} can't be resized to {}", from, to.size);
+  const Value y =
+      p.mode == Mode::kNearest
+          ? take(x, table(x.graph(), nearest_positions(p, to, from), DType::kInt64), to.axis)
+          : interpolated(x, p, to);
+  if (p.coordinates != Resize::Coordinates::kCrop) return y;
+  std::vector<double> is_outside(to.size);
+  for (double position = 0; double& flag : is_outside) {
+    const double place = coordinate_of(p, to, static_cast<double>(from), position++);
+    flag = place < 0 || place > static_cast<double>(from - 1) ? 1 : 0;
+  }
+  return where(along_axis(table(x.graph(), is_outside, DType::kBool), to.axis, x.rank()),
+               p.outside_value, y);
+}
+
+}  // namespace
+
+std::vector<double> nearest_positions(const Resize& p, const Resize::Axis& to, std::int64_t from) {
+  using enum Resize::Rounding;
+  // ONNX Runtime takes a coordinate this near to a half for one.
+  constexpr double kTie = 1e-6;
+  const double shift = to.rounding == kHalfUp || to.rounding == kHalfDown ? 0.5 + kTie : 0;
+  std::vector<double> places(to.size);
+  for (double position = 0; double& place : places) {
+    place = coordinate_of(p, to, static_cast<double>(from), position++);
+    place = to.rounding == kHalfDown || to.rounding == kUp ? std::ceil(place - shift)
+                                                           : std::floor(place + shift);
+  }
+  return places;
+}
+
+Value resize(Value x, const Resize& p) {
+  if (p.mode != Mode::kNearest) x = as_real(x);
+  for (const Resize::Axis& axis : p.axes) x = resized_axis(x, p, axis);
+  return x;
+}
+
+}  // namespace emmex::nn
