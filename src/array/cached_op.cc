@@ -19,7 +19,7 @@ bool is_always_a_step(const std::shared_ptr<Node>& node) {
   return !node->is_variable() && (node->call.op->is_opaque() || sparse::makes_sparse(node->call));
 }
 
-LeafMutex& steps_mutex() {
+LeafMutex& segments_mutex() {
   static auto* const mutex = new LeafMutex;
   return *mutex;
 }
@@ -33,37 +33,38 @@ CachedOp::CachedOp(const Symbol& symbol, Monitor monitor)
     whole_.emplace(symbol_);
 }
 
-const CachedOp::Steps& CachedOp::steps_for(const std::vector<Storage>& inputs) const {
+const CachedOp::Segments& CachedOp::segments_for(const std::vector<Storage>& inputs) const {
   {
-    const std::scoped_lock lock(steps_mutex());
-    if (const auto found = steps_.find(inputs); found != steps_.end()) return found->second;
+    const std::scoped_lock lock(segments_mutex());
+    if (const auto found = segments_.find(inputs); found != segments_.end()) return found->second;
   }
-  Steps steps = make_steps(inputs);
-  const std::scoped_lock lock(steps_mutex());
-  return steps_.try_emplace(inputs, std::move(steps)).first->second;
+  Segments segments = make_segments(inputs);
+  const std::scoped_lock lock(segments_mutex());
+  return segments_.try_emplace(inputs, std::move(segments)).first->second;
 }
 
-CachedOp::Steps CachedOp::make_steps(const std::vector<Storage>& inputs) const {
+CachedOp::Segments CachedOp::make_segments(const std::vector<Storage>& inputs) const {
   const auto& nodes = order_.nodes();
   const std::vector<Storage> storages = sparse::entry_storages(order_, inputs);
   const auto is_sparse = [&](const Entry& entry) {
     return storages[order_.entry_id(entry)] != Storage::kDense;
   };
   const std::vector<int> last_reader = last_readers();
-  Steps steps;
+  Segments segments;
   int first = 0;
   for (int index = 0; index < std::ssize(nodes); ++index) {
     if (!is_always_a_step(nodes[index]) && std::ranges::none_of(nodes[index]->inputs, is_sparse))
       continue;
-    add_segment(steps, std::exchange(first, index + 1), index, last_reader);
-    Step& step = steps.emplace_back(Step{.node = nodes[index].get()});
-    for (const Entry& input : step.node->inputs) step.inputs.push_back(order_.entry_id(input));
-    for (int i = 0; i < step.node->call.visible_output_count(); ++i) {
-      step.outputs.push_back(order_.entry_id(*step.node, i));
+    add_segment(segments, std::exchange(first, index + 1), index, last_reader);
+    Segment& segment = segments.emplace_back(Segment{.node = nodes[index].get()});
+    for (const Entry& input : segment.node->inputs)
+      segment.inputs.push_back(order_.entry_id(input));
+    for (int i = 0; i < segment.node->call.visible_output_count(); ++i) {
+      segment.outputs.push_back(order_.entry_id(*segment.node, i));
     }
   }
-  add_segment(steps, first, static_cast<int>(nodes.size()), last_reader);
-  return steps;
+  add_segment(segments, first, static_cast<int>(nodes.size()), last_reader);
+  return segments;
 }
 
 // For each entry, the last node that reads it; the caller and the monitor come after all nodes.
@@ -79,9 +80,9 @@ std::vector<int> CachedOp::last_readers() const {
   return last_reader;
 }
 
-void CachedOp::add_segment(Steps& steps, int first_node, int end_node,
+void CachedOp::add_segment(Segments& segments, int first_node, int end_node,
                            const std::vector<int>& last_reader) const {
-  Step step;
+  Segment segment;
   std::unordered_map<int, Entry> renamed;
   std::unordered_map<const Node*, int> entry_of_variable;
   std::vector<Entry> heads;
@@ -103,16 +104,16 @@ void CachedOp::add_segment(Steps& steps, int first_node, int end_node,
       renamed[entry] = {copy, i};
       if (last_reader[entry] < end_node) continue;
       heads.push_back({copy, i});
-      step.outputs.push_back(entry);
+      segment.outputs.push_back(entry);
     }
   }
   if (heads.empty()) return;
-  const Symbol segment(std::move(heads));
-  const graph::NodeOrder order(segment);
+  const Symbol symbol(std::move(heads));
+  const graph::NodeOrder order(symbol);
   for (const Node* variable : order.variables())
-    step.inputs.push_back(entry_of_variable.at(variable));
-  step.program.emplace(segment);
-  steps.push_back(std::move(step));
+    segment.inputs.push_back(entry_of_variable.at(variable));
+  segment.program.emplace(symbol);
+  segments.push_back(std::move(segment));
 }
 
 std::vector<NDArray> CachedOp::operator()(const std::vector<NDArray>& inputs,
@@ -127,21 +128,22 @@ std::vector<NDArray> CachedOp::operator()(const std::vector<NDArray>& inputs,
 
   std::vector<Storage> storages(inputs.size());
   std::ranges::transform(inputs, storages.begin(), storage_of);
-  const Steps& steps = steps_for(storages);
+  const Segments& segments = segments_for(storages);
   std::vector<NDArray> entries(order_.entry_count());
   for (std::size_t i = 0; i < inputs.size(); ++i)
     entries[order_.entry_id(*order_.variables()[i], 0)] = inputs[i];
-  states.resize(steps.size());
-  for (std::size_t number = 0; number < steps.size(); ++number) {
-    const Step& step = steps[number];
+  states.resize(segments.size());
+  for (std::size_t number = 0; number < segments.size(); ++number) {
+    const Segment& segment = segments[number];
     std::vector<NDArray> operands;
-    operands.reserve(step.inputs.size());
-    for (const int entry : step.inputs) operands.push_back(entries[entry]);
+    operands.reserve(segment.inputs.size());
+    for (const int entry : segment.inputs) operands.push_back(entries[entry]);
     const std::vector<NDArray> results =
-        step.program ? run(*step.program, std::move(operands), {}, options)
-                     : run_operator(step.node->call, graph::place_of(*step.node), operands, {},
-                                    options, states[number]);
-    for (std::size_t i = 0; i < step.outputs.size(); ++i) entries[step.outputs[i]] = results[i];
+        segment.program ? run(*segment.program, std::move(operands), {}, options)
+                        : run_operator(segment.node->call, graph::place_of(*segment.node), operands,
+                                       {}, options, states[number]);
+    for (std::size_t i = 0; i < segment.outputs.size(); ++i)
+      entries[segment.outputs[i]] = results[i];
   }
   if (monitor_.report) report(entries);
   std::vector<NDArray> results;

@@ -46,17 +46,17 @@ class CachedOp {
 
  private:
   // Either a Program or one node. Entries are numbered by order_.
-  struct Step {
+  struct Segment {
     std::optional<graph::Program> program;
     const graph::Node* node = nullptr;
     std::vector<int> inputs{};
     std::vector<int> outputs{};
   };
-  using Steps = std::vector<Step>;
+  using Segments = std::vector<Segment>;
 
-  const Steps& steps_for(const std::vector<Storage>& inputs) const;
-  Steps make_steps(const std::vector<Storage>& inputs) const;
-  void add_segment(Steps& steps, int first_node, int end_node,
+  const Segments& segments_for(const std::vector<Storage>& inputs) const;
+  Segments make_segments(const std::vector<Storage>& inputs) const;
+  void add_segment(Segments& segments, int first_node, int end_node,
                    const std::vector<int>& last_reader) const;
   std::vector<int> last_readers() const;
   void report(const std::vector<NDArray>& entries) const;
@@ -66,7 +66,7 @@ class CachedOp {
   Monitor monitor_;
   std::optional<graph::Program> whole_;
   // By the storage of the inputs; made on first use.
-  mutable std::map<std::vector<Storage>, Steps> steps_;
+  mutable std::map<std::vector<Storage>, Segments> segments_;
 };
 
 }  // namespace emmex

@@ -24,7 +24,7 @@ template <class T, std::size_t kCapacity>
 class FixedList {
  public:
   void add(T item) {
-    expect(count_ < kCapacity, "the lists for a fork have room");
+    expect(count_ < kCapacity, "the lists for a fork have capacity left");
     items_[count_++] = item;
   }
   std::span<const T> items() const { return {items_.data(), count_}; }
@@ -57,11 +57,11 @@ bool poll_until(Done done, Clock::time_point deadline = Clock::time_point::max()
   return true;
 }
 
-void begin_delay(Gate narrowest) {
+void begin_delay(Gate strictest) {
   if (own_delays++ > 0) return;
-  for (++delaying_threads; gate > narrowest; ++delaying_threads) {
+  for (++delaying_threads; gate > strictest; ++delaying_threads) {
     --delaying_threads;
-    poll_until([&] { return gate <= narrowest; });
+    poll_until([&] { return gate <= strictest; });
   }
 }
 

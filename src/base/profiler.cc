@@ -10,7 +10,7 @@
 namespace emmex::profiler {
 namespace {
 
-std::atomic<unsigned> active_sources = 0;
+std::atomic<unsigned> active_categories = 0;
 
 struct Sink {
   LeafMutex mutex;
@@ -40,9 +40,9 @@ void try_record(Event event) noexcept {
 
 }  // namespace
 
-void listen_to(unsigned sources) { active_sources = sources; }
-bool is_on(unsigned sources) {
-  return (active_sources.load(std::memory_order_relaxed) & sources) != 0;
+void listen_to(unsigned categories) { active_categories = categories; }
+bool is_on(unsigned categories) {
+  return (active_categories.load(std::memory_order_relaxed) & categories) != 0;
 }
 
 std::int64_t now_ns() {

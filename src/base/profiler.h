@@ -10,7 +10,7 @@
 
 namespace emmex::profiler {
 
-enum Source : unsigned {
+enum Category : unsigned {
   /// Each operator that is called on arrays.
   kImperative = 1,
   /// Each step of a graph's Plan.
@@ -22,8 +22,8 @@ enum Source : unsigned {
 };
 
 /// Records those sources from now on; 0 stops.
-void listen_to(unsigned sources);
-bool is_on(unsigned sources);
+void listen_to(unsigned categories);
+bool is_on(unsigned categories);
 
 /// Since the first call.
 std::int64_t now_ns();

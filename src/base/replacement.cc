@@ -33,7 +33,7 @@ Descriptor create_unnamed(const Path& folder) {
   return Descriptor(::open(folder.c_str(), O_WRONLY | O_TMPFILE | O_CLOEXEC, 0666));
 }
 
-bool give_name(const Descriptor& file, const Path& folder, Path& path) {
+bool link_into_folder(const Descriptor& file, const Path& folder, Path& path) {
   const std::string source = text("/proc/self/fd/{}", file.number());
   return create_temporary(folder, path, [&] {
            return ::linkat(AT_FDCWD, source.c_str(), AT_FDCWD, path.c_str(), AT_SYMLINK_FOLLOW);
@@ -94,7 +94,7 @@ void Replacement::commit() {
   if (process_ != ::getpid() || is_settled_.exchange(true)) return;
   const Path folder = folder_of(target_);
   if (::fsync(file_.number()) != 0 ||
-      (temporary_.empty() && !give_name(file_, folder, temporary_)) ||
+      (temporary_.empty() && !link_into_folder(file_, folder, temporary_)) ||
       ::rename(temporary_.c_str(), target_.c_str()) != 0) {
     fail_to_write(path_);
   }

@@ -35,7 +35,7 @@ class Pool {
   // Returns false, having run nothing, if another thread has the pool.
   bool try_run(int count, FunctionRef<void(int)> body) {
     if (taken_.exchange(true, std::memory_order_acquire)) return false;
-    hire_helpers();
+    start_helpers();
     body_ = &body;
     unfinished_.store(count, std::memory_order_relaxed);
     tickets_.store(static_cast<std::uint64_t>(count) << 32);
@@ -53,7 +53,7 @@ class Pool {
  private:
   static bool any_left(std::uint64_t tickets) { return (tickets & 0xFFFFFFFF) < tickets >> 32; }
 
-  void hire_helpers() {
+  void start_helpers() {
     const int wanted = thread_count() - 1;
     if (wanted == wanted_helpers_.load(std::memory_order_relaxed)) return;
     wanted_helpers_.store(wanted);
@@ -65,7 +65,7 @@ class Pool {
       // Fewer threads run the same tasks to the same result.
     }
     const std::scoped_lock lock(mutex_);
-    rehired_.notify_all();
+    resized_.notify_all();
   }
 
   void wake_helpers() {
@@ -107,7 +107,7 @@ class Pool {
     for (;;) {
       if (index >= wanted_helpers_.load()) {
         std::unique_lock lock(mutex_);
-        rehired_.wait(lock, [&] { return index < wanted_helpers_.load(); });
+        resized_.wait(lock, [&] { return index < wanted_helpers_.load(); });
       } else if (spin_for_work()) {
         follow_denormal_mode();
         work();
@@ -130,7 +130,7 @@ class Pool {
   int started_helpers_ = 0;
   std::mutex mutex_;
   std::condition_variable work_arrived_;
-  std::condition_variable rehired_;
+  std::condition_variable resized_;
   std::exception_ptr error_;
   // In a forked child. It shows that the pool which was given up is no leak.
   [[maybe_unused]] const Pool* parents_;

@@ -20,12 +20,12 @@ bool suit_nccl(const std::vector<NDArray>& arrays) {
   });
 }
 
-std::vector<engine::Share> shares_of(const std::vector<engine::Region>& regions) {
-  std::vector<engine::Share> shares;
-  shares.reserve(regions.size());
+std::vector<engine::DevicePointer> pointers_of(const std::vector<engine::Region>& regions) {
+  std::vector<engine::DevicePointer> pointers;
+  pointers.reserve(regions.size());
   for (const engine::Region& region : regions)
-    shares.push_back({region.buffer->device(), region.data()});
-  return shares;
+    pointers.push_back({region.buffer->device(), region.data()});
+  return pointers;
 }
 
 void submit_across(const std::vector<NDArray>& reads, const std::vector<NDArray>& writes,
@@ -47,7 +47,7 @@ std::vector<NDArray> summed_across_gpus(std::vector<NDArray> addends) {
   const NDArray& first = addends[0];
   const NDArray total = NDArray::empty(first.shape(), first.dtype(), first.context());
   submit_across(addends, {total}, [dtype = first.dtype(), count = first.size()](auto& access) {
-    engine::driver().sum(shares_of(access.reads), access.writes[0].data(), dtype, count);
+    engine::driver().sum(pointers_of(access.reads), access.writes[0].data(), dtype, count);
   });
   return {total};
 }
@@ -62,8 +62,8 @@ bool broadcast_across_gpus(const NDArray& source, const std::vector<NDArray>& ta
   others.erase(place);
   source.copy_to(root);
   submit_across({root}, others, [](const engine::Access& access) {
-    std::vector<engine::Share> copies = shares_of(access.writes);
-    copies.insert(copies.begin(), shares_of(access.reads)[0]);
+    std::vector<engine::DevicePointer> copies = pointers_of(access.writes);
+    copies.insert(copies.begin(), pointers_of(access.reads)[0]);
     engine::driver().broadcast(copies, access.reads[0].size_bytes);
   });
   return true;

@@ -14,8 +14,8 @@ Client::Client(Job& job) : job_(job), links_(job.settings().servers) {
       const std::scoped_lock lock(link.mutex);
       link.unanswered.clear();
     });
-    job.spawn([this, &link] { keep_sending(link); });
-    job.spawn([this, &link] { keep_receiving(link); });
+    job.spawn([this, &link] { send_loop(link); });
+    job.spawn([this, &link] { receive_loop(link); });
   }
 }
 
@@ -26,10 +26,10 @@ void Client::submit(std::vector<Request> requests, const engine::Region& sequenc
     if (request.destination.buffer) access.writes.push_back(request.destination);
   }
   submit_transfer(job_, std::move(access),
-                  [this, priority, requests = std::move(requests)](const auto& turn) mutable {
+                  [this, priority, requests = std::move(requests)](const auto& task) mutable {
                     for (Request& request : requests) {
                       Link& link = links_[request.server];
-                      link.unsent.put({std::move(request), Promise(turn, job_)}, priority);
+                      link.unsent.put({std::move(request), CompletionToken(task, job_)}, priority);
                     }
                   });
 }
@@ -49,41 +49,42 @@ int Client::place(std::size_t size_bytes) {
   return static_cast<int>(emptiest - links_.begin());
 }
 
-void Client::keep_sending(Link& link) {
-  for (std::uint64_t ticket = 1; auto errand = link.unsent.take(); ++ticket) {
-    Message& message = errand->request.message;
-    message.head.ticket = ticket;
-    if (message.head.verb != Verb::kPush) {
+void Client::send_loop(Link& link) {
+  for (std::uint64_t request_id = 1; auto pending = link.unsent.take(); ++request_id) {
+    Message& message = pending->request.message;
+    message.header.request_id = request_id;
+    if (message.header.type != MessageType::kPush) {
       const std::scoped_lock lock(link.mutex);
       job_.check();
       // The reply may come before the send returns, so both sides hold the turn.
       link.unanswered.emplace(
-          ticket, Errand{{.message = {message.head}, .destination = errand->request.destination},
-                         errand->promise});
+          request_id,
+          PendingRequest{{.message = {message.header}, .destination = pending->request.destination},
+                         pending->token});
     }
     send_message(job_.mesh(), link.node, message);
-    errand->promise.keep();
+    pending->token.complete();
   }
 }
 
-void Client::keep_receiving(Link& link) {
-  for (Verb answered = Verb::kInit; answered != Verb::kGoodbye;) {
+void Client::receive_loop(Link& link) {
+  for (MessageType answered = MessageType::kInit; answered != MessageType::kGoodbye;) {
     const Message reply = receive_message(job_.mesh(), link.node);
     auto entry = [&] {
       const std::scoped_lock lock(link.mutex);
-      return link.unanswered.extract(reply.head.ticket);
+      return link.unanswered.extract(reply.header.request_id);
     }();
     expect(!entry.empty(), "a reply has a request");
-    auto& [request, promise] = entry.mapped();
-    answered = request.message.head.verb;
+    auto& [request, token] = entry.mapped();
+    answered = request.message.header.type;
     if (!reply.text.empty()) {
-      promise.refuse(text("KVStore: {}: {}", job_.name_of(link.node), reply.text));
+      token.fail(text("KVStore: {}: {}", job_.name_of(link.node), reply.text));
       continue;
     }
     const std::size_t size = request.destination.size_bytes;
-    expect(reply.head.value_bytes == size, "a reply has the size that was asked for");
+    expect(reply.header.value_bytes == size, "a reply has the size that was asked for");
     if (size > 0) job_.mesh().receive(link.node, {request.destination.data(), size});
-    promise.keep();
+    token.complete();
   }
 }
 

@@ -7,7 +7,7 @@
 
 #include "distributed/mailbox.h"
 #include "distributed/messages.h"
-#include "distributed/promise.h"
+#include "distributed/transfer.h"
 
 namespace emmex::distributed {
 
@@ -32,21 +32,21 @@ class Client {
   int place(std::size_t size_bytes);
 
  private:
-  struct Errand {
+  struct PendingRequest {
     Request request;
-    Promise promise;
+    CompletionToken token;
   };
 
   struct Link {
     int node = 0;
     std::size_t held_bytes = 0;
-    Mailbox<Errand> unsent;
+    Mailbox<PendingRequest> unsent;
     std::mutex mutex;
-    std::map<std::uint64_t, Errand> unanswered;
+    std::map<std::uint64_t, PendingRequest> unanswered;
   };
 
-  void keep_sending(Link& link);
-  void keep_receiving(Link& link);
+  void send_loop(Link& link);
+  void receive_loop(Link& link);
 
   Job& job_;
   std::deque<Link> links_;

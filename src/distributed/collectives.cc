@@ -44,9 +44,9 @@ Collectives::Collectives(Job& job) : job_(job), worker_count_(job.settings().wor
 }
 
 NDArray Collectives::sum(const Channel& channel, const NDArray& addend, int priority) {
-  const NDArray wide = addend.as_type(summed_as(addend.dtype()));
-  const NDArray total = NDArray::empty(wide.shape(), wide.dtype());
-  return submit(channel, Kind::kSum, wide, total, priority).as_type(addend.dtype());
+  const NDArray widened = addend.as_type(summed_as(addend.dtype()));
+  const NDArray total = NDArray::empty(widened.shape(), widened.dtype());
+  return submit(channel, Kind::kSum, widened, total, priority).as_type(addend.dtype());
 }
 
 void Collectives::sum_in_place(const Channel& channel, const NDArray& array, const NDArray& spent,
@@ -92,10 +92,11 @@ NDArray Collectives::submit(const Channel& channel, Kind kind, const NDArray& in
       channel.number, priority,
       hash_of(text("{} {} {}", static_cast<int>(kind), input.dtype(), input.size()))};
   submit_transfer(job_, {{region_of(input)}, std::move(writes)},
-                  [=, this, name = channel.name](const auto& turn) {
-                    arrivals_.put({notice, Transfer{name, kind, input.dtype(), region_of(input),
-                                                    region_of(output), Promise(turn, job_)}},
-                                  priority);
+                  [=, this, name = channel.name](const auto& task) {
+                    arrivals_.put(
+                        {notice, Transfer{name, kind, input.dtype(), region_of(input),
+                                          region_of(output), CompletionToken(task, job_)}},
+                        priority);
                   });
   return output;
 }
@@ -104,17 +105,17 @@ NDArray Collectives::submit(const Channel& channel, Kind kind, const NDArray& in
 void Collectives::run() {
   std::map<std::int64_t, Transfer> waiting;
   for (Seconds pause{0};;) {
-    std::vector<Notice> news;
+    std::vector<Notice> own_notices;
     for (auto limit = waiting.empty() ? std::nullopt : std::optional(pause);
-         news.size() < kNoticesInRound; limit = Seconds(0)) {
+         own_notices.size() < kNoticesInRound; limit = Seconds(0)) {
       auto arrival = arrivals_.take(limit);
       if (!arrival) break;
-      news.push_back(arrival->first);
+      own_notices.push_back(arrival->first);
       waiting.emplace(arrival->first.channel, std::move(arrival->second));
     }
     job_.begin_round();
     job_.check();
-    const std::vector<Notice> notices = exchange(news);
+    const std::vector<Notice> notices = exchange(own_notices);
     pause = notices.empty() ? std::clamp(2 * pause, kShortestPause, kLongestPause) : Seconds(0);
     std::vector<Transfer> ready;
     for (const std::int64_t channel : completed_by(notices)) {
@@ -182,7 +183,7 @@ void Collectives::perform_alone(Transfer& transfer) {
     if (job_.node() == 0) std::memcpy(output.data(), input.data(), input.size());
     job_.mesh().broadcast(output);
   }
-  transfer.promise.keep();
+  transfer.token.complete();
 }
 
 // Each worker's share of the bucket holds the same slice of every array, whatever the company.
@@ -215,7 +216,7 @@ void Collectives::sum_together(std::vector<Transfer>& bucket) {
   for_each_slice([](const Transfer& transfer, auto start, const std::byte* slice, auto size) {
     std::memcpy(transfer.output.data() + start, slice, size);
   });
-  for (Transfer& transfer : bucket) transfer.promise.keep();
+  for (Transfer& transfer : bucket) transfer.token.complete();
   bucket.clear();
 }
 

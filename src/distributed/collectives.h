@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "distributed/mailbox.h"
-#include "distributed/promise.h"
+#include "distributed/transfer.h"
 #include "emmex/ndarray.h"
 
 namespace emmex::distributed {
@@ -44,7 +44,7 @@ class Collectives {
     DType dtype;
     engine::Region input;
     engine::Region output;
-    Promise promise;
+    CompletionToken token;
   };
 
   /// How a worker says that a transfer is ready. All zeros fill an unused place.

@@ -21,7 +21,7 @@ struct Slot {
   Shape shape;
   DType dtype = DType::kFloat32;
   Storage storage = Storage::kDense;
-  std::shared_ptr<distributed::Value> value;
+  std::shared_ptr<distributed::StoredValue> value;
 };
 
 void check_same_kind(const Key& key, const Key& other) {

@@ -24,9 +24,9 @@ class Mailbox {
   /// Gives none once it is closed, or after the limit.
   std::optional<T> take(std::optional<Seconds> limit = {}) {
     std::unique_lock lock(mutex_);
-    const auto has_news = [&] { return is_closed_ || !items_.empty(); };
-    if (!limit) changed_.wait(lock, has_news);
-    if (limit > Seconds(0)) changed_.wait_for(lock, *limit, has_news);
+    const auto can_take = [&] { return is_closed_ || !items_.empty(); };
+    if (!limit) changed_.wait(lock, can_take);
+    if (limit > Seconds(0)) changed_.wait_for(lock, *limit, can_take);
     if (items_.empty()) return std::nullopt;
     return std::move(items_.extract(items_.begin()).mapped());
   }

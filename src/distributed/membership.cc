@@ -59,7 +59,8 @@ void Membership::check_working() const {
   job().check();
 }
 
-std::unique_ptr<Value> Membership::new_value(const Key& key, const NDArray& first, int number) {
+std::unique_ptr<StoredValue> Membership::new_value(const Key& key, const NDArray& first,
+                                                   int number) {
   check_working();
   const std::scoped_lock lock(keys_mutex_);
   if (served_keys_.contains(key))
@@ -80,7 +81,7 @@ void Membership::barrier(bool flushes) {
   check_working();
   if (flushes) {
     wait_all();
-    client_->ask_all({{.verb = Verb::kFlush}});
+    client_->ask_all({{.type = MessageType::kFlush}});
   }
   collectives_->agree("waits at a barrier");
 }
@@ -99,7 +100,7 @@ void Membership::send_command(int command, const std::string& body) {
         "end by themselves",
         command);
   }
-  client_->ask_all({{.verb = Verb::kCommand, .subject = command}, body});
+  client_->ask_all({{.type = MessageType::kCommand, .subject = command}, body});
 }
 
 void Membership::leave(int exit_status) {
@@ -113,7 +114,7 @@ void Membership::leave(int exit_status) {
     if (exit_status == 0) warn(text("at exit: {}", error.what()));
   }
   try {
-    if (client_ != nullptr) client_->ask_all({{.verb = Verb::kGoodbye}});
+    if (client_ != nullptr) client_->ask_all({{.type = MessageType::kGoodbye}});
   } catch (const std::exception& error) {
     job_->fail(text("{}: {}", name, error.what()));
   }

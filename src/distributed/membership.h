@@ -7,7 +7,7 @@
 
 #include "distributed/client.h"
 #include "distributed/collectives.h"
-#include "distributed/value.h"
+#include "distributed/stored_value.h"
 
 namespace emmex::distributed {
 
@@ -28,7 +28,7 @@ class Membership {
   void check_working() const;
 
   /// Waits for the other workers, which must bring the same key, shape, dtype and storage.
-  std::unique_ptr<Value> new_value(const Key& key, const NDArray& first, int number);
+  std::unique_ptr<StoredValue> new_value(const Key& key, const NDArray& first, int number);
   /// With `flushes`, the servers first apply what this worker has pushed.
   void barrier(bool flushes);
   void send_command(int command, const std::string& body);

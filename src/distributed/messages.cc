@@ -5,38 +5,38 @@
 namespace emmex::distributed {
 
 void send_message(Mesh& mesh, int peer, const Message& message) {
-  Head head = message.head;
-  head.text_bytes = message.text.size();
-  head.row_count = message.rows.size();
-  head.value_bytes = message.values.size_bytes;
-  const std::byte* const values = head.value_bytes > 0 ? message.values.data() : nullptr;
-  mesh.send(peer, {std::as_bytes(std::span(&head, 1)), bytes_of(message.text),
-                   std::as_bytes(std::span(message.rows)), ByteView(values, head.value_bytes)});
+  Header header = message.header;
+  header.text_bytes = message.text.size();
+  header.row_count = message.rows.size();
+  header.value_bytes = message.values.size_bytes;
+  const std::byte* const values = header.value_bytes > 0 ? message.values.data() : nullptr;
+  mesh.send(peer, {std::as_bytes(std::span(&header, 1)), bytes_of(message.text),
+                   std::as_bytes(std::span(message.rows)), ByteView(values, header.value_bytes)});
 }
 
-void check(const Head& head) {
+void check(const Header& header) {
   constexpr std::uint64_t kMostTextBytes = std::uint64_t{1} << 32;
   constexpr std::uint64_t kMostRows = std::uint64_t{1} << 32;
   constexpr std::uint64_t kMostValueBytes = std::uint64_t{1} << 40;
-  if (head.verb < Verb::kInit || head.verb > Verb::kReply || head.form < Form::kDense ||
-      head.form > Form::kRows) {
-    fail("a message has the unknown verb {} or form {}", static_cast<int>(head.verb),
-         static_cast<int>(head.form));
+  if (header.type < MessageType::kInit || header.type > MessageType::kReply ||
+      header.form < Form::kDense || header.form > Form::kRows) {
+    fail("a message has the unknown type {} or form {}", static_cast<int>(header.type),
+         static_cast<int>(header.form));
   }
-  if (head.text_bytes > kMostTextBytes || head.row_count > kMostRows ||
-      head.value_bytes > kMostValueBytes) {
+  if (header.text_bytes > kMostTextBytes || header.row_count > kMostRows ||
+      header.value_bytes > kMostValueBytes) {
     fail("a message is too large: it states {} bytes of text, {} rows and {} bytes of values",
-         head.text_bytes, head.row_count, head.value_bytes);
+         header.text_bytes, header.row_count, header.value_bytes);
   }
 }
 
 Message receive_message(Mesh& mesh, int peer) {
   Message message;
-  mesh.receive(peer, std::as_writable_bytes(std::span(&message.head, 1)));
-  check(message.head);
-  message.text.resize(message.head.text_bytes);
+  mesh.receive(peer, std::as_writable_bytes(std::span(&message.header, 1)));
+  check(message.header);
+  message.text.resize(message.header.text_bytes);
   mesh.receive(peer, std::as_writable_bytes(std::span(message.text)));
-  message.rows.resize(message.head.row_count);
+  message.rows.resize(message.header.row_count);
   mesh.receive(peer, std::as_writable_bytes(std::span(message.rows)));
   return message;
 }

@@ -11,27 +11,27 @@
 namespace emmex::distributed {
 
 /// All but a push get a reply. A reply's text is an error.
-enum class Verb : std::int32_t { kInit, kPush, kPull, kCommand, kFlush, kGoodbye, kReply };
+enum class MessageType : std::int32_t { kInit, kPush, kPull, kCommand, kFlush, kGoodbye, kReply };
 
 /// How the values are given. A compressed form is its number of bits.
 enum class Form : std::int32_t { kDense = 0, kOneBit = 1, kTwoBits = 2, kRows = 3 };
 
-struct Head {
-  Verb verb = Verb::kReply;
+struct Header {
+  MessageType type = MessageType::kReply;
   Form form = Form::kDense;
   std::int32_t is_asynchronous = 0;
   float threshold = 0;
   /// A key's channel, or the number of a command.
   std::int64_t subject = 0;
   /// A reply has its request's.
-  std::uint64_t ticket = 0;
+  std::uint64_t request_id = 0;
   std::uint64_t text_bytes = 0;
   std::uint64_t row_count = 0;
   std::uint64_t value_bytes = 0;
 };
 
 struct Message {
-  Head head{};
+  Header header{};
   std::string text{};
   sparse::Positions rows{};
   /// Has no buffer if there are none.
@@ -41,7 +41,7 @@ struct Message {
 /// The caller must have the engine's leave to read the values.
 void send_message(Mesh& mesh, int peer, const Message& message);
 /// Throws for a verb or a form that is unknown, or for counts past their limits.
-void check(const Head& head);
+void check(const Header& header);
 /// Receives all but the values, which come next.
 Message receive_message(Mesh& mesh, int peer);
 

@@ -6,12 +6,12 @@
 #include "distributed/client.h"
 #include "distributed/collectives.h"
 #include "distributed/compression.h"
-#include "distributed/value.h"
+#include "distributed/stored_value.h"
 
 namespace emmex::distributed {
 namespace {
 
-class ServedValue final : public Value {
+class ServedValue final : public StoredValue {
  public:
   ServedValue(const Key& key, const NDArray& first, const Serving& serving)
       : client_(serving.client),
@@ -24,14 +24,15 @@ class ServedValue final : public Value {
 
   void push(const Push& push) override {
     const std::scoped_lock lock(mutex_);
-    Request request = carrying(Verb::kPush, sum_of(push.addends).as_type(dtype_), push.compression);
-    request.message.head.is_asynchronous = push.is_asynchronous;
+    Request request =
+        carrying(MessageType::kPush, sum_of(push.addends).as_type(dtype_), push.compression);
+    request.message.header.is_asynchronous = push.is_asynchronous;
     submit(std::move(request), push.priority);
   }
 
   NDArray pull(int priority) override {
     NDArray value = NDArray::empty(shape_, dtype_);
-    Request request = request_for(Verb::kPull);
+    Request request = request_for(MessageType::kPull);
     request.destination = region_of(value);
     submit(std::move(request), priority);
     return value;
@@ -43,8 +44,8 @@ class ServedValue final : public Value {
       if (row < 0 || row >= shape_[0]) fail("row {} is out of range for shape {}", row, shape_);
     }
     const NDArray values = NDArray::empty(shape_.with(0, std::ssize(rows)), dtype_);
-    Request request = request_for(Verb::kPull);
-    request.message.head.form = Form::kRows;
+    Request request = request_for(MessageType::kPull);
+    request.message.header.form = Form::kRows;
     request.message.rows = rows;
     request.destination = region_of(values);
     submit(std::move(request), priority);
@@ -52,35 +53,36 @@ class ServedValue final : public Value {
   }
 
  private:
-  Request request_for(Verb verb) const {
-    return {server_, {{.verb = verb, .subject = channel_.number}}};
+  Request request_for(MessageType type) const {
+    return {server_, {{.type = type, .subject = channel_.number}}};
   }
 
   void submit(Request request, int priority) {
     client_.submit({std::move(request)}, channel_.sequence, priority);
   }
 
-  Request carrying(Verb verb, const NDArray& array, const std::optional<Compression>& compression) {
-    Request request = request_for(verb);
+  Request carrying(MessageType type, const NDArray& array,
+                   const std::optional<Compression>& compression) {
+    Request request = request_for(type);
     Message& message = request.message;
     if (storage_of(array) == Storage::kRowSparse) {
       const sparse::Entries entries = sparse::entries_of(array);
-      message.head.form = Form::kRows;
+      message.header.form = Form::kRows;
       message.rows = *entries.keys;
       message.values = region_of(entries.values);
       return request;
     }
     const NDArray dense = sparse::converted(array, Storage::kDense);
     if (compression) {
-      message.head.form = static_cast<Form>(compression->bits);
-      message.head.threshold = compression->threshold;
+      message.header.form = static_cast<Form>(compression->bits);
+      message.header.threshold = compression->threshold;
     }
     message.values = region_of(compression ? compressed(*compression, dense, residual_) : dense);
     return request;
   }
 
   void send_first(const Key& key, const NDArray& first, int number) {
-    Request request = carrying(Verb::kInit, first, {});
+    Request request = carrying(MessageType::kInit, first, {});
     request.message.text =
         Json(Json::Object{{"key", std::visit([](const auto& name) { return Json(name); }, key)},
                           {"number", number},
@@ -103,7 +105,8 @@ class ServedValue final : public Value {
 
 }  // namespace
 
-std::unique_ptr<Value> served_value(const Key& key, const NDArray& first, const Serving& serving) {
+std::unique_ptr<StoredValue> served_value(const Key& key, const NDArray& first,
+                                          const Serving& serving) {
   return std::make_unique<ServedValue>(key, first, serving);
 }
 

@@ -9,7 +9,7 @@
 #include "distributed/compression.h"
 #include "distributed/mailbox.h"
 #include "distributed/messages.h"
-#include "distributed/value.h"
+#include "distributed/stored_value.h"
 #include "engine/engine.h"
 
 namespace emmex::distributed {
@@ -31,37 +31,37 @@ struct Reply {
 };
 
 // What the threads share with the server, which may end before them.
-struct Post {
-  explicit Post(int worker_count) : replies(worker_count) {}
+struct Queues {
+  explicit Queues(int worker_count) : replies(worker_count) {}
 
   /// A request without a verb of its own says that the last reply has been sent.
   Mailbox<std::pair<int, Message>> requests;
   std::deque<Mailbox<Reply>> replies;
 };
 
-void keep_receiving(Job& job, Post& post, int worker) {
-  for (Verb verb = Verb::kInit; verb != Verb::kGoodbye;) {
+void receive_loop(Job& job, Queues& queues, int worker) {
+  for (MessageType type = MessageType::kInit; type != MessageType::kGoodbye;) {
     Message request = receive_message(job.mesh(), worker);
-    request.values = engine::Region::allocate(request.head.value_bytes, cpu());
+    request.values = engine::Region::allocate(request.header.value_bytes, cpu());
     job.mesh().receive(worker, {request.values.data(), request.values.size_bytes});
-    verb = request.head.verb;
-    post.requests.put({worker, std::move(request)});
+    type = request.header.type;
+    queues.requests.put({worker, std::move(request)});
   }
 }
 
-void keep_replying(Job& job, Post& post, int worker) {
-  while (const std::optional<Reply> reply = post.replies[worker].take()) {
+void reply_loop(Job& job, Queues& queues, int worker) {
+  while (const std::optional<Reply> reply = queues.replies[worker].take()) {
     const auto send = [&](const engine::Access& /*access*/) {
       send_message(job.mesh(), worker, reply->message);
     };
     const engine::Region& values = reply->message.values;
     values.buffer ? engine::run_now({{values}, {}}, send) : send({});
-    if (reply->is_last) return post.requests.put({worker, {}});
+    if (reply->is_last) return queues.requests.put({worker, {}});
   }
 }
 
 void check_rows(const Message& message, const Shape& shape) {
-  if (message.head.form != Form::kRows) return;
+  if (message.header.form != Form::kRows) return;
   sparse::check_rank(Storage::kRowSparse, shape);
   for (const std::int64_t row : message.rows) {
     if (row < 0 || row >= shape[0])
@@ -74,13 +74,13 @@ NDArray array_in(const Message& message, const Shape& shape, DType dtype) {
     expect(type.size_bytes() == message.values.size_bytes, "a request has its key's size");
     return array_over(message.values, type);
   };
-  if (message.head.form == Form::kDense) return over_values({dtype, shape});
-  if (message.head.form == Form::kRows) {
+  if (message.header.form == Form::kDense) return over_values({dtype, shape});
+  if (message.header.form == Form::kRows) {
     return sparse::from_entries(Storage::kRowSparse, shape, message.rows,
                                 over_values({dtype, shape.with(0, std::ssize(message.rows))}));
   }
   const Shape packed = {static_cast<std::int64_t>(message.values.size_bytes)};
-  return expanded({static_cast<int>(message.head.form), message.head.threshold},
+  return expanded({static_cast<int>(message.header.form), message.header.threshold},
                   over_values({DType::kUint8, packed}), shape);
 }
 
@@ -89,24 +89,24 @@ class Server {
   Server(Job& job, const ServerHooks& hooks)
       : job_(job),
         hooks_(hooks),
-        post_(std::make_shared<Post>(job.settings().workers)),
+        queues_(std::make_shared<Queues>(job.settings().workers)),
         has_ended_(job.settings().workers) {
-    job.on_failure([post = post_] {
-      post->requests.close();
-      for (Mailbox<Reply>& replies : post->replies) replies.close();
+    job.on_failure([queues = queues_] {
+      queues->requests.close();
+      for (Mailbox<Reply>& replies : queues->replies) replies.close();
     });
     for (int worker = 0; worker < job.settings().workers; ++worker) {
-      job.spawn([&job, post = post_, worker] { keep_receiving(job, *post, worker); });
-      job.spawn([&job, post = post_, worker] { keep_replying(job, *post, worker); });
+      job.spawn([&job, queues = queues_, worker] { receive_loop(job, *queues, worker); });
+      job.spawn([&job, queues = queues_, worker] { reply_loop(job, *queues, worker); });
     }
   }
 
   void run() {
     for (int working = job_.settings().workers; working > 0;) {
-      auto arrival = post_->requests.take();
+      auto arrival = queues_->requests.take();
       job_.check();
       auto& [worker, request] = *arrival;
-      if (request.head.verb == Verb::kReply) {
+      if (request.header.type == MessageType::kReply) {
         --working;
       } else {
         take(worker, std::move(request));
@@ -116,23 +116,23 @@ class Server {
 
  private:
   void take(int worker, Message request) {
-    const Head head = request.head;
-    if (head.verb == Verb::kPush || head.verb == Verb::kPull) {
-      const auto found = parts_.find(head.subject);
+    const Header header = request.header;
+    if (header.type == MessageType::kPush || header.type == MessageType::kPull) {
+      const auto found = parts_.find(header.subject);
       if (found == parts_.end()) fail("a request is for a key that was never initialized");
       HeldPart& part = found->second;
       check_rows(request, part.stored.shape());
       part.waiting[worker].push_back(std::move(request));
       return advance(part);
     }
-    Reply reply = {{{.ticket = head.ticket}}, head.verb == Verb::kGoodbye};
-    if (head.verb == Verb::kInit) init(request);
-    if (head.verb == Verb::kCommand) reply.message.text = error_of_command(request);
-    if (head.verb == Verb::kGoodbye) {
+    Reply reply = {{{.request_id = header.request_id}}, header.type == MessageType::kGoodbye};
+    if (header.type == MessageType::kInit) init(request);
+    if (header.type == MessageType::kCommand) reply.message.text = error_of_command(request);
+    if (header.type == MessageType::kGoodbye) {
       has_ended_[worker] = true;
       for (auto& [channel, part] : parts_) advance(part);
     }
-    post_->replies[worker].put(std::move(reply));
+    queues_->replies[worker].put(std::move(reply));
   }
 
   void init(const Message& request) {
@@ -143,22 +143,22 @@ class Server {
     if (!shape.is_known()) fail("no array can have the shape {}", shape);
     check_rows(request, shape);
     const NDArray value = array_in(request, shape, dtype_named(facts.at("dtype").string()));
-    parts_[request.head.subject] = {
+    parts_[request.header.subject] = {
         key, value, {}, std::vector<std::deque<Message>>(has_ended_.size())};
     hooks_.on_key(key, static_cast<int>(facts.at("number").integer()));
   }
 
   std::string error_of_command(const Message& request) {
     try {
-      if (request.head.subject == kMultiPrecisionCommand) {
+      if (request.header.subject == kMultiPrecisionCommand) {
         is_multi_precision_ = true;
       } else {
         if (!hooks_.controller) fail("it has no controller");
-        hooks_.controller(static_cast<int>(request.head.subject), request.text);
+        hooks_.controller(static_cast<int>(request.header.subject), request.text);
       }
       return "";
     } catch (const std::exception& error) {
-      return text("command {}: {}", request.head.subject, error.what());
+      return text("command {}: {}", request.header.subject, error.what());
     }
   }
 
@@ -186,13 +186,13 @@ class Server {
   void serve_alone(HeldPart& part, int worker) {
     for (std::deque<Message>& queue = part.waiting[worker]; !queue.empty(); queue.pop_front()) {
       const Message& request = queue.front();
-      if (request.head.verb == Verb::kPull) {
-        const NDArray values = request.head.form == Form::kRows
+      if (request.header.type == MessageType::kPull) {
+        const NDArray values = request.header.form == Form::kRows
                                    ? sparse::read_at(part.stored, Storage::kRowSparse, request.rows)
                                    : sparse::converted(part.stored, Storage::kDense).copy();
-        post_->replies[worker].put(
-            {{.head = {.ticket = request.head.ticket}, .values = region_of(values)}});
-      } else if (request.head.is_asynchronous != 0) {
+        queues_->replies[worker].put(
+            {{.header = {.request_id = request.header.request_id}, .values = region_of(values)}});
+      } else if (request.header.is_asynchronous != 0) {
         update(part, {request});
       } else {
         return;
@@ -215,7 +215,7 @@ class Server {
 
   Job& job_;
   const ServerHooks& hooks_;
-  std::shared_ptr<Post> post_;
+  std::shared_ptr<Queues> queues_;
   std::vector<bool> has_ended_;
   std::map<std::int64_t, HeldPart> parts_;
   bool is_multi_precision_ = false;

@@ -48,19 +48,19 @@ Buffer::Buffer(std::shared_ptr<SharedMemory> memory, std::size_t size_bytes, Con
 }
 
 Buffer::~Buffer() {
-  if (!is_plain()) outlast_marks();
+  if (!is_plain()) outlast_events();
 }
 
 // A device's own memory is freed in the order of its compute queue, and any other at once.
-void Buffer::outlast_marks() noexcept {
-  const auto outlast = [&](const std::shared_ptr<Event>& mark) {
-    if (mark == nullptr) return;
-    if (device_ == nullptr || memory_ == nullptr) return mark->wait();
-    if (&mark->stream() != &device_->compute()) device_->compute().wait_for(*mark);
+void Buffer::outlast_events() noexcept {
+  const auto outlast = [&](const std::shared_ptr<Event>& event) {
+    if (event == nullptr) return;
+    if (device_ == nullptr || memory_ == nullptr) return event->wait();
+    if (&event->stream() != &device_->compute()) device_->compute().wait_for(*event);
   };
   try {
-    outlast(marks_.write);
-    std::ranges::for_each(marks_.reads, outlast);
+    outlast(pending_events_.write);
+    std::ranges::for_each(pending_events_.reads, outlast);
     // Another library may still have work on it there.
     if (device_ != nullptr && memory_ != nullptr && is_exposed())
       outlast(device_->record_default_stream());

@@ -29,7 +29,7 @@ class Buffer {
   };
 
   /// The ends of what the devices' queues may still be doing with it.
-  struct Marks {
+  struct PendingEvents {
     std::shared_ptr<Event> write;
     /// Since the write; at most one for each queue.
     std::vector<std::shared_ptr<Event>> reads;
@@ -98,14 +98,14 @@ class Buffer {
   std::uint64_t version() const { return schedule_.version; }
 
   Schedule& schedule() { return schedule_; }
-  Marks& marks() { return marks_; }
+  PendingEvents& pending_events() { return pending_events_; }
   Watches& watches() { return watches_; }
   /// Null until something is derived from it; under the lock of engine/derived.cc.
   std::shared_ptr<DerivedKeys>& derived_keys() { return derived_keys_; }
 
  private:
   bool may_be_lazy() const;
-  void outlast_marks() noexcept;
+  void outlast_events() noexcept;
   void replace_memory(std::shared_ptr<const Memory> memory);
 
   std::size_t size_bytes_;
@@ -123,7 +123,7 @@ class Buffer {
   std::shared_ptr<void> owner_;
   const SharedMemory* shared_memory_ = nullptr;
   Schedule schedule_;
-  Marks marks_;
+  PendingEvents pending_events_;
   Watches watches_;
   std::shared_ptr<DerivedKeys> derived_keys_;
 };

@@ -31,7 +31,7 @@ class UserModule {
 };
 
 /// One device's array in work that spans several.
-struct Share {
+struct DevicePointer {
   Device* device;
   std::byte* data;
 };
@@ -49,10 +49,10 @@ class Driver {
 
   virtual bool can_sum(DType dtype) const = 0;
   /// `total` is on the first addend's device.
-  virtual void sum(std::span<const Share> addends, std::byte* total, DType dtype,
+  virtual void sum(std::span<const DevicePointer> addends, std::byte* total, DType dtype,
                    std::size_t count) = 0;
   /// From the first to the others.
-  virtual void broadcast(std::span<const Share> copies, std::size_t size_bytes) = 0;
+  virtual void broadcast(std::span<const DevicePointer> copies, std::size_t size_bytes) = 0;
 
   /// Of the run-time compiler, such as 90 for sm_90.
   virtual int newest_architecture() const = 0;

@@ -40,9 +40,9 @@ struct Task {
   Access access;
   Work work;
   /// In the place of `work`, for work outside.
-  Start start;
-  bool is_outside = false;
-  std::shared_ptr<Failure> outside_failure;
+  AsyncStart start;
+  bool is_async = false;
+  std::shared_ptr<Failure> async_failure;
   std::size_t bytes = 0;
   /// Whether the thread that submitted it is waiting to run it.
   bool is_awaited = false;
@@ -62,7 +62,7 @@ constexpr std::size_t kMaxUnraisedFailures = 64;
 constexpr std::chrono::seconds kLongestStall{1};
 constexpr std::size_t kMaxAllowance = 1024;
 
-std::atomic<bool> had_outside_work = false;
+std::atomic<bool> had_async_tasks = false;
 thread_local Task* running_task = nullptr;
 
 using Lock = std::unique_lock<std::mutex>;
@@ -81,7 +81,7 @@ void clear_results(const Task& task) noexcept {
     const auto is_overlapped = [&](const Region& read) { return read.overlaps(region); };
     if (task.finished_writes.contains(region.buffer.get()) ||
         std::ranges::any_of(task.access.reads, is_overlapped) ||
-        (task.is_outside && region.buffer->version() > 0))
+        (task.is_async && region.buffer->version() > 0))
       continue;
     try {
       region.buffer->clear(region.offset_bytes, region.size_bytes);
@@ -113,7 +113,7 @@ std::shared_ptr<Failure> failure_saying(const std::string& message) {
 }
 
 template <class T>
-void make_room(std::vector<T>& list, std::size_t count) {
+void ensure_capacity(std::vector<T>& list, std::size_t count) {
   if (list.capacity() < count) list.reserve(2 * count);
 }
 
@@ -133,7 +133,7 @@ class Engine {
 
   void submit(Access access, Work work, Cost cost) {
     Lock lock(mutex_);
-    wait_for_room(lock);
+    wait_for_capacity(lock);
     if (cost == Cost::kLarge || !pending_.empty()) start_worker();
     Task& task = enter(std::move(access), std::move(work));
     if (task.blockers > 0) return;
@@ -144,35 +144,35 @@ class Engine {
     }
   }
 
-  void submit_outside(Access access, Start start) {
+  void submit_async(Access access, AsyncStart start) {
     Lock lock(mutex_);
-    wait_for_room(lock);
+    wait_for_capacity(lock);
     start_worker();
     start_starter();
     Task& task = enter(std::move(access), nullptr);
     task.start = std::move(start);
-    task.is_outside = true;
+    task.is_async = true;
     if (task.blockers == 0) make_ready(task);
   }
 
   std::optional<std::string> error_of(const Task& task) {
     const Lock lock(mutex_);
-    return task.outside_failure ? std::optional(task.outside_failure->message) : std::nullopt;
+    return task.async_failure ? std::optional(task.async_failure->message) : std::nullopt;
   }
 
-  void fail_outside(Task& task, const std::string& message) {
+  void fail_async(Task& task, const std::string& message) {
     const Lock lock(mutex_);
-    if (task.outside_failure != nullptr) return;
-    task.outside_failure = failure_saying(message);
-    remember(task.outside_failure);
+    if (task.async_failure != nullptr) return;
+    task.async_failure = failure_saying(message);
+    remember(task.async_failure);
   }
 
-  void finish_outside(Task& task) {
+  void finish_async(Task& task) {
     Lock lock(mutex_);
     if (!pending_.contains(task.id)) return;  // It was the parent process's.
-    --outside_count_;
-    if (task.outside_failure != nullptr) clear_results(task);
-    retire(lock, task, task.outside_failure);
+    --async_count_;
+    if (task.async_failure != nullptr) clear_results(task);
+    retire(lock, task, task.async_failure);
   }
 
   void finish_write(Task& task, const Region& region) {
@@ -217,7 +217,7 @@ class Engine {
     Lock lock(mutex_);
     is_forking_ = true;
     const auto can_run = [](const auto& entry) {
-      return entry.second.blockers == 0 && !entry.second.is_outside;
+      return entry.second.blockers == 0 && !entry.second.is_async;
     };
     help_until(lock, [&] { return std::ranges::none_of(pending_, can_run); });
     lock.release();
@@ -257,18 +257,18 @@ class Engine {
   }
 
  private:
-  bool has_room() const {
+  bool has_capacity() const {
     return !is_forking_ && pending_.size() < allowance_ * kMaxPendingTasks &&
            (pending_bytes_ < allowance_ * kMaxPendingBytes || pending_.size() < 2);
   }
 
-  void wait_for_room(Lock& lock) {
+  void wait_for_capacity(Lock& lock) {
     if (pending_.empty()) allowance_ = 1;
-    while (!has_room()) {
+    while (!has_capacity()) {
       if (can_start()) {
         run_oldest_ready(lock);
       } else if (progress_.wait_for(lock, kLongestStall) == std::cv_status::timeout &&
-                 outside_count_ > 0 && !is_busy_) {
+                 async_count_ > 0 && !is_busy_) {
         allowance_ = std::min(2 * allowance_, kMaxAllowance);
       }
     }
@@ -282,8 +282,8 @@ class Engine {
   }
 
   Task& enter(Access access, Work work) {
-    make_room(ready_, pending_.size() + 1);
-    make_room(startable_, pending_.size() + 1);
+    ensure_capacity(ready_, pending_.size() + 1);
+    ensure_capacity(startable_, pending_.size() + 1);
     Task& task = pending_[next_id_];
     task.id = next_id_++;
     task.thread = thread_number();
@@ -328,11 +328,11 @@ class Engine {
 
   void make_ready(Task& task) {
     if (task.is_awaited) return;
-    if (task.is_outside) {
-      task.outside_failure = inherited_failure(task);
-      ++outside_count_;
+    if (task.is_async) {
+      task.async_failure = inherited_failure(task);
+      ++async_count_;
       startable_.push_back(&task);
-      outside_work_arrived_.notify_one();
+      async_task_arrived_.notify_one();
       return;
     }
     ready_.push_back(task.id);
@@ -399,14 +399,14 @@ class Engine {
     lock.unlock();
   }
 
-  static void start_outside(Task& task) {
-    const auto turn = std::make_shared<Turn>(task);
+  static void start_async(Task& task) {
+    const auto async_task = std::make_shared<AsyncTask>(task);
     try {
       make_writable(task.access);
-      settle(task.access);
-      std::exchange(task.start, nullptr)(turn);
+      wait_for_devices(task.access);
+      std::exchange(task.start, nullptr)(async_task);
     } catch (const std::exception& error) {
-      turn->fail(error.what());
+      async_task->fail(error.what());
     }
   }
 
@@ -473,7 +473,7 @@ class Engine {
 
   std::mutex mutex_;
   std::condition_variable work_arrived_;
-  std::condition_variable outside_work_arrived_;
+  std::condition_variable async_task_arrived_;
   std::condition_variable progress_;
   std::map<std::uint64_t, Task> pending_;
   // A heap with the oldest on top.
@@ -483,7 +483,7 @@ class Engine {
   const std::shared_ptr<Failure> out_of_memory_ = failure_saying("out of memory");
   std::uint64_t next_id_ = 0;
   std::size_t pending_bytes_ = 0;
-  std::size_t outside_count_ = 0;
+  std::size_t async_count_ = 0;
   std::size_t allowance_ = 1;
   bool has_worker_ = false;
   bool has_starter_ = false;
@@ -525,33 +525,33 @@ void Engine::start_starter() {
   start_thread([this] {
     block_signals_on_this_thread();
     for (Lock lock(mutex_);; lock.lock()) {
-      outside_work_arrived_.wait(lock, [&] { return !startable_.empty(); });
+      async_task_arrived_.wait(lock, [&] { return !startable_.empty(); });
       Task& task = *startable_.front();
       startable_.erase(startable_.begin());
       lock.unlock();
-      start_outside(task);
+      start_async(task);
     }
   });
   has_starter_ = true;
-  had_outside_work = true;
+  had_async_tasks = true;
 }
 
 }  // namespace
 
-Turn::~Turn() { engine()->finish_outside(task_); }
-std::optional<std::string> Turn::error() const { return engine()->error_of(task_); }
-void Turn::fail(const std::string& message) { engine()->fail_outside(task_, message); }
+AsyncTask::~AsyncTask() { engine()->finish_async(task_); }
+std::optional<std::string> AsyncTask::error() const { return engine()->error_of(task_); }
+void AsyncTask::fail(const std::string& message) { engine()->fail_async(task_, message); }
 
-void submit_outside(Access access, Start start) {
+void submit_async(Access access, AsyncStart start) {
   for (const auto* regions : {&access.reads, &access.writes}) {
     for (const Region& region : *regions)
-      expect(region.buffer->device() == nullptr, "work outside has buffers of the host");
+      expect(region.buffer->device() == nullptr, "an async task has buffers of the host");
   }
   copy_for_snapshots(access.writes);
-  engine()->submit_outside(std::move(access), std::move(start));
+  engine()->submit_async(std::move(access), std::move(start));
 }
 
-bool has_outside_work() { return had_outside_work.load(std::memory_order_relaxed); }
+bool has_async_tasks() { return had_async_tasks.load(std::memory_order_relaxed); }
 
 void finish_write(std::size_t index) {
   if (running_task == nullptr) return;
@@ -571,7 +571,7 @@ void run_now(Access access, Work work) {
 void wait_then(Access access, Work work) {
   access.places_itself = true;
   run_now(std::move(access), [&](const Access& given) {
-    settle(given);
+    wait_for_devices(given);
     if (work) work(given);
   });
 }

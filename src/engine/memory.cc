@@ -54,7 +54,7 @@ class PagePool {
     return pages;
   }
 
-  void give_back(std::byte* pages, std::size_t size) {
+  void release(std::byte* pages, std::size_t size) {
     const std::scoped_lock lock(mutex_);
     used_bytes_ -= size;
     try {
@@ -166,7 +166,7 @@ Memory::~Memory() {
   if (size_bytes_ < kSmallestPooledBytes) {
     std::free(data_);
   } else {
-    page_pool().give_back(data_, size_bytes_);
+    page_pool().release(data_, size_bytes_);
   }
 }
 

@@ -17,7 +17,7 @@ constexpr std::size_t kSmallUploadBytes = 4096;
 constexpr std::size_t kKeptAlignmentBytes = 16;
 
 // Readers of one buffer run side by side. Only running work takes it, so it is free at a fork.
-std::mutex& marks_mutex() {
+std::mutex& events_mutex() {
   static auto* const mutex = new std::mutex;
   return *mutex;
 }
@@ -27,24 +27,24 @@ bool is_exposed_on_device(const Region& region) {
   return region.buffer->device() != nullptr && region.buffer->is_exposed();
 }
 
-void for_each_mark(Regions reads, Regions writes,
-                   FunctionRef<void(const std::shared_ptr<Event>&)> visit) {
+void for_each_event(Regions reads, Regions writes,
+                    FunctionRef<void(const std::shared_ptr<Event>&)> visit) {
   for (const Regions regions : {reads, writes}) {
     for (const Region& region : regions) {
-      if (const auto& write = region.buffer->marks().write) visit(write);
+      if (const auto& write = region.buffer->pending_events().write) visit(write);
       if (is_exposed_on_device(region)) visit(region.buffer->device()->record_default_stream());
     }
   }
   for (const Region& region : writes) {
-    for (const auto& read : region.buffer->marks().reads) visit(read);
+    for (const auto& read : region.buffer->pending_events().reads) visit(read);
   }
 }
 
-void settle(Regions reads, Regions writes) {
+void wait_for_devices(Regions reads, Regions writes) {
   std::vector<std::shared_ptr<Event>> events;
   {
-    const std::scoped_lock lock(marks_mutex());
-    for_each_mark(reads, writes, [&](const auto& event) { events.push_back(event); });
+    const std::scoped_lock lock(events_mutex());
+    for_each_event(reads, writes, [&](const auto& event) { events.push_back(event); });
   }
   for (const auto& event : events) event->wait();
 }
@@ -57,13 +57,13 @@ void allocate_missing(Queue& queue, Regions regions, bool is_written) {
     Queue& owner = buffer.device() == &queue.device() ? queue : buffer.device()->compute();
     buffer.allocate_on(owner);
     if (is_written && &owner == &queue) continue;
-    buffer.marks().write = owner.record();
-    if (&owner != &queue) queue.wait_for(*buffer.marks().write);
+    buffer.pending_events().write = owner.record();
+    if (&owner != &queue) queue.wait_for(*buffer.pending_events().write);
   }
 }
 
-void leave_marks(Queue& queue, Regions reads, Regions writes) {
-  const std::scoped_lock lock(marks_mutex());
+void record_events(Queue& queue, Regions reads, Regions writes) {
+  const std::scoped_lock lock(events_mutex());
   const std::shared_ptr<Event> event = queue.record();
   for (const Regions regions : {reads, writes}) {
     for (const Region& region : regions) {
@@ -72,43 +72,43 @@ void leave_marks(Queue& queue, Regions reads, Regions writes) {
   }
   for (const Region& region : reads) {
     if (region.buffer->is_plain()) continue;
-    auto& marks = region.buffer->marks().reads;
-    std::erase_if(marks, [&](const auto& mark) { return &mark->stream() == &queue; });
-    marks.push_back(event);
+    auto& pending_events = region.buffer->pending_events().reads;
+    std::erase_if(pending_events, [&](const auto& old) { return &old->stream() == &queue; });
+    pending_events.push_back(event);
   }
   for (const Region& region : writes) {
     if (region.buffer->is_plain()) continue;
-    region.buffer->marks().write = event;
-    region.buffer->marks().reads.clear();
+    region.buffer->pending_events().write = event;
+    region.buffer->pending_events().reads.clear();
   }
 }
 
 void launch_on(Queue& queue, Regions reads, Regions writes, FunctionRef<void()> launch) {
   {
-    const std::scoped_lock lock(marks_mutex());
-    for_each_mark(reads, writes, [&](const auto& event) {
+    const std::scoped_lock lock(events_mutex());
+    for_each_event(reads, writes, [&](const auto& event) {
       if (&event->stream() != &queue) queue.wait_for(*event);
     });
   }
   // Work that fails may have launched a part of itself.
   try {
     {
-      const std::scoped_lock lock(marks_mutex());
+      const std::scoped_lock lock(events_mutex());
       allocate_missing(queue, reads, false);
       allocate_missing(queue, writes, true);
     }
     launch();
   } catch (...) {
-    leave_marks(queue, reads, writes);
+    record_events(queue, reads, writes);
     throw;
   }
-  leave_marks(queue, reads, writes);
+  record_events(queue, reads, writes);
 }
 
 void run_in_place(Device* device, const Access& access, FunctionRef<void(const Access&)> work) {
   if (device != nullptr)
     return launch_on(device->compute(), access.reads, access.writes, [&] { work(access); });
-  settle(access);
+  wait_for_devices(access);
   work(access);
 }
 
@@ -124,7 +124,7 @@ struct Cover {
 };
 
 // One copy for all the regions of a buffer, which then overlap as they did.
-struct StandIn {
+struct StagingCopy {
   Cover all;
   Cover read;
   std::shared_ptr<Buffer> buffer;
@@ -156,34 +156,34 @@ bool is_plain(const Access& access) {
          std::ranges::all_of(access.writes, is_plain_region);
 }
 
-void settle(const Access& access) {
-  if (!is_plain(access)) settle(access.reads, access.writes);
+void wait_for_devices(const Access& access) {
+  if (!is_plain(access)) wait_for_devices(access.reads, access.writes);
 }
 
 void run_on(Device* device, const Access& access, FunctionRef<void(const Access&)> work) {
   if (lies_on(device, access.reads) && lies_on(device, access.writes))
     return run_in_place(device, access, work);
 
-  std::map<std::shared_ptr<Buffer>, StandIn> stand_ins;
+  std::map<std::shared_ptr<Buffer>, StagingCopy> staging_copies;
   for (const auto* regions : {&access.reads, &access.writes}) {
     for (const Region& region : *regions) {
       if (region.buffer->device() == device) continue;
-      stand_ins[region.buffer].all.add(region);
-      if (regions == &access.reads) stand_ins[region.buffer].read.add(region);
+      staging_copies[region.buffer].all.add(region);
+      if (regions == &access.reads) staging_copies[region.buffer].read.add(region);
     }
   }
-  for (auto& [buffer, stand_in] : stand_ins) {
-    stand_in.buffer = std::make_shared<Buffer>(stand_in.all.end - stand_in.all.begin,
-                                               device != nullptr ? device->context() : cpu());
-    if (stand_in.read.begin >= stand_in.read.end) continue;
-    const Region read = {buffer, stand_in.read.begin, stand_in.read.end - stand_in.read.begin};
-    transfer(read, stand_in.in_place_of(read));
+  for (auto& [buffer, staging] : staging_copies) {
+    staging.buffer = std::make_shared<Buffer>(staging.all.end - staging.all.begin,
+                                              device != nullptr ? device->context() : cpu());
+    if (staging.read.begin >= staging.read.end) continue;
+    const Region read = {buffer, staging.read.begin, staging.read.end - staging.read.begin};
+    transfer(read, staging.in_place_of(read));
   }
   Access local = access;
   for (auto* regions : {&local.reads, &local.writes}) {
     for (Region& region : *regions) {
-      const auto found = stand_ins.find(region.buffer);
-      if (found != stand_ins.end()) region = found->second.in_place_of(region);
+      const auto found = staging_copies.find(region.buffer);
+      if (found != staging_copies.end()) region = found->second.in_place_of(region);
     }
   }
   run_in_place(device, local, work);
@@ -215,7 +215,7 @@ void fill_with_zeros(const Region& target) {
     return launch_on(device->compute(), {}, writes,
                      [&] { upload_zeros(device->compute(), target.data(), target.size_bytes); });
   }
-  if (!target.buffer->is_plain()) settle({}, writes);
+  if (!target.buffer->is_plain()) wait_for_devices({}, writes);
   std::memset(target.data(), 0, target.size_bytes);
 }
 
@@ -227,7 +227,7 @@ void transfer(const Region& source, const Region& target) {
   const Regions reads(&source, 1);
   const Regions writes(&target, 1);
   if (from == nullptr && to == nullptr) {
-    settle(reads, writes);
+    wait_for_devices(reads, writes);
     std::memmove(target.data(), source.data(), size);
     return;
   }

@@ -29,6 +29,6 @@ void fill_with_zeros(const Region& target);
 void upload_zeros(Queue& queue, std::byte* target, std::size_t size_bytes);
 
 /// Blocks until the queues have done all that work with this Access must follow.
-void settle(const Access& access);
+void wait_for_devices(const Access& access);
 
 }  // namespace emmex::engine

@@ -98,8 +98,8 @@ std::string words(const Conv& p) {
 }
 
 std::string words(const LowPrecisionConv& p) {
-  return text("narrow_conv {} groups {} to {} from {} to {}", words(p.window), p.groups, p.dtype,
-              p.low, p.high);
+  return text("low_precision_conv {} groups {} to {} from {} to {}", words(p.window), p.groups,
+              p.dtype, p.low, p.high);
 }
 
 std::string words(const Unpool& p) {

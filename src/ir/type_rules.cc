@@ -46,9 +46,9 @@ void check_slice(const Shape& whole, const Shape& begin, const Shape& step, cons
   expect(begin.rank() == rank && step.rank() == rank && part.rank() == rank, "ranks agree");
   for (int axis = 0; axis < rank; ++axis) {
     if (part[axis] == 0) continue;
-    const std::int64_t room = step[axis] > 0 ? whole[axis] - 1 - begin[axis] : -begin[axis];
+    const std::int64_t slack = step[axis] > 0 ? whole[axis] - 1 - begin[axis] : -begin[axis];
     if (step[axis] == 0 || begin[axis] < 0 || begin[axis] >= whole[axis] ||
-        part[axis] - 1 > room / step[axis]) {
+        part[axis] - 1 > slack / step[axis]) {
       fail("a slice of {} from {} in steps of {} leaves shape {}", part, begin, step, whole);
     }
   }
@@ -214,8 +214,9 @@ Types rule(const Conv& p, const Values& in) {
 Types rule(const LowPrecisionConv& p, const Values& in) {
   const bool is_bfloat16 = in[0].dtype() == DType::kBfloat16;
   expect(is_bfloat16 || in[0].dtype() == DType::kUint8 || in[0].dtype() == DType::kInt8,
-         "narrow data is bfloat16 or has 8 bits");
-  expect(in[1].dtype() == (is_bfloat16 ? DType::kBfloat16 : DType::kInt8), "weights are narrow");
+         "low-precision data is bfloat16 or has 8 bits");
+  expect(in[1].dtype() == (is_bfloat16 ? DType::kBfloat16 : DType::kInt8),
+         "weights are int8 or bfloat16");
   const Shape shape = convolved({Conv::Role::kForward, p.window, p.groups, in[0].shape()}, in);
   if (in.size() > LowPrecisionConv::kScale) {
     const Type vector = {DType::kFloat32, {shape[1]}};

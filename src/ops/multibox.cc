@@ -140,21 +140,22 @@ Values lower_target(const MultiBoxTarget& p, Inputs& in) {
 
 // Takes a row (class, score, corners) for each anchor. A suppressed row stays, with the class -1.
 void select_detections(const MultiBoxDetection& p, ir::HostArrays in, ir::HostArrays out) {
-  using Row = std::array<double, 6>;
+  using DetectionRow = std::array<double, 6>;
   const std::int64_t anchors = in[0].shape()[1];
   std::ranges::fill(out[0].elements<double>(), -1);
   for (std::int64_t first = 0; first < in[0].shape()[0] * anchors; first += anchors) {
-    std::vector<Row> rows;
+    std::vector<DetectionRow> rows;
     for (std::int64_t i = first; i < first + anchors; ++i) {
       const double* const row = &in[0].elements<double>()[6 * i];
       if (row[0] >= 0) std::copy_n(row, 6, rows.emplace_back().begin());
     }
     if (p.nms_threshold > 0 && p.nms_threshold <= 1) {
-      std::ranges::stable_sort(rows, std::greater(), [](const Row& row) { return row[1]; });
+      std::ranges::stable_sort(rows, std::greater(),
+                               [](const DetectionRow& row) { return row[1]; });
       if (p.nms_topk > 0 && p.nms_topk < std::ssize(rows)) rows.resize(p.nms_topk);
       std::vector<Candidate> candidates;
       candidates.reserve(rows.size());
-      for (const Row& row : rows)
+      for (const DetectionRow& row : rows)
         candidates.push_back({{row[2], row[3], row[4], row[5]}, p.force_suppress ? 0 : row[0]});
       const std::vector<std::int64_t> kept =
           survivors(candidates, std::nextafter(p.nms_threshold, 0), anchors);
@@ -162,7 +163,7 @@ void select_detections(const MultiBoxDetection& p, ir::HostArrays in, ir::HostAr
         if (!std::ranges::binary_search(kept, i)) rows[i][0] = -1;
       }
     }
-    for (std::int64_t i = first; const Row& row : rows)
+    for (std::int64_t i = first; const DetectionRow& row : rows)
       std::ranges::copy(row, &out[0].elements<double>()[6 * i++]);
   }
 }

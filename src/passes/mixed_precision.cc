@@ -49,7 +49,7 @@ Entries entries_of(const Operands& operands) {
 NameSet operators_in(const std::vector<std::string>& list, const PrecisionRequest& request) {
   NameSet operators = operators_named(list);
   for (const auto* other :
-       {&request.narrow_operators, &request.float32_operators, &request.widest_operators}) {
+       {&request.low_precision_operators, &request.float32_operators, &request.widest_operators}) {
     for (const std::string& name : *other) {
       if (operators.contains(name) && std::ranges::count(list, name) == 0) operators.erase(name);
     }
@@ -63,7 +63,7 @@ class Converter {
       : request_(request),
         order_(symbol),
         old_types_(graph::infer_entry_types(order_, known_types())),
-        narrow_(operators_in(request.narrow_operators, request)),
+        low_precision_(operators_in(request.low_precision_operators, request)),
         float32_(operators_in(request.float32_operators, request)),
         widest_(operators_in(request.widest_operators, request)),
         excluded_(request.excluded_nodes.begin(), request.excluded_nodes.end()),
@@ -158,7 +158,7 @@ class Converter {
       return all_restored(node);
     if (needs_float32(node)) return cast_inputs(node, DType::kFloat32, node.inputs.size());
     if (widest_.contains(operator_of(node))) return widest_inputs(node);
-    if (!narrow_.contains(operator_of(node))) return as_they_come(node);
+    if (!low_precision_.contains(operator_of(node))) return as_they_come(node);
     // BatchNorm, for one, takes narrow data only with float32 parameters.
     Operands all = cast_inputs(node, request_.dtype, node.inputs.size());
     return result_types(node, all) ? std::move(all) : cast_inputs(node, request_.dtype, 1);
@@ -187,7 +187,7 @@ class Converter {
   const PrecisionRequest& request_;
   graph::NodeOrder order_;
   std::vector<DType> old_types_;
-  NameSet narrow_;
+  NameSet low_precision_;
   NameSet float32_;
   NameSet widest_;
   NameSet excluded_;
@@ -197,20 +197,20 @@ class Converter {
 };
 
 // The graph's nodes are all new, and so may be changed.
-void narrow_parameters(const Symbol& symbol, const PrecisionRequest& request) {
+void cast_parameters(const Symbol& symbol, const PrecisionRequest& request) {
   const Topology topology(symbol);
   const NameSet parameters(request.parameters.begin(), request.parameters.end());
-  const auto narrows = [&](const NodePointer& reader) {
+  const auto casts_down = [&](const NodePointer& reader) {
     return operator_of(*reader) == "amp_cast" &&
            parameter_of(*reader, "dtype") == name_of(request.dtype);
   };
   for (const NodePointer& node : topology.nodes()) {
     if (!node->is_variable() || !parameters.contains(node->name) || topology.is_head(*node) ||
-        !std::ranges::all_of(topology.readers_of(*node), narrows))
+        !std::ranges::all_of(topology.readers_of(*node), casts_down))
       continue;
     node->attrs["__dtype__"] = std::to_string(static_cast<int>(request.dtype));
-    if (!request.narrowed_attribute.empty())
-      node->attrs[request.narrowed_attribute] = name_of(request.dtype);
+    if (!request.cast_attribute.empty())
+      node->attrs[request.cast_attribute] = name_of(request.dtype);
   }
 }
 
@@ -223,7 +223,7 @@ Symbol with_reduced_precision(const Symbol& symbol, const PrecisionRequest& requ
   Entries heads;
   for (const Entry& head : symbol.heads()) heads.push_back(converter.output_for(head).entry);
   Symbol converted(std::move(heads));
-  if (request.narrows_parameters) narrow_parameters(converted, request);
+  if (request.casts_parameters) cast_parameters(converted, request);
   return converted;
 }
 

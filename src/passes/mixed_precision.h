@@ -17,7 +17,7 @@ struct PrecisionRequest {
   /// float16 or bfloat16.
   DType dtype = DType::kBfloat16;
   /// Operators, by any of their names. All others take their inputs as they come, if they can.
-  std::vector<std::string> narrow_operators{};
+  std::vector<std::string> low_precision_operators{};
   std::vector<std::string> float32_operators{};
   std::vector<std::string> widest_operators{};
   std::vector<Condition> float32_conditions{};
@@ -28,9 +28,9 @@ struct PrecisionRequest {
   /// The variables that gain a `__dtype__`, to which the caller then converts their values.
   std::vector<std::string> parameters{};
   /// Whether that is the narrow one for a parameter that is only read so.
-  bool narrows_parameters = false;
+  bool casts_parameters = false;
   /// If not empty, such a parameter also has the dtype's name in this attribute.
-  std::string narrowed_attribute{};
+  std::string cast_attribute{};
   /// Whether the outputs are cast back to the dtypes that they had.
   bool restores_outputs = false;
 };

@@ -4,17 +4,17 @@ namespace emmex::plan {
 
 void chain_steps(Schedule& schedule, const backend::Backend& backend) {
   std::vector<int> readers(schedule.slots.size());
-  for (const Step& step : schedule.steps) {
+  for (const KernelStep& step : schedule.steps) {
     for (const Operand& input : step.inputs) ++readers[input.slot];
   }
-  const auto feeds_only = [&](const Step& first, const Step& second) {
+  const auto feeds_only = [&](const KernelStep& first, const KernelStep& second) {
     const int slot = first.outputs[0];
     return first.outputs.size() == 1 && schedule.slots[slot].kind == Slot::Kind::kArena &&
            readers[slot] == 1 && !first.inputs.empty() && !second.inputs.empty() &&
            second.inputs[0].slot == slot && second.inputs[0].offset_bytes == 0;
   };
-  std::vector<Step> steps;
-  for (Step& step : schedule.steps) {
+  std::vector<KernelStep> steps;
+  for (KernelStep& step : schedule.steps) {
     auto chain = !steps.empty() && feeds_only(steps.back(), step)
                      ? backend.chained(steps.back().kernel, step.kernel)
                      : nullptr;
@@ -22,7 +22,7 @@ void chain_steps(Schedule& schedule, const backend::Backend& backend) {
       steps.push_back(std::move(step));
       continue;
     }
-    Step& first = steps.back();
+    KernelStep& first = steps.back();
     first.kernel = std::move(chain);
     first.inputs.insert(first.inputs.end(), step.inputs.begin() + 1, step.inputs.end());
     first.outputs = step.outputs;

@@ -71,7 +71,7 @@ class Chooser {
     backend::KernelRequest request = {primitive};
     request.keeps_weights = weights && is_fixed_[weights] && !request_.fixed_inputs.empty();
     request.shares_weights = weights && uses_[weights] >= kManyReaders;
-    Step step = {.description = ir::describe(primitive), .origin = origin_};
+    KernelStep step = {.description = ir::describe(primitive), .origin = origin_};
     for (const Placed& input : inputs) {
       request.inputs.push_back(input.layout);
       step.inputs.push_back(input.operand);

@@ -12,12 +12,12 @@ namespace {
 ir::Value with_bias_before_rounding(const ir::Node& node, const ir::Values& inputs) {
   if (!is_map(node.output(), ir::Opcode::kAdd) || !ir::is_16_bit_float(node.output().dtype()))
     return {};
-  const ir::Node& product = node.inputs[0].node();
+  const ir::Node& gemm = node.inputs[0].node();
   // Between two operators, a rounding is the user's.
-  if (node.origin == nullptr || product.origin != node.origin) return {};
+  if (node.origin == nullptr || gemm.origin != node.origin) return {};
   const ir::Node& rounding = inputs[0].node();
   const ir::Node& spread = inputs[1].node();
-  if ((!product.as<ir::MatMul>() && !product.as<ir::Conv>()) || !rounding.as<ir::Cast>() ||
+  if ((!gemm.as<ir::MatMul>() && !gemm.as<ir::Conv>()) || !rounding.as<ir::Cast>() ||
       (!spread.as<ir::Broadcast>() && !spread.as<ir::Reshape>()))
     return {};
   const ir::Value bias = spread.as<ir::Broadcast>() ? spread.inputs[0] : inputs[1];

@@ -15,7 +15,7 @@ using ir::Opcode;
 using ir::Value;
 
 // A MatMul or a forward Conv, taken apart.
-struct Product {
+struct Gemm {
   ir::Primitive primitive;
   Value data;
   Value weight;
@@ -37,20 +37,20 @@ struct Product {
   }
 };
 
-std::optional<Product> product_of(Value x) {
+std::optional<Gemm> gemm_of(Value x) {
   const ir::Node& node = x.node();
   const auto* conv = node.as<ir::Conv>();
   const auto* matmul = node.as<ir::MatMul>();
   if (matmul == nullptr && (conv == nullptr || conv->role != ir::Conv::Role::kForward)) return {};
   const ir::Epilogue epilogue = conv != nullptr ? conv->epilogue : matmul->epilogue;
-  return Product{node.primitive,
-                 node.inputs[0],
-                 node.inputs[1],
-                 epilogue.bias ? node.inputs[2] : Value(),
-                 epilogue.residual ? node.inputs.back() : Value(),
-                 epilogue.activation,
-                 conv != nullptr ? 1 : x.rank() - 1,
-                 conv != nullptr ? 0 : x.rank() - 1};
+  return Gemm{node.primitive,
+              node.inputs[0],
+              node.inputs[1],
+              epilogue.bias ? node.inputs[2] : Value(),
+              epilogue.residual ? node.inputs.back() : Value(),
+              epilogue.activation,
+              conv != nullptr ? 1 : x.rank() - 1,
+              conv != nullptr ? 0 : x.rank() - 1};
 }
 
 // The vector that x repeats along all its other axes, if it is one.
@@ -70,39 +70,39 @@ bool is_negated(Value x) {
 // Scaled weights round the mean in the sums before it is taken off. That is no worse than the sums'
 // own rounding, unless they are exact, as where a dense layer or a first convolution picks raw
 // features. Those leave the scale to a step of its own, which costs a network up to 2%.
-bool must_center_first(const Product& product) {
-  if (!std::holds_alternative<ir::Conv>(product.primitive)) return true;
-  Value source = product.data;
+bool must_center_first(const Gemm& gemm) {
+  if (!std::holds_alternative<ir::Conv>(gemm.primitive)) return true;
+  Value source = gemm.data;
   while (is_view(source.node()) || source.node().as<ir::Cast>()) source = source.node().inputs[0];
   return source.node().as<ir::Input>() != nullptr;
 }
 
 // The other operand has the product's elements, but may not have its shape.
-bool absorb(Product& product, Opcode op, Value other, const Shape& shape, bool may_scale) {
-  if (product.activation || product.residual || (op != Opcode::kAdd && op != Opcode::kMultiply))
+bool absorb(Gemm& gemm, Opcode op, Value other, const Shape& shape, bool may_scale) {
+  if (gemm.activation || gemm.residual || (op != Opcode::kAdd && op != Opcode::kMultiply))
     return false;
-  const bool keeps_rows = product.channel_axis == shape.rank() - 1 && other.rank() > 0 &&
+  const bool keeps_rows = gemm.channel_axis == shape.rank() - 1 && other.rank() > 0 &&
                           other.shape().back() == shape.back();
-  const Value vector = other.shape() == shape ? vector_along(other, product.channel_axis)
+  const Value vector = other.shape() == shape ? vector_along(other, gemm.channel_axis)
                        : keeps_rows           ? vector_along(other, other.rank() - 1)
                                               : Value();
   if (op == Opcode::kMultiply) {
     if (!vector || !may_scale) return false;
-    product.weight =
-        product.weight * ir::along_axis(vector, product.weight_channel_axis, product.weight.rank());
-    if (product.bias) product.bias = product.bias * vector;
+    gemm.weight =
+        gemm.weight * ir::along_axis(vector, gemm.weight_channel_axis, gemm.weight.rank());
+    if (gemm.bias) gemm.bias = gemm.bias * vector;
   } else if (vector) {
-    product.bias = product.bias ? product.bias + vector : vector;
+    gemm.bias = gemm.bias ? gemm.bias + vector : vector;
   } else {
     if (other.node().as<ir::Broadcast>() || other.node().as<ir::Constant>()) return false;
-    product.residual = ir::reshape(other, shape);
+    gemm.residual = ir::reshape(other, shape);
   }
   return true;
 }
 
 // A clamp may follow another that it narrows.
-bool absorb(Product& product, const ir::Activation& next) {
-  ir::Activation& own = product.activation;
+bool absorb(Gemm& gemm, const ir::Activation& next) {
+  ir::Activation& own = gemm.activation;
   if (!own) {
     own = next;
     return true;
@@ -130,7 +130,7 @@ class Folder {
         return {ir::reshape(folded, node.output().shape())};
     }
     const ir::Values outputs = target.add_node(node.primitive, std::move(inputs));
-    if (product_of(outputs[0]) && backend_.takes_epilogue(node))
+    if (gemm_of(outputs[0]) && backend_.takes_epilogue(node))
       result = {outputs[0], is_fixed_[node.inputs[1]]};
     return outputs;
   }
@@ -138,7 +138,7 @@ class Folder {
  private:
   // The product in the new graph that an old value is, in this shape or another.
   struct Found {
-    Value product;
+    Value gemm;
     // Scaling weights pays only if the result is kept.
     bool may_scale_weight = false;
   };
@@ -146,27 +146,25 @@ class Folder {
   template <class Absorb>
   Value fold_into(ir::Graph& target, Value source, const ir::Node& node, Absorb absorb_step) {
     Found found = found_[source];
-    if (!found.product) return {};
-    Product product = product_of(found.product).value_or(Product());
-    if (!absorb_step(product, found)) return {};
-    target.origin = joined(found.product.node().origin, node.origin);
-    found_[node.output()] = {product.build(), found.may_scale_weight};
-    return found_[node.output()].product;
+    if (!found.gemm) return {};
+    Gemm gemm = gemm_of(found.gemm).value_or(Gemm());
+    if (!absorb_step(gemm, found)) return {};
+    target.origin = joined(found.gemm.node().origin, node.origin);
+    found_[node.output()] = {gemm.build(), found.may_scale_weight};
+    return found_[node.output()].gemm;
   }
 
   Value fold(ir::Graph& target, const ir::Node& node, const ir::Values& inputs) {
     if (const auto step = activation_ending_in(node, uses_)) {
-      return fold_into(target, step->source, node, [&](Product& product, const Found&) {
-        return absorb(product, step->activation);
-      });
+      return fold_into(target, step->source, node,
+                       [&](Gemm& gemm, const Found&) { return absorb(gemm, step->activation); });
     }
     for (int i = 0; i < 2 && inputs.size() == 2; ++i) {
       if (uses_[node.inputs[i]] > 1) continue;
-      const auto absorb_step = [&](Product& product, Found& found) {
+      const auto absorb_step = [&](Gemm& gemm, Found& found) {
         const bool may_scale = found.may_scale_weight && is_fixed_[node.inputs[1 - i]];
-        if (is_negated(inputs[1 - i]) && must_center_first(product)) found.may_scale_weight = false;
-        return absorb(product, node.as<ir::Map>()->op, inputs[1 - i], found.product.shape(),
-                      may_scale);
+        if (is_negated(inputs[1 - i]) && must_center_first(gemm)) found.may_scale_weight = false;
+        return absorb(gemm, node.as<ir::Map>()->op, inputs[1 - i], found.gemm.shape(), may_scale);
       };
       if (const Value folded = fold_into(target, node.inputs[i], node, absorb_step)) return folded;
     }

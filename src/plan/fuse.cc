@@ -36,7 +36,7 @@ bool is_whole_array(Value x) {
 struct Tree {
   Values leaves;
   int instructions = 1;
-  bool is_costly = false;
+  bool has_transcendental = false;
   bool is_inlined = false;
 };
 
@@ -57,18 +57,19 @@ std::vector<std::optional<Tree>> grow_trees(const ir::Graph& graph,
   for (const Node* node : nodes) {
     if (!trees[node->id]) continue;
     Tree& tree = *trees[node->id];
-    tree.is_costly = node->as<ir::Map>() && ir::is_costly(node->as<ir::Map>()->op);
+    tree.has_transcendental = node->as<ir::Map>() && ir::is_costly(node->as<ir::Map>()->op);
     for (const Value input : node->inputs) {
       const std::optional<Tree>& below = trees[input.node().id];
       if (below && below->is_inlined) {
         for (const Value leaf : below->leaves) add_once(tree.leaves, leaf);
         tree.instructions += below->instructions;
-        tree.is_costly = tree.is_costly || below->is_costly;
+        tree.has_transcendental = tree.has_transcendental || below->has_transcendental;
       } else if (!input.node().as<ir::Constant>()) {
         add_once(tree.leaves, input);
       }
     }
-    const bool is_cheap = !tree.is_costly && tree.instructions <= kMaxRepeatedInstructions &&
+    const bool is_cheap = !tree.has_transcendental &&
+                          tree.instructions <= kMaxRepeatedInstructions &&
                           std::ranges::count_if(tree.leaves, is_whole_array) <= kMaxRepeatedArrays;
     tree.is_inlined = !node->as<ir::Reduce>() && !must_store[node->output()] &&
                       (readers[node->output()] == 1 || is_cheap) &&

@@ -44,7 +44,7 @@ Derivation derivation_of(const Schedule& whole, const std::vector<int>& writer_o
     number = known->second;
   };
   for (const int number : steps_behind(whole, writer_of, {writer_of[wanted]})) {
-    Step& step = derivation.schedule.steps.emplace_back(whole.steps[number]);
+    KernelStep& step = derivation.schedule.steps.emplace_back(whole.steps[number]);
     for (Operand& input : step.inputs) renumber(input.slot);
     for (int& output : step.outputs) renumber(output);
   }
@@ -53,38 +53,39 @@ Derivation derivation_of(const Schedule& whole, const std::vector<int>& writer_o
 }
 
 // Ordered, so that a step's results are as changeable as the most changeable of its inputs.
-enum class Nature { kConstant, kFixed, kVarying };
+enum class Variability { kConstant, kFixed, kVarying };
 
 }  // namespace
 
 std::vector<Derivation> hoist(Schedule& schedule, const std::vector<bool>& fixed_inputs) {
-  std::vector<Nature> nature(schedule.slots.size(), Nature::kVarying);
+  std::vector<Variability> variability(schedule.slots.size(), Variability::kVarying);
   for (std::size_t i = 0; i < schedule.slots.size(); ++i) {
     const Slot& slot = schedule.slots[i];
     if (slot.kind == Slot::Kind::kInput && slot.place < fixed_inputs.size() &&
         fixed_inputs[slot.place]) {
-      nature[i] = Nature::kFixed;
+      variability[i] = Variability::kFixed;
     }
   }
   std::vector<int> writer_of(schedule.slots.size(), kNoStep);
   std::vector<int> output_writers;
   std::set<int> derived;
   for (int number = 0; number < std::ssize(schedule.steps); ++number) {
-    const Step& step = schedule.steps[number];
-    Nature result = Nature::kConstant;
-    for (const Operand& input : step.inputs) result = std::max(result, nature[input.slot]);
+    const KernelStep& step = schedule.steps[number];
+    Variability result = Variability::kConstant;
+    for (const Operand& input : step.inputs) result = std::max(result, variability[input.slot]);
     for (const int output : step.outputs) {
       if (schedule.slots[output].kind != Slot::Kind::kOutput) continue;
       output_writers.push_back(number);
-      result = Nature::kVarying;
+      result = Variability::kVarying;
     }
     for (const int output : step.outputs) {
-      nature[output] = result;
+      variability[output] = result;
       writer_of[output] = number;
     }
     for (const Operand& input : step.inputs) {
       const bool is_computed = schedule.slots[input.slot].kind == Slot::Kind::kArena;
-      if (result == Nature::kVarying && is_computed && nature[input.slot] == Nature::kFixed) {
+      if (result == Variability::kVarying && is_computed &&
+          variability[input.slot] == Variability::kFixed) {
         derived.insert(input.slot);
       }
     }
@@ -97,7 +98,7 @@ std::vector<Derivation> hoist(Schedule& schedule, const std::vector<bool>& fixed
     schedule.slots[slot].kind = Slot::Kind::kDerived;
     schedule.slots[slot].place = place++;
   }
-  std::vector<Step> kept;
+  std::vector<KernelStep> kept;
   for (const int number : steps_behind(schedule, writer_of, output_writers)) {
     kept.push_back(std::move(schedule.steps[number]));
   }

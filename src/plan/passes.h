@@ -17,7 +17,7 @@ GraphPointer decompose(const ir::Graph& graph, const backend::Backend& backend);
 GraphPointer simplify(const ir::Graph& graph);
 
 /// Makes one MatMul of a sum of thin ones.
-GraphPointer merge_products(const ir::Graph& graph);
+GraphPointer merge_matmuls(const ir::Graph& graph);
 
 /// Moves a scale into fixed weights, and a bias, a residual and an activation into a MatMul or
 /// Conv.
@@ -27,7 +27,7 @@ GraphPointer fold_epilogues(const ir::Graph& graph, const backend::Backend& back
 /// Makes a LowPrecisionConv of a product of widened bfloat16, and moves into each LowPrecisionConv
 /// the scales, biases, residual, clamps and casts that follow it. Null for a graph with nothing
 /// narrow.
-GraphPointer narrow_products(const ir::Graph& graph, const backend::Backend& backend);
+GraphPointer fuse_low_precision(const ir::Graph& graph, const backend::Backend& backend);
 
 /// Groups elementwise steps and reductions into ir::Fused nodes.
 GraphPointer fuse(const ir::Graph& graph, const backend::Backend& backend);

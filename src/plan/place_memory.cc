@@ -41,7 +41,7 @@ class Arena {
     return offset;
   }
 
-  void give_back(std::size_t offset, std::size_t size) {
+  void release(std::size_t offset, std::size_t size) {
     if (size == 0) return;
     if (const auto after = gaps_.find(offset + size); after != gaps_.end()) {
       size += after->second;
@@ -76,19 +76,19 @@ class Arena {
 
 void place_memory(Schedule& schedule, bool reuse) {
   std::vector<Slot>& slots = schedule.slots;
-  std::vector<const Step*> last_reader(slots.size());
-  for (const Step& step : schedule.steps) {
+  std::vector<const KernelStep*> last_reader(slots.size());
+  for (const KernelStep& step : schedule.steps) {
     for (const Operand& input : step.inputs) last_reader[input.slot] = &step;
   }
   Arena arena;
   std::vector<bool> holds_memory(slots.size());
   const auto release = [&](int slot) {
     if (reuse && holds_memory[slot])
-      arena.give_back(slots[slot].place, aligned(slots[slot].size_bytes));
+      arena.release(slots[slot].place, aligned(slots[slot].size_bytes));
     holds_memory[slot] = false;
   };
 
-  for (Step& step : schedule.steps) {
+  for (KernelStep& step : schedule.steps) {
     for (int i = 0; i < std::ssize(step.outputs); ++i) {
       Slot& output = slots[step.outputs[i]];
       if (output.kind != Slot::Kind::kArena) continue;
@@ -107,7 +107,7 @@ void place_memory(Schedule& schedule, bool reuse) {
     }
     const std::size_t scratch_bytes = aligned(step.kernel->scratch_bytes());
     step.scratch_offset_bytes = arena.take(scratch_bytes);
-    if (reuse) arena.give_back(step.scratch_offset_bytes, scratch_bytes);
+    if (reuse) arena.release(step.scratch_offset_bytes, scratch_bytes);
     for (const Operand& input : step.inputs) {
       if (last_reader[input.slot] == &step) release(input.slot);
     }

@@ -25,9 +25,10 @@ GraphPointer optimized(const ir::Graph& source, const backend::Backend& backend,
   GraphPointer graph = decompose(source, backend);
   if (passes.simplify) graph = simplify(*graph);
   if (GraphPointer prepared = backend.prepared(*graph)) graph = std::move(prepared);
-  if (GraphPointer narrowed = passes.narrow_products ? narrow_products(*graph, backend) : nullptr)
-    graph = passes.simplify ? simplify(*narrowed) : std::move(narrowed);
-  if (passes.merge_products) graph = merge_products(*graph);
+  if (GraphPointer low_precision =
+          passes.fuse_low_precision ? fuse_low_precision(*graph, backend) : nullptr)
+    graph = passes.simplify ? simplify(*low_precision) : std::move(low_precision);
+  if (passes.merge_matmuls) graph = merge_matmuls(*graph);
   if (passes.fold_epilogues) graph = fold_epilogues(*graph, backend, options.fixed_inputs);
   if (passes.fuse) graph = fuse(*graph, backend);
   return graph;
@@ -81,9 +82,9 @@ Plan::Plan(const ir::Graph& graph, const backend::Backend& backend, PlanOptions 
 
 std::size_t Plan::own_bytes() const {
   std::size_t total = 0;
-  for (const Step& step : schedule_.steps) total += step.kernel->own_bytes();
+  for (const KernelStep& step : schedule_.steps) total += step.kernel->own_bytes();
   for (const Derivation& derivation : derivations_) {
-    for (const Step& step : derivation.schedule.steps) total += step.kernel->own_bytes();
+    for (const KernelStep& step : derivation.schedule.steps) total += step.kernel->own_bytes();
   }
   return total;
 }
@@ -92,10 +93,10 @@ std::size_t Plan::own_bytes() const {
 void Plan::prepare_for_device() {
   constexpr std::size_t kFewestCapturedSteps = 4;
   const bool needs_host = std::ranges::any_of(
-      schedule_.steps, [](const Step& step) { return step.kernel->needs_host(); });
+      schedule_.steps, [](const KernelStep& step) { return step.kernel->needs_host(); });
   cost_ = needs_host ? engine::Cost::kLarge : engine::Cost::kSmall;
   if (!needs_host && schedule_.steps.size() >= kFewestCapturedSteps)
-    schedule_.replays = std::make_shared<Replays>();
+    schedule_.captures = std::make_shared<CaptureCache>();
 }
 
 void Plan::note_readers_and_writers() {
@@ -129,7 +130,7 @@ bool Plan::may_share(std::size_t output, std::size_t input, const engine::Access
   if (!written.overlaps(read) || last_reader_[input] < writer_[output]) return true;
   if (last_reader_[input] > writer_[output] || written.offset_bytes != read.offset_bytes)
     return false;
-  const Step& step = schedule_.steps[writer_[output]];
+  const KernelStep& step = schedule_.steps[writer_[output]];
   const auto place = std::ranges::find_if(step.outputs, [&](int slot) {
     return schedule_.slots[slot].kind == Slot::Kind::kOutput &&
            schedule_.slots[slot].place == output;
@@ -230,7 +231,7 @@ void Plan::run_in_place(const engine::Access& access, const StepWrapper* around_
 }
 
 void Plan::run_profiled(const engine::Access& access, const std::string& custom_operator) const {
-  const auto timed = [&](const Step& step, FunctionRef<void()> work) {
+  const auto timed = [&](const KernelStep& step, FunctionRef<void()> work) {
     const std::string nodes = step.origin == nullptr ? "" : *step.origin;
     const std::string name = (role_.is_backward ? "_backward_" : "") + operators_in(nodes);
     const profiler::Span span(custom_operator.empty() ? "operator" : "Custom Operator",
@@ -246,15 +247,15 @@ void Plan::run_profiled(const engine::Access& access, const std::string& custom_
 }
 
 // Each output is free from its last step on, so a gradient can travel while others are computed.
-void Plan::run_handing_over(const engine::Access& access) const {
+void Plan::run_releasing_early(const engine::Access& access) const {
   auto next = outputs_by_last_step_.begin();
-  const auto hand_over = [&](const Step& step, FunctionRef<void()> launch) {
+  const auto release_early = [&](const KernelStep& step, FunctionRef<void()> launch) {
     launch();
     for (; next != outputs_by_last_step_.end() && next->first == &step - schedule_.steps.data();
          ++next)
       engine::finish_write(next->second);
   };
-  const StepWrapper wrapper = hand_over;
+  const StepWrapper wrapper = release_early;
   run(access, &wrapper);
 }
 
@@ -275,12 +276,12 @@ void Plan::submit(std::shared_ptr<const Plan> plan, engine::Access access) {
         cost);
     return;
   }
-  const bool hands_over = plan->role_.is_backward && !plan->role_.is_operator &&
-                          engine::has_outside_work() && plan->backend_.device() == nullptr;
+  const bool releases_early = plan->role_.is_backward && !plan->role_.is_operator &&
+                              engine::has_async_tasks() && plan->backend_.device() == nullptr;
   engine::submit(
       std::move(access),
-      [plan = std::move(plan), hands_over](const auto& given) {
-        hands_over ? plan->run_handing_over(given) : plan->run(given);
+      [plan = std::move(plan), releases_early](const auto& given) {
+        releases_early ? plan->run_releasing_early(given) : plan->run(given);
       },
       cost);
 }

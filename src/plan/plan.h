@@ -13,14 +13,14 @@ namespace emmex::plan {
 /// The passes that only make a Plan faster or smaller. Tests turn them off.
 struct Passes {
   bool simplify = true;
-  bool merge_products = true;
+  bool merge_matmuls = true;
   bool fold_epilogues = true;
   bool fuse = true;
   bool carry_layouts = true;
   bool hoist = true;
   bool chain_steps = true;
   bool reuse_memory = true;
-  bool narrow_products = true;
+  bool fuse_low_precision = true;
 };
 
 /// How the profiler shows a Plan.
@@ -65,7 +65,7 @@ class Plan {
   bool only_transfers(const engine::Access& access) const;
   void prepare_for_device();
   void run_profiled(const engine::Access& access, const std::string& custom_operator) const;
-  void run_handing_over(const engine::Access& access) const;
+  void run_releasing_early(const engine::Access& access) const;
   bool run_lazily(const engine::Access& access) const;
   void note_readers_and_writers();
   bool may_share(std::size_t output, std::size_t input, const engine::Access& access) const;

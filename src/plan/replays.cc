@@ -11,8 +11,8 @@ constexpr double kReplaysPerCapture = 8;
 
 }  // namespace
 
-void Replays::run(engine::Device& device, std::vector<std::byte*> addresses,
-                  FunctionRef<void(engine::Stream&)> launch) {
+void CaptureCache::run(engine::Device& device, std::vector<std::byte*> addresses,
+                       FunctionRef<void(engine::Stream&)> launch) {
   const std::scoped_lock lock(mutex_);
   const auto found = std::ranges::find(entries_, addresses, &Entry::addresses);
   if (found == entries_.end()) {

@@ -10,7 +10,7 @@ namespace emmex::plan {
 
 /// The captured runs of one schedule. A capture holds addresses, so it serves only the runs that
 /// have the same; those of a loop soon do, as the pool gives them the same memory again.
-class Replays {
+class CaptureCache {
  public:
   /// Launches on the device's compute queue, by a capture if these addresses have come before.
   void run(engine::Device& device, std::vector<std::byte*> addresses,

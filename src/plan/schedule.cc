@@ -22,7 +22,7 @@ std::string name_of(const Slot& slot, int number) {
 
 }  // namespace
 
-bool Step::may_overwrite(int output, int slot) const {
+bool KernelStep::may_overwrite(int output, int slot) const {
   for (int i = 0; i < std::ssize(inputs); ++i) {
     if (inputs[i].slot != slot) continue;
     if (inputs[i].offset_bytes != 0 || !kernel->may_overwrite(output, i)) return false;
@@ -33,13 +33,13 @@ bool Step::may_overwrite(int output, int slot) const {
 void Schedule::run(const backend::Backend& backend, const Addresses& addresses,
                    const StepWrapper* around_steps) const {
   const engine::Memory arena(arena_bytes, backend.device());
-  if (replays == nullptr || around_steps != nullptr)
+  if (captures == nullptr || around_steps != nullptr)
     return launch(backend.stream(), addresses, arena.data(), around_steps);
   std::vector<std::byte*> all = {arena.data()};
   for (const auto part : {addresses.inputs, addresses.outputs, addresses.derived})
     all.insert(all.end(), part.begin(), part.end());
-  replays->run(*backend.device(), std::move(all),
-               [&](backend::Stream& stream) { launch(stream, addresses, arena.data(), nullptr); });
+  captures->run(*backend.device(), std::move(all),
+                [&](backend::Stream& stream) { launch(stream, addresses, arena.data(), nullptr); });
 }
 
 void Schedule::launch(backend::Stream& stream, const Addresses& addresses, std::byte* arena,
@@ -59,7 +59,7 @@ void Schedule::launch(backend::Stream& stream, const Addresses& addresses, std::
   };
   std::vector<std::byte*> operands;
   operands.reserve(16);
-  for (const Step& step : steps) {
+  for (const KernelStep& step : steps) {
     operands.clear();
     for (const Operand& input : step.inputs) {
       operands.push_back(address_of(input.slot) + input.offset_bytes);
@@ -81,7 +81,7 @@ void Schedule::launch(backend::Stream& stream, const Addresses& addresses, std::
 
 std::string Schedule::describe() const {
   std::string lines;
-  for (const Step& step : steps) {
+  for (const KernelStep& step : steps) {
     for (const int output : step.outputs) lines += name_of(slots[output], output) + " ";
     lines += "<-";
     for (const Operand& input : step.inputs) {

@@ -8,7 +8,7 @@
 
 namespace emmex::plan {
 
-class Replays;
+class CaptureCache;
 
 /// A piece of memory that at most one step writes.
 struct Slot {
@@ -24,7 +24,7 @@ struct Operand {
   std::int64_t offset_bytes = 0;
 };
 
-struct Step {
+struct KernelStep {
   std::shared_ptr<const backend::Kernel> kernel;
   std::vector<Operand> inputs;
   std::vector<int> outputs;
@@ -38,14 +38,14 @@ struct Step {
 };
 
 /// Is called in the place of each launch, and makes it.
-using StepWrapper = FunctionRef<void(const Step& step, FunctionRef<void()> launch)>;
+using StepWrapper = FunctionRef<void(const KernelStep& step, FunctionRef<void()> launch)>;
 
 struct Schedule {
   std::vector<Slot> slots;
-  std::vector<Step> steps;
+  std::vector<KernelStep> steps;
   std::size_t arena_bytes = 0;
   /// Null unless its runs are worth capturing.
-  std::shared_ptr<Replays> replays{};
+  std::shared_ptr<CaptureCache> captures{};
 
   /// The addresses of the slots of the first three kinds, by their place.
   struct Addresses {

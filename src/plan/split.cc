@@ -12,16 +12,16 @@ using ir::Node;
 using ir::Value;
 
 // Up to this many light steps on one array take less time than writing and reading another.
-constexpr int kMostRepeatedSteps = 6;
+constexpr int kMostRecomputedOps = 6;
 
 // The nodes behind the wanted values, as far back as the values that are at hand.
 std::vector<const Node*> nodes_behind(const ir::Graph& graph, ir::ValueMap<bool>& is_wanted,
-                                      FunctionRef<bool(const Node&)> is_at_hand) {
+                                      FunctionRef<bool(const Node&)> is_available) {
   std::vector<const Node*> nodes;
   for (const Node& node : std::views::reverse(graph.nodes())) {
     bool is_needed = false;
     for (const Value output : node.outputs()) is_needed = is_needed || is_wanted[output];
-    if (!is_needed || is_at_hand(node)) continue;
+    if (!is_needed || is_available(node)) continue;
     for (const Value input : node.inputs) is_wanted[input] = true;
     nodes.push_back(&node);
   }
@@ -50,8 +50,8 @@ void copy_with_sources(const Node& node, ir::ValueMap<Value>& renamed, ir::Graph
 
 // The values that a few light steps make of one array which the forward pass stores anyway, such as
 // a normalised and rectified image. Keeping that array is enough.
-ir::ValueMap<bool> repeatable_values(const ir::Graph& joint,
-                                     const std::vector<const Node*>& forward) {
+ir::ValueMap<bool> recomputable_values(const ir::Graph& joint,
+                                       const std::vector<const Node*>& forward) {
   struct Chain {
     Value root;
     int steps = 0;
@@ -62,7 +62,7 @@ ir::ValueMap<bool> repeatable_values(const ir::Graph& joint,
     for (const Value input : node->inputs) is_stored[input] = ++readers[input] > 1;
   }
   ir::ValueMap<Chain> chains(joint);
-  ir::ValueMap<bool> is_repeatable(joint);
+  ir::ValueMap<bool> is_recomputable(joint);
   for (const Node* node : forward) {
     const auto* map = node->as<ir::Map>();
     if (map == nullptr || ir::is_costly(map->op)) continue;
@@ -70,19 +70,19 @@ ir::ValueMap<bool> repeatable_values(const ir::Graph& joint,
     bool has_one_root = true;
     for (const Value input : node->inputs) {
       if (input.node().as<ir::Broadcast>() || input.node().as<ir::Constant>()) continue;
-      const Chain below = is_repeatable[input] ? chains[input] : Chain{input};
+      const Chain below = is_recomputable[input] ? chains[input] : Chain{input};
       has_one_root = has_one_root && (!chain.root || chain.root == below.root);
       chain = {below.root, chain.steps + below.steps};
     }
     // The caller may write to an input, or a view of one, before the backward pass.
-    if (!has_one_root || !chain.root || chain.steps > kMostRepeatedSteps ||
+    if (!has_one_root || !chain.root || chain.steps > kMostRecomputedOps ||
         chain.root.node().inputs.empty() || is_view(chain.root.node()))
       continue;
     chains[node->output()] = chain;
-    is_repeatable[node->output()] =
+    is_recomputable[node->output()] =
         is_stored[chain.root] && chain.root.type().size_bytes() <= node->types[0].size_bytes();
   }
-  return is_repeatable;
+  return is_recomputable;
 }
 
 }  // namespace
@@ -113,17 +113,17 @@ Split split(const ir::Graph& joint, const SplitPoint& point) {
   for (int i = 0; i < input_count; ++i) source_of[joint.inputs()[i]] = i;
 
   // Views and constants cost nothing to make again, and would cost memory to keep.
-  const ir::ValueMap<bool> is_repeatable = repeatable_values(joint, forward_nodes);
-  const auto is_at_hand = [&](const Node& node) {
+  const ir::ValueMap<bool> is_recomputable = recomputable_values(joint, forward_nodes);
+  const auto is_available = [&](const Node& node) {
     if (source_of[node.output()] >= 0) return true;
     return in_forward[node.output()] && !is_view(node) && !node.inputs.empty() &&
-           !is_repeatable[node.output()];
+           !is_recomputable[node.output()];
   };
-  const std::vector<const Node*> backward_nodes = nodes_behind(joint, backward_wants, is_at_hand);
+  const std::vector<const Node*> backward_nodes = nodes_behind(joint, backward_wants, is_available);
   ir::ValueMap<Value> in_backward(joint);
   for (const Node& node : joint.nodes()) {
     for (const Value value : node.outputs()) {
-      if (!backward_wants[value] || !is_at_hand(node)) continue;
+      if (!backward_wants[value] || !is_available(node)) continue;
       if (source_of[value] < 0) {
         source_of[value] = input_count + static_cast<int>(result.forward->outputs.size());
         result.forward->outputs.push_back(in_forward[value]);

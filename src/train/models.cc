@@ -75,9 +75,9 @@ Symbol basic_branch(const Symbol& x, const std::string& name, Filter filter) {
 }
 
 Symbol bottleneck_branch(const Symbol& x, const std::string& name, Filter filter) {
-  const std::int64_t narrow = filter.count / 4;
-  Symbol y = convolution_block(x, name + "_a", {.count = narrow, .size = 1});
-  y = convolution_block(y, name + "_b", {.count = narrow, .stride = filter.stride});
+  const std::int64_t bottleneck = filter.count / 4;
+  Symbol y = convolution_block(x, name + "_a", {.count = bottleneck, .size = 1});
+  y = convolution_block(y, name + "_b", {.count = bottleneck, .stride = filter.stride});
   return normalized_convolution(y, name + "_c", {.count = filter.count, .size = 1});
 }
 

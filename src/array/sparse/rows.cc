@@ -102,9 +102,9 @@ void scatter_rows(const NDArray& target, Positions positions, const NDArray& row
 
 NDArray sum_rows(const NDArray& array, Positions starts, Positions sources,
                  const NDArray& weights) {
-  const bool is_narrow = is_floating(array.dtype()) && array.dtype() != DType::kFloat64;
-  const DType dtype =
-      is_narrow ? DType::kFloat32 : (is_floating(array.dtype()) ? DType::kFloat64 : DType::kInt64);
+  const bool fits_float32 = is_floating(array.dtype()) && array.dtype() != DType::kFloat64;
+  const DType dtype = fits_float32 ? DType::kFloat32
+                                   : (is_floating(array.dtype()) ? DType::kFloat64 : DType::kInt64);
   std::vector<NDArray> inputs = {array.as_type(dtype)};
   if (!weights.is_none()) inputs.push_back(weights.as_type(dtype));
   const NDArray totals =

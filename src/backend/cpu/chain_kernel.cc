@@ -37,7 +37,7 @@ class ChainKernel final : public Kernel {
 
   const Stages& stages() const { return stages_; }
 
-  bool pays() const {
+  bool is_profitable() const {
     std::int64_t weight_floats = 0;
     std::int64_t windows = 0;
     for (const auto& stage : stages_) {
@@ -65,7 +65,7 @@ class ChainKernel final : public Kernel {
 
  private:
   struct Run {
-    std::vector<ProductOperands> operands;
+    std::vector<GemmOperands> operands;
     std::vector<std::int64_t> next_lines;
     std::byte* scratch;
   };
@@ -87,7 +87,7 @@ class ChainKernel final : public Kernel {
     for (std::size_t i = 0, first = 0; i < stages_.size(); ++i) {
       const ir::Epilogue& epilogue = stages_[i]->traits().epilogue;
       const std::size_t count = 2 + (epilogue.bias ? 1 : 0) + (epilogue.residual ? 1 : 0);
-      ProductOperands& own = run.operands.emplace_back(operands_of(
+      GemmOperands& own = run.operands.emplace_back(operands_of(
           {launch.stream, launch.inputs.subspan(first, count), launch.outputs, nullptr}, epilogue));
       first += count - 1;
       if (i > 0) own.left = rings + ring_starts_[i - 1];
@@ -105,7 +105,7 @@ class ChainKernel final : public Kernel {
         const auto [first_source, end_source] = stage.source_lines(line);
         make(run, number - 1, first_source, end_source);
       }
-      ProductOperands own = run.operands[number];
+      GemmOperands own = run.operands[number];
       own.result += line % ring_lines(number + 1) * floats;
       if (own.residual != nullptr) own.residual += line * floats;
       stage.run_line(line, own, ring_lines(number), run.scratch);
@@ -132,7 +132,7 @@ KernelPointer chain_kernel(const KernelPointer& first, const KernelPointer& seco
     return nullptr;
   stages.push_back(next);
   const auto longer = std::make_shared<ChainKernel>(std::move(stages));
-  return longer->pays() ? longer : nullptr;
+  return longer->is_profitable() ? longer : nullptr;
 }
 
 }  // namespace emmex::backend::cpu

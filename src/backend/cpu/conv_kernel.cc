@@ -111,7 +111,7 @@ KernelPointer onednn_int8_kernel(const ir::LowPrecisionConv& p, const KernelRequ
 }
 
 KernelPointer conv_kernel(const ir::Conv& p, const KernelRequest& request) {
-  for (const auto make : {winograd_kernel, depthwise_kernel, patch_conv_kernel}) {
+  for (const auto make : {winograd_kernel, depthwise_kernel, im2col_conv_kernel}) {
     if (KernelPointer kernel = make(p, request)) return kernel;
   }
   return with_onednn([&] { return build(p, request); });

@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <array>
 
+#include "backend/cpu/cheap_ops.h"
 #include "backend/cpu/kernels.h"
-#include "backend/cpu/light_steps.h"
 #include "backend/cpu/loops.h"
 #include "base/element.h"
 #include "base/thread_pool.h"
@@ -28,9 +28,9 @@ void stream_transposed(const Block& source, const Block& target, std::int64_t ro
     for (std::int64_t line = 0; row < columns && line < rows; line += 16)
       __builtin_prefetch(source.data + (row * source.column_stride_bytes) + (4 * (rows + line)), 0,
                          2);
-    light_loops().stream(&turned[row * columns],
-                         reinterpret_cast<float*>(target.data + (row * target.row_stride_bytes)),
-                         columns);
+    cheap_op_loops().stream(&turned[row * columns],
+                            reinterpret_cast<float*>(target.data + (row * target.row_stride_bytes)),
+                            columns);
   }
 }
 
@@ -76,7 +76,7 @@ class StridedCopy {
         streams_ ? stream_transposed(from, to, rows, columns)
                  : copy_block(from, to, rows, columns, element_bytes_);
       }
-      if (streams_) light_loops().finish_streams();
+      if (streams_) cheap_op_loops().finish_streams();
     };
     parallel_ranges(iteration_count(loops_), kGrain / (block_rows_ * block_columns_), copy_blocks);
   }

@@ -33,7 +33,7 @@ bool is_register_work(const ir::Primitive& primitive, DType operand) {
   return is_one_of<ir::Reduce>(primitive) && computes_in_register(operand);
 }
 
-bool is_heavy(const ir::Primitive& primitive) {
+bool is_matmul_or_windowed(const ir::Primitive& primitive) {
   return is_one_of<ir::MatMul, ir::Conv, ir::Pool, ir::Unpool>(primitive);
 }
 
@@ -63,7 +63,7 @@ ir::Fused lone_program(const KernelRequest& request) {
   return program;
 }
 
-KernelPointer heavy_kernel(const KernelRequest& request) {
+KernelPointer matmul_or_windowed_kernel(const KernelRequest& request) {
   const ir::Primitive& primitive = request.primitive;
   if (const auto* p = std::get_if<ir::MatMul>(&primitive)) return matmul_kernel(*p, request);
   if (const auto* p = std::get_if<ir::Conv>(&primitive)) return conv_kernel(*p, request);
@@ -71,14 +71,14 @@ KernelPointer heavy_kernel(const KernelRequest& request) {
   return pool_kernel(std::get<ir::Pool>(primitive), request);
 }
 
-bool is_narrow_maximum(const KernelRequest& request) {
+bool is_low_precision_max_pool(const KernelRequest& request) {
   const auto* pool = std::get_if<ir::Pool>(&request.primitive);
   const DType dtype = request.inputs[0].dtype();
   return pool != nullptr && pool->op == ir::Reduction::kMax && request.inputs.size() == 1 &&
          (dtype == DType::kUint8 || dtype == DType::kInt8 || dtype == DType::kBfloat16);
 }
 
-bool works_on_lines(const ir::Primitive& primitive, DType operand) {
+bool uses_axis_kernel(const ir::Primitive& primitive, DType operand) {
   return is_one_of<ir::Reduce, ir::ArgReduce, ir::Scan, ir::Sort>(primitive) &&
          !is_register_work(primitive, operand);
 }
@@ -88,30 +88,33 @@ KernelPointer tuned_kernel(const KernelRequest& request) {
   const ir::Primitive& primitive = request.primitive;
   const DType operand = request.inputs.back().dtype();
   if (is_register_work(primitive, operand)) return fused_kernel(lone_program(request), request);
-  if (is_heavy(primitive) && (operand == DType::kFloat32 || is_narrow_maximum(request)))
-    return heavy_kernel(request);
+  if (is_matmul_or_windowed(primitive) &&
+      (operand == DType::kFloat32 || is_low_precision_max_pool(request)))
+    return matmul_or_windowed_kernel(request);
   if (is_one_of<ir::Gather, ir::ScatterAdd, ir::ScatterSet>(primitive))
     return index_kernel(request);
-  if (works_on_lines(primitive, operand)) return line_kernel(request);
-  if (is_one_of<ir::Map, ir::Cast>(primitive)) return wide_map_kernel(request);
-  if (is_one_of<ir::MatMul>(primitive)) return wide_matmul_kernel(request);
+  if (uses_axis_kernel(primitive, operand)) return axis_kernel(request);
+  if (is_one_of<ir::Map, ir::Cast>(primitive)) return map_64bit_kernel(request);
+  if (is_one_of<ir::MatMul>(primitive)) return matmul_64bit_kernel(request);
   const auto* conv = std::get_if<ir::Conv>(&primitive);
-  return conv != nullptr && operand == DType::kFloat64 ? wide_conv_kernel(*conv, request) : nullptr;
+  return conv != nullptr && operand == DType::kFloat64 ? conv_64bit_kernel(*conv, request)
+                                                       : nullptr;
 }
 
 class CpuBackend final : public Backend {
  public:
   Support support(const ir::Node& node) const override {
     if (node.as<ir::LowPrecisionConv>() != nullptr)
-      return has_narrow_kernel(node) ? Support::kKernel : Support::kDecompose;
+      return has_low_precision_kernel(node) ? Support::kKernel : Support::kDecompose;
     if (ir::has_decomposition(node.primitive))
-      return has_row_kernel(node) ? Support::kKernel : Support::kDecompose;
+      return has_softmax_norm_kernel(node) ? Support::kKernel : Support::kDecompose;
     const DType dtype = node.output().dtype();
     const bool is_short_float = is_floating(dtype) && size_of(dtype) == 2;
     // Widening would change the lowest number, which a maximum of nothing gives.
     const auto* pool = node.as<ir::Pool>();
     const bool is_maximum = pool != nullptr && pool->op == ir::Reduction::kMax;
-    const bool sums = (is_heavy(node.primitive) && !is_maximum) || node.as<ir::ScatterAdd>();
+    const bool sums =
+        (is_matmul_or_windowed(node.primitive) && !is_maximum) || node.as<ir::ScatterAdd>();
     return sums && is_short_float ? Support::kWiden : Support::kKernel;
   }
 
@@ -127,14 +130,14 @@ class CpuBackend final : public Backend {
   LayoutChoice choose_layouts(const ir::Node& node, std::span<const Layout> inputs) const override {
     const int rank = node.output().rank();
     if (node.as<ir::MatMul>() != nullptr) return matmul_layouts(node, inputs);
-    if (node.as<ir::LowPrecisionConv>() != nullptr) return narrow_layouts(node);
+    if (node.as<ir::LowPrecisionConv>() != nullptr) return low_precision_layouts(node);
     if (ir::has_decomposition(node.primitive))
       return {{inputs.size(), ir::all_axes(rank)}, ir::all_axes(rank)};
     if (node.as<ir::Host>() != nullptr) return host_layouts(node);
-    if (!inputs.empty() && works_on_lines(node.primitive, inputs[0].dtype())) {
-      return line_layouts(node);
+    if (!inputs.empty() && uses_axis_kernel(node.primitive, inputs[0].dtype())) {
+      return axis_layouts(node);
     }
-    if (!is_heavy(node.primitive)) {
+    if (!is_matmul_or_windowed(node.primitive)) {
       const bool follows_inputs =
           is_one_of<ir::Map, ir::Cast, ir::Reduce, ir::Fused, ir::Concat, ir::SliceUpdate>(
               node.primitive);
@@ -163,8 +166,8 @@ class CpuBackend final : public Backend {
     if (const auto* p = std::get_if<ir::RandomBits>(&primitive)) return random_kernel(*p, request);
     if (const auto* p = std::get_if<ir::Host>(&primitive)) return host_kernel(*p, request);
     if (const auto* p = std::get_if<ir::LowPrecisionConv>(&primitive))
-      return narrow_conv_kernel(*p, request);
-    if (ir::has_decomposition(primitive)) return row_kernel(request);
+      return low_precision_conv_kernel(*p, request);
+    if (ir::has_decomposition(primitive)) return softmax_norm_kernel(request);
     if (is_one_of<ir::Iota>(primitive)) return iota_kernel(request);
     const auto is_empty = [](const Layout& input) { return input.shape().size() == 0; };
     if (std::ranges::none_of(request.inputs, is_empty)) {

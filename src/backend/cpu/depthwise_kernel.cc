@@ -46,7 +46,7 @@ class TargetRows {
   // Gives each run of that row without its source, and where in the source images that starts.
   template <class Visit>
   void for_each_run(std::int64_t number, float* target_row, Visit visit) const {
-    const Row& row = rows_[number % std::ssize(rows_)];
+    const RowSource& row = rows_[number % std::ssize(rows_)];
     const std::int64_t source_offset =
         (number / std::ssize(rows_) * source_size_) + row.source_offset;
     for (std::size_t i = 0; i < across_.size(); ++i) {
@@ -59,7 +59,7 @@ class TargetRows {
   }
 
  private:
-  struct Row {
+  struct RowSource {
     std::size_t first_taps = 0;
     std::int64_t source_offset = 0;
   };
@@ -69,7 +69,7 @@ class TargetRows {
   std::int64_t source_size_;
   std::int64_t row_size_;
   std::int64_t count_;
-  std::vector<Row> rows_;
+  std::vector<RowSource> rows_;
   std::vector<std::vector<Tap>> taps_;
 };
 
@@ -106,7 +106,7 @@ class DepthwiseKernel final : public LinewiseKernel {
   void launch(const Launch& launch) const override {
     const std::int64_t size = rows_.row_size();
     parallel_ranges(rows_.count(), divided_up(kGrain / 4, size), [&](auto begin, auto end) {
-      ProductOperands operands = operands_of(launch, p_.epilogue);
+      GemmOperands operands = operands_of(launch, p_.epilogue);
       operands.skip(begin * size);
       for (std::int64_t line = begin; line < end; ++line, operands.skip(size))
         run_line(line, operands, traits().source.count, nullptr);
@@ -115,15 +115,15 @@ class DepthwiseKernel final : public LinewiseKernel {
 
   std::pair<std::int64_t, std::int64_t> source_lines(std::int64_t line) const override {
     const std::int64_t height = p_.data_shape[2];
-    const std::int64_t places = rows_.count() / p_.data_shape[0];
-    const std::int64_t top = (line % places * p_.window.stride[0]) - p_.window.pad_begin[0];
+    const std::int64_t positions = rows_.count() / p_.data_shape[0];
+    const std::int64_t top = (line % positions * p_.window.stride[0]) - p_.window.pad_begin[0];
     const auto within = [&](std::int64_t y) {
-      return (line / places * height) + std::clamp<std::int64_t>(y, 0, height);
+      return (line / positions * height) + std::clamp<std::int64_t>(y, 0, height);
     };
     return {within(top), within(top + traits().span)};
   }
 
-  void run_line(std::int64_t line, const ProductOperands& in, std::int64_t ring_lines,
+  void run_line(std::int64_t line, const GemmOperands& in, std::int64_t ring_lines,
                 std::byte* /*scratch*/) const override {
     const ir::Activation& activation = p_.epilogue.activation;
     const std::int64_t ring_floats = ring_lines * traits().source.floats;
@@ -142,7 +142,7 @@ class DepthwiseKernel final : public LinewiseKernel {
       depthwise_loops().convolve(run, in.right, in.bias, residual, activation);
     });
     if (activation.kind == ir::Activation::Kind::kGelu)
-      product_loops().activate(activation, in.result, rows_.row_size());
+      gemm_loops().activate(activation, in.result, rows_.row_size());
   }
 
   std::optional<Packing> packing(int input) const override {
@@ -211,11 +211,11 @@ class WeightGradientKernel final : public Kernel {
 }  // namespace
 
 KernelPointer depthwise_kernel(const ir::Conv& p, const KernelRequest& request) {
-  const bool gives_weights = p.role == Role::kWeightGradient;
-  const Shape& weights = (gives_weights ? request.outputs[0] : request.inputs[1]).shape();
+  const bool is_weight_gradient = p.role == Role::kWeightGradient;
+  const Shape& weights = (is_weight_gradient ? request.outputs[0] : request.inputs[1]).shape();
   if (p.groups == 1 || weights[0] != p.groups || weights[1] != 1 || p.window.rank() > 2)
     return nullptr;
-  if (gives_weights) return std::make_shared<WeightGradientKernel>(p, request);
+  if (is_weight_gradient) return std::make_shared<WeightGradientKernel>(p, request);
   return std::make_shared<DepthwiseKernel>(p, request);
 }
 

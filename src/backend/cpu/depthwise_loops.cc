@@ -70,7 +70,7 @@ HWY_INLINE void convolve_pixels(const PixelRun run, std::int64_t pixel, const fl
       for (std::size_t i = 0; i < sums.size(); ++i)
         sums[i] += group[i % kWidth].load(residual + offset + (i / kWidth * run.target_step));
     }
-    activate_lightly(activation, sums);
+    activate_inline(activation, sums);
     HWY_UNROLL(12)
     for (std::size_t i = 0; i < sums.size(); ++i)
       group[i % kWidth].store(sums[i], run.target + offset + (i / kWidth * run.target_step));

@@ -106,7 +106,7 @@ class Task {
   };
 
   void finish_streams() const {
-    if (streams_) light_.finish_streams();
+    if (streams_) cheap_loops_.finish_streams();
   }
 
   float* own_tile(std::int64_t index) const { return memory_ + index * register_size_; }
@@ -184,8 +184,8 @@ class Task {
           reinterpret_cast<float*>(block_of(at, program_.input_count + output).data);
     for (const TileStep& step : streams_ ? program_.streaming_steps : program_.code.steps) {
       const float* const x = registers_[step.operands[0]];
-      if (step.kind == TileStep::Kind::kLight) {
-        light_.run(step.light, registers_.data(), count);
+      if (step.kind == TileStep::Kind::kCheapOps) {
+        cheap_loops_.run(step.cheap_ops, registers_.data(), count);
       } else if (step.kind == TileStep::Kind::kRound) {
         kernels_.from_float(step.dtype, x, staging(), count);
         kernels_.to_float(step.dtype, staging(), registers_[step.target], count);
@@ -256,7 +256,7 @@ class Task {
   const Tiling& tiling_;
   const Launch& launch_;
   const VectorKernels& kernels_;
-  const LightLoops& light_ = light_loops();
+  const CheapOpLoops& cheap_loops_ = cheap_op_loops();
   int index_;
   std::int64_t register_size_;
   float* memory_;

@@ -10,7 +10,7 @@ using ir::Opcode;
 using ir::Reduction;
 
 // Elements; fewer are likely to be in the second cache.
-constexpr std::int64_t kSmallestFetched = 1 << 17;
+constexpr std::int64_t kSmallestPrefetched = 1 << 17;
 
 }  // namespace
 
@@ -43,37 +43,37 @@ FusedProgram::FusedProgram(const ir::Fused& fused, const KernelRequest& request)
   }
   std::vector<bool> is_read(code.register_count);
   for (const int number : read_afterwards) is_read[number] = true;
-  code.steps = with_light_runs(code.steps, std::move(is_read));
-  if (fused.shape.size() >= kSmallestFetched) add_fetches();
+  code.steps = with_cheap_ops_grouped(code.steps, std::move(is_read));
+  if (fused.shape.size() >= kSmallestPrefetched) add_prefetches();
   if (fused.shape.size() * sizeof(float) >= kSmallestStreamedBytes && !direct_outputs.empty())
     streaming_steps = with_streamed_outputs();
 }
 
 // Of the next tile. Otherwise memory would be idle during all steps but the first and the last.
-void FusedProgram::add_fetches() {
+void FusedProgram::add_prefetches() {
   const auto inner = std::find_if(tiling.loops.rbegin(), tiling.loops.rend(),
                                   [](const Loop& loop) { return loop.count > 1; });
   if (inner == tiling.loops.rend() || code.steps.empty()) return;
-  if (code.steps.back().kind != TileStep::Kind::kLight)
-    code.steps.push_back({.kind = TileStep::Kind::kLight});
-  const auto fetch = [&](int operand, int number) {
+  if (code.steps.back().kind != TileStep::Kind::kCheapOps)
+    code.steps.push_back({.kind = TileStep::Kind::kCheapOps});
+  const auto prefetch = [&](int operand, int number) {
     if (!operands[operand].is_direct() || inner->stride_bytes[operand] == 0) return;
-    code.steps.back().light.push_back({.kind = LightStep::Kind::kFetch,
-                                       .x = number,
-                                       .distance = inner->stride_bytes[operand] / 4});
+    code.steps.back().cheap_ops.push_back({.kind = CheapOp::Kind::kPrefetch,
+                                           .x = number,
+                                           .distance = inner->stride_bytes[operand] / 4});
   };
-  for (int input = 0; input < input_count; ++input) fetch(input, input);
-  for (const auto [output, target] : direct_outputs) fetch(input_count + output, target);
+  for (int input = 0; input < input_count; ++input) prefetch(input, input);
+  for (const auto [output, target] : direct_outputs) prefetch(input_count + output, target);
 }
 
 std::vector<TileStep> FusedProgram::with_streamed_outputs() const {
   std::vector<TileStep> steps = code.steps;
-  std::vector<LightStep>& last = steps.back().light;
+  std::vector<CheapOp>& last = steps.back().cheap_ops;
   for (const DirectOutput& output : direct_outputs) {
-    std::erase_if(last, [&](const LightStep& step) {
-      return step.kind == LightStep::Kind::kFetch && step.x == output.target;
+    std::erase_if(last, [&](const CheapOp& step) {
+      return step.kind == CheapOp::Kind::kPrefetch && step.x == output.target;
     });
-    std::ranges::find(last, output.target, &LightStep::x)->kind = LightStep::Kind::kStream;
+    std::ranges::find(last, output.target, &CheapOp::x)->kind = CheapOp::Kind::kStream;
   }
   return steps;
 }

@@ -59,7 +59,7 @@ struct FusedProgram {
  private:
   void add_operand(const Layout& layout);
   int add_reducer(ir::Reduction op, int output);
-  void add_fetches();
+  void add_prefetches();
   std::vector<TileStep> with_streamed_outputs() const;
 };
 

@@ -16,7 +16,7 @@ namespace emmex::backend::cpu {
 namespace {
 
 // One row of indices. `table` is the array that they name places in; `items` has their shape.
-struct Row {
+struct IndexRow {
   std::byte* table;
   const std::byte* indices;
   std::byte* items;
@@ -39,10 +39,10 @@ struct Row {
   }
 };
 
-using RowFunction = void (*)(Row);
+using RowFunction = void (*)(IndexRow);
 
 template <int kBytes>
-void gather_row(Row row) {
+void gather_row(IndexRow row) {
   if (row.is_one_block(kBytes)) {
     std::memcpy(row.items, row.place(0), row.count * kBytes);
     return;
@@ -51,12 +51,12 @@ void gather_row(Row row) {
 }
 
 template <int kBytes>
-void set_row(Row row) {
+void set_row(IndexRow row) {
   for (std::int64_t i = 0; i < row.count; ++i) std::memcpy(row.place(i), row.item(i), kBytes);
 }
 
 template <class T>
-void add_row(Row row) {
+void add_row(IndexRow row) {
   if (row.is_one_block(sizeof(T))) {
     auto* const sums = reinterpret_cast<T*>(row.place(0));
     const auto* const items = reinterpret_cast<const T*>(row.items);
@@ -68,7 +68,7 @@ void add_row(Row row) {
   }
 }
 
-void add_integer_row(Row row) {
+void add_integer_row(IndexRow row) {
   for (std::int64_t i = 0; i < row.count; ++i) {
     const auto old = static_cast<std::uint64_t>(load_integer(row.dtype, row.place(i)));
     store_integer(row.dtype, old + load_integer(row.dtype, row.item(i)), row.place(i));

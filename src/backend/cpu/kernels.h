@@ -23,19 +23,19 @@ KernelPointer index_kernel(const KernelRequest& request);
 // For what float32 registers can't serve, in 64 bits.
 KernelPointer iota_kernel(const KernelRequest& request);
 /// For Map and Cast.
-KernelPointer wide_map_kernel(const KernelRequest& request);
-KernelPointer wide_matmul_kernel(const KernelRequest& request);
-KernelPointer wide_conv_kernel(const ir::Conv& p, const KernelRequest& request);
+KernelPointer map_64bit_kernel(const KernelRequest& request);
+KernelPointer matmul_64bit_kernel(const KernelRequest& request);
+KernelPointer conv_64bit_kernel(const ir::Conv& p, const KernelRequest& request);
 /// For Reduce, ArgReduce, Scan and Sort, with their axes innermost.
-KernelPointer line_kernel(const KernelRequest& request);
-LayoutChoice line_layouts(const ir::Node& node);
+KernelPointer axis_kernel(const KernelRequest& request);
+LayoutChoice axis_layouts(const ir::Node& node);
 
 // For float32, with channels last.
 KernelPointer conv_kernel(const ir::Conv& p, const KernelRequest& request);
 // Each of these four is null where its method doesn't apply or doesn't pay.
 KernelPointer chain_kernel(const KernelPointer& first, const KernelPointer& second);
 KernelPointer depthwise_kernel(const ir::Conv& p, const KernelRequest& request);
-KernelPointer patch_conv_kernel(const ir::Conv& p, const KernelRequest& request);
+KernelPointer im2col_conv_kernel(const ir::Conv& p, const KernelRequest& request);
 KernelPointer winograd_kernel(const ir::Conv& p, const KernelRequest& request);
 KernelPointer winograd_weight_kernel(Tiles tiles);
 /// Also for the maximum of bytes and of bfloat16.
@@ -43,9 +43,10 @@ KernelPointer pool_kernel(const ir::Pool& p, const KernelRequest& request);
 KernelPointer unpool_kernel(const ir::Unpool& p, const KernelRequest& request);
 
 // For LowPrecisionConv, with channels last.
-bool has_narrow_kernel(const ir::Node& node);
-LayoutChoice narrow_layouts(const ir::Node& node);
-KernelPointer narrow_conv_kernel(const ir::LowPrecisionConv& p, const KernelRequest& request);
+bool has_low_precision_kernel(const ir::Node& node);
+LayoutChoice low_precision_layouts(const ir::Node& node);
+KernelPointer low_precision_conv_kernel(const ir::LowPrecisionConv& p,
+                                        const KernelRequest& request);
 /// Without VNNI, oneDNN's sums of bytes saturate on x86.
 bool has_exact_onednn_int8();
 /// Takes no residual.
@@ -56,7 +57,7 @@ KernelPointer matmul_kernel(const ir::MatMul& p, const KernelRequest& request);
 LayoutChoice matmul_layouts(const ir::Node& node, std::span<const Layout> inputs);
 
 /// For those of Softmax and Normalize that have one, on row-major arrays.
-KernelPointer row_kernel(const KernelRequest& request);
-bool has_row_kernel(const ir::Node& node);
+KernelPointer softmax_norm_kernel(const KernelRequest& request);
+bool has_softmax_norm_kernel(const ir::Node& node);
 
 }  // namespace emmex::backend::cpu

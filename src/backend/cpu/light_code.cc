@@ -10,7 +10,7 @@ namespace emmex::backend::cpu {
 namespace {
 
 using ir::Opcode;
-using Kind = LightStep::Kind;
+using Kind = CheapOp::Kind;
 
 // The step for an accumulator that holds the first operand, and that for the second.
 struct Forms {
@@ -44,7 +44,7 @@ const Forms* forms_of(const TileStep& step) {
 
 // Appends the step, and the store of its result. Takes and gives the register that the accumulator
 // equals.
-int append(const TileStep& step, const Forms& forms, int held, std::vector<LightStep>& steps) {
+int append(const TileStep& step, const Forms& forms, int held, std::vector<CheapOp>& steps) {
   const auto [first, second, third] = step.operands;
   if (step.kind == TileStep::Kind::kAccumulate) {
     if (held != first) steps.push_back({Kind::kLoad, first});
@@ -66,7 +66,7 @@ int append(const TileStep& step, const Forms& forms, int held, std::vector<Light
 }
 
 // Backwards through the steps, with the registers that later ones read.
-void drop_unread_stores(std::vector<LightStep>& steps, std::vector<bool>& is_read) {
+void drop_unread_stores(std::vector<CheapOp>& steps, std::vector<bool>& is_read) {
   for (auto step = steps.end(); step != steps.begin();) {
     --step;
     if (step->kind == Kind::kStore) {
@@ -82,8 +82,8 @@ void drop_unread_stores(std::vector<LightStep>& steps, std::vector<bool>& is_rea
 
 }  // namespace
 
-std::vector<TileStep> with_light_runs(const std::vector<TileStep>& steps,
-                                      std::vector<bool> is_read) {
+std::vector<TileStep> with_cheap_ops_grouped(const std::vector<TileStep>& steps,
+                                             std::vector<bool> is_read) {
   std::vector<TileStep> result;
   for (int held = -1; const TileStep& step : steps) {
     const Forms* const forms = forms_of(step);
@@ -91,15 +91,15 @@ std::vector<TileStep> with_light_runs(const std::vector<TileStep>& steps,
       result.push_back(step);
       continue;
     }
-    if (result.empty() || result.back().kind != TileStep::Kind::kLight) {
-      result.push_back({.kind = TileStep::Kind::kLight});
+    if (result.empty() || result.back().kind != TileStep::Kind::kCheapOps) {
+      result.push_back({.kind = TileStep::Kind::kCheapOps});
       held = -1;
     }
-    held = append(step, *forms, held, result.back().light);
+    held = append(step, *forms, held, result.back().cheap_ops);
   }
   for (TileStep& step : std::views::reverse(result)) {
-    if (step.kind == TileStep::Kind::kLight) {
-      drop_unread_stores(step.light, is_read);
+    if (step.kind == TileStep::Kind::kCheapOps) {
+      drop_unread_stores(step.cheap_ops, is_read);
       continue;
     }
     is_read[step.target] = false;

@@ -3,7 +3,7 @@
 // Convolutions that can make their result a line of pixels at a time. A chain of them passes each
 // line on while it is in cache. Lines are numbered through all images of the batch.
 
-#include "backend/cpu/product.h"
+#include "backend/cpu/gemm.h"
 
 namespace emmex::backend::cpu {
 
@@ -44,7 +44,7 @@ class LinewiseKernel : public Kernel {
   /// line to line.
   virtual std::pair<std::int64_t, std::int64_t> source_lines(std::int64_t line) const = 0;
   /// The result and the residual are the line's own. The source is a ring of that many lines.
-  virtual void run_line(std::int64_t line, const ProductOperands& operands, std::int64_t ring_lines,
+  virtual void run_line(std::int64_t line, const GemmOperands& operands, std::int64_t ring_lines,
                         std::byte* scratch) const = 0;
 
  private:

@@ -1,13 +1,13 @@
 // The factors may have any strides, so a transposed, sliced or broadcast one is never copied whole.
 
-#include "backend/cpu/product.h"
+#include "backend/cpu/gemm.h"
 #include "ir/build.h"
 
 namespace emmex::backend::cpu {
 namespace {
 
 // An axis of size 1 counts as dense.
-Factor factor_of(const Layout& layout) {
+MatrixLayout matrix_layout_of(const Layout& layout) {
   const auto stride = [&](int axis) {
     return layout.shape()[axis] == 1 ? 1 : layout.strides[axis];
   };
@@ -24,14 +24,14 @@ class MatMulKernel final : public Kernel {
         rows_(left_.shape()[left_.rank() - 2]),
         form_{left_.shape().back(), right_.shape().back()},
         is_packed_((request.keeps_weights || request.shares_weights) && batch_.size() == 1 &&
-                   !Product::takes_as_it_is(rows_, factor_of(left_), factor_of(right_))),
-        product_({rows_, form_.columns, form_.depth, factor_of(left_),
-                  is_packed_ ? std::nullopt : std::optional(factor_of(right_)),
-                  epilogue_.activation, batch_.size()}) {}
+                   !Gemm::reads_unpacked(rows_, matrix_layout_of(left_), matrix_layout_of(right_))),
+        gemm_({rows_, form_.columns, form_.depth, matrix_layout_of(left_),
+               is_packed_ ? std::nullopt : std::optional(matrix_layout_of(right_)),
+               epilogue_.activation, batch_.size()}) {}
 
   void launch(const Launch& launch) const override {
     const auto operands_at = [&](std::int64_t number) {
-      ProductOperands operands = operands_of(launch, epilogue_);
+      GemmOperands operands = operands_of(launch, epilogue_);
       operands.skip(number * rows_ * form_.columns);
       for (int axis = batch_.rank() - 1; axis >= 0; number /= batch_[axis--]) {
         operands.left += number % batch_[axis] * left_.strides[axis];
@@ -39,10 +39,10 @@ class MatMulKernel final : public Kernel {
       }
       return operands;
     };
-    product_.run(operands_at, launch.scratch);
+    gemm_.run(operands_at, launch.scratch);
   }
 
-  std::size_t scratch_bytes() const override { return product_.scratch_bytes(); }
+  std::size_t scratch_bytes() const override { return gemm_.scratch_bytes(); }
 
   bool may_overwrite(int /*output*/, int input) const override {
     return input == epilogue_.residual_input();
@@ -50,7 +50,7 @@ class MatMulKernel final : public Kernel {
 
   std::optional<Packing> packing(int input) const override {
     if (input != 1 || !is_packed_) return std::nullopt;
-    return packing_of(form_, factor_of(right_));
+    return packing_of(form_, matrix_layout_of(right_));
   }
 
  private:
@@ -59,9 +59,9 @@ class MatMulKernel final : public Kernel {
   Layout right_;
   Shape batch_;
   std::int64_t rows_;
-  PackedForm form_;
+  PackedLayout form_;
   bool is_packed_;
-  Product product_;
+  Gemm gemm_;
 };
 
 }  // namespace

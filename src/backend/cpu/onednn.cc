@@ -4,7 +4,7 @@
 #include <cstring>
 #include <oneapi/dnnl/dnnl_threadpool.hpp>
 
-#include "backend/cpu/product_loops.h"
+#include "backend/cpu/gemm_loops.h"
 #include "base/error.h"
 #include "base/exit.h"
 #include "base/thread_pool.h"
@@ -140,7 +140,7 @@ class OnednnKernel final : public Kernel {
   void activate(float* values) const {
     parallel_ranges(static_cast<std::int64_t>(output_.desc.get_size() / sizeof(float)), kGrain,
                     [&](std::int64_t begin, std::int64_t end) {
-                      product_loops().activate(epilogue_.activation, values + begin, end - begin);
+                      gemm_loops().activate(epilogue_.activation, values + begin, end - begin);
                     });
   }
 

@@ -54,9 +54,9 @@ class WindowRows {
   // How many windows from this one on touch no padding.
   std::int64_t whole_windows_from(int axis, std::int64_t position) const {
     const std::int64_t start = start_of(axis, position);
-    const std::int64_t room =
+    const std::int64_t slack =
         data_.shape()[axis + 2] - 1 - start - (window_.size[axis] - 1) * window_.dilation[axis];
-    return start < 0 || room < 0 ? 0 : room / window_.stride[axis] + 1;
+    return start < 0 || slack < 0 ? 0 : slack / window_.stride[axis] + 1;
   }
 
   void extend(const std::vector<std::int64_t>& taps, int axis, std::int64_t position,
@@ -94,8 +94,9 @@ class PoolKernel final : public Kernel {
     const VectorKernels& kernels = vector_kernels();
     const auto pool = [&](const WindowRun& run, std::int64_t image, std::int64_t offset) {
       if (dtype_ != DType::kFloat32) {
-        return kernels.pool_narrow_max(dtype_, run, launch.inputs[0] + (image * size_of(dtype_)),
-                                       launch.outputs[0] + (offset * size_of(dtype_)));
+        return kernels.pool_low_precision_max(dtype_, run,
+                                              launch.inputs[0] + (image * size_of(dtype_)),
+                                              launch.outputs[0] + (offset * size_of(dtype_)));
       }
       const float* const data = floats(launch.inputs[0]) + image;
       float* const pooled = floats(launch.outputs[0]) + offset;

@@ -11,16 +11,16 @@ namespace {
 class RandomKernel final : public Kernel {
  public:
   explicit RandomKernel(const ir::RandomBits& p)
-      : stream_(p.stream), size_(p.type.shape.size()), is_wide_(p.type.dtype == DType::kUint64) {}
+      : stream_(p.stream), size_(p.type.shape.size()), is_64bit_(p.type.dtype == DType::kUint64) {}
 
   void launch(const Launch& launch) const override {
     engine::RandomKey key;
     std::memcpy(static_cast<void*>(&key), launch.inputs[0], sizeof(key));
     const RandomStream stream(key, stream_);
-    if (is_wide_) {
-      auto* const wide = reinterpret_cast<std::uint64_t*>(launch.outputs[0]);
+    if (is_64bit_) {
+      auto* const bits = reinterpret_cast<std::uint64_t*>(launch.outputs[0]);
       return parallel_ranges(size_, kGrain / 16, [&](std::int64_t begin, std::int64_t end) {
-        for (std::int64_t i = begin; i < end; ++i) wide[i] = stream.bits53(i);
+        for (std::int64_t i = begin; i < end; ++i) bits[i] = stream.bits53(i);
       });
     }
     auto* const out = reinterpret_cast<std::uint32_t*>(launch.outputs[0]);
@@ -35,7 +35,7 @@ class RandomKernel final : public Kernel {
  private:
   std::uint32_t stream_;
   std::int64_t size_;
-  bool is_wide_;
+  bool is_64bit_;
 };
 
 }  // namespace

@@ -54,14 +54,14 @@ class Assembler {
       }
     }
     step.target = register_of_[index] = take_register();
-    const bool is_narrow = instruction.dtype != DType::kFloat32;
+    const bool needs_rounding = instruction.dtype != DType::kFloat32;
     if (instruction.kind == Kind::kCast) {
-      step.kind = is_narrow ? TileStep::Kind::kRound : TileStep::Kind::kMap;
+      step.kind = needs_rounding ? TileStep::Kind::kRound : TileStep::Kind::kMap;
       step.op = ir::Opcode::kCopy;
     }
     code_.steps.push_back(step);
     // Rounding after each step keeps a fused result equal to the unfused one.
-    if (instruction.kind == Kind::kMap && is_narrow && is_floating(instruction.dtype)) {
+    if (instruction.kind == Kind::kMap && needs_rounding && is_floating(instruction.dtype)) {
       code_.steps.push_back({TileStep::Kind::kRound, {}, step.dtype, {step.target}, step.target});
     }
   }

@@ -5,7 +5,7 @@
 #include <array>
 #include <vector>
 
-#include "backend/cpu/light_steps.h"
+#include "backend/cpu/cheap_ops.h"
 #include "ir/primitives.h"
 
 namespace emmex::backend::cpu {
@@ -17,14 +17,14 @@ struct TileStep {
     kRound,
     /// Adds the operand to the target.
     kAccumulate,
-    kLight,
+    kCheapOps,
   };
   Kind kind = Kind::kMap;
   ir::Opcode op = ir::Opcode::kCopy;
   DType dtype = DType::kFloat32;
   std::array<int, 3> operands{};
   int target = 0;
-  std::vector<LightStep> light{};
+  std::vector<CheapOp> cheap_ops{};
 };
 
 /// The first registers hold the inputs and the next the constants; no step writes to those.
@@ -40,7 +40,7 @@ TileCode tile_code(const ir::Fused& program, int input_count);
 
 /// The same steps, with each run of light ones as one. `is_read` marks the registers that must hold
 /// their values afterwards.
-std::vector<TileStep> with_light_runs(const std::vector<TileStep>& steps,
-                                      std::vector<bool> is_read);
+std::vector<TileStep> with_cheap_ops_grouped(const std::vector<TileStep>& steps,
+                                             std::vector<bool> is_read);
 
 }  // namespace emmex::backend::cpu

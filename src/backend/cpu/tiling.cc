@@ -2,20 +2,20 @@
 
 #include <algorithm>
 
+#include "backend/cpu/gemm_loops.h"
 #include "backend/cpu/kernels.h"
-#include "backend/cpu/product_loops.h"
 #include "emmex/runtime.h"
 
 namespace emmex::backend::cpu {
 namespace {
 
 // A costly instruction counts as this many light ones, and a light program has about as many.
-constexpr std::int64_t kCostlyWeight = 4;
+constexpr std::int64_t kTranscendentalWeight = 4;
 
 int task_count_for(const ir::Fused& program) {
-  const std::int64_t costly = std::ranges::count_if(
+  const std::int64_t transcendentals = std::ranges::count_if(
       program.code, [](const auto& instruction) { return ir::is_costly(instruction.op); });
-  const std::int64_t grain = costly > 0 ? kGrain / kCostlyWeight : kGrain;
+  const std::int64_t grain = transcendentals > 0 ? kGrain / kTranscendentalWeight : kGrain;
   return static_cast<int>(
       std::clamp<std::int64_t>(program.shape.size() / grain, 1, thread_count()));
 }

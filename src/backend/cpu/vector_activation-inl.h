@@ -65,8 +65,8 @@ HWY_INLINE Vector clamped(Vector x, Vector low, Vector high) {
 
 /// Applies all but a GELU, whose code is too long for each kernel to have.
 template <std::size_t kCount>
-HWY_INLINE void activate_lightly(const ir::Activation& activation,
-                                 std::array<Vector, kCount>& values) {
+HWY_INLINE void activate_inline(const ir::Activation& activation,
+                                std::array<Vector, kCount>& values) {
   if (activation.kind == ir::Activation::Kind::kClamp) {
     const Vector low = splat(activation.low);
     const Vector high = splat(activation.high);

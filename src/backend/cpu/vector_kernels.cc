@@ -34,7 +34,7 @@ const VectorKernels* kernels_of_target() {
       .transpose = transpose,
       .pool_sum = pool_sum,
       .pool_max = pool_max,
-      .pool_narrow_max = pool_narrow_max,
+      .pool_low_precision_max = pool_low_precision_max,
       .pick_at_max = pick_at_max,
       .unpool_sum = unpool_sum,
       .unpool_max = unpool_max};

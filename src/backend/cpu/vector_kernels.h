@@ -43,8 +43,8 @@ struct VectorKernels {
   void (*pool_sum)(const WindowRun& run, const float* data, float* pooled);
   void (*pool_max)(const WindowRun& run, const float* data, float* pooled);
   /// For uint8, int8 and bfloat16.
-  void (*pool_narrow_max)(DType dtype, const WindowRun& run, const std::byte* data,
-                          std::byte* pooled);
+  void (*pool_low_precision_max)(DType dtype, const WindowRun& run, const std::byte* data,
+                                 std::byte* pooled);
   void (*pick_at_max)(const WindowRun& run, const float* data, const float* values, float* pooled);
   void (*unpool_sum)(const WindowRun& run, const float* pooled, float* target);
   void (*unpool_max)(const WindowRun& run, const float* pooled, const float* data, float* target);

@@ -24,7 +24,7 @@ void promote(const std::byte* source, float* target, std::int64_t count) {
 }
 
 template <class T>
-void promote_wide(const std::byte* source, float* target, std::int64_t count) {
+void convert_64bit(const std::byte* source, float* target, std::int64_t count) {
   const auto* const from = reinterpret_cast<const T*>(source);
   for (std::int64_t i = 0; i < count; ++i) target[i] = static_cast<float>(from[i]);
 }
@@ -60,11 +60,11 @@ inline void to_float(DType dtype, const std::byte* source, float* target, std::i
     case DType::kInt32:
       return promote<std::int32_t>(source, target, count);
     case DType::kUint64:
-      return promote_wide<std::uint64_t>(source, target, count);
+      return convert_64bit<std::uint64_t>(source, target, count);
     case DType::kInt64:
-      return promote_wide<std::int64_t>(source, target, count);
+      return convert_64bit<std::int64_t>(source, target, count);
     case DType::kFloat64:
-      return promote_wide<double>(source, target, count);
+      return convert_64bit<double>(source, target, count);
     default:
       break;
   }
@@ -76,14 +76,14 @@ inline void to_float(DType dtype, const std::byte* source, float* target, std::i
 
 template <class T>
 void demote(const float* source, std::byte* target, std::int64_t count) {
-  const hn::Rebind<T, Floats> narrow;
+  const hn::Rebind<T, Floats> target_tag;
   for_each_vector(count, [=](auto at) HWY_ATTR {
     if constexpr (hwy::IsSpecialFloat<T>()) {
-      at.store(hn::DemoteTo(narrow, at.load(source)), reinterpret_cast<T*>(target));
+      at.store(hn::DemoteTo(target_tag, at.load(source)), reinterpret_cast<T*>(target));
     } else {
       const hn::RebindToSigned<Floats> integers;
       const auto is_zero = hn::RebindMask(integers, hn::Eq(at.load(source), splat(0)));
-      at.store(hn::DemoteTo(narrow, hn::IfThenZeroElse(is_zero, hn::Set(integers, 1))),
+      at.store(hn::DemoteTo(target_tag, hn::IfThenZeroElse(is_zero, hn::Set(integers, 1))),
                reinterpret_cast<T*>(target));
     }
   });

@@ -82,8 +82,8 @@ inline void pool_bfloat16_max(const WindowRun& run, const hwy::bfloat16_t* data,
   });
 }
 
-inline void pool_narrow_max(DType dtype, const WindowRun& run, const std::byte* data,
-                            std::byte* pooled) {
+inline void pool_low_precision_max(DType dtype, const WindowRun& run, const std::byte* data,
+                                   std::byte* pooled) {
   const auto pool = [&]<class T>(void (*loop)(const WindowRun&, const T*, T*)) {
     loop(run, reinterpret_cast<const T*>(data), reinterpret_cast<T*>(pooled));
   };

@@ -11,7 +11,7 @@ namespace {
 
 class FilterKernel final : public Kernel {
  public:
-  FilterKernel(FilterForm form, bool is_transposed)
+  FilterKernel(FilterLayout form, bool is_transposed)
       : form_(form),
         is_transposed_(is_transposed),
         input_stride_(9 * (is_transposed ? form.outputs : 1)),
@@ -42,7 +42,7 @@ class FilterKernel final : public Kernel {
       loops_.filter_peaks(taps, count, &peaks[input]);
     });
     const bool is_safe = loops_.peak(peaks.data(), form_.inputs) <= outlier_bound(peaks) &&
-                         !has_counting_filter(weights, first);
+                         !has_integer_filter(weights, first);
     packed[form_.flag_of(first)] = is_safe ? 0 : 1;
     if (is_safe) return;
     for_each_batch(weights, first, [&](const auto& taps, std::int64_t input, std::int64_t count) {
@@ -74,7 +74,7 @@ class FilterKernel final : public Kernel {
   }
 
   // A filter of whole numbers may be counting, and the transforms would round its counts.
-  bool has_counting_filter(const float* weights, std::int64_t first) const {
+  bool has_integer_filter(const float* weights, std::int64_t first) const {
     const auto counts = [&](const float* filter) {
       bool has_nonzero = false;
       for (std::int64_t input = 0; input < form_.inputs; ++input, filter += input_stride_) {
@@ -90,7 +90,7 @@ class FilterKernel final : public Kernel {
   }
 
   const WinogradLoops& loops_ = winograd_loops();
-  FilterForm form_;
+  FilterLayout form_;
   bool is_transposed_;
   std::int64_t input_stride_;
   std::int64_t output_stride_;
@@ -98,12 +98,12 @@ class FilterKernel final : public Kernel {
 
 }  // namespace
 
-bool FilterForm::is_direct(const float* packed, std::int64_t chunk) const {
+bool FilterLayout::is_direct(const float* packed, std::int64_t chunk) const {
   return std::any_of(packed + flag_of(chunk), packed + flag_of(chunk + chunk_width(chunk)),
                      [](float flag) { return flag != 0; });
 }
 
-void FilterForm::unpack_taps(const float* packed, std::int64_t chunk, float* taps) const {
+void FilterLayout::unpack_taps(const float* packed, std::int64_t chunk, float* taps) const {
   const std::int64_t tap_floats = inputs * panel_width;
   for (std::int64_t column = 0; column < chunk_width(chunk); column += panel_width) {
     const float* const points = packed + chunk_start(chunk) + (column * inputs);
@@ -119,7 +119,7 @@ void FilterForm::unpack_taps(const float* packed, std::int64_t chunk, float* tap
   }
 }
 
-Packing filter_packing(const FilterForm& form, bool is_transposed) {
+Packing filter_packing(const FilterLayout& form, bool is_transposed) {
   return {text("winograd {}{}", form.panel_width, is_transposed ? " transposed" : ""),
           form.size() * sizeof(float), std::make_shared<FilterKernel>(form, is_transposed)};
 }

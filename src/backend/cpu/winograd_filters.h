@@ -13,7 +13,7 @@ inline constexpr std::int64_t kChunkFilters = 64;
 /// Chunk by chunk, then point by point, then panel by panel, each panel as (inputs, its width).
 /// A flag for each panel follows, set if its filters must be summed directly. Such a panel has its
 /// taps as they are in the place of its first nine points.
-struct FilterForm {
+struct FilterLayout {
   std::int64_t inputs;
   std::int64_t outputs;
   std::int64_t panel_width;
@@ -42,6 +42,6 @@ struct FilterForm {
 };
 
 /// For the data gradient, the filters are turned by half and their two channel axes swap.
-Packing filter_packing(const FilterForm& form, bool is_transposed);
+Packing filter_packing(const FilterLayout& form, bool is_transposed);
 
 }  // namespace emmex::backend::cpu

@@ -27,7 +27,7 @@ class WinogradKernel final : public Kernel {
  public:
   WinogradKernel(Tiles tiles, ir::Epilogue epilogue, bool is_transposed)
       : tiles_(std::move(tiles)),
-        form_{tiles_.input_channels(), tiles_.output_channels(), products_.panel_width},
+        form_{tiles_.input_channels(), tiles_.output_channels(), gemm_.panel_width},
         epilogue_(epilogue),
         is_transposed_(is_transposed),
         zeros_(form_.inputs) {
@@ -128,14 +128,14 @@ class WinogradKernel final : public Kernel {
     const std::int64_t width = form_.chunk_width(chunk);
     for (std::int64_t point = 0; point < kPoints; ++point) {
       const float* const own = packed + form_.chunk_start(chunk) + (point * filter_stride);
-      products_.multiply({{inputs + (point * input_stride_), depth, 1},
-                          {own, form_.panel_width, form_.panel_width * depth},
-                          {products + (point * product_stride_), kChunkFilters},
-                          tile_count,
-                          width,
-                          depth,
-                          own + filter_stride,
-                          width * depth});
+      gemm_.multiply({{inputs + (point * input_stride_), depth, 1},
+                      {own, form_.panel_width, form_.panel_width * depth},
+                      {products + (point * product_stride_), kChunkFilters},
+                      tile_count,
+                      width,
+                      depth,
+                      own + filter_stride,
+                      width * depth});
     }
   }
 
@@ -148,12 +148,12 @@ class WinogradKernel final : public Kernel {
       }
     }
     const std::int64_t depth = 9 * form_.inputs;
-    products_.multiply({{patches, patch_stride(), 1},
-                        {taps, form_.panel_width, form_.panel_width * depth},
-                        {sums, kChunkFilters},
-                        kTilePixels,
-                        form_.chunk_width(chunk),
-                        depth});
+    gemm_.multiply({{patches, patch_stride(), 1},
+                    {taps, form_.panel_width, form_.panel_width * depth},
+                    {sums, kChunkFilters},
+                    kTilePixels,
+                    form_.chunk_width(chunk),
+                    depth});
   }
 
   void write_outputs(const Launch& launch, std::int64_t tile, std::int64_t chunk,
@@ -170,14 +170,14 @@ class WinogradKernel final : public Kernel {
     write(source, source_stride, channels, epilogue);
     if (epilogue.activation.kind != ir::Activation::Kind::kGelu) return;
     for (float* const pixel : epilogue.pixels) {
-      if (pixel != nullptr) products_.activate(epilogue.activation, pixel, channels);
+      if (pixel != nullptr) gemm_.activate(epilogue.activation, pixel, channels);
     }
   }
 
   const WinogradLoops& loops_ = winograd_loops();
-  const ProductLoops& products_ = product_loops();
+  const GemmLoops& gemm_ = gemm_loops();
   Tiles tiles_;
-  FilterForm form_;
+  FilterLayout form_;
   ir::Epilogue epilogue_;
   bool is_transposed_;
   std::vector<float> zeros_;
@@ -203,7 +203,7 @@ bool is_switched_on() {
 
 // The transforms pay only over enough channels, and the filters' over enough tiles. Tiles that hang
 // over the edge waste their share.
-bool pays(const Tiles& tiles, const Shape& output, bool keeps_weights) {
+bool is_profitable(const Tiles& tiles, const Shape& output, bool keeps_weights) {
   const std::int64_t pixels = output.size() / output[1];
   return std::min(tiles.input_channels(), tiles.output_channels()) >= 16 &&
          tiles.count() >= (keeps_weights ? 12 : 32) &&
@@ -225,7 +225,7 @@ KernelPointer winograd_kernel(const ir::Conv& p, const KernelRequest& request) {
   const Shape& output =
       (p.role == Role::kWeightGradient ? request.inputs[1] : request.outputs[0]).shape();
   Tiles tiles(request.inputs[0].shape(), output, pad(0), pad(1));
-  if (!pays(tiles, output, request.keeps_weights)) return nullptr;
+  if (!is_profitable(tiles, output, request.keeps_weights)) return nullptr;
   if (p.role == Role::kWeightGradient) return winograd_weight_kernel(std::move(tiles));
   return std::make_shared<WinogradKernel>(std::move(tiles), p.epilogue, is_transposed);
 }

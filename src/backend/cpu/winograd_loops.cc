@@ -145,7 +145,7 @@ HWY_INLINE void store_outputs(std::int64_t channels, const TileEpilogue& tile, S
           outputs[i] += lanes.load(tile.pixels[i] + tile.residual_offset);
       }
     }
-    activate_lightly(tile.activation, outputs);
+    activate_inline(tile.activation, outputs);
     HWY_UNROLL(16)
     for (std::size_t i = 0; i < outputs.size(); ++i) {
       if (tile.pixels[i] != nullptr) lanes.store(outputs[i], tile.pixels[i]);

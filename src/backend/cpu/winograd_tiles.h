@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "backend/cpu/product_loops.h"
+#include "backend/cpu/gemm_loops.h"
 #include "backend/cpu/winograd_loops.h"
 #include "emmex/shape.h"
 

@@ -31,10 +31,10 @@ class WeightGradientKernel final : public Kernel {
       transform_block(at, first, count, unsafe_tiles);
       multiply(at, kPoints, gradient_stride_, count, first > 0);
     }
-    parallel_ranges(padded_filters_ / products_.panel_width, 1,
+    parallel_ranges(padded_filters_ / gemm_.panel_width, 1,
                     [&](std::int64_t begin, std::int64_t end) {
                       for (std::int64_t panel = begin; panel < end; ++panel)
-                        restore_panel(at.sums, panel * products_.panel_width, at.weights);
+                        restore_panel(at.sums, panel * gemm_.panel_width, at.weights);
                     });
     if (!unsafe_tiles.empty()) add_directly(at, unsafe_tiles);
   }
@@ -73,7 +73,7 @@ class WeightGradientKernel final : public Kernel {
                                       input_points, input_stride_);
         loops_.transform_gradients(gradients, filters_, gradient_points, gradient_stride_);
         peaks[i] = loops_.peak(gradient_points + (kInnerPoint * gradient_stride_), filters_);
-        is_unsafe[i] = is_unsafe[i] || (peaks[i] != 0 && is_counting(inputs, gradients));
+        is_unsafe[i] = is_unsafe[i] || (peaks[i] != 0 && is_all_integers(inputs, gradients));
       }
     });
     const float bound = outlier_bound(std::span(peaks).first(count));
@@ -89,8 +89,8 @@ class WeightGradientKernel final : public Kernel {
   }
 
   // Whole numbers times whole numbers must stay exact. The first fraction mostly comes at once.
-  bool is_counting(const Pixels<const float, kTileInputs>& inputs,
-                   const Pixels<const float, kTileOutputs>& gradients) const {
+  bool is_all_integers(const Pixels<const float, kTileInputs>& inputs,
+                       const Pixels<const float, kTileOutputs>& gradients) const {
     for (std::size_t i = 0; i < inputs.size(); ++i) {
       if ((i < gradients.size() && !loops_.are_whole(gradients[i], filters_)) ||
           !loops_.are_whole(inputs[i], channels_))
@@ -104,14 +104,14 @@ class WeightGradientKernel final : public Kernel {
                 std::int64_t rows, bool adds) const {
     parallel_ranges(point_count, 1, [&](std::int64_t begin, std::int64_t end) {
       for (std::int64_t point = begin; point < end; ++point) {
-        for (std::int64_t column = 0; column < filters_; column += products_.panel_width) {
+        for (std::int64_t column = 0; column < filters_; column += gemm_.panel_width) {
           float* const sum = at.sums + (point * sum_stride_) + (column * channels_);
-          products_.multiply(
+          gemm_.multiply(
               {{at.input_points + (point * input_stride_), 1, input_row_},
                {at.gradient_points + (point * gradient_stride) + column, gradient_row_, 0},
-               {sum, products_.panel_width, adds ? sum : nullptr},
+               {sum, gemm_.panel_width, adds ? sum : nullptr},
                channels_,
-               products_.panel_width,
+               gemm_.panel_width,
                rows});
         }
       }
@@ -139,7 +139,7 @@ class WeightGradientKernel final : public Kernel {
       }
     }
     flush();
-    const std::int64_t width = products_.panel_width;
+    const std::int64_t width = gemm_.panel_width;
     parallel_ranges(filters_, 1, [&](std::int64_t begin, std::int64_t end) {
       for (std::int64_t filter = begin; filter < end; ++filter) {
         const float* sum = at.sums + (filter / width * width * channels_) + (filter % width);
@@ -154,7 +154,7 @@ class WeightGradientKernel final : public Kernel {
   // A point's sums lie panel by panel, each as (channels, its width).
   void restore_panel(const float* sums, std::int64_t first, float* weights) const {
     constexpr std::int64_t kBatchFloats = 256;
-    const std::int64_t width = products_.panel_width;
+    const std::int64_t width = gemm_.panel_width;
     std::array<std::array<float, kBatchFloats>, 9> taps;
     Pixels<float, 3> restored;
     std::ranges::transform(taps, restored.begin(), [](auto& tap) { return tap.data(); });
@@ -173,11 +173,11 @@ class WeightGradientKernel final : public Kernel {
   }
 
   const WinogradLoops& loops_ = winograd_loops();
-  const ProductLoops& products_ = product_loops();
+  const GemmLoops& gemm_ = gemm_loops();
   Tiles tiles_;
   std::int64_t channels_ = tiles_.input_channels();
   std::int64_t filters_ = tiles_.output_channels();
-  std::int64_t padded_filters_ = rounded_up(filters_, products_.panel_width);
+  std::int64_t padded_filters_ = rounded_up(filters_, gemm_.panel_width);
   std::int64_t block_tiles_ =
       divided_up(tiles_.count(), divided_up(tiles_.count(), kMostBlockTiles));
   // A product walks down these rows, so they are padded as points are.

@@ -34,7 +34,7 @@ void check(CUresult result, const char* call) {
        static_cast<int>(result));
 }
 
-void quietly(FunctionRef<void()> action) noexcept {
+void ignoring_errors(FunctionRef<void()> action) noexcept {
   try {
     action();
   } catch (const Error&) {
@@ -42,7 +42,7 @@ void quietly(FunctionRef<void()> action) noexcept {
   }
 }
 
-Current::Current(CUcontext context) {
+ContextGuard::ContextGuard(CUcontext context) {
   [[maybe_unused]] static const bool watches_forks = [] {
     on_fork({.in_child = [] { is_forked = true; }});
     return true;
@@ -51,7 +51,7 @@ Current::Current(CUcontext context) {
   check(cuCtxPushCurrent(context), "cuCtxPushCurrent");
 }
 
-Current::~Current() {
+ContextGuard::~ContextGuard() {
   CUcontext left = nullptr;
   cuCtxPopCurrent(&left);
 }

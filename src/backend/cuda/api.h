@@ -18,15 +18,15 @@ namespace emmex::cuda {
 void check(CUresult result, const char* call);
 
 /// For destructors, which may run after a device has failed, in a forked child or at exit.
-void quietly(FunctionRef<void()> action) noexcept;
+void ignoring_errors(FunctionRef<void()> action) noexcept;
 
 /// Makes a context this thread's, and puts back the one that the program had.
-class Current {
+class ContextGuard {
  public:
-  explicit Current(CUcontext context);
-  Current(const Current&) = delete;
-  Current& operator=(const Current&) = delete;
-  ~Current();
+  explicit ContextGuard(CUcontext context);
+  ContextGuard(const ContextGuard&) = delete;
+  ContextGuard& operator=(const ContextGuard&) = delete;
+  ~ContextGuard();
 };
 
 /// The same, with the lock on the libraries' handles and descriptors, which no two threads may use.
@@ -35,7 +35,7 @@ class LibraryCall {
   explicit LibraryCall(CUcontext context);
 
  private:
-  Current current_;
+  ContextGuard current_;
   std::scoped_lock<std::recursive_mutex> lock_;
 };
 

@@ -106,7 +106,7 @@ std::vector<int> known_architectures() {
   return known;
 }
 
-Compiled compile(const Source& source, int architecture) {
+Compiled compile(const CudaSource& source, int architecture) {
   nvrtcProgram program = nullptr;
   check(nvrtcCreateProgram(&program, source.code.c_str(), "source.cu", 0, nullptr, nullptr),
         "nvrtcCreateProgram");
@@ -141,10 +141,12 @@ Compiled compile(const Source& source, int architecture) {
 
 // A value that two kernels both compute must be the same in both, as a maximum's gradient compares
 // them. Fusing a product into a sum in only one would break that.
-Source own_source(std::string code) { return {std::move(code), {"--std=c++17", "--fmad=false"}}; }
+CudaSource own_source(std::string code) {
+  return {std::move(code), {"--std=c++17", "--fmad=false"}};
+}
 
 std::string cached_image(const std::string& code, int architecture) {
-  const Source source = own_source(code);
+  const CudaSource source = own_source(code);
   const std::optional<Path> folder = cache_folder();
   if (!folder) return compile(source, architecture).image;
   int major = 0;

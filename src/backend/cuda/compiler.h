@@ -8,7 +8,7 @@
 
 namespace emmex::cuda {
 
-struct Source {
+struct CudaSource {
   std::string code;
   std::vector<std::string> options{};
   /// Names of kernels in C++, such as "axpy<float>".
@@ -26,10 +26,10 @@ struct Compiled {
 std::vector<int> known_architectures();
 
 /// For an architecture such as 90, unless the options name one. Throws with the compiler's log.
-Compiled compile(const Source& source, int architecture);
+Compiled compile(const CudaSource& source, int architecture);
 
 /// With the options that our own kernels need.
-Source own_source(std::string code);
+CudaSource own_source(std::string code);
 /// The image of one of our own kernels, from the cache on disk if that has it.
 std::string cached_image(const std::string& code, int architecture);
 

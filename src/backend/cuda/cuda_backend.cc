@@ -70,8 +70,8 @@ ir::Fused lone_program(const KernelRequest& request) {
   if (const auto* p = std::get_if<ir::Reduce>(&request.primitive))
     return program.reducing(inputs[0], p->op, p->axes);
   const auto* map = std::get_if<ir::Map>(&request.primitive);
-  return program.giving(map != nullptr ? program.map(map->op, inputs)
-                                       : program.cast(inputs[0], request.outputs[0].dtype()));
+  return program.returning(map != nullptr ? program.map(map->op, inputs)
+                                          : program.cast(inputs[0], request.outputs[0].dtype()));
 }
 
 struct Compiler {
@@ -82,7 +82,7 @@ struct Compiler {
     return kernel_of(fill_pass(request.outputs[0], p.value));
   }
   KernelPointer operator()(const ir::Iota& /*p*/) const {
-    return kernel_of(counting_pass(request.outputs[0]));
+    return kernel_of(iota_pass(request.outputs[0]));
   }
   KernelPointer operator()(const ir::RandomBits& p) const { return random_kernel(p, request); }
   KernelPointer operator()(const ir::Map& p) const {

@@ -56,12 +56,12 @@ class CudaDriver final : public engine::Driver {
 
   bool can_sum(DType dtype) const override { return nccl_can_sum(dtype); }
 
-  void sum(std::span<const engine::Share> addends, std::byte* total, DType dtype,
+  void sum(std::span<const engine::DevicePointer> addends, std::byte* total, DType dtype,
            std::size_t count) override {
     nccl_sum(addends, total, dtype, count);
   }
 
-  void broadcast(std::span<const engine::Share> copies, std::size_t size_bytes) override {
+  void broadcast(std::span<const engine::DevicePointer> copies, std::size_t size_bytes) override {
     nccl_broadcast(copies, size_bytes);
   }
 
@@ -97,7 +97,7 @@ class CudaDriver final : public engine::Driver {
     if (std::ranges::all_of(gpus_, [](const Gpu* gpu) { return gpu == nullptr; })) device(0);
     for (const Gpu* const gpu : gpus_) {
       if (gpu == nullptr) continue;
-      const Current current(gpu->handle());
+      const ContextGuard current(gpu->handle());
       check(is_on ? cuProfilerStart() : cuProfilerStop(), "switching the profiler");
     }
   }

@@ -32,14 +32,14 @@ class Graph final : public engine::Capture {
   Graph& operator=(const Graph&) = delete;
   // The driver keeps a graph until its launches have ended.
   ~Graph() override {
-    quietly([&] {
-      const Current current(gpu_.handle());
+    ignoring_errors([&] {
+      const ContextGuard current(gpu_.handle());
       cuGraphExecDestroy(handle_);
     });
   }
 
   void replay() override {
-    const Current current(gpu_.handle());
+    const ContextGuard current(gpu_.handle());
     check(cuGraphLaunch(handle_, gpu_.compute().handle()), "cuGraphLaunch");
   }
 
@@ -64,7 +64,7 @@ Gpu::Gpu(int id)
       backend_(new_backend(*this)) {
   if (attribute(device_, CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED) == 0)
     fail("{} is not available: its driver has no stream-ordered memory pools", context());
-  const Current current(handle_);
+  const ContextGuard current(handle_);
   total_bytes_ = memory().total_bytes;
   CUmemPoolProps properties{};
   properties.allocType = CU_MEM_ALLOCATION_TYPE_PINNED;
@@ -78,7 +78,7 @@ Gpu::Gpu(int id)
 }
 
 void Gpu::share_memory_with(const Gpu& other) {
-  const Current current(handle_);
+  const ContextGuard current(handle_);
   const std::scoped_lock lock(mutex_);
   if (&other == this || peers_.contains(other.id_)) return;
   int is_connected = 0;
@@ -92,8 +92,8 @@ void Gpu::share_memory_with(const Gpu& other) {
 }
 
 void Gpu::unload(CUmodule module) noexcept {
-  quietly([&] {
-    const Current current(handle_);
+  ignoring_errors([&] {
+    const ContextGuard current(handle_);
     compute_.synchronize();
     cuModuleUnload(module);
   });
@@ -109,14 +109,14 @@ std::shared_ptr<engine::Event> Gpu::record_default_stream() {
 }
 
 void Gpu::hold_default_stream(const engine::Event& event) {
-  const Current current(handle_);
+  const ContextGuard current(handle_);
   check(cuStreamWaitEvent(CU_STREAM_LEGACY, static_cast<const Event&>(event).handle(), 0),
         "cuStreamWaitEvent");
 }
 
 std::unique_ptr<engine::Capture> Gpu::capture(FunctionRef<void(engine::Stream&)> launch) {
   if (!settings().uses_graphs) return nullptr;
-  const Current current(handle_);
+  const ContextGuard current(handle_);
   const std::scoped_lock lock(capture_mutex_);
   check(cuStreamBeginCapture(captures_.handle(), CU_STREAM_CAPTURE_MODE_RELAXED),
         "cuStreamBeginCapture");
@@ -135,14 +135,14 @@ std::unique_ptr<engine::Capture> Gpu::capture(FunctionRef<void(engine::Stream&)>
 }
 
 void Gpu::free(std::byte* data) noexcept {
-  quietly([&] {
-    const Current current(handle_);
+  ignoring_errors([&] {
+    const ContextGuard current(handle_);
     cuMemFreeAsync(address_of(data), compute_.handle());
   });
 }
 
 std::byte* Gpu::allocate_pinned(std::size_t size_bytes) {
-  const Current current(handle_);
+  const ContextGuard current(handle_);
   {
     const std::scoped_lock lock(mutex_);
     if (const auto spare = spare_pinned_.extract(size_bytes)) {
@@ -164,8 +164,8 @@ std::byte* Gpu::allocate_pinned(std::size_t size_bytes) {
 
 // Pinning and unpinning each stall the GPU, so blocks are kept.
 void Gpu::free_pinned(std::byte* data, std::size_t size_bytes) noexcept {
-  quietly([&] {
-    const Current current(handle_);
+  ignoring_errors([&] {
+    const ContextGuard current(handle_);
     const std::scoped_lock lock(mutex_);
     if (spare_pinned_bytes_ + size_bytes > kMostSparePinnedBytes) {
       cuMemFreeHost(data);
@@ -177,7 +177,7 @@ void Gpu::free_pinned(std::byte* data, std::size_t size_bytes) noexcept {
 }
 
 engine::DeviceMemory Gpu::memory() {
-  const Current current(handle_);
+  const ContextGuard current(handle_);
   engine::DeviceMemory memory;
   check(cuMemGetInfo(&memory.free_bytes, &memory.total_bytes), "cuMemGetInfo");
   return memory;
@@ -192,7 +192,7 @@ void Gpu::release_spare_pinned() {
 
 // The pool counts memory as spare only once the host has seen its queue pass the free.
 void Gpu::release_spare_memory() {
-  const Current current(handle_);
+  const ContextGuard current(handle_);
   synchronize();
   check(cuMemPoolTrimTo(pool_, 0), "cuMemPoolTrimTo");
   release_spare_pinned();

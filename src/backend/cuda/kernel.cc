@@ -11,33 +11,33 @@ namespace {
 constexpr std::size_t kScratchAlignmentBytes = 256;
 constexpr std::size_t kOperandAlignmentBytes = 16;
 
-class RecipeKernel final : public backend::Kernel {
+class SpecKernel final : public backend::Kernel {
  public:
-  explicit RecipeKernel(Recipe recipe) : recipe_(std::move(recipe)) {}
+  explicit SpecKernel(KernelSpec spec) : spec_(std::move(spec)) {}
 
   void launch(const Launch& launch) const override {
     const std::size_t gap_bytes = -address_of(launch.scratch) % kScratchAlignmentBytes;
-    recipe_.launch({launch.stream, launch.inputs, launch.outputs,
-                    scratch_bytes() == 0 ? nullptr : launch.scratch + gap_bytes});
+    spec_.launch({launch.stream, launch.inputs, launch.outputs,
+                  scratch_bytes() == 0 ? nullptr : launch.scratch + gap_bytes});
   }
 
   std::size_t scratch_bytes() const override {
-    const std::size_t needed = recipe_.scratch.size_bytes();
+    const std::size_t needed = spec_.scratch.size_bytes();
     return needed == 0 ? 0 : needed + kScratchAlignmentBytes;
   }
 
   bool may_overwrite(int output, int input) const override {
-    return recipe_.may_overwrite && recipe_.may_overwrite(output, input);
+    return spec_.may_overwrite && spec_.may_overwrite(output, input);
   }
 
   std::optional<backend::Packing> packing(int input) const override {
-    return input == 1 ? recipe_.packing : std::nullopt;
+    return input == 1 ? spec_.packing : std::nullopt;
   }
 
-  bool needs_host() const override { return recipe_.needs_host; }
+  bool needs_host() const override { return spec_.needs_host; }
 
  private:
-  Recipe recipe_;
+  KernelSpec spec_;
 };
 
 }  // namespace
@@ -48,10 +48,10 @@ std::size_t Scratch::add(std::size_t size_bytes) {
   return offset;
 }
 
-KernelPointer kernel_of(Recipe recipe) { return std::make_shared<RecipeKernel>(std::move(recipe)); }
+KernelPointer kernel_of(KernelSpec spec) { return std::make_shared<SpecKernel>(std::move(spec)); }
 
 KernelPointer kernel_of(Pass pass) {
-  return kernel_of(Recipe{[pass = std::move(pass)](const Launch& launch) {
+  return kernel_of(KernelSpec{[pass = std::move(pass)](const Launch& launch) {
     pass(launch.stream, operands_of(launch));
   }});
 }

@@ -32,7 +32,7 @@ class Scratch {
   std::size_t size_bytes_ = 0;
 };
 
-struct Recipe {
+struct KernelSpec {
   std::function<void(const Launch&)> launch;
   Scratch scratch{};
   std::function<bool(int output, int input)> may_overwrite{};
@@ -41,7 +41,7 @@ struct Recipe {
   std::optional<backend::Packing> packing{};
 };
 
-KernelPointer kernel_of(Recipe recipe);
+KernelPointer kernel_of(KernelSpec spec);
 /// A pass over the inputs and then the outputs.
 KernelPointer kernel_of(Pass pass);
 Pointers operands_of(const Launch& launch);

@@ -36,14 +36,14 @@ class Rewriter {
   int uses(Value x) const { return uses_[x]; }
 
   /// The new value in `dtype`, if it has that or is views of a widening from it; else none.
-  Value narrow(Value x, DType dtype) const {
+  Value in_low_precision(Value x, DType dtype) const {
     if (x.dtype() == dtype) return renamed_[x];
     const ir::Node& node = x.node();
     if (node.as<ir::Cast>())
       return node.inputs[0].dtype() == dtype && x.dtype() == DType::kFloat32
                  ? renamed_[node.inputs[0]]
                  : Value();
-    const Value source = is_view(node) ? narrow(node.inputs[0], dtype) : Value();
+    const Value source = is_view(node) ? in_low_precision(node.inputs[0], dtype) : Value();
     return source ? ir::apply(node.primitive, {source}) : Value();
   }
 
@@ -54,32 +54,32 @@ class Rewriter {
 };
 
 // A float32 value that is about to be rounded, from a kernel on narrow operands; or none.
-Value computed_narrow(const Rewriter& graph, Value x, DType dtype) {
+Value computed_in_low_precision(const Rewriter& graph, Value x, DType dtype) {
   const ir::Node& node = x.node();
   int uses = 0;
   for (const Value output : node.outputs()) uses += graph.uses(output);
   if (x.dtype() != DType::kFloat32 || x.index() != 0 || uses != 1) return {};
   if (is_view(node)) {
-    const Value source = computed_narrow(graph, node.inputs[0], dtype);
+    const Value source = computed_in_low_precision(graph, node.inputs[0], dtype);
     return source ? ir::apply(node.primitive, {source}) : Value();
   }
   if (!is_one_of<ir::MatMul, ir::Softmax, ir::Normalize>(node.primitive)) return {};
   Values operands;
   for (const Value input : node.inputs) {
-    if (!operands.emplace_back(graph.narrow(input, dtype))) return {};
+    if (!operands.emplace_back(graph.in_low_precision(input, dtype))) return {};
   }
   return operands[0].graph().add_node(node.primitive, operands)[0];
 }
 
-Value narrowed(const Rewriter& graph, const ir::Node& node) {
+Value kept_in_low_precision(const Rewriter& graph, const ir::Node& node) {
   const DType dtype = node.types[0].dtype;
   if (!node.as<ir::Cast>() || !is_short_float(dtype)) return {};
-  return computed_narrow(graph, node.inputs[0], dtype);
+  return computed_in_low_precision(graph, node.inputs[0], dtype);
 }
 
 // From the weights of attention back to the product of queries and keys, or none.
 struct Scores {
-  const ir::Node* product = nullptr;
+  const ir::Node* matmul = nullptr;
   double scale = 1;
 };
 
@@ -113,10 +113,11 @@ Scores scores_behind(const Rewriter& graph, Value x) {
 Value as_attention(const Rewriter& graph, const ir::Node& node, const backend::Backend& backend) {
   const ir::Type& type = node.types[0];
   if (!is_short_float(type.dtype)) return {};
-  const auto [product, scale] = scores_behind(graph, node.inputs[0]);
-  if (product == nullptr || !(scale > 0 && std::isfinite(scale))) return {};
-  Values operands = {graph.narrow(product->inputs[0], type.dtype),
-                     graph.narrow(product->inputs[1], type.dtype), graph.renamed(node.inputs[1])};
+  const auto [matmul, scale] = scores_behind(graph, node.inputs[0]);
+  if (matmul == nullptr || !(scale > 0 && std::isfinite(scale))) return {};
+  Values operands = {graph.in_low_precision(matmul->inputs[0], type.dtype),
+                     graph.in_low_precision(matmul->inputs[1], type.dtype),
+                     graph.renamed(node.inputs[1])};
   if (!operands[0] || !operands[1]) return {};
   operands[1] = ir::swap_last_axes(operands[1]);
   const int rank = type.shape.rank();
@@ -151,9 +152,9 @@ Value with_padding_apart(const Rewriter& graph, const ir::Node& node, ir::Conv c
 
 std::unique_ptr<ir::Graph> prepare(const ir::Graph& graph, const backend::Backend& backend) {
   Rewriter first(graph);
-  const std::unique_ptr<ir::Graph> narrow =
-      first.run([&](const ir::Node& node) { return narrowed(first, node); });
-  Rewriter second(*narrow);
+  const std::unique_ptr<ir::Graph> low_precision =
+      first.run([&](const ir::Node& node) { return kept_in_low_precision(first, node); });
+  Rewriter second(*low_precision);
   return second.run([&](const ir::Node& node) {
     if (const auto* conv = node.as<ir::Conv>()) return with_padding_apart(second, node, *conv);
     return node.as<ir::MatMul>() ? as_attention(second, node, backend) : Value();

@@ -18,7 +18,7 @@ constexpr std::size_t kPieceAlignmentBytes = 256;
 
 Event::Event(CUcontext context, CUstream handle, const engine::Stream& stream)
     : context_(context), stream_(stream) {
-  const Current current(context);
+  const ContextGuard current(context);
   check(cuEventCreate(&handle_, CU_EVENT_DISABLE_TIMING), "cuEventCreate");
   const CUresult result = cuEventRecord(handle_, handle);
   if (result != CUDA_SUCCESS) cuEventDestroy(handle_);
@@ -26,39 +26,39 @@ Event::Event(CUcontext context, CUstream handle, const engine::Stream& stream)
 }
 
 Event::~Event() {
-  quietly([&] {
-    const Current current(context_);
+  ignoring_errors([&] {
+    const ContextGuard current(context_);
     cuEventDestroy(handle_);
   });
 }
 
 void Event::wait() {
   if (is_done_) return;
-  const Current current(context_);
+  const ContextGuard current(context_);
   check(cuEventSynchronize(handle_), "work on the GPU");
   is_done_ = true;
 }
 
 bool Event::is_done() {
-  const Current current(context_);
+  const ContextGuard current(context_);
   return cuEventQuery(handle_) == CUDA_SUCCESS;
 }
 
 Queue::Queue(Gpu& gpu, bool is_for_captures) : gpu_(gpu), is_for_captures_(is_for_captures) {
-  const Current current(gpu.handle());
+  const ContextGuard current(gpu.handle());
   check(cuStreamCreate(&handle_, CU_STREAM_NON_BLOCKING), "cuStreamCreate");
 }
 
 engine::Device& Queue::device() const { return gpu_; }
 
 void Queue::synchronize() {
-  const Current current(gpu_.handle());
+  const ContextGuard current(gpu_.handle());
   check(cuStreamSynchronize(handle_), "work on the GPU");
 }
 
 void Queue::copy(const std::byte* source, std::byte* target, std::size_t size_bytes) {
   if (size_bytes == 0) return;
-  const Current current(gpu_.handle());
+  const ContextGuard current(gpu_.handle());
   check(cuMemcpyAsync(address_of(target), address_of(source), size_bytes, handle_),
         "cuMemcpyAsync");
 }
@@ -68,14 +68,14 @@ std::shared_ptr<engine::Event> Queue::record() {
 }
 
 void Queue::wait_for(const engine::Event& event) {
-  const Current current(gpu_.handle());
+  const ContextGuard current(gpu_.handle());
   check(cuStreamWaitEvent(handle_, static_cast<const Event&>(event).handle(), 0),
         "cuStreamWaitEvent");
 }
 
 std::byte* Queue::allocate(std::size_t size_bytes) {
   if (is_for_captures_) fail("a capture can't hold memory of its own");
-  const Current current(gpu_.handle());
+  const ContextGuard current(gpu_.handle());
   CUdeviceptr address = 0;
   const auto attempt = [&] {
     if (size_bytes > gpu_.total_bytes()) return CUDA_ERROR_OUT_OF_MEMORY;
@@ -96,7 +96,7 @@ std::byte* Queue::allocate(std::size_t size_bytes) {
   return reinterpret_cast<std::byte*>(address);  // NOLINT(performance-no-int-to-ptr)
 }
 
-std::size_t Queue::room_in_ring(std::size_t size_bytes) {
+std::size_t Queue::reserve_in_ring(std::size_t size_bytes) {
   if (ring_ == nullptr) ring_ = gpu_.allocate_pinned(kRingBytes);
   while (!staged_.empty() && staged_.front().copied->is_done()) staged_.pop_front();
   const std::size_t begin = ring_end_bytes_ + size_bytes <= kRingBytes ? ring_end_bytes_ : 0;
@@ -115,7 +115,7 @@ void Queue::upload(const std::byte* source, std::byte* target, std::size_t size_
   const std::scoped_lock lock(ring_mutex_);
   for (std::size_t done = 0; done < size_bytes; done += kPieceBytes) {
     const std::size_t piece_bytes = std::min(kPieceBytes, size_bytes - done);
-    const std::size_t offset = room_in_ring(piece_bytes);
+    const std::size_t offset = reserve_in_ring(piece_bytes);
     std::memcpy(ring_ + offset, source + done, piece_bytes);
     copy(ring_ + offset, target + done, piece_bytes);
     staged_.push_back({offset, std::make_unique<Event>(gpu_.handle(), handle_, *this)});
@@ -124,7 +124,7 @@ void Queue::upload(const std::byte* source, std::byte* target, std::size_t size_
 
 void Queue::download(const std::byte* source, std::byte* target, std::size_t size_bytes) {
   if (size_bytes == 0) return;
-  const Current current(gpu_.handle());
+  const ContextGuard current(gpu_.handle());
   check(cuMemcpyDtoHAsync(target, address_of(source), size_bytes, handle_), "cuMemcpyDtoHAsync");
   record()->wait();
 }
@@ -134,7 +134,7 @@ void Queue::copy_from(engine::Device& other, const std::byte* source, std::byte*
   Gpu& peer = static_cast<Gpu&>(other);
   peer.share_memory_with(gpu_);
   gpu_.share_memory_with(peer);
-  const Current current(gpu_.handle());
+  const ContextGuard current(gpu_.handle());
   check(cuMemcpyPeerAsync(address_of(target), gpu_.handle(), address_of(source), peer.handle(),
                           size_bytes, handle_),
         "cuMemcpyPeerAsync");

@@ -57,7 +57,7 @@ class Queue final : public engine::Queue {
     std::unique_ptr<Event> copied;
   };
 
-  std::size_t room_in_ring(std::size_t size_bytes);
+  std::size_t reserve_in_ring(std::size_t size_bytes);
 
   Gpu& gpu_;
   bool is_for_captures_;

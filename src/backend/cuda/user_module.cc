@@ -10,7 +10,7 @@ constexpr unsigned kDefaultSharedBytes = 48 << 10;
 
 class UserModule final : public engine::UserModule {
  public:
-  UserModule(Source source, int architecture) : source_(std::move(source)) {
+  UserModule(CudaSource source, int architecture) : source_(std::move(source)) {
     compiled_for(architecture);
   }
   UserModule(const UserModule&) = delete;
@@ -23,7 +23,7 @@ class UserModule final : public engine::UserModule {
   void launch(engine::Queue& queue, const std::string& name, const engine::LaunchShape& shape,
               std::span<void*> arguments) override {
     const Queue& own = queue_of(queue);
-    const Current current(own.gpu().handle());
+    const ContextGuard current(own.gpu().handle());
     CUfunction function = function_on(own.gpu(), name);
     if (shape.shared_bytes > kDefaultSharedBytes) {
       check(cuFuncSetAttribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
@@ -61,7 +61,7 @@ class UserModule final : public engine::UserModule {
     return function;
   }
 
-  Source source_;
+  CudaSource source_;
   std::mutex mutex_;
   std::map<int, Compiled> compiled_;
   std::map<Gpu*, CUmodule> modules_;
@@ -69,7 +69,7 @@ class UserModule final : public engine::UserModule {
 
 }  // namespace
 
-std::unique_ptr<engine::UserModule> new_user_module(Source source, int architecture) {
+std::unique_ptr<engine::UserModule> new_user_module(CudaSource source, int architecture) {
   return std::make_unique<UserModule>(std::move(source), architecture);
 }
 

@@ -6,6 +6,6 @@
 namespace emmex::cuda {
 
 /// Compiles it for that architecture now, and for any other when a GPU needs that.
-std::unique_ptr<engine::UserModule> new_user_module(Source source, int architecture);
+std::unique_ptr<engine::UserModule> new_user_module(CudaSource source, int architecture);
 
 }  // namespace emmex::cuda

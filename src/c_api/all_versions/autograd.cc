@@ -88,7 +88,7 @@ int MXAutogradBackwardEx(uint32_t num_output, NDArrayHandle* output_handles,
 }
 
 int MXAutogradGetSymbol(NDArrayHandle handle, SymbolHandle* out) {
-  return guard([&] { give_symbol(out, autograd::recorded_symbol(array_of(handle))); });
+  return guard([&] { return_symbol(out, autograd::recorded_symbol(array_of(handle))); });
 }
 
 int MXCustomFunctionRecord(int num_inputs, NDArrayHandle* inputs, int num_outputs,
@@ -112,8 +112,8 @@ int MXNDArrayGetGrad(NDArrayHandle handle, NDArrayHandle* out) {
 
 int MXNDArrayDetach(NDArrayHandle handle, NDArrayHandle* out) {
   return guard([&] {
-    give_handle(out, deferred::is_on() ? deferred::detached(array_as_is(handle))
-                                       : array_of(handle).detach());
+    return_handle(out, deferred::is_on() ? deferred::detached(array_as_is(handle))
+                                         : array_of(handle).detach());
   });
 }
 

@@ -45,14 +45,14 @@ int MXDataIterGetIterInfo(DataIterCreator creator, const char** name, const char
                           const char*** arg_descriptions) {
   return guard([&] {
     listing_of(kind_of(creator))
-        .give({name, description, num_args, arg_names, arg_type_infos, arg_descriptions});
+        .write({name, description, num_args, arg_names, arg_type_infos, arg_descriptions});
   });
 }
 
 int MXDataIterCreateIter(DataIterCreator handle, uint32_t num_param, const char** keys,
                          const char** vals, DataIterHandle* out) {
   return guard([&] {
-    give_handle(out, IteratorHandle::create(kind_of(handle), attrs_of(num_param, keys, vals)));
+    return_handle(out, IteratorHandle::create(kind_of(handle), attrs_of(num_param, keys, vals)));
   });
 }
 
@@ -72,7 +72,7 @@ int MXDataIterBeforeFirst(DataIterHandle handle) {
 }
 
 int MXDataIterGetData(DataIterHandle handle, NDArrayHandle* out) {
-  return guard([&] { give_handle(out, batch_of(handle).data[0]); });
+  return guard([&] { return_handle(out, batch_of(handle).data[0]); });
 }
 
 int MXDataIterGetIndex(DataIterHandle handle, uint64_t** out_index, uint64_t* out_size) {
@@ -89,14 +89,14 @@ int MXDataIterGetPadNum(DataIterHandle handle, int* pad) {
 int MXDataIterGetLabel(DataIterHandle handle, NDArrayHandle* out) {
   return guard([&] {
     const std::vector<NDArray>& labels = batch_of(handle).labels;
-    give_handle(out, labels.empty() ? NDArray::empty({0}) : labels[0]);
+    return_handle(out, labels.empty() ? NDArray::empty({0}) : labels[0]);
   });
 }
 
 int MXRecordIOWriterCreate(const char* uri, RecordIOHandle* out) {
   return guard([&] {
     not_null(out, "out");
-    give_handle(out, formats::RecordWriter(path_of(uri)));
+    return_handle(out, formats::RecordWriter(path_of(uri)));
   });
 }
 
@@ -121,7 +121,7 @@ int MXRecordIOWriterTell(RecordIOHandle handle, size_t* pos) {
 }
 
 int MXRecordIOReaderCreate(const char* uri, RecordIOHandle* out) {
-  return guard([&] { give_handle(out, Reader{formats::RecordReader(path_of(uri))}); });
+  return guard([&] { return_handle(out, Reader{formats::RecordReader(path_of(uri))}); });
 }
 
 int MXRecordIOReaderFree(RecordIOHandle handle) {

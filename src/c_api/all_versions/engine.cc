@@ -1,6 +1,6 @@
 #include "emmex/c/shared/engine.h"
 
-#include "c_api/support/errors.h"
+#include "c_api/support/guard.h"
 #include "c_api/support/pushed.h"
 
 using namespace emmex::c_api;

@@ -16,12 +16,12 @@ using namespace emmex::c_api;
 
 namespace {
 
-void give_list(const ArrayList& list, uint32_t* size, NDArrayHandle** arrays, uint32_t* name_count,
-               const char*** names) {
+void return_list(const ArrayList& list, uint32_t* size, NDArrayHandle** arrays,
+                 uint32_t* name_count, const char*** names) {
   thread_local Strings name_store;
   thread_local Handles array_store;
-  name_store.give(list.names, name_count, names);
-  array_store.give(list.arrays, size, arrays);
+  name_store.write(list.names, name_count, names);
+  array_store.write(list.arrays, size, arrays);
 }
 
 // 2.0 keeps the names that numpy.savez made up.
@@ -44,7 +44,7 @@ int MXNDArraySave(const char* fname, uint32_t num_args, NDArrayHandle* args, con
 int MXNDArrayLoad(const char* fname, uint32_t* out_size, NDArrayHandle** out_arr,
                   uint32_t* out_name_size, const char*** out_names) {
   return guard([&] {
-    give_list(parse_file(path_of(fname), arrays_in), out_size, out_arr, out_name_size, out_names);
+    return_list(parse_file(path_of(fname), arrays_in), out_size, out_arr, out_name_size, out_names);
   });
 }
 
@@ -52,8 +52,8 @@ int MXNDArrayLoadFromBuffer(const void* ndarray_buffer, size_t size, uint32_t* o
                             NDArrayHandle** out_arr, uint32_t* out_name_size,
                             const char*** out_names) {
   return guard([&] {
-    give_list(arrays_in(bytes_at(ndarray_buffer, size, "ndarray_buffer")), out_size, out_arr,
-              out_name_size, out_names);
+    return_list(arrays_in(bytes_at(ndarray_buffer, size, "ndarray_buffer")), out_size, out_arr,
+                out_name_size, out_names);
   });
 }
 
@@ -67,7 +67,8 @@ int MXNDArraySaveRawBytes(NDArrayHandle handle, size_t* out_size, const char** o
 }
 
 int MXNDArrayLoadFromRawBytes(const void* buf, size_t size, NDArrayHandle* out) {
-  return guard([&] { give_handle(out, formats::read_params_record(bytes_at(buf, size, "buf"))); });
+  return guard(
+      [&] { return_handle(out, formats::read_params_record(bytes_at(buf, size, "buf"))); });
 }
 
 int MXNDArrayToDLPack(NDArrayHandle handle, DLManagedTensorHandle* out_dlpack) {

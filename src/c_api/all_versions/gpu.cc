@@ -14,7 +14,7 @@ using namespace emmex::c_api;
 namespace {
 
 template <class Count>
-void give_memory(int id, Count* free_bytes, Count* total_bytes) {
+void return_memory(int id, Count* free_bytes, Count* total_bytes) {
   const engine::DeviceMemory memory = engine::device_of(gpu(id))->memory();
   const auto fitted = [](std::size_t bytes) {
     return static_cast<Count>(std::min<std::size_t>(bytes, std::numeric_limits<Count>::max()));
@@ -40,9 +40,9 @@ int MXGetGPUCount(int* out) {
 }
 
 int MXGetGPUMemoryInformation(int dev, int* free_mem, int* total_mem) {
-  return guard([&] { give_memory(dev, free_mem, total_mem); });
+  return guard([&] { return_memory(dev, free_mem, total_mem); });
 }
 
 int MXGetGPUMemoryInformation64(int dev, uint64_t* free_mem, uint64_t* total_mem) {
-  return guard([&] { give_memory(dev, free_mem, total_mem); });
+  return guard([&] { return_memory(dev, free_mem, total_mem); });
 }

@@ -64,14 +64,14 @@ NDArray item_of(NDArrayHandle handle, std::int64_t index) {
 }  // namespace
 
 int MXNDArrayCreateNone(NDArrayHandle* out) {
-  return guard([&] { give_handle(out, NDArray()); });
+  return guard([&] { return_handle(out, NDArray()); });
 }
 
 int MXShallowCopyNDArray(NDArrayHandle src, NDArrayHandle* out) {
   return guard([&] {
     const NDArray& array = array_as_is(src);
-    give_handle(out,
-                array.is_none() ? array : NDArray(std::make_shared<NDArray::State>(array.state())));
+    return_handle(
+        out, array.is_none() ? array : NDArray(std::make_shared<NDArray::State>(array.state())));
   });
 }
 
@@ -112,8 +112,9 @@ int MXNDArraySlice(NDArrayHandle handle, uint32_t slice_begin, uint32_t slice_en
 int MXNDArraySlice64(NDArrayHandle handle, int64_t slice_begin, int64_t slice_end,
                      NDArrayHandle* out) {
   return guard([&] {
-    give_handle(out, deferred::is_on() ? deferred_slice(array_as_is(handle), slice_begin, slice_end)
-                                       : array_of(handle).slice(slice_begin, slice_end));
+    return_handle(out, deferred::is_on()
+                           ? deferred_slice(array_as_is(handle), slice_begin, slice_end)
+                           : array_of(handle).slice(slice_begin, slice_end));
   });
 }
 
@@ -122,16 +123,16 @@ int MXNDArrayAt(NDArrayHandle handle, uint32_t idx, NDArrayHandle* out) {
 }
 
 int MXNDArrayAt64(NDArrayHandle handle, int64_t idx, NDArrayHandle* out) {
-  return guard([&] { give_handle(out, item_of(handle, idx)); });
+  return guard([&] { return_handle(out, item_of(handle, idx)); });
 }
 
 int MXNDArrayReshape(NDArrayHandle handle, int ndim, int* dims, NDArrayHandle* out) {
-  return guard([&] { give_handle(out, reshaped(handle, shape_of(dims, ndim), false)); });
+  return guard([&] { return_handle(out, reshaped(handle, shape_of(dims, ndim), false)); });
 }
 
 int MXNDArrayReshape64(NDArrayHandle handle, int ndim, dim_t* dims, bool reverse,
                        NDArrayHandle* out) {
-  return guard([&] { give_handle(out, reshaped(handle, shape_of(dims, ndim), reverse)); });
+  return guard([&] { return_handle(out, reshaped(handle, shape_of(dims, ndim), reverse)); });
 }
 
 int MXNDArraySyncCopyFromCPU(NDArrayHandle handle, const void* data, size_t size) {

@@ -43,7 +43,8 @@ int MXSymbolGetAtomicSymbolInfo(AtomicSymbolCreator creator, const char** name,
                                 const char** return_type) {
   return guard([&] {
     const ops::Operator& op = operator_of(creator);
-    listing_of(op).give({name, description, num_args, arg_names, arg_type_infos, arg_descriptions});
+    listing_of(op).write(
+        {name, description, num_args, arg_names, arg_type_infos, arg_descriptions});
     not_null(key_var_num_args, "key_var_num_args") = op.count_param.c_str();
     if (return_type != nullptr) *return_type = nullptr;
   });
@@ -78,7 +79,7 @@ int MXFuncGetInfo(FunctionHandle fun, const char** name, const char** descriptio
                   uint32_t* num_args, const char*** arg_names, const char*** arg_type_infos,
                   const char*** arg_descriptions, const char** return_type) {
   return guard([&] {
-    legacy_function_of(fun).listing.give(
+    legacy_function_of(fun).listing.write(
         {name, description, num_args, arg_names, arg_type_infos, arg_descriptions});
     if (return_type != nullptr) *return_type = "";
   });

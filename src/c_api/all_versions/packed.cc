@@ -28,7 +28,7 @@ int MXNetFuncListGlobalNames(int* out_size, const char*** out_array) {
     thread_local Strings store;
     std::vector<std::string> names;
     for (const auto& [name, function] : functions()) names.push_back(name);
-    store.give(std::move(names), out_size, out_array);
+    store.write(std::move(names), out_size, out_array);
   });
 }
 
@@ -46,16 +46,16 @@ int MXNetFuncCall(MXNetFunctionHandle func, MXNetValue* arg_values, int* type_co
     MXNetValue& value = not_null(ret_val, "ret_val");
     int& code = not_null(ret_type_code, "ret_type_code");
     const auto codes = list_of(type_codes, num_args, "type_codes");
-    std::vector<packed::Value> arguments;
+    std::vector<packed::PackedValue> arguments;
     arguments.reserve(codes.size());
     for (const MXNetValue given : list_of(arg_values, num_args, "arg_values"))
       arguments.push_back(packed::read(given, codes[arguments.size()]));
-    packed::give(function(arguments), value, code);
+    packed::write(function(arguments), value, code);
   });
 }
 
 int MXNetFuncFree(MXNetFunctionHandle /*func*/) { return 0; }
 
 int MXNetObjectFree(MXNetObjectHandle obj) {
-  return guard([&] { delete static_cast<packed::Value*>(obj); });
+  return guard([&] { delete static_cast<packed::PackedValue*>(obj); });
 }

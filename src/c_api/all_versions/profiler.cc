@@ -142,12 +142,12 @@ int MXProfileAdjustCounter(ProfileHandle counter_handle, int64_t value) {
 int MXProfileSetMarker(ProfileHandle domain, const char* instant_marker_name, const char* scope) {
   return guard([&] {
     const std::string_view name = string_of(scope, "scope");
-    const bool is_wide = name == "global" || name == "process";
-    if (!is_wide && name != "thread" && name != "task" && name != "marker")
+    const bool spans_threads = name == "global" || name == "process";
+    if (!spans_threads && name != "thread" && name != "task" && name != "marker")
       fail("a marker has no scope '{}'", name);
     record({Kind::kMarker, probe_of(domain).name,
             string_of(instant_marker_name, "instant_marker_name"),
-            std::string(1, is_wide ? scope[0] : 't')});
+            std::string(1, spans_threads ? scope[0] : 't')});
   });
 }
 

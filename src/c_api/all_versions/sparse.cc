@@ -27,7 +27,7 @@ void create(int storage_code, const Shape& shape, Context context, int dtype,
   const Storage storage = sparse::storage_from_code(storage_code);
   if (index_types != std::vector(index_array_count(storage), DType::kInt64))
     fail("a {} array has {} index arrays, of int64", name_of(storage), index_array_count(storage));
-  give_handle(out, sparse::zeros(storage, shape, dtype_from_code(dtype), context));
+  return_handle(out, sparse::zeros(storage, shape, dtype_from_code(dtype), context));
 }
 
 }  // namespace
@@ -79,7 +79,7 @@ int MXNDArraySyncCheckFormat(NDArrayHandle handle, bool full_check) {
 }
 
 int MXNDArrayGetDataNDArray(NDArrayHandle handle, NDArrayHandle* out) {
-  return guard([&] { give_handle(out, sparse::values(array_of(handle))); });
+  return guard([&] { return_handle(out, sparse::values(array_of(handle))); });
 }
 
 int MXNDArrayGetAuxNDArray(NDArrayHandle handle, uint32_t i, NDArrayHandle* out) {
@@ -89,7 +89,8 @@ int MXNDArrayGetAuxNDArray(NDArrayHandle handle, uint32_t i, NDArrayHandle* out)
 int MXNDArrayGetAuxNDArray64(NDArrayHandle handle, int64_t i, NDArrayHandle* out) {
   return guard([&] {
     const NDArray& array = array_of(handle);
-    give_handle(out, is_row_starts(array, i) ? sparse::row_starts(array) : sparse::indices(array));
+    return_handle(out,
+                  is_row_starts(array, i) ? sparse::row_starts(array) : sparse::indices(array));
   });
 }
 

@@ -14,10 +14,10 @@ using namespace emmex::c_api;
 
 namespace {
 
-void give_found(const std::optional<std::string>& value, const char** out, int* success) {
+void return_found(const std::optional<std::string>& value, const char** out, int* success) {
   thread_local std::string store;
   not_null(success, "success") = value ? 1 : 0;
-  give_string(store, value.value_or(""), out);
+  return_string(store, value.value_or(""), out);
   if (!value) *out = nullptr;
 }
 
@@ -25,9 +25,9 @@ void append_pairs(std::vector<std::string>& pairs, const std::string& prefix, co
   for (const auto& [key, value] : attrs) pairs.insert(pairs.end(), {prefix + key, value});
 }
 
-void give_pairs(std::vector<std::string> pairs, uint32_t* count, const char*** out) {
+void return_pairs(std::vector<std::string> pairs, uint32_t* count, const char*** out) {
   thread_local Strings store;
-  store.give(std::move(pairs), count, out);
+  store.write(std::move(pairs), count, out);
   *count /= 2;
 }
 
@@ -38,14 +38,14 @@ std::string json_of(SymbolHandle symbol) {
 }  // namespace
 
 int MXSymbolCreateVariable(const char* name, SymbolHandle* out) {
-  return guard([&] { give_symbol(out, Symbol::variable(string_of(name, "name"))); });
+  return guard([&] { return_symbol(out, Symbol::variable(string_of(name, "name"))); });
 }
 
 int MXSymbolCreateAtomicSymbol(AtomicSymbolCreator creator, uint32_t num_param, const char** keys,
                                const char** vals, SymbolHandle* out) {
   return guard([&] {
     const ops::Operator& op = operator_of(creator);
-    give_handle(out, SymbolBox{.atom = {{&op, parameters_of(op, num_param, keys, vals)}}});
+    return_handle(out, SymbolBox{.atom = {{&op, parameters_of(op, num_param, keys, vals)}}});
   });
 }
 
@@ -72,23 +72,23 @@ int MXGenAtomicSymbolFromSymbol(SymbolHandle sym_handle, SymbolHandle* ret_sym_h
     const graph::Node* const node = graph::head_node(symbol_of(sym_handle));
     if (node == nullptr || node->is_variable())
       fail("the symbol's outputs are not those of one operator");
-    give_handle(ret_sym_handle, SymbolBox{.atom = {{node->call.op, node->attrs}}});
+    return_handle(ret_sym_handle, SymbolBox{.atom = {{node->call.op, node->attrs}}});
   });
 }
 
 int MXSymbolCreateGroup(uint32_t num_symbols, SymbolHandle* symbols, SymbolHandle* out) {
-  return guard([&] { give_symbol(out, Symbol::group(symbols_of(symbols, num_symbols))); });
+  return guard([&] { return_symbol(out, Symbol::group(symbols_of(symbols, num_symbols))); });
 }
 
 int MXSymbolCopy(SymbolHandle symbol, SymbolHandle* out) {
   return guard([&] {
     const SymbolBox& box = box_of(symbol);
-    give_handle(out, SymbolBox{graph::deep_copy(box.symbol), box.atom});
+    return_handle(out, SymbolBox{graph::deep_copy(box.symbol), box.atom});
   });
 }
 
 int MXShallowCopySymbol(SymbolHandle src, SymbolHandle* out) {
-  return guard([&] { give_handle(out, box_of(src)); });
+  return guard([&] { return_handle(out, box_of(src)); });
 }
 
 int MXSymbolFree(SymbolHandle symbol) {
@@ -98,11 +98,11 @@ int MXSymbolFree(SymbolHandle symbol) {
 int NNSymbolFree(SymbolHandle symbol) { return MXSymbolFree(symbol); }
 
 int MXSymbolCreateFromFile(const char* fname, SymbolHandle* out) {
-  return guard([&] { give_symbol(out, load_symbol(path_of(fname))); });
+  return guard([&] { return_symbol(out, load_symbol(path_of(fname))); });
 }
 
 int MXSymbolCreateFromJSON(const char* json, SymbolHandle* out) {
-  return guard([&] { give_symbol(out, symbol_from_json(string_of(json, "json"))); });
+  return guard([&] { return_symbol(out, symbol_from_json(string_of(json, "json"))); });
 }
 
 int MXSymbolSaveToFile(SymbolHandle symbol, const char* fname) {
@@ -112,7 +112,7 @@ int MXSymbolSaveToFile(SymbolHandle symbol, const char* fname) {
 int MXSymbolSaveToJSON(SymbolHandle symbol, const char** out_json) {
   return guard([&] {
     thread_local std::string store;
-    give_string(store, json_of(symbol), out_json);
+    return_string(store, json_of(symbol), out_json);
   });
 }
 
@@ -120,22 +120,23 @@ int MXSymbolPrint(SymbolHandle symbol, const char** out_str) {
   return guard([&] {
     thread_local std::string store;
     const SymbolBox& box = box_of(symbol);
-    give_string(store,
-                box.atom ? text("AtomicFunctor  Op:{}\n", box.atom->op->name)
-                         : graph::debug_text(box.symbol),
-                out_str);
+    return_string(store,
+                  box.atom ? text("AtomicFunctor  Op:{}\n", box.atom->op->name)
+                           : graph::debug_text(box.symbol),
+                  out_str);
   });
 }
 
 int MXSymbolGetName(SymbolHandle symbol, const char** out, int* success) {
   return guard([&] {
     const graph::Node* const node = graph::head_node(box_of(symbol).symbol);
-    give_found(node == nullptr ? std::nullopt : std::optional(node->name), out, success);
+    return_found(node == nullptr ? std::nullopt : std::optional(node->name), out, success);
   });
 }
 
 int MXSymbolGetAttr(SymbolHandle symbol, const char* key, const char** out, int* success) {
-  return guard([&] { give_found(box_of(symbol).attribute(string_of(key, "key")), out, success); });
+  return guard(
+      [&] { return_found(box_of(symbol).attribute(string_of(key, "key")), out, success); });
 }
 
 int MXSymbolSetAttr(SymbolHandle symbol, const char* key, const char* value) {
@@ -149,7 +150,7 @@ int MXSymbolListAttr(SymbolHandle symbol, uint32_t* out_size, const char*** out)
     std::vector<std::string> pairs;
     for (const auto& node : order.nodes())
       append_pairs(pairs, node->name + "$", graph::listed_attributes(*node));
-    give_pairs(std::move(pairs), out_size, out);
+    return_pairs(std::move(pairs), out_size, out);
   });
 }
 
@@ -160,14 +161,14 @@ int MXSymbolListAttrShallow(SymbolHandle symbol, uint32_t* out_size, const char*
     append_pairs(
         pairs, "",
         box.atom ? box.atom->attrs : graph::listed_attributes(*box.symbol[0].heads()[0].node));
-    give_pairs(std::move(pairs), out_size, out);
+    return_pairs(std::move(pairs), out_size, out);
   });
 }
 
 int MXSymbolListArguments(SymbolHandle symbol, uint32_t* out_size, const char*** out_str_array) {
   return guard([&] {
     thread_local Strings store;
-    store.give(symbol_of(symbol).arguments(), out_size, out_str_array);
+    store.write(symbol_of(symbol).arguments(), out_size, out_str_array);
   });
 }
 
@@ -175,7 +176,7 @@ int MXSymbolListAuxiliaryStates(SymbolHandle symbol, uint32_t* out_size,
                                 const char*** out_str_array) {
   return guard([&] {
     thread_local Strings store;
-    store.give(symbol_of(symbol).auxiliary_states(), out_size, out_str_array);
+    store.write(symbol_of(symbol).auxiliary_states(), out_size, out_str_array);
   });
 }
 
@@ -190,14 +191,14 @@ int NNSymbolListInputNames(SymbolHandle symbol, int option, uint32_t* out_size,
         names.push_back(variable->name);
     }
     thread_local Strings store;
-    store.give(std::move(names), out_size, out_str_array);
+    store.write(std::move(names), out_size, out_str_array);
   });
 }
 
 int MXSymbolListOutputs(SymbolHandle symbol, uint32_t* out_size, const char*** out_str_array) {
   return guard([&] {
     thread_local Strings store;
-    store.give(symbol_of(symbol).outputs(), out_size, out_str_array);
+    store.write(symbol_of(symbol).outputs(), out_size, out_str_array);
   });
 }
 
@@ -210,36 +211,36 @@ int NNSymbolGetNumOutputs(SymbolHandle symbol, uint32_t* output_count) {
 }
 
 int MXSymbolGetOutput(SymbolHandle symbol, uint32_t index, SymbolHandle* out) {
-  return guard([&] { give_symbol(out, symbol_of(symbol)[static_cast<int>(index)]); });
+  return guard([&] { return_symbol(out, symbol_of(symbol)[static_cast<int>(index)]); });
 }
 
 int MXSymbolGetInternals(SymbolHandle symbol, SymbolHandle* out) {
-  return guard([&] { give_symbol(out, symbol_of(symbol).internals()); });
+  return guard([&] { return_symbol(out, symbol_of(symbol).internals()); });
 }
 
 int MXSymbolGetChildren(SymbolHandle symbol, SymbolHandle* out) {
-  return guard([&] { give_symbol(out, graph::children(symbol_of(symbol))); });
+  return guard([&] { return_symbol(out, graph::children(symbol_of(symbol))); });
 }
 
 int MXSymbolGetInputSymbols(SymbolHandle sym, SymbolHandle** inputs, int* input_size) {
-  return guard([&] { give_entries(graph::variables_of(symbol_of(sym)), input_size, inputs); });
+  return guard([&] { return_entries(graph::variables_of(symbol_of(sym)), input_size, inputs); });
 }
 
 int MXSymbolCutSubgraph(SymbolHandle sym, SymbolHandle** inputs, int* input_size) {
   return guard([&] {
     not_null(inputs, "inputs");
     not_null(input_size, "input_size");
-    give_entries(graph::cut_subgraph(symbol_of(sym)), input_size, inputs);
+    return_entries(graph::cut_subgraph(symbol_of(sym)), input_size, inputs);
   });
 }
 
 int MXSymbolRemoveAmpCast(SymbolHandle sym_handle, SymbolHandle* ret_sym_handle) {
   return guard(
-      [&] { give_symbol(ret_sym_handle, graph::without_amp_casts(symbol_of(sym_handle))); });
+      [&] { return_symbol(ret_sym_handle, graph::without_amp_casts(symbol_of(sym_handle))); });
 }
 
 int MXSymbolGrad(SymbolHandle sym, uint32_t num_wrt, const char** wrt, SymbolHandle* out) {
   return guard([&] {
-    give_symbol(out, graph::gradient_of(symbol_of(sym), strings_of(wrt, num_wrt, "wrt")));
+    return_symbol(out, graph::gradient_of(symbol_of(sym), strings_of(wrt, num_wrt, "wrt")));
   });
 }

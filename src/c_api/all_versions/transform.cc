@@ -29,7 +29,7 @@ ByName<NDArray> values_of(const std::vector<std::string>& names, NDArrayHandle* 
 
 class NamedArrays {
  public:
-  void give(const ByName<NDArray>& named, int* count, NDArrayHandle** handles, char*** names) {
+  void write(const ByName<NDArray>& named, int* count, NDArrayHandle** handles, char*** names) {
     // A caller that expects none may pass null.
     if (named.empty() && (count == nullptr || handles == nullptr || names == nullptr)) return;
     std::vector<std::string> keys;
@@ -39,7 +39,7 @@ class NamedArrays {
       arrays.push_back(array);
     }
     not_null(names, "names") = const_cast<char**>(names_.assign(std::move(keys)));
-    handles_.give(arrays, count, handles);
+    handles_.write(arrays, count, handles);
   }
 
  private:
@@ -69,8 +69,8 @@ int MXQuantizeSymbol(SymbolHandle sym_handle, SymbolHandle* ret_sym_handle, cons
         calib_quantize};
     passes::QuantizedGraph graph = passes::quantized_graph(symbol_of(sym_handle), request);
     thread_local Strings names;
-    names.give(std::move(graph.observed), out_num_calib_names, out_calib_names);
-    give_symbol(ret_sym_handle, graph.symbol);
+    names.write(std::move(graph.observed), out_num_calib_names, out_calib_names);
+    return_symbol(ret_sym_handle, graph.symbol);
   });
 }
 
@@ -82,8 +82,8 @@ int MXSetCalibTableToQuantizedSymbol(SymbolHandle qsym_handle, uint32_t num_laye
     const auto highs = list_of(high_quantiles, num_layers, "high_quantiles");
     std::vector<passes::Interval> ranges(num_layers);
     for (std::size_t i = 0; i < num_layers; ++i) ranges[i] = {lows[i], highs[i]};
-    give_symbol(ret_sym_handle,
-                passes::with_calibration(symbol_of(qsym_handle), by_name(layer_names, ranges)));
+    return_symbol(ret_sym_handle,
+                  passes::with_calibration(symbol_of(qsym_handle), by_name(layer_names, ranges)));
   });
 }
 
@@ -94,7 +94,7 @@ int MXGenBackendSubgraph(SymbolHandle sym_handle, const char* backend,
         passes::optimized_for(symbol_of(sym_handle), string_of(backend, "backend"));
     if (!result.arguments.empty() || !result.auxiliary_states.empty())
       fail("backend '{}' adds arrays, which only MXOptimizeForBackend can give", backend);
-    give_symbol(ret_sym_handle, result.symbol);
+    return_symbol(ret_sym_handle, result.symbol);
   });
 }
 
@@ -127,18 +127,18 @@ int MXOptimizeForBackend(
     thread_local NamedArrays arguments;
     thread_local NamedArrays states;
     not_null(ret_sym_handle, "ret_sym_handle");
-    arguments.give(result.arguments, new_args_cnt, new_args_handle, new_arg_names_handle);
-    states.give(result.auxiliary_states, new_aux_cnt, new_aux_handle, new_aux_names_handle);
-    give_symbol(ret_sym_handle, result.symbol);
+    arguments.write(result.arguments, new_args_cnt, new_args_handle, new_arg_names_handle);
+    states.write(result.auxiliary_states, new_aux_cnt, new_aux_handle, new_aux_names_handle);
+    return_symbol(ret_sym_handle, result.symbol);
   });
 }
 
 int MXBuildSubgraphByOpNames(SymbolHandle sym_handle, const char* prop_name, uint32_t num_ops,
                              const char** op_names, SymbolHandle* ret_sym_handle) {
   return guard([&] {
-    give_symbol(ret_sym_handle, passes::partitioned_by_operators(
-                                    symbol_of(sym_handle), string_of(prop_name, "prop_name"),
-                                    strings_of(op_names, num_ops, "op_names")));
+    return_symbol(ret_sym_handle, passes::partitioned_by_operators(
+                                      symbol_of(sym_handle), string_of(prop_name, "prop_name"),
+                                      strings_of(op_names, num_ops, "op_names")));
   });
 }
 

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "base/file.h"
-#include "c_api/support/errors.h"
+#include "c_api/support/guard.h"
 #include "emmex/attrs.h"
 #include "emmex/ndarray.h"
 #include "emmex/symbol.h"

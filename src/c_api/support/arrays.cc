@@ -10,8 +10,8 @@ int create_array(FunctionRef<Shape()> shape, int device_type, int device_id, int
                  const char* function) {
   return guard(
       [&] {
-        give_handle(out, NDArray::empty(shape(), dtype_from_code(dtype),
-                                        context_of(device_type, device_id)));
+        return_handle(out, NDArray::empty(shape(), dtype_from_code(dtype),
+                                          context_of(device_type, device_id)));
       },
       function);
 }
@@ -21,7 +21,7 @@ int open_shared(int descriptor, FunctionRef<Shape()> shape, int dtype, void** ou
   return guard(
       [&] {
         not_null(out, "out");
-        give_handle(out, from_shared_memory(descriptor, {dtype_from_code(dtype), shape()}));
+        return_handle(out, from_shared_memory(descriptor, {dtype_from_code(dtype), shape()}));
       },
       function);
 }
@@ -30,7 +30,7 @@ int take_dlpack(void* tensor, bool is_transient, void** out, const char* functio
   return guard(
       [&] {
         not_null(out, "out_handle");
-        give_handle(out, from_dlpack(tensor, is_transient));
+        return_handle(out, from_dlpack(tensor, is_transient));
       },
       function);
 }

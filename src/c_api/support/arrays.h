@@ -17,7 +17,7 @@ int take_dlpack(void* tensor, bool is_transient, void** out,
                 const char* function = __builtin_FUNCTION());
 
 template <class Rank, class Dimension>
-void give_shape(void* handle, Rank* rank, const Dimension** dimensions) {
+void return_shape(void* handle, Rank* rank, const Dimension** dimensions) {
   thread_local ShapeList<Rank, Dimension> store;
   const NDArray& array = array_as_is(handle);
   store.assign({array.is_none() ? to_frontend(Shape::unknown()) : array.shape()});

@@ -37,7 +37,7 @@ void compute_outputs(int* count, void*** outputs, Compute compute) {
   if (not_null(outputs, "outputs") == nullptr) {
     const std::vector<NDArray> results = compute({});
     thread_local Handles store;
-    store.give(results, count, outputs);
+    store.write(results, count, outputs);
     return;
   }
   const std::vector<NDArray> targets = arrays_of(*outputs, *count, "outputs");

@@ -7,7 +7,7 @@
 
 #include "array/cached_op.h"
 #include "base/function_ref.h"
-#include "c_api/support/errors.h"
+#include "c_api/support/guard.h"
 
 namespace emmex::c_api {
 

@@ -17,7 +17,7 @@ Placement placement_of(int device_type, int device_id, std::uint32_t group_count
 Monitor monitor_for(void (*callback)(const char* name, void* array, void* context), void* context,
                     bool sees_all) {
   if (callback == nullptr) return {};
-  const auto report = [=, shown = std::make_shared<ShownArrays>()](
+  const auto report = [=, shown = std::make_shared<MonitorArrays>()](
                           const std::string& name, const graph::Node& node, const NDArray& array) {
     callback(name.c_str(), shown->handle_for(name, node, array), context);
   };

@@ -15,7 +15,7 @@ Listing::Listing(std::string name, std::string description, const std::vector<Ar
   descriptions_.assign(column(&Argument::description));
 }
 
-void Listing::give(const ListingResults& results) const {
+void Listing::write(const ListingResults& results) const {
   not_null(results.name, "name") = name_.c_str();
   not_null(results.description, "description") = description_.c_str();
   not_null(results.count, "num_args") = names_.size();

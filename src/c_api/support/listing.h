@@ -29,7 +29,7 @@ class Listing {
   Listing(std::string name, std::string description, const std::vector<Argument>& arguments);
 
   const std::string& name() const { return name_; }
-  void give(const ListingResults& results) const;
+  void write(const ListingResults& results) const;
 
  private:
   std::string name_;

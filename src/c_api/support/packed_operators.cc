@@ -35,7 +35,7 @@ struct Signature {
   void (*adjust)(Attrs&, std::vector<NDArray>&);
   std::vector<Word> words{};
   Attrs fixed{};
-  bool gives_list = false;
+  bool returns_list = false;
 };
 
 struct Bound {
@@ -63,18 +63,18 @@ Word parameter_word(const ops::Operator& op, Word::Kind kind, const std::string&
   return {kind, name, takes_none ? "None" : ""};
 }
 
-Signature signature_of(const Row& row) {
+Signature signature_of(const Overload& overload) {
   using enum Word::Kind;
   static const ByName<Word::Kind> kPlain = {{"@", kArray},   {"@?", kOptionalArray},
                                             {"@*", kArrays}, {"$", kSubgraph},
                                             {"-", kNone},    {"out", kOut}};
-  Signature signature = {&ops::operator_named(row.op), row.adjust};
-  std::istringstream words(row.pattern);
+  Signature signature = {&ops::operator_named(overload.op), overload.adjust};
+  std::istringstream words(overload.pattern);
   for (std::string word; words >> word;) {
     if (const auto plain = kPlain.find(word); plain != kPlain.end()) {
       signature.words.push_back({plain->second});
     } else if (word == "->list") {
-      signature.gives_list = true;
+      signature.returns_list = true;
     } else if (const std::size_t sign = word.find('='); sign != std::string::npos) {
       signature.fixed[word.substr(0, sign)] = word.substr(sign + 1);
     } else if (word[0] == '#' || word[0] == '~') {
@@ -87,7 +87,7 @@ Signature signature_of(const Row& row) {
   return signature;
 }
 
-bool suits(Word::Kind kind, const Value& value) {
+bool suits(Word::Kind kind, const PackedValue& value) {
   switch (kind) {
     case Word::Kind::kArray:
       return value.is<NDArray>();
@@ -107,7 +107,7 @@ bool suits(Word::Kind kind, const Value& value) {
   }
 }
 
-void take(const Signature& signature, const Word& word, const Value& value, Bound& bound) {
+void take(const Signature& signature, const Word& word, const PackedValue& value, Bound& bound) {
   if (value.is<NDArray>()) bound.inputs.push_back(std::get<NDArray>(value.held));
   if (word.kind == Word::Kind::kSubgraph)
     bound.subgraphs.push_back(symbol_of(std::get<void*>(value.held)));
@@ -178,11 +178,12 @@ NDArray filled_like(const NDArray& x, const LongInteger& number) {
 }
 
 // The same call with the number as an array, if it meets 64-bit integers and may be an array.
-std::optional<std::vector<Value>> with_array_for(const LongInteger& number, const Bound& bound,
-                                                 const std::vector<Signature>& signatures,
-                                                 Arguments arguments) {
+std::optional<std::vector<PackedValue>> with_array_for(const LongInteger& number,
+                                                       const Bound& bound,
+                                                       const std::vector<Signature>& signatures,
+                                                       Arguments arguments) {
   if (bound.inputs.empty() || !is_64_bit_integer(bound.inputs.back())) return {};
-  std::vector<Value> changed(arguments.begin(), arguments.end());
+  std::vector<PackedValue> changed(arguments.begin(), arguments.end());
   changed[number.position] = {bound.inputs.back()};
   const auto takes = [&](const Signature& signature) {
     return bind(signature, Arguments(changed)).has_value();
@@ -205,7 +206,8 @@ void mend(const ops::Operator& op, const LongInteger& number, bool is_given, NDA
   }
 }
 
-Value call(const std::string& name, const std::vector<Signature>& signatures, Arguments arguments) {
+PackedValue call(const std::string& name, const std::vector<Signature>& signatures,
+                 Arguments arguments) {
   for (const Signature& signature : signatures) {
     std::optional<Bound> bound = bind(signature, arguments);
     if (!bound) continue;
@@ -221,10 +223,12 @@ Value call(const std::string& name, const std::vector<Signature>& signatures, Ar
         call_operator(*signature.op, bound->inputs, bound->attrs, targets, bound->subgraphs);
     if (number) mend(*signature.op, *number, bound->out.has_value(), results.at(0));
     if (bound->out) return {SameAs{*bound->out}};
-    return results.size() == 1 && !signature.gives_list ? Value{results[0]} : tuple_of(results);
+    return results.size() == 1 && !signature.returns_list ? PackedValue{results[0]}
+                                                          : tuple_of(results);
   }
   std::string given;
-  for (const Value& value : arguments) given += (given.empty() ? "" : ", ") + value.description();
+  for (const PackedValue& value : arguments)
+    given += (given.empty() ? "" : ", ") + value.description();
   fail("{} can't be called with these arguments: {}", name, given);
 }
 
@@ -232,7 +236,8 @@ Value call(const std::string& name, const std::vector<Signature>& signatures, Ar
 
 void add_operator_functions(Functions& functions) {
   ByName<std::vector<Signature>> signatures;
-  for (const Row& row : operator_rows()) signatures[row.function].push_back(signature_of(row));
+  for (const Overload& overload : operator_overloads())
+    signatures[overload.function].push_back(signature_of(overload));
   for (auto& [name, list] : signatures)
     functions[name] = [name, list = std::move(list)](Arguments arguments) {
       return call(name, list, arguments);

@@ -86,9 +86,9 @@ void take_tolerance(Attrs& attrs, Arrays& inputs) {
 
 void swap_last_inputs(Attrs& /*attrs*/, Arrays& inputs) { std::swap(inputs[1], inputs[2]); }
 
-void add_elementwise(std::vector<Row>& rows) {
+void add_elementwise(std::vector<Overload>& overloads) {
   const auto add = [&](std::string_view name, std::string op, const char* pattern) {
-    rows.push_back({text("_npi.{}", name), std::move(op), pattern});
+    overloads.push_back({text("_npi.{}", name), std::move(op), pattern});
   };
   for (const char* name :
        {"abs",         "arccos",   "arccosh",    "arcsin", "arcsinh",  "arctan", "arctanh",
@@ -119,7 +119,7 @@ void add_elementwise(std::vector<Row>& rows) {
   add_binary("less_equal", "greater_equal");
 }
 
-std::vector<Row> array_rows() {
+std::vector<Overload> array_rows() {
   return {
       {"_npi.all", "_npi_all", "@ axis keepdims out"},
       {"_npi.amax", "_npi_amax", "@ axis keepdims out"},
@@ -230,7 +230,7 @@ std::vector<Row> array_rows() {
   };
 }
 
-std::vector<Row> linalg_rows() {
+std::vector<Overload> linalg_rows() {
   return {
       {"_npi.cholesky", "_npi_cholesky", "@ lower"},
       {"_npi.det", "_npi_det", "@"},
@@ -258,7 +258,7 @@ std::vector<Row> linalg_rows() {
   };
 }
 
-std::vector<Row> random_rows() {
+std::vector<Overload> random_rows() {
   return {
       {"_npi.choice", "_npi_choice", "~a size replace - ctx out"},
       {"_npi.choice", "_npi_choice", "~a size replace @ ctx out weighted=True"},
@@ -280,7 +280,7 @@ std::vector<Row> random_rows() {
   };
 }
 
-std::vector<Row> layer_rows() {
+std::vector<Overload> layer_rows() {
   return {
       {"_npx.activation", "_npx_activation", "@ act_type"},
       {"_npx.arange_like", "_npx_arange_like", "@ start step repeat ctx axis"},
@@ -327,12 +327,12 @@ std::vector<Row> layer_rows() {
 
 }  // namespace
 
-std::vector<Row> operator_rows() {
-  std::vector<Row> rows;
-  add_elementwise(rows);
+std::vector<Overload> operator_overloads() {
+  std::vector<Overload> overloads;
+  add_elementwise(overloads);
   for (const auto& part : {array_rows(), linalg_rows(), random_rows(), layer_rows()})
-    rows.insert(rows.end(), part.begin(), part.end());
-  return rows;
+    overloads.insert(overloads.end(), part.begin(), part.end());
+  return overloads;
 }
 
 }  // namespace emmex::c_api::packed

@@ -17,7 +17,7 @@ namespace emmex::c_api::packed {
 ///   -       None                            out   the array to write to, or None
 ///   NAME|TEXT  a parameter that is TEXT for None
 /// NAME=TEXT sets a parameter and takes no argument, and ->list gives even one result as a tuple.
-struct Row {
+struct Overload {
   std::string function;
   std::string op;
   std::string pattern;
@@ -25,6 +25,6 @@ struct Row {
   void (*adjust)(Attrs& attrs, std::vector<NDArray>& inputs) = nullptr;
 };
 
-std::vector<Row> operator_rows();
+std::vector<Overload> operator_overloads();
 
 }  // namespace emmex::c_api::packed

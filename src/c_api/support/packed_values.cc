@@ -20,7 +20,7 @@ constexpr std::array<std::string_view, 6> kTypeKeys = {"MXNet.ADT",    "MXNet.Ma
 
 }  // namespace
 
-std::string Value::as_text() const {
+std::string PackedValue::as_text() const {
   if (is_none()) return "None";
   if (is<std::int64_t>()) return std::to_string(integer());
   if (is<std::uint64_t>()) return std::to_string(std::get<std::uint64_t>(held));
@@ -29,18 +29,19 @@ std::string Value::as_text() const {
   if (!is<ContainerPointer>() || container().is_map)
     fail(ErrorKind::kType, "a parameter can't be {}", description());
   std::string list;
-  for (const Value& item : container().items) list += (list.empty() ? "" : ", ") + item.as_text();
+  for (const PackedValue& item : container().items)
+    list += (list.empty() ? "" : ", ") + item.as_text();
   return "(" + list + (container().items.size() == 1 ? ",)" : ")");
 }
 
-std::string Value::description() const {
+std::string PackedValue::description() const {
   constexpr std::array kNames = {"None",          "an integer",       "an integer",
                                  "a real number", "a pointer",        "a string",
                                  "an array",      "a tuple or a map", "a result"};
   return kNames.at(held.index());
 }
 
-Value tuple_of(const std::vector<NDArray>& arrays) {
+PackedValue tuple_of(const std::vector<NDArray>& arrays) {
   Container tuple;
   for (const NDArray& array : arrays) tuple.items.push_back({array});
   return {std::make_shared<const Container>(std::move(tuple))};
@@ -51,19 +52,20 @@ void check_count(Arguments arguments, std::size_t count) {
     fail(ErrorKind::kType, "it takes {} arguments, not {}", count, arguments.size());
 }
 
-Value read(MXNetValue value, int code) {
+PackedValue read(MXNetValue value, int code) {
   if (code == kInteger) return {value.v_int64};
   if (code == kUnsigned) return {value.v_uint64};
   if (code == kReal) return {value.v_float64};
   if (code == kPointer) return {value.v_handle};
   if (code == kNothing) return {};
-  if (code == object_code()) return not_null(static_cast<const Value*>(value.v_handle), "object");
+  if (code == object_code())
+    return not_null(static_cast<const PackedValue*>(value.v_handle), "object");
   if (code == string_code()) return {std::string(string_of(value.v_str, "string"))};
   if (code == array_code()) return {array_as_is(value.v_handle)};
   fail(ErrorKind::kType, "there is no type code {}", code);
 }
 
-void give(Value value, MXNetValue& result, int& code) {
+void write(PackedValue value, MXNetValue& result, int& code) {
   thread_local std::string store;
   const auto set = [&](int given_code, MXNetValue given) {
     code = given_code;
@@ -72,7 +74,7 @@ void give(Value value, MXNetValue& result, int& code) {
   if (value.is<NDArray>())
     return set(array_code(), {.v_handle = new NDArray(std::get<NDArray>(value.held))});
   if (value.is_boxed || value.is<ContainerPointer>())
-    return set(object_code(), {.v_handle = new Value(std::move(value))});
+    return set(object_code(), {.v_handle = new PackedValue(std::move(value))});
   if (value.is<std::int64_t>()) return set(kInteger, {.v_int64 = value.integer()});
   if (value.is<std::uint64_t>())
     return set(kUnsigned, {.v_uint64 = std::get<std::uint64_t>(value.held)});
@@ -84,7 +86,7 @@ void give(Value value, MXNetValue& result, int& code) {
   set(string_code(), {.v_str = store.c_str()});
 }
 
-unsigned type_index_of(const Value& object) {
+unsigned type_index_of(const PackedValue& object) {
   if (object.is<ContainerPointer>())
     return type_index_of(object.container().is_map ? "MXNet.Map" : "MXNet.ADT");
   if (object.is<std::string>()) return type_index_of("MXNet.String");

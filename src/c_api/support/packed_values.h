@@ -7,7 +7,7 @@
 #include <span>
 #include <variant>
 
-#include "c_api/support/errors.h"
+#include "c_api/support/guard.h"
 #include "emmex/c/shared/types.h"
 #include "emmex/ndarray.h"
 #include "emmex/symbol.h"
@@ -23,7 +23,7 @@ struct SameAs {
 };
 
 /// An object handle points to one of these too.
-struct Value {
+struct PackedValue {
   std::variant<std::monostate, std::int64_t, std::uint64_t, double, void*, std::string, NDArray,
                ContainerPointer, SameAs>
       held{};
@@ -53,27 +53,27 @@ struct Value {
 
 /// A tuple, or a map whose keys and values take turns.
 struct Container {
-  std::vector<Value> items;
+  std::vector<PackedValue> items;
   bool is_map = false;
   std::int64_t tag = 0;
   /// How many containers it holds inside each other.
   int depth = 0;
 };
 
-using Arguments = std::span<const Value>;
-using Function = std::function<Value(Arguments)>;
+using Arguments = std::span<const PackedValue>;
+using Function = std::function<PackedValue(Arguments)>;
 using Functions = ByName<Function>;
 
-Value tuple_of(const std::vector<NDArray>& arrays);
+PackedValue tuple_of(const std::vector<NDArray>& arrays);
 /// Throws unless there are that many.
 void check_count(Arguments arguments, std::size_t count);
 
 // Between these and the C API's tagged values. A string that is given lasts until the next.
-Value read(MXNetValue value, int code);
-void give(Value value, MXNetValue& result, int& code);
+PackedValue read(MXNetValue value, int code);
+void write(PackedValue value, MXNetValue& result, int& code);
 
 /// The position of its type's key.
-unsigned type_index_of(const Value& object);
+unsigned type_index_of(const PackedValue& object);
 unsigned type_index_of(std::string_view key);
 
 void add_container_functions(Functions& functions);

@@ -33,8 +33,8 @@ std::vector<passes::PrecisionRequest::Condition> conditions_of(const PrecisionAr
 void reduce_precision(void* symbol, void** out, const PrecisionArguments& given) {
   const passes::PrecisionRequest request = {
       .dtype = dtype_from_code(not_null(given.target_dtype, "target_dtype")),
-      .narrow_operators = strings_of(given.target_dtype_op_names, given.num_target_dtype_op_names,
-                                     "target_dtype_op_names"),
+      .low_precision_operators = strings_of(
+          given.target_dtype_op_names, given.num_target_dtype_op_names, "target_dtype_op_names"),
       .float32_operators =
           strings_of(given.fp32_op_names, given.num_fp32_op_names, "fp32_op_names"),
       .widest_operators = strings_of(given.widest_dtype_op_names, given.num_widest_dtype_op_names,
@@ -45,8 +45,8 @@ void reduce_precision(void* symbol, void** out, const PrecisionArguments& given)
       .dtypes = by_name(given.arg_names, dtypes_of(given.arg_type_data, given.num_args)),
       .parameters =
           strings_of(given.model_param_names, given.num_model_params, "model_param_names"),
-      .narrows_parameters = given.cast_optional_params != 0};
-  give_symbol(out, passes::with_reduced_precision(symbol_of(symbol), request));
+      .casts_parameters = given.cast_optional_params != 0};
+  return_symbol(out, passes::with_reduced_precision(symbol_of(symbol), request));
 }
 
 }  // namespace emmex::c_api

@@ -130,7 +130,7 @@ void dump(bool is_finished) {
   if (is_finished) profiler::trace(true);
 }
 
-void give_summary(const char** out, int reset, int format, int sort_by, int ascending) {
+void return_summary(const char** out, int reset, int format, int sort_by, int ascending) {
   if (format < 0 || format > 1) fail("the format is 0 or 1, not {}", format);
   if (sort_by < 0 || sort_by > 4) fail("sort_by is from 0 to 4, not {}", sort_by);
   not_null(out, "out_str");
@@ -138,7 +138,7 @@ void give_summary(const char** out, int reset, int format, int sort_by, int asce
   const formats::ProfileOrder order = {static_cast<formats::ProfileColumn>(sort_by),
                                        ascending != 0};
   thread_local std::string store;
-  give_string(
+  return_string(
       store, current_state().settings.aggregates ? write(profiler::summary(reset != 0), order) : "",
       out);
 }

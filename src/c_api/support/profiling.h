@@ -14,7 +14,7 @@ void set_paused(bool is_paused);
 /// Writes the trace so far. If `is_finished`, the profiler stops and the next trace starts empty.
 void dump(bool is_finished);
 /// Empty unless `aggregate_stats` is set. The numbers are the C API's.
-void give_summary(const char** out, int reset, int format, int sort_by, int ascending);
+void return_summary(const char** out, int reset, int format, int sort_by, int ascending);
 /// Ends this thread's span in the trace, and starts one of that name unless it is empty.
 void enter_scope(std::string_view name);
 

@@ -14,7 +14,7 @@ namespace emmex::c_api {
 namespace {
 
 struct Running {
-  std::shared_ptr<engine::Turn> turn;
+  std::shared_ptr<engine::AsyncTask> async_task;
   engine::Access access;
   std::string name;
   std::shared_ptr<void> parameter;
@@ -45,7 +45,7 @@ void finish(std::uintptr_t number, const std::exception* error) {
     return running().by_number.extract(number);
   }();
   if (finished && error != nullptr)
-    finished.mapped().turn->fail(text("{}: {}", finished.mapped().name, error->what()));
+    finished.mapped().async_task->fail(text("{}: {}", finished.mapped().name, error->what()));
 }
 
 void on_complete(void* /*engine*/, void* number, const void* error) {
@@ -78,24 +78,23 @@ void push_function(const Push& push, PushedFunction function) {
         if (deleter != nullptr) deleter(given);
       });
   const std::string name = push.name != nullptr ? push.name : "a pushed function";
-  engine::submit_outside(
-      access, [=, function = std::move(function),
-               always = push.runs_after_failure](const std::shared_ptr<engine::Turn>& turn) {
-        if (turn->error() && !always) return;
-        const std::uintptr_t number =
-            enter({turn, access, name, parameter,
-                   profiler::is_on(profiler::kImperative)
-                       ? std::make_unique<profiler::Span>("operator", name)
-                       : nullptr});
-        MXRunContext run = {context};
-        // NOLINTNEXTLINE(performance-no-int-to-ptr): it is never followed.
-        MXEngineCallback callback = {on_complete, nullptr, reinterpret_cast<void*>(number)};
-        try {
-          function(&run, &callback);
-        } catch (const std::exception& error) {
-          finish(number, &error);
-        }
-      });
+  engine::submit_async(access, [=, function = std::move(function),
+                                always = push.runs_after_failure](
+                                   const std::shared_ptr<engine::AsyncTask>& async_task) {
+    if (async_task->error() && !always) return;
+    const std::uintptr_t number = enter({async_task, access, name, parameter,
+                                         profiler::is_on(profiler::kImperative)
+                                             ? std::make_unique<profiler::Span>("operator", name)
+                                             : nullptr});
+    MXRunContext run = {context};
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): it is never followed.
+    MXEngineCallback callback = {on_complete, nullptr, reinterpret_cast<void*>(number)};
+    try {
+      function(&run, &callback);
+    } catch (const std::exception& error) {
+      finish(number, &error);
+    }
+  });
 }
 
 std::byte* address_if_held(const NDArray& array) {

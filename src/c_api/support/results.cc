@@ -4,7 +4,7 @@
 
 namespace emmex::c_api {
 
-void give_string(std::string& store, std::string value, const char** out) {
+void return_string(std::string& store, std::string value, const char** out) {
   store = std::move(value);
   not_null(out, "out") = store.c_str();
 }

@@ -7,14 +7,14 @@
 #include <utility>
 #include <vector>
 
-#include "c_api/support/errors.h"
+#include "c_api/support/guard.h"
 #include "emmex/ndarray.h"
 
 namespace emmex::c_api {
 
 /// Writes a handle that the caller owns.
 template <class T>
-void give_handle(void** out, T object) {
+void return_handle(void** out, T object) {
   void*& result = not_null(out, "out");
   result = new T(std::move(object));
 }
@@ -22,7 +22,7 @@ void give_handle(void** out, T object) {
 /// For a callback, which frees it. The array's history stays behind.
 inline void* lent_handle(const NDArray& array) { return new NDArray(array.detach()); }
 
-void give_string(std::string& store, std::string value, const char** out);
+void return_string(std::string& store, std::string value, const char** out);
 
 class Strings {
  public:
@@ -31,7 +31,7 @@ class Strings {
   std::uint32_t size() const { return strings_.size(); }
 
   template <class Count>
-  void give(std::vector<std::string> strings, Count* count, const char*** out) {
+  void write(std::vector<std::string> strings, Count* count, const char*** out) {
     not_null(count, "size") = static_cast<Count>(strings.size());
     not_null(out, "out") = assign(std::move(strings));
   }
@@ -55,7 +55,7 @@ class Handles {
   void** lend(const std::vector<NDArray>& arrays);
 
   template <class T, class Count>
-  void give(const std::vector<T>& objects, Count* count, void*** out) {
+  void write(const std::vector<T>& objects, Count* count, void*** out) {
     void**& result = not_null(out, "out");
     not_null(count, "size") = static_cast<Count>(objects.size());
     result = assign(objects);

@@ -15,7 +15,7 @@
 
 namespace emmex::c_api {
 
-class ShownArrays {
+class MonitorArrays {
  public:
   /// For the callback to free.
   void* handle_for(const std::string& name, const graph::Node& node, const NDArray& array) {

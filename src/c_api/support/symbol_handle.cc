@@ -84,14 +84,14 @@ std::vector<Symbol> symbols_of(void* const* handles, std::int64_t count) {
   return symbols;
 }
 
-void give_symbol(void** out, Symbol symbol) { give_handle(out, SymbolBox{std::move(symbol)}); }
+void return_symbol(void** out, Symbol symbol) { return_handle(out, SymbolBox{std::move(symbol)}); }
 
-void give_entries(const std::vector<graph::Entry>& entries, int* count, void*** out) {
+void return_entries(const std::vector<graph::Entry>& entries, int* count, void*** out) {
   thread_local Handles store;
   std::vector<SymbolBox> boxes;
   boxes.reserve(entries.size());
   for (const graph::Entry& entry : entries) boxes.push_back({Symbol({entry})});
-  store.give(boxes, count, out);
+  store.write(boxes, count, out);
 }
 
 }  // namespace emmex::c_api

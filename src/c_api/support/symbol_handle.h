@@ -31,8 +31,8 @@ SymbolBox& box_of(void* handle);
 const Symbol& symbol_of(void* handle);
 std::vector<Symbol> symbols_of(void* const* handles, std::int64_t count);
 
-void give_symbol(void** out, Symbol symbol);
+void return_symbol(void** out, Symbol symbol);
 /// Each entry as a symbol of its own.
-void give_entries(const std::vector<graph::Entry>& entries, int* count, void*** out);
+void return_entries(const std::vector<graph::Entry>& entries, int* count, void*** out);
 
 }  // namespace emmex::c_api

@@ -6,7 +6,7 @@
 #include "emmex/c/mxnet_0_9.h"
 
 // The rest.
-#include "c_api/support/errors.h"
+#include "c_api/support/guard.h"
 #include "c_api/support/host_operators.h"
 
 using namespace emmex::c_api;

@@ -44,14 +44,14 @@ struct ArrayResults {
   NDArrayHandle** states;
 };
 
-void give_executor(BoundGraph executor, const ArrayResults& results, ExecutorHandle* out) {
+void return_executor(BoundGraph executor, const ArrayResults& results, ExecutorHandle* out) {
   const ArraysByRole arrays = arrays_by_role(executor);
   NDArrayHandle*& arguments = not_null(results.arguments, "in_args");
   NDArrayHandle*& gradients = not_null(results.gradients, "arg_grads");
   NDArrayHandle*& states = not_null(results.states, "aux_states");
   not_null(results.argument_count, "num_in_args") = arrays.arguments.size();
   not_null(results.state_count, "num_aux_states") = arrays.auxiliary_states.size();
-  give_handle(out, std::move(executor));
+  return_handle(out, std::move(executor));
   thread_local Handles argument_store;
   thread_local Handles gradient_store;
   thread_local Handles state_store;
@@ -60,8 +60,8 @@ void give_executor(BoundGraph executor, const ArrayResults& results, ExecutorHan
   states = state_store.lend(arrays.auxiliary_states);
 }
 
-void give_pool(const ByName<NDArray>& pool, int* count, const char*** names,
-               NDArrayHandle** arrays) {
+void return_pool(const ByName<NDArray>& pool, int* count, const char*** names,
+                 NDArrayHandle** arrays) {
   thread_local Strings name_store;
   thread_local Handles array_store;
   std::vector<std::string> keys;
@@ -70,21 +70,22 @@ void give_pool(const ByName<NDArray>& pool, int* count, const char*** names,
     keys.push_back(key);
     values.push_back(value);
   }
-  name_store.give(std::move(keys), count, names);
+  name_store.write(std::move(keys), count, names);
   *arrays = array_store.lend(values);
 }
 
 // Calls the widest form of a function, with the dimensions converted.
-template <class Wide, class Dimension, class Call>
+template <class Target, class Dimension, class Call>
 int with_dimensions(uint32_t count, const uint32_t* offsets, const Dimension* dimensions,
                     const Call& call) {
-  std::vector<Wide> wide;
+  std::vector<Target> converted;
   const int status = guard([&] {
     check_length(count, "shapes");
     if (count > 0)
-      wide = dimensions_of<Wide>(shape_of(dimensions, (&not_null(offsets, "shape_idx"))[count]));
+      converted =
+          dimensions_of<Target>(shape_of(dimensions, (&not_null(offsets, "shape_idx"))[count]));
   });
-  return status == 0 ? call(wide.data()) : status;
+  return status == 0 ? call(converted.data()) : status;
 }
 
 }  // namespace
@@ -118,10 +119,10 @@ int MXExecutorBindEX(SymbolHandle symbol_handle, int dev_type, int dev_id, uint3
     std::vector<GradReq> requests;
     for (const uint32_t code : list_of(grad_req_type, len, "grad_req_type"))
       requests.push_back(request_of(code));
-    give_handle(out, bind_by_role(symbol_of(symbol_handle),
-                                  placement_of(dev_type, dev_id, num_map_keys, map_keys,
-                                               map_dev_types, map_dev_ids),
-                                  arrays, requests, static_cast<const BoundGraph*>(shared_exec)));
+    return_handle(out, bind_by_role(symbol_of(symbol_handle),
+                                    placement_of(dev_type, dev_id, num_map_keys, map_keys,
+                                                 map_dev_types, map_dev_ids),
+                                    arrays, requests, static_cast<const BoundGraph*>(shared_exec)));
   });
 }
 
@@ -160,14 +161,14 @@ int MXExecutorSimpleBindEx64(
           arrays_of(shared_buffer_handle_list, *shared_buffer_len, "shared_buffer_handle_list"));
       binding.pool = &pool;
     }
-    give_executor(allocate_and_bind(symbol,
-                                    placement_of(dev_type, dev_id, num_g2c_keys, g2c_keys,
-                                                 g2c_dev_types, g2c_dev_ids),
-                                    binding),
-                  {num_in_args, in_args, arg_grads, num_aux_states, aux_states}, out);
+    return_executor(allocate_and_bind(symbol,
+                                      placement_of(dev_type, dev_id, num_g2c_keys, g2c_keys,
+                                                   g2c_dev_types, g2c_dev_ids),
+                                      binding),
+                    {num_in_args, in_args, arg_grads, num_aux_states, aux_states}, out);
     if (binding.pool != nullptr)
-      give_pool(pool, shared_buffer_len, updated_shared_buffer_name_list,
-                updated_shared_buffer_handle_list);
+      return_pool(pool, shared_buffer_len, updated_shared_buffer_name_list,
+                  updated_shared_buffer_handle_list);
   });
 }
 
@@ -231,7 +232,7 @@ int MXExecutorReshapeEx(int partial_shaping, int allow_up_sizing, int dev_type, 
   return guard([&] {
     const Reshaping reshaping = {partial_shapes_of(num_shapes, shape_names, shape_idx, shape_data),
                                  partial_shaping != 0, allow_up_sizing != 0};
-    give_executor(
+    return_executor(
         reshaped(executor_of(shared_exec),
                  placement_of(dev_type, dev_id, num_map_keys, map_keys, map_dev_types, map_dev_ids),
                  reshaping),

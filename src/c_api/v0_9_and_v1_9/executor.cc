@@ -43,7 +43,7 @@ int MXExecutorPrint(ExecutorHandle handle, const char** out_str) {
     thread_local std::string store;
     BoundGraph& executor = executor_of(handle);
     // Module.bind parses the last two lines.
-    give_string(
+    return_string(
         store,
         text("{}Total {} MB allocated\nTotal 0 TempSpace resource requested\n",
              graph::debug_text(executor.function().symbol()), executor.working_bytes() >> 20),
@@ -53,7 +53,7 @@ int MXExecutorPrint(ExecutorHandle handle, const char** out_str) {
 
 int MXExecutorGetOptimizedSymbol(ExecutorHandle handle, SymbolHandle* out) {
   return guard(
-      [&] { give_symbol(out, graph::deep_copy(executor_of(handle).function().symbol())); });
+      [&] { return_symbol(out, graph::deep_copy(executor_of(handle).function().symbol())); });
 }
 
 int MXExecutorSetMonitorCallback(ExecutorHandle handle, ExecutorMonitorCallback callback,

@@ -23,15 +23,15 @@ int MXNDArrayCreateEx64(const int64_t* shape, int ndim, int dev_type, int dev_id
 }
 
 int MXNDArrayGetShape(NDArrayHandle handle, uint32_t* out_dim, const uint32_t** out_pdata) {
-  return guard([&] { give_shape(handle, out_dim, out_pdata); });
+  return guard([&] { return_shape(handle, out_dim, out_pdata); });
 }
 
 int MXNDArrayGetShapeEx(NDArrayHandle handle, int* out_dim, const int** out_pdata) {
-  return guard([&] { give_shape(handle, out_dim, out_pdata); });
+  return guard([&] { return_shape(handle, out_dim, out_pdata); });
 }
 
 int MXNDArrayGetShapeEx64(NDArrayHandle handle, int* out_dim, const int64_t** out_pdata) {
-  return guard([&] { give_shape(handle, out_dim, out_pdata); });
+  return guard([&] { return_shape(handle, out_dim, out_pdata); });
 }
 
 int MXNDArrayFromDLPack(DLManagedTensorHandle dlpack, NDArrayHandle* out_handle) {

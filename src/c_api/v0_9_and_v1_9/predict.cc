@@ -38,7 +38,7 @@ int MXPredCreateEx(const char* symbol_json_str, const void* param_bytes, int par
                    uint32_t num_dtypes, const char** dtype_names, const int* dtypes,
                    PredictorHandle* out) {
   return guard([&] {
-    give_handle(
+    return_handle(
         out,
         Predictor(
             read_model(symbol_json_str, bytes_at(param_bytes, param_size, "param_bytes")),
@@ -54,7 +54,7 @@ int MXPredCreatePartialOut(const char* symbol_json_str, const void* param_bytes,
                            const uint32_t* input_shape_data, uint32_t num_output_nodes,
                            const char** output_keys, PredictorHandle* out) {
   return guard([&] {
-    give_handle(
+    return_handle(
         out, Predictor(read_model(symbol_json_str, bytes_at(param_bytes, param_size, "param_bytes"),
                                   strings_of(output_keys, num_output_nodes, "output_keys")),
                        context_of(dev_type, dev_id),
@@ -80,7 +80,7 @@ int MXPredCreateMultiThread(const char* symbol_json_str, const void* param_bytes
     while (predictors.size() < handles.size())
       predictors.emplace_back(model, context_of(dev_type, dev_id), inputs, ByName<DType>());
     for (std::size_t i = 0; i < handles.size(); ++i)
-      give_handle(&handles[i], std::move(predictors[i]));
+      return_handle(&handles[i], std::move(predictors[i]));
   });
 }
 
@@ -88,8 +88,8 @@ int MXPredReshape(uint32_t num_input_nodes, const char** input_keys,
                   const uint32_t* input_shape_indptr, const uint32_t* input_shape_data,
                   PredictorHandle handle, PredictorHandle* out) {
   return guard([&] {
-    give_handle(out, predictor_of(handle).reshaped(partial_shapes_of(
-                         num_input_nodes, input_keys, input_shape_indptr, input_shape_data)));
+    return_handle(out, predictor_of(handle).reshaped(partial_shapes_of(
+                           num_input_nodes, input_keys, input_shape_indptr, input_shape_data)));
   });
 }
 
@@ -160,7 +160,7 @@ int MXNDListCreate(const char* nd_file_bytes, int nd_file_size, NDListHandle* ou
                       dimensions_of<uint32_t>(array.shape()), array.to_vector<float>()});
     }
     not_null(out_length, "out_length") = list.size();
-    give_handle(out, std::move(list));
+    return_handle(out, std::move(list));
   });
 }
 

@@ -1,6 +1,6 @@
 #include "emmex/c/v1_9/profiler.h"
 
-#include "c_api/support/errors.h"
+#include "c_api/support/guard.h"
 #include "c_api/support/profiling.h"
 
 using namespace emmex::c_api;
@@ -11,5 +11,5 @@ int MXAggregateProfileStatsPrint(const char** out_str, int reset) {
 
 int MXAggregateProfileStatsPrintEx(const char** out_str, int reset, int format, int sort_by,
                                    int ascending) {
-  return guard([&] { profiling::give_summary(out_str, reset, format, sort_by, ascending); });
+  return guard([&] { profiling::return_summary(out_str, reset, format, sort_by, ascending); });
 }

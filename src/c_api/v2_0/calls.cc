@@ -44,7 +44,7 @@ int MXInvokeCachedOp(CachedOpHandle handle, int num_inputs, NDArrayHandle* input
 }
 
 int MXCachedOpGetOptimizedSymbol(CachedOpHandle handle, SymbolHandle* out) {
-  return guard([&] { give_symbol(out, graph::deep_copy(function_of(handle).symbol())); });
+  return guard([&] { return_symbol(out, graph::deep_copy(function_of(handle).symbol())); });
 }
 
 int MXNetObjectTypeKey2Index(const char* type_key, unsigned* out_tindex) {
@@ -56,6 +56,6 @@ int MXNetObjectTypeKey2Index(const char* type_key, unsigned* out_tindex) {
 int MXNetObjectGetTypeIndex(MXNetObjectHandle obj, unsigned* out_tindex) {
   return guard([&] {
     not_null(out_tindex, "out_tindex") =
-        packed::type_index_of(not_null(static_cast<const packed::Value*>(obj), "obj"));
+        packed::type_index_of(not_null(static_cast<const packed::PackedValue*>(obj), "obj"));
   });
 }

@@ -18,7 +18,7 @@ Object& object_of(void* handle) {
 }
 
 template <class Object>
-void give_creators(const std::deque<Creator<Object>>& creators, uint32_t* count, void*** out) {
+void return_creators(const std::deque<Creator<Object>>& creators, uint32_t* count, void*** out) {
   thread_local std::vector<void*> handles;
   handles.clear();
   for (const Creator<Object>& creator : creators)
@@ -27,7 +27,7 @@ void give_creators(const std::deque<Creator<Object>>& creators, uint32_t* count,
   not_null(out, "out_array") = handles.data();
 }
 
-void give_arrays(const data::Item& arrays, int* count, NDArrayHandle** outputs) {
+void return_arrays(const data::Item& arrays, int* count, NDArrayHandle** outputs) {
   compute_outputs(count, outputs,
                   [&](const std::vector<NDArray>& targets) { return delivered(arrays, targets); });
 }
@@ -35,14 +35,14 @@ void give_arrays(const data::Item& arrays, int* count, NDArrayHandle** outputs) 
 }  // namespace
 
 int MXListDatasets(uint32_t* out_size, DatasetCreator** out_array) {
-  return guard([&] { give_creators(dataset_creators(), out_size, out_array); });
+  return guard([&] { return_creators(dataset_creators(), out_size, out_array); });
 }
 
 int MXDatasetGetDatasetInfo(DatasetCreator creator, const char** name, const char** description,
                             uint32_t* num_args, const char*** arg_names,
                             const char*** arg_type_infos, const char*** arg_descriptions) {
   return guard([&] {
-    object_of<Creator<Dataset>>(creator).listing.give(
+    object_of<Creator<Dataset>>(creator).listing.write(
         {name, description, num_args, arg_names, arg_type_infos, arg_descriptions});
   });
 }
@@ -50,7 +50,7 @@ int MXDatasetGetDatasetInfo(DatasetCreator creator, const char** name, const cha
 int MXDatasetCreateDataset(DatasetCreator handle, uint32_t num_param, const char** keys,
                            const char** vals, DatasetHandle* out) {
   return guard([&] {
-    give_handle(out, object_of<Creator<Dataset>>(handle).make(attrs_of(num_param, keys, vals)));
+    return_handle(out, object_of<Creator<Dataset>>(handle).make(attrs_of(num_param, keys, vals)));
   });
 }
 
@@ -65,12 +65,13 @@ int MXDatasetGetLen(DatasetHandle handle, uint64_t* out) {
 int MXDatasetGetItems(DatasetHandle handle, uint64_t index, int* num_outputs,
                       NDArrayHandle** outputs) {
   return guard([&] {
-    give_arrays(object_of<Dataset>(handle)[static_cast<std::int64_t>(index)], num_outputs, outputs);
+    return_arrays(object_of<Dataset>(handle)[static_cast<std::int64_t>(index)], num_outputs,
+                  outputs);
   });
 }
 
 int MXListBatchifyFunctions(uint32_t* out_size, BatchifyFunctionCreator** out_array) {
-  return guard([&] { give_creators(batchify_creators(), out_size, out_array); });
+  return guard([&] { return_creators(batchify_creators(), out_size, out_array); });
 }
 
 int MXBatchifyFunctionGetFunctionInfo(BatchifyFunctionCreator creator, const char** name,
@@ -78,7 +79,7 @@ int MXBatchifyFunctionGetFunctionInfo(BatchifyFunctionCreator creator, const cha
                                       const char*** arg_names, const char*** arg_type_infos,
                                       const char*** arg_descriptions) {
   return guard([&] {
-    object_of<Creator<Batcher>>(creator).listing.give(
+    object_of<Creator<Batcher>>(creator).listing.write(
         {name, description, num_args, arg_names, arg_type_infos, arg_descriptions});
   });
 }
@@ -87,7 +88,7 @@ int MXBatchifyFunctionCreateFunction(BatchifyFunctionCreator handle, uint32_t nu
                                      const char** keys, const char** vals,
                                      BatchifyFunctionHandle* out) {
   return guard([&] {
-    give_handle(out, object_of<Creator<Batcher>>(handle).make(attrs_of(num_param, keys, vals)));
+    return_handle(out, object_of<Creator<Batcher>>(handle).make(attrs_of(num_param, keys, vals)));
   });
 }
 
@@ -101,7 +102,7 @@ int MXBatchifyFunctionInvoke(BatchifyFunctionHandle handle, int batch_size, int 
     std::vector<data::Item> items;
     for (auto first = arrays.begin(); first != arrays.end(); first += num_output)
       items.emplace_back(first, first + num_output);
-    give_arrays(object_of<Batcher>(handle)(items), &num_output, outputs);
+    return_arrays(object_of<Batcher>(handle)(items), &num_output, outputs);
   });
 }
 
@@ -114,7 +115,7 @@ int MXDataIterGetItems(DataIterHandle handle, int* num_outputs, NDArrayHandle** 
     const data::Batch& batch = object_of<IteratorHandle>(handle).batch();
     data::Item arrays = batch.data;
     arrays.insert(arrays.end(), batch.labels.begin(), batch.labels.end());
-    give_arrays(arrays, num_outputs, outputs);
+    return_arrays(arrays, num_outputs, outputs);
   });
 }
 

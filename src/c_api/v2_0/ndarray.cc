@@ -19,11 +19,11 @@ int MXNDArrayCreate64(const int64_t* shape, int ndim, int dev_type, int dev_id, 
 }
 
 int MXNDArrayGetShape(NDArrayHandle handle, int* out_dim, const int** out_pdata) {
-  return guard([&] { give_shape(handle, out_dim, out_pdata); });
+  return guard([&] { return_shape(handle, out_dim, out_pdata); });
 }
 
 int MXNDArrayGetShape64(NDArrayHandle handle, int* out_dim, const int64_t** out_pdata) {
-  return guard([&] { give_shape(handle, out_dim, out_pdata); });
+  return guard([&] { return_shape(handle, out_dim, out_pdata); });
 }
 
 int MXNDArrayLegacySave(const char* fname, uint32_t num_args, NDArrayHandle* args,
@@ -70,8 +70,8 @@ int MXNDArraySetDeferredComputeVariable(NDArrayHandle* arrays, SymbolHandle* var
 int MXNDArrayGetDeferredComputeSymbol(NDArrayHandle* output_handles, int num_outputs,
                                       SymbolHandle* out) {
   return guard([&] {
-    give_symbol(out,
-                deferred::symbol_of(arrays_as_are(output_handles, num_outputs, "output_handles")));
+    return_symbol(
+        out, deferred::symbol_of(arrays_as_are(output_handles, num_outputs, "output_handles")));
   });
 }
 

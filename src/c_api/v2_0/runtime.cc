@@ -49,7 +49,7 @@ int MXIsNumpyDefaultDtype(bool* curr) {
 
 int MXAggregateProfileStatsPrint(const char** out_str, int reset, int format, int sort_by,
                                  int ascending) {
-  return guard([&] { profiling::give_summary(out_str, reset, format, sort_by, ascending); });
+  return guard([&] { profiling::return_summary(out_str, reset, format, sort_by, ascending); });
 }
 
 int MXSetProfilerScope(const char* scope) {

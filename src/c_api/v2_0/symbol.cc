@@ -7,7 +7,7 @@ using namespace emmex;
 using namespace emmex::c_api;
 
 int MXSymbolGetInputs(SymbolHandle symbol, SymbolHandle* out) {
-  return guard([&] { give_symbol(out, Symbol(graph::variables_of(symbol_of(symbol)))); });
+  return guard([&] { return_symbol(out, Symbol(graph::variables_of(symbol_of(symbol)))); });
 }
 
 int MXCheckDynamicShapeOp(SymbolHandle sym_handle, bool* has_dynamic_shape) {

@@ -58,8 +58,8 @@ passes::PrecisionRequest request_of_last_form(int dtype, bool casts_offline, con
                                               Remaining& rest) {
   passes::PrecisionRequest request = {
       .dtype = dtype_from_code(dtype),
-      .narrows_parameters = casts_offline,
-      .narrowed_attribute = string_of(attribute, "offline_param_cast_attr"),
+      .casts_parameters = casts_offline,
+      .cast_attribute = string_of(attribute, "offline_param_cast_attr"),
       .restores_outputs = true};
   const std::vector<std::string> inputs = rest.strings("input_names");
   request.parameters = rest.strings("all_arg_names");
@@ -67,7 +67,7 @@ passes::PrecisionRequest request_of_last_form(int dtype, bool casts_offline, con
   for (std::size_t i = 0; const DType each : dtypes_of(codes, std::ssize(request.parameters)))
     request.dtypes[request.parameters[i++]] = each;
   for (const std::string& input : inputs) std::erase(request.parameters, input);
-  request.narrow_operators = rest.strings("target_dtype_ops");
+  request.low_precision_operators = rest.strings("target_dtype_ops");
   request.float32_operators = rest.strings("fp32_ops");
   request.widest_operators = rest.strings("widest_dtype_ops");
   return request;
@@ -97,7 +97,7 @@ int reduce_precision_in_either_form(SymbolHandle symbol, SymbolHandle* out, uint
     }
     const passes::PrecisionRequest request = request_of_last_form(
         static_cast<int>(third), as_int(fourth) != 0, static_cast<const char*>(fifth), r);
-    give_symbol(out, passes::with_reduced_precision(original, request));
+    return_symbol(out, passes::with_reduced_precision(original, request));
   };
   const int status = guard(reduce, "MXReducePrecisionSymbol");
   va_end(list);

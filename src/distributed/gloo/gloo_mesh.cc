@@ -191,7 +191,7 @@ class GlooMesh final : public Mesh {
                std::size_t segment_bytes) override {
     if (dtype == DType::kFloat32) return all_sum_of<float>(addends, totals, segment_bytes);
     if (dtype == DType::kFloat64) return all_sum_of<double>(addends, totals, segment_bytes);
-    expect(dtype == DType::kInt64, "narrow types are widened for a sum");
+    expect(dtype == DType::kInt64, "small types are widened for a sum");
     all_sum_of<std::uint64_t>(addends, totals, segment_bytes);
   }
 

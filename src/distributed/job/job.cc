@@ -21,7 +21,7 @@ Job& Job::join(const JobSettings& settings) {
   Job& job = *new Job(settings);
   if (settings.first_worker_schedules && settings.rank == 0) job.start_scheduler();
   job.greet_scheduler();
-  job.spawn([&job] { job.keep_in_touch(); });
+  job.spawn([&job] { job.run_heartbeat(); });
   job.spawn([&job, new_mesh] { job.connect(new_mesh); });
   Lock lock(job.mutex_);
   job.wait_until(lock, [&] { return job.is_connected_; });
@@ -47,23 +47,23 @@ std::string Job::scheduler_name() const {
 }
 
 void Job::greet_scheduler() {
-  for (const auto end = Clock::now() + settings_.start_timeout; !line_.is_open();) {
+  for (const auto end = Clock::now() + settings_.start_timeout; !connection_.is_open();) {
     try {
       const Endpoint endpoint = {address_of_host(settings_.scheduler_host),
                                  settings_.scheduler_port};
-      line_ = Line(connect_to(endpoint, Seconds(5)));
+      connection_ = Connection(connect_to(endpoint, Seconds(5)));
     } catch (const Error& error) {
       if (Clock::now() > end) {
         emmex::fail("KVStore: {}, could not be reached for {} s: {}", scheduler_name(),
                     settings_.start_timeout.count(), error.what());
       }
-      std::this_thread::sleep_for(kBeatPeriod);
+      std::this_thread::sleep_for(kHeartbeatPeriod);
     }
   }
   if (!settings_.own_host.empty()) {
     settings_.own_host = address_of_host(settings_.own_host);
   } else {
-    settings_.own_host = settings_.interface.empty() ? own_end(line_.socket()).address
+    settings_.own_host = settings_.interface.empty() ? own_end(connection_.socket()).address
                                                      : address_of_interface(settings_.interface);
   }
   Json::Object greeting = {{"role", settings_.role == Role::kWorker ? "worker" : "server"},
@@ -71,85 +71,85 @@ void Job::greet_scheduler() {
                            {"servers", settings_.servers},
                            {"host", text("{} ({})", host_name(), settings_.own_host)}};
   if (settings_.rank) greeting.emplace_back("rank", *settings_.rank);
-  handshake_.greet(line_, std::move(greeting));
+  handshake_.greet(connection_, std::move(greeting));
 }
 
 // Each door comes with a challenge, so that one who finds the port but lacks the token gets
 // nowhere.
 void Job::connect(NewMesh new_mesh) {
   Lock lock(mutex_);
-  wait_until(lock, [&] { return news_.node >= 0; });
+  wait_until(lock, [&] { return view_.node >= 0; });
   mesh_.reset(new_mesh({.address = settings_.own_host,
-                        .node = news_.node,
+                        .node = view_.node,
                         .node_count = settings_.node_count(),
                         .worker_count = settings_.workers,
                         .timeout = settings_.timeout,
                         .on_loss = [this](int peer, const auto& cause) { lose(peer, cause); }}));
   std::map<int, std::string> challenges;
-  Json::Array own_doors(settings_.node_count());
+  Json::Array own_endpoints(settings_.node_count());
   for (int peer = 0; peer < settings_.node_count(); ++peer) {
-    if (peer == news_.node || std::min(peer, news_.node) >= settings_.workers) continue;
+    if (peer == view_.node || std::min(peer, view_.node) >= settings_.workers) continue;
     challenges[peer] = random_secret();
-    own_doors[peer] = Json::Array{mesh_->listen_for(peer), challenges[peer]};
+    own_endpoints[peer] = Json::Array{mesh_->listen_for(peer), challenges[peer]};
   }
-  line_.send({{"doors", std::move(own_doors)}});
-  wait_until(lock, [&] { return !news_.doors.empty(); });
+  connection_.send({{kEndpointsKey, std::move(own_endpoints)}});
+  wait_until(lock, [&] { return !view_.endpoints.empty(); });
   failure_hooks_.emplace_back([this] { mesh_->abort(); });
   lock.unlock();
 
   for (const auto& [peer, challenge] : challenges) {
-    const Door& door = news_.doors[peer];
+    const PeerEndpoint& endpoint = view_.endpoints[peer];
     const auto proof = [&](int from, int to, std::string_view over) {
       return proof_of(settings_.token, Prover::kPeer, text("{} {} {}", from, to, over));
     };
-    const std::string own = proof(news_.node, peer, door.challenge);
-    mesh_->connect(peer, door.address);
+    const std::string own = proof(view_.node, peer, endpoint.challenge);
+    mesh_->connect(peer, endpoint.address);
     std::string shown(own.size(), ' ');
-    if (news_.node < peer) mesh_->send(peer, {bytes_of(own)});
+    if (view_.node < peer) mesh_->send(peer, {bytes_of(own)});
     mesh_->receive(peer, std::as_writable_bytes(std::span(shown)));
-    if (!is_same_proof(shown, proof(peer, news_.node, challenge)))
+    if (!is_same_proof(shown, proof(peer, view_.node, challenge)))
       emmex::fail("a stranger connected in the place of {}", name_of(peer));
-    if (news_.node > peer) mesh_->send(peer, {bytes_of(own)});
+    if (view_.node > peer) mesh_->send(peer, {bytes_of(own)});
   }
   lock.lock();
   is_connected_ = true;
   changed_.notify_all();
 }
 
-void Job::keep_in_touch() {
+void Job::run_heartbeat() {
   Lock lock(mutex_);
   while (!failure_) {
-    const Interest interest = line_.interest();
+    const Interest interest = connection_.interest();
     lock.unlock();
-    wait_for_any({interest}, kBeatPeriod / 2);
+    wait_for_any({interest}, kHeartbeatPeriod / 2);
     lock.lock();
-    for (const Json& message : line_.receive()) hear(message);
-    if (line_.is_beat_due()) line_.send({});
-    if (!line_.is_open()) {
+    for (const Json& message : connection_.receive()) handle(message);
+    if (connection_.is_heartbeat_due()) connection_.send({});
+    if (!connection_.is_open()) {
       note_failure(text("{}, has gone", scheduler_name()), {Json(kSchedulerNode)});
-    } else if (line_.silence() > settings_.timeout) {
+    } else if (connection_.silence() > settings_.timeout) {
       note_failure(
           text("{}, has been silent for {} s", scheduler_name(), settings_.timeout.count()),
           {Json(kSchedulerNode)});
     }
     changed_.notify_all();
   }
-  line_.close();
+  connection_.close();
   const auto hooks = std::exchange(failure_hooks_, {});
   lock.unlock();
   for (const auto& hook : hooks) hook();
 }
 
-void Job::hear(const Json& message) try {
+void Job::handle(const Json& message) try {
   if (const Json* const refusal = message.find("refused")) {
     note_failure(text("{}, refuses this process: {}", scheduler_name(), refusal->string()), {});
   } else if (!handshake_.is_done()) {
-    handshake_.hear(message, line_);
+    handshake_.handle(message, connection_);
   } else if (const Json* const reason = message.find("failed")) {
     const std::vector<int> lost = lost_in(message, settings_.node_count());
     note_failure(reason->string(), Json::Array(lost.begin(), lost.end()));
   } else {
-    news_.hear(message, settings_.node_count());
+    view_.handle(message, settings_.node_count());
     check_round();
   }
 } catch (const Error& error) {
@@ -163,10 +163,10 @@ void Job::begin_round() {
 }
 
 void Job::check_round() {
-  for (const auto& [node, rounds] : news_.left) {
+  for (const auto& [node, rounds] : view_.left) {
     if (node >= settings_.workers || rounds >= round_count_) continue;
     note_failure(
-        text("{} has ended, but {} still waits for it", name_of(node), name_of(news_.node)), {});
+        text("{} has ended, but {} still waits for it", name_of(node), name_of(view_.node)), {});
   }
 }
 
@@ -174,7 +174,7 @@ void Job::note_failure(const std::string& reason, const Json::Array& lost) {
   if (failure_) return;
   failure_ = "KVStore: " + printable(reason);
   for (const Json& node : lost) lost_.insert(static_cast<int>(node.integer()));
-  line_.send({{"failed", printable(reason)}, {"lost", lost}});
+  connection_.send({{"failed", printable(reason)}, {"lost", lost}});
   changed_.notify_all();
 }
 
@@ -187,7 +187,7 @@ void Job::lose(int peer, const std::string& cause) {
   Lock lock(mutex_);
   changed_.wait_for(lock, kVerdictTime, [&] { return failure_.has_value(); });
   note_failure(
-      text("{} has lost its connection to {}: {}", name_of(news_.node), name_of(peer), cause),
+      text("{} has lost its connection to {}: {}", name_of(view_.node), name_of(peer), cause),
       {Json(peer)});
   throw Error(*failure_);
 }
@@ -200,7 +200,7 @@ void Job::spawn(std::function<void()> body) {
     } catch (const std::exception& error) {
       const Lock lock(mutex_);
       note_failure(
-          news_.node < 0 ? error.what() : text("{}: {}", name_of(news_.node), error.what()), {});
+          view_.node < 0 ? error.what() : text("{}: {}", name_of(view_.node), error.what()), {});
     }
   }).detach();
 }
@@ -229,12 +229,12 @@ void Job::wait_until(Lock& lock, const std::function<bool()>& is_done) {
 void Job::leave(bool waits_for_workers) {
   Lock lock(mutex_);
   if (std::exchange(has_left_, true)) return;
-  line_.send({{"left_after", round_count_}});
+  connection_.send({{"left_after", round_count_}});
   changed_.wait(lock, [&] {
     const auto workers_gone =
-        std::distance(news_.left.begin(), news_.left.lower_bound(settings_.workers));
+        std::distance(view_.left.begin(), view_.left.lower_bound(settings_.workers));
     return failure_ || (waits_for_workers ? workers_gone == settings_.workers
-                                          : news_.left.contains(news_.node));
+                                          : view_.left.contains(view_.node));
   });
   lock.unlock();
   if (scheduler_thread_.joinable()) scheduler_thread_.join();
@@ -243,9 +243,9 @@ void Job::leave(bool waits_for_workers) {
 int Job::dead_node_count(int nodes, Seconds silence) const {
   const Lock lock(mutex_);
   std::set<int> dead = lost_;
-  if (!failure_ && line_.silence() > std::max(silence, 4 * kBeatPeriod))
+  if (!failure_ && connection_.silence() > std::max(silence, 4 * kHeartbeatPeriod))
     dead.insert(kSchedulerNode);
-  for (const auto& [node, seconds] : news_.quiet) {
+  for (const auto& [node, seconds] : view_.quiet) {
     if (seconds > silence.count()) dead.insert(node);
   }
   return static_cast<int>(std::ranges::count_if(dead, [&](int node) {

@@ -8,7 +8,7 @@
 #include <set>
 #include <thread>
 
-#include "distributed/job/line.h"
+#include "distributed/job/connection.h"
 #include "distributed/job/mesh.h"
 #include "distributed/job/news.h"
 #include "distributed/job/scheduler.h"
@@ -22,8 +22,8 @@ class Job {
   static Job& join(const JobSettings& settings);
 
   const JobSettings& settings() const { return settings_; }
-  int node() const { return news_.node; }
-  const std::string& name_of(int node) const { return news_.names.at(node); }
+  int node() const { return view_.node; }
+  const std::string& name_of(int node) const { return view_.names.at(node); }
   Mesh& mesh() const { return *mesh_; }
 
   /// Runs `body` on a new thread. If it throws, the job fails.
@@ -48,8 +48,8 @@ class Job {
   void start_scheduler();
   void greet_scheduler();
   void connect(NewMesh new_mesh);
-  void keep_in_touch();
-  void hear(const Json& message);
+  void run_heartbeat();
+  void handle(const Json& message);
   void check_round();
   void note_failure(const std::string& reason, const Json::Array& lost);
   [[noreturn]] void lose(int peer, const std::string& cause);
@@ -64,9 +64,9 @@ class Job {
 
   mutable std::mutex mutex_;
   std::condition_variable changed_;
-  Line line_{Descriptor()};
+  Connection connection_{Descriptor()};
   Handshake handshake_{settings_.token};
-  News news_;
+  JobView view_;
   bool is_connected_ = false;
   bool has_left_ = false;
   std::optional<std::string> failure_;

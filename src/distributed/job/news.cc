@@ -22,7 +22,7 @@ const Json::Array& list_in(const Json& list, int count) {
 }  // namespace
 
 // Two servers have no door for each other, and no node has one for itself.
-Door door_in(const Json& entry) {
+PeerEndpoint endpoint_in(const Json& entry) {
   if (entry.is_null()) return {};
   const Json::Array& parts = list_in(entry, 2);
   return {parts[0].string(), parts[1].string()};
@@ -36,18 +36,18 @@ std::vector<int> lost_in(const Json& message, int node_count) {
 }
 
 // Other threads read the names and the doors without a lock, so those never change once they came.
-void News::hear(const Json& message, int node_count) {
+void JobView::handle(const Json& message, int node_count) {
   if (const Json* const own = message.find("node")) {
     if (node >= 0) fail("the job has already formed");
     std::vector<std::string> all(node_count);
     std::ranges::transform(list_in(message.at("names"), node_count), all.begin(), &Json::string);
     node = node_in(*own, node_count);
     names = std::move(all);
-  } else if (const Json* const given = message.find("doors")) {
-    if (node < 0 || !doors.empty()) fail("the doors come out of turn");
-    std::vector<Door> all(node_count);
-    std::ranges::transform(list_in(*given, node_count), all.begin(), door_in);
-    doors = std::move(all);
+  } else if (const Json* const given = message.find(kEndpointsKey)) {
+    if (node < 0 || !endpoints.empty()) fail("the endpoints come out of turn");
+    std::vector<PeerEndpoint> all(node_count);
+    std::ranges::transform(list_in(*given, node_count), all.begin(), endpoint_in);
+    endpoints = std::move(all);
   } else if (const Json* const silent = message.find("quiet")) {
     quiet.clear();
     for (const Json& entry : silent->array()) {

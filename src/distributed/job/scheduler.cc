@@ -12,11 +12,11 @@ namespace emmex::distributed {
 namespace {
 
 // Those that have not proved the token get little room and time.
-constexpr std::size_t kMaxStrangers = 256;
+constexpr std::size_t kMaxPendingPeers = 256;
 constexpr std::size_t kMaxGreetingBytes = 4096;
 constexpr Seconds kGreetingTime{10};
 
-constexpr Seconds kFarewellTime{2};
+constexpr Seconds kDisconnectTime{2};
 
 std::string listening_address(const JobSettings& job) {
   std::string address = address_of_host(job.scheduler_host);
@@ -42,70 +42,70 @@ int Scheduler::port() const { return own_end(listener_).port; }
 void Scheduler::run() {
   try {
     do {
-      wait_for_news();
+      wait_for_messages();
     } while (!is_stopped_ && step());
   } catch (const Error&) {
-    wait_for_farewells();
+    wait_for_disconnects();
     throw;
   }
 }
 
 bool Scheduler::step() {
-  hear_strangers();
+  poll_pending_peers();
   has_formed_ ? watch() : gather();
   return !has_formed_ || !std::ranges::all_of(members_, &Member::has_left);
 }
 
-void Scheduler::wait_for_news() {
+void Scheduler::wait_for_messages() {
   std::vector<Interest> interests = {{listener_.number()}};
-  for (const Stranger& stranger : strangers_) interests.push_back(stranger.line.interest());
-  for (const Member& member : members_) interests.push_back(member.line.interest());
-  wait_for_any(interests, kBeatPeriod / 2);
+  for (const PendingPeer& peer : pending_peers_) interests.push_back(peer.connection.interest());
+  for (const Member& member : members_) interests.push_back(member.connection.interest());
+  wait_for_any(interests, kHeartbeatPeriod / 2);
 }
 
-void Scheduler::hear_strangers() {
-  if (Descriptor socket = accept_from(listener_); socket.is_open()) meet(std::move(socket));
-  for (Stranger& stranger : strangers_) {
+void Scheduler::poll_pending_peers() {
+  if (Descriptor socket = accept_from(listener_); socket.is_open())
+    add_connection(std::move(socket));
+  for (PendingPeer& peer : pending_peers_) {
     try {
-      for (const Json& message : stranger.line.receive(kMaxGreetingBytes)) {
-        if (stranger.line.is_open() && !message.object().empty()) hear_stranger(stranger, message);
+      for (const Json& message : peer.connection.receive(kMaxGreetingBytes)) {
+        if (peer.connection.is_open() && !message.object().empty()) authenticate(peer, message);
       }
     } catch (const Error& error) {
-      stranger.line.send({{"refused", error.what()}});
-      stranger.line.close();
+      peer.connection.send({{"refused", error.what()}});
+      peer.connection.close();
     }
   }
-  std::erase_if(strangers_, [](const Stranger& stranger) {
-    return !stranger.line.is_open() || Clock::now() - stranger.arrival > kGreetingTime;
+  std::erase_if(pending_peers_, [](const PendingPeer& peer) {
+    return !peer.connection.is_open() || Clock::now() - peer.arrival > kGreetingTime;
   });
   // All of the job's own processes may be waiting for their challenges at once.
-  if (strangers_.size() > kMaxStrangers + settings_.node_count()) strangers_.pop_front();
+  if (pending_peers_.size() > kMaxPendingPeers + settings_.node_count()) pending_peers_.pop_front();
 }
 
 // The other side of Handshake.
-void Scheduler::hear_stranger(Stranger& stranger, const Json& message) {
-  if (stranger.challenges.empty()) {
+void Scheduler::authenticate(PendingPeer& peer, const Json& message) {
+  if (peer.challenges.empty()) {
     if (message.at("emmex").integer() != kProtocol) fail("it runs another release of Emmex");
     const std::string challenge = random_secret();
-    stranger.challenges = message.at("challenge").string() + challenge;
-    stranger.greeting = message;
-    return stranger.line.send({{"challenge", challenge}});
+    peer.challenges = message.at("challenge").string() + challenge;
+    peer.greeting = message;
+    return peer.connection.send({{"challenge", challenge}});
   }
   if (!is_same_proof(message.at("proof").string(),
-                     proof_of(settings_.token, Prover::kMember, stranger.challenges))) {
+                     proof_of(settings_.token, Prover::kMember, peer.challenges))) {
     has_refused_token_ = true;
     fail("it has another token; {}", kTokenAdvice);
   }
-  stranger.line.send(
-      {{"proof", proof_of(settings_.token, Prover::kScheduler, stranger.challenges)}});
-  admit(stranger.line, stranger.greeting);
+  peer.connection.send({{"proof", proof_of(settings_.token, Prover::kScheduler, peer.challenges)}});
+  admit(peer.connection, peer.greeting);
 }
 
 int Scheduler::count_of(bool workers) const {
   return static_cast<int>(std::ranges::count(members_, workers, &Member::is_worker));
 }
 
-void Scheduler::admit(Line& line, const Json& greeting) {
+void Scheduler::admit(Connection& connection, const Json& greeting) {
   if (greeting.at("workers").integer() != settings_.workers ||
       greeting.at("servers").integer() != settings_.servers) {
     fail("its job has {} workers and {} servers", settings_.workers, settings_.servers);
@@ -124,18 +124,18 @@ void Scheduler::admit(Line& line, const Json& greeting) {
     rank = wish->integer();
   }
   const std::string& host = greeting.at("host").string();
-  members_.push_back({std::move(line), is_worker, rank, host});
+  members_.push_back({std::move(connection), is_worker, rank, host});
   if (!first_arrival_) first_arrival_ = Clock::now();
 }
 
 // Until the job has formed, one that goes only frees its place.
 void Scheduler::gather() {
   for (Member& member : members_) {
-    member.line.receive();
-    if (member.line.is_beat_due()) member.line.send({});
+    member.connection.receive();
+    if (member.connection.is_heartbeat_due()) member.connection.send({});
   }
   std::erase_if(members_, [&](const Member& member) {
-    return !member.line.is_open() || member.line.silence() > settings_.timeout;
+    return !member.connection.is_open() || member.connection.silence() > settings_.timeout;
   });
   if (std::ssize(members_) == settings_.node_count()) return form();
   if (first_arrival_ && Clock::now() - *first_arrival_ > settings_.start_timeout) {
@@ -165,12 +165,12 @@ void Scheduler::form() {
   Json::Array names;
   for (const Member& member : members_) names.emplace_back(member.name);
   for (int node = 0; Member& member : members_)
-    member.line.send({{"node", node++}, {"names", names}});
+    member.connection.send({{"node", node++}, {"names", names}});
   has_formed_ = true;
 }
 
 // A message that all are told of is taken only once, so that no member can flood the others.
-void Scheduler::hear(int node, const Json& message) {
+void Scheduler::handle(int node, const Json& message) {
   Member& member = members_[node];
   std::string reason;
   std::vector<int> lost;
@@ -181,9 +181,9 @@ void Scheduler::hear(int node, const Json& message) {
     } else {
       if (const Json* const rounds = message.find("left_after")) {
         if (std::exchange(member.has_left, true)) fail("it has already left");
-        tell_all({{"left", node}, {"after", rounds->integer()}});
-      } else if (const Json* const doors = message.find("doors")) {
-        take_doors(member, doors->array());
+        broadcast({{"left", node}, {"after", rounds->integer()}});
+      } else if (const Json* const endpoints = message.find(kEndpointsKey)) {
+        take_endpoints(member, endpoints->array());
       }
       return;
     }
@@ -194,17 +194,18 @@ void Scheduler::hear(int node, const Json& message) {
   give_up(reason, Json::Array(lost.begin(), lost.end()));
 }
 
-void Scheduler::take_doors(Member& member, const Json::Array& doors) {
-  if (!member.doors.empty()) fail("it has already told its doors");
-  if (doors.size() != members_.size())
-    fail("it has {} doors for {} nodes", doors.size(), members_.size());
-  for (const Json& door : doors) door_in(door);
-  member.doors = doors;
-  if (std::ranges::any_of(members_, [](const Member& each) { return each.doors.empty(); })) return;
+void Scheduler::take_endpoints(Member& member, const Json::Array& endpoints) {
+  if (!member.endpoints.empty()) fail("it has already sent its endpoints");
+  if (endpoints.size() != members_.size())
+    fail("it has {} endpoints for {} nodes", endpoints.size(), members_.size());
+  for (const Json& endpoint : endpoints) endpoint_in(endpoint);
+  member.endpoints = endpoints;
+  if (std::ranges::any_of(members_, [](const Member& each) { return each.endpoints.empty(); }))
+    return;
   for (std::size_t visitor = 0; visitor < members_.size(); ++visitor) {
-    Json::Array its_doors;
-    for (const Member& host : members_) its_doors.push_back(host.doors[visitor]);
-    members_[visitor].line.send({{"doors", std::move(its_doors)}});
+    Json::Array its_endpoints;
+    for (const Member& host : members_) its_endpoints.push_back(host.endpoints[visitor]);
+    members_[visitor].connection.send({{kEndpointsKey, std::move(its_endpoints)}});
   }
 }
 
@@ -212,40 +213,40 @@ void Scheduler::watch() {
   Json::Array quiet;
   for (int node = 0; node < std::ssize(members_); ++node) {
     Member& member = members_[node];
-    for (const Json& message : member.line.receive()) hear(node, message);
+    for (const Json& message : member.connection.receive()) handle(node, message);
     if (member.has_left) continue;
-    const Seconds silence = member.line.silence();
-    if (!member.line.is_open()) give_up(text("{} has died", member.name), {Json(node)});
+    const Seconds silence = member.connection.silence();
+    if (!member.connection.is_open()) give_up(text("{} has died", member.name), {Json(node)});
     if (silence > settings_.timeout) {
       give_up(text("{} has been silent for {} s", member.name, settings_.timeout.count()),
               {Json(node)});
     }
-    if (silence > 4 * kBeatPeriod) quiet.emplace_back(Json::Array{node, silence.count()});
+    if (silence > 4 * kHeartbeatPeriod) quiet.emplace_back(Json::Array{node, silence.count()});
   }
   for (Member& member : members_) {
-    if (member.line.is_beat_due()) member.line.send({{"quiet", quiet}});
+    if (member.connection.is_heartbeat_due()) member.connection.send({{"quiet", quiet}});
   }
 }
 
-void Scheduler::tell_all(const Json::Object& message) {
-  for (Member& member : members_) member.line.send(message);
+void Scheduler::broadcast(const Json::Object& message) {
+  for (Member& member : members_) member.connection.send(message);
 }
 
 void Scheduler::give_up(const std::string& reason, Json::Array lost) {
-  tell_all({{"failed", reason}, {"lost", std::move(lost)}});
+  broadcast({{"failed", reason}, {"lost", std::move(lost)}});
   fail("KVStore: {}", reason);
 }
 
-void Scheduler::wait_for_farewells() {
+void Scheduler::wait_for_disconnects() {
   listener_ = Descriptor();
-  strangers_.clear();
+  pending_peers_.clear();
   const auto is_listening = [](const Member& member) {
-    return member.line.is_open() && member.line.silence() < kFarewellTime;
+    return member.connection.is_open() && member.connection.silence() < kDisconnectTime;
   };
-  for (const auto end = Clock::now() + kFarewellTime;
+  for (const auto end = Clock::now() + kDisconnectTime;
        Clock::now() < end && std::ranges::any_of(members_, is_listening);) {
-    wait_for_news();
-    for (Member& member : members_) member.line.receive();
+    wait_for_messages();
+    for (Member& member : members_) member.connection.receive();
   }
 }
 

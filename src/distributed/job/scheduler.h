@@ -6,7 +6,7 @@
 #include <deque>
 #include <optional>
 
-#include "distributed/job/line.h"
+#include "distributed/job/connection.h"
 #include "distributed/job/settings.h"
 
 namespace emmex::distributed {
@@ -22,15 +22,17 @@ class Scheduler {
   /// One round of run(), which never waits: false once all have left. Throws the job's failure.
   bool step();
   /// Takes a connection that has yet to greet.
-  void meet(Descriptor socket) { strangers_.push_back({Line(std::move(socket))}); }
+  void add_connection(Descriptor socket) {
+    pending_peers_.push_back({Connection(std::move(socket))});
+  }
   /// These two are for any thread.
   void stop() { is_stopped_ = true; }
   bool has_formed() const { return has_formed_; }
 
  private:
   /// A connection that has yet to prove the token.
-  struct Stranger {
-    Line line;
+  struct PendingPeer {
+    Connection connection;
     Clock::time_point arrival = Clock::now();
     Json greeting{};
     /// Its own and then ours; empty until it has greeted.
@@ -38,33 +40,33 @@ class Scheduler {
   };
 
   struct Member {
-    Line line;
+    Connection connection;
     bool is_worker = true;
     std::optional<int> rank{};
     std::string host{};
     std::string name{};
     /// Where it listens for each other node.
-    Json::Array doors{};
+    Json::Array endpoints{};
     bool has_left = false;
   };
 
-  void wait_for_news();
-  void hear_strangers();
-  void hear_stranger(Stranger& stranger, const Json& message);
-  void admit(Line& line, const Json& greeting);
+  void wait_for_messages();
+  void poll_pending_peers();
+  void authenticate(PendingPeer& peer, const Json& message);
+  void admit(Connection& connection, const Json& greeting);
   int count_of(bool workers) const;
   void gather();
   void form();
-  void hear(int node, const Json& message);
-  void take_doors(Member& member, const Json::Array& doors);
+  void handle(int node, const Json& message);
+  void take_endpoints(Member& member, const Json::Array& endpoints);
   void watch();
-  void tell_all(const Json::Object& message);
+  void broadcast(const Json::Object& message);
   [[noreturn]] void give_up(const std::string& reason, Json::Array lost = {});
-  void wait_for_farewells();
+  void wait_for_disconnects();
 
   JobSettings settings_;
   Descriptor listener_;
-  std::deque<Stranger> strangers_;
+  std::deque<PendingPeer> pending_peers_;
   bool has_refused_token_ = false;
   /// In the order of the nodes' numbers, once the job has formed.
   std::vector<Member> members_;

@@ -45,16 +45,16 @@ bool is_same_proof(std::string_view given, std::string_view wanted) {
 
 Handshake::Handshake(std::string token) : token_(std::move(token)), challenges_(random_secret()) {}
 
-void Handshake::greet(Line& line, Json::Object greeting) const {
+void Handshake::greet(Connection& connection, Json::Object greeting) const {
   greeting.emplace_back("emmex", kProtocol);
   greeting.emplace_back("challenge", challenges_);
-  line.send(std::move(greeting));
+  connection.send(std::move(greeting));
 }
 
-void Handshake::hear(const Json& message, Line& line) {
+void Handshake::handle(const Json& message, Connection& connection) {
   if (!std::exchange(has_answered_, true)) {
     challenges_ += message.at("challenge").string();
-    return line.send({{"proof", proof_of(token_, Prover::kMember, challenges_)}});
+    return connection.send({{"proof", proof_of(token_, Prover::kMember, challenges_)}});
   }
   const Json* const proof = message.find("proof");
   is_done_ = proof != nullptr &&

@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "base/process.h"
-#include "distributed/job/line.h"
+#include "distributed/job/connection.h"
 
 namespace emmex::distributed {
 
@@ -32,9 +32,9 @@ class Handshake {
  public:
   explicit Handshake(std::string token);
 
-  void greet(Line& line, Json::Object greeting) const;
+  void greet(Connection& connection, Json::Object greeting) const;
   /// Takes the scheduler's messages until is_done(). Throws if it lacks the token.
-  void hear(const Json& message, Line& line);
+  void handle(const Json& message, Connection& connection);
   bool is_done() const { return is_done_; }
 
  private:

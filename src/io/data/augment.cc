@@ -72,30 +72,30 @@ Image randomly_warped(const Image& image, const Augmentations& a, std::int64_t m
                 a.fill_value);
 }
 
-// A rectangle of that size inside `room`, in the middle or anywhere.
-Rect placed(std::int64_t height, std::int64_t width, const Rect& room, bool at_random,
+// A rectangle of that size inside `bounds`, in the middle or anywhere.
+Rect placed(std::int64_t height, std::int64_t width, const Rect& bounds, bool at_random,
             Draws& draws) {
   const auto start = [&](std::int64_t slack) {
     return at_random ? draws.integer(0, slack) : slack / 2;
   };
-  return {start(room.height - height), start(room.width - width), height, width};
+  return {start(bounds.height - height), start(bounds.width - width), height, width};
 }
 
 // A part of random area and aspect, unless none of ten fits.
-std::optional<Rect> random_part(const Rect& room, const Augmentations& a, Draws& draws) {
+std::optional<Rect> random_part(const Rect& bounds, const Augmentations& a, Draws& draws) {
   if (!a.random_resized_crop ||
       (a.min_random_area == 1 && a.max_random_area == 1 && !varies_aspect(a)))
     return {};
   const auto [least_aspect, most_aspect] = aspect_range(a);
   for (int attempt = 0; attempt < 10; ++attempt) {
-    const double area = static_cast<double>(room.height * room.width) *
+    const double area = static_cast<double>(bounds.height * bounds.width) *
                         draws.uniform(a.min_random_area, a.max_random_area);
     const double aspect = draws.uniform(least_aspect, most_aspect);
     std::int64_t height = std::llround(std::sqrt(area / aspect));
     std::int64_t width = std::llround(std::sqrt(area * aspect));
     if (draws.chance(0.5)) std::swap(height, width);
-    if (std::min(height, width) > 0 && height <= room.height && width <= room.width) {
-      return placed(height, width, room, true, draws);
+    if (std::min(height, width) > 0 && height <= bounds.height && width <= bounds.width) {
+      return placed(height, width, bounds, true, draws);
     }
   }
   return {};
@@ -174,8 +174,8 @@ void jitter_colours(Image& image, const Augmentations& a, Draws& draws) {
   if (a.random_h != 0 || a.random_s != 0 || a.random_l != 0) {
     // MXNet mixes two draws, which makes the extremes rare.
     const auto shift = [&](std::int64_t most) {
-      const double narrow = draws.within(0.2);
-      return static_cast<double>(most) * (narrow + draws.within(0.8));
+      const double small = draws.within(0.2);
+      return static_cast<double>(most) * (small + draws.within(0.8));
     };
     const std::array shifts = {shift(a.random_h), shift(a.random_s), shift(a.random_l)};
     shift_hsl(image, shifts[0], shifts[1], shifts[2]);

@@ -47,9 +47,9 @@ double within(const Reals& range, const char* name, double draw) {
 
 // At that share of the room; the last position is as likely as the others.
 Rect placed(Rect rect, const Rect& whole, double across, double down) {
-  const auto offset = [](double share, std::int64_t room) {
+  const auto offset = [](double share, std::int64_t slack) {
     return static_cast<std::int64_t>(
-        std::min(share * static_cast<double>(room + 1), static_cast<double>(room)));
+        std::min(share * static_cast<double>(slack + 1), static_cast<double>(slack)));
   };
   rect.left = offset(across, whole.width - rect.width);
   rect.top = offset(down, whole.height - rect.height);

@@ -207,18 +207,19 @@ Iterator detection_records(const DetectionOptions& options) {
   for (double* deviation : {&records.std_r, &records.std_g, &records.std_b, &records.std_a}) {
     if (*deviation == 0) *deviation = 1;
   }
-  const std::int64_t room =
+  const std::int64_t label_capacity =
       options.label_pad_width > 0 ? options.label_pad_width : longest_label(records);
   return batches_of_images(
-      records, options.batching, kPrefixLength + room,
-      [options, room](ByteView file, std::vector<float>& labels, Finish& /*finish*/, Draws& draws) {
+      records, options.batching, kPrefixLength + label_capacity,
+      [options, label_capacity](ByteView file, std::vector<float>& labels, Finish& /*finish*/,
+                                Draws& draws) {
         if (options.label_width > 0) require_label_width(labels, options.label_width);
-        if (std::ssize(labels) > room)
-          fail("it has {} labels, but label_pad_width is {}", labels.size(), room);
+        if (std::ssize(labels) > label_capacity)
+          fail("it has {} labels, but label_pad_width is {}", labels.size(), label_capacity);
         const Image image = augmented(file, options.records, options.augment, labels, draws);
         const std::array prefix = {image.channels, image.height, image.width, std::ssize(labels)};
         labels.insert(labels.begin(), prefix.begin(), prefix.end());
-        labels.resize(kPrefixLength + room, static_cast<float>(options.label_pad_value));
+        labels.resize(kPrefixLength + label_capacity, static_cast<float>(options.label_pad_value));
         return cropped(image, {0, 0, options.records.data_shape[1], options.records.data_shape[2]});
       });
 }

@@ -102,9 +102,9 @@ Values lower_entropy(const CalibrateEntropy& p, Inputs& in) {
     out[0].elements<float>()[0] = static_cast<float>(best.value);
     out[1].elements<float>()[0] = static_cast<float>(best.divergence);
   };
-  const auto wide = [](Value x) { return cast(stop_gradient(x), DType::kFloat64); };
+  const auto as_float64 = [](Value x) { return cast(stop_gradient(x), DType::kFloat64); };
   check_histogram(in[0].shape().size(), in[1].shape().size(), p.num_quantized_bins);
-  return ir::host(text("entropy {}", p.num_quantized_bins), {wide(in[0]), wide(in[1])},
+  return ir::host(text("entropy {}", p.num_quantized_bins), {as_float64(in[0]), as_float64(in[1])},
                   {2, {DType::kFloat32, {1}}}, find);
 }
 

@@ -100,7 +100,7 @@ void add(ops::Registry& registry, std::string_view name, const ops::Names& opera
        .inputs = inputs,
        .outputs =
            [](const Attention& p) {
-             return p.gives_integers() ? with_range_outputs() : ops::Outputs(1);
+             return p.returns_integers() ? with_range_outputs() : ops::Outputs(1);
            },
        .params = params + result_params<Attention>(),
        .infer = [=](const Attention& p, ops::Shapes& s) { infer_shapes(count, product, p, s); },

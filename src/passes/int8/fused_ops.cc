@@ -67,7 +67,7 @@ void list_inputs(Fused& p) {
   if (!p.quantized) return;
   p.quantized_inputs = ir::all_axes(
       is_dense && !p.channel_wise_quantize.value_or(false) ? static_cast<int>(own.size()) : 1);
-  if (has_addend && (!is_dense || p.gives_integers()))
+  if (has_addend && (!is_dense || p.returns_integers()))
     p.quantized_inputs.push_back(p.graph->input_count() - 1);
   for (const int place : p.quantized_inputs) {
     const ops::Input input = p.inputs[place];
@@ -169,8 +169,8 @@ void add_fused(ops::Registry& registry, const std::string& name, std::string_vie
        .list_inputs = [](const Fused& p) { return p.inputs; },
        .outputs =
            [](const Fused& p) {
-             return p.gives_integers() ? ops::Outputs{{"output"}, {"output_min"}, {"output_max"}}
-                                       : ops::Outputs(1);
+             return p.returns_integers() ? ops::Outputs{{"output"}, {"output_min"}, {"output_max"}}
+                                         : ops::Outputs(1);
            },
        .params = params,
        .infer =

@@ -14,14 +14,16 @@ struct FusedResult : Calibrated {
   /// The same, as the last version of MXNet spells it.
   std::optional<DType> enabled_float_output{};
 
-  bool gives_integers() const { return quantized && !enable_float_output && !enabled_float_output; }
+  bool returns_integers() const {
+    return quantized && !enable_float_output && !enabled_float_output;
+  }
   /// For one that is quantized, with the dtype that calibration would give it.
   DType dtype(DType calibrated) const {
-    if (!gives_integers()) return enabled_float_output.value_or(DType::kFloat32);
+    if (!returns_integers()) return enabled_float_output.value_or(DType::kFloat32);
     return is_calibrated() ? calibrated : DType::kInt32;
   }
   Values outputs_of(Value real, DType calibrated) const {
-    return gives_integers() ? result_of(real, calibrated).outputs() : Values{real};
+    return returns_integers() ? result_of(real, calibrated).outputs() : Values{real};
   }
 };
 

@@ -20,7 +20,7 @@ struct Form {
   std::string_view quantized;
   /// Whether it gains from int8 even if its input must be converted for it.
   bool is_layer = false;
-  bool gives_int32 = false;
+  bool returns_int32 = false;
   bool needs_onednn = false;
 };
 
@@ -200,11 +200,11 @@ class Quantizer {
     Entries outputs = graph::outputs_of(new_node(is_fused ? operator_of(*node) : form.quantized,
                                                  text("{}{}", kQuantizedPrefix, node->name), attrs,
                                                  inputs, node->call.subgraphs));
-    if (form.gives_int32) {
+    if (form.returns_int32) {
       outputs = graph::outputs_of(new_node("_contrib_requantize", "requantize_" + node->name,
                                            {{"out_type", request_.dtype}}, outputs));
     }
-    if (form.gives_int32 || form.real == "BatchNorm") observed_.push_back(graph::name_of({old}));
+    if (form.returns_int32 || form.real == "BatchNorm") observed_.push_back(graph::name_of({old}));
     forms_[order_.entry_id(*old, 0)] = {.as_data = outputs, .is_computed_quantized = true};
   }
 

@@ -23,9 +23,9 @@ std::pair<Descriptor, Descriptor> socket_pair() {
   return {Descriptor(ends[0]), Descriptor(ends[1])};
 }
 
-void hear(distributed::News& news, const Json& message) {
+void handle(distributed::JobView& view, const Json& message) {
   if (message.find("failed") != nullptr) distributed::lost_in(message, kNodeCount);
-  news.hear(message, kNodeCount);
+  view.handle(message, kNodeCount);
 }
 
 // The parts are sent in turn by the job's three members and by one process too many. One that is
@@ -36,26 +36,26 @@ bool run_scheduler(const Texts& parts) {
                                     .servers = 1,
                                     .scheduler_host = "127.0.0.1",
                                     .token = "t"});
-  std::vector<distributed::Line> lines;
-  while (lines.size() <= kNodeCount) {
+  std::vector<distributed::Connection> connections;
+  while (connections.size() <= kNodeCount) {
     auto [own, other] = socket_pair();
-    lines.emplace_back(std::move(own));
-    scheduler.meet(std::move(other));
+    connections.emplace_back(std::move(own));
+    scheduler.add_connection(std::move(other));
   }
-  std::vector<distributed::News> news(lines.size());
+  std::vector<distributed::JobView> view(connections.size());
   return accepts([&] {
     for (std::size_t turn = 0; turn < parts.size(); ++turn) {
-      distributed::Line& line = lines[turn % lines.size()];
+      distributed::Connection& connection = connections[turn % connections.size()];
       std::string bytes = parts[turn] + "\n";
-      if (parts[turn] == "close") line.close();
-      if (line.is_open() && !parts[turn].empty()) line.socket().write_some(bytes);
+      if (parts[turn] == "close") connection.close();
+      if (connection.is_open() && !parts[turn].empty()) connection.socket().write_some(bytes);
       if (!scheduler.step()) return;
-      for (std::size_t i = 0; i < lines.size(); ++i) {
-        for (const Json& message : lines[i].receive()) {
-          require(accepts([&] { hear(news[i], message); }), "members understand their scheduler");
+      for (std::size_t i = 0; i < connections.size(); ++i) {
+        for (const Json& message : connections[i].receive()) {
+          require(accepts([&] { handle(view[i], message); }), "members understand their scheduler");
           if (const Json* const challenge = message.find("challenge")) {
-            lines[i].send({{"proof", distributed::proof_of("t", distributed::Prover::kMember,
-                                                           "c" + challenge->string())}});
+            connections[i].send({{"proof", distributed::proof_of("t", distributed::Prover::kMember,
+                                                                 "c" + challenge->string())}});
           }
         }
       }
@@ -65,17 +65,18 @@ bool run_scheduler(const Texts& parts) {
 
 bool run_member(const Texts& parts) {
   auto [own, other] = socket_pair();
-  distributed::Line line(std::move(own));
-  distributed::News news;
+  distributed::Connection connection(std::move(own));
+  distributed::JobView view;
   return accepts([&, &scheduler = other] {
     for (const std::string& part : parts) {
       std::string bytes = part + "\n";
       scheduler.write_some(bytes);
-      for (const Json& message : line.receive()) hear(news, message);
+      for (const Json& message : connection.receive()) handle(view, message);
       // A job reads these without a check.
-      if (news.node >= 0)
-        require(news.names.size() == kNodeCount && news.node < kNodeCount, "each node has a name");
-      require(news.doors.empty() || news.doors.size() == kNodeCount, "each node has a door");
+      if (view.node >= 0)
+        require(view.names.size() == kNodeCount && view.node < kNodeCount, "each node has a name");
+      require(view.endpoints.empty() || view.endpoints.size() == kNodeCount,
+              "each node has an endpoint");
     }
   });
 }
@@ -97,9 +98,9 @@ bool run_rendezvous(std::string_view input) {
   if (receiver == "member") return run_member(parts);
   if (receiver == "settings") return accepts([&] { read_settings(parts[0]); });
   if (receiver != "server") return run_scheduler(parts);
-  distributed::Head head;
-  parts[0].copy(reinterpret_cast<char*>(&head), sizeof(head));
-  return accepts([&] { distributed::check(head); });
+  distributed::Header header;
+  parts[0].copy(reinterpret_cast<char*>(&header), sizeof(header));
+  return accepts([&] { distributed::check(header); });
 }
 
 std::string greeting(const char* role, std::optional<int> rank = {}) {
@@ -114,7 +115,7 @@ std::string greeting(const char* role, std::optional<int> rank = {}) {
 }
 
 Texts rendezvous_seeds() {
-  const std::string doors = R"({"doors": [["a", "s"], null, ["b", "t"]]})";
+  const std::string endpoints = R"({"doors": [["a", "s"], null, ["b", "t"]]})";
   const std::string leaving = R"({"left_after": 2})";
   const auto session = [&](const Texts& more) {
     Texts parts = {"scheduler",
@@ -122,9 +123,9 @@ Texts rendezvous_seeds() {
                    greeting("server"),
                    greeting("worker"),
                    greeting("worker"),
-                   doors,
-                   doors,
-                   doors,
+                   endpoints,
+                   endpoints,
+                   endpoints,
                    "{}"};
     parts.insert(parts.end(), more.begin(), more.end());
     return joined_parts(parts);
@@ -133,7 +134,7 @@ Texts rendezvous_seeds() {
       session({leaving, leaving, leaving}),
       session({"{}", leaving, "", "", "{}", "close"}),
       session({R"({"failed": "why", "lost": [-1, 2]})"}),
-      joined_parts({"member", R"({"node": 1, "names": ["a", "b", "c"]})", doors,
+      joined_parts({"member", R"({"node": 1, "names": ["a", "b", "c"]})", endpoints,
                     R"({"quiet": [[2, 1.5]]})", R"({"left": 0, "after": 3})",
                     R"({"failed": "why", "lost": [0]})"}),
       joined_parts(
@@ -146,7 +147,7 @@ Texts rendezvous_seeds() {
       joined_parts(
           {"settings",
            R"({"RANK": "0", "WORLD_SIZE": "2", "LOCAL_WORLD_SIZE": "2", "MASTER_PORT": "80"})"}),
-      joined_parts({"server", std::string(sizeof(distributed::Head), '\0')})};
+      joined_parts({"server", std::string(sizeof(distributed::Header), '\0')})};
 }
 
 }  // namespace

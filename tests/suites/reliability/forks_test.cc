@@ -85,15 +85,15 @@ TEST(Fork, WhileAnotherThreadFirstUsesTheLibrary) {
 TEST(Fork, DoesNotWaitForWorkOutsideTheEngine) {
   EXPECT_TRUE(passes_in_child([] {
     const NDArray held = NDArray::ones({3});
-    std::promise<std::shared_ptr<engine::Turn>> turn;
-    engine::submit_outside({.reads = {region_of(held)}, .writes = {region_of(held)}},
-                           [&](const auto& given) { turn.set_value(given); });
+    std::promise<std::shared_ptr<engine::AsyncTask>> async_task;
+    engine::submit_async({.reads = {region_of(held)}, .writes = {region_of(held)}},
+                         [&](const auto& given) { async_task.set_value(given); });
     const NDArray later = held.copy();
-    std::future<std::shared_ptr<engine::Turn>> started = turn.get_future();
+    std::future<std::shared_ptr<engine::AsyncTask>> started = async_task.get_future();
     started.wait();
     const auto finish = [&] {
       started.get();
-      turn = {};
+      async_task = {};
     };
     EXPECT_TRUE(passes_in_child([&] {
       EXPECT_TRUE(fails_with("when the process forked", [&] { later.wait(); }));

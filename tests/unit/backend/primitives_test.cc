@@ -84,9 +84,9 @@ Values slice_update(Sample& s) {
   for (const std::int64_t dimension : x.shape()) {
     update.step.push_back(s.draws.one_of({1, 1, 2, -1}));
     update.begin.push_back(s.draws.integer(0, static_cast<int>(dimension) - 1));
-    const std::int64_t room =
+    const std::int64_t slack =
         update.step.back() > 0 ? dimension - 1 - update.begin.back() : -update.begin.back();
-    part.push_back((room / update.step.back()) + 1);
+    part.push_back((slack / update.step.back()) + 1);
   }
   return {ir::apply(update, {x, s.strided({x.dtype(), part})})};
 }
@@ -236,7 +236,7 @@ Values conv(Sample& s) {
 }
 
 // Depthwise, or with patches that are longer than a block's depth.
-Values wide_conv(Sample& s) {
+Values many_channel_conv(Sample& s) {
   const int rank = s.draws.one_of({1, 2, 2});
   const Shape ones = Shape::filled(rank, 1);
   const Shape zeros = Shape::filled(rank, 0);
@@ -338,24 +338,25 @@ Values integer_conv(Sample& s) {
 
 // A layer as mixed precision leaves it.
 Values bfloat16_layer(Sample& s) {
-  const auto narrow = [&](const Shape& shape) {
+  const auto bfloat16_input = [&](const Shape& shape) {
     return s.strided({DType::kBfloat16, shape}, kSmall);
   };
   const std::int64_t channels = s.draws.one_of({3, 8, 33});
   const std::int64_t filters = s.draws.one_of({5, 64, 70});
   const ir::Window window = s.draws.window(2);
   const Shape shape = {2, channels, window.span(0) + 5, window.span(1) + 8};
-  Value y =
-      s.draws.chance(0.3)
-          ? ir::matmul(narrow({s.draws.integer(1, 20), channels}), narrow({channels, filters}))
-          : ir::apply(ir::Conv{ir::Conv::Role::kForward, window, 1, shape},
-                      {narrow(shape), narrow(Shape{filters, channels}.followed_by(window.size))});
+  Value y = s.draws.chance(0.3)
+                ? ir::matmul(bfloat16_input({s.draws.integer(1, 20), channels}),
+                             bfloat16_input({channels, filters}))
+                : ir::apply(ir::Conv{ir::Conv::Role::kForward, window, 1, shape},
+                            {bfloat16_input(shape),
+                             bfloat16_input(Shape{filters, channels}.followed_by(window.size))});
   const Value scale = along_axis(s.input({DType::kFloat32, {filters}}, kSmall), 1, y.rank());
   y = cast(widened(y) * scale + scale, DType::kBfloat16);
-  return {relu(s.draws.chance(0.5) ? y + narrow(y.shape()) : y)};
+  return {relu(s.draws.chance(0.5) ? y + bfloat16_input(y.shape()) : y)};
 }
 
-Values narrow_maximum(Sample& s) {
+Values low_precision_maximum(Sample& s) {
   const ir::Window window = s.draws.window(2);
   const Shape shape = {2, s.draws.one_of({3, 64, 70}), window.span(0) + 3, window.span(1) + 4};
   const DType dtype = s.draws.one_of({DType::kUint8, DType::kInt8, DType::kBfloat16});
@@ -391,10 +392,10 @@ constexpr Case kCases[] = {
     {"MatMul", matmul, 60, 4},
     {"LargeMatMul", large_matmul, 40, 30},
     {"Conv", conv, 40, 30},
-    {"WideConv", wide_conv, 30, 30},
+    {"ManyChannelConv", many_channel_conv, 30, 30},
     {"IntegerConv", integer_conv, 60, 100},
     {"Bfloat16Layer", bfloat16_layer, 20, 4},
-    {"NarrowMaximum", narrow_maximum, 20, 0},
+    {"LowPrecisionMaximum", low_precision_maximum, 20, 0},
     {"RectifiedNaN", rectified_nan, 2, 30},
     {"Pool", pool, 60, 10},
     {"Softmax", softmax, 40, 1},

@@ -77,11 +77,11 @@ TEST(CApi, GivesALongDimensionOnlyIn64Bits) {
   check(MXNDArrayCreateEx64(&dimension, 1, kCpu, 0, 1, 0, &handle));
   const Owned array(handle, MXNDArrayFree);
   int rank = 0;
-  const std::int64_t* wide = nullptr;
-  check(MXNDArrayGetShapeEx64(handle, &rank, &wide));
-  EXPECT_EQ(wide[0], dimension);
-  const int* narrow = nullptr;
-  EXPECT_THAT(error_of(MXNDArrayGetShapeEx(handle, &rank, &narrow)), HasSubstr("64-bit"));
+  const std::int64_t* as_int64 = nullptr;
+  check(MXNDArrayGetShapeEx64(handle, &rank, &as_int64));
+  EXPECT_EQ(as_int64[0], dimension);
+  const int* as_int = nullptr;
+  EXPECT_THAT(error_of(MXNDArrayGetShapeEx(handle, &rank, &as_int)), HasSubstr("64-bit"));
 }
 
 TEST(CApi, FillsAHandleToNoArrayWithAResult) {

@@ -56,37 +56,37 @@ TEST(Mailbox, GivesHigherPrioritiesFirst) {
   EXPECT_EQ(order, "dbac");
 }
 
-std::shared_ptr<engine::Turn> turn_for(engine::Access access) {
-  auto given = std::make_shared<std::promise<std::shared_ptr<engine::Turn>>>();
-  auto turn = given->get_future();
-  engine::submit_outside(std::move(access), [given](const auto& own) { given->set_value(own); });
-  return turn.get();
+std::shared_ptr<engine::AsyncTask> async_task_for(engine::Access access) {
+  auto given = std::make_shared<std::promise<std::shared_ptr<engine::AsyncTask>>>();
+  auto task = given->get_future();
+  engine::submit_async(std::move(access), [given](const auto& own) { given->set_value(own); });
+  return task.get();
 }
 
-TEST(OutsideWork, HoldsItsBuffersButNotTheEngine) {
+TEST(AsyncTasks, HoldsItsBuffersButNotTheEngine) {
   const NDArray held = NDArray::zeros({1});
-  auto turn = turn_for({{}, {region_of(held)}});
+  auto task = async_task_for({{}, {region_of(held)}});
   const NDArray later = held.copy();
   EXPECT_EQ(NDArray::ones({1 << 20}).to_vector().back(), 1);
-  turn->fail("the peer is lost");
-  turn.reset();
+  task->fail("the peer is lost");
+  task.reset();
   EXPECT_THAT([&] { later.wait(); }, ThrowsMessage<Error>(HasSubstr("the peer is lost")));
 }
 
 // The order in which the engine frees the gradients shows that it doesn't free them all at the end.
-TEST(OutsideWork, GetsTheLastLayersGradientBeforeTheFirsts) {
+TEST(AsyncTasks, GetsTheLastLayersGradientBeforeTheFirsts) {
   Symbol x = Symbol::variable("data");
   for (const char* name : {"a", "b", "c"})
     x = op::fully_connected.named(name)(x, {.num_hidden = 256, .no_bias = true});
   const NDArray data = NDArray::ones({8, 256});
   Executor executor = Executor::simple_bind(x, {{"data", data}});
-  auto gate = turn_for({{}, {region_of(data)}});
+  auto gate = async_task_for({{}, {region_of(data)}});
   executor.forward(true);
   executor.backward();
   distributed::Mailbox<char> freed;
   for (const char* name : {"a_weight", "b_weight", "c_weight"}) {
-    engine::submit_outside({{region_of(executor.gradients().at(name).array)}, {}},
-                           [&freed, name](const auto& /*turn*/) { freed.put(name[0]); });
+    engine::submit_async({{region_of(executor.gradients().at(name).array)}, {}},
+                         [&freed, name](const auto& /*task*/) { freed.put(name[0]); });
   }
   gate.reset();
   wait_all();

@@ -21,24 +21,24 @@ std::pair<Descriptor, Descriptor> socket_pair() {
   return {Descriptor(ends[0]), Descriptor(ends[1])};
 }
 
-Line line_to(Scheduler& scheduler) {
+Connection connection_to(Scheduler& scheduler) {
   auto [own, other] = socket_pair();
-  scheduler.meet(std::move(other));
-  return Line(std::move(own));
+  scheduler.add_connection(std::move(other));
+  return Connection(std::move(own));
 }
 
 Json::Object greeting_from(const std::string& host) {
   return {{"role", "worker"}, {"workers", 2}, {"servers", 0}, {"host", host}};
 }
 
-Line greet(Scheduler& scheduler, const std::string& host) {
-  Line line = line_to(scheduler);
+Connection greet(Scheduler& scheduler, const std::string& host) {
+  Connection connection = connection_to(scheduler);
   Handshake handshake("open sesame");
-  handshake.greet(line, greeting_from(host));
+  handshake.greet(connection, greeting_from(host));
   scheduler.step();
-  for (const Json& challenge : line.receive()) handshake.hear(challenge, line);
+  for (const Json& challenge : connection.receive()) handshake.handle(challenge, connection);
   scheduler.step();
-  return line;
+  return connection;
 }
 
 JobSettings two_workers() {
@@ -57,8 +57,8 @@ TEST(Token, AProofIsAnHmac) {
 TEST(Token, IsNeverSentAndAProofServesOnce) {
   Scheduler scheduler(two_workers());
   auto [own, other] = socket_pair();
-  Line member(std::move(own));
-  const Line onward = line_to(scheduler);
+  Connection member(std::move(own));
+  const Connection onward = connection_to(scheduler);
   Handshake handshake("open sesame");
   handshake.greet(member, greeting_from("a"));
   std::string sent;
@@ -73,12 +73,12 @@ TEST(Token, IsNeverSentAndAProofServesOnce) {
     pass_on(other, onward.socket(), sent);
     scheduler.step();
     pass_on(onward.socket(), other, answered);
-    handshake.hear(member.receive().at(0), member);
+    handshake.handle(member.receive().at(0), member);
   }
   EXPECT_TRUE(handshake.is_done());
   EXPECT_EQ((sent + answered).find("sesame"), std::string::npos);
 
-  Line replay = line_to(scheduler);
+  Connection replay = connection_to(scheduler);
   replay.socket().write_some(sent);
   scheduler.step();
   EXPECT_THAT(replay.receive().back().at("refused").string(),
@@ -88,12 +88,12 @@ TEST(Token, IsNeverSentAndAProofServesOnce) {
 
 TEST(Token, TheSchedulerMustProveItToo) {
   auto [own, other] = socket_pair();
-  Line member(std::move(own));
-  Line impostor(std::move(other));
+  Connection member(std::move(own));
+  Connection impostor(std::move(other));
   Handshake handshake("open sesame");
-  handshake.hear(Json::Object{{"challenge", "c"}}, member);
+  handshake.handle(Json::Object{{"challenge", "c"}}, member);
   const Json own_proof = impostor.receive().at(0);
-  EXPECT_TRUE(fails_with("doesn't prove", [&] { handshake.hear(own_proof, member); }));
+  EXPECT_TRUE(fails_with("doesn't prove", [&] { handshake.handle(own_proof, member); }));
   EXPECT_FALSE(handshake.is_done());
 }
 
@@ -119,17 +119,17 @@ TEST(Rendezvous, AMembersFaultyMessageEndsTheJobInItsName) {
     const char* lines;
     const char* cause;
   } cases[] = {
-      {R"({"doors": [null]})", "it has 1 doors for 2 nodes"},
+      {R"({"doors": [null]})", "it has 1 endpoints for 2 nodes"},
       {R"({"doors": [null, ["a"]]})", "expected a list of 2"},
-      {"{\"doors\": [null, null]}\n{\"doors\": [null, null]}", "it has already told its doors"},
+      {"{\"doors\": [null, null]}\n{\"doors\": [null, null]}", "it has already sent its endpoints"},
       {R"({"left_after": "x"})", "expected an integer"},
       {"{\"left_after\": 1}\n{\"left_after\": 1}", "it has already left"},
       {R"({"failed": "x", "lost": [2]})", "a job of 2 has no node 2"},
   };
   for (const auto& c : cases) {
     Scheduler scheduler(two_workers());
-    const Line faulty = greet(scheduler, "a");
-    Line other = greet(scheduler, "b");
+    const Connection faulty = greet(scheduler, "a");
+    Connection other = greet(scheduler, "b");
     std::string bytes = std::string(c.lines) + "\n";
     faulty.socket().write_some(bytes);
     const std::string reason = std::string("worker 0 on a has sent a faulty message: ") + c.cause;
@@ -154,25 +154,25 @@ TEST(Rendezvous, AMemberChecksWhatItsSchedulerSays) {
       {{R"({"quiet": [[2147483647, 1]]})"}, "no node 2147483647"},
   };
   for (const auto& c : cases) {
-    News news;
+    JobView view;
     EXPECT_TRUE(fails_with(c.cause, [&] {
-      for (const std::string& message : c.messages) news.hear(Json::parse(message), 2);
+      for (const std::string& message : c.messages) view.handle(Json::parse(message), 2);
     }));
   }
 }
 
 TEST(Rendezvous, AGreetingHasFourKibibytes) {
   Scheduler scheduler(two_workers());
-  const Line first = greet(scheduler, "a");
-  const Line too_long = greet(scheduler, std::string(4096, 'b'));
+  const Connection first = greet(scheduler, "a");
+  const Connection too_long = greet(scheduler, std::string(4096, 'b'));
   EXPECT_FALSE(scheduler.has_formed());
-  const Line second = greet(scheduler, std::string(3900, 'b'));
+  const Connection second = greet(scheduler, std::string(3900, 'b'));
   EXPECT_TRUE(scheduler.has_formed());
 }
 
-TEST(Rendezvous, ALineClosesRatherThanGrow) {
+TEST(Rendezvous, AConnectionClosesRatherThanGrow) {
   auto [own, other] = socket_pair();
-  Line reader(std::move(own));
+  Connection reader(std::move(own));
   std::size_t sent_bytes = 0;
   for (; reader.is_open() && sent_bytes < 5 << 20; sent_bytes += 4096) {
     std::string bytes(4096, ' ');
@@ -182,19 +182,19 @@ TEST(Rendezvous, ALineClosesRatherThanGrow) {
   EXPECT_EQ(sent_bytes, (4 << 20) + 4096);
 
   auto [writing, unread] = socket_pair();
-  Line writer(std::move(writing));
+  Connection writer(std::move(writing));
   int mebibytes = 0;
   for (; writer.is_open() && mebibytes < 100; ++mebibytes)
     writer.send({{"a", std::string(1 << 20, 'a')}});
   EXPECT_THAT(mebibytes, ::testing::AllOf(::testing::Ge(64), ::testing::Lt(100)));
 }
 
-TEST(Messages, AHeadIsCheckedBeforeMemoryIsTaken) {
+TEST(Messages, AHeaderIsCheckedBeforeMemoryIsTaken) {
   constexpr std::uint64_t kHuge = std::uint64_t{1} << 50;
-  for (const Head& head :
-       {Head{.text_bytes = kHuge}, Head{.row_count = kHuge}, Head{.value_bytes = kHuge}})
-    EXPECT_TRUE(fails_with("too large", [&] { check(head); }));
-  EXPECT_TRUE(fails_with("unknown verb 9", [] { check(Head{.verb = Verb{9}}); }));
+  for (const Header& header :
+       {Header{.text_bytes = kHuge}, Header{.row_count = kHuge}, Header{.value_bytes = kHuge}})
+    EXPECT_TRUE(fails_with("too large", [&] { check(header); }));
+  EXPECT_TRUE(fails_with("unknown type 9", [] { check(Header{.type = MessageType{9}}); }));
 }
 
 }  // namespace

@@ -147,9 +147,9 @@ class Grower {
 std::vector<plan::Passes> pass_choices() {
   using plan::Passes;
   std::vector<Passes> choices = {Passes(), kNoPasses};
-  for (bool Passes::* pass : {&Passes::simplify, &Passes::merge_products, &Passes::fold_epilogues,
+  for (bool Passes::* pass : {&Passes::simplify, &Passes::merge_matmuls, &Passes::fold_epilogues,
                               &Passes::chain_steps, &Passes::fuse, &Passes::carry_layouts,
-                              &Passes::hoist, &Passes::reuse_memory, &Passes::narrow_products}) {
+                              &Passes::hoist, &Passes::reuse_memory, &Passes::fuse_low_precision}) {
     choices.emplace_back().*pass = false;
     choices.emplace_back(kNoPasses).*pass = true;
   }

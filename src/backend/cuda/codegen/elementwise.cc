@@ -13,12 +13,12 @@ using Kind = Instruction::Kind;
 
 constexpr int kWidth = 4;
 // Fewer elements don't fill a GPU even with a thread for each.
-constexpr std::int64_t kFewestWidened = 4096;
+constexpr std::int64_t kFewestVectorized = 4096;
 
 // Whether a thread can move four neighbours of each operand at once, or one for all four.
-bool can_widen(const Space& space, std::size_t input_count) {
+bool can_vectorize(const Space& space, std::size_t input_count) {
   const int last = space.dimensions.rank() - 1;
-  if (space.dimensions.size() < kFewestWidened || space.dimensions[last] % kWidth != 0)
+  if (space.dimensions.size() < kFewestVectorized || space.dimensions[last] % kWidth != 0)
     return false;
   for (std::size_t i = 0; i < space.strides.size(); ++i) {
     const Shape& strides = space.strides[i];
@@ -29,7 +29,7 @@ bool can_widen(const Space& space, std::size_t input_count) {
   return true;
 }
 
-Pass narrow_pass(const ir::Fused& program, const Layouts& operands, const Space& space) {
+Pass scalar_pass(const ir::Fused& program, const Layouts& operands, const Space& space) {
   Writer out;
   const std::vector<Array> arrays = out.arrays(operands);
   const Codes offsets = out.offsets(space, out.each_thread(space.dimensions.size()));
@@ -44,7 +44,7 @@ Pass narrow_pass(const ir::Fused& program, const Layouts& operands, const Space&
   return out.finish();
 }
 
-Pass wide_pass(const ir::Fused& program, const Layouts& operands, Space space) {
+Pass vectorized_pass(const ir::Fused& program, const Layouts& operands, Space space) {
   const int last = space.dimensions.rank() - 1;
   space.dimensions[last] /= kWidth;
   for (Shape& strides : space.strides) strides[last] *= kWidth;
@@ -132,7 +132,7 @@ int ProgramBuilder::cast(int operand, DType dtype) {
   return add({.kind = Kind::kCast, .dtype = dtype, .operands = {operand}});
 }
 
-ir::Fused ProgramBuilder::giving(int result) const {
+ir::Fused ProgramBuilder::returning(int result) const {
   ir::Fused program = program_;
   program.results = {{result}};
   return program;
@@ -167,16 +167,16 @@ Codes write_program(Writer& out, const ir::Fused& program, const Codes& inputs) 
 
 Pass elementwise_pass(const ir::Fused& program, const Layouts& operands) {
   const Space space(operands, operands.back().order());
-  Pass narrow = narrow_pass(program, operands, space);
-  if (!can_widen(space, operands.size() - program.results.size())) return narrow;
+  Pass scalar = scalar_pass(program, operands, space);
+  if (!can_vectorize(space, operands.size() - program.results.size())) return scalar;
   std::vector<std::size_t> alignments;
   alignments.reserve(operands.size());
   for (std::size_t i = 0; i < operands.size(); ++i)
     alignments.push_back(size_of(operands[i].dtype()) *
                          (space.strides[i].back() == 0 ? 1 : kWidth));
-  return [narrow, alignments, wide = wide_pass(program, operands, space)](
+  return [scalar, alignments, vectorized = vectorized_pass(program, operands, space)](
              Stream& stream, const Pointers& pointers) {
-    (std::ranges::equal(pointers, alignments, is_aligned) ? wide : narrow)(stream, pointers);
+    (std::ranges::equal(pointers, alignments, is_aligned) ? vectorized : scalar)(stream, pointers);
   };
 }
 
@@ -186,16 +186,16 @@ Pass copy_pass(const Layout& source, const Layout& target) {
                                : Layouts{source, target};
   ProgramBuilder program(target.shape());
   const int result = program.cast(program.input(operands[0].dtype()), operands[1].dtype());
-  return elementwise_pass(program.giving(result), operands);
+  return elementwise_pass(program.returning(result), operands);
 }
 
 Pass fill_pass(const Layout& target, double value) {
   ProgramBuilder program(target.shape());
   const int result = program.constant(target.dtype(), value);
-  return elementwise_pass(program.giving(result), {target});
+  return elementwise_pass(program.returning(result), {target});
 }
 
-Pass counting_pass(const Layout& target, std::int64_t divisor, std::int64_t factor) {
+Pass iota_pass(const Layout& target, std::int64_t divisor, std::int64_t factor) {
   Writer out;
   const Array numbers = out.array(target);
   const Code index = out.each_thread(target.shape().size());
@@ -227,7 +227,7 @@ std::function<void(const Launch&)> epilogue_pass(const ir::Epilogue& epilogue, i
   const std::size_t addend_count = operands.size() - 1;
   operands.push_back(result);
   return [addend_count,
-          pass = elementwise_pass(program.giving(last), operands)](const Launch& launch) {
+          pass = elementwise_pass(program.returning(last), operands)](const Launch& launch) {
     Pointers pointers(addend_count + 2, launch.outputs[0]);
     std::ranges::copy(launch.inputs.last(addend_count), pointers.begin() + 1);
     pass(launch.stream, pointers);

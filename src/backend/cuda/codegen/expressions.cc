@@ -62,7 +62,8 @@ Code real_result(ir::Opcode op, bool is_double, const Code& x, const Code& y) {
 // Unsigned arithmetic wraps where signed arithmetic would be undefined.
 Code integer_result(ir::Opcode op, DType dtype, const Code& x, const Code& y) {
   const char* const bits = size_of(dtype) == 8 ? "u64" : "u32";
-  const Code wide = text("({0}){1}, ({0}){2}", dtype == DType::kUint64 ? "u64" : "i64", x, y);
+  const Code operands_64bit =
+      text("({0}){1}, ({0}){2}", dtype == DType::kUint64 ? "u64" : "i64", x, y);
   switch (op) {
     case kNegate:
       return text("0 - ({}){}", bits, x);
@@ -77,11 +78,11 @@ Code integer_result(ir::Opcode op, DType dtype, const Code& x, const Code& y) {
     case kMultiply:
       return text("({0}){1} {2} ({0}){3}", bits, x, symbol_of(op), y);
     case kDivide:
-      return text("quotient({})", wide);
+      return text("quotient({})", operands_64bit);
     case kModulo:
-      return text("modulo({})", wide);
+      return text("modulo({})", operands_64bit);
     case kPower:
-      return text("power({})", wide);
+      return text("power({})", operands_64bit);
     default:
       return x;
   }

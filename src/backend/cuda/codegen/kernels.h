@@ -18,7 +18,7 @@ class ProgramBuilder {
   int constant(DType dtype, double value);
   int map(ir::Opcode op, const std::vector<int>& operands);
   int cast(int operand, DType dtype);
-  ir::Fused giving(int result) const;
+  ir::Fused returning(int result) const;
   ir::Fused reducing(int source, ir::Reduction op, const ir::Axes& axes) const;
 
  private:
@@ -36,7 +36,7 @@ Pass elementwise_pass(const ir::Fused& program, const Layouts& operands);
 Pass copy_pass(const Layout& source, const Layout& target);
 Pass fill_pass(const Layout& target, double value);
 /// Element i of a vector becomes i / divisor * factor.
-Pass counting_pass(const Layout& target, std::int64_t divisor = 1, std::int64_t factor = 1);
+Pass iota_pass(const Layout& target, std::int64_t divisor = 1, std::int64_t factor = 1);
 /// A product's bias, residual and activation, in place on its result.
 std::function<void(const Launch&)> epilogue_pass(const ir::Epilogue& epilogue, int channel_axis,
                                                  const KernelRequest& request);

@@ -70,19 +70,19 @@ DEVICE i64 clamped(i64 index, i64 dimension) {
 }
 
 // The threads of a block that share one reduction: a power of two, `step` threads apart.
-struct Team { u32 lane, lanes, step; };
-template <class T> DEVICE T* team_cells() { __shared__ T cells[256]; return cells; }
-// Every thread of the block calls it, and gets its team's result.
-template <class T, class Join> DEVICE T across(Team team, T own, Join join) {
-  if (team.lanes == 1) return own;
-  T* const cell = team_cells<T>() + threadIdx.x;
+struct ThreadGroup { u32 thread, threads, step; };
+template <class T> DEVICE T* group_cells() { __shared__ T cells[256]; return cells; }
+// Every thread of the block calls it, and gets its group's result.
+template <class T, class Join> DEVICE T group_reduce(ThreadGroup group, T own, Join join) {
+  if (group.threads == 1) return own;
+  T* const cell = group_cells<T>() + threadIdx.x;
   *cell = own;
   __syncthreads();
-  for (u32 half = team.lanes / 2; half > 0; half /= 2) {
-    if (team.lane < half) *cell = join(*cell, cell[half * team.step]);
+  for (u32 half = group.threads / 2; half > 0; half /= 2) {
+    if (group.thread < half) *cell = join(*cell, cell[half * group.step]);
     __syncthreads();
   }
-  const T result = *(cell - team.lane * team.step);
+  const T result = *(cell - group.thread * group.step);
   __syncthreads();
   return result;
 }

@@ -15,7 +15,7 @@ namespace emmex::cuda {
 namespace {
 
 // The sum of two such indices still fits 32 bits.
-constexpr std::int64_t kLargestNarrowIndex = (std::int64_t{1} << 30) - 1;
+constexpr std::int64_t kLargest32BitIndex = (std::int64_t{1} << 30) - 1;
 constexpr std::size_t kSlotBytes = 8;
 
 constexpr std::size_t kMostFunctionBytes = std::size_t{256} << 20;
@@ -210,17 +210,18 @@ Codes Writer::offsets(const Space& space, const Code& index) {
 
 Pass Writer::finish() {
   close(open_blocks_);
-  const bool is_wide = largest_index_ > kLargestNarrowIndex;
+  const bool is_64bit = largest_index_ > kLargest32BitIndex;
   constants_.resize(std::max<std::size_t>(constants_.size(), 1));
-  const std::shared_ptr<Function> function = Function::of(text(
-      "namespace own {{\ntypedef i{0} I;\ntypedef u{0} U;\n"
-      "struct Arguments {{ void* pointers[{1}]; u64 constants[{2}]; I numbers[{3}]; }};\n"
-      "extern \"C\" __global__ void __launch_bounds__({4}) generated(const Arguments a) {{\n"
-      "{5}}}\n}}\n",
-      is_wide ? 64 : 32, pointer_count_, constants_.size(), numbers_.size(), kBlockThreads, body_));
+  const std::shared_ptr<Function> function = Function::of(
+      text("namespace own {{\ntypedef i{0} I;\ntypedef u{0} U;\n"
+           "struct Arguments {{ void* pointers[{1}]; u64 constants[{2}]; I numbers[{3}]; }};\n"
+           "extern \"C\" __global__ void __launch_bounds__({4}) generated(const Arguments a) {{\n"
+           "{5}}}\n}}\n",
+           is_64bit ? 64 : 32, pointer_count_, constants_.size(), numbers_.size(), kBlockThreads,
+           body_));
 
   static_assert(std::endian::native == std::endian::little);
-  const std::size_t number_bytes = is_wide ? 8 : 4;
+  const std::size_t number_bytes = is_64bit ? 8 : 4;
   std::vector<std::uint64_t> arguments(pointer_count_);
   arguments.insert(arguments.end(), constants_.begin(), constants_.end());
   const std::size_t first = arguments.size();
@@ -238,7 +239,7 @@ Pass Writer::finish() {
     std::ranges::transform(pointers, filled.begin(), address_of);
     void* parameter = filled.data();
     const Queue& queue = queue_of(stream);
-    const Current current(queue.gpu().handle());
+    const ContextGuard current(queue.gpu().handle());
     check(cuLaunchKernel(function->on(queue.gpu()), columns, rows, 1, threads, 1, 1, 0,
                          queue.handle(), &parameter, nullptr),
           "cuLaunchKernel");

@@ -121,14 +121,14 @@ std::shared_ptr<const std::optional<Plan>> plan_for(Gpu& gpu, const std::vector<
   for (const ir::Type& type : types) key += ir::describe(type);
   if (auto known = cache->find(key)) return known;
   const std::shared_ptr<std::optional<Plan>> plan(new std::optional<Plan>, [&gpu](auto* spent) {
-    quietly([&] {
+    ignoring_errors([&] {
       gpu.compute().synchronize();
       const LibraryCall guard(gpu.handle());
       delete spent;
     });
   });
   // Any refusal, as of an older cuDNN or GPU, leaves the work to the products and the softmax.
-  quietly([&] {
+  ignoring_errors([&] {
     const Cudnn cudnn(gpu.compute());
     *plan = first_plan(cudnn.handle(), graph_of(cudnn.handle(), types));
   });

@@ -31,11 +31,11 @@ KernelPointer batch_norm_kernel(const ir::Normalize& p, const KernelRequest& req
   Scratch scratch;
   const std::size_t saved_mean = scratch.add(statistic.type.size_bytes());
   const auto launch = [=, epsilon = p.epsilon, sizes = sizes_of(request),
-                       factors = Factors(data.dtype()),
+                       factors = AlphaBeta(data.dtype()),
                        image = image_tensor(data.type, !data.is_row_major()),
                        channels = image_tensor(statistic.type, false),
                        clear = fill_pass(statistic, 0), generated = normalize_pass(p, request),
-                       bias = elementwise_pass(program.giving(biased), {statistic, statistic})](
+                       bias = elementwise_pass(program.returning(biased), {statistic, statistic})](
                           const Launch& given) {
     with_aligned(given, sizes, [&](const Pointers& at) {
       clear(given.stream, {at[4]});

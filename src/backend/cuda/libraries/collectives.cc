@@ -11,7 +11,7 @@
 namespace emmex::cuda {
 namespace {
 
-using Shares = std::span<const engine::Share>;
+using DevicePointers = std::span<const engine::DevicePointer>;
 
 void check(ncclResult_t result, const char* call) {
   if (result == ncclSuccess) return;
@@ -29,15 +29,16 @@ std::optional<ncclDataType_t> nccl_type(DType dtype) {
   return found == types->end() ? std::nullopt : std::optional(found->second);
 }
 
-Gpu& gpu_of(const engine::Share& share) { return static_cast<Gpu&>(*share.device); }
+Gpu& gpu_of(const engine::DevicePointer& pointer) { return static_cast<Gpu&>(*pointer.device); }
 
 // For the GPUs with those ids, in that order. They last as long as the process.
-const std::vector<ncclComm_t>& communicators(const std::vector<int>& ids, Shares shares) {
+const std::vector<ncclComm_t>& communicators(const std::vector<int>& ids, DevicePointers pointers) {
   static auto* const known = new std::map<std::vector<int>, std::vector<ncclComm_t>>;
   if (const auto found = known->find(ids); found != known->end()) return found->second;
   // Within one process NCCL reads and writes the other GPUs' arrays directly.
-  for (const engine::Share& owner : shares) {
-    for (const engine::Share& other : shares) gpu_of(owner).share_memory_with(gpu_of(other));
+  for (const engine::DevicePointer& owner : pointers) {
+    for (const engine::DevicePointer& other : pointers)
+      gpu_of(owner).share_memory_with(gpu_of(other));
   }
   std::vector<ncclComm_t> made(ids.size());
   check(ncclCommInitAll(made.data(), static_cast<int>(ids.size()), ids.data()), "ncclCommInitAll");
@@ -54,21 +55,22 @@ struct Member {
 
 // One thread makes all ranks' calls, which NCCL allows only in a group. The lock keeps the
 // collectives in one order on all GPUs.
-void collectively(Shares shares, const char* name, FunctionRef<ncclResult_t(const Member&)> call) {
-  const LibraryCall guard(gpu_of(shares[0]).handle());
+void collectively(DevicePointers pointers, const char* name,
+                  FunctionRef<ncclResult_t(const Member&)> call) {
+  const LibraryCall guard(gpu_of(pointers[0]).handle());
   std::vector<int> ids;
-  for (const engine::Share& share : shares) ids.push_back(gpu_of(share).id());
+  for (const engine::DevicePointer& pointer : pointers) ids.push_back(gpu_of(pointer).id());
   std::ranges::sort(ids);
-  const std::vector<ncclComm_t>& all = communicators(ids, shares);
-  const auto rank_of = [&](const engine::Share& share) {
-    return static_cast<int>(std::ranges::find(ids, gpu_of(share).id()) - ids.begin());
+  const std::vector<ncclComm_t>& all = communicators(ids, pointers);
+  const auto rank_of = [&](const engine::DevicePointer& pointer) {
+    return static_cast<int>(std::ranges::find(ids, gpu_of(pointer).id()) - ids.begin());
   };
   check(ncclGroupStart(), "ncclGroupStart");
   ncclResult_t result = ncclSuccess;
-  for (const engine::Share& share : shares) {
+  for (const engine::DevicePointer& pointer : pointers) {
     if (result != ncclSuccess) break;
-    result = call({share.data, &share == shares.data(), rank_of(shares[0]), all[rank_of(share)],
-                   gpu_of(share).compute().handle()});
+    result = call({pointer.data, &pointer == pointers.data(), rank_of(pointers[0]),
+                   all[rank_of(pointer)], gpu_of(pointer).compute().handle()});
   }
   const ncclResult_t ended = ncclGroupEnd();
   check(result != ncclSuccess ? result : ended, name);
@@ -78,7 +80,7 @@ void collectively(Shares shares, const char* name, FunctionRef<ncclResult_t(cons
 
 bool nccl_can_sum(DType dtype) { return nccl_type(dtype).has_value(); }
 
-void nccl_sum(Shares addends, std::byte* total, DType dtype, std::size_t count) {
+void nccl_sum(DevicePointers addends, std::byte* total, DType dtype, std::size_t count) {
   // Only the root's result is written.
   collectively(addends, "ncclReduce", [&](const Member& own) {
     return ncclReduce(own.data, own.is_root ? total : own.data, count, nccl_type(dtype).value(),
@@ -86,7 +88,7 @@ void nccl_sum(Shares addends, std::byte* total, DType dtype, std::size_t count) 
   });
 }
 
-void nccl_broadcast(Shares copies, std::size_t size_bytes) {
+void nccl_broadcast(DevicePointers copies, std::size_t size_bytes) {
   collectively(copies, "ncclBroadcast", [&](const Member& own) {
     return ncclBroadcast(own.data, own.data, size_bytes, ncclUint8, own.root_rank, own.communicator,
                          own.stream);

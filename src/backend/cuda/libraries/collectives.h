@@ -7,8 +7,8 @@
 namespace emmex::cuda {
 
 bool nccl_can_sum(DType dtype);
-void nccl_sum(std::span<const engine::Share> addends, std::byte* total, DType dtype,
+void nccl_sum(std::span<const engine::DevicePointer> addends, std::byte* total, DType dtype,
               std::size_t count);
-void nccl_broadcast(std::span<const engine::Share> copies, std::size_t size_bytes);
+void nccl_broadcast(std::span<const engine::DevicePointer> copies, std::size_t size_bytes);
 
 }  // namespace emmex::cuda

@@ -85,7 +85,7 @@ class Convolution {
   /// On the two factors and the result; false if cuDNN turns it down after all.
   bool run(const Launch& launch, const Pointers& at) const {
     const Cudnn cudnn(queue_of(launch.stream));
-    const Factors factors(dtype_);
+    const AlphaBeta factors(dtype_);
     if (role_ == kForward) {
       return is_supported(
           cudnnConvolutionForward(
@@ -180,12 +180,13 @@ KernelPointer conv_kernel(Gpu& gpu, const ir::Conv& p, const KernelRequest& requ
                                           request.outputs[0].type.size_bytes()};
   const auto launch = [=, generated = conv_pass(p, request),
                        finish = epilogue_pass(p.epilogue, 1, request)](const Launch& given) {
-    const Launch product = {given.stream, given.inputs.first(2), given.outputs, given.scratch};
+    const Launch without_epilogue = {given.stream, given.inputs.first(2), given.outputs,
+                                     given.scratch};
     if (convolution == nullptr) {
-      generated(given.stream, operands_of(product));
+      generated(given.stream, operands_of(without_epilogue));
     } else {
-      with_aligned(product, sizes, [&](const Pointers& operands) {
-        if (!convolution->run(product, operands)) generated(given.stream, operands);
+      with_aligned(without_epilogue, sizes, [&](const Pointers& operands) {
+        if (!convolution->run(without_epilogue, operands)) generated(given.stream, operands);
       });
     }
     finish(given);

@@ -49,8 +49,8 @@ bool suits_cudnn(const ir::Type& type) {
 
 bool pads_evenly(const ir::Window& window, const Shape& data) {
   for (int axis = 0; axis < window.rank(); ++axis) {
-    const std::int64_t room = data[axis + 2] + 2 * window.pad_begin[axis] - window.span(axis);
-    if (room < 0 || room / window.stride[axis] + 1 != window.positions(axis, data[axis + 2]))
+    const std::int64_t slack = data[axis + 2] + 2 * window.pad_begin[axis] - window.span(axis);
+    if (slack < 0 || slack / window.stride[axis] + 1 != window.positions(axis, data[axis + 2]))
       return false;
   }
   return true;

@@ -17,7 +17,7 @@ class Transform {
   Transform& operator=(const Transform&) = delete;
   // The plan has tables on the GPU.
   ~Transform() {
-    quietly([&] {
+    ignoring_errors([&] {
       gpu_.compute().synchronize();
       const LibraryCall guard(gpu_.handle());
       cufftDestroy(plan_);

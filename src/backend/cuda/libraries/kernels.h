@@ -51,9 +51,9 @@ inline bool uses_tf32(double multiplications) {
 }
 
 /// A library's alpha and beta, which are doubles for float64 and else floats.
-class Factors {
+class AlphaBeta {
  public:
-  explicit Factors(DType dtype, double alpha = 1)
+  explicit AlphaBeta(DType dtype, double alpha = 1)
       : is_double_(dtype == DType::kFloat64),
         doubles_{alpha, 0},
         floats_{static_cast<float>(alpha), 0} {}

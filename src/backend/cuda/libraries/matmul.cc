@@ -85,9 +85,9 @@ double multiplications_of(const KernelRequest& request) {
 }
 
 // The product with the bias and the residual of `addends`, which has no activation.
-class Product {
+class Gemm {
  public:
-  Product(const KernelRequest& request, ir::Epilogue addends, std::size_t workspace_bytes)
+  Gemm(const KernelRequest& request, ir::Epilogue addends, std::size_t workspace_bytes)
       : dtype_(request.outputs[0].dtype()), addends_(addends), workspace_bytes_(workspace_bytes) {
     const Matrices first = matrices_of(request.inputs[1]).value();
     const Matrices second = matrices_of(request.inputs[0]).value();
@@ -126,7 +126,7 @@ class Product {
     if (!algorithms_.contains(alignment)) algorithms_[alignment] = choose(handle, alignment);
     const std::optional<cublasLtMatmulAlgo_t>& algorithm = algorithms_[alignment];
     if (!algorithm) return false;
-    const Factors factors(dtype_);
+    const AlphaBeta factors(dtype_);
     check(cublasLtMatmul(handle, operation_.get(), factors.alpha(), launch.inputs[1], first_.get(),
                          launch.inputs[0], second_.get(),
                          addends_.residual ? factors.alpha() : factors.zero(),
@@ -146,27 +146,27 @@ class Product {
   }
 
   std::optional<cublasLtMatmulAlgo_t> choose(cublasLtHandle_t handle, std::uint32_t alignment) {
-    const auto wishes =
+    const auto preferences =
         owned<cublasLtMatmulPreferenceOpaque_t>(cublasLtMatmulPreferenceDestroy, [](auto** made) {
           check(cublasLtMatmulPreferenceCreate(made), "cublasLtMatmulPreferenceCreate");
         });
-    const auto wish = [&](cublasLtMatmulPreferenceAttributes_t name, auto value) {
-      check(cublasLtMatmulPreferenceSetAttribute(wishes.get(), name, &value, sizeof(value)),
+    const auto prefer = [&](cublasLtMatmulPreferenceAttributes_t name, auto value) {
+      check(cublasLtMatmulPreferenceSetAttribute(preferences.get(), name, &value, sizeof(value)),
             "cublasLtMatmulPreferenceSetAttribute");
     };
-    wish(CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, std::uint64_t{workspace_bytes_});
+    prefer(CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, std::uint64_t{workspace_bytes_});
     // The other ways to split a sum add its parts in 16 bits, or in no fixed order.
-    wish(CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK,
-         std::uint32_t{CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE});
+    prefer(CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK,
+           std::uint32_t{CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE});
     for (const auto name :
          {CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES,
           CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES})
-      wish(name, alignment);
+      prefer(name, alignment);
     cublasLtMatmulHeuristicResult_t best{};
     int count = 0;
     const cublasStatus_t status = cublasLtMatmulAlgoGetHeuristic(
         handle, operation_.get(), first_.get(), second_.get(), result_.get(), result_.get(),
-        wishes.get(), 1, &best, &count);
+        preferences.get(), 1, &best, &count);
     if (status == CUBLAS_STATUS_NOT_SUPPORTED) return std::nullopt;
     check(status, "cublasLtMatmulAlgoGetHeuristic");
     return count > 0 && best.state == CUBLAS_STATUS_SUCCESS ? std::optional(best.algo)
@@ -203,14 +203,14 @@ KernelPointer matmul_kernel(const ir::MatMul& p, const KernelRequest& request) {
   const bool suits = is_floating(result.dtype()) && multiplications > 0 && matrices_of(result) &&
                      matrices_of(request.inputs[0]) && matrices_of(request.inputs[1]);
   Scratch scratch;
-  std::shared_ptr<Product> with_addends;
-  std::shared_ptr<Product> alone;
+  std::shared_ptr<Gemm> with_addends;
+  std::shared_ptr<Gemm> alone;
   if (suits) {
     scratch.add(multiplications < kLargeMultiplications ? kSmallWorkspaceBytes
                                                         : kLargeWorkspaceBytes);
-    alone = std::make_shared<Product>(request, ir::Epilogue{}, scratch.size_bytes());
+    alone = std::make_shared<Gemm>(request, ir::Epilogue{}, scratch.size_bytes());
     if (p.epilogue.bias || p.epilogue.residual)
-      with_addends = std::make_shared<Product>(request, p.epilogue, scratch.size_bytes());
+      with_addends = std::make_shared<Gemm>(request, p.epilogue, scratch.size_bytes());
   }
   const int columns = result.rank() - 1;
   const auto launch = [=, generated = matmul_pass(request),

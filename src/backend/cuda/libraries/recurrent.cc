@@ -150,7 +150,7 @@ KernelPointer routine_kernel(Gpu& gpu, const Recurrent& p, const KernelRequest& 
         });
       };
   const KernelPointer pack =
-      kernel_of(Recipe{[layers](const Launch& given) { layers->pack(given); }});
+      kernel_of(KernelSpec{[layers](const Launch& given) { layers->pack(given); }});
   // cuDNN spreads the steps over streams of its own, so it stays out of captures.
   return kernel_of({.launch = launch,
                     .scratch = scratch,

@@ -13,12 +13,12 @@ namespace emmex::torchscript {
 namespace {
 
 // The one of the types that the value has.
-Type narrowed(const Type& type, const IValue& value) {
+Type refined(const Type& type, const IValue& value) {
   if (type.name == "Any") return type_of(value);
   if (type.name != "Optional" && type.name != "Union") return type;
   const auto found = std::ranges::find_if(
       type.arguments, [&](const Type& choice) { return is_instance(value, choice); });
-  return found == type.arguments.end() ? type_of(value) : narrowed(*found, value);
+  return found == type.arguments.end() ? type_of(value) : refined(*found, value);
 }
 
 class Writer {
@@ -79,7 +79,7 @@ class Writer {
     const bool is_new = known == memo_.end();
     if (is_new) {
       array != nullptr ? write_tensor(*array, is_parameter)
-                       : write_container(value, narrowed(type, value));
+                       : write_container(value, refined(type, value));
       known = memo_.emplace(identity, memo_.size()).first;
     }
     put(is_new ? Opcode::kPut4 : Opcode::kGet4);

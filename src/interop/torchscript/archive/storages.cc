@@ -20,12 +20,12 @@ std::int64_t checked_end(const StorageView& view, std::int64_t count) {
     fail("no tensor has the shape {}, the strides {} and the offset {}", shape, view.strides,
          view.offset);
   if (shape.size() == 0) return view.offset;
-  std::int64_t room = count - 1 - view.offset;
-  for (int axis = 0; axis < shape.rank() && room >= 0; ++axis)
-    room -= Shape{shape[axis] - 1, view.strides[axis]}.size();
-  if (room < 0)
+  std::int64_t slack = count - 1 - view.offset;
+  for (int axis = 0; axis < shape.rank() && slack >= 0; ++axis)
+    slack -= Shape{shape[axis] - 1, view.strides[axis]}.size();
+  if (slack < 0)
     fail("a tensor of shape {} reaches beyond its storage of {} elements", shape, count);
-  return count - room;
+  return count - slack;
 }
 
 bool is_row_major(const StorageView& view) {
