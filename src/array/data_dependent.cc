@@ -7,7 +7,7 @@
 
 #include "array/families.h"
 #include "array/state.h"
-#include "base/allocatable.h"
+#include "base/system.h"
 #include "emmex/ops/elementwise.h"
 #include "emmex/ops/layout.h"
 #include "emmex/ops/numpy_layout.h"

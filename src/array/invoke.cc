@@ -6,8 +6,8 @@
 #include "array/sparse/dispatch.h"
 #include "array/sparse/parts.h"
 #include "array/tape.h"
-#include "base/allocatable.h"
 #include "base/error.h"
+#include "base/system.h"
 #include "emmex/autograd.h"
 #include "emmex/function.h"
 

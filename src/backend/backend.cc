@@ -1,8 +1,10 @@
 #include "backend/backend.h"
 
+#include <algorithm>
 #include <cstring>
 
 #include "engine/driver.h"
+#include "ir/build.h"
 
 namespace emmex::backend {
 namespace {
@@ -15,6 +17,33 @@ class HostStream final : public Stream {
   std::shared_ptr<engine::Event> record() override { return nullptr; }
 };
 
+class HostKernel final : public Kernel {
+ public:
+  HostKernel(ir::Host host, const KernelRequest& request) : host_(std::move(host)) {
+    for (const Layout& input : request.inputs) inputs_.push_back(input.type);
+  }
+
+  void launch(const Launch& launch) const override {
+    // An empty array may have long axes, along which the function would loop for nothing.
+    if (std::ranges::count(host_.results, 0, &ir::Type::size_bytes) == std::ssize(host_.results))
+      return;
+    std::vector<ir::HostArray> arrays;
+    arrays.reserve(inputs_.size() + host_.results.size());
+    for (std::size_t i = 0; i < inputs_.size(); ++i)
+      arrays.push_back({&inputs_[i], launch.inputs[i]});
+    for (std::size_t i = 0; i < host_.results.size(); ++i) {
+      arrays.push_back({&host_.results[i], launch.outputs[i]});
+      std::fill_n(launch.outputs[i], host_.results[i].size_bytes(), std::byte{0});
+    }
+    const ir::HostArrays all = arrays;
+    host_.function(all.first(inputs_.size()), all.last(host_.results.size()));
+  }
+
+ private:
+  ir::Host host_;
+  std::vector<ir::Type> inputs_;
+};
+
 }  // namespace
 
 Stream& host_stream() {
@@ -25,6 +54,16 @@ Stream& host_stream() {
 const Backend& backend_for(Context context) {
   engine::Device* const device = engine::device_of(context);
   return device == nullptr ? cpu_backend() : static_cast<Accelerator*>(device)->backend();
+}
+
+LayoutChoice host_layouts(const ir::Node& node) {
+  LayoutChoice choice = {.output = ir::all_axes(node.output().rank())};
+  for (const ir::Value input : node.inputs) choice.inputs.emplace_back(ir::all_axes(input.rank()));
+  return choice;
+}
+
+std::shared_ptr<const Kernel> host_kernel(const ir::Host& p, const KernelRequest& request) {
+  return std::make_shared<HostKernel>(p, request);
 }
 
 }  // namespace emmex::backend

@@ -123,4 +123,9 @@ const Backend& backend_for(Context context);
 /// The stream of the back ends that finish each launch before they return.
 Stream& host_stream();
 
+// ir::Host, for the back ends whose memory is the host's.
+
+LayoutChoice host_layouts(const ir::Node& node);
+std::shared_ptr<const Kernel> host_kernel(const ir::Host& p, const KernelRequest& request);
+
 }  // namespace emmex::backend

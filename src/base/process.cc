@@ -8,9 +8,15 @@
 #include <unistd.h>
 
 #include <array>
+#include <atomic>
 #include <cerrno>
+#include <chrono>
 #include <csignal>
 #include <cstdlib>
+#include <thread>
+
+#include "base/error.h"
+#include "emmex/runtime.h"
 
 namespace emmex {
 namespace {
@@ -37,7 +43,35 @@ std::vector<char*> pointers_to(std::vector<std::string>& strings) {
   return pointers;
 }
 
+constinit std::atomic<int> delays = 0;
+constinit thread_local int own_exit_delays = 0;
+constinit std::atomic<pid_t> exiting_thread = 0;
+
+void begin_exit() {
+  exiting_thread = ::gettid();
+  while (delays > own_exit_delays) std::this_thread::sleep_for(std::chrono::microseconds(50));
+}
+
+// A library makes static objects whenever it likes, and those go before any earlier atexit handler
+// runs. Only the exiting thread's own variables go sooner.
+[[gnu::constructor]] void watch_main_thread() {
+  struct Watch {
+    ~Watch() {
+      if (::gettid() == ::getpid()) begin_exit();
+    }
+  };
+  thread_local const Watch watch;
+}
+
 }  // namespace
+
+void* open_library(const Path& file) {
+  void* const library = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (library == nullptr) fail("{}", dlerror());
+  return library;
+}
+
+void* find_in_library(void* library, const char* symbol) { return dlsym(library, symbol); }
 
 void at_exit(void (*hook)(int status)) {
   const auto call = [](int status, void* function) {
@@ -57,8 +91,7 @@ const Path& library_folder() {
 }
 
 void* function_in_library(const Path& file, const char* function) {
-  void* const library = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
-  void* const address = library != nullptr ? dlsym(library, function) : nullptr;
+  void* const address = find_in_library(open_library(file), function);
   if (address == nullptr) fail("{}", dlerror());
   return address;
 }
@@ -120,5 +153,23 @@ std::optional<int> Child::status() {
 }
 
 void Child::signal_group(int signal) const { kill(-id_, signal); }
+
+ExitDelay::ExitDelay() {
+  ++delays;
+  if (exiting_thread != 0 && exiting_thread != ::gettid()) {
+    --delays;
+    fail("the process is exiting");
+  }
+  ++own_exit_delays;
+}
+
+ExitDelay::~ExitDelay() {
+  --own_exit_delays;
+  --delays;
+  // For an exit from another thread: this comes before what the first use has made.
+  [[maybe_unused]] static const int status = std::atexit(begin_exit);
+}
+
+std::string_view version() { return EMMEX_VERSION; }
 
 }  // namespace emmex

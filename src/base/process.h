@@ -12,6 +12,11 @@
 
 namespace emmex {
 
+/// Gives a handle of dlopen's, with a reference of its own.
+void* open_library(const Path& file);
+/// Null if the library has no such symbol.
+void* find_in_library(void* library, const char* symbol);
+
 /// Calls `hook` with the status when the process exits.
 void at_exit(void (*hook)(int status));
 
@@ -43,6 +48,16 @@ class Child {
 
  private:
   int id_ = 0;
+};
+
+/// Keeps exit() from destroying other libraries' static objects while this thread uses them. On a
+/// thread that outlives the start of an exit, as a Python daemon does, making one throws.
+class ExitDelay {
+ public:
+  ExitDelay();
+  ~ExitDelay();
+  ExitDelay(const ExitDelay&) = delete;
+  ExitDelay& operator=(const ExitDelay&) = delete;
 };
 
 }  // namespace emmex

@@ -7,9 +7,11 @@
 
 #if defined(__x86_64__)
 #include <cpuid.h>
+#include <xmmintrin.h>
 #endif
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <csignal>
 #include <cstdint>
@@ -76,6 +78,23 @@ std::size_t megabytes_in(const char* setting) {
   if (count < 1 || count > INT32_MAX) fail("'{}' is not a positive count of megabytes", setting);
   return count * 1'000'000;
 }
+
+#ifdef __x86_64__
+constexpr std::uint64_t kFlushBits = 0x8040;  // For results, and for operands.
+std::uint64_t control_word() { return _mm_getcsr(); }
+void set_control_word(std::uint64_t word) { _mm_setcsr(word); }
+#else
+constexpr std::uint64_t kFlushBits = 1 << 24;
+std::uint64_t control_word() {
+  std::uint64_t word = 0;
+  asm volatile("mrs %0, fpcr" : "=r"(word));
+  return word;
+}
+void set_control_word(std::uint64_t word) { asm volatile("msr fpcr, %0" : : "r"(word)); }
+#endif
+
+enum Mode { kAsInherited, kKeep, kFlush };
+std::atomic<Mode> mode = kAsInherited;
 
 }  // namespace
 
@@ -183,6 +202,31 @@ void block_signals_on_this_thread() {
   // A fault belongs to the thread that caused it, and a profiler's tick to the one that runs.
   for (const int own : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGPROF}) sigdelset(&signals, own);
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+}
+
+void check_allocatable(std::int64_t count, std::size_t item_bytes) {
+  constexpr std::int64_t kSurelyThereBytes = std::int64_t{1} << 30;
+  std::int64_t size_bytes = 0;
+  const bool overflows = __builtin_mul_overflow(count, item_bytes, &size_bytes);
+  if (!overflows && size_bytes <= kSurelyThereBytes) return;
+  std::byte* const pages = overflows ? nullptr : map_pages(size_bytes);
+  if (pages == nullptr) fail("out of memory: {} items of {} bytes were needed", count, item_bytes);
+  unmap_pages(pages, size_bytes);
+}
+
+bool set_flushing_denormals(bool flushes) {
+  const bool flushed = (control_word() & kFlushBits) != 0;
+  mode = flushes ? kFlush : kKeep;
+  follow_denormal_mode();
+  return flushed;
+}
+
+void follow_denormal_mode() {
+  const Mode wanted = mode.load(std::memory_order_relaxed);
+  if (wanted == kAsInherited) return;
+  const std::uint64_t word = control_word();
+  const std::uint64_t changed = wanted == kFlush ? word | kFlushBits : word & ~kFlushBits;
+  if (changed != word) set_control_word(changed);
 }
 
 }  // namespace emmex

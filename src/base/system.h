@@ -3,6 +3,7 @@
 // Processors and memory, as the operating system gives them.
 
 #include <cstddef>
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -32,5 +33,17 @@ void spin_pause();
 void block_signals_on_this_thread();
 /// When this thread wakes, it then waits for a core rather than take one from another thread.
 void stop_preempting_on_this_thread();
+
+/// Throws the Error that an array would if the system has no room for that many items. It comes
+/// before a std::vector, or a long loop, whose size a shape decides without any memory behind it.
+void check_allocatable(std::int64_t count, std::size_t item_bytes);
+
+// Taking denormal numbers for zero, which is much faster on many processors.
+
+/// For this thread and Emmex's own. Gives what this thread did before.
+bool set_flushing_denormals(bool flushes);
+
+/// Emmex's threads call this before each piece of work.
+void follow_denormal_mode();
 
 }  // namespace emmex

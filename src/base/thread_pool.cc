@@ -9,7 +9,6 @@
 #include <thread>
 #include <utility>
 
-#include "base/denormals.h"
 #include "base/error.h"
 #include "base/fork.h"
 #include "base/system.h"

@@ -5,7 +5,6 @@
 #include <deque>
 #include <map>
 
-#include "distributed/mailbox.h"
 #include "distributed/messages.h"
 #include "distributed/transfer.h"
 

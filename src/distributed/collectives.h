@@ -6,7 +6,6 @@
 #include <map>
 #include <vector>
 
-#include "distributed/mailbox.h"
 #include "distributed/transfer.h"
 #include "emmex/ndarray.h"
 

@@ -7,9 +7,9 @@
 #include "array/state.h"
 #include "base/parse.h"
 #include "distributed/compression.h"
-#include "distributed/mailbox.h"
 #include "distributed/messages.h"
 #include "distributed/stored_value.h"
+#include "distributed/transfer.h"
 #include "engine/engine.h"
 
 namespace emmex::distributed {

@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "distributed/job/job.h"
-#include "distributed/key.h"
+#include "distributed/stored_value.h"
 
 namespace emmex::distributed {
 

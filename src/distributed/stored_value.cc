@@ -3,7 +3,9 @@
 #include "distributed/stored_value.h"
 
 #include "array/sparse/entries.h"
+#include "array/state.h"
 #include "distributed/across_gpus.h"
+#include "distributed/client.h"
 #include "distributed/collectives.h"
 #include "distributed/compression.h"
 #include "emmex/function.h"
@@ -90,6 +92,101 @@ class SharedValue final : public LocalValue {
   Channel channel_;
 };
 
+// Values that the servers keep. Each lies whole on one server, since an optimizer there may need
+// all of it, as LAMB and LARS do for its norm.
+
+class ServedValue final : public StoredValue {
+ public:
+  ServedValue(const Key& key, const NDArray& first, const Serving& serving)
+      : client_(serving.client),
+        channel_(serving.channel),
+        shape_(first.shape()),
+        dtype_(first.dtype()),
+        server_(client_.place(first.size_bytes())) {
+    if (serving.is_source) send_first(key, first, serving.number);
+  }
+
+  void push(const Push& push) override {
+    const std::scoped_lock lock(mutex_);
+    Request request =
+        carrying(MessageType::kPush, sum_of(push.addends).as_type(dtype_), push.compression);
+    request.message.header.is_asynchronous = push.is_asynchronous;
+    submit(std::move(request), push.priority);
+  }
+
+  NDArray pull(int priority) override {
+    NDArray value = NDArray::empty(shape_, dtype_);
+    Request request = request_for(MessageType::kPull);
+    request.destination = region_of(value);
+    submit(std::move(request), priority);
+    return value;
+  }
+
+  NDArray pull_rows(const NDArray& wanted, int priority) override {
+    const sparse::Positions rows = sparse::grouped(wanted.to_vector<std::int64_t>()).keys;
+    for (const std::int64_t row : rows) {
+      if (row < 0 || row >= shape_[0]) fail("row {} is out of range for shape {}", row, shape_);
+    }
+    const NDArray values = NDArray::empty(shape_.with(0, std::ssize(rows)), dtype_);
+    Request request = request_for(MessageType::kPull);
+    request.message.header.form = Form::kRows;
+    request.message.rows = rows;
+    request.destination = region_of(values);
+    submit(std::move(request), priority);
+    return sparse::from_entries(Storage::kRowSparse, shape_, rows, values);
+  }
+
+ private:
+  Request request_for(MessageType type) const {
+    return {server_, {{.type = type, .subject = channel_.number}}};
+  }
+
+  void submit(Request request, int priority) {
+    client_.submit({std::move(request)}, channel_.sequence, priority);
+  }
+
+  Request carrying(MessageType type, const NDArray& array,
+                   const std::optional<Compression>& compression) {
+    Request request = request_for(type);
+    Message& message = request.message;
+    if (storage_of(array) == Storage::kRowSparse) {
+      const sparse::Entries entries = sparse::entries_of(array);
+      message.header.form = Form::kRows;
+      message.rows = *entries.keys;
+      message.values = region_of(entries.values);
+      return request;
+    }
+    const NDArray dense = sparse::converted(array, Storage::kDense);
+    if (compression) {
+      message.header.form = static_cast<Form>(compression->bits);
+      message.header.threshold = compression->threshold;
+    }
+    message.values = region_of(compression ? compressed(*compression, dense, residual_) : dense);
+    return request;
+  }
+
+  void send_first(const Key& key, const NDArray& first, int number) {
+    Request request = carrying(MessageType::kInit, first, {});
+    request.message.text =
+        Json(Json::Object{{"key", std::visit([](const auto& name) { return Json(name); }, key)},
+                          {"number", number},
+                          {"shape", to_string(shape_)},
+                          {"dtype", emmex::name_of(dtype_)}})
+            .dump();
+    submit(std::move(request), 0);
+    wait_for(channel_.sequence);
+  }
+
+  Client& client_;
+  Channel channel_;
+  Shape shape_;
+  DType dtype_;
+  int server_;
+  std::mutex mutex_;
+  /// What compression has left out so far.
+  NDArray residual_;
+};
+
 }  // namespace
 
 std::unique_ptr<StoredValue> local_value(const Key& key, const NDArray& first) {
@@ -110,6 +207,11 @@ NDArray sum_of(const std::vector<NDArray>& addends) {
 void apply(const KVStore::Updater& updater, const Key& key, const NDArray& sum,
            const NDArray& stored) {
   updater ? updater(key, sum.to(stored.context()), stored) : sum.copy_to(stored);
+}
+
+std::unique_ptr<StoredValue> served_value(const Key& key, const NDArray& first,
+                                          const Serving& serving) {
+  return std::make_unique<ServedValue>(key, first, serving);
 }
 
 }  // namespace emmex::distributed

@@ -4,10 +4,19 @@
 
 #include <memory>
 #include <optional>
+#include <string>
 
-#include "distributed/key.h"
+#include "base/error.h"
+#include "emmex/kvstore.h"
 
 namespace emmex::distributed {
+
+using Key = KVStore::Key;
+
+inline std::string name_of(const Key& key) {
+  const int* const number = std::get_if<int>(&key);
+  return number != nullptr ? text("key {}", *number) : text("key '{}'", std::get<std::string>(key));
+}
 
 class Client;
 class Collectives;

@@ -1,10 +1,15 @@
 #pragma once
 
+#include <condition_variable>
 #include <functional>
+#include <map>
 #include <memory>
+#include <mutex>
+#include <optional>
 
+#include "base/descriptor.h"
 #include "distributed/job/job.h"
-#include "engine/outside.h"
+#include "engine/engine.h"
 
 namespace emmex::distributed {
 
@@ -36,5 +41,41 @@ void wait_for(const engine::Region& sequence);
 /// Calls `start` when the arrays are ready. If one carries an error, the job fails instead, since
 /// the others would wait for it for ever.
 void submit_transfer(Job& job, engine::Access access, engine::AsyncStart start);
+
+/// Hands items to another thread: those of a higher priority first, and else in order.
+template <class T>
+class Mailbox {
+ public:
+  /// A closed mailbox drops the item.
+  void put(T item, int priority = 0) {
+    const std::scoped_lock lock(mutex_);
+    if (!is_closed_) items_.emplace(priority, std::move(item));
+    changed_.notify_one();
+  }
+
+  /// Gives none once it is closed, or after the limit.
+  std::optional<T> take(std::optional<Seconds> limit = {}) {
+    std::unique_lock lock(mutex_);
+    const auto can_take = [&] { return is_closed_ || !items_.empty(); };
+    if (!limit) changed_.wait(lock, can_take);
+    if (limit > Seconds(0)) changed_.wait_for(lock, *limit, can_take);
+    if (items_.empty()) return std::nullopt;
+    return std::move(items_.extract(items_.begin()).mapped());
+  }
+
+  void close() {
+    decltype(items_) dropped;
+    const std::scoped_lock lock(mutex_);
+    is_closed_ = true;
+    dropped.swap(items_);
+    changed_.notify_all();
+  }
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::multimap<int, T, std::greater<>> items_;
+  bool is_closed_ = false;
+};
 
 }  // namespace emmex::distributed

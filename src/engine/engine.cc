@@ -14,13 +14,11 @@
 #include <thread>
 #include <utility>
 
-#include "base/denormals.h"
 #include "base/error.h"
 #include "base/fork.h"
 #include "base/system.h"
 #include "emmex/runtime.h"
 #include "engine/driver.h"
-#include "engine/outside.h"
 #include "engine/placement.h"
 #include "engine/snapshot.h"
 

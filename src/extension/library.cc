@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/parse.h"
-#include "base/shared_library.h"
+#include "base/process.h"
 #include "base/terminal.h"
 #include "io/formats/listing.h"
 #include "io/formats/symbol_upgrade.h"

@@ -2,7 +2,6 @@
 #include "ir/decomposition.h"
 #include "ir/math.h"
 #include "ir/numerics.h"
-#include "plan/activations.h"
 #include "plan/passes.h"
 
 namespace emmex::plan {

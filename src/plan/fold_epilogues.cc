@@ -5,7 +5,6 @@
 
 #include "ir/build.h"
 #include "ir/math.h"
-#include "plan/activations.h"
 #include "plan/passes.h"
 
 namespace emmex::plan {

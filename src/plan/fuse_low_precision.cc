@@ -8,7 +8,6 @@
 #include "ir/build.h"
 #include "ir/low_precision.h"
 #include "ir/math.h"
-#include "plan/activations.h"
 #include "plan/passes.h"
 
 namespace emmex::plan {

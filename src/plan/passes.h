@@ -2,6 +2,8 @@
 
 // The passes, in the order in which a Plan applies them. Each has a file of its name.
 
+#include <optional>
+
 #include "backend/backend.h"
 #include "ir/graph.h"
 #include "plan/schedule.h"
@@ -68,5 +70,18 @@ ir::Origin joined(const ir::Origin& first, const ir::Origin& second);
 
 /// Whether a node only names its first input's elements in another way.
 bool is_view(const ir::Node& node);
+
+inline bool is_map(ir::Value x, ir::Opcode op) {
+  return x.node().as<ir::Map>() != nullptr && x.node().as<ir::Map>()->op == op;
+}
+
+struct FoundActivation {
+  ir::Activation activation;
+  ir::Value source;
+};
+
+/// The activation whose steps end in this node, if nothing else reads its source or those steps.
+std::optional<FoundActivation> activation_ending_in(const ir::Node& node,
+                                                    const ir::ValueMap<int>& uses);
 
 }  // namespace emmex::plan

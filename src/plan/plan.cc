@@ -7,11 +7,11 @@
 #include "base/error.h"
 #include "base/profiler.h"
 #include "engine/derived.h"
-#include "engine/outside.h"
+#include "engine/engine.h"
 #include "engine/placement.h"
 #include "ir/build.h"
 #include "plan/passes.h"
-#include "plan/replays.h"
+#include "plan/schedule.h"
 
 namespace emmex::plan {
 namespace {

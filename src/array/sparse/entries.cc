@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
-#include "base/allocatable.h"
 #include "base/error.h"
+#include "base/system.h"
 
 namespace emmex::sparse {
 namespace {

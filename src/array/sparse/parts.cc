@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "base/allocatable.h"
 #include "base/error.h"
 #include "base/fork.h"
+#include "base/system.h"
 
 namespace emmex {
 

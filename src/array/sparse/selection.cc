@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "array/sparse/kernel.h"
-#include "base/allocatable.h"
 #include "base/error.h"
+#include "base/system.h"
 #include "emmex/ops/sparse.h"
 #include "ops/inference.h"
 

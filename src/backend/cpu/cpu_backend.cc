@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "backend/backend.h"
 #include "backend/cpu/kernels.h"
-#include "backend/host_kernel.h"
 #include "ir/build.h"
 #include "ir/decomposition.h"
 

@@ -1,16 +1,70 @@
 // Convolutions of one or two axes with one filter for each channel, and their gradients.
 
 #include <algorithm>
+#include <vector>
 
 #include "backend/cpu/depthwise_loops.h"
 #include "backend/cpu/linewise.h"
 #include "backend/cpu/vector_kernels.h"
-#include "backend/cpu/window_runs.h"
 #include "base/thread_pool.h"
 #include "emmex/runtime.h"
+#include "ir/primitives.h"
 
 namespace emmex::backend::cpu {
 namespace {
+
+// A convolution's targets along one axis, as runs that have the same taps inside the source.
+
+struct AxisRun {
+  struct Tap {
+    std::int64_t number;
+    /// What the first target reads through it.
+    std::int64_t source;
+  };
+
+  std::int64_t first = 0;
+  std::int64_t count = 1;
+  std::int64_t target_step = 1;
+  std::int64_t source_step = 1;
+  std::vector<Tap> taps{};
+};
+
+// For the data gradient the targets are the data's pixels, else the result's. An axis of -1 is one
+// that the window lacks, and has one pixel.
+std::vector<AxisRun> runs_along(const ir::Conv& p, int axis) {
+  if (axis < 0) return {{.taps = {{0, 0}}}};
+  const ir::Window& window = p.window;
+  const bool is_transposed = p.role == ir::Conv::Role::kDataGradient;
+  const std::int64_t stride = window.stride[axis];
+  const std::int64_t pixels = p.data_shape[axis + 2];
+  const std::int64_t positions = window.positions(axis, pixels);
+  const auto [targets, sources] =
+      is_transposed ? std::pair(pixels, positions) : std::pair(positions, pixels);
+  // Pixels that are a stride apart are met by the same taps.
+  const std::int64_t step = is_transposed ? stride : 1;
+
+  std::vector<AxisRun> runs;
+  std::vector<AxisRun::Tap> taps;
+  for (std::int64_t phase = 0; phase < std::min(step, targets); ++phase) {
+    for (std::int64_t target = phase; target < targets; target += step) {
+      taps.clear();
+      for (std::int64_t tap = 0; tap < window.size[axis]; ++tap) {
+        const std::int64_t shift = (tap * window.dilation[axis]) - window.pad_begin[axis];
+        if (is_transposed && (target - shift) % stride != 0) continue;
+        const std::int64_t source =
+            is_transposed ? (target - shift) / stride : (target * stride) + shift;
+        if (source >= 0 && source < sources) taps.push_back({tap, source});
+      }
+      if (target > phase && std::ranges::equal(taps, runs.back().taps, {}, &AxisRun::Tap::number,
+                                               &AxisRun::Tap::number)) {
+        ++runs.back().count;
+      } else {
+        runs.push_back({target, 1, step, is_transposed ? 1 : stride, taps});
+      }
+    }
+  }
+  return runs;
+}
 
 using Role = ir::Conv::Role;
 

@@ -6,7 +6,7 @@
 
 #include "backend/cpu/gemm_loops.h"
 #include "base/error.h"
-#include "base/exit.h"
+#include "base/process.h"
 #include "base/thread_pool.h"
 #include "emmex/runtime.h"
 #include "engine/memory.h"

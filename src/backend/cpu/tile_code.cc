@@ -1,5 +1,9 @@
 #include "backend/cpu/tile_code.h"
 
+#include <algorithm>
+#include <optional>
+#include <ranges>
+
 #include "base/element.h"
 
 namespace emmex::backend::cpu {
@@ -81,10 +85,110 @@ class Assembler {
   int first_temporary_ = 0;
 };
 
+// Turns runs of a tile's light steps into steps on an accumulator.
+
+using ir::Opcode;
+using OpKind = CheapOp::Kind;
+
+// The step for an accumulator that holds the first operand, and that for the second.
+struct Forms {
+  Opcode op;
+  OpKind on_first;
+  std::optional<OpKind> on_second{};
+};
+
+constexpr std::array<Forms, 15> kForms = {{
+    {Opcode::kCopy, OpKind::kLoad},
+    {Opcode::kNegate, OpKind::kNegate},
+    {Opcode::kAbs, OpKind::kAbs},
+    {Opcode::kRelu, OpKind::kRelu},
+    {Opcode::kAdd, OpKind::kAdd, OpKind::kAdd},
+    {Opcode::kSubtract, OpKind::kSubtract, OpKind::kSubtractFrom},
+    {Opcode::kMultiply, OpKind::kMultiply, OpKind::kMultiply},
+    {Opcode::kDivide, OpKind::kDivide},
+    {Opcode::kMaximum, OpKind::kMaximum},
+    {Opcode::kMinimum, OpKind::kMinimum},
+    {Opcode::kEqual, OpKind::kEqual, OpKind::kEqual},
+    {Opcode::kNotEqual, OpKind::kNotEqual, OpKind::kNotEqual},
+    {Opcode::kLess, OpKind::kLess, OpKind::kGreater},
+    {Opcode::kLessEqual, OpKind::kLessEqual, OpKind::kGreaterEqual},
+    {Opcode::kSelect, OpKind::kSelect, OpKind::kKeepIf},
+}};
+
+const Forms* forms_of(const TileStep& step) {
+  const auto* const found = std::ranges::find(kForms, step.op, &Forms::op);
+  return step.kind != TileStep::Kind::kRound && found != kForms.end() ? found : nullptr;
+}
+
+// Appends the step, and the store of its result. Takes and gives the register that the accumulator
+// equals.
+int append(const TileStep& step, const Forms& forms, int held, std::vector<CheapOp>& steps) {
+  const auto [first, second, third] = step.operands;
+  if (step.kind == TileStep::Kind::kAccumulate) {
+    if (held != first) steps.push_back({OpKind::kLoad, first});
+    steps.push_back({OpKind::kAccumulate, step.target});
+    return first;
+  }
+  if (held != first && held == second && forms.on_second) {
+    steps.push_back({*forms.on_second, first, third});
+  } else {
+    if (held != first) steps.push_back({OpKind::kLoad, first});
+    if (step.op == Opcode::kMultiply && first == second) {
+      steps.push_back({OpKind::kSquare});
+    } else if (step.op != Opcode::kCopy) {
+      steps.push_back({forms.on_first, second, third});
+    }
+  }
+  steps.push_back({OpKind::kStore, step.target});
+  return step.target;
+}
+
+// Backwards through the steps, with the registers that later ones read.
+void drop_unread_stores(std::vector<CheapOp>& steps, std::vector<bool>& is_read) {
+  for (auto step = steps.end(); step != steps.begin();) {
+    --step;
+    if (step->kind == OpKind::kStore) {
+      const int target = step->x;
+      if (!is_read[target]) step = steps.erase(step);
+      is_read[target] = false;
+    } else if (step->kind == OpKind::kLoad || step->kind >= OpKind::kAdd) {
+      is_read[step->x] = true;
+      if (step->kind >= OpKind::kSelect) is_read[step->y] = true;
+    }
+  }
+}
+
 }  // namespace
 
 TileCode tile_code(const ir::Fused& program, int input_count) {
   return Assembler(program, input_count).assemble();
+}
+
+std::vector<TileStep> with_cheap_ops_grouped(const std::vector<TileStep>& steps,
+                                             std::vector<bool> is_read) {
+  std::vector<TileStep> result;
+  for (int held = -1; const TileStep& step : steps) {
+    const Forms* const forms = forms_of(step);
+    if (forms == nullptr) {
+      result.push_back(step);
+      continue;
+    }
+    if (result.empty() || result.back().kind != TileStep::Kind::kCheapOps) {
+      result.push_back({.kind = TileStep::Kind::kCheapOps});
+      held = -1;
+    }
+    held = append(step, *forms, held, result.back().cheap_ops);
+  }
+  for (TileStep& step : std::views::reverse(result)) {
+    if (step.kind == TileStep::Kind::kCheapOps) {
+      drop_unread_stores(step.cheap_ops, is_read);
+      continue;
+    }
+    is_read[step.target] = false;
+    const int arity = step.kind == TileStep::Kind::kMap ? ir::arity_of(step.op) : 1;
+    for (int i = 0; i < arity; ++i) is_read[step.operands[i]] = true;
+  }
+  return result;
 }
 
 }  // namespace emmex::backend::cpu

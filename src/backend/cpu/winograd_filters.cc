@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "backend/cpu/winograd_safety.h"
+#include "backend/cpu/winograd_tiles.h"
 #include "base/error.h"
 #include "base/thread_pool.h"
 

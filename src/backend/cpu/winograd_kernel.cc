@@ -9,7 +9,7 @@
 #include <cstdlib>
 
 #include "backend/cpu/winograd_filters.h"
-#include "backend/cpu/winograd_safety.h"
+#include "backend/cpu/winograd_tiles.h"
 #include "base/error.h"
 #include "base/parse.h"
 #include "base/thread_pool.h"

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "backend/cpu/kernels.h"
-#include "backend/cpu/winograd_safety.h"
+#include "backend/cpu/winograd_tiles.h"
 #include "base/thread_pool.h"
 
 namespace emmex::backend::cpu {

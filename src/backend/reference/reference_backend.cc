@@ -1,7 +1,6 @@
 #include <algorithm>
 
 #include "backend/backend.h"
-#include "backend/host_kernel.h"
 #include "backend/philox.h"
 #include "backend/reference/table.h"
 #include "base/error.h"

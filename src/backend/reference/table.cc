@@ -2,8 +2,8 @@
 
 #include <array>
 
-#include "base/allocatable.h"
 #include "base/element.h"
+#include "base/system.h"
 
 namespace emmex::backend::reference {
 namespace {

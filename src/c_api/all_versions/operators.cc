@@ -1,8 +1,10 @@
 #include "emmex/c/shared/operators.h"
 
 #include "c_api/support/arguments.h"
+#include "c_api/support/calls.h"
 #include "c_api/support/legacy_functions.h"
 #include "c_api/support/operator_listing.h"
+#include "emmex/c/shared/cached_op.h"
 
 using namespace emmex;
 using namespace emmex::c_api;
@@ -94,4 +96,13 @@ int MXFuncDescribe(FunctionHandle fun, uint32_t* num_use_vars, uint32_t* num_sca
     not_null(num_mutate_vars, "num_mutate_vars") = 1;
     not_null(type_mask, "type_mask") = function.type_mask;
   });
+}
+
+int MXFreeCachedOp(CachedOpHandle handle) {
+  return guard([&] { delete static_cast<CachedFunction*>(handle); });
+}
+
+int MXCachedOpRegisterOpHook(NDArrayHandle handle, CachedOpMonitorCallback callback,
+                             bool monitor_all) {
+  return guard([&] { function_of(handle).set_hook(callback, monitor_all); });
 }

@@ -7,7 +7,7 @@
 #include "base/numpy_mode.h"
 #include "base/system.h"
 #include "c_api/support/arguments.h"
-#include "c_api/support/host_objects.h"
+#include "c_api/support/guard.h"
 #include "c_api/support/profiling.h"
 #include "c_api/support/version.h"
 #include "distributed/job/mesh.h"

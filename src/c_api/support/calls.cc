@@ -8,7 +8,6 @@
 #include "c_api/support/arguments.h"
 #include "c_api/support/operator_listing.h"
 #include "c_api/support/results.h"
-#include "c_api/support/shown_arrays.h"
 #include "c_api/support/symbol_handle.h"
 #include "emmex/autograd.h"
 

@@ -4,7 +4,7 @@
 
 #include <deque>
 
-#include "c_api/support/listing.h"
+#include "c_api/support/results.h"
 #include "emmex/data/dataset.h"
 #include "io/data/parameters.h"
 

@@ -7,7 +7,7 @@
 
 #include "array/sharing.h"
 #include "c_api/support/arguments.h"
-#include "c_api/support/host_objects.h"
+#include "c_api/support/guard.h"
 
 namespace emmex::c_api {
 namespace {

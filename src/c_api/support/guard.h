@@ -2,6 +2,9 @@
 
 // Exceptions inside, -1 and a message at the edge.
 
+#include <functional>
+#include <memory>
+
 #include "base/error.h"
 #include "base/function_ref.h"
 
@@ -22,5 +25,16 @@ T& not_null(T* pointer, const char* name) {
   if (pointer == nullptr) fail("'{}' is a null pointer", name);
   return *pointer;
 }
+
+// The last reference to a caller's object may go on the engine's thread, or during a fork, where a
+// call into the host language could wait for its lock for ever. So deleters wait for a C call's
+// end.
+
+/// `release` runs at the end of some C call, after the last copy of the result has gone.
+std::shared_ptr<void> host_object(std::function<void()> release);
+
+void run_pending_releases();
+/// The host language is shutting down, so no deleter runs any more.
+void stop_releases();
 
 }  // namespace emmex::c_api

@@ -8,7 +8,7 @@
 #include "array/tape.h"
 #include "base/numpy_mode.h"
 #include "c_api/support/arguments.h"
-#include "c_api/support/host_objects.h"
+#include "c_api/support/guard.h"
 #include "c_api/support/results.h"
 #include "emmex/autograd.h"
 

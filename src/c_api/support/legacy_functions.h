@@ -4,7 +4,7 @@
 
 #include <span>
 
-#include "c_api/support/listing.h"
+#include "c_api/support/results.h"
 
 namespace emmex::c_api {
 

@@ -2,7 +2,7 @@
 
 // The registry as MXNet lists it. Bindings parse the type strings to generate their functions.
 
-#include "c_api/support/listing.h"
+#include "c_api/support/results.h"
 #include "ops/operator.h"
 
 namespace emmex::c_api {

@@ -7,8 +7,8 @@
 #include "base/fork.h"
 #include "base/profiler.h"
 #include "c_api/support/arguments.h"
-#include "c_api/support/host_objects.h"
-#include "engine/outside.h"
+#include "c_api/support/guard.h"
+#include "engine/engine.h"
 
 namespace emmex::c_api {
 namespace {

@@ -1,7 +1,7 @@
 #include "emmex/c/v2_0/runtime.h"
 
-#include "base/denormals.h"
 #include "base/numpy_mode.h"
+#include "base/system.h"
 #include "c_api/support/arguments.h"
 #include "c_api/support/profiling.h"
 #include "emmex/runtime.h"

@@ -3,7 +3,7 @@
 #include <atomic>
 #include <cstdarg>
 
-#include "base/shared_library.h"
+#include "base/process.h"
 #include "c_api/support/arguments.h"
 #include "c_api/support/precision.h"
 #include "c_api/support/symbol_handle.h"

@@ -1,5 +1,7 @@
 #include "distributed/job/connection.h"
 
+#include <algorithm>
+
 #include "base/error.h"
 
 namespace emmex::distributed {
@@ -7,6 +9,18 @@ namespace {
 
 // For a peer that has stopped reading.
 constexpr std::size_t kMostUnsentBytes = std::size_t{64} << 20;
+
+int node_in(const Json& number, int node_count, int first = 0) {
+  const std::int64_t node = number.integer();
+  if (node < first || node >= node_count) fail("a job of {} has no node {}", node_count, node);
+  return static_cast<int>(node);
+}
+
+const Json::Array& list_in(const Json& list, int count) {
+  if (std::ssize(list.array()) != count)
+    fail("expected a list of {}, but found one of {}", count, list.array().size());
+  return list.array();
+}
 
 }  // namespace
 
@@ -36,6 +50,45 @@ std::vector<Json> Connection::receive(std::size_t limit_bytes) {
     close();
   }
   return messages;
+}
+
+// Two servers have no door for each other, and no node has one for itself.
+PeerEndpoint endpoint_in(const Json& entry) {
+  if (entry.is_null()) return {};
+  const Json::Array& parts = list_in(entry, 2);
+  return {parts[0].string(), parts[1].string()};
+}
+
+std::vector<int> lost_in(const Json& message, int node_count) {
+  std::vector<int> nodes;
+  for (const Json& node : message.at("lost").array())
+    nodes.push_back(node_in(node, node_count, kSchedulerNode));
+  return nodes;
+}
+
+// Other threads read the names and the doors without a lock, so those never change once they came.
+void JobView::handle(const Json& message, int node_count) {
+  if (const Json* const own = message.find("node")) {
+    if (node >= 0) fail("the job has already formed");
+    std::vector<std::string> all(node_count);
+    std::ranges::transform(list_in(message.at("names"), node_count), all.begin(), &Json::string);
+    node = node_in(*own, node_count);
+    names = std::move(all);
+  } else if (const Json* const given = message.find(kEndpointsKey)) {
+    if (node < 0 || !endpoints.empty()) fail("the endpoints come out of turn");
+    std::vector<PeerEndpoint> all(node_count);
+    std::ranges::transform(list_in(*given, node_count), all.begin(), endpoint_in);
+    endpoints = std::move(all);
+  } else if (const Json* const silent = message.find("quiet")) {
+    quiet.clear();
+    for (const Json& entry : silent->array()) {
+      const Json::Array& parts = list_in(entry, 2);
+      quiet[node_in(parts[0], node_count)] = parts[1].number();
+    }
+  } else if (const Json* const gone = message.find("left")) {
+    if (node < 0) fail("a node has left before the job has formed");
+    left[node_in(*gone, node_count)] = message.at("after").integer();
+  }
 }
 
 }  // namespace emmex::distributed

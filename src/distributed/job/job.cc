@@ -4,16 +4,28 @@
 
 #include "base/error.h"
 #include "base/network.h"
+#include "base/process.h"
 #include "base/system.h"
 #include "base/unicode.h"
+#include "distributed/job/mesh.h"
 
 namespace emmex::distributed {
 namespace {
+
+Path transport_file() { return library_folder() / "libemmex-gloo.so"; }
 
 // A connection also breaks when its peer gives up over a third process. The scheduler knows which.
 constexpr Seconds kVerdictTime{2};
 
 }  // namespace
+
+bool has_transport() { return is_file(transport_file()); }
+
+NewMesh load_transport() {
+  if (!has_transport())
+    fail("a distributed KVStore needs Gloo, and this Emmex was built without it");
+  return reinterpret_cast<NewMesh>(function_in_library(transport_file(), "emmex_new_mesh"));
+}
 
 Job& Job::join(const JobSettings& settings) {
   const auto new_mesh = load_transport();

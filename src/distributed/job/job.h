@@ -10,7 +10,6 @@
 
 #include "distributed/job/connection.h"
 #include "distributed/job/mesh.h"
-#include "distributed/job/news.h"
 #include "distributed/job/scheduler.h"
 #include "distributed/job/token.h"
 

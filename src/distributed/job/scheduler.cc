@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 #include "base/network.h"
-#include "distributed/job/news.h"
+#include "distributed/job/connection.h"
 #include "distributed/job/token.h"
 
 namespace emmex::distributed {

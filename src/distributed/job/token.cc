@@ -5,9 +5,9 @@
 
 #include <array>
 
+#include "base/file.h"
 #include "base/network.h"
 #include "base/parse.h"
-#include "base/private_file.h"
 
 namespace emmex::distributed {
 

@@ -3,7 +3,7 @@
 #include <sys/socket.h>
 
 #include "base/network.h"
-#include "distributed/job/news.h"
+#include "distributed/job/connection.h"
 #include "distributed/job/scheduler.h"
 #include "distributed/job/token.h"
 #include "distributed/messages.h"

@@ -10,7 +10,7 @@
 #include "array/state.h"
 #include "emmex/function.h"
 #include "emmex/runtime.h"
-#include "engine/outside.h"
+#include "engine/engine.h"
 #include "suites/reliability/support/child.h"
 #include "suites/reliability/support/serving.h"
 #include "support/arrays.h"

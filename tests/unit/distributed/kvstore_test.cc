@@ -5,12 +5,12 @@
 #include <future>
 
 #include "array/state.h"
-#include "distributed/mailbox.h"
+#include "distributed/transfer.h"
 #include "emmex/error.h"
 #include "emmex/executor.h"
 #include "emmex/ops/matrix.h"
 #include "emmex/runtime.h"
-#include "engine/outside.h"
+#include "engine/engine.h"
 
 namespace emmex {
 namespace {

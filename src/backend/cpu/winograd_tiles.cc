@@ -1,4 +1,4 @@
-#include "backend/cpu/winograd_safety.h"
+#include "backend/cpu/winograd_tiles.h"
 
 #include <vector>
 
