@@ -1,5 +1,7 @@
 #pragma once
 
+// Attrs, the text form of operator parameters.
+
 #include <functional>
 #include <map>
 #include <string>

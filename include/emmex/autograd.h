@@ -1,5 +1,7 @@
 #pragma once
 
+// Recording operators and computing gradients.
+
 #include <vector>
 
 #include "emmex/ndarray.h"
@@ -41,7 +43,7 @@ struct BackwardOptions {
 
 /// Writes or adds to the gradient of every variable that the heads were computed from.
 void backward(const std::vector<NDArray>& heads, const BackwardOptions& options = {});
-/// Gives the gradients of `variables` as new arrays, and leaves their attached ones alone.
+/// Returns the gradients of `variables` as new arrays, and leaves their attached ones alone.
 std::vector<NDArray> gradients(const std::vector<NDArray>& heads,
                                const std::vector<NDArray>& variables,
                                const BackwardOptions& options = {});

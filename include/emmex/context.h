@@ -1,5 +1,7 @@
 #pragma once
 
+// The devices that arrays live on.
+
 #include <string>
 
 namespace emmex {

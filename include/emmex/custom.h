@@ -23,10 +23,10 @@ class CustomOperator {
 
   virtual std::vector<std::string> inputs() const { return {"data"}; }
   virtual std::vector<std::string> outputs() const { return {"output"}; }
-  /// Gives the outputs' shapes, and may complete the inputs'. The first input's is known.
+  /// Returns the outputs' shapes, and may complete the inputs'. The first input's is known.
   virtual std::vector<Shape> infer_shapes(std::vector<Shape>& inputs) const;
 
-  /// The outputs have the first input's dtype. autograd::is_training gives the mode.
+  /// The outputs have the first input's dtype. autograd::is_training returns the mode.
   virtual Arrays forward(const Arrays& inputs) const = 0;
   /// From the outputs' gradients, one for each input; a handle to no array stands for zeros.
   virtual Arrays backward(const Arrays& inputs, const Arrays& outputs,
@@ -38,7 +38,7 @@ using CustomFactory = std::function<std::shared_ptr<const CustomOperator>(const 
 /// Defines an `op_type` of the operator Custom, for calls and for saved graphs.
 void register_operator(const std::string& op_type, CustomFactory factory);
 
-/// The same for a class whose constructor takes the parameters, or that has none.
+/// Registers a class whose constructor takes the parameters, or that has none.
 template <std::derived_from<CustomOperator> Operator>
 void register_operator(const std::string& op_type) {
   register_operator(op_type, [](const Attrs& parameters) {
@@ -54,7 +54,7 @@ void register_operator(const std::string& op_type) {
 
 namespace op {
 
-/// Calls a registered operator, and gives all its outputs.
+/// Calls a registered operator, and returns all its outputs.
 std::vector<NDArray> custom(const std::string& op_type, const std::vector<NDArray>& inputs,
                             Attrs parameters = {});
 std::vector<Symbol> custom(const std::string& op_type, const std::vector<Symbol>& inputs,

@@ -1,5 +1,7 @@
 #pragma once
 
+// Element types.
+
 #include <concepts>
 #include <cstddef>
 #include <cstdint>

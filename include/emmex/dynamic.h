@@ -1,5 +1,7 @@
 #pragma once
 
+// Dynamic, the dynamically typed value of a Module's methods.
+
 #include <concepts>
 #include <cstdint>
 #include <string>
@@ -22,7 +24,7 @@ class Dynamic {
 
   /// None.
   Dynamic() = default;
-  /// A handle to no array gives None.
+  /// A handle to no array becomes None.
   Dynamic(NDArray tensor);
   template <std::integral T>
   Dynamic(T number)

@@ -1,5 +1,7 @@
 #pragma once
 
+// The exception that Emmex throws.
+
 #include <stdexcept>
 #include <string>
 

@@ -1,5 +1,7 @@
 #pragma once
 
+// Executor, which runs a Symbol forward and backward on bound arrays.
+
 #include <memory>
 #include <vector>
 
@@ -30,7 +32,7 @@ class Executor {
   Executor& operator=(Executor&&) noexcept;
   ~Executor();
 
-  /// Submits the forward pass and gives outputs(). Training updates the auxiliary states.
+  /// Submits the forward pass and returns outputs(). Training updates the auxiliary states.
   const std::vector<NDArray>& forward(bool training = false);
   /// Submits the backward pass of the last forward pass; head gradients default to ones.
   void backward(const std::vector<NDArray>& head_gradients = {});

@@ -1,5 +1,7 @@
 #pragma once
 
+// Calling operators, by name or as typed C++ functions.
+
 #include <concepts>
 #include <memory>
 #include <string>
@@ -60,7 +62,7 @@ class Function {
     return function;
   }
 
-  /// Takes any number of inputs and gives all outputs.
+  /// Takes any number of inputs and returns all outputs.
   template <Tensor T>
   std::vector<T> all(const std::vector<T>& inputs, Options options = {}) const {
     return submit(request(std::move(options)), inputs);

@@ -50,7 +50,7 @@ Checkpoint load_checkpoint(const std::filesystem::path& path);
 /// Loads these two files. Arrays that the graph has no variable for are left out.
 Checkpoint load_checkpoint(const std::filesystem::path& symbol_path,
                            const std::filesystem::path& params_path);
-/// Writes `PREFIX-symbol.json` and `PREFIX-NNNN.params`, and gives the path of the latter.
+/// Writes `PREFIX-symbol.json` and `PREFIX-NNNN.params`, and returns the path of the latter.
 std::filesystem::path save_checkpoint(const std::filesystem::path& prefix, int epoch,
                                       const Checkpoint& checkpoint);
 

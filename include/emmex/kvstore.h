@@ -49,7 +49,7 @@ class KVStore {
 
   /// Stores a copy under each key, once. All workers make the same call, and worker 0's values win.
   void init(const Entries& values) const;
-  /// Sums each key's arrays, over all workers unless the store is asynchronous, and gives that to
+  /// Sums each key's arrays, over all workers unless the store is asynchronous, and passes that to
   /// the updater or else stores it. Of the transfers that are ready, a higher priority goes first.
   void push(const Entries& values, int priority = 0) const;
   /// Overwrites the arrays with the values that follow from this worker's pushes so far.

@@ -1,5 +1,7 @@
 #pragma once
 
+// Module, a TorchScript module: parameters, buffers and methods.
+
 #include <cstddef>
 #include <filesystem>
 #include <functional>
@@ -41,8 +43,8 @@ struct DumpOptions {
 
 struct CheckpointOptions {
   std::string method = "forward";
-  /// Whether the graph must also serve other dimensions of its inputs' first axis. Those inputs
-  /// whose first dimension equals the first input's count as batched.
+  /// Whether the graph must also serve other sizes of its inputs' first axis. Those inputs whose
+  /// first dimension equals the first input's count as batched.
   bool dynamic_batch = true;
 };
 

@@ -1,5 +1,7 @@
 #pragma once
 
+// NDArray, the n-dimensional array.
+
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
@@ -75,7 +77,7 @@ class NDArray {
   void write_bytes(std::span<const std::byte> bytes) const;
   /// Waits for the elements and copies all of them out.
   void read_bytes(std::span<std::byte> bytes) const;
-  /// Waits for the elements and gives them converted to T.
+  /// Waits for the elements and returns them converted to T.
   template <Element T = float>
   std::vector<T> to_vector() const {
     if constexpr (std::same_as<T, bool>) {  // std::vector<bool> has no bytes to read into.
@@ -106,7 +108,7 @@ class NDArray {
 
   /// The library's own view of the array; throws for a handle to none.
   State& state() const;
-  /// The same, for a holder that must not keep the array alive.
+  /// Like state(), for a holder that must not keep the array alive.
   std::weak_ptr<State> weak_state() const { return state_; }
 
  private:

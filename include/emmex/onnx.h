@@ -13,10 +13,10 @@
 namespace emmex {
 
 /// A module in evaluation mode whose members are the model's initializers. `forward` takes a tensor
-/// for each input, and gives a tensor, or a tuple for several outputs. Throws with a list of the
+/// for each input, and returns a tensor, or a tuple for several outputs. Throws with a list of the
 /// operators that Emmex lacks.
 Module load_onnx(const std::filesystem::path& path);
-/// The same for a model that keeps no tensor in another file.
+/// Like load_onnx(), from the bytes of a model that keeps no tensor in another file.
 Module module_from_onnx(std::span<const std::byte> bytes);
 
 struct OnnxOptions {
@@ -39,7 +39,7 @@ std::vector<std::byte> to_onnx(const Graph& graph, const OnnxOptions& options = 
 std::vector<std::byte> to_onnx(const Module& module, const std::vector<Dynamic>& examples,
                                const OnnxOptions& options = {});
 
-// Each writes what to_onnx() gives, whole or not at all.
+// Each writes what to_onnx() returns, whole or not at all.
 void save_onnx(const std::filesystem::path& path, const Checkpoint& checkpoint,
                const OnnxOptions& options = {});
 void save_onnx(const std::filesystem::path& path, const Module& module,

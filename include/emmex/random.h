@@ -1,5 +1,7 @@
 #pragma once
 
+// Random arrays.
+
 #include "emmex/ndarray.h"
 
 namespace emmex::random {

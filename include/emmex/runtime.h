@@ -1,5 +1,7 @@
 #pragma once
 
+// The version, threads, GPUs and seeds of the process.
+
 #include <cstdint>
 #include <string_view>
 

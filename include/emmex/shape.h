@@ -1,5 +1,7 @@
 #pragma once
 
+// The shapes of arrays.
+
 #include <cstdint>
 #include <initializer_list>
 #include <string>
@@ -8,7 +10,7 @@
 
 namespace emmex {
 
-/// A dimension that inference has not found.
+/// The size of an axis that inference has not found.
 inline constexpr std::int64_t kUnknownDimension = -1;
 
 /// The dimensions of an array, or a tuple among an operator's parameters. `Shape{}` is a scalar's.
@@ -20,7 +22,7 @@ class Shape {
 
   /// A shape of which not even the rank is known.
   static Shape unknown();
-  /// `rank` axes of one dimension.
+  /// A shape of `rank` axes, each of that size.
   static Shape filled(int rank, std::int64_t dimension);
 
   bool has_rank() const { return has_rank_; }

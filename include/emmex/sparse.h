@@ -31,7 +31,7 @@ NDArray row_sparse(const Shape& shape, const NDArray& values, const NDArray& ind
 NDArray csr(const Shape& shape, const NDArray& values, const NDArray& indices,
             const NDArray& row_starts);
 
-// Each gives a dense copy of one part.
+// Each returns a dense copy of one part.
 NDArray values(const NDArray& array);
 NDArray indices(const NDArray& array);
 NDArray row_starts(const NDArray& array);

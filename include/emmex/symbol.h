@@ -1,5 +1,7 @@
 #pragma once
 
+// Symbol, a graph of operators.
+
 #include <functional>
 #include <map>
 #include <memory>
@@ -58,7 +60,7 @@ class Symbol {
   /// Every variable and every visible output of every node, as outputs.
   Symbol internals() const;
 
-  /// The name of the node that gives all the outputs; throws for a group of several nodes.
+  /// The name of the node that produces all the outputs; throws for a group of several nodes.
   const std::string& name() const;
   /// An attribute of that node.
   std::optional<std::string> attr(std::string_view key) const;

@@ -43,7 +43,7 @@ template <Tensor T> T minimum(const T& x, const T& y) { return op::broadcast_min
 template <Tensor T> T minimum(const T& x, double y) { return op::minimum_scalar(x, {y}); }
 template <Tensor T> T minimum(double x, const T& y) { return op::minimum_scalar(y, {x}); }
 
-// A comparison gives a tensor of ones and zeros in its operands' dtype.
+// A comparison returns a tensor of ones and zeros in its operands' dtype.
 template <Tensor T> T operator==(const T& x, const T& y) { return op::broadcast_equal(x, y); }
 template <Tensor T> T operator==(const T& x, double y) { return op::equal_scalar(x, {y}); }
 template <Tensor T> T operator==(double x, const T& y) { return op::equal_scalar(y, {x}); }

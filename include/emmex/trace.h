@@ -1,5 +1,7 @@
 #pragma once
 
+// Tracing a function or a module into a graph.
+
 #include <functional>
 #include <string>
 #include <vector>
@@ -41,11 +43,11 @@ std::string to_string(const Graph& graph);
 
 using TracedFunction = std::function<std::vector<NDArray>(const std::vector<NDArray>& inputs)>;
 
-/// Calls the function once, and gives the operators that led from its inputs to its results.
+/// Calls the function once, and returns the operators that led from its inputs to its results.
 /// Whatever else those read is a constant, even if the function computed or drew it.
 Graph trace_graph(const TracedFunction& function, const std::vector<NDArray>& examples);
-/// The same as a module in evaluation mode. It shares the constants: as parameters those that have
-/// a gradient attached, and the others as buffers.
+/// Traces a function into a module in evaluation mode. It shares the constants: as parameters those
+/// that have a gradient attached, and the others as buffers.
 Module trace(const std::string& name, const TracedFunction& function,
              const std::vector<NDArray>& examples, const std::string& method = "forward");
 /// The graph of a module's method; see Module::to_checkpoint.

@@ -1,3 +1,5 @@
+// The backward pass over the tape.
+
 #include "emmex/autograd.h"
 
 #include <map>

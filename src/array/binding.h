@@ -22,8 +22,8 @@ ArraysByRole arrays_by_role(const BoundGraph& graph);
 BoundGraph bind_by_role(const Symbol& symbol, Placement placement, const ArraysByRole& arrays,
                         const std::vector<GradReq>& requests, const BoundGraph* donor);
 
-/// What is known of the variables. As in MXNet, names that the graph lacks are passed over: one
-/// list of names serves all the graphs of a bucketed model.
+/// What is known of the variables. As in MXNet, names that the graph lacks are skipped: one list of
+/// names serves all the graphs of a bucketed model.
 struct Binding {
   ByName<Shape> shapes{};
   ByName<DType> types{};

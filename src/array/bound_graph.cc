@@ -105,7 +105,7 @@ std::size_t BoundGraph::working_bytes() {
 
 void BoundGraph::run_whole(Pass& pass, bool with_backward) {
   const graph::Executable& compiled = executable(pass.training, with_backward);
-  // Positions along a long axis get a wider dtype than inference gave them.
+  // Positions along a long axis get a larger dtype than inference gave them.
   for (std::size_t i = 0; i < outputs_.size(); ++i) {
     const auto& [dtype, shape] = compiled.output_types()[i];
     if (outputs_[i].dtype() != dtype)

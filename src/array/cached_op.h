@@ -45,7 +45,7 @@ class CachedOp {
                                   States& states) const;
 
  private:
-  // Either a Program or one node. Entries are numbered by order_.
+  // A part of the graph: a Program, or one opaque or sparse node. Entries are numbered by order_.
   struct Segment {
     std::optional<graph::Program> program;
     const graph::Node* node = nullptr;

@@ -163,7 +163,7 @@ OpaqueResult run_bincount(const np::Bincount& p, OpaqueInputs& in) {
 
 bool takes_positions(const np::Delete& p) { return !p.step && !p.int_ind; }
 
-// Of a tensor's positions, those out of range are passed over, as in MXNet's day NumPy did.
+// Of a tensor's positions, those out of range are skipped, as in MXNet's day NumPy did.
 Positions doomed_positions(const np::Delete& p, const OpaqueInputs& in, std::int64_t dimension) {
   if (takes_positions(p)) {
     if (is_floating(in.arrays[1].dtype()))
@@ -248,11 +248,11 @@ void add_data_dependent_ops(Registry& ops) {
           {.doc = "The distinct elements or slices, in ascending order.",
            .outputs = unique_outputs,
            .params = {param(&np::Unique::return_index, "return_index",
-                            "Also give where each comes first."),
+                            "Also return where each comes first."),
                       param(&np::Unique::return_inverse, "return_inverse",
-                            "Also give each input's position in the result."),
+                            "Also return each input's position in the result."),
                       param(&np::Unique::return_counts, "return_counts",
-                            "Also give how often each comes."),
+                            "Also return how often each comes."),
                       param(&np::Unique::axis, "axis",
                             "The axis of the slices; by default that of the flattened array.")},
            .types = unique_types,

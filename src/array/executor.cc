@@ -1,3 +1,5 @@
+// The public Executor, over a BoundGraph.
+
 #include "emmex/executor.h"
 
 #include <set>

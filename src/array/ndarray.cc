@@ -1,3 +1,5 @@
+// NDArray's methods: creation, views, copies and reads.
+
 #include "emmex/ndarray.h"
 
 #include <cstring>
@@ -42,7 +44,7 @@ engine::Region region_over(const std::byte* data, std::size_t size_bytes) {
       size_bytes};
 }
 
-// Operators read an empty shape as (1,) and a dimension of 0 as unknown, so these fill a flat view.
+// Operators read an empty shape as (1,) and a size of 0 as unknown, so these fill a flat view.
 template <class Options>
 NDArray generated(op::Function<Options> function, Options options, NDArray array) {
   options.shape = {array.size()};

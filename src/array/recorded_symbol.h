@@ -1,5 +1,7 @@
 #pragma once
 
+// Turns what autograd has recorded into a Symbol.
+
 #include "base/function_ref.h"
 #include "emmex/ndarray.h"
 #include "emmex/symbol.h"

@@ -19,7 +19,7 @@ class SavedArrays {
 
   /// Runs `work` while those of the handles that still live show the saved values.
   void while_restored(FunctionRef<void()> work) const;
-  /// As engine::Snapshot's.
+  /// See engine::Snapshot::stop_copying.
   void stop_copying() { values_.stop_copying(); }
 
  private:

@@ -19,7 +19,7 @@ struct Recording {
   engine::Snapshot saved;
 };
 
-/// The same for work that no Plan holds.
+/// The record of an operation that no Plan holds, with its own backward function.
 struct OpaqueRecording {
   ops::OpaqueBackward backward;
   /// Has no operator for a function of the host language.
@@ -61,7 +61,7 @@ struct TapeNode {
   bool is_variable() const { return !gradient.is_none(); }
   bool is_operation() const { return recording || opaque; }
   void free();
-  /// As engine::Snapshot's.
+  /// See engine::Snapshot::stop_copying.
   void stop_copying();
   /// The operation as nodes of a graph.
   std::vector<graph::Entry> replay(std::vector<graph::Entry> operands) const;
@@ -79,7 +79,8 @@ void record(OpaqueRecording recording, const std::vector<NDArray>& inputs,
 /// Cuts the array's history off, and has backward passes send its gradient to `gradient`.
 void mark_variable(const NDArray& array, const NDArray& gradient, GradReq request);
 
-/// The same, but the result of a recorded operation keeps its history, as it does in MXNet 2.0.
+/// Like mark_variable(), but the result of a recorded operation keeps its history, as it does in
+/// MXNet 2.0.
 void retain_gradient(const NDArray& array, const NDArray& gradient, GradReq request);
 /// Undoes either.
 void drop_gradient(const NDArray& array);
@@ -97,7 +98,7 @@ NDArray head_gradient(const NDArray& head, const NDArray& given, std::size_t num
 /// What the array was computed by; the arrays that it started from are variables.
 Symbol recorded_symbol(const NDArray& array);
 
-// Each sets this thread's mode, and gives the one before.
+// Each sets this thread's mode, and returns the one before.
 bool set_recording(bool recording);
 bool set_training(bool training);
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// Kernels that a program gives as CUDA source.
+// Kernels that a program provides as CUDA source.
 
 #include <memory>
 #include <string>

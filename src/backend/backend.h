@@ -1,6 +1,7 @@
 #pragma once
 
-// What a device gives the Plan. Launches are asynchronous, in the order of their stream.
+// The interface between a Plan and a device's kernels. Launches are asynchronous, in the order of
+// their stream.
 
 #include <cstddef>
 #include <memory>
@@ -30,12 +31,12 @@ struct Launch {
 
 class Kernel;
 
-/// A form of the kernel's own in which it reads an input, such as blocked filters.
+/// A packed layout in which a kernel wants one input, such as blocked filters.
 struct Packing {
-  /// Equal only for equal forms.
+  /// Identifies the layout, as a cache key.
   std::string format;
   std::size_t size_bytes = 0;
-  /// Makes the form, from the input as it was offered.
+  /// Packs the input from its layout in the KernelRequest.
   std::shared_ptr<const Kernel> kernel;
 };
 
@@ -48,29 +49,32 @@ class Kernel {
   /// Whether the output may start at the input's address.
   virtual bool may_overwrite(int /*output*/, int /*input*/) const { return false; }
   virtual std::optional<Packing> packing(int /*input*/) const { return std::nullopt; }
-  /// About how much of the host's memory it holds, with the step that launches it.
+  /// An estimate of the host memory that the kernel holds, for cache budgets.
   virtual std::size_t own_bytes() const { return 4096; }
   /// Whether a launch on a device's stream needs the host's help, and so can't be captured.
   virtual bool needs_host() const { return false; }
 };
 
+/// A primitive with the layouts of its operands, to be compiled.
 struct KernelRequest {
   const ir::Primitive& primitive;
   std::vector<Layout> inputs;
   /// Dense, in the order that the back end chose; a copy's may have any order.
   std::vector<Layout> outputs;
-  /// Whether packing the second input would be done once for many launches.
+  /// Whether the second input is a fixed weight, so that packing it is paid only once.
   bool keeps_weights = false;
-  /// Whether many steps of one run read it, and would share the packed form.
+  /// Whether many steps of one run read the second input, and would share its packed copy.
   bool shares_weights = false;
 };
 
+/// The axis orders in which a kernel wants its inputs and writes its outputs.
 struct LayoutChoice {
   /// For each input, the order in which it must be dense, if there is one; may be short.
   std::vector<std::optional<ir::Axes>> inputs;
   ir::Axes output;
 };
 
+/// How a back end runs a node.
 enum class Support {
   kKernel,
   kDecompose,
@@ -78,6 +82,7 @@ enum class Support {
   kWiden,
 };
 
+/// Chooses and compiles the kernels for one kind of device.
 class Backend {
  public:
   virtual ~Backend() = default;
@@ -91,8 +96,8 @@ class Backend {
                                       std::span<const Layout> inputs) const = 0;
   /// Never asked for a view (Broadcast, Reshape, Transpose, Slice) or for empty results.
   virtual std::shared_ptr<const Kernel> compile(const KernelRequest& request) const = 0;
-  /// One kernel for two, of which the second reads the first's only result as its first input. It
-  /// takes the first's inputs, and then the second's others. Null if there is none that is faster.
+  /// Fuses two kernels, where the second's first input is the first's only result. The fused kernel
+  /// takes the first's inputs and then the second's others. Null unless it is faster.
   virtual std::shared_ptr<const Kernel> chained(
       const std::shared_ptr<const Kernel>& /*first*/,
       const std::shared_ptr<const Kernel>& /*second*/) const {
@@ -102,14 +107,15 @@ class Backend {
   virtual Stream& stream() const = 0;
   /// Null if its memory is the host's.
   virtual engine::Device* device() const { return nullptr; }
+  /// Whether a library of this back end runs the whole layer for such inputs.
   virtual bool offers(const Routine& /*routine*/, const ir::Values& /*inputs*/) const {
     return false;
   }
-  /// A simplified graph in the forms that suit its libraries; null if it has no wishes.
+  /// Rewrites a simplified graph to suit the back end's libraries; null if nothing needs that.
   virtual std::unique_ptr<ir::Graph> prepared(const ir::Graph& /*graph*/) const { return nullptr; }
 };
 
-/// What every engine::Device is.
+/// An engine::Device with its kernels. Every device is one.
 class Accelerator : public engine::Device {
  public:
   virtual const Backend& backend() const = 0;

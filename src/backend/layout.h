@@ -1,5 +1,7 @@
 #pragma once
 
+// Strided layouts of values in memory.
+
 #include <optional>
 #include <span>
 

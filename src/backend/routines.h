@@ -1,7 +1,7 @@
 #pragma once
 
-// Whole layers that a device's libraries have one call for. Each is the function of an ir::Host
-// node, which only a back end that offers it ever gets; elsewhere the layer is made of primitives.
+// Whole layers that a device's library has one call for, such as cuDNN's RNN. Each is an ir::Host
+// node that only a back end which offers it ever sees; elsewhere the layer is made of primitives.
 
 #include <variant>
 
@@ -12,13 +12,13 @@ namespace emmex::backend {
 
 class Backend;
 
-/// The unscaled transform of (rows, length, 2), whose last axis has real and imaginary parts.
+/// The unscaled FFT of (rows, length, 2), whose last axis has real and imaginary parts.
 struct Fourier {
   bool is_inverse = false;
 };
 
-/// From (steps, batch, inputs), MXNet's vector of parameters, the first hidden states and an LSTM's
-/// first cells, the outputs and the last states.
+/// An RNN. Takes (steps, batch, inputs), MXNet's flat parameter vector, the initial hidden states
+/// and an LSTM's initial cells. Returns the outputs and the final states.
 struct Recurrent {
   enum class Cell { kRelu, kTanh, kLstm, kGru };
   Cell cell = Cell::kLstm;
@@ -60,7 +60,7 @@ class LoweringFor {
   const LoweringFor* outer_;
 };
 
-/// The routine's results, with the gradients of `composed`, which gives the same from primitives.
+/// The routine's results, with the gradients of `composed`, which returns the same from primitives.
 ir::Values apply(const Routine& routine, const ir::Values& inputs,
                  const std::function<ir::Values(const ir::Values&)>& composed);
 

@@ -1,5 +1,7 @@
 #pragma once
 
+// The rare math functions (gamma, erfinv, inverse trigonometry), in double precision.
+
 #include "ir/primitives.h"
 
 namespace emmex::backend {

@@ -1,3 +1,5 @@
+// Prints and parses contexts, such as "cpu(0)".
+
 #include "emmex/context.h"
 
 #include <array>

@@ -1,5 +1,7 @@
 #pragma once
 
+// File descriptors for sockets and pipes, and polling them.
+
 #include <chrono>
 #include <string>
 #include <utility>

@@ -1,3 +1,5 @@
+// The names and sizes of dtypes.
+
 #include "emmex/dtype.h"
 
 #include <array>

@@ -1,8 +1,8 @@
 #pragma once
 
-// Single elements of any dtype, for the reference kernels and for launch arguments.
-// Floats round to nearest even. A float becomes an integer by truncation, NaN as 0, saturating at
-// 64 bits; integers wrap to narrower ones.
+// Single elements of any dtype, for the reference kernels and for launch arguments. Floats round to
+// nearest even. A float becomes an integer by truncation, NaN as 0, saturating at 64 bits; integers
+// wrap to smaller ones.
 
 #include <cstddef>
 #include <cstdint>

@@ -1,5 +1,7 @@
 #pragma once
 
+// Formatting messages and throwing errors.
+
 #include <fmt/base.h>
 
 #include <string>
@@ -20,6 +22,7 @@ std::string text(fmt::format_string<const Args&...> format, const Args&... argum
   return vtext(format.get(), fmt::make_format_args(arguments...));
 }
 
+/// Throws an Error with the formatted message.
 template <class... Args>
 [[noreturn]] void fail(fmt::format_string<const Args&...> format, const Args&... arguments) {
   throw Error(text(format, arguments...));

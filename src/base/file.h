@@ -25,7 +25,7 @@ inline std::string_view chars_of(ByteView bytes) {
 /// A regular file's bytes, up to `limit_bytes` of them. Pipes and devices may never end: refused.
 Bytes read_file(const Path& path, std::size_t limit_bytes = std::dynamic_extent);
 
-/// Gives `parse(bytes)` for a file's bytes, with the path in front of its errors.
+/// Returns `parse(bytes)` for a file's bytes, with the path in front of its errors.
 template <class Parse>
 auto parse_file(const Path& path, const Parse& parse) {
   const Bytes bytes = read_file(path);
@@ -53,7 +53,7 @@ void make_folders(const Path& folder);
 void move_file(const Path& from, const Path& to);
 void remove_file(const Path& path);
 
-// Files that hold a secret.
+// The rest is for files that hold a secret.
 
 /// The content of a file that only this user may open; throws for any other. A missing one is made
 /// with mode 600 and `first_content`. Processes that race, also over NFS, all read the winner's.

@@ -1,5 +1,7 @@
 #pragma once
 
+// FunctionRef, a non-owning reference to a callable.
+
 #include <concepts>
 #include <utility>
 

@@ -1,5 +1,7 @@
 #pragma once
 
+// Signals that would end the command line before it has saved its work.
+
 namespace emmex {
 
 /// From now on Ctrl-C and SIGTERM only ask the program to stop, so that it can save its work.

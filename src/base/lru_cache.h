@@ -1,5 +1,7 @@
 #pragma once
 
+// Least-recently-used caches with a budget in bytes.
+
 #include <cstddef>
 #include <list>
 #include <memory>

@@ -1,5 +1,7 @@
 #pragma once
 
+// A limit on the depth of recursion.
+
 namespace emmex {
 
 /// Counts one level of a recursion whose depth an input decides, and throws before the thread's

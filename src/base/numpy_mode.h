@@ -1,7 +1,7 @@
 #pragma once
 
-// MXNet's switch between its own shapes, in which 0 is an unknown dimension and () an unknown rank,
-// and NumPy's, in which arrays may be empty or scalar.
+// MXNet's switch between its own shapes, in which 0 is an unknown size and () an unknown rank, and
+// NumPy's, in which arrays may be empty or scalar.
 
 #include "emmex/dtype.h"
 #include "emmex/shape.h"

@@ -23,7 +23,7 @@ double parse_real(std::string_view text);
 bool parse_bool(std::string_view text);
 /// The items of "(1, 2)", "[1,2]", "(3,)", "()" or a bare "3".
 std::vector<std::string_view> split_tuple(std::string_view text);
-/// A tuple of integers; "None" gives a shape without a rank.
+/// A tuple of integers; "None" means a shape without a rank.
 Shape parse_shape(std::string_view text);
 /// "cpu(0)" and its kin.
 Context parse_context(std::string_view text);

@@ -1,6 +1,6 @@
 #pragma once
 
-// This process's end, the libraries that it loads, and the programs that it starts.
+// This process's exit, the libraries that it loads, and the programs that it starts.
 
 #include <map>
 #include <optional>
@@ -12,7 +12,7 @@
 
 namespace emmex {
 
-/// Gives a handle of dlopen's, with a reference of its own.
+/// Returns a handle of dlopen's, with a reference of its own.
 void* open_library(const Path& file);
 /// Null if the library has no such symbol.
 void* find_in_library(void* library, const char* symbol);
@@ -22,7 +22,7 @@ void at_exit(void (*hook)(int status));
 
 /// Where libemmex.so is.
 const Path& library_folder();
-/// Loads a library for good, and gives one of its functions.
+/// Loads a library for good, and returns one of its functions.
 void* function_in_library(const Path& file, const char* function);
 
 using Variables = std::map<std::string, std::string>;

@@ -21,11 +21,11 @@ enum Category : unsigned {
   kUser = 16,
 };
 
-/// Records those sources from now on; 0 stops.
+/// Records those categories from now on; 0 stops.
 void listen_to(unsigned categories);
 bool is_on(unsigned categories);
 
-/// Since the first call.
+/// Nanoseconds since the first call.
 std::int64_t now_ns();
 
 struct Event {

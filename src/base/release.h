@@ -1,5 +1,7 @@
 #pragma once
 
+// Frees long chains of shared pointers without recursion.
+
 #include <memory>
 #include <new>
 #include <utility>

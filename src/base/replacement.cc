@@ -16,7 +16,7 @@ namespace {
   fail("cannot write {}: {}", path.string(), cause);
 }
 
-// Tries new names until `create` gives no -1. A killed process may have left some.
+// Tries new names until `create` returns no -1. A killed process may have left some.
 int create_temporary(const Path& folder, Path& path, FunctionRef<int()> create) {
   static std::atomic<unsigned> counter = 0;
   while (true) {

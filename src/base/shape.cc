@@ -1,3 +1,5 @@
+// Shape's methods.
+
 #include "emmex/shape.h"
 
 #include <algorithm>
@@ -7,7 +9,7 @@
 namespace emmex {
 namespace {
 
-// Leaves room to multiply by an element's size, and to add offsets, without overflow.
+// Small enough to multiply by an element's size, and to add offsets, without overflow.
 constexpr std::int64_t kMaxSize = std::int64_t{1} << 56;
 
 }  // namespace

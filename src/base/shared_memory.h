@@ -1,5 +1,7 @@
 #pragma once
 
+// Memory that processes share, for cpu_shared arrays.
+
 #include <cstddef>
 
 namespace emmex {
@@ -7,7 +9,7 @@ namespace emmex {
 /// A mapping of an unnamed file, which another process reaches through its descriptor.
 class SharedMemory {
  public:
-  /// Reserves all pages at once, so that a full system gives an error here and no signal later.
+  /// Reserves all pages at once, so that a full system causes an error here and no signal later.
   explicit SharedMemory(std::size_t size_bytes);
   /// Maps an existing file, and owns the descriptor unless it throws.
   SharedMemory(int descriptor, std::size_t size_bytes);

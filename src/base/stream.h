@@ -22,7 +22,7 @@ class InputFile {
 
   const Path& path() const { return path_; }
   std::uint64_t size_bytes() const;
-  /// Fills `bytes` from an offset, and gives their count, which is less only at the file's end.
+  /// Fills `bytes` from an offset, and returns their count, which is less only at the file's end.
   std::size_t read_at(std::uint64_t offset_bytes, std::span<char> bytes) const;
 
  private:

@@ -1,6 +1,6 @@
 #pragma once
 
-// Processors and memory, as the operating system gives them.
+// Processors, memory and threads, as the operating system provides them.
 
 #include <cstddef>
 #include <cstdint>
@@ -34,13 +34,13 @@ void block_signals_on_this_thread();
 /// When this thread wakes, it then waits for a core rather than take one from another thread.
 void stop_preempting_on_this_thread();
 
-/// Throws the Error that an array would if the system has no room for that many items. It comes
+/// Throws the Error that an array would if the system has no memory for that many items. Call it
 /// before a std::vector, or a long loop, whose size a shape decides without any memory behind it.
 void check_allocatable(std::int64_t count, std::size_t item_bytes);
 
-// Taking denormal numbers for zero, which is much faster on many processors.
+// Flushing denormal numbers to zero is much faster on many processors.
 
-/// For this thread and Emmex's own. Gives what this thread did before.
+/// Applies to this thread and Emmex's own. Returns this thread's previous mode.
 bool set_flushing_denormals(bool flushes);
 
 /// Emmex's threads call this before each piece of work.

@@ -1,5 +1,7 @@
 #pragma once
 
+// Checking UTF-8, and making untrusted text safe to print.
+
 #include <string>
 #include <string_view>
 

@@ -56,7 +56,7 @@ void Client::send_loop(Link& link) {
     if (message.header.type != MessageType::kPush) {
       const std::scoped_lock lock(link.mutex);
       job_.check();
-      // The reply may come before the send returns, so both sides hold the turn.
+      // The reply may come before the send returns, so both threads hold a token.
       link.unanswered.emplace(
           request_id,
           PendingRequest{{.message = {message.header}, .destination = pending->request.destination},

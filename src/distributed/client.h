@@ -1,6 +1,6 @@
 #pragma once
 
-// A worker's connections to the servers.
+// A worker's connections to the parameter servers.
 
 #include <deque>
 #include <map>
@@ -13,7 +13,7 @@ namespace emmex::distributed {
 struct Request {
   int server = 0;
   Message message{};
-  /// For the values of the reply.
+  /// Receives the values of the reply.
   engine::Region destination{};
 };
 
@@ -23,11 +23,12 @@ class Client {
 
   int server_count() const { return static_cast<int>(links_.size()); }
 
-  /// The sequence goes on when all the requests are sent, and answered if they get a reply.
+  /// Sends the requests in the order of `sequence`. Its next transfer starts once these are sent,
+  /// and answered if they get a reply.
   void submit(std::vector<Request> requests, const engine::Region& sequence, int priority);
   /// Sends a message to every server, and waits for the replies.
   void ask_all(const Message& message);
-  /// The server that holds the least, which then holds that much more.
+  /// Picks the least loaded server for a value of that size.
   int place(std::size_t size_bytes);
 
  private:

@@ -186,7 +186,8 @@ void Collectives::perform_alone(Transfer& transfer) {
   transfer.token.complete();
 }
 
-// Each worker's share of the bucket holds the same slice of every array, whatever the company.
+// Each worker's share of the bucket holds the same slice of every array, whatever else is in the
+// bucket.
 void Collectives::sum_together(std::vector<Transfer>& bucket) {
   const std::size_t unit = size_of(bucket[0].dtype);
   const auto slice_bytes = [&](const Transfer& transfer) {

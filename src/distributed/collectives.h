@@ -1,7 +1,7 @@
 #pragma once
 
-// What the workers do together. In rounds they tell each other which transfers are ready, and run
-// those that are ready everywhere, so each may submit them in an order of its own.
+// All-reduce, all-gather and broadcast among the workers. As in Horovod, they negotiate in rounds
+// which transfers are ready everywhere, so each worker may submit them in its own order.
 
 #include <map>
 #include <vector>
@@ -11,7 +11,7 @@
 
 namespace emmex::distributed {
 
-/// The workers' name for a series of transfers, such as one key's.
+/// Identifies a series of transfers, such as one key's, on all workers.
 struct Channel {
   std::int64_t number = 0;
   std::string name;
@@ -22,14 +22,15 @@ class Collectives {
  public:
   explicit Collectives(Job& job);
 
-  /// Of a dense array. Small ones share a transfer, and the bits don't depend on which do.
+  /// All-reduces a dense array. Small ones share a bucket, and the bits don't depend on which do.
   NDArray sum(const Channel& channel, const NDArray& addend, int priority);
-  /// `spent` loses its elements first. If it shares the array's memory, that spares a copy.
+  /// All-reduces in place. `spent` is discarded first, which saves a copy if it shares the array's
+  /// memory.
   void sum_in_place(const Channel& channel, const NDArray& array, const NDArray& spent,
                     int priority);
-  /// The workers' bytes, one after the other.
+  /// All-gathers the workers' bytes, in the order of their ranks.
   NDArray gather(const Channel& channel, const NDArray& bytes, int priority);
-  /// Worker 0's dense array.
+  /// Returns worker 0's dense array.
   NDArray broadcast(const Channel& channel, const NDArray& array);
   /// Waits for all workers, and throws unless they describe the same step.
   void agree(const std::string& step);
@@ -68,14 +69,14 @@ class Collectives {
   Channel steps_ = {1, "an init or a barrier"};
   std::mutex step_mutex_;
 
-  // The thread's own.
+  // The rest belongs to the thread of run().
   /// The channels that some workers have announced, with a notice and the number of those workers.
   std::map<std::int64_t, std::pair<Notice, int>> announced_;
   std::optional<std::int64_t> disputed_channel_;
   Bytes bucket_bytes_;
 };
 
-/// Those below are the collectives' own.
+/// Lower channel numbers are reserved.
 inline constexpr std::int64_t kFirstKeyChannel = 2;
 
 }  // namespace emmex::distributed

@@ -13,7 +13,7 @@ namespace {
 
 constexpr std::int64_t kGrainBytes = 1 << 14;
 
-// An element is stored as the place of its level.
+// An element is stored as the index of its level.
 std::array<float, 4> levels_of(const Compression& compression) {
   if (compression.bits == 1) return {-1, 1};
   return {0, compression.threshold, -compression.threshold};

@@ -1,3 +1,6 @@
+// The public KVStore: checks keys and shapes, and passes pushes and pulls to each key's
+// StoredValue.
+
 #include "emmex/kvstore.h"
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #pragma once
 
-// This process in its job. It joins with its first distributed store, and leaves when it exits.
+// This process's part in its job. It joins with its first distributed store, and leaves at exit.
 
 #include <memory>
 #include <set>
@@ -17,7 +17,7 @@ class Membership {
   static Membership& of_process();
   /// Leaves as the exit would. Nothing can be sent after that.
   static void end();
-  /// Takes variables in the place of the environment's, until the process has joined.
+  /// Takes variables in place of the environment's, until the process has joined.
   static void configure(const Variables& variables);
 
   const JobSettings& settings() const { return settings_; }

@@ -23,7 +23,7 @@ struct Header {
   float threshold = 0;
   /// A key's channel, or the number of a command.
   std::int64_t subject = 0;
-  /// A reply has its request's.
+  /// A reply has that of its request.
   std::uint64_t request_id = 0;
   std::uint64_t text_bytes = 0;
   std::uint64_t row_count = 0;
@@ -38,9 +38,9 @@ struct Message {
   engine::Region values{};
 };
 
-/// The caller must have the engine's leave to read the values.
+/// The caller must be engine work that reads the values.
 void send_message(Mesh& mesh, int peer, const Message& message);
-/// Throws for a verb or a form that is unknown, or for counts past their limits.
+/// Throws for a type or a form that is unknown, or for counts past their limits.
 void check(const Header& header);
 /// Receives all but the values, which come next.
 Message receive_message(Mesh& mesh, int peer);

@@ -19,7 +19,7 @@ namespace {
 struct HeldPart {
   Key key;
   NDArray stored;
-  /// Under multi-precision, what the updater changes in the place of a float16 value.
+  /// Under multi-precision, what the updater changes in place of a float16 value.
   NDArray master{};
   /// For each worker, its pushes that wait for the others', and the pulls behind them.
   std::vector<std::deque<Message>> waiting{};
@@ -34,7 +34,7 @@ struct Reply {
 struct Queues {
   explicit Queues(int worker_count) : replies(worker_count) {}
 
-  /// A request without a verb of its own says that the last reply has been sent.
+  /// A request of type kReply says that the last reply has been sent.
   Mailbox<std::pair<int, Message>> requests;
   std::deque<Mailbox<Reply>> replies;
 };
@@ -182,7 +182,7 @@ class Server {
     }
   }
 
-  // Up to its first push that needs the other workers.
+  // Serves one worker's requests, up to its first push that needs the other workers.
   void serve_alone(HeldPart& part, int worker) {
     for (std::deque<Message>& queue = part.waiting[worker]; !queue.empty(); queue.pop_front()) {
       const Message& request = queue.front();

@@ -1,5 +1,7 @@
 #pragma once
 
+// The parameter server.
+
 #include <functional>
 
 #include "distributed/job/job.h"
@@ -7,11 +9,12 @@
 
 namespace emmex::distributed {
 
+/// MXNet's command that makes a server keep float32 copies of float16 values.
 inline constexpr int kMultiPrecisionCommand = 1;
 
 struct ServerHooks {
   KVStore::Controller controller;
-  /// Gives the updater of the moment, which the controller may set.
+  /// Returns the current updater, which the controller may set.
   std::function<KVStore::Updater()> updater;
   /// Is told how many keys the workers had initialized before a new one.
   std::function<void(const Key& key, int number)> on_key;

@@ -1,6 +1,6 @@
 #pragma once
 
-// The array under one key, wherever it is kept.
+// The value under one KVStore key: local, replicated on all workers, or kept by a server.
 
 #include <memory>
 #include <optional>
@@ -22,6 +22,7 @@ class Client;
 class Collectives;
 struct Channel;
 
+/// The arrays that one push brings for one key, with the store's settings.
 struct Push {
   /// They have the value's shape, and no history.
   std::vector<NDArray> addends;
@@ -46,11 +47,13 @@ class StoredValue {
   virtual NDArray pull_rows(const NDArray& rows, int priority) = 0;
 };
 
+/// A value that only this process has.
 std::unique_ptr<StoredValue> local_value(const Key& key, const NDArray& first);
 /// Each worker keeps a copy, and updates it with the sum of all pushes.
 std::unique_ptr<StoredValue> shared_value(const Key& key, const NDArray& first,
                                           Collectives& collectives, const Channel& channel);
 
+/// How a value reaches its server.
 struct Serving {
   Client& client;
   const Channel& channel;
@@ -59,6 +62,7 @@ struct Serving {
   /// Whether this worker sends the first value, for which it waits.
   bool is_source;
 };
+/// A value that a parameter server keeps.
 std::unique_ptr<StoredValue> served_value(const Key& key, const NDArray& first,
                                           const Serving& serving);
 

@@ -1,5 +1,7 @@
 #pragma once
 
+// Network transfers as async tasks of the engine, and the queue that takes them to their threads.
+
 #include <condition_variable>
 #include <functional>
 #include <map>
@@ -13,13 +15,12 @@
 
 namespace emmex::distributed {
 
-/// A share in the engine's turn for a transfer. Dropped unkept, it gives the job's failure to
-/// whoever waits for that transfer.
+/// Completes an async transfer. If destroyed first, the transfer fails with the job's error.
 class CompletionToken {
  public:
   CompletionToken(std::shared_ptr<engine::AsyncTask> task, const Job& job)
       : task_(std::move(task)), job_(&job) {}
-  /// Each copy must be kept.
+  /// The transfer ends once every copy has been completed.
   CompletionToken(const CompletionToken&) = default;
   CompletionToken(CompletionToken&&) noexcept = default;
   CompletionToken& operator=(CompletionToken&&) = delete;
@@ -33,16 +34,16 @@ class CompletionToken {
   const Job* job_;
 };
 
-/// Makes the transfers of one key start in the order of their submission.
+/// A dummy buffer that makes the transfers of one key start in the order of their submission.
 engine::Region new_sequence();
-/// Waits for its transfers, and raises the error of the last.
+/// Waits for a sequence's transfers, and raises the error of the last.
 void wait_for(const engine::Region& sequence);
 
 /// Calls `start` when the arrays are ready. If one carries an error, the job fails instead, since
 /// the others would wait for it for ever.
 void submit_transfer(Job& job, engine::Access access, engine::AsyncStart start);
 
-/// Hands items to another thread: those of a higher priority first, and else in order.
+/// A blocking queue: items of a higher priority first, and else in order.
 template <class T>
 class Mailbox {
  public:
@@ -53,7 +54,7 @@ class Mailbox {
     changed_.notify_one();
   }
 
-  /// Gives none once it is closed, or after the limit.
+  /// Returns none once it is closed, or after the limit.
   std::optional<T> take(std::optional<Seconds> limit = {}) {
     std::unique_lock lock(mutex_);
     const auto can_take = [&] { return is_closed_ || !items_.empty(); };

@@ -51,7 +51,8 @@ Buffer::~Buffer() {
   if (!is_plain()) outlast_events();
 }
 
-// A device's own memory is freed in the order of its compute queue, and any other at once.
+// Waits for pending device work. Device memory is freed in the order of its compute queue, so only
+// that queue waits; for other memory the host does.
 void Buffer::outlast_events() noexcept {
   const auto outlast = [&](const std::shared_ptr<Event>& event) {
     if (event == nullptr) return;

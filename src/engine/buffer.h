@@ -1,5 +1,7 @@
 #pragma once
 
+// Buffers and regions: the memory that the engine orders work on.
+
 #include <atomic>
 #include <cstdint>
 #include <memory>
@@ -28,14 +30,15 @@ class Buffer {
     std::uint64_t version = 0;
   };
 
-  /// The ends of what the devices' queues may still be doing with it.
+  /// Events that mark the end of device work that may still be using it.
   struct PendingEvents {
     std::shared_ptr<Event> write;
     /// Since the write; at most one for each queue.
     std::vector<std::shared_ptr<Event>> reads;
   };
 
-  /// The snapshots that still lie in it, under their own lock, and a range that covers them.
+  /// The list of snapshots that still point into it, under their own lock, and a range that covers
+  /// them.
   struct Watches {
     std::atomic<Watch*> first = nullptr;
     std::size_t begin_bytes = 0;
@@ -77,12 +80,12 @@ class Buffer {
   }
   void end_loan() { --loans_; }
 
-  // Only for work that declared the buffer to the engine.
+  // The rest is only for work that has declared the buffer to the engine.
 
   /// Allocates on first use, so that work that waits holds no memory for its results.
   std::byte* data();
   bool has_memory() const { return data_.load(std::memory_order_acquire) != nullptr; }
-  /// Gives a device's buffer its memory in the order of that queue, not the compute queue's.
+  /// Allocates a device buffer's memory in the order of that queue, not the compute queue's.
   void allocate_on(Queue& queue);
   /// Becomes all zeros, which take no memory until they are used. False if it can't.
   bool clear_lazily();
@@ -128,7 +131,7 @@ class Buffer {
   std::shared_ptr<DerivedKeys> derived_keys_;
 };
 
-/// A range of a buffer.
+/// A range of bytes in a buffer.
 struct Region {
   std::shared_ptr<Buffer> buffer;
   std::size_t offset_bytes = 0;

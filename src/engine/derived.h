@@ -1,7 +1,7 @@
 #pragma once
 
-// Values computed from weights alone, such as packed filters. They live outside any Plan, so
-// Plans for different input shapes share them.
+// The cache of values derived from weights alone, such as packed filters. They live outside any
+// Plan, so Plans for different input shapes share them.
 
 #include <memory>
 #include <span>
@@ -12,8 +12,8 @@
 
 namespace emmex::engine {
 
-/// The value that `recipe` makes of the sources as they are now, from the cache or from `compute`.
-/// The caller must be work that reads the sources, and the value lies where they do.
+/// Returns the cached value for the key `recipe` and the sources' current versions, or calls
+/// `compute`. The caller must be work that reads the sources. The value is on their device.
 std::shared_ptr<const Memory> derived_value(std::string_view recipe,
                                             std::span<const Region* const> sources,
                                             std::size_t size_bytes,

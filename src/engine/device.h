@@ -1,6 +1,7 @@
 #pragma once
 
-// Devices with memory of their own. Their work runs later, in the order of its queue.
+// The interface of devices with their own memory, such as GPUs. Their work runs asynchronously, in
+// stream order.
 
 #include <cstddef>
 #include <memory>
@@ -47,11 +48,11 @@ class Queue : public Stream {
                          std::size_t size_bytes) = 0;
 };
 
-/// Launches that were captured, addresses and all.
+/// A CUDA graph: captured launches, with their addresses.
 class Capture {
  public:
   virtual ~Capture() = default;
-  /// Makes them again, on the compute queue. Not for two threads at once.
+  /// Launches them again, on the compute queue. Not for two threads at once.
   virtual void replay() = 0;
 };
 
@@ -78,7 +79,7 @@ class Device {
   /// Captures what `launch` does with its stream, and runs none of it. Null if it can't.
   virtual std::unique_ptr<Capture> capture(FunctionRef<void(Stream&)> launch) = 0;
 
-  /// From the present point of the compute queue on.
+  /// Frees memory in the order of the compute queue.
   virtual void free(std::byte* data) noexcept = 0;
   /// Memory of the host that devices can copy to and from while the host goes on.
   virtual std::byte* allocate_pinned(std::size_t size_bytes) = 0;

@@ -1,6 +1,6 @@
 #pragma once
 
-// The CUDA back end is libemmex-cuda.so, which the first use of a GPU loads.
+// The interface of the CUDA back end, libemmex-cuda.so, which the first use of a GPU loads.
 
 #include <array>
 #include <cstdint>
@@ -30,7 +30,7 @@ class UserModule {
                       std::span<void*> arguments) = 0;
 };
 
-/// One device's array in work that spans several.
+/// One device's array in a collective over several.
 struct DevicePointer {
   Device* device;
   std::byte* data;
@@ -54,17 +54,17 @@ class Driver {
   /// From the first to the others.
   virtual void broadcast(std::span<const DevicePointer> copies, std::size_t size_bytes) = 0;
 
-  /// Of the run-time compiler, such as 90 for sm_90.
+  /// The newest that NVRTC compiles for, such as 90 for sm_90.
   virtual int newest_architecture() const = 0;
   /// Throws with the compiler's messages.
   virtual std::unique_ptr<UserModule> compile(const std::string& source,
                                               const std::vector<std::string>& options,
                                               const std::vector<std::string>& exports) = 0;
 
-  /// A range of this thread in NVIDIA's profilers.
+  /// Begins an NVTX range on this thread.
   virtual void push_range(const std::string& name, std::uint32_t colour) = 0;
   virtual void pop_range() = 0;
-  /// Starts or stops their collecting.
+  /// Starts or stops NVIDIA's profilers.
   virtual void set_profiling(bool is_on) = 0;
 };
 

@@ -37,7 +37,7 @@ struct Task {
   std::uint64_t thread = 0;
   Access access;
   Work work;
-  /// In the place of `work`, for work outside.
+  /// Instead of `work`, for an async task.
   AsyncStart start;
   bool is_async = false;
   std::shared_ptr<Failure> async_failure;
@@ -56,7 +56,8 @@ constexpr std::size_t kMaxPendingTasks = 1024;
 constexpr std::size_t kMaxPendingBytes = std::size_t{1} << 30;
 constexpr std::size_t kMaxUnraisedFailures = 64;
 
-// Other processes may be waiting for work that the limits keep out, so each stall doubles them.
+// Other processes may be waiting for work that the limits keep out, so each stall doubles the
+// limits.
 constexpr std::chrono::seconds kLongestStall{1};
 constexpr std::size_t kMaxAllowance = 1024;
 
@@ -98,7 +99,7 @@ void make_writable(const Access& access) {
   }
 }
 
-// Only on plain buffers is a write finished as soon as the work says so.
+// Only host buffers can be released early, since device work finishes later.
 void run_work(Task& task) {
   const bool has_plain_buffers = is_plain(task.access);
   running_task = has_plain_buffers ? &task : nullptr;
@@ -123,8 +124,8 @@ void start_thread(std::function<void()> body) {
   }
 }
 
-// Large tasks run one at a time, oldest first, each on the whole thread pool.
-// Once a task has been entered, seeing it through needs no more memory.
+// Large tasks run one at a time, oldest first, each on the whole thread pool. Once a task has been
+// accepted, finishing it needs no more memory.
 class Engine {
  public:
   Engine() { failures_.reserve(kMaxUnraisedFailures); }
@@ -209,8 +210,9 @@ class Engine {
     raise(*first);
   }
 
-  // The child then inherits finished arrays, and no lock that some task held. Work outside may need
-  // the thread that forks, or its language's lock, so neither it nor what follows it is waited for.
+  // The child then inherits finished arrays, and no lock that some task held. An async task may
+  // need the thread that forks, or its language's lock, so neither it nor what follows it is waited
+  // for.
   void drain_for_fork() {
     Lock lock(mutex_);
     is_forking_ = true;
@@ -453,7 +455,7 @@ class Engine {
     progress_.notify_all();
   }
 
-  // A thread that has to wait runs ready work itself, which saves two hand-overs.
+  // A thread that has to wait runs ready work itself, which saves two thread switches.
   template <class Done>
   void help_until(Lock& lock, Done done) {
     while (!done()) {

@@ -1,6 +1,6 @@
 #pragma once
 
-// Runs work in an order that gives the results of running it as submitted.
+// Runs work in an order that yields the results of running it as submitted.
 //
 // An error belongs to what the failed work writes, and spreads to whatever is computed from that.
 // It is raised once in each thread that waits for such a result, which then reads as zeros; what
@@ -20,8 +20,8 @@ namespace emmex::engine {
 struct Access {
   std::vector<Region> reads;
   std::vector<Region> writes;
-  /// Whether the work sees to devices itself, with engine/placement.h. Any other runs on the host,
-  /// and gets a copy in the place of each region that lies on a device.
+  /// Whether the work handles devices itself, with engine/placement.h. Other work runs on the host,
+  /// and gets a host copy of each region that is on a device.
   bool places_itself = false;
 };
 
@@ -29,7 +29,7 @@ struct Access {
 using Work = std::function<void(const Access&)>;
 
 enum class Cost {
-  /// Less than handing it to another thread; it runs on the caller's if its inputs are ready.
+  /// Cheaper than waking another thread, so it runs on the caller's if its inputs are ready.
   kSmall,
   kLarge,
 };
@@ -37,15 +37,18 @@ enum class Cost {
 /// Returns at once, unless too much work is pending.
 void submit(Access access, Work work, Cost cost);
 
-/// Waits for its turn, raises the error of what it reads, and runs the work on this thread.
+/// Waits for earlier work on its buffers, raises the error of what it reads, and runs the work on
+/// this thread.
 void run_now(Access access, Work work);
 
-/// The same, but it also waits for the devices' queues, and the work gets the regions as they lie.
+/// Like run_now(), but also waits for the devices' queues, and the work gets the regions themselves
+/// and no copies.
 void wait_then(Access access, Work work = nullptr);
 
-// Work that waits for something outside the process, and so must not hold the engine's thread.
+// Async tasks wait for something outside the engine, such as a network transfer or a user's
+// callback. They hold their buffers, but not the engine's thread.
 
-/// The right to touch some buffers. The work counts as finished when the last owner lets go.
+/// A running async task, which may access its buffers. It finishes when the last owner drops it.
 class AsyncTask {
  public:
   explicit AsyncTask(Task& task) : task_(task) {}
@@ -55,23 +58,24 @@ class AsyncTask {
 
   /// The first error, which may be that of an input. What the work writes will carry it.
   std::optional<std::string> error() const;
+  /// Makes the task fail, unless it already has.
   void fail(const std::string& message);
 
  private:
   Task& task_;
 };
 
-/// Must return quickly, and neither submit nor wait.
+/// Starts an async task. It must return quickly, and neither submit nor wait.
 using AsyncStart = std::function<void(const std::shared_ptr<AsyncTask>&)>;
 
 /// Calls `start` on a thread of the engine's once the buffers are free, even if an input failed.
 void submit_async(Access access, AsyncStart start);
 
-/// Whether there has been such work, which can use a result while other work is still running.
+/// Whether any async task was ever submitted. Only those gain from finish_write().
 bool has_async_tasks();
 
-/// Lets others at one buffer that the calling work has written, and won't touch again. Does
-/// nothing if its Access lists that buffer twice, or one that a device touches.
+/// Releases write number `index` of the calling work early; the work must not touch it again. Does
+/// nothing if its Access lists that buffer twice, or any buffer that a device uses.
 void finish_write(std::size_t index);
 
 }  // namespace emmex::engine

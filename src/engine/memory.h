@@ -1,5 +1,7 @@
 #pragma once
 
+// Pooled, aligned allocation on the host and on devices.
+
 #include <cstddef>
 #include <utility>
 
@@ -22,11 +24,11 @@ void release_spare_memory();
 class Memory {
  public:
   Memory() = default;
-  /// The host's, or a device's in the order of its compute queue. Throws if there is no more.
+  /// Host memory, or device memory in the order of its compute queue. Throws if there is no more.
   explicit Memory(std::size_t size_bytes, Device* device = nullptr);
-  /// A device's, from the present point of that queue to its end on the compute queue.
+  /// Device memory, allocated in the order of that queue and freed in that of the compute queue.
   Memory(std::size_t size_bytes, Queue& queue);
-  /// The host's, pinned for that device.
+  /// Host memory, pinned for that device.
   static Memory pinned(std::size_t size_bytes, Device& device);
   Memory(Memory&& other) noexcept { swap(other); }
   Memory& operator=(Memory&& other) noexcept {

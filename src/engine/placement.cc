@@ -13,7 +13,7 @@ using Regions = std::span<const Region>;
 
 // An upload this small, such as a launch's scalars, costs less than ordering two queues.
 constexpr std::size_t kSmallUploadBytes = 4096;
-// A stand-in keeps its regions' offsets modulo this, and so their alignment.
+// A staging copy keeps its regions' offsets modulo this, and so their alignment.
 constexpr std::size_t kKeptAlignmentBytes = 16;
 
 // Readers of one buffer run side by side. Only running work takes it, so it is free at a fork.

@@ -1,7 +1,7 @@
 #pragma once
 
-// For work that the engine is running: brings its buffers to where it computes, and orders it with
-// what the devices' queues still do with them.
+// For running work: copies its buffers to the device that it computes on, and synchronizes it with
+// the devices' streams.
 
 #include <span>
 
@@ -14,21 +14,22 @@ namespace emmex::engine {
 bool is_plain(const Access& access);
 
 /// Runs work that launches on a device's compute queue, or without a device work that computes on
-/// the host. In the place of a region that lies elsewhere it gets a copy.
+/// the host. It gets a staging copy of each region that is elsewhere.
 void run_on(Device* device, const Access& access, FunctionRef<void(const Access&)> work);
 
 /// Runs work that launches on the compute queue of each device that it has a region on.
 void run_across(const Access& access, FunctionRef<void()> work);
 
-/// Between any two places. It waits only if the target is ordinary memory of the host.
+/// Copies between any two devices or the host. It waits only if the target is ordinary memory of
+/// the host.
 void transfer(const Region& source, const Region& target);
 
-/// In any place.
+/// Works on the host and on any device.
 void fill_with_zeros(const Region& target);
-/// For a device's memory that no other queue knows yet.
+/// Zeroes device memory that no other queue knows yet.
 void upload_zeros(Queue& queue, std::byte* target, std::size_t size_bytes);
 
-/// Blocks until the queues have done all that work with this Access must follow.
+/// Blocks until the devices have finished all that work with this Access depends on.
 void wait_for_devices(const Access& access);
 
 }  // namespace emmex::engine

@@ -1,5 +1,7 @@
 #pragma once
 
+// The seeds and counters of each context's random stream.
+
 #include <cstdint>
 
 #include "emmex/context.h"

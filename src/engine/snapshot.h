@@ -33,11 +33,11 @@ class Snapshot {
   }
   ~Snapshot();
 
-  /// Fills an empty place with the region as the work submitted so far leaves it.
+  /// Fills an empty slot with the region as the work submitted so far leaves it.
   void take(std::size_t index, Region region);
   /// From now on a write copies nothing, and makes regions() throw.
   void stop_copying();
-  /// A place that was never filled has no buffer.
+  /// A slot that was never filled has no buffer.
   std::vector<Region> regions() const;
 
  private:

@@ -28,7 +28,7 @@ struct Use {
   std::vector<ops::Output> outputs{};
 };
 
-/// Shapes as the library's rules take them; what is unknown has no axes, or dimension 0.
+/// Shapes as the library's rules take them; what is unknown has no axes, or size 0.
 struct ShapeList {
   explicit ShapeList(const std::vector<Shape>& shapes);
 

@@ -12,8 +12,8 @@
 
 namespace emmex::extension {
 
-/// Adds its operators, partitioners and passes, in the place of any of their names; `is_verbose`
-/// lists them on stderr. The library is told that it runs on that version, such as 10901, and stays
+/// Adds its operators, partitioners and passes, in place of any of their names; `is_verbose` lists
+/// them on stderr. The library is told that it runs on that version, such as 10901, and stays
 /// loaded.
 void load_library(const Path& file, int mxnet_version, bool is_verbose);
 
@@ -25,10 +25,10 @@ class Library : public EntryPoints {
   /// With the operators' names of the version that it was told.
   std::string json_of(const Symbol& symbol) const;
 
-  /// Throws with the library's messages if the call gives 0, or throws itself.
+  /// Throws with the library's messages if the call returns 0, or throws itself.
   void check(std::string_view what, FunctionRef<int()> call) const;
 
-  /// For what the library has allocated and handed over.
+  /// For what the library has allocated for us to free.
   template <class T>
   std::unique_ptr<T, void (*)(void*)> owned(T* memory) const {
     return {memory, free};
@@ -50,7 +50,7 @@ struct AttrList {
   int count;
 };
 
-// Each gives the names of what it has added.
+// Each returns the names of what it has added.
 std::vector<std::string> add_operators(const Library& library);
 std::vector<std::string> add_partitioners(const Library& library);
 std::vector<std::string> add_passes(const Library& library);

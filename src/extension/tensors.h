@@ -17,7 +17,7 @@ struct Tensor {
   /// Of zeros.
   Tensor(ir::Type tensor_type, Storage tensor_storage);
 
-  /// Gives a sparse one room for that many values or rows.
+  /// Allocates a sparse tensor for that many values or rows.
   void allocate(std::int64_t index_count, std::int64_t row_start_count);
   /// A new array.
   NDArray array(Context context) const;

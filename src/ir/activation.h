@@ -1,10 +1,12 @@
 #pragma once
 
+// The activations that a MatMul's or Conv's epilogue can apply.
+
 #include <limits>
 
 namespace emmex::ir {
 
-/// An elementwise function that a product applies to its results before it stores them.
+/// An elementwise function that a GEMM applies to its results before it stores them.
 struct Activation {
   enum class Kind { kNone, kClamp, kLeaky, kGelu };
   Kind kind = Kind::kNone;

@@ -33,16 +33,16 @@ Value positions(Graph& graph, const Shape& shape, int axis, DType dtype);
 Value cast(Value x, DType dtype);
 /// float32 for a 16-bit float, else unchanged: for arithmetic that needs the precision.
 Value widened(Value x);
-/// The same, but float64 for an integer.
+/// Like widened(), but float64 for an integer.
 Value as_real(Value x);
 Value stop_gradient(Value x);
 /// `result`, with its gradient sent to `operands` by `rule` instead of through its own steps.
 Value with_gradient(Value result, const Values& operands, GradientRule rule);
-/// The same for an output layer, whose rule applies whether or not a gradient arrives.
+/// Like with_gradient(), for an output layer, whose rule applies whether or not a gradient arrives.
 Value starting_gradient(Value result, const Values& operands, GradientRule rule);
 
 Value reshape(Value x, const Shape& shape);
-/// As a vector.
+/// Flattened to a vector.
 Value flat(Value x);
 /// With a new axis of size 1.
 Value with_axis(Value x, int axis);
@@ -98,7 +98,7 @@ Value argmax(Value x, int axis);
 Value all(Value x);
 
 Value matmul(Value a, Value b);
-/// The same for a layer that MXNet computes in TF32 on a GPU.
+/// matmul() for a layer that MXNet computes in TF32 on a GPU.
 Value layer_matmul(Value a, Value b);
 Value softmax(Value x, int axis);
 Value log_softmax(Value x, int axis);

@@ -1,5 +1,7 @@
 #pragma once
 
+// Decompositions of Softmax, Normalize and LowPrecisionConv into simpler primitives.
+
 #include "ir/primitives.h"
 
 namespace emmex::ir {

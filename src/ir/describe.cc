@@ -1,3 +1,5 @@
+// Primitives as text, for cache keys and the profiler.
+
 #include <array>
 
 #include "base/error.h"

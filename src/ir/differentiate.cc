@@ -1,3 +1,5 @@
+// Reverse-mode automatic differentiation of a graph of primitives.
+
 #include <algorithm>
 
 #include "base/error.h"

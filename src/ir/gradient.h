@@ -1,5 +1,7 @@
 #pragma once
 
+// Automatic differentiation of primitives.
+
 #include "ir/graph.h"
 
 namespace emmex::ir {

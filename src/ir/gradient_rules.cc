@@ -1,6 +1,7 @@
-// Each rule is written in primitives, so it can be differentiated again. A rule returns every
-// gradient, and unused ones are pruned. What a rule reads of the forward pass has to be kept for
-// the backward pass, so prefer the result, which the next layer usually keeps anyway.
+// The gradient rule of each primitive. Each is written in primitives, so it can be differentiated
+// again. A rule returns every gradient, and unused ones are pruned. What a rule reads of the
+// forward pass has to be kept for the backward pass, so prefer the result, which the next layer
+// usually keeps anyway.
 
 #include <algorithm>
 #include <numbers>

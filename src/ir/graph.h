@@ -1,5 +1,7 @@
 #pragma once
 
+// The graph of primitives, and the tools that passes walk and rewrite it with.
+
 #include <deque>
 #include <memory>
 #include <string>
@@ -57,7 +59,7 @@ class Graph {
   int value_count_ = 0;
 };
 
-/// Something for each value of a graph as it is now.
+/// A table with an entry for each value that the graph has now.
 template <class T>
 class ValueMap {
  public:

@@ -71,7 +71,7 @@ inline Value operator|(Value x, Value y) { return where(x, 1, y); }
 
 /// To the nearest whole number, and halves away from zero.
 Value round(Value x);
-/// The same for floating-point values, but halves go to the even neighbour.
+/// Like round() for floating-point values, but halves go to the even neighbour.
 Value round_half_even(Value x);
 
 }  // namespace emmex::ir

@@ -33,7 +33,7 @@ struct SquareRange {
   double negligible;
 };
 
-/// That of float64, or else of float32.
+/// The range for float64, or else of float32.
 constexpr SquareRange square_range(DType dtype) {
   return dtype == DType::kFloat64 ? SquareRange{{0x1p-900, 0x1p600}, {0x1p1000, 0x1p-600}, 0x1p100}
                                   : SquareRange{{0x1p-64, 0x1p94}, {0x1p120, 0x1p-80}, 0x1p18};

@@ -35,7 +35,7 @@ enum class Opcode {
   kTanh,
   kErf,
   kSigmoid,
-  // Two operands. Integer division truncates, and gives 0 for a zero divisor. NaN wins kMaximum
+  // Two operands. Integer division truncates, and returns 0 for a zero divisor. NaN wins kMaximum
   // and kMinimum.
   kAdd,
   kSubtract,
@@ -84,7 +84,7 @@ constexpr int arity_of(Opcode op) {
   return op < (is_special(op) ? Opcode::kModulo : Opcode::kAdd) ? 1 : 2;
 }
 constexpr bool is_comparison(Opcode op) { return op >= Opcode::kEqual && op < Opcode::kSelect; }
-/// Whether it takes many times as long as an addition.
+/// Whether it is a transcendental op, or another that takes many times as long as an addition.
 constexpr bool is_costly(Opcode op) {
   return (op >= Opcode::kSqrt && op < Opcode::kAdd) || op == Opcode::kPower || is_special(op);
 }
@@ -100,7 +100,7 @@ struct Window {
   Shape pad_end;
 
   int rank() const { return size.rank(); }
-  /// From its first tap to its last.
+  /// The dilated size along an axis: from the first tap (filter position) to the last.
   std::int64_t span(int axis) const { return ((size[axis] - 1) * dilation[axis]) + 1; }
   /// Throws if one of its numbers is out of range.
   void check() const;
@@ -108,8 +108,8 @@ struct Window {
   std::int64_t positions(int axis, std::int64_t dimension) const;
 };
 
-/// Steps that a pass moved into a MatMul or Conv, in this order. Each of the first two adds an
-/// input: the bias, a vector along the channels or columns, and the residual.
+/// Ops that a pass fused into a MatMul or Conv, in this order. Each of the first two adds an input:
+/// the bias, a vector along the channels or columns, and the residual.
 struct Epilogue {
   bool bias = false;
   bool residual = false;
@@ -155,7 +155,7 @@ struct StopGradient {};
 /// From the operands, the result and the result's gradient, a gradient or none for each operand.
 using GradientRule = std::function<Values(const Values& operands, Value result, Value grad)>;
 
-/// Gives its first input, and sends the gradient to the others by a rule of its own.
+/// Returns its first input, and sends the gradient to the others by a rule of its own.
 struct CustomGradient {
   GradientRule rule;
   /// An output layer's rule applies even where no gradient arrives.
@@ -204,7 +204,7 @@ struct ScatterAdd {
   int axis = 0;
 };
 
-/// The same, but each update replaces the element; of several for one place, the last stays.
+/// Like ScatterAdd, but each update replaces the element; of several for one place, the last stays.
 struct ScatterSet {
   int axis = 0;
 };
@@ -237,7 +237,7 @@ struct Sort {
 /// (..., m, k) times (..., k, n).
 struct MatMul {
   Epilogue epilogue{};
-  /// Whether a GPU may round float32 factors to TF32.
+  /// Whether a GPU may round float32 operands to TF32.
   bool allows_tf32 = false;
 };
 
@@ -259,10 +259,10 @@ struct Conv {
 };
 
 /// A forward Conv of 8-bit data with int8 weights, or of bfloat16 with bfloat16. From those two
-/// alone it gives the sums, as float32 or exactly as int32. A pass may add float32 vectors of a
-/// scale and a bias, and then a residual with its float32 factor of rank 0. It then gives
-/// sum * scale + bias + residual * factor, clamped, and rounded to the nearest of the dtype.
-/// Has a decomposition, and no gradient.
+/// alone it returns the sums, as float32 or exactly as int32. A pass may add float32 vectors of a
+/// scale and a bias, and then a residual with its float32 factor of rank 0. It then returns sum *
+/// scale + bias + residual * factor, clamped, and rounded to the nearest of the dtype. Has a
+/// decomposition, and no gradient.
 struct LowPrecisionConv {
   Window window;
   std::int64_t groups = 1;
@@ -274,7 +274,7 @@ struct LowPrecisionConv {
 };
 
 /// The sum or the maximum of each window, padding left out; a maximum of nothing is the lowest
-/// finite number. With a second input, kMax gives its element where the first has its maximum.
+/// finite number. With a second input, kMax returns its element where the first has its maximum.
 struct Pool {
   Reduction op = Reduction::kMax;
   Window window;
@@ -294,7 +294,7 @@ struct Softmax {
   bool log = false;
 };
 
-/// From data, and a scale and a shift of its rank that broadcast to it, gives the data normalised
+/// From data, and a scale and a shift of its rank that broadcast to it, returns the data normalised
 /// over the axes, scaled and shifted, then its mean, its biased variance, and one over the root of
 /// the variance plus epsilon. Has a decomposition.
 struct Normalize {
@@ -329,7 +329,7 @@ struct Host {
   HostFunction function;
 };
 
-/// Elementwise steps and reductions over one shape, as a register program. A pass makes it.
+/// Elementwise ops and reductions over one shape, as a register program. A pass makes it.
 struct Fused {
   /// Defines the register that has its position as number.
   struct Instruction {

@@ -1,5 +1,5 @@
-// Operators check what users can get wrong in their own words first. These rules are the last
-// guard: whatever passes them is safe for a kernel to run.
+// The type rule of each primitive. Operators check what users can get wrong in their own words
+// first. These rules are the last guard: whatever passes them is safe for a kernel to run.
 
 #include <algorithm>
 

@@ -1,5 +1,7 @@
 #pragma once
 
+// ir::Value, the handle that lowerings and gradient rules compute with, and its type.
+
 #include <string>
 #include <vector>
 

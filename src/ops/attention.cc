@@ -1,3 +1,5 @@
+// Attention operators: masked softmax and sliding-window attention.
+
 #include "emmex/ops/attention.h"
 
 #include <limits>

@@ -253,7 +253,7 @@ void add_boxes_ops(Registry& ops) {
        .types = floating_types,
        .lower = lower_nms});
   ops.add(op::bipartite_matching,
-          {.doc = "Pairs rows and columns greedily by score; gives each row's column and each "
+          {.doc = "Pairs rows and columns greedily by score; returns each row's column and each "
                   "column's row, or -1.",
            .outputs = [] { return numbered_outputs(2); },
            .params = {param(&BipartiteMatching::is_ascend, "is_ascend", "Lower scores are better."),

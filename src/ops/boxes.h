@@ -38,7 +38,7 @@ struct Candidate {
 std::vector<std::int64_t> survivors(const std::vector<Candidate>& candidates, double threshold,
                                     std::int64_t limit);
 
-/// Pairs rows with columns, in the order of the cells given, and gives each row's column or -1.
+/// Pairs rows with columns, in the order of the cells given, and returns each row's column or -1.
 std::vector<std::int64_t> matched_greedily(std::span<const std::int64_t> cells, std::int64_t rows,
                                            std::int64_t columns, std::int64_t limit);
 

@@ -126,7 +126,7 @@ void add_choosing_ops(Registry& ops) {
                             "The shape of the draws for each distribution.")
                           .at_least(0),
                       param(&Multinomial::get_prob, "get_prob",
-                            "Also give the logarithm of each draw's probability."),
+                            "Also return the logarithm of each draw's probability."),
                       param(&Multinomial::dtype, "dtype", kDTypeDoc)},
            .infer = infer_multinomial,
            .types = multinomial_types,

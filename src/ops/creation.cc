@@ -1,3 +1,5 @@
+// Operators that create arrays: constants, ranges and identity matrices.
+
 #include "emmex/ops/creation.h"
 
 #include <algorithm>

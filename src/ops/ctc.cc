@@ -35,7 +35,7 @@ Table arrivals(const Path& path, const Table& scores) {
   return table;
 }
 
-// Gives the loss, and subtracts each class's posterior from its gradient. As in MXNet, labels
+// Returns the loss, and subtracts each class's posterior from its gradient. As in MXNet, labels
 // that don't fit the steps have neither.
 double align(Path path, std::int64_t steps, std::int64_t stride, const double* log_probabilities,
              double* gradient) {

@@ -1,3 +1,5 @@
+// The probability density operators.
+
 #include <numbers>
 
 #include "emmex/ops/sampling.h"
@@ -63,7 +65,7 @@ void add_density(Registry& ops, op::Function<Density> name, std::string_view dis
   ops.add(name, {.aliases = {std::string(name.op().substr(1))},
                  .doc = text("The density of {} at each sample.", distribution),
                  .inputs = inputs,
-                 .params = {param(&Density::is_log, "is_log", "Give the density's logarithm.")},
+                 .params = {param(&Density::is_log, "is_log", "Return the density's logarithm.")},
                  .types = floating_types,
                  .lower = [=](const Density& p, Inputs& in) {
                    return density(p, in, log_density, event_rank);

@@ -71,7 +71,7 @@ Values lower_tril_indices(const np::TriangleIndices& given, Inputs& in) {
 Value lower_fill_diagonal(const np::FillDiagonal& p, Inputs& in) {
   const Shape& shape = in[0].shape();
   if (shape.rank() < 2 || (shape.rank() > 2 && shape != Shape::filled(shape.rank(), shape[0])))
-    fail(ErrorKind::kValue, "a is {}, but must be a matrix or have axes of one dimension", shape);
+    fail(ErrorKind::kValue, "a is {}, but must be a matrix or have axes of equal size", shape);
   if (shape.size() == 0 || p.val.empty()) return in[0];
   std::int64_t step = 0;
   for (int axis = 1; axis <= shape.rank(); ++axis) step += shape.axes(axis, shape.rank()).size();

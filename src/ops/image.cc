@@ -1,3 +1,5 @@
+// Operators that convert, crop, flip and recolour images.
+
 #include "emmex/ops/image.h"
 
 #include <array>

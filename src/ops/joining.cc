@@ -1,3 +1,5 @@
+// Operators that concatenate and stack arrays.
+
 #include <algorithm>
 
 #include "emmex/ops/numpy_layout.h"

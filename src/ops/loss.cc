@@ -1,3 +1,5 @@
+// Output layers and losses, which define their own gradients.
+
 #include "emmex/ops/loss.h"
 
 #include "ops/registry.h"
@@ -138,7 +140,7 @@ void add_softmax_output(Registry& ops) {
   ops.add(
       op::softmax_output,
       {.aliases = {"Softmax"},
-       .doc = "Gives softmax, and sends back the gradient of its cross entropy with the labels.",
+       .doc = "Returns softmax, and sends back the gradient of its cross entropy with the labels.",
        .inputs = {"data", label("label")},
        .params = {param(&P::grad_scale, "grad_scale", "Scales the gradient."),
                   param(&P::ignore_label, "ignore_label", "The label that use_ignore leaves out."),
@@ -197,7 +199,7 @@ Value lower_sparseness(const op::SparsenessPenalty& p, Inputs& in) {
 void add_hinge_and_penalty(Registry& ops) {
   using Penalty = op::SparsenessPenalty;
   ops.add(op::svm_output,
-          {.doc = "Gives the data, and sends back the gradient of the hinge loss.",
+          {.doc = "Returns the data, and sends back the gradient of the hinge loss.",
            .inputs = {"data", label("label")},
            .params = {param(&op::SVMOutput::margin, "margin",
                             "The score that each class should clear."),
@@ -208,7 +210,7 @@ void add_hinge_and_penalty(Registry& ops) {
            .types = label_types,
            .lower = lower_svm});
   ops.add(op::identity_attach_kl_sparse_reg,
-          {.doc = "Gives the data, and adds a penalty on its mean activation to the gradient.",
+          {.doc = "Returns the data, and adds a penalty on its mean activation to the gradient.",
            .inputs = {"data", state("moving_avg", R"(["zero", {}])")},
            .params = {param(&Penalty::sparseness_target, "sparseness_target",
                             "The mean activation to aim at."),
@@ -226,17 +228,17 @@ void add_loss_ops(Registry& ops) {
   const auto same = [](Value x) { return x; };
   add_softmax_output(ops);
   add_regression(ops, op::linear_regression_output,
-                 "Gives the data, and sends back the gradient of half the mean squared error.",
+                 "Returns the data, and sends back the gradient of half the mean squared error.",
                  same, same);
   add_regression(ops, op::logistic_regression_output,
-                 "Gives the sigmoid, and sends back the gradient of the mean logistic loss.",
+                 "Returns the sigmoid, and sends back the gradient of the mean logistic loss.",
                  ir::sigmoid, same);
   add_regression(ops, op::mae_regression_output,
-                 "Gives the data, and sends back the gradient of the mean absolute error.", same,
+                 "Returns the data, and sends back the gradient of the mean absolute error.", same,
                  ir::sign);
   ops.add(
       op::make_loss,
-      {.doc = "Gives the data, and treats its sum as the loss.",
+      {.doc = "Returns the data, and treats its sum as the loss.",
        .params = {param(&MakeLoss::grad_scale, "grad_scale", "Scales the gradient."),
                   param(&MakeLoss::valid_thresh, "valid_thresh", "Items above it count as valid."),
                   normalization_param(&MakeLoss::normalization)},
@@ -250,7 +252,7 @@ void add_loss_ops(Registry& ops) {
            .lower = lower_cross_entropy});
   add_hinge_and_penalty(ops);
   ops.add(op::plain_make_loss, {.aliases = {"_sparse_make_loss"},
-                                .doc = "Gives the data, and treats its sum as the loss.",
+                                .doc = "Returns the data, and treats its sum as the loss.",
                                 .outputs = [] { return Outputs{{"loss"}}; },
                                 .infer = same_shapes,
                                 .lower = [](Inputs& in) { return lower_make_loss({}, in); }});

@@ -41,7 +41,7 @@ std::vector<Input> inputs_of(const MultiMethod& method, bool has_master, std::in
   return inputs;
 }
 
-// Gives the step of one weight the numbers that are its own, and makes it.
+// Passes one weight's own hyperparameters to its update, and runs that.
 template <class P>
 using Rule = Value (*)(const P& p, Inputs& in, int index, UpdateTerms& step);
 

@@ -13,7 +13,7 @@ using op::MultiBoxDetection;
 using op::MultiBoxPrior;
 using op::MultiBoxTarget;
 
-// In the place of a label's position, for an anchor that has none.
+// In place of a label's position, for an anchor that has none.
 constexpr std::int64_t kBackground = -1;
 constexpr std::int64_t kIgnored = -2;
 
@@ -217,8 +217,9 @@ void add_multibox_ops(Registry& ops) {
   ops.add(
       op::multibox_target,
       {.aliases = {"_npx_multibox_target"},
-       .doc = "Matches anchors with labels (class, corners); gives their offsets, a mask of those, "
-              "and their classes from 1.",
+       .doc =
+           "Matches anchors with labels (class, corners); returns their offsets, a mask of those, "
+           "and their classes from 1.",
        .inputs = {"anchor", "label", "cls_pred"},
        .outputs = [] { return Outputs{{"loc_target"}, {"loc_mask"}, {"cls_target"}}; },
        .params = {param(&Target::overlap_threshold, "overlap_threshold",

@@ -1,3 +1,5 @@
+// Sorting, top-k, percentiles and histograms.
+
 #include "emmex/ops/ordering.h"
 
 #include <algorithm>
@@ -184,7 +186,7 @@ void add_ordering_ops(Registry& ops) {
        .lower = lower_topk});
   ops.add(op::histogram,
           {.aliases = {"_npi_histogram"},
-           .doc = "Counts the elements in each bin, and gives the bins' edges too.",
+           .doc = "Counts the elements in each bin, and returns the bins' edges too.",
            .inputs = {"data", when(
                                   +[](const Histogram& p) { return !p.bin_cnt; }, "bins")},
            .outputs = [] { return numbered_outputs(2); },

@@ -1,5 +1,7 @@
 #pragma once
 
+// Operator parameters: how the members of an options struct are declared, parsed and printed.
+
 #include <cstdint>
 #include <functional>
 #include <optional>
@@ -51,7 +53,7 @@ struct Param {
   std::ptrdiff_t offset_bytes = 0;
   /// The value inside the member, or null for an empty optional.
   const void* (*get)(const void* member) = nullptr;
-  /// Gives the value inside the member to write to; or empties an optional, if not `present`.
+  /// Returns the value inside the member to write to; or empties an optional, if not `present`.
   void* (*set)(void* member, bool present) = nullptr;
 
   /// Bounds a number, or each item of a tuple.

@@ -1,4 +1,4 @@
-// Operators that take images apart into the patches under a sliding window.
+// Operators on the patches under a sliding window, such as im2col and col2im.
 
 #include "emmex/ops/patches.h"
 

@@ -163,7 +163,7 @@ void add_proposal_ops(Registry& ops) {
                         param(&Proposal::feature_stride, "feature_stride",
                               "The image's pixels for each of the scores'.")
                             .at_least(1),
-                        param(&Proposal::output_score, "output_score", "Also give the scores."),
+                        param(&Proposal::output_score, "output_score", "Also return the scores."),
                         param(&Proposal::iou_loss, "iou_loss", "Add the offsets to the corners.")},
              .infer = infer_proposal,
              .types = floating_types,

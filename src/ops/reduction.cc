@@ -1,3 +1,5 @@
+// MXNet's reductions.
+
 #include "emmex/ops/reduction.h"
 
 #include <algorithm>

@@ -17,7 +17,7 @@ enum class Spelling { kBefore2, kSince2 };
 
 /// Marks the operators that 2.0 adds, and adds its new names.
 void add_operators_of_2(Registry& ops);
-/// The same for the quantized and fused operators.
+/// Like add_operators_of_2(), for the quantized and fused operators.
 void add_quantized_operators_of_2(Registry& ops);
 
 std::string_view name_of(const Operator& op, Spelling spelling);

@@ -1,3 +1,5 @@
+// Operators that split an array along an axis.
+
 #include <algorithm>
 
 #include "emmex/ops/selection.h"

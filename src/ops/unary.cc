@@ -192,7 +192,7 @@ void add_unary_ops(Registry& ops) {
   add_unary(ops, {{op::identity, {"identity"}}}, "A copy of the input.", [](Value x) { return x; });
   add_unary(ops, {{op::block_grad, {"stop_gradient", "_sparse_stop_gradient"}}},
             "A copy through which no gradient flows.", ir::stop_gradient);
-  add_unary(ops, {{op::div_sqrt_dim}}, "Divides by the square root of the last axis's dimension.",
+  add_unary(ops, {{op::div_sqrt_dim}}, "Divides by the square root of the last axis's size.",
             [](Value x) {
               return as_real(x) /
                      std::sqrt(static_cast<double>(x.shape()[checked_axis(-1, x.shape())]));

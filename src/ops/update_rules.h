@@ -28,9 +28,9 @@ class UpdateTerms {
 
   /// From now on, nothing changes where the condition fails.
   void only_if(Value condition) { condition_ = condition; }
-  /// Gives the value back.
+  /// Returns the value.
   Value store(int index, Value state) const;
-  /// Stores and gives a state's moving average.
+  /// Stores and returns a state's moving average.
   Value average(int index, std::string_view decay, Value sample) const;
   /// The operator's output for that new weight.
   Value finish(Value weight) const;
@@ -43,7 +43,7 @@ class UpdateTerms {
   Value condition_;
 };
 
-/// Gives the operator's output.
+/// Returns the operator's output.
 using UpdateRule = Value (*)(UpdateTerms&);
 
 Value sgd(UpdateTerms& step);
@@ -59,7 +59,7 @@ Value lamb_step(const UpdateTerms& step, Value direction, Value weight_norm, Val
 /// The documentation of a parameter that several optimizers have.
 std::string_view update_doc(std::string_view name);
 
-/// Such a parameter, fed at launch.
+/// A parameter that several optimizers have, fed at launch.
 template <class P, class T>
 Param number(T P::* member, std::string_view name) {
   return param(member, name, update_doc(name)).at_launch();
@@ -72,7 +72,8 @@ Param required_number(T P::* member, std::string_view name) {
 
 /// Each group of inputs shares a shape with its output.
 void infer_update_shapes(Shapes& s, int first, int count, int output);
-/// The same for the dtype, but with a master copy the states are float32.
+/// Each group of inputs shares a dtype with its output, but with a master copy the states are
+/// float32.
 void infer_update_types(Types& t, int first, int count, int output, bool has_master);
 
 }  // namespace emmex::ops

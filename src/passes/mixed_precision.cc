@@ -159,7 +159,7 @@ class Converter {
     if (needs_float32(node)) return cast_inputs(node, DType::kFloat32, node.inputs.size());
     if (widest_.contains(operator_of(node))) return widest_inputs(node);
     if (!low_precision_.contains(operator_of(node))) return as_they_come(node);
-    // BatchNorm, for one, takes narrow data only with float32 parameters.
+    // BatchNorm, for one, takes 16-bit data only with float32 parameters.
     Operands all = cast_inputs(node, request_.dtype, node.inputs.size());
     return result_types(node, all) ? std::move(all) : cast_inputs(node, request_.dtype, 1);
   }

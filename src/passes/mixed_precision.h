@@ -1,6 +1,6 @@
 #pragma once
 
-// A graph with casts that make its costly operators compute in 16 bits.
+// A graph with casts that make its compute-heavy operators compute in 16 bits.
 
 #include "emmex/symbol.h"
 
@@ -27,7 +27,7 @@ struct PrecisionRequest {
   ByName<DType> dtypes{};
   /// The variables that gain a `__dtype__`, to which the caller then converts their values.
   std::vector<std::string> parameters{};
-  /// Whether that is the narrow one for a parameter that is only read so.
+  /// Whether that is the 16-bit dtype, for a parameter that is only read in 16 bits.
   bool casts_parameters = false;
   /// If not empty, such a parameter also has the dtype's name in this attribute.
   std::string cast_attribute{};

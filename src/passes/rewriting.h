@@ -47,7 +47,7 @@ class Topology : public graph::NodeOrder {
   std::vector<bool> is_head_;
 };
 
-/// A new node in the place of old ones.
+/// A new node in place of old ones.
 struct Replacement {
   /// Its inputs are entries of the old graph.
   NodePointer node;

@@ -23,7 +23,7 @@ ops::OpaqueResult run(const Cached& p, ops::OpaqueInputs& in) {
   return {(*p.function)(in.arrays, {}, {.context = in.context, .training = in.training}, states)};
 }
 
-// The other attributes only tune stock's own executor.
+// The other attributes only tune MXNet's own executor.
 ops::Call read_call(const ops::Operator& lowered, const ops::Operator& opaque, const Attrs& attrs,
                     std::vector<Symbol> subgraphs) {
   if (const auto json = attrs.find("subgraph"); json != attrs.end() && subgraphs.empty())

@@ -1,3 +1,5 @@
+// What several passes ask about a graph: fixed values, views and activation patterns.
+
 #include <algorithm>
 #include <cmath>
 #include <numbers>

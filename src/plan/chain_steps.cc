@@ -1,3 +1,5 @@
+// The pass that fuses neighbouring kernels, such as a chain of convolutions.
+
 #include "plan/passes.h"
 
 namespace emmex::plan {

@@ -1,5 +1,6 @@
-// A value's layout is an order of its axes, so that any kernel can read what another wrote.
-// A copy comes in only where a kernel needs a certain order, or strides can't express a reshape.
+// The pass that assigns layouts and compiles kernels. A layout is an order of its axes, so that any
+// kernel can read what another wrote. A copy comes in only where a kernel needs a certain order, or
+// strides can't express a reshape.
 
 #include <algorithm>
 #include <map>

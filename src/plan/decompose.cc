@@ -1,3 +1,5 @@
+// The pass that decomposes, or computes in float32, what the back end has no kernel for.
+
 #include "ir/build.h"
 #include "ir/decomposition.h"
 #include "ir/math.h"
@@ -7,7 +9,7 @@
 namespace emmex::plan {
 namespace {
 
-// A layer's bias joins the float32 sums of a widened product, so that they are rounded once.
+// A layer's bias joins the float32 sums of a widened MatMul or Conv, so that they are rounded once.
 ir::Value with_bias_before_rounding(const ir::Node& node, const ir::Values& inputs) {
   if (!is_map(node.output(), ir::Opcode::kAdd) || !ir::is_16_bit_float(node.output().dtype()))
     return {};

@@ -1,5 +1,5 @@
-// Each step that a product absorbs makes a new product node, and the old one dies. BatchNorm in
-// inference is a bias, a scale and a bias, so it vanishes into the convolution before it.
+// The pass that folds a bias, a scale, a residual and an activation into the MatMul or Conv before
+// them. BatchNorm in inference is a bias, a scale and a bias, so it vanishes into its convolution.
 
 #include <algorithm>
 
@@ -66,9 +66,10 @@ bool is_negated(Value x) {
   return is_map(x, Opcode::kNegate);
 }
 
-// Scaled weights round the mean in the sums before it is taken off. That is no worse than the sums'
-// own rounding, unless they are exact, as where a dense layer or a first convolution picks raw
-// features. Those leave the scale to a step of its own, which costs a network up to 2%.
+// Folding the scale into the weights rounds the sums before the mean is subtracted. That is no
+// worse than their own rounding unless they are exact, as where a dense layer or a first
+// convolution picks raw features. Those keep the scale as a separate op, which costs a network up
+// to 2%.
 bool must_center_first(const Gemm& gemm) {
   if (!std::holds_alternative<ir::Conv>(gemm.primitive)) return true;
   Value source = gemm.data;
@@ -76,7 +77,7 @@ bool must_center_first(const Gemm& gemm) {
   return source.node().as<ir::Input>() != nullptr;
 }
 
-// The other operand has the product's elements, but may not have its shape.
+// The other operand has as many elements as the GEMM's result, but may not have its shape.
 bool absorb(Gemm& gemm, Opcode op, Value other, const Shape& shape, bool may_scale) {
   if (gemm.activation || gemm.residual || (op != Opcode::kAdd && op != Opcode::kMultiply))
     return false;
@@ -99,7 +100,7 @@ bool absorb(Gemm& gemm, Opcode op, Value other, const Shape& shape, bool may_sca
   return true;
 }
 
-// A clamp may follow another that it narrows.
+// Two clamps in a row become one.
 bool absorb(Gemm& gemm, const ir::Activation& next) {
   ir::Activation& own = gemm.activation;
   if (!own) {
@@ -135,10 +136,10 @@ class Folder {
   }
 
  private:
-  // The product in the new graph that an old value is, in this shape or another.
+  // The MatMul or Conv of the new graph that computes an old value, perhaps in another shape.
   struct Found {
     Value gemm;
-    // Scaling weights pays only if the result is kept.
+    // Scaling weights pays only if they are fixed, so that the result is cached.
     bool may_scale_weight = false;
   };
 

@@ -1,4 +1,4 @@
-// Fusion takes three steps.
+// The pass that fuses elementwise ops and reductions, in three steps.
 // 1. An elementwise value that only fusible nodes read is never stored, if it has one reader or is
 //    cheap to compute again in each. Every other fusible node is a root.
 // 2. A root joins the group of a root that it reads, or of one that reads the same array.
@@ -18,7 +18,7 @@ using ir::Node;
 using ir::Value;
 using ir::Values;
 
-// More instructions than this push a tile's registers out of the first cache.
+// More instructions than this push a tile's registers out of the L1 cache.
 constexpr int kMaxInstructions = 48;
 // Computing a value again costs less than storing and loading it, up to about these.
 constexpr int kMaxRepeatedInstructions = 4;

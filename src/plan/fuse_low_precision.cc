@@ -1,6 +1,7 @@
-// Quantized operators and mixed precision spell out each step after a product in float32. Here a
-// LowPrecisionConv absorbs them, so that its sums go from registers straight to narrow numbers.
-// Roundings to bfloat16 between those steps drop out.
+// The pass that fuses epilogues into int8 and bfloat16 GEMMs. Quantized operators and mixed
+// precision spell out each op after a GEMM in float32. A LowPrecisionConv absorbs them, so that its
+// sums go from registers straight to 8 or 16 bits. Roundings to bfloat16 between those ops drop
+// out.
 
 #include <algorithm>
 
@@ -24,7 +25,7 @@ bool is_gemm(const ir::Node& node) { return node.as<ir::Conv>() || node.as<ir::M
 bool is_byte(DType dtype) { return dtype == DType::kUint8 || dtype == DType::kInt8; }
 bool is_real(DType dtype) { return dtype == DType::kFloat32 || dtype == DType::kBfloat16; }
 
-// The narrow array that a float32 one was widened from, or that itself.
+// The 8-bit or bfloat16 value that `x` was cast from, or else `x` itself.
 Value before_widening(Value x) {
   if (x.node().as<ir::Cast>() == nullptr || x.dtype() != DType::kFloat32) return x;
   const Value source = x.node().inputs[0];
@@ -35,7 +36,7 @@ Value number(Value beside, const Shape& shape, double value) {
   return ir::constant(beside.graph(), {DType::kFloat32, shape}, value);
 }
 
-// What x repeats along all axes but one, as a float32 vector of that dimension or of one element.
+// What x repeats along all axes but one, as a float32 vector of that axis's size or of one element.
 Value repeated_in(Value x, int axis) {
   if (const auto* constant = x.node().as<ir::Constant>())
     return number(x, {1}, rounded_to(x.dtype(), constant->value));
@@ -45,7 +46,7 @@ Value repeated_in(Value x, int axis) {
   return cast(flat(source), DType::kFloat32);
 }
 
-// A LowPrecisionConv, taken apart to gain a step.
+// A LowPrecisionConv, taken apart to absorb one more op.
 class LowPrecisionGemm {
  public:
   explicit LowPrecisionGemm(Value result)
@@ -165,7 +166,7 @@ class LowPrecisionFuser {
     return if_supported(ir::low_precision_matmul(data, swap_last_axes(weight), DType::kFloat32));
   }
 
-  // The product that `source` is, with one more step; or no value.
+  // The LowPrecisionConv behind `source`, with one more op absorbed; or no value.
   Value extended(ir::Graph& target, const ir::Node& node, Value source,
                  FunctionRef<bool(LowPrecisionGemm&)> step) const {
     if (!found_[source] || uses_[source] > 1) return {};
@@ -185,7 +186,7 @@ class LowPrecisionFuser {
         return gemm.is_within(dtype) && convert(gemm);
       });
     }
-    // A product that reads the widened array will read the narrow one instead.
+    // A GEMM that reads this cast's result will read the bfloat16 source instead.
     const bool stays_bfloat16 = source.dtype() == DType::kBfloat16 && is_factor_[node.output()];
     if (!is_real(dtype) || is_byte(source.dtype()) || stays_bfloat16) return {};
     if (source.dtype() != DType::kInt32 || !is_map(source, Opcode::kAdd))
@@ -219,7 +220,7 @@ class LowPrecisionFuser {
   const backend::Backend& backend_;
   ir::ValueMap<int> uses_;
   ir::ValueMap<bool> is_factor_;
-  // The LowPrecisionConv in the new graph that an old value is, in this shape or another.
+  // The LowPrecisionConv of the new graph that computes an old value, perhaps in another shape.
   ir::ValueMap<Value> found_;
   ir::ValueMap<Value> renamed_;
 };

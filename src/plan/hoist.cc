@@ -1,3 +1,5 @@
+// The pass that moves work on fixed weights, such as packing, out of a Plan so that it is cached.
+
 #include <algorithm>
 #include <set>
 #include <unordered_map>
@@ -52,7 +54,7 @@ Derivation derivation_of(const Schedule& whole, const std::vector<int>& writer_o
   return derivation;
 }
 
-// Ordered, so that a step's results are as changeable as the most changeable of its inputs.
+// Ordered, so that a step's results are as variable as the most variable of its inputs.
 enum class Variability { kConstant, kFixed, kVarying };
 
 }  // namespace

@@ -1,5 +1,6 @@
-// The gradient of a weight that many steps share is a sum of thin products, each of which would
-// read and write the whole sum. Side by side, their factors make one product.
+// The pass that merges a sum of skinny matmuls into one, by concatenating their operands. Such a
+// sum is the gradient of a weight that many time steps share, and each term would read and write
+// all of it.
 
 #include <algorithm>
 
@@ -14,7 +15,7 @@ using ir::Values;
 
 bool is_2d_matmul(Value x) { return x.node().as<ir::MatMul>() != nullptr && x.rank() == 2; }
 
-// Whether copying the factors moves less than adding the result would.
+// Whether copying the operands moves less than adding the result would.
 bool is_skinny(const ir::Node& matmul) {
   return matmul.inputs[0].shape().size() + matmul.inputs[1].shape().size() <
          matmul.output().shape().size();
@@ -72,7 +73,7 @@ class Merger {
   }
 
   ir::ValueMap<int> uses_;
-  // Whether a value is a sum of thin products, and whether it is part of a longer one.
+  // Whether a value is a sum of skinny matmuls, and whether it is part of a longer one.
   ir::ValueMap<bool> is_sum_;
   ir::ValueMap<bool> is_term_;
   ir::ValueMap<Factors> factors_;

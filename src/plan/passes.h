@@ -1,6 +1,7 @@
 #pragma once
 
-// The passes, in the order in which a Plan applies them. Each has a file of its name.
+// The compiler passes, in the order in which a Plan applies them, and the analyses that they share.
+// Each pass has a file of its name.
 
 #include <optional>
 
@@ -18,7 +19,7 @@ GraphPointer decompose(const ir::Graph& graph, const backend::Backend& backend);
 /// Merges equal nodes and chains of views, folds constants, and drops the marks for gradients.
 GraphPointer simplify(const ir::Graph& graph);
 
-/// Makes one MatMul of a sum of thin ones.
+/// Makes one MatMul of a sum of skinny ones.
 GraphPointer merge_matmuls(const ir::Graph& graph);
 
 /// Moves a scale into fixed weights, and a bias, a residual and an activation into a MatMul or
@@ -26,12 +27,12 @@ GraphPointer merge_matmuls(const ir::Graph& graph);
 GraphPointer fold_epilogues(const ir::Graph& graph, const backend::Backend& backend,
                             const std::vector<bool>& fixed_inputs);
 
-/// Makes a LowPrecisionConv of a product of widened bfloat16, and moves into each LowPrecisionConv
-/// the scales, biases, residual, clamps and casts that follow it. Null for a graph with nothing
-/// narrow.
+/// Turns a MatMul or Conv of widened bfloat16 into a LowPrecisionConv, and fuses into each
+/// LowPrecisionConv the scales, biases, residual, clamps and casts that follow it. Null for a graph
+/// without int8 or bfloat16 layers.
 GraphPointer fuse_low_precision(const ir::Graph& graph, const backend::Backend& backend);
 
-/// Groups elementwise steps and reductions into ir::Fused nodes.
+/// Groups elementwise ops and reductions into ir::Fused nodes.
 GraphPointer fuse(const ir::Graph& graph, const backend::Backend& backend);
 
 struct LayoutRequest {
@@ -48,7 +49,7 @@ struct LaidOut {
   std::vector<backend::Layout> outputs;
 };
 
-/// Gives each value a layout, turns views into strides and the other nodes into steps.
+/// Assigns each value a layout, turns views into strides and the other nodes into steps.
 LaidOut choose_layouts(const ir::Graph& graph, const backend::Backend& backend,
                        const LayoutRequest& request);
 
@@ -59,16 +60,17 @@ std::vector<Derivation> hoist(Schedule& schedule, const std::vector<bool>& fixed
 /// Joins a step with the only reader of its result, where the back end has a kernel for both.
 void chain_steps(Schedule& schedule, const backend::Backend& backend);
 
-/// Gives each kArena slot an offset. With `reuse`, slots that are never live together share memory.
+/// Assigns each kArena slot an offset. With `reuse`, slots that are never live together share
+/// memory.
 void place_memory(Schedule& schedule, bool reuse);
 
 /// The values that depend on no inputs but the fixed ones.
 ir::ValueMap<bool> fixed_values(const ir::Graph& graph, const std::vector<bool>& fixed_inputs);
 
-/// For a step that does the work of both; "A + B".
+/// The origin "A + B", for a kernel that does the work of both.
 ir::Origin joined(const ir::Origin& first, const ir::Origin& second);
 
-/// Whether a node only names its first input's elements in another way.
+/// Whether a node is a view of its first input, and so needs no kernel.
 bool is_view(const ir::Node& node);
 
 inline bool is_map(ir::Value x, ir::Opcode op) {
@@ -80,7 +82,7 @@ struct FoundActivation {
   ir::Value source;
 };
 
-/// The activation whose steps end in this node, if nothing else reads its source or those steps.
+/// The activation whose ops end in this node, if nothing else reads its source or those ops.
 std::optional<FoundActivation> activation_ending_in(const ir::Node& node,
                                                     const ir::ValueMap<int>& uses);
 

@@ -1,3 +1,5 @@
+// The memory planner: assigns intermediate results their offsets in one arena.
+
 #include <algorithm>
 #include <map>
 #include <set>

@@ -246,7 +246,8 @@ void Plan::run_profiled(const engine::Access& access, const std::string& custom_
   run(access, &wrapper);
 }
 
-// Each output is free from its last step on, so a gradient can travel while others are computed.
+// Releases each output right after its last step, so that a gradient can be sent while the others
+// are still computed.
 void Plan::run_releasing_early(const engine::Access& access) const {
   auto next = outputs_by_last_step_.begin();
   const auto release_early = [&](const KernelStep& step, FunctionRef<void()> launch) {

@@ -1,5 +1,7 @@
 #pragma once
 
+// Plan: a graph of primitives compiled to a list of kernel launches.
+
 #include <memory>
 #include <span>
 #include <string>
@@ -57,7 +59,7 @@ class Plan {
   /// Runs on this thread, with the inputs as reads and the outputs as writes. They may overlap,
   /// and lie on any device.
   void run(const engine::Access& access, const StepWrapper* around_steps = nullptr) const;
-  /// Hands a run to the engine.
+  /// Submits a run to the engine.
   static void submit(std::shared_ptr<const Plan> plan, engine::Access access);
 
  private:
@@ -73,14 +75,14 @@ class Plan {
 
   const backend::Backend& backend_;
   Role role_;
-  // What the only output is, if a buffer can hold that without any work.
+  // Set if the only output is zeros or a copy of the first input, which a buffer can hold lazily.
   enum class Shortcut { kNone, kZeros, kFirstInput };
   Shortcut shortcut_ = Shortcut::kNone;
   Schedule schedule_;
   std::vector<Derivation> derivations_;
   std::vector<backend::Layout> output_layouts_;
   engine::Cost cost_ = engine::Cost::kLarge;
-  // Steps, or -1: the last to read each input, and the one that writes each output.
+  // Step numbers, or -1: the last to read each input, and the one that writes each output.
   std::vector<int> last_reader_;
   std::vector<int> writer_;
   // Pairs of a step and an output that no later step reads.

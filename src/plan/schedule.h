@@ -1,5 +1,7 @@
 #pragma once
 
+// A Plan's kernel launches and memory slots, and their replay as CUDA graphs.
+
 #include <list>
 #include <mutex>
 #include <string>
@@ -11,8 +13,8 @@
 
 namespace emmex::plan {
 
-/// The captured runs of one schedule. A capture holds addresses, so it serves only the runs that
-/// have the same; those of a loop soon do, as the pool gives them the same memory again.
+/// The CUDA graphs of one schedule. A capture holds addresses, so it serves only runs with the same
+/// ones. A training loop soon repeats them, as the pool hands out the same memory again.
 class CaptureCache {
  public:
   /// Launches on the device's compute queue, by a capture if these addresses have come before.
@@ -46,6 +48,7 @@ struct Operand {
   std::int64_t offset_bytes = 0;
 };
 
+/// One kernel launch.
 struct KernelStep {
   std::shared_ptr<const backend::Kernel> kernel;
   std::vector<Operand> inputs;
@@ -59,17 +62,17 @@ struct KernelStep {
   bool may_overwrite(int output, int slot) const;
 };
 
-/// Is called in the place of each launch, and makes it.
+/// Wraps each launch, and must call it.
 using StepWrapper = FunctionRef<void(const KernelStep& step, FunctionRef<void()> launch)>;
 
 struct Schedule {
   std::vector<Slot> slots;
   std::vector<KernelStep> steps;
   std::size_t arena_bytes = 0;
-  /// Null unless its runs are worth capturing.
+  /// Null unless its runs are worth capturing as CUDA graphs.
   std::shared_ptr<CaptureCache> captures{};
 
-  /// The addresses of the slots of the first three kinds, by their place.
+  /// The addresses of the kInput, kOutput and kDerived slots, by Slot::place.
   struct Addresses {
     std::span<std::byte* const> inputs;
     std::span<std::byte* const> outputs;
@@ -91,10 +94,10 @@ struct Schedule {
 struct Derivation {
   /// Has one output.
   Schedule schedule;
-  /// For each of the schedule's inputs, the Plan's.
+  /// For each of the schedule's inputs, its number among the Plan's inputs.
   std::vector<int> sources;
   std::size_t size_bytes = 0;
-  /// Equal for two derivations, in any Plans, only if they compute the same.
+  /// The cache key: equal for two derivations, in any Plans, only if they compute the same.
   std::string recipe;
 };
 

@@ -1,3 +1,5 @@
+// The pass that folds constants, eliminates common subexpressions and merges chains of views.
+
 #include <cmath>
 #include <unordered_map>
 
@@ -19,7 +21,7 @@ bool is_constant(Value x, double number) {
   return constant != nullptr && constant->value == number;
 }
 
-// The operand that a map gives back as it is, if any.
+// The operand that an elementwise op returns unchanged, as in x + 0; or none.
 Value unchanged_operand(Opcode op, const Values& in) {
   const bool is_sum = op == Opcode::kAdd || op == Opcode::kSubtract;
   const bool is_product = op == Opcode::kMultiply || op == Opcode::kDivide;
@@ -30,7 +32,8 @@ Value unchanged_operand(Opcode op, const Values& in) {
   return commutes && is_constant(in[0], neutral) ? in[1] : Value();
 }
 
-// Only steps that every back end rounds alike. The scales of calibrated layers come to one number.
+// Folds only ops that every back end rounds alike. That makes a calibrated layer's scales one
+// number.
 std::optional<double> constant_result(Opcode op, const Values& in) {
   namespace reference = backend::reference;
   const DType dtype = in.back().dtype();

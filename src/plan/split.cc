@@ -11,10 +11,11 @@ namespace {
 using ir::Node;
 using ir::Value;
 
-// Up to this many light steps on one array take less time than writing and reading another.
+// Recomputing up to this many cheap elementwise ops is faster than writing and reading another
+// array.
 constexpr int kMostRecomputedOps = 6;
 
-// The nodes behind the wanted values, as far back as the values that are at hand.
+// The nodes behind the wanted values, as far back as the values that are available.
 std::vector<const Node*> nodes_behind(const ir::Graph& graph, ir::ValueMap<bool>& is_wanted,
                                       FunctionRef<bool(const Node&)> is_available) {
   std::vector<const Node*> nodes;
@@ -48,8 +49,8 @@ void copy_with_sources(const Node& node, ir::ValueMap<Value>& renamed, ir::Graph
   }
 }
 
-// The values that a few light steps make of one array which the forward pass stores anyway, such as
-// a normalised and rectified image. Keeping that array is enough.
+// The values that a few cheap elementwise ops compute from one array which the forward pass stores
+// anyway, such as BatchNorm and ReLU of a convolution's result. Saving that array is enough.
 ir::ValueMap<bool> recomputable_values(const ir::Graph& joint,
                                        const std::vector<const Node*>& forward) {
   struct Chain {
@@ -132,7 +133,7 @@ Split split(const ir::Graph& joint, const SplitPoint& point) {
       result.backward_sources.push_back(source_of[value]);
     }
   }
-  // What is made again waits for its first reader, so that it takes memory only briefly.
+  // What is recomputed waits for its first reader, so that it takes memory only briefly.
   for (const Node* node : backward_nodes) {
     if (!in_forward[node->output()]) copy_with_sources(*node, in_backward, *result.backward);
   }

@@ -1,5 +1,7 @@
 #pragma once
 
+// Splits a joint graph into a forward and a backward pass, and decides what is saved or recomputed.
+
 #include <memory>
 #include <vector>
 
@@ -9,7 +11,8 @@ namespace emmex::plan {
 
 /// A forward and a backward pass that run at different times.
 struct Split {
-  /// Gives the forward outputs, then the residuals: what else the backward pass needs of it.
+  /// Returns the forward outputs, and then the residuals: the other values that the backward pass
+  /// needs.
   std::unique_ptr<ir::Graph> forward;
   std::unique_ptr<ir::Graph> backward;
   /// For each input of `backward`, a position in: the joint graph's inputs, then `forward`'s
@@ -25,6 +28,7 @@ struct SplitPoint {
   std::size_t lasting_outputs = 0;
 };
 
+/// Cuts the joint graph at that point.
 Split split(const ir::Graph& joint, const SplitPoint& point);
 
 }  // namespace emmex::plan

@@ -1,5 +1,7 @@
 #pragma once
 
+// An image classifier bound for training and inference.
+
 #include <string>
 #include <vector>
 

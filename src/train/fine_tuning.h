@@ -1,5 +1,7 @@
 #pragma once
 
+// Adapts a checkpoint to another number of classes.
+
 #include <string>
 
 #include "base/function_ref.h"

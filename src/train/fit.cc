@@ -104,7 +104,7 @@ class Run {
     share_arrays();
   }
 
-  /// Gives false if it was stopped.
+  /// Returns false if it was stopped.
   bool finish_epoch() {
     const std::int64_t epoch = std::ssize(state_.history);
     data::ImageBatches batches(dataset_.train, batch_size_);

@@ -1,5 +1,7 @@
 #pragma once
 
+// The training loop.
+
 #include <functional>
 #include <optional>
 #include <string>
@@ -22,7 +24,7 @@ struct FitCallbacks {
 };
 
 /// Trains up to `state.settings.epochs` and saves each epoch. A state without arrays begins a run.
-/// Gives the final result on the test set; or none if it was stopped, after saving the state.
+/// Returns the final result on the test set; or none if it was stopped, after saving the state.
 std::optional<Tally> fit(RunState& state, const data::Splits& dataset, const RunFiles& files,
                          const FitCallbacks& callbacks = {}, Team team = {});
 

@@ -1,5 +1,7 @@
 #pragma once
 
+// The initial values of parameters.
+
 #include <string>
 #include <string_view>
 

@@ -1,5 +1,7 @@
 #pragma once
 
+// Loss and accuracy.
+
 #include <cstdint>
 #include <span>
 

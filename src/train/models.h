@@ -1,5 +1,7 @@
 #pragma once
 
+// The built-in models.
+
 #include <string_view>
 #include <vector>
 

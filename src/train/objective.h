@@ -1,5 +1,7 @@
 #pragma once
 
+// Finds or adds a graph's loss layers.
+
 #include <string>
 #include <vector>
 

@@ -1,5 +1,7 @@
 #pragma once
 
+// The optimizers and learning-rate schedules of the training loop.
+
 #include <cstdint>
 #include <string>
 #include <string_view>

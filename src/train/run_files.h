@@ -1,5 +1,7 @@
 #pragma once
 
+// The checkpoints, history and state files of a training run.
+
 #include <optional>
 
 #include "base/file.h"
@@ -21,9 +23,9 @@ class RunFiles {
   /// The files of this prefix that are there now.
   std::vector<Path> existing() const;
 
-  /// Makes room for a new run, so that no epoch of an earlier one passes for its latest.
-  /// Returns the new folder to which that one moved, if any. Read-only files, and weights that no
-  /// run of ours saved, are never touched: they are an error.
+  /// Moves an earlier run's files away, so that no epoch of an earlier one passes for its latest.
+  /// Returns the new folder to which they moved, if any. Read-only files, and weights that no run
+  /// of ours saved, are never touched: they are an error.
   std::optional<Path> clear() const;
 
   /// Saves the checkpoint of the last finished epoch, the history and the state.

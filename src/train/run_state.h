@@ -44,7 +44,7 @@ struct RunState {
   /// Has no arrays before the run has begun.
   Checkpoint checkpoint{};
   ByName<NDArray> optimizer_state{};
-  /// What a new run starts from, in the place of fresh weights. It is not saved.
+  /// What a new run starts from, in place of fresh weights. It is not saved.
   ByName<NDArray> initial_arrays{};
   /// Where it computes. It is not saved, so a run may resume elsewhere.
   Context device{};

@@ -1,5 +1,7 @@
 #pragma once
 
+// The process group of data-parallel training.
+
 #include <optional>
 #include <set>
 #include <string>
@@ -23,7 +25,7 @@ class Team {
   /// The one that reads and writes the run's files.
   bool is_leader() const { return rank() == 0; }
 
-  /// Gives the leader's bytes. A name serves once.
+  /// Returns the leader's bytes. A name serves once.
   Bytes from_leader(const std::string& name, Bytes bytes) const;
   /// Overwrites the arrays with the leader's.
   void take_from_leader(const ByName<NDArray>& arrays) const;

@@ -1,7 +1,7 @@
 #pragma once
 
-// How a host language gives Custom operators and autograd functions, from MXNet 1.0 on.
-// Each callback gets its entry of `contexts` last, and returns non-zero for success.
+// How a host language provides Custom operators and autograd functions, from MXNet 1.0 on. Each
+// callback gets its entry of `contexts` last, and returns non-zero for success.
 
 // NOLINTBEGIN(modernize-use-using, readability-identifier-naming): C, with MXNet's names.
 
@@ -42,7 +42,7 @@ typedef int (*CustomOpPropCreator)(const char* op_type, int count, const char** 
                                    const char** values, struct MXCallbackList* property);
 #endif
 typedef int (*CustomOpDelFunc)(void* context);
-/// Gives names, with a null pointer after the last.
+/// Outputs names, with a null pointer after the last.
 typedef int (*CustomOpListFunc)(char*** names, void* context);
 
 // These complete a list of the inputs, then the outputs, then the auxiliary states.

@@ -2,7 +2,7 @@
 
 // MXNet 2.0's C API, as lib/mxnet-2.0/libmxnet.so exports it.
 //
-// A function returns 0, or -1 with the cause in MXGetLastError. Handles that it gives are the
+// A function returns 0, or -1 with the cause in MXGetLastError. Handles that it outputs are the
 // caller's to free. Strings and lists are ours, and last until the same thread's next call.
 
 #include "emmex/c/shared/autograd.h"

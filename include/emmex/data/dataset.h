@@ -49,7 +49,7 @@ using Batchify = std::function<NDArray(const std::vector<NDArray>&)>;
 
 /// Stacks arrays of one shape.
 Batchify stack();
-/// Pads each axis to its largest dimension, rounded up to a multiple of `round_to`, and stacks.
+/// Pads each axis to its largest size, rounded up to a multiple of `round_to`, and stacks.
 Batchify pad(double value = 0, std::int64_t round_to = 1);
 
 struct LoaderOptions {

@@ -22,7 +22,7 @@ struct RecordOptions {
   std::int64_t seed = 0;
   /// Decides the augmentations in place of `seed`.
   std::optional<std::int64_t> seed_aug{};
-  /// Pass over what cannot be read, and tell of it in Batch::skipped.
+  /// Skip what cannot be read, and tell of it in Batch::skipped.
   bool skip_corrupt = false;
   /// The shorter side, before all else; -1 leaves it.
   std::int64_t resize = -1;

@@ -1,5 +1,7 @@
 #pragma once
 
+// Batches, and iterators over them.
+
 #include <cstdint>
 #include <functional>
 #include <iterator>
@@ -41,7 +43,7 @@ struct Batch {
   /// Tells batches of different shapes apart, where a source has several.
   std::optional<std::int64_t> bucket_key{};
   Provided provided{};
-  /// The errors of the corrupt records that were passed over on request, since the last batch.
+  /// The errors of the corrupt records that were skipped on request, since the last batch.
   std::vector<std::string> skipped{};
 };
 
@@ -51,7 +53,7 @@ class Source {
   virtual ~Source() = default;
 
   virtual Provided provided() const = 0;
-  /// Gives none at the end of a pass.
+  /// Returns none at the end of a pass.
   virtual std::optional<Batch> next() = 0;
   /// Starts the next pass.
   virtual void reset() = 0;
@@ -65,7 +67,7 @@ class Iterator : public std::ranges::view_base {
   explicit Iterator(std::unique_ptr<Source> source);
 
   const Provided& provided() const;
-  /// Gives none at the end of a pass.
+  /// Returns none at the end of a pass.
   std::optional<Batch> next() const;
   /// Starts the next pass.
   void reset() const;

@@ -38,7 +38,7 @@ struct TextOptions {
 
 /// Without a file of labels, they are zeros.
 Iterator csv(const TextOptions& options);
-/// Gives CSR batches. Without a file of labels, they are the first number of each line.
+/// Returns CSR batches. Without a file of labels, they are the first number of each line.
 Iterator libsvm(const TextOptions& options);
 
 struct MnistOptions {

@@ -1,5 +1,7 @@
 #pragma once
 
+// The subgraphs of control-flow operators.
+
 #include "array/cached_op.h"
 #include "ops/inference.h"
 

@@ -1,5 +1,7 @@
 #pragma once
 
+// Control flow on arrays.
+
 #include "emmex/ndarray.h"
 
 namespace emmex::control_flow {

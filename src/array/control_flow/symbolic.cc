@@ -18,7 +18,7 @@ using Symbols = std::vector<Symbol>;
 // a loop, but inside a branch, which may not be taken.
 class NodeBuilder {
  public:
-  /// Makes the symbols inputs, and gives variables that stand for them in a body.
+  /// Makes the symbols inputs, and returns variables that stand for them in a body.
   Symbols placeholders(const Symbols& symbols) {
     Symbols variables;
     for (const Symbol& symbol : symbols) {
@@ -29,7 +29,7 @@ class NodeBuilder {
     return variables;
   }
 
-  /// Adds a subgraph, and gives the input that each of its variables stands for.
+  /// Adds a subgraph, and returns the input that each of its variables stands for.
   Shape add_body(const Symbols& results, bool is_loop) {
     const Symbol whole = Symbol::group(results);
     if (whole.output_count() != std::ssize(results))

@@ -8,7 +8,7 @@
 
 namespace emmex::sparse {
 
-/// Whether the call gives a sparse result or gradient even for dense inputs.
+/// Whether the call returns a sparse result or gradient even for dense inputs.
 bool makes_sparse(const ops::Call& call);
 
 /// For each visible output.

@@ -23,7 +23,7 @@ struct Job {
   RunOptions options;
   ir::Type result_type;
   Storage result_storage;
-  /// The caller's array for the result, or none. A kernel that writes it gives it back.
+  /// The caller's array for the result, or none. A kernel that writes it returns it.
   NDArray target;
   /// Which of the operator's outputs the result is; each has a job of its own.
   int output = 0;
@@ -38,7 +38,7 @@ struct Kernel {
   /// The result's storage, or nothing if the kernel doesn't serve these inputs.
   std::optional<Storage> (*storage)(const ops::Call& call, const Storages& inputs);
   NDArray (*forward)(const Job& job);
-  /// The gradient that arrives may have any storage. If it is null, or gives an empty list, the
+  /// The gradient that arrives may have any storage. If it is null, or returns an empty list, the
   /// gradients come from the dense form.
   Arrays (*backward)(const Job& job, const NDArray& arriving) = nullptr;
 };

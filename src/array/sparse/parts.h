@@ -46,7 +46,7 @@ void set_values(const NDArray& array, const NDArray& values);
 void set_indices(const NDArray& array, const NDArray& indices);
 void set_row_starts(const NDArray& array, const NDArray& row_starts);
 
-/// Throws unless the parts can be read safely. Gives whether the indices ascend, too.
+/// Throws unless the parts can be read safely. Returns whether the indices ascend, too.
 bool check_bounds(Storage storage, const Shape& shape, const Parts& parts);
 
 Storage storage_from_code(std::int64_t code);

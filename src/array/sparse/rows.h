@@ -7,7 +7,7 @@
 
 namespace emmex::sparse {
 
-/// In the place of a position, stands for a row of zeros.
+/// In place of a position, stands for a row of zeros.
 inline constexpr std::int64_t kAbsent = -1;
 
 NDArray gather_rows(const NDArray& array, Positions positions);

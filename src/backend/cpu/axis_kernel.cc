@@ -1,4 +1,4 @@
-// Primitives that make one line of results from each line of their input.
+// Reduce, ArgReduce, Scan and Sort for any dtype, one line along their axes at a time.
 
 #include <algorithm>
 #include <array>
@@ -22,7 +22,7 @@ ir::Axes axes_of(const ir::Primitive& primitive) {
   return {std::get<ir::Sort>(primitive).axis};
 }
 
-// Unsigned numbers in the order of the elements, with NaN last.
+// Maps elements to unsigned sort keys, with NaN last.
 class Ranking {
  public:
   explicit Ranking(DType dtype)

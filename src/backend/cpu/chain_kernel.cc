@@ -1,5 +1,6 @@
-// Runs a chain of convolutions line by line, such as the expansion, the depthwise filter and the
-// projection of a MobileNet. Each stage keeps only the lines that the next one's window covers.
+// Fuses a chain of convolutions, such as a MobileNet block's expansion, depthwise filter and
+// projection, by running it one line of pixels at a time. Each stage keeps a ring buffer of only
+// the lines that the next stage's window covers.
 
 #include <algorithm>
 #include <atomic>
@@ -13,12 +14,11 @@ namespace {
 
 using Stages = std::vector<std::shared_ptr<const LinewiseKernel>>;
 
-// A line must fill some strips of a product, and every line reads all weights from the second
-// cache.
+// A line must fill several GEMM strips, and every line reads all the weights, so those must fit L2.
 constexpr std::int64_t kFewestPixels = 24;
 constexpr std::int64_t kMostWeightFloats = 32 << 10;
 constexpr std::int64_t kMostRingFloats = 96 << 10;
-// Where two jobs meet, both make the lines that their windows share.
+// Neighbouring jobs both compute the lines where their windows overlap, so windows are limited.
 constexpr std::int64_t kMostWindows = 2;
 constexpr std::int64_t kLinesPerJob = 28;
 
@@ -70,7 +70,7 @@ class ChainKernel final : public Kernel {
     std::byte* scratch;
   };
 
-  // Of what that stage reads; past the last, of the result.
+  // The lines in the ring that a stage reads; for one past the last stage, in the result.
   std::int64_t ring_lines(std::size_t stage) const {
     if (stage == stages_.size()) return stages_.back()->traits().result.count;
     return stage == 0 ? stages_[0]->traits().source.count : stages_[stage]->traits().span;
@@ -83,7 +83,8 @@ class ChainKernel final : public Kernel {
   Run start(const Launch& launch, std::byte* scratch) const {
     auto* const rings = reinterpret_cast<float*>(scratch);
     Run run = {{}, std::vector<std::int64_t>(stages_.size()), scratch + (4 * ring_floats_)};
-    // A stage's inputs follow those of the one before, whose last stands in for its source.
+    // The launch's inputs are listed stage by stage. Later stages have no source among them, so
+    // their span starts one early and `left` is then replaced.
     for (std::size_t i = 0, first = 0; i < stages_.size(); ++i) {
       const ir::Epilogue& epilogue = stages_[i]->traits().epilogue;
       const std::size_t count = 2 + (epilogue.bias ? 1 : 0) + (epilogue.residual ? 1 : 0);

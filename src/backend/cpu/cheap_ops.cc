@@ -24,8 +24,8 @@ HWY_INLINE bool is_aligned(const float* address) {
   return reinterpret_cast<std::uintptr_t>(address) % sizeof(Vector) == 0;
 }
 
-// Runs all steps on the vectors from `first` on. `lanes_of` gives the lanes of each, from there.
-// An array or a loop, even an unrolled one, would keep the accumulator on the stack.
+// Runs all ops on the vectors from `first` on; `lanes_of(i)` loads and stores vector i. The
+// accumulator is a parameter pack, since an array or an unrolled loop would keep it on the stack.
 template <class LanesOf, std::same_as<Vector>... Vectors>
 HWY_INLINE void run_vectors(std::span<const CheapOp> steps, float* const* registers,
                             std::int64_t first, LanesOf lanes_of, Vectors... all) {

@@ -1,7 +1,7 @@
 #pragma once
 
-// Light steps of a register program run on an accumulator: a few vectors that stay in the
-// processor's registers through all of the steps, so that most results are never stored.
+// Runs consecutive cheap elementwise ops (add, multiply, compare, select) of a fused program on an
+// accumulator: a few vectors that stay in CPU registers, so that most results are never stored.
 
 #include <cstdint>
 #include <span>
@@ -13,15 +13,15 @@ struct CheapOp {
   enum class Kind {
     kLoad,
     kStore,
-    /// A store that goes past the caches.
+    /// A non-temporal store.
     kStream,
-    /// Asks memory for what lies `distance` floats after x.
+    /// Prefetches `distance` floats ahead of x.
     kPrefetch,
     kNegate,
     kAbs,
     kRelu,
     kSquare,
-    // a with x.
+    // a = a op x.
     kAdd,
     kSubtract,
     kMultiply,
@@ -32,9 +32,9 @@ struct CheapOp {
     kNotEqual,
     kLess,
     kLessEqual,
-    /// Adds a to x, and stays.
+    /// x += a.
     kAccumulate,
-    // x with a.
+    // a = x op a.
     kSubtractFrom,
     kGreater,
     kGreaterEqual,
@@ -44,7 +44,7 @@ struct CheapOp {
     kKeepIf,
   };
   Kind kind = Kind::kLoad;
-  /// Registers.
+  /// The numbers of the fused program's registers.
   int x = 0;
   int y = 0;
   std::int64_t distance = 0;
@@ -52,16 +52,16 @@ struct CheapOp {
 
 struct CheapOpLoops {
   void (*run)(std::span<const CheapOp> steps, float* const* registers, std::int64_t count);
-  /// A copy that goes past the caches.
+  /// A copy with non-temporal stores.
   void (*stream)(const float* source, float* target, std::int64_t count);
-  /// Other threads see what was streamed only after this.
+  /// A fence, after which other threads see the non-temporal stores.
   void (*finish_streams)();
 };
 
-/// Those of the target that vector_kernels() uses.
+/// The loops of the Highway target that vector_kernels() uses.
 const CheapOpLoops& cheap_op_loops();
 
-/// A result of this size would only push everything else out of the caches.
+/// A result of this size would only evict everything else, so it gets non-temporal stores.
 inline constexpr std::size_t kSmallestStreamedBytes = std::size_t{24} << 20;
 
 }  // namespace emmex::backend::cpu

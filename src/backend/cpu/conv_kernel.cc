@@ -1,3 +1,5 @@
+// Chooses a convolution's algorithm (Winograd, depthwise, im2col), with oneDNN for the rest.
+
 #include "backend/cpu/onednn.h"
 
 namespace emmex::backend::cpu {

@@ -1,3 +1,5 @@
+// Strided copies, transposes, fills, Concat and SliceUpdate.
+
 #include <algorithm>
 #include <array>
 
@@ -11,11 +13,11 @@ namespace emmex::backend::cpu {
 namespace {
 
 constexpr std::int64_t kBlockElements = 4096;
-// A transposed block must stay in the first cache on both sides.
+// A transposed block must stay in the L1 cache on both sides.
 constexpr std::int64_t kTransposedColumns = 64;
 
-// Each side is touched in whole cache lines, once: far strides would compete for one set of a
-// cache.
+// Transposes through two small buffers, so that each cache line on either side is touched once.
+// Large strides would all map to one cache set.
 void stream_transposed(const Block& source, const Block& target, std::int64_t rows,
                        std::int64_t columns) {
   alignas(64) std::array<float, kBlockElements> read;
@@ -40,7 +42,7 @@ class StridedCopy {
   StridedCopy(const Layout& source, const Layout& target)
       : element_bytes_(size_of(source.dtype())),
         loops_(loop_nest(source.shape(), std::array{source, target}, target.order())) {
-    // Columns follow the target; if the source runs along another loop, that one gives the rows.
+    // Columns follow the target; if the source runs along another loop, that one supplies the rows.
     const auto dense_in_source = std::find_if(loops_.begin(), loops_.end() - 1, [&](auto& loop) {
       return loop.stride_bytes[0] == static_cast<std::int64_t>(element_bytes_);
     });
@@ -56,7 +58,7 @@ class StridedCopy {
     streams_ = transposes && element_bytes_ == 4 && columns_.stride_bytes[1] == 4 &&
                block_columns_ == kTransposedColumns &&
                source.type.size_bytes() >= kSmallestStreamedBytes;
-    // Then only reading gains from neighbouring blocks.
+    // Non-temporal stores gain nothing from locality, so the blocks follow the source's order.
     if (streams_) std::swap(loops_[loops_.size() - 2], loops_.back());
   }
 

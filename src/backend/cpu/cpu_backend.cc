@@ -16,7 +16,7 @@ bool is_one_of(const ir::Primitive& primitive) {
   return (std::holds_alternative<Choices>(primitive) || ...);
 }
 
-// Registers hold float32, so they serve the dtypes that it holds exactly.
+// Fused kernels compute in float32, so they serve the dtypes that it holds exactly.
 bool fits_register(DType dtype) { return dtype == DType::kFloat32 || size_of(dtype) <= 2; }
 
 bool computes_in_register(DType dtype) { return fits_register(dtype) && is_floating(dtype); }
@@ -41,7 +41,7 @@ bool has_empty_input(const ir::Node& node) {
   return std::ranges::any_of(node.inputs, [](ir::Value x) { return x.shape().size() == 0; });
 }
 
-// The program of one Map, Cast or Reduce that no pass fused.
+// The fused program for a single Map, Cast or Reduce that no pass fused.
 ir::Fused lone_program(const KernelRequest& request) {
   using Kind = ir::Fused::Instruction::Kind;
   ir::Fused program = {.shape = request.inputs[0].shape()};
@@ -83,7 +83,7 @@ bool uses_axis_kernel(const ir::Primitive& primitive, DType operand) {
          !is_register_work(primitive, operand);
 }
 
-// For inputs that aren't empty; null if there is none.
+// The optimized kernel for non-empty inputs, or null if there is none.
 KernelPointer tuned_kernel(const KernelRequest& request) {
   const ir::Primitive& primitive = request.primitive;
   const DType operand = request.inputs.back().dtype();
@@ -110,7 +110,8 @@ class CpuBackend final : public Backend {
       return has_softmax_norm_kernel(node) ? Support::kKernel : Support::kDecompose;
     const DType dtype = node.output().dtype();
     const bool is_short_float = is_floating(dtype) && size_of(dtype) == 2;
-    // Widening would change the lowest number, which a maximum of nothing gives.
+    // Max pooling of an empty window returns the dtype's lowest number, which widening would
+    // change.
     const auto* pool = node.as<ir::Pool>();
     const bool is_maximum = pool != nullptr && pool->op == ir::Reduction::kMax;
     const bool sums =

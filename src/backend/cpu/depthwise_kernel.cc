@@ -1,4 +1,4 @@
-// Convolutions of one or two axes with one filter for each channel, and their gradients.
+// Depthwise convolutions in 1-D and 2-D, and their gradients.
 
 #include <algorithm>
 #include <vector>
@@ -13,12 +13,13 @@
 namespace emmex::backend::cpu {
 namespace {
 
-// A convolution's targets along one axis, as runs that have the same taps inside the source.
+// A run of output positions along one axis that have the same taps (filter positions) inside the
+// input, so that its loop needs no padding checks.
 
 struct AxisRun {
   struct Tap {
     std::int64_t number;
-    /// What the first target reads through it.
+    /// The input position that the run's first output reads at this tap.
     std::int64_t source;
   };
 
@@ -29,7 +30,7 @@ struct AxisRun {
   std::vector<Tap> taps{};
 };
 
-// For the data gradient the targets are the data's pixels, else the result's. An axis of -1 is one
+// The outputs are the data's pixels for the data gradient, else the result's. An axis of -1 is one
 // that the window lacks, and has one pixel.
 std::vector<AxisRun> runs_along(const ir::Conv& p, int axis) {
   if (axis < 0) return {{.taps = {{0, 0}}}};
@@ -68,7 +69,7 @@ std::vector<AxisRun> runs_along(const ir::Conv& p, int axis) {
 
 using Role = ir::Conv::Role;
 
-// The rows of the target images, each as its runs.
+// The rows of the output images, each split into runs of pixels with the same taps.
 class TargetRows {
  public:
   TargetRows(const ir::Conv& p, const Shape& source, const Shape& target)
@@ -97,7 +98,7 @@ class TargetRows {
   std::int64_t count() const { return count_; }
   std::int64_t row_size() const { return row_size_; }
 
-  // Gives each run of that row without its source, and where in the source images that starts.
+  // Visits each run of that row, with `source` unset and its offset in the input images.
   template <class Visit>
   void for_each_run(std::int64_t number, float* target_row, Visit visit) const {
     const RowSource& row = rows_[number % std::ssize(rows_)];
@@ -145,7 +146,7 @@ class TapsFirstKernel final : public Kernel {
   std::int64_t channels_;
 };
 
-// The window's dimension down the image, if its lines can come from a ring.
+// The height of the window if the kernel can read its input from a ring of lines, else 0.
 std::int64_t line_span(const ir::Conv& p) {
   return p.role == Role::kForward && p.window.rank() == 2 ? p.window.span(0) : 0;
 }

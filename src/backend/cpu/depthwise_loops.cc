@@ -44,7 +44,7 @@ HWY_INLINE void convolve_pixels(const PixelRun run, std::int64_t pixel, const fl
       sums[i] = bias != nullptr ? group[i % kWidth].load(bias + channel) : hn::Zero(kFloats);
     const float* const first = run.source + (pixel * run.source_step) + channel;
     if constexpr (kPixels > 1) {
-      // Only the last tap comes to rows that no earlier pixel has read.
+      // Prefetches for the last tap only, since earlier pixels have read the other taps' rows.
       const std::int64_t last_tap = run.taps.empty() ? 0 : run.taps.back().source;
       HWY_UNROLL(4)
       for (std::size_t i = kPixels; i < 2 * kPixels; ++i) {
@@ -113,7 +113,7 @@ HWY_INLINE void correlate_taps(const PixelRun run, const Tap* taps, float* total
   });
 }
 
-// A few pixels at a time, so that all taps find them in the first cache.
+// A few pixels at a time, so that all taps find them in the L1 cache.
 void correlate(const PixelRun& run, float* sums) {
   constexpr std::int64_t kPixels = 16;
   for (PixelRun rest = run; rest.count > 0; rest.count -= kPixels) {

@@ -1,7 +1,6 @@
 #pragma once
 
-// The vector loops of convolutions that keep their channels apart, compiled for each Highway
-// target.
+// The vector loops of depthwise convolutions, compiled for each Highway target.
 
 #include <cstdint>
 #include <span>
@@ -10,7 +9,7 @@
 
 namespace emmex::backend::cpu {
 
-/// Offsets in floats: of a source pixel from the first target's own, and of its weights.
+/// One filter position: the offsets, in floats, of its input pixel and of its weights.
 struct Tap {
   std::int64_t source;
   std::int64_t weights;
@@ -31,11 +30,11 @@ struct DepthwiseLoops {
   /// The bias may be null, and so may the residual, which is laid out as the target.
   void (*convolve)(const PixelRun& run, const float* weights, const float* bias,
                    const float* residual, const ir::Activation& activation);
-  /// Adds the products of the sources and the targets to each tap's sums.
+  /// For the weight gradient: adds source * target over the run to each tap's sums.
   void (*correlate)(const PixelRun& run, float* sums);
 };
 
-/// Those of the target that vector_kernels() uses.
+/// The loops of the Highway target that vector_kernels() uses.
 const DepthwiseLoops& depthwise_loops();
 
 }  // namespace emmex::backend::cpu

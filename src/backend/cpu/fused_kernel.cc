@@ -1,5 +1,5 @@
-// Runs a register program tile by tile. A register is a tile of floats in the first cache, or
-// points straight at an operand's memory where that is dense float32.
+// Interprets a fused elementwise and reduction program, tile by tile. A register is a tile of
+// floats in the L1 cache, or points straight at an operand's memory where that is dense float32.
 
 #include <algorithm>
 #include <cmath>
@@ -44,7 +44,7 @@ class Task {
         memory_(reinterpret_cast<float*>(launch.scratch) + index * program.floats_per_task()),
         registers_(program.code.register_count),
         loaded_(program.input_count),
-        // A result that takes an input's place finds its lines in cache.
+        // An in-place result is already in cache, so it gains nothing from non-temporal stores.
         streams_(!program.streaming_steps.empty() &&
                  std::ranges::find_first_of(launch.outputs, launch.inputs) ==
                      launch.outputs.end()) {
@@ -272,7 +272,7 @@ class FusedKernel final : public Kernel {
  public:
   FusedKernel(const ir::Fused& fused, const KernelRequest& request)
       : program_(fused, request), inputs_(request.inputs), outputs_(request.outputs) {
-    // A result that is an input as it stands is read after the other results are written.
+    // A result that is an unchanged input is read after the other results are written.
     can_work_in_place_ = std::ranges::none_of(
         program_.code.results, [&](int source) { return source < program_.input_count; });
   }

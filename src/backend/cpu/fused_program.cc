@@ -10,7 +10,8 @@
 namespace emmex::backend::cpu {
 namespace {
 
-// A costly instruction counts as this many light ones, and a light program has about as many.
+// A transcendental op costs about this many cheap elementwise ops, which is also a typical
+// program's length.
 constexpr std::int64_t kTranscendentalWeight = 4;
 
 int task_count_for(const ir::Fused& program) {
@@ -24,7 +25,7 @@ int task_count_for(const ir::Fused& program) {
 using ir::Opcode;
 using ir::Reduction;
 
-// Elements; fewer are likely to be in the second cache.
+// In elements. A smaller array is probably in the L2 cache already.
 constexpr std::int64_t kSmallestPrefetched = 1 << 17;
 
 }  // namespace
@@ -51,7 +52,7 @@ Tiling::Tiling(const ir::Fused& program, const KernelRequest& request) {
   columns = nest[last];
   reduces_rows = is_reduced(rows);
   reduces_columns = is_reduced(columns);
-  // A sum down the rows walks a strip to its end, and a narrow one would use little of each page.
+  // A sum down the rows walks a strip to its end, and a thin one would use little of each page.
   const std::int64_t widest = reduces_rows && !reduces_columns ? 2 * kTileElements : kTileElements;
   const std::int64_t pieces = divided_up(columns.count, widest);
   tile_columns = std::min(columns.count, rounded_up(divided_up(columns.count, pieces), 16));
@@ -109,7 +110,7 @@ FusedProgram::FusedProgram(const ir::Fused& fused, const KernelRequest& request)
     streaming_steps = with_streamed_outputs();
 }
 
-// Of the next tile. Otherwise memory would be idle during all steps but the first and the last.
+// Prefetches the next tile. Otherwise memory would be idle during all steps but the first and last.
 void FusedProgram::add_prefetches() {
   const auto inner = std::find_if(tiling.loops.rbegin(), tiling.loops.rend(),
                                   [](const Loop& loop) { return loop.count > 1; });
@@ -147,12 +148,12 @@ void FusedProgram::add_operand(const Layout& layout) {
   operands.push_back({layout.dtype(), bytes, is_dense});
 }
 
-// Gives the register of its lanes.
+// Returns the register that holds the partial results.
 int FusedProgram::add_reducer(Reduction op, int output) {
   const int source = code.results[output];
   const int lanes = code.register_count++;
   reducers.push_back({op, output, lanes});
-  // Right after the step that makes the source, while the processor still holds that.
+  // Inserted right after the op that computes the source, while that is still in CPU registers.
   const auto maker = std::ranges::find(code.steps | std::views::reverse, source, &TileStep::target);
   code.steps.insert(
       maker.base(),

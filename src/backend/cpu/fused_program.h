@@ -1,15 +1,17 @@
 #pragma once
 
+// Compiles an ir::Fused for the CPU: its tiling, its loop calls and its registers.
+
 #include "backend/backend.h"
 #include "backend/cpu/loops.h"
 #include "backend/cpu/tile_code.h"
 
 namespace emmex::backend::cpu {
 
-/// A few registers of this many floats stay in the first cache.
+/// A few registers of this many floats stay in the L1 cache.
 inline constexpr std::int64_t kTileElements = 512;
 
-/// How a fused group walks its shape. A tile is a piece of one row, or several whole rows.
+/// How a fused kernel walks its shape. A tile is a piece of one row, or several whole rows.
 /// Operands are numbered inputs first.
 struct Tiling {
   Tiling(const ir::Fused& program, const KernelRequest& request);
@@ -40,7 +42,7 @@ struct Tiling {
   }
 };
 
-/// The step that joins two values of a reduction.
+/// The binary op of a reduction.
 ir::Opcode opcode_of(ir::Reduction op);
 
 /// All of a fused kernel that is fixed at compile time.
@@ -54,12 +56,13 @@ struct FusedProgram {
     bool is_direct() const { return is_dense && dtype == DType::kFloat32; }
   };
 
-  // `target` and `lanes` are registers.
+  // An output that is dense float32, so that the register `target` points straight at it.
   struct DirectOutput {
     int output;
     int target;
   };
 
+  /// A reduction, with the register `lanes` that holds its partial results.
   struct Reducer {
     ir::Reduction op;
     int output;
@@ -76,7 +79,7 @@ struct FusedProgram {
     const std::int64_t groups = tiling.splits_groups ? tiling.group_count : 1;
     return (groups * std::ssize(reducers) * tiling.totals_per_group() + 7) / 8 * 8;
   }
-  // The registers, room for a tile of any dtype, the totals.
+  // The registers, scratch for a tile of any dtype, and the totals.
   std::int64_t floats_per_task() const {
     return (code.register_count + 2) * register_size() + 2 * totals_per_task();
   }
@@ -88,7 +91,7 @@ struct FusedProgram {
   std::vector<int> stored;
   std::vector<Reducer> reducers;
   std::vector<DirectOutput> direct_outputs;
-  // For results that are too large for the caches; else empty.
+  // The steps with non-temporal stores, for results too large for the caches; else empty.
   std::vector<TileStep> streaming_steps;
 
  private:

@@ -1,5 +1,5 @@
-// A strip of the left factor stays in the first cache while a block of the right one streams from
-// the second. What a loop can't read in place is copied block by block, just before its use.
+// A strip of the left operand stays in the L1 cache while a block of the right one streams from L2.
+// What the microkernel can't read in place is packed block by block, just before its use.
 
 #include "backend/cpu/gemm.h"
 
@@ -114,13 +114,14 @@ Gemm::Gemm(Request request)
       uses_dots_(request_.right && reads_unpacked(request_.rows, request_.left, *request_.right)) {
   const std::int64_t chunk = form_.chunk_depth();
   const std::int64_t widest = 4 * form_.loops->panel_width;
-  // A job that packs for itself has more rows, which come from further away for each block.
+  // Without prepacking a job has more rows, which are read again for each block, so blocks are
+  // larger.
   const std::int64_t block_floats = request_.right ? 2 * kBlockFloats : kBlockFloats;
   block_columns_ = std::clamp<std::int64_t>(block_floats / chunk / widest, 1, 8) * widest;
   divide_work();
   if (!is_read_in_place(request_.left))
     left_floats_ = job_rows() * uneven_stride(chunk + kMostLanes);
-  // Patches are gathered first, and packed from there.
+  // im2col writes to scratch first, and is packed from there.
   if (request_.right && !uses_dots_)
     right_floats_ = chunk * (std::min(block_columns_, rounded_up(form_.columns, 32)) + kMostLanes) *
                     (request_.right->im2col ? 2 : 1);
@@ -133,11 +134,11 @@ std::int64_t Gemm::job_rows() const {
 void Gemm::divide_work() {
   const auto [rows, columns, depth, batch] =
       std::array{request_.rows, request_.columns, request_.depth, request_.batch};
-  // Reading the right factor takes about as long as this many rows' work on it.
+  // Reading the right operand takes about as long as this many rows' work on it.
   const double work =
       static_cast<double>(batch * (rows + 4)) * static_cast<double>(columns * depth);
   threads_ = static_cast<int>(std::clamp<double>(work / kGemmGrain, 1, thread_count()));
-  // A job packs the right factor for itself, which pays only over many rows.
+  // A job packs the right operand for itself, which pays only over many rows.
   row_parts_ = divided_up(rows, request_.right ? 1024 : 192);
   column_parts_ = divided_up(columns, is_read_in_place(request_.left) ? 1024 : 4096);
   if (batch == 1 && !uses_dots_ && depth >= 8 * std::max(rows, columns)) {
@@ -282,10 +283,10 @@ LeftBlock Gemm::left_block(const float* data, Range rows, Range depth, float* sc
                {bytes_of(scratch), 4 * stride, 4}, rows.count, depth.count, 4);
     return {scratch, stride, 1};
   }
-  // Few columns would read a copy too seldom to repay it.
+  // A skinny GEMM would read a packed copy too seldom to repay it.
   if (request_.columns <= kMostSkinnyColumns && left.column_stride <= kMostSkinnyStride)
     return {data, 1, left.column_stride};
-  // A transposed factor needs no transposing: each strip gets its rows side by side.
+  // A transposed operand already has each strip's rows side by side, so packing it only copies.
   const std::int64_t strip_stride = kStripRows * stride;
   for (std::int64_t k = 0; k < depth.count; ++k, data += left.column_stride) {
     float* target = scratch + (k * kStripRows);

@@ -1,6 +1,7 @@
 #pragma once
 
-// Matrix products in blocks that stay in cache, for MatMul and for convolutions.
+// Cache-blocked float32 GEMM, for MatMul and for convolutions. `depth` is the inner dimension K, a
+// strip is the microkernel's rows (MR), and a panel its columns (NR).
 
 #include "backend/cpu/gemm_loops.h"
 #include "backend/cpu/im2col.h"
@@ -8,14 +9,15 @@
 
 namespace emmex::backend::cpu {
 
-/// How a matrix lies in memory. Either it has these strides, or it is a convolution's patches.
+/// A GEMM operand's layout: either these strides, or the im2col matrix of some images.
 struct MatrixLayout {
   std::int64_t row_stride = 0;
   std::int64_t column_stride = 1;
   std::optional<Im2col> im2col{};
 };
 
-/// The form of a right factor that was packed ahead: for each chunk of its depth, its panels.
+/// The layout of a prepacked right operand: chunk by chunk along the depth, and panel by panel in
+/// each.
 struct PackedLayout {
   std::int64_t depth;
   std::int64_t columns;
@@ -26,8 +28,8 @@ struct PackedLayout {
   std::int64_t size() const { return depth * padded_columns(); }
 };
 
-/// Packs a matrix. With several `taps`, its depth runs over those and then over its own rows, and
-/// each tap's matrix starts one float after the last: so lie a convolution's weights.
+/// Packs a right operand. With several `taps` it is a convolution's weights: the depth runs over
+/// taps and then rows, and each tap's matrix starts one float after the last.
 Packing packing_of(const PackedLayout& form, const MatrixLayout& right, std::int64_t taps = 1);
 
 /// The addresses for one matrix. The result and the residual are row-major.
@@ -45,9 +47,10 @@ struct GemmOperands {
   }
 };
 
-/// With the launch's first two inputs as the factors.
+/// The launch's first two inputs as left and right, with the epilogue's bias and residual.
 GemmOperands operands_of(const Launch& launch, const ir::Epilogue& epilogue);
 
+/// A batch of GEMMs of one shape, split into jobs for the thread pool.
 class Gemm {
  public:
   struct Request {
@@ -55,13 +58,13 @@ class Gemm {
     std::int64_t columns;
     std::int64_t depth;
     MatrixLayout left;
-    /// None for one that is in its PackedLayout.
+    /// None if it is prepacked; see PackedLayout.
     std::optional<MatrixLayout> right;
     ir::Activation activation{};
     std::int64_t batch = 1;
   };
 
-  /// Whether it would read such a right factor as fast as a packed one.
+  /// Whether such a right operand is read as fast as a packed one.
   static bool reads_unpacked(std::int64_t rows, const MatrixLayout& left,
                              const MatrixLayout& right);
 
@@ -73,7 +76,7 @@ class Gemm {
   };
 
   std::size_t scratch_bytes() const;
-  /// `operands` gives those of each matrix of the batch.
+  /// `operands(i)` returns the addresses for matrix i of the batch.
   void run(FunctionRef<GemmOperands(std::int64_t)> operands, std::byte* scratch) const;
 
   /// Only those rows, on this thread. The result and the residual start at the first of them.
@@ -93,7 +96,8 @@ class Gemm {
   PackedLayout form_;
   bool uses_dots_;
   int threads_ = 1;
-  // Each job takes one part of each; parts of the depth have results of their own, to be added.
+  // A job takes one part of each dimension. Parts of the depth (split-K) have separate results,
+  // which are added up.
   std::int64_t row_parts_ = 1;
   std::int64_t column_parts_ = 1;
   std::int64_t depth_parts_ = 1;

@@ -32,7 +32,7 @@ void activate(const ir::Activation& activation, float* values, std::int64_t coun
   });
 }
 
-// Spreads the fetching of what comes next evenly over a block's work.
+// Spreads the prefetching of the next block evenly over this block's work.
 struct Prefetcher {
   const char* next;
   std::int64_t step_bytes;
@@ -65,7 +65,7 @@ HWY_INLINE void store_sums(const ResultBlock& result, std::int64_t offset, std::
 // The usual strides are known to the compiler, which then needs few instructions for addresses.
 enum class Strides { kAny, kDenseRows, kPackedStrips };
 
-// `a_ahead` leads from two rows of this strip to two of the next.
+// The microkernel. `a_ahead` is the offset to prefetch at, in the next strip.
 template <std::size_t kRows, std::size_t kVectors, Strides kStrides>
 HWY_INLINE Sums<kRows, kVectors> sums_of(const GemmBlock& p, const float* a, const float* b,
                                          std::int64_t a_ahead, Prefetcher& prefetcher) {
@@ -114,13 +114,14 @@ HWY_INLINE Sums<kRows, kVectors> sums_of(const GemmBlock& p, const float* a, con
   return sums;
 }
 
-// Gives the first column that is left. Only a lone vector may be a partial one.
+// Returns the first column that it has not computed. Only a lone vector may be partial.
 template <std::size_t kRows, std::size_t kVectors, Strides kStrides = Strides::kAny>
 HWY_NOINLINE std::int64_t multiply_columns(const GemmBlock& p, std::int64_t row,
                                            std::int64_t column, Prefetcher& prefetcher) {
   constexpr std::int64_t kWidth = kVectors * kLanes;
   const float* const a = p.left.data + (row / kStripRows * p.left.strip_stride);
-  // A shallow product is over before its results have come from memory, so it asks for the next.
+  // With a small depth the strip is done before its results arrive from memory, so it prefetches
+  // the next strip's.
   const std::int64_t results_ahead =
       kWidth - 1 + (p.depth <= kMostShallowDepth ? kStripRows * p.result.row_stride : 0);
   const float* const old = p.result.addend != nullptr ? p.result.addend : p.result.data;
@@ -190,7 +191,7 @@ HWY_INLINE void dot_columns(const GemmBlock& p, std::int64_t row, std::int64_t c
   std::array<Vector, kColumns> sums;
   HWY_UNROLL(8)
   for (Vector& sum : sums) sum = hn::Zero(kFloats);
-  // Short columns are over before the processor has seen that they are streams.
+  // Short columns end before the hardware prefetcher notices them.
   const float* next = b + (kColumns * stride);
   for_each_vector(p.depth, [&](auto at) HWY_ATTR {
     const Vector left = at.load(a);

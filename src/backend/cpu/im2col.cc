@@ -18,13 +18,13 @@ Im2col::Im2col(const ir::Window& window, const Shape& images, std::int64_t group
   if (window.rank() == 3) deep_ = axis_of(0);
 }
 
-// Along a row of places with the same taps inside the image, each piece of the patch is a block
-// with even strides.
+// Neighbouring window positions that touch no padding have evenly strided patches, and are copied
+// together.
 void Im2col::gather(const float* images, std::int64_t first_row, std::int64_t rows,
                     std::int64_t first_column, std::int64_t columns, float* target,
                     std::int64_t target_stride) const {
   const auto copy_short_rows = gemm_loops().copy_short_rows;
-  // The places from this one on have taps in the padding after the image.
+  // The positions from `end_inner` on have taps in the padding after the image.
   const std::int64_t slack =
       across_.dimension + across_.pad - ((across_.taps - 1) * across_.dilation) - 1;
   const std::int64_t end_inner =

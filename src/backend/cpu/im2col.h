@@ -1,18 +1,20 @@
 #pragma once
 
+// im2col for float32, a block at a time, so that the whole matrix is never stored.
+
 #include "ir/primitives.h"
 
 namespace emmex::backend::cpu {
 
-/// Channels-last images of one to three axes as a matrix (im2col): a row for each place of a
-/// window, and a column for each channel of each tap. Padding is zero.
+/// Channels-last images of one to three axes as a matrix: a row for each position of a window, and
+/// a column for each channel of each tap (filter position). Padding is zero.
 class Im2col {
  public:
   /// The shape is (batch, channels, ...). With groups, the columns are those of the group whose
   /// first channel `gather` is given.
   Im2col(const ir::Window& window, const Shape& images, std::int64_t groups = 1);
 
-  /// Each row of the target needs room for kMostLanes more columns.
+  /// Writes one block of the matrix. Each row of the target needs kMostLanes spare columns.
   void gather(const float* images, std::int64_t first_row, std::int64_t rows,
               std::int64_t first_column, std::int64_t columns, float* target,
               std::int64_t target_stride) const;

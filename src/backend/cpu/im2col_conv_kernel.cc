@@ -1,5 +1,5 @@
-// Convolutions as matrix products with their patches. The pixels of channels-last images are the
-// patches of a 1x1 window as they lie.
+// Convolutions as im2col and GEMM. For a 1x1 window, channels-last images already are the im2col
+// matrix.
 
 #include <algorithm>
 
@@ -67,8 +67,8 @@ class ForwardKernel final : public LinewiseKernel {
   Gemm gemm_;
 };
 
-// Each group is one product of a batch. A product has each filter's taps before its channels, and
-// the weights the other way round.
+// One GEMM of a batch for each group. Its result has each filter as (taps, channels), so that is
+// transposed to the weights' (channels, taps).
 class WeightGradientKernel final : public Kernel {
  public:
   WeightGradientKernel(const ir::Conv& p, const KernelRequest& request)

@@ -15,7 +15,8 @@
 namespace emmex::backend::cpu {
 namespace {
 
-// One row of indices. `table` is the array that they name places in; `items` has their shape.
+// One row of indices. `table` is the array that they index; `items` are the gathered or scattered
+// values.
 struct IndexRow {
   std::byte* table;
   const std::byte* indices;
@@ -121,7 +122,7 @@ class IndexKernel final : public Kernel {
       }
     };
     if (!copy_base_) return parallel_ranges(iteration_count(loops_), 1 + kGrain / row_.count, walk);
-    // Updates may meet, so one thread applies them in order.
+    // Updates may hit the same element, so one thread applies them in order.
     copy_base_->launch({launch.stream, launch.inputs.first(1), launch.outputs, nullptr});
     walk(0, iteration_count(loops_));
   }

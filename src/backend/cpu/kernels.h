@@ -1,6 +1,6 @@
 #pragma once
 
-// The CPU's kernels, one file each.
+// The CPU back end's kernels, one file each.
 
 #include "backend/backend.h"
 
@@ -10,7 +10,7 @@ class Tiles;
 
 using KernelPointer = std::shared_ptr<const Kernel>;
 
-/// Elements of light work that are worth waking another thread for.
+/// The elements of cheap elementwise work that are worth waking another thread for.
 inline constexpr std::int64_t kGrain = 16384;
 
 /// For Map::kCopy, Constant, Concat and SliceUpdate, in any dtype.
@@ -20,7 +20,8 @@ KernelPointer random_kernel(const ir::RandomBits& p, const KernelRequest& reques
 /// For Gather, ScatterAdd and ScatterSet.
 KernelPointer index_kernel(const KernelRequest& request);
 
-// For what float32 registers can't serve, in 64 bits.
+// Scalar kernels for what the float32 vector loops can't compute exactly, such as float64 and
+// int64.
 KernelPointer iota_kernel(const KernelRequest& request);
 /// For Map and Cast.
 KernelPointer map_64bit_kernel(const KernelRequest& request);
@@ -32,13 +33,13 @@ LayoutChoice axis_layouts(const ir::Node& node);
 
 // For float32, with channels last.
 KernelPointer conv_kernel(const ir::Conv& p, const KernelRequest& request);
-// Each of these four is null where its method doesn't apply or doesn't pay.
+// Each of these is null where its method doesn't apply or isn't faster.
 KernelPointer chain_kernel(const KernelPointer& first, const KernelPointer& second);
 KernelPointer depthwise_kernel(const ir::Conv& p, const KernelRequest& request);
 KernelPointer im2col_conv_kernel(const ir::Conv& p, const KernelRequest& request);
 KernelPointer winograd_kernel(const ir::Conv& p, const KernelRequest& request);
 KernelPointer winograd_weight_kernel(Tiles tiles);
-/// Also for the maximum of bytes and of bfloat16.
+/// Also does max pooling of int8, uint8 and bfloat16.
 KernelPointer pool_kernel(const ir::Pool& p, const KernelRequest& request);
 KernelPointer unpool_kernel(const ir::Unpool& p, const KernelRequest& request);
 
@@ -49,14 +50,14 @@ KernelPointer low_precision_conv_kernel(const ir::LowPrecisionConv& p,
                                         const KernelRequest& request);
 /// Without VNNI, oneDNN's sums of bytes saturate on x86.
 bool has_exact_onednn_int8();
-/// Takes no residual.
+/// An int8 convolution on oneDNN, which takes no residual.
 KernelPointer onednn_int8_kernel(const ir::LowPrecisionConv& p, const KernelRequest& request);
 
 /// For float32.
 KernelPointer matmul_kernel(const ir::MatMul& p, const KernelRequest& request);
 LayoutChoice matmul_layouts(const ir::Node& node, std::span<const Layout> inputs);
 
-/// For those of Softmax and Normalize that have one, on row-major arrays.
+/// For Softmax and Normalize along the last axis of row-major float32.
 KernelPointer softmax_norm_kernel(const KernelRequest& request);
 bool has_softmax_norm_kernel(const ir::Node& node);
 

@@ -1,14 +1,14 @@
 #pragma once
 
-// Convolutions that can make their result a line of pixels at a time. A chain of them passes each
-// line on while it is in cache. Lines are numbered through all images of the batch.
+// The interface of convolutions that can compute one line of pixels at a time, which chain_kernel
+// fuses. Lines are numbered through all images of the batch.
 
 #include "backend/cpu/gemm.h"
 
 namespace emmex::backend::cpu {
 
 struct Lines {
-  /// Of channels-last images.
+  /// The lines of channels-last images of that shape.
   explicit Lines(const Shape& images)
       : pixels(images.back()), floats(pixels * images[1]), count(images.size() / floats) {}
 
@@ -40,10 +40,10 @@ class LinewiseKernel : public Kernel {
     return input == traits_.epilogue.residual_input();
   }
 
-  /// The first of the source's lines that it reads, and the one after the last. Neither falls from
-  /// line to line.
+  /// The half-open range of source lines that a result line reads. Neither end ever decreases.
   virtual std::pair<std::int64_t, std::int64_t> source_lines(std::int64_t line) const = 0;
-  /// The result and the residual are the line's own. The source is a ring of that many lines.
+  /// Computes one line. The result and the residual point at that line, and the source is a ring
+  /// buffer of `ring_lines` lines.
   virtual void run_line(std::int64_t line, const GemmOperands& operands, std::int64_t ring_lines,
                         std::byte* scratch) const = 0;
 

@@ -1,5 +1,7 @@
 #pragma once
 
+// Loop nests over strided operands, and copies of 2-D blocks.
+
 #include <cstdint>
 #include <span>
 #include <vector>

@@ -1,6 +1,6 @@
-// LowPrecisionConv. A job is a block of the result's pixels by a panel of filters. Each tile of it
-// keeps its sums in registers through the whole depth, while the panel streams from the second
-// cache.
+// Convolution and GEMM in int8 or bfloat16. A job is a block of output pixels by a panel of
+// filters. Each tile of it keeps its sums in registers through the whole depth, while the panel
+// streams from the L2 cache.
 
 #include <algorithm>
 #include <atomic>
@@ -21,14 +21,14 @@ using Operand = ir::LowPrecisionConv::Operand;
 
 constexpr std::int64_t kLineBytes = 64;
 constexpr std::int64_t kGroupBytes = kGroupTiles * kMostTileRows * kMostPanelWidth * kQuadBytes;
-// What may stay in the second cache of either operand.
+// How much of either operand fits the L2 cache.
 constexpr std::int64_t kCachedBytes = 320 << 10;
 constexpr std::int64_t kFewestBlockPixels = 96;
 // Staged blocks overlap, and so need several lines.
 constexpr std::int64_t kFewestStagedLines = 7;
 // Bytes of weights times pixels that are worth waking another thread for.
 constexpr double kLowPrecisionGrain = 4e5;
-// Up to this many channels, staging puts them last faster than a copy of its own would.
+// Up to this many channels, staging converts to channels-last faster than a separate copy would.
 constexpr std::int64_t kMostGatheredChannels = 4;
 
 bool has_own_kernel(const ir::LowPrecisionConv& p) { return p.groups == 1 && p.window.rank() <= 2; }
@@ -57,8 +57,8 @@ class LowPrecisionConvKernel final : public Kernel {
     divide_work();
   }
 
-  // Each thread has a range of the jobs, so that it finds in its cache what it wrote in the layer
-  // before. Then it helps the others. No result depends on who takes a job.
+  // Each thread starts on its own range of jobs, so that its cache holds what it wrote in the layer
+  // before, and then steals from the others. No result depends on who takes a job.
   void launch(const Launch& launch) const override {
     const auto first_job = [&](std::int64_t task) { return blocks_ * panels_ * task / threads_; };
     const auto next_job = [&](std::int64_t task) -> std::int64_t& {
@@ -156,7 +156,7 @@ class LowPrecisionConvKernel final : public Kernel {
     return e;
   }
 
-  // Asks for a panel's part of some rows, which then comes while their sums are computed.
+  // Prefetches one panel's columns of some rows, while their sums are computed.
   void prefetch(const std::byte* array, std::int64_t first_row, std::int64_t rows,
                 std::int64_t element_bytes) const {
     const std::int64_t step = filters_ * element_bytes;
@@ -187,7 +187,7 @@ class LowPrecisionConvKernel final : public Kernel {
     const auto& multiply = e.has_integer_sums ? loops_.multiply_integers : loops_.multiply_bfloat16;
     const auto result_bytes = static_cast<std::int64_t>(size_of(e.dtype));
     const auto residual_bytes = static_cast<std::int64_t>(size_of(e.residual_dtype));
-    // Tiles are of nearly one height, since a very low one would wait for its own sums.
+    // Tiles get nearly equal heights, since a very short one would stall on its own accumulators.
     const std::int64_t height = pixels / tiles;
     const std::int64_t higher_tiles = pixels % tiles;
     for (std::int64_t number = 0; number < tiles;) {

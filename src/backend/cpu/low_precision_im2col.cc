@@ -12,7 +12,7 @@
 namespace emmex::backend::cpu {
 namespace {
 
-// Signed data is read as unsigned, this much higher. The sums start that much lower.
+// The microkernel needs unsigned data, so int8 gets this offset, and the initial sums cancel it.
 constexpr int kSignedOffset = 128;
 
 template <class T>
@@ -63,7 +63,7 @@ class LowPrecisionIm2col::Packer final : public Kernel {
   }
 
  private:
-  // The start of the filter's sum, and then its weights as a patch has their data.
+  // Writes the filter's initial sum, and then its weights in the order of a patch.
   void line_up(const std::byte* weights, std::int64_t filter, std::vector<std::byte>& quads) const {
     const LowPrecisionIm2col& p = im2col_;
     const Shape& strides = weights_.strides;
@@ -110,7 +110,8 @@ LowPrecisionIm2col::LowPrecisionIm2col(const ir::Window& window, const Layout& i
   if (window.rank() == 2) across_ = axis_of(1);
   is_staged_ =
       is_staged_ || !is_dense_ || images.dtype() == DType::kInt8 || pixel_bytes_ % kQuadBytes != 0;
-  // A run of bytes may end in the next pixel's, times zero. But a float there may be infinite.
+  // A run of bytes may overlap the next pixel, which zero weights cancel. A bfloat16 there may be
+  // infinite, so those pixels are padded.
   if (element_bytes_ > 1) pixel_bytes_ = rounded_up(pixel_bytes_, kQuadBytes);
   line_bytes_ = across_.padded_dimension * pixel_bytes_;
   if (across_.dilation == 1) run_taps_ = across_.taps;

@@ -1,19 +1,19 @@
 #pragma once
 
-// How the loops of LowPrecisionConv see its two operands, for windows of one or two axes.
+// Implicit im2col and weight packing for the int8 and bfloat16 GEMM, for 1-D and 2-D windows.
 
 #include "backend/cpu/kernels.h"
 
 namespace emmex::backend::cpu {
 
-/// Images as lines of pixels, in which each patch is a few dense runs of quads. Images that need
-/// padding, another order or unsigned numbers are staged: copied, a few lines at a time.
+/// Addresses each window's patch in place, as a few dense runs of quads. Images that need padding,
+/// channels-last order or unsigned numbers are staged: copied to scratch, a few lines at a time.
 class LowPrecisionIm2col {
  public:
   LowPrecisionIm2col(const ir::Window& window, const Layout& images);
 
   bool is_staged() const { return is_staged_; }
-  /// Those of the result, in all images and in one line.
+  /// The output pixels in all images, and in one line.
   std::int64_t pixels() const { return images_.shape()[0] * down_.positions * across_.positions; }
   std::int64_t line_pixels() const { return across_.positions; }
   /// The bytes of the images that one more pixel of the result reads.
@@ -21,14 +21,14 @@ class LowPrecisionIm2col {
   const std::vector<std::int64_t>& runs() const { return runs_; }
   std::int64_t run_bytes() const { return run_bytes_; }
 
-  /// The room that prepare() needs for the pixels from `first` up to `end`.
+  /// The scratch that prepare() needs for the pixels from `first` up to `end`.
   std::int64_t staged_bytes(std::int64_t first, std::int64_t end) const;
-  /// Writes the offsets of those pixels' patches, and gives what they count from.
+  /// Writes the offsets of those pixels' patches, and returns their base address.
   const std::byte* prepare(const std::byte* images, std::int64_t first, std::int64_t end,
                            std::int64_t* offsets, std::byte* scratch) const;
 
   std::int64_t panel_bytes(std::int64_t panel_width) const;
-  /// Puts weights of any strides into the panels of LowPrecisionTile.
+  /// Packs weights of any strides into the panels of LowPrecisionTile.
   Packing packing_of(const Layout& weights, std::int64_t panel_width) const;
 
  private:

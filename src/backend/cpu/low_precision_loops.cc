@@ -38,7 +38,7 @@ struct WidenedBytes {
   }
 };
 
-// Assembly spares the build a whole target for each of these two instructions.
+// Inline assembly avoids compiling a whole Highway target for each of these two instructions.
 #if HWY_TARGET == HWY_AVX3
 struct NativeBytes {
   static HWY_INLINE Quads add(Quads sum, Quads data, Quads weights) {
@@ -180,7 +180,7 @@ void finish_rows(const LowPrecisionEpilogue& e) {
     scale[i] = e.scale != nullptr ? WholeVector{i * kLanes}.load(e.scale) : splat(1);
     bias[i] = e.bias != nullptr ? WholeVector{i * kLanes}.load(e.bias) : splat(0);
   }
-  // The stores could change `e`, for all that the compiler knows.
+  // Local copies, since the compiler must assume that the stores alias `e`.
   const Vector factor = splat(e.factor);
   const Vector low = splat(e.low);
   const Vector high = splat(e.high);

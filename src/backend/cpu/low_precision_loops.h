@@ -1,7 +1,7 @@
 #pragma once
 
-// The innermost loops of LowPrecisionConv, compiled for each Highway target. They multiply quads:
-// four bytes of depth, which are four 8-bit numbers or two bfloat16.
+// The int8 and bfloat16 GEMM microkernels, compiled for each Highway target. They multiply quads:
+// four bytes of depth, which are four 8-bit numbers or two bfloat16, as VNNI takes them.
 
 #include <array>
 #include <cstddef>
@@ -25,16 +25,16 @@ struct LowPrecisionTile {
   const std::int64_t* runs;
   std::int64_t run_count;
   std::int64_t run_bytes;
-  /// What the filters' sums start from, and then their quads, depth after depth.
+  /// The initial sums of the panel's filters, and then their quads in order of depth.
   const std::byte* panel;
-  /// What is fetched into the cache on the way; the loop moves it on by a step for each quad.
+  /// The address to prefetch, which the loop advances by `upcoming_step_bytes` for each quad.
   const std::byte* upcoming;
   std::int64_t upcoming_step_bytes;
-  /// Gets a row of a panel's width for each pixel: int32, or float32 of bfloat16.
+  /// The output: a row of a panel's width for each pixel, as int32, or float32 for bfloat16.
   std::byte* sums;
 };
 
-/// What becomes of a group's sums; see ir::LowPrecisionConv.
+/// The scale, bias, residual, clamp and rounding for a group of tiles; see ir::LowPrecisionConv.
 struct LowPrecisionEpilogue {
   const std::byte* sums;
   bool has_integer_sums;
@@ -56,7 +56,7 @@ struct LowPrecisionEpilogue {
 };
 
 struct LowPrecisionLoops {
-  /// By the number of rows, less one.
+  /// The microkernel for a tile of n rows is at index n - 1.
   using Multipliers = std::array<void (*)(LowPrecisionTile& tile), kMostTileRows>;
 
   std::int64_t panel_width;
@@ -67,7 +67,7 @@ struct LowPrecisionLoops {
   void (*finish)(const LowPrecisionEpilogue& epilogue);
 };
 
-/// Those of the target that vector_kernels() uses.
+/// The loops of the Highway target that vector_kernels() uses.
 const LowPrecisionLoops& low_precision_loops();
 
 }  // namespace emmex::backend::cpu

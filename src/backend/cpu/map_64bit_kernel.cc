@@ -1,4 +1,4 @@
-// Elementwise work in 64 bits: float64, wide integers and the special functions.
+// Elementwise ops computed in 64 bits: float64, int32, int64 and the special functions.
 
 #include <algorithm>
 #include <array>

@@ -1,4 +1,4 @@
-// Matrix products of float64 and of integers, which oneDNN lacks on the CPU.
+// MatMul of float64 and of integers, which oneDNN lacks on the CPU.
 
 #include <algorithm>
 

@@ -1,4 +1,5 @@
-// The factors may have any strides, so a transposed, sliced or broadcast one is never copied whole.
+// Batched float32 MatMul on our GEMM. Operands may have any strides, so a transposed, sliced or
+// broadcast one is never copied whole.
 
 #include "backend/cpu/gemm.h"
 #include "ir/build.h"

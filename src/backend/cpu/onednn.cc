@@ -34,8 +34,8 @@ struct ThreadState {
   dnnl::stream stream = dnnl::threadpool_interop::make_stream(onednn_engine(), &pool);
 };
 
-// A primitive splits its work for the count that it was made with, so it must always be told that
-// count, even after the pool is resized.
+// A primitive splits its work for the thread count that it was made with, so it must always be told
+// that count, even after the pool is resized.
 dnnl::stream& stream_for(int threads) {
   thread_local ThreadState state;
   state.pool.threads = threads;
@@ -167,8 +167,8 @@ class OnednnKernel final : public Kernel {
 
 const dnnl::engine& onednn_engine() {
   static const auto* const engine = [] {
-    // Plans keep their primitives, within a budget. This one need only serve a model's equal
-    // layers.
+    // Plans keep their primitives, within a budget. oneDNN's own cache need only serve a model's
+    // equal layers.
     dnnl::set_primitive_cache_capacity(64);
     return new dnnl::engine(dnnl::engine::kind::cpu, 0);
   }();

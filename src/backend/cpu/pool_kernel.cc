@@ -1,4 +1,5 @@
-// Our own kernels, since oneDNN's gradient of a maximum needs a workspace from the forward pass.
+// Pooling and its gradient. Not oneDNN's, whose max pooling gradient needs a workspace from the
+// forward pass.
 
 #include <algorithm>
 
@@ -62,7 +63,7 @@ class WindowRows {
   void extend(const std::vector<std::int64_t>& taps, int axis, std::int64_t position,
               std::vector<std::int64_t>& extended) const {
     extended.clear();
-    // All but the last of the taps in the padding, which may be very wide, are passed over.
+    // Skips the taps in the padding before the data, which may be very large.
     const std::int64_t start = start_of(axis, position);
     const std::int64_t first = start < 0 ? -start / window_.dilation[axis] : 0;
     for (const std::int64_t tap : taps) {

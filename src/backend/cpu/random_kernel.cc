@@ -1,3 +1,5 @@
+// ir::RandomBits, from Philox.
+
 #include <algorithm>
 #include <cstring>
 

@@ -10,7 +10,7 @@ using reference::Number;
 
 void load_row(DType dtype, const std::byte* source, std::int64_t stride_bytes,
               std::span<Number> row);
-/// The numbers are in the form that load_row gives for `from`, and are converted.
+/// The numbers are in the form that load_row returns for `from`, and are converted.
 void store_row(DType from, std::span<const Number> row, DType to, std::byte* target,
                std::int64_t stride_bytes);
 

@@ -10,7 +10,7 @@
 namespace emmex::backend::cpu {
 namespace {
 
-// Shorter rows leave most lanes empty, and are better served side by side by a fused group.
+// Shorter rows leave most SIMD lanes empty, and run faster decomposed and fused.
 constexpr std::int64_t kShortestRow = 8;
 constexpr std::int64_t kLongestStagedRow = 4096;
 

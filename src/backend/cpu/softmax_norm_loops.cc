@@ -18,7 +18,7 @@ HWY_BEFORE_NAMESPACE();
 namespace emmex::backend::cpu::HWY_NAMESPACE {
 namespace {
 
-// Of `term` for each vector. Lanes add up a block in float32, and blocks add up in double.
+// Sums `term` over a row's vectors. Lanes add up a block in float32, and blocks add up in double.
 template <class Term>
 HWY_INLINE double sum_over(std::int64_t size, Term term) {
   constexpr std::int64_t kBlock = 2048;

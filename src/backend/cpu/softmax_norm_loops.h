@@ -1,7 +1,7 @@
 #pragma once
 
 // Softmax and normalisation of one dense row, compiled for each Highway target. The target may be
-// the source. Each fetches the row after its own on the way.
+// the source. Each prefetches the next row.
 
 #include <cstdint>
 
@@ -26,7 +26,7 @@ struct SoftmaxNormLoops {
                              double epsilon);
 };
 
-/// Those of the target that vector_kernels() uses.
+/// The loops of the Highway target that vector_kernels() uses.
 const SoftmaxNormLoops& softmax_norm_loops();
 
 }  // namespace emmex::backend::cpu

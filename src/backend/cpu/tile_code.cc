@@ -85,12 +85,12 @@ class Assembler {
   int first_temporary_ = 0;
 };
 
-// Turns runs of a tile's light steps into steps on an accumulator.
+// The rest turns consecutive cheap elementwise ops into CheapOps on an accumulator.
 
 using ir::Opcode;
 using OpKind = CheapOp::Kind;
 
-// The step for an accumulator that holds the first operand, and that for the second.
+// The CheapOp to use if the accumulator holds the first operand, and if it holds the second.
 struct Forms {
   Opcode op;
   OpKind on_first;
@@ -120,8 +120,8 @@ const Forms* forms_of(const TileStep& step) {
   return step.kind != TileStep::Kind::kRound && found != kForms.end() ? found : nullptr;
 }
 
-// Appends the step, and the store of its result. Takes and gives the register that the accumulator
-// equals.
+// Appends the op and a store of its result. `held` is the register that the accumulator equals
+// before, and the return value the one after.
 int append(const TileStep& step, const Forms& forms, int held, std::vector<CheapOp>& steps) {
   const auto [first, second, third] = step.operands;
   if (step.kind == TileStep::Kind::kAccumulate) {
@@ -143,7 +143,7 @@ int append(const TileStep& step, const Forms& forms, int held, std::vector<Cheap
   return step.target;
 }
 
-// Backwards through the steps, with the registers that later ones read.
+// Dead-store elimination. `is_read` marks the registers that later ops read.
 void drop_unread_stores(std::vector<CheapOp>& steps, std::vector<bool>& is_read) {
   for (auto step = steps.end(); step != steps.begin();) {
     --step;

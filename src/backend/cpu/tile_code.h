@@ -1,6 +1,6 @@
 #pragma once
 
-// A fused group's instructions as calls of vector loops on tiles, with registers reused.
+// An ir::Fused's instructions as calls of vector loops on tiles, with register allocation.
 
 #include <array>
 #include <vector>
@@ -13,7 +13,7 @@ namespace emmex::backend::cpu {
 struct TileStep {
   enum class Kind {
     kMap,
-    /// To the nearest number of a narrower dtype.
+    /// Rounds to a dtype of lower precision than float32.
     kRound,
     /// Adds the operand to the target.
     kAccumulate,
@@ -38,8 +38,8 @@ struct TileCode {
 
 TileCode tile_code(const ir::Fused& program, int input_count);
 
-/// The same steps, with each run of light ones as one. `is_read` marks the registers that must hold
-/// their values afterwards.
+/// Merges consecutive cheap elementwise ops into one kCheapOps step. `is_read` marks the registers
+/// that must hold their values afterwards.
 std::vector<TileStep> with_cheap_ops_grouped(const std::vector<TileStep>& steps,
                                              std::vector<bool> is_read);
 

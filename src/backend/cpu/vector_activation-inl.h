@@ -63,7 +63,7 @@ HWY_INLINE Vector clamped(Vector x, Vector low, Vector high) {
 #endif
 }
 
-/// Applies all but a GELU, whose code is too long for each kernel to have.
+/// Applies any activation but GELU, whose code is too long to inline into every kernel.
 template <std::size_t kCount>
 HWY_INLINE void activate_inline(const ir::Activation& activation,
                                 std::array<Vector, kCount>& values) {

@@ -30,7 +30,7 @@ struct WindowRun {
 
 struct VectorKernels {
   std::array<MapLoop, ir::kCommonOpcodeCount> map;
-  /// For each ir::Reduction, all the values as one.
+  /// For each ir::Reduction, a loop that reduces all the values to one.
   std::array<float (*)(const float* x, std::int64_t count), 4> reduce;
   void (*to_float)(DType dtype, const std::byte* source, float* target, std::int64_t count);
   void (*from_float)(DType dtype, const float* source, std::byte* target, std::int64_t count);
@@ -50,7 +50,7 @@ struct VectorKernels {
   void (*unpool_max)(const WindowRun& run, const float* pooled, const float* data, float* target);
 };
 
-/// Those of the best target that the processor has, or of the one that was selected.
+/// The loops of the best Highway target that the processor has, or of the one that was selected.
 const VectorKernels& vector_kernels();
 
 /// The compiled targets that this processor can run, best first.

@@ -26,7 +26,7 @@ inline constexpr std::int64_t kLineBytes = 64;
 
 HWY_INLINE Vector splat(float value) { return hn::Set(kFloats, value); }
 
-// Into the first cache, and into the second. Neither minds an address that isn't ours.
+// Prefetch into L1, and into L2. Neither faults on an invalid address.
 HWY_INLINE void prefetch_near(const void* address) { __builtin_prefetch(address, 0, 3); }
 HWY_INLINE void prefetch_far(const void* address) { __builtin_prefetch(address, 0, 2); }
 
@@ -47,7 +47,7 @@ HWY_INLINE Vector accumulated(Vector sum, Vector x, Vector y) {
 #endif
 }
 
-/// From a vector of as many lanes, of any type of up to 32 bits.
+/// Converts a vector of as many lanes, of any type of up to 32 bits.
 template <class V>
 HWY_INLINE Vector as_floats(V x) {
   using T = hn::TFromV<V>;

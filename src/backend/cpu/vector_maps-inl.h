@@ -53,7 +53,7 @@ HWY_INLINE Vector error_function(Vector x) {
   return hn::IfThenElse(hn::Lt(square, splat(0.5F)), near, hn::CopySign(far, x));
 }
 
-// The same holds here.
+// Near 0 it takes the Taylor series, since 1 - exp(-2x) would cancel.
 HWY_INLINE Vector hyperbolic_tangent(Vector x) {
   constexpr std::array<float, 7> kSeries = {
       21844.0F / 6081075, -1382.0F / 155925, 62.0F / 2835, -17.0F / 315, 2.0F / 15, -1.0F / 3, 1};

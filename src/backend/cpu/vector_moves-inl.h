@@ -89,7 +89,7 @@ void demote(const float* source, std::byte* target, std::int64_t count) {
   });
 }
 
-// Signed and unsigned wrap alike. Gives false if a value is NaN or too large for this way.
+// Signed and unsigned wrap alike. Returns false if a value is NaN or too large for this way.
 inline bool demote_to_bytes(const float* source, std::byte* target, std::int64_t count) {
   auto fits = hn::Eq(splat(0), splat(0));
   for_each_vector(count, [&](auto at) HWY_ATTR {

@@ -26,7 +26,7 @@ HWY_INLINE void for_each_window(const WindowRun run, Body body) {
   }
 }
 
-/// Gives the maximum, and tells `on_better` in which lanes each tap beats those before it.
+/// Returns the maximum, and tells `on_better` in which lanes each tap beats those before it.
 template <class At, class T, class OnBetter>
 HWY_INLINE Vector find_maximum(std::span<const std::int64_t> taps, At at, const T* data,
                                OnBetter on_better) {
@@ -58,7 +58,7 @@ inline void pool_max(const WindowRun& run, const float* data, float* pooled) {
 
 template <class T>
 void pool_byte_max(const WindowRun& given, const T* data, T* pooled) {
-  const WindowRun run = given;  // A store of bytes could change that one.
+  const WindowRun run = given;  // Byte stores could alias the original.
   const hn::ScalableTag<T> bytes;
   for (std::int64_t window = 0; window < run.count; ++window) {
     for (std::int64_t first = 0; first < run.channels; first += 4 * kLanes) {

@@ -73,7 +73,7 @@ class FilterKernel final : public Kernel {
     }
   }
 
-  // A filter of whole numbers may be counting, and the transforms would round its counts.
+  // A filter of integers may be meant to give exact sums, which the transforms would round.
   bool has_integer_filter(const float* weights, std::int64_t first) const {
     const auto counts = [&](const float* filter) {
       bool has_nonzero = false;

@@ -1,6 +1,6 @@
 #pragma once
 
-// The packed form of the filters of a Winograd convolution.
+// Transforms and packs the filters of a Winograd convolution.
 
 #include "backend/cpu/kernels.h"
 #include "backend/cpu/winograd_tiles.h"
@@ -10,9 +10,9 @@ namespace emmex::backend::cpu {
 /// A multiple of every target's panel width.
 inline constexpr std::int64_t kChunkFilters = 64;
 
-/// Chunk by chunk, then point by point, then panel by panel, each panel as (inputs, its width).
-/// A flag for each panel follows, set if its filters must be summed directly. Such a panel has its
-/// taps as they are in the place of its first nine points.
+/// Chunk by chunk, then point by point, then panel by panel, each panel as (inputs, its width). A
+/// flag for each panel follows, set if its filters must be summed directly. Such a panel has its
+/// taps as they are in place of its first nine points.
 struct FilterLayout {
   std::int64_t inputs;
   std::int64_t outputs;
@@ -29,7 +29,7 @@ struct FilterLayout {
   std::int64_t chunk_start(std::int64_t first) const {
     return first / kChunkFilters * kPoints * point_stride(0);
   }
-  /// Of the panel that starts with that filter.
+  /// The index of the flag of the panel that starts with that filter.
   std::int64_t flag_of(std::int64_t first) const {
     return chunk_start(rounded_up(outputs, kChunkFilters)) + (first / panel_width);
   }
@@ -41,7 +41,7 @@ struct FilterLayout {
   void unpack_taps(const float* packed, std::int64_t chunk, float* taps) const;
 };
 
-/// For the data gradient, the filters are turned by half and their two channel axes swap.
+/// For the data gradient, the filters are rotated by 180 degrees and their two channel axes swap.
 Packing filter_packing(const FilterLayout& form, bool is_transposed);
 
 }  // namespace emmex::backend::cpu

@@ -1,7 +1,7 @@
-// 3x3 convolutions and their data gradients with a quarter of the multiplications.
-// A thread takes a block of tiles to its points, multiplies each point's matrix by that point's
-// filters, and restores the outputs, a few filters at a time so that all stays in its cache.
-// The tiles and the filters for which that is unsafe get a direct sum, as a GEMM after im2col.
+// 3x3 convolutions and their data gradients by Winograd's F(4x4, 3x3). A thread transforms a block
+// of tiles to 36 points, runs one GEMM for each point, and transforms back, a few filters at a time
+// to stay in cache. Tiles and filters for which that is numerically unsafe get im2col and GEMM
+// instead.
 
 #include <algorithm>
 #include <atomic>
@@ -74,7 +74,7 @@ class WinogradKernel final : public Kernel {
   static float* floats(std::byte* bytes) { return reinterpret_cast<float*>(bytes); }
 
   std::int64_t patch_stride() const { return uneven_stride(9 * form_.inputs); }
-  // The inputs' points, the products, and for direct sums the patches and the taps.
+  // The inputs' points, the products, and for direct sums the im2col rows and the unpacked filters.
   std::int64_t scratch_floats() const {
     return (kPoints * (input_stride_ + product_stride_)) +
            ((kTilePixels + kChunkFilters) * patch_stride());

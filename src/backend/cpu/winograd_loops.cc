@@ -181,7 +181,7 @@ HWY_FLATTEN void restore_filters(const float* points, std::int64_t point_stride,
 
 void recover_filters(const float* points, std::int64_t point_stride, std::int64_t channels,
                      const Pixels<float, 3>& filters) {
-  // The share of the largest tap that rounding can leave in the place of a zero.
+  // The share of the largest tap that rounding can leave in place of a zero.
   constexpr float kNoise = 0x1p-20F;
   for_each_vector(channels, [&](auto lanes) HWY_ATTR {
     Line<9> taps;

@@ -29,7 +29,8 @@ struct TileEpilogue {
   ir::Activation activation;
 };
 
-/// Four pixels of a tile, of which every window holds one.
+/// Four pixels of a tile, chosen so that every 3x3 window holds one. Their size is a quick lower
+/// bound for the safety check.
 using Witnesses = std::array<const float*, 4>;
 
 /// A peak is the largest magnitude among some channels, or NaN if one is.
@@ -62,12 +63,12 @@ struct WinogradLoops {
   float (*peak)(const float* values, std::int64_t count);
   TilePeaks (*tile_peaks)(const float* points, std::int64_t point_stride,
                           const Witnesses& witnesses, std::int64_t channels);
-  /// A peak over all nine taps for each run of channels that is as wide as a product's panel.
+  /// A peak over all nine taps for each run of channels that is as wide as a GEMM panel.
   void (*filter_peaks)(const Pixels<const float, 3>& filters, std::int64_t runs, float* peaks);
   bool (*are_whole)(const float* values, std::int64_t count);
 };
 
-/// Those of the target that vector_kernels() uses.
+/// The loops of the Highway target that vector_kernels() uses.
 const WinogradLoops& winograd_loops();
 
 }  // namespace emmex::backend::cpu

@@ -1,6 +1,6 @@
 #pragma once
 
-// Which pixels of channels-last images belong to each of Winograd's tiles.
+// Winograd's tiles: which pixels belong to each, and which tiles are numerically unsafe.
 
 #include <algorithm>
 #include <span>

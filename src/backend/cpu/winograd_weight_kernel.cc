@@ -118,7 +118,7 @@ class WeightGradientKernel final : public Kernel {
     });
   }
 
-  // The same products, with the nine taps in the place of points and a row for each output.
+  // The same GEMMs, with the nine taps instead of points and a row for each output.
   void add_directly(const Operands& at, const std::vector<std::int64_t>& tiles) const {
     std::int64_t rows = 0;
     bool adds = false;
@@ -180,7 +180,7 @@ class WeightGradientKernel final : public Kernel {
   std::int64_t padded_filters_ = rounded_up(filters_, gemm_.panel_width);
   std::int64_t block_tiles_ =
       divided_up(tiles_.count(), divided_up(tiles_.count(), kMostBlockTiles));
-  // A product walks down these rows, so they are padded as points are.
+  // A GEMM walks down these rows, so they are padded as points are.
   std::int64_t input_row_ = uneven_stride(channels_);
   std::int64_t gradient_row_ = uneven_stride(padded_filters_);
   std::int64_t input_stride_ = uneven_stride(block_tiles_ * input_row_);

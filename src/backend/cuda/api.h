@@ -1,6 +1,6 @@
 #pragma once
 
-// What every call of the driver or of one of NVIDIA's libraries needs.
+// Error checks, context guards and settings for calls of the CUDA driver and NVIDIA's libraries.
 
 #include <cuda.h>
 
@@ -17,10 +17,11 @@ namespace emmex::cuda {
 /// Throws an error that names the call and the cause.
 void check(CUresult result, const char* call);
 
-/// For destructors, which may run after a device has failed, in a forked child or at exit.
+/// Runs `action` and drops its errors: for destructors, which may run after a device has failed, in
+/// a forked child or at exit.
 void ignoring_errors(FunctionRef<void()> action) noexcept;
 
-/// Makes a context this thread's, and puts back the one that the program had.
+/// Makes a CUDA context current on this thread, and restores the previous one.
 class ContextGuard {
  public:
   explicit ContextGuard(CUcontext context);
@@ -29,7 +30,8 @@ class ContextGuard {
   ~ContextGuard();
 };
 
-/// The same, with the lock on the libraries' handles and descriptors, which no two threads may use.
+/// A ContextGuard with the lock on the libraries' handles and descriptors, which aren't
+/// thread-safe.
 class LibraryCall {
  public:
   explicit LibraryCall(CUcontext context);
@@ -39,7 +41,7 @@ class LibraryCall {
   std::scoped_lock<std::recursive_mutex> lock_;
 };
 
-/// From the environment, as it is when CUDA starts.
+/// The MXNET_* variables, as they are when CUDA starts.
 struct Settings {
   bool allows_tf32;
   bool is_deterministic;

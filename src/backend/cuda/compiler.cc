@@ -140,7 +140,7 @@ Compiled compile(const CudaSource& source, int architecture) {
 }
 
 // A value that two kernels both compute must be the same in both, as a maximum's gradient compares
-// them. Fusing a product into a sum in only one would break that.
+// them. A fused multiply-add in only one would break that.
 CudaSource own_source(std::string code) {
   return {std::move(code), {"--std=c++17", "--fmad=false"}};
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-// NVRTC. Nothing here needs a driver or a GPU.
+// Compiles CUDA C++ with NVRTC, with a cache on disk. Nothing here needs a driver or a GPU.
 
 #include <map>
 #include <string>
@@ -22,13 +22,13 @@ struct Compiled {
   std::map<std::string, std::string> symbols{};
 };
 
-/// Those that NVRTC compiles for, ascending.
+/// The architectures that NVRTC compiles for, ascending.
 std::vector<int> known_architectures();
 
 /// For an architecture such as 90, unless the options name one. Throws with the compiler's log.
 Compiled compile(const CudaSource& source, int architecture);
 
-/// With the options that our own kernels need.
+/// The code with the options that our generated kernels need.
 CudaSource own_source(std::string code);
 /// The image of one of our own kernels, from the cache on disk if that has it.
 std::string cached_image(const std::string& code, int architecture);

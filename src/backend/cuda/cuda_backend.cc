@@ -13,7 +13,7 @@ namespace {
 
 using backend::Support;
 
-// A row this short is better served by a fused group, and one this long by many blocks.
+// Shorter rows run faster decomposed and fused, and longer ones need many blocks.
 constexpr std::int64_t kShortestRow = 8;
 constexpr std::int64_t kLongestRow = 1 << 17;
 
@@ -61,7 +61,7 @@ ir::Axes image_order(const Layout& data) {
   return is_last ? backend::channels_last(data.rank()) : ir::all_axes(data.rank());
 }
 
-// The program of one Map, Cast or Reduce that no pass fused.
+// The fused program for a single Map, Cast or Reduce that no pass fused.
 ir::Fused lone_program(const KernelRequest& request) {
   ProgramBuilder program(request.inputs[0].shape());
   std::vector<int> inputs;
@@ -111,7 +111,7 @@ struct Compiler {
   KernelPointer operator()(const ir::Sort& p) const { return sort_kernel(gpu, p, request); }
   KernelPointer operator()(const ir::MatMul& p) const { return matmul_kernel(p, request); }
   KernelPointer operator()(const ir::Conv& p) const { return conv_kernel(gpu, p, request); }
-  // cuDNN's pooling is wrong on wide windows, and has no maximum of -inf.
+  // cuDNN's pooling is wrong on large windows, and has no maximum of -inf.
   KernelPointer operator()(const ir::Pool& p) const { return kernel_of(pool_pass(p, request)); }
   KernelPointer operator()(const ir::Unpool& p) const { return unpool_kernel(p, request); }
   KernelPointer operator()(const ir::Softmax& p) const { return softmax_kernel(p, request); }

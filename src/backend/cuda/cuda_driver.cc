@@ -1,4 +1,4 @@
-// The library's entry point.
+// The entry point of libemmex-cuda.so: engine::Driver, and the modules that users compile.
 
 #include <cudaProfiler.h>
 #include <nvtx3/nvToolsExt.h>
@@ -14,7 +14,7 @@
 namespace emmex::cuda {
 namespace {
 
-// A kernel has to ask for more.
+// A kernel must opt in to more shared memory than this.
 constexpr unsigned kDefaultSharedBytes = 48 << 10;
 
 class UserModule final : public engine::UserModule {

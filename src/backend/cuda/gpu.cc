@@ -103,7 +103,7 @@ void Gpu::synchronize() {
   for (Queue* queue : {&uploads_, &compute_, &downloads_}) queue->synchronize();
 }
 
-// The queue of captures stands for it, as the engine never launches there.
+// The event names the capture queue as its stream, since the engine never launches there.
 std::shared_ptr<engine::Event> Gpu::record_default_stream() {
   return std::make_shared<Event>(handle_, CU_STREAM_LEGACY, captures_);
 }

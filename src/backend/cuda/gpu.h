@@ -1,5 +1,7 @@
 #pragma once
 
+// One GPU as an engine::Device: its context, memory pools, streams and CUDA graphs.
+
 #include <map>
 #include <mutex>
 #include <set>
@@ -63,7 +65,7 @@ class Gpu final : public backend::Accelerator {
   std::unique_ptr<const backend::Backend> backend_;
 };
 
-/// That of the GPU with this number, which needs no context.
+/// The architecture of the GPU with this number, which needs no context.
 int architecture_of(int id);
 
 std::unique_ptr<const backend::Backend> new_backend(Gpu& gpu);

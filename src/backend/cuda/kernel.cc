@@ -40,7 +40,7 @@ class SpecKernel final : public backend::Kernel {
   KernelSpec spec_;
 };
 
-// Any kernel of the CPU, for arrays on a GPU.
+// The rest runs any CPU kernel for arrays on a GPU.
 
 // The bytes from a layout's lowest element to its highest, counted from its first.
 struct Reach {

@@ -1,6 +1,6 @@
 #pragma once
 
-// What this back end's kernels are put together from.
+// Building blocks of the CUDA back end's kernels: launches, scratch memory and the CPU fallback.
 
 #include <functional>
 
@@ -18,13 +18,14 @@ using KernelPointer = std::shared_ptr<const backend::Kernel>;
 using Layouts = std::vector<Layout>;
 using Pointers = std::vector<std::byte*>;
 
-/// One launch of generated code, on the arrays in the order in which its maker got them.
+/// Launches one generated kernel. The pointers are in the order in which its Writer added the
+/// arrays.
 using Pass = std::function<void(Stream&, const Pointers&)>;
 
-/// Shares out a kernel's scratch memory, in parts that suit any library.
+/// Divides a kernel's scratch memory into parts that are aligned for any library.
 class Scratch {
  public:
-  /// Gives the part's offset.
+  /// Returns the part's offset.
   std::size_t add(std::size_t size_bytes);
   std::size_t size_bytes() const { return size_bytes_; }
 
@@ -32,6 +33,7 @@ class Scratch {
   std::size_t size_bytes_ = 0;
 };
 
+/// The parts of a backend::Kernel, for kernel_of().
 struct KernelSpec {
   std::function<void(const Launch&)> launch;
   Scratch scratch{};
@@ -42,8 +44,9 @@ struct KernelSpec {
 };
 
 KernelPointer kernel_of(KernelSpec spec);
-/// A pass over the inputs and then the outputs.
+/// A kernel that calls the Pass with the inputs and then the outputs.
 KernelPointer kernel_of(Pass pass);
+/// The inputs and then the outputs.
 Pointers operands_of(const Launch& launch);
 
 /// Runs a kernel of the CPU on copies of the operands.
@@ -53,7 +56,7 @@ KernelPointer on_host(const KernelRequest& request);
 /// a view may miss; that one goes through a temporary.
 void with_aligned(const Launch& launch, const std::vector<std::size_t>& sizes_bytes,
                   FunctionRef<void(const Pointers& operands)> call);
-/// Of the inputs and then the outputs.
+/// The sizes in bytes of the inputs and then the outputs.
 std::vector<std::size_t> sizes_of(const KernelRequest& request);
 
 template <class... Choices>

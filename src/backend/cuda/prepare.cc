@@ -22,7 +22,7 @@ class Rewriter {
   explicit Rewriter(const ir::Graph& graph)
       : graph_(graph), uses_(ir::use_counts(graph)), renamed_(graph) {}
 
-  /// `better` gives a node's replacement, or none.
+  /// `better` returns a node's replacement, or none.
   std::unique_ptr<ir::Graph> run(FunctionRef<Value(const ir::Node&)> better) {
     return ir::rewrite(graph_, [&](ir::Graph& target, const ir::Node& node, Values inputs) {
       for (std::size_t i = 0; i < inputs.size(); ++i) renamed_[node.inputs[i]] = inputs[i];
@@ -31,7 +31,7 @@ class Rewriter {
     });
   }
 
-  /// Of a value that an earlier node, or the present one, reads.
+  /// The new graph's value for one that an earlier node, or the present one, reads.
   Value renamed(Value x) const { return renamed_[x]; }
   int uses(Value x) const { return uses_[x]; }
 
@@ -53,7 +53,7 @@ class Rewriter {
   ir::ValueMap<Value> renamed_;
 };
 
-// A float32 value that is about to be rounded, from a kernel on narrow operands; or none.
+// A float32 value that is about to be rounded, from a kernel on 16-bit operands; or none.
 Value computed_in_low_precision(const Rewriter& graph, Value x, DType dtype) {
   const ir::Node& node = x.node();
   int uses = 0;
@@ -77,7 +77,7 @@ Value kept_in_low_precision(const Rewriter& graph, const ir::Node& node) {
   return computed_in_low_precision(graph, node.inputs[0], dtype);
 }
 
-// From the weights of attention back to the product of queries and keys, or none.
+// From the weights of attention back to the matmul of queries and keys, or none.
 struct Scores {
   const ir::Node* matmul = nullptr;
   double scale = 1;

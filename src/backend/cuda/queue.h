@@ -1,5 +1,7 @@
 #pragma once
 
+// CUDA streams and events, as the engine's queues.
+
 #include <atomic>
 #include <deque>
 #include <mutex>
@@ -13,7 +15,7 @@ class Gpu;
 
 class Event final : public engine::Event {
  public:
-  /// The present point of `handle`, for which `stream` stands.
+  /// Records an event on `handle`. The engine knows that CUDA stream as `stream`.
   Event(CUcontext context, CUstream handle, const engine::Stream& stream);
   Event(const Event&) = delete;
   Event& operator=(const Event&) = delete;

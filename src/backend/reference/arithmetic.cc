@@ -1,3 +1,5 @@
+// The reference back end's arithmetic on single elements.
+
 #include <algorithm>
 #include <cmath>
 

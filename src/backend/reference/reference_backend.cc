@@ -1,3 +1,5 @@
+// The reference back end: the obvious loop for each primitive, as the oracle of the tests.
+
 #include <algorithm>
 
 #include "backend/backend.h"

@@ -1,3 +1,5 @@
+// The reference back end's convolution and pooling.
+
 #include <algorithm>
 #include <optional>
 

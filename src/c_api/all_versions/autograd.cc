@@ -1,3 +1,5 @@
+// The C functions of autograd: recording and backward passes.
+
 #include "emmex/c/shared/autograd.h"
 
 #include "array/deferred.h"

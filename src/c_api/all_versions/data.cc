@@ -1,3 +1,5 @@
+// The C functions for data iterators and RecordIO.
+
 #include "emmex/c/shared/data.h"
 
 #include "c_api/support/arguments.h"

@@ -1,3 +1,5 @@
+// The C functions that push a caller's synchronous function to the engine.
+
 #include "emmex/c/shared/engine.h"
 
 #include "c_api/support/guard.h"

@@ -1,3 +1,5 @@
+// The C functions that save, load and share arrays.
+
 #include "emmex/c/shared/exchange.h"
 
 #include "array/sharing.h"

@@ -1,3 +1,5 @@
+// The C functions for the number of GPUs and their memory.
+
 #include "emmex/c/shared/gpu.h"
 
 #include <algorithm>

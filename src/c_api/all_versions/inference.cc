@@ -1,3 +1,5 @@
+// The C functions for dtype inference.
+
 #include "emmex/c/shared/inference.h"
 
 #include "c_api/support/inference.h"

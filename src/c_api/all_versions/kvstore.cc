@@ -1,3 +1,5 @@
+// The C functions of the KVStore.
+
 #include "emmex/c/shared/kvstore.h"
 
 #include "base/parse.h"

@@ -1,3 +1,5 @@
+// The C functions for arrays: properties, views, copies and waits.
+
 #include "emmex/c/shared/ndarray.h"
 
 #include <algorithm>

@@ -1,3 +1,5 @@
+// The C functions that list operators and legacy functions, and that hook and free CachedOps.
+
 #include "emmex/c/shared/operators.h"
 
 #include "c_api/support/arguments.h"

@@ -1,3 +1,5 @@
+// The C functions that list and call packed functions.
+
 #include "emmex/c/shared/packed.h"
 
 #include "c_api/support/arguments.h"

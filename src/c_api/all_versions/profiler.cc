@@ -1,3 +1,5 @@
+// The C functions of the profiler.
+
 #include "emmex/c/shared/profiler.h"
 
 #include <atomic>

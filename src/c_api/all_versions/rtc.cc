@@ -1,3 +1,5 @@
+// The C functions for CUDA kernels that are compiled at run time.
+
 #include "emmex/c/shared/rtc.h"
 
 #include "array/user_kernel.h"

@@ -1,3 +1,5 @@
+// The C functions for errors, features, seeds and settings of the process.
+
 #include "emmex/c/shared/runtime.h"
 
 #include <algorithm>

@@ -1,3 +1,5 @@
+// The C functions for the parts of sparse arrays.
+
 #include "emmex/c/shared/sparse.h"
 
 #include "array/sparse/parts.h"

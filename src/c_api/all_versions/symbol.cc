@@ -1,3 +1,5 @@
+// The C functions that build, inspect and save symbols.
+
 #include "emmex/c/shared/symbol.h"
 
 #include "c_api/support/arguments.h"

@@ -1,3 +1,5 @@
+// The C functions that quantize and partition graphs.
+
 #include "emmex/c/shared/transform.h"
 
 #include "array/sparse/parts.h"
@@ -109,7 +111,7 @@ int MXOptimizeForBackend(
     char*** new_arg_names_handle, int* new_aux_cnt, NDArrayHandle** new_aux_handle,
     char*** new_aux_names_handle) {
   return guard([&] {
-    // No backend is told of the device or of storage types, on stock either.
+    // No backend is told of the device or of storage types, in MXNet either.
     context_of(dev_type, 0);
     strings_of(input_stype_names, num_input_stypes, "input_stype_names");
     for (const int code : list_of(input_stypes, num_input_stypes, "input_stypes"))

@@ -37,7 +37,7 @@ Attrs attrs_of(std::int64_t count, const char* const* keys, const char* const* v
 Path path_of(const char* uri);
 Context context_of(int device_type, int device_id);
 GradReq request_of(std::int64_t code);
-/// The code -1 gives kUnknown.
+/// The code -1 means kUnknown.
 DType optional_dtype_of(int code);
 
 /// An NDArrayHandle points to an NDArray, which may be none. Its computation may still be deferred.

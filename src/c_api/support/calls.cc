@@ -144,7 +144,7 @@ void CachedFunction::set_hook(Hook hook, bool sees_inputs) {
   sees_inputs_ = sees_inputs;
   Monitor monitor = {.sees_inputs = sees_inputs};
   if (hook != nullptr) {
-    monitor.report = [this, shown = std::make_shared<ShownArrays>()](
+    monitor.report = [this, shown = std::make_shared<MonitorArrays>()](
                          const std::string& name, const graph::Node& node, const NDArray& array) {
       if (const Hook current = hook_)
         current(name.c_str(), node.call.op->name.c_str(), shown->handle_for(name, node, array));

@@ -3,21 +3,27 @@
 // What calling an operator and calling a CachedOp have in common.
 
 #include <atomic>
+#include <map>
 #include <mutex>
+#include <thread>
+#include <tuple>
 
 #include "array/cached_op.h"
+#include "base/fork.h"
 #include "base/function_ref.h"
-#include "c_api/support/guard.h"
+#include "c_api/support/results.h"
+#include "emmex/sparse.h"
+#include "graph/node.h"
 
 namespace emmex::c_api {
 
 using Compute = FunctionRef<std::vector<NDArray>(const std::vector<NDArray>& outputs)>;
 
-/// If `*outputs` is null, gives new handles there. Else it lists `*count` arrays to overwrite;
+/// If `*outputs` is null, returns new handles there. Else it lists `*count` arrays to overwrite;
 /// those that are none become the results.
 void compute_outputs(int* count, void*** outputs, Compute compute);
 
-/// Makes a C call that gives `*count` outputs, and adds their storage types.
+/// Makes a C call that returns `*count` outputs, and adds their storage types.
 int with_storage_types(const int** storage_types, const int* count, void*** outputs,
                        FunctionRef<int()> call);
 
@@ -30,6 +36,34 @@ std::vector<NDArray> call_operator(const ops::Operator& op, const std::vector<ND
 /// All of MXImperativeInvoke but the storage types.
 int invoke_operator(void* creator, int input_count, void** inputs, int* output_count,
                     void*** outputs, int parameter_count, const char** keys, const char** values);
+
+/// The arrays that a monitor's callback gets. As in MXNet, each run writes to the same ones: the
+/// frontends' calibration never frees most of its handles, which would keep every run's memory.
+class MonitorArrays {
+ public:
+  /// For the callback to free.
+  void* handle_for(const std::string& name, const graph::Node& node, const NDArray& array) {
+    if (storage_of(array) != Storage::kDense) return lent_handle(array);
+    NDArray& kept = kept_for(name, node);
+    if (!kept.is_none() && kept.shape() == array.shape() && kept.dtype() == array.dtype() &&
+        kept.context() == array.context()) {
+      array.copy_to(kept);
+    } else {
+      kept = array.copy();
+    }
+    return lent_handle(kept);
+  }
+
+ private:
+  NDArray& kept_for(const std::string& name, const graph::Node& node) {
+    const ForkDelay delay;
+    const std::scoped_lock lock(mutex_);
+    return kept_[{std::this_thread::get_id(), &node, name}];
+  }
+
+  std::mutex mutex_;
+  std::map<std::tuple<std::thread::id, const graph::Node*, std::string>, NDArray> kept_;
+};
 
 /// What a CachedOpHandle points to.
 class CachedFunction {

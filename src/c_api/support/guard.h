@@ -1,6 +1,6 @@
 #pragma once
 
-// Exceptions inside, -1 and a message at the edge.
+// What wraps every C call: exceptions become -1 and a message, and deferred deleters run.
 
 #include <functional>
 #include <memory>
@@ -10,7 +10,7 @@
 
 namespace emmex::c_api {
 
-/// Gives 0, or -1 after an exception, whose text becomes this thread's last_error().
+/// Returns 0, or -1 after an exception, whose text becomes this thread's last_error().
 int guard(FunctionRef<void()> body, const char* function = __builtin_FUNCTION());
 
 /// "CLASS: message"; frontends pick their exception by the class.

@@ -1,9 +1,8 @@
 #pragma once
 
+// Custom operators and autograd functions that the host language provides as lists of callbacks.
+
 #include <functional>
-
-// Custom operators and autograd functions that the host language gives as lists of callbacks.
-
 #include <vector>
 
 #include "emmex/c/callbacks.h"

@@ -1,6 +1,6 @@
 #pragma once
 
-// Inference, for each width of the counts and dimensions that the versions have.
+// Inference, for each integer width of the counts and dimensions that the versions have.
 
 #include <algorithm>
 #include <array>

@@ -7,7 +7,7 @@
 
 namespace emmex::c_api {
 
-/// Those of this version.
+/// The iterators of this version.
 const std::vector<const data::SourceKind*>& iterator_kinds();
 
 Listing describe(std::string_view name, std::string_view doc, const data::Params& params,
@@ -20,7 +20,7 @@ class IteratorHandle {
  public:
   static IteratorHandle create(const data::SourceKind& kind, Attrs params);
 
-  /// Gives false at the end of a pass; the last batch then stays the current one.
+  /// Returns false at the end of a pass; the last batch then stays the current one.
   bool advance();
   void reset();
   data::Batch& batch();

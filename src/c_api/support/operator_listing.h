@@ -23,7 +23,8 @@ struct OperatorLists {
   /// With the aliases, sorted.
   Strings names{};
 };
-/// Of those. An extension library makes new ones, but the old are never freed either.
+/// The names and handles of this version's operators. An extension library makes new ones, but the
+/// old are never freed either.
 OperatorLists& operator_lists();
 /// What this version means by the name.
 const ops::Operator& operator_called(std::string_view name);

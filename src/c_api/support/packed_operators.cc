@@ -56,7 +56,7 @@ Word parameter_word(const ops::Operator& op, Word::Kind kind, const std::string&
   const std::string name = word.substr(0, bar);
   if (bar != std::string::npos) return {kind, name, word.substr(bar + 1)};
   const ops::Param* const param = param_of(op, name);
-  // Stock can't read a layer whose shape parameter is None.
+  // MXNet can't read a layer whose shape parameter is None.
   const bool takes_none = param == nullptr || param->is_nullable ||
                           (param->kind == ops::Param::Kind::kShape && op.name.starts_with('_')) ||
                           param->kind == ops::Param::Kind::kDType;

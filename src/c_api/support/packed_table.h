@@ -1,5 +1,7 @@
 #pragma once
 
+// The table that maps the Python frontend's positional calls to operators.
+
 #include <string>
 #include <vector>
 
@@ -7,7 +9,7 @@
 
 namespace emmex::c_api::packed {
 
-/// One way to call a function: its first row that suits the arguments is taken.
+/// One way to call a function: its first overload that suits the arguments is taken.
 ///
 /// `pattern` has a word for each argument:
 ///   @       an array, as the next input     @?    the same, or None
@@ -16,7 +18,7 @@ namespace emmex::c_api::packed {
 ///   ~NAME   a number, or else an input, for which the parameter is None
 ///   -       None                            out   the array to write to, or None
 ///   NAME|TEXT  a parameter that is TEXT for None
-/// NAME=TEXT sets a parameter and takes no argument, and ->list gives even one result as a tuple.
+/// NAME=TEXT sets a parameter and takes no argument, and ->list returns even one result as a tuple.
 struct Overload {
   std::string function;
   std::string op;

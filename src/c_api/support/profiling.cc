@@ -37,7 +37,7 @@ struct State {
 
 std::atomic<std::int64_t> next_dump_ns = 0;
 
-// Gives the state after the change.
+// Returns the state after the change.
 State change_state(FunctionRef<void(State&)> change) {
   static auto* const mutex = new LeafMutex;
   static auto* const state = new State;

@@ -22,8 +22,10 @@ void return_handle(void** out, T object) {
 /// For a callback, which frees it. The array's history stays behind.
 inline void* lent_handle(const NDArray& array) { return new NDArray(array.detach()); }
 
+/// Writes a pointer to the value, which `store` keeps alive.
 void return_string(std::string& store, std::string value, const char** out);
 
+/// A list of C strings that owns their text.
 class Strings {
  public:
   const char** assign(std::vector<std::string> strings);
@@ -111,7 +113,7 @@ class ShapeList {
 
 std::vector<int> codes_of(const std::vector<DType>& dtypes);
 
-// How the C API describes an operator, a function, an iterator or a data set.
+// The rest is how the C API describes an operator, a function, an iterator or a data set.
 
 struct Argument {
   std::string name;

@@ -1,5 +1,7 @@
 #pragma once
 
+// Symbols behind their C handles.
+
 #include <optional>
 
 #include "graph/node.h"
@@ -20,8 +22,8 @@ struct SymbolBox {
   /// Gives an atom its inputs, or replaces a graph's variables. Without keys, they go by position.
   void compose(const std::string& name, const std::vector<Symbol>& inputs,
                const std::vector<std::string>& keys);
-  /// Of the atom, or of the only node that gives the outputs. "name", "op_name" and "_value_index"
-  /// tell about the node itself.
+  /// An attribute of the atom, or of the only node that produces the outputs. "name", "op_name" and
+  /// "_value_index" tell about the node itself.
   std::optional<std::string> attribute(const std::string& key) const;
   void set_attribute(const std::string& key, const std::string& value);
 };

@@ -1,5 +1,7 @@
 #pragma once
 
+// Which version of MXNet's API this library serves.
+
 #include "ops/spelling.h"
 
 namespace emmex::c_api {

@@ -1,3 +1,5 @@
+// The C functions whose signatures changed after 0.9.
+
 #include "c_api/support/arrays.h"
 #include "c_api/support/profiling.h"
 #include "emmex/c/mxnet_0_9.h"

@@ -1,3 +1,5 @@
+// The C functions that bind and reshape executors.
+
 #include "emmex/c/v1_9/bind.h"
 
 #include "array/binding.h"
@@ -74,7 +76,7 @@ void return_pool(const ByName<NDArray>& pool, int* count, const char*** names,
   *arrays = array_store.lend(values);
 }
 
-// Calls the widest form of a function, with the dimensions converted.
+// Calls the 64-bit or newest form of a function, with the dimensions converted.
 template <class Target, class Dimension, class Call>
 int with_dimensions(uint32_t count, const uint32_t* offsets, const Dimension* dimensions,
                     const Call& call) {

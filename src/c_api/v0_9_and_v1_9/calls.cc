@@ -1,3 +1,5 @@
+// The C functions that call operators, legacy functions and CachedOps before 2.0.
+
 #include "c_api/support/calls.h"
 
 #include "c_api/support/legacy_functions.h"

@@ -1,3 +1,5 @@
+// The C functions that run executors.
+
 #include "emmex/c/v1_9/executor.h"
 
 #include "c_api/support/arguments.h"

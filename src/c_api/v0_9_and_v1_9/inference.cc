@@ -1,3 +1,5 @@
+// The C functions for shape inference before 2.0.
+
 #include "emmex/c/v1_9/inference.h"
 
 #include "c_api/support/inference.h"

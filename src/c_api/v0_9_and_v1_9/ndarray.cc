@@ -1,3 +1,5 @@
+// The C functions that create arrays and read their shapes before 2.0.
+
 #include "emmex/c/v1_9/ndarray.h"
 
 #include "c_api/support/arrays.h"

@@ -1,3 +1,5 @@
+// The C predict API.
+
 #include "emmex/c/v1_9/predict.h"
 
 #include "c_api/support/arguments.h"

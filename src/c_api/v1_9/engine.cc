@@ -1,3 +1,5 @@
+// The C functions that push a caller's asynchronous function, in 1.9's form.
+
 #include "emmex/c/v1_9/engine.h"
 
 #include "c_api/support/guard.h"

@@ -1,3 +1,5 @@
+// The C functions that print the profiler's totals, in 1.9's form.
+
 #include "emmex/c/v1_9/profiler.h"
 
 #include "c_api/support/guard.h"

@@ -1,3 +1,5 @@
+// The C functions for mixed precision and extension libraries, in 1.9's form.
+
 #include "emmex/c/v1_9/transform.h"
 
 #include "c_api/support/arguments.h"

@@ -1,3 +1,5 @@
+// The C functions that call operators, legacy functions and CachedOps, in 2.0's form.
+
 #include "emmex/c/v2_0/calls.h"
 
 #include "c_api/support/arguments.h"

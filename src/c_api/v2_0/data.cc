@@ -1,3 +1,5 @@
+// The C functions for 2.0's data sets and batchify functions.
+
 #include "emmex/c/v2_0/data.h"
 
 #include "c_api/support/arguments.h"

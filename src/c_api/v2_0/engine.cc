@@ -1,3 +1,5 @@
+// The C functions that push a caller's asynchronous function, in 2.0's form.
+
 #include "emmex/c/v2_0/engine.h"
 
 #include "c_api/support/guard.h"

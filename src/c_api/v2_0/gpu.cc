@@ -1,3 +1,5 @@
+// The C functions for CUDA streams and NVIDIA's profilers.
+
 #include "emmex/c/v2_0/gpu.h"
 
 #include "array/sharing.h"

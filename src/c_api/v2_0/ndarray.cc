@@ -1,3 +1,5 @@
+// The C functions for arrays in 2.0's form, and for deferred compute.
+
 #include "emmex/c/v2_0/ndarray.h"
 
 #include "array/deferred.h"

@@ -1,3 +1,5 @@
+// The C functions for the library's identity and the settings that 2.0 adds.
+
 #include "emmex/c/v2_0/runtime.h"
 
 #include "base/numpy_mode.h"

@@ -1,3 +1,5 @@
+// The C functions for symbols and shape inference, in 2.0's form.
+
 #include "emmex/c/v2_0/symbol.h"
 
 #include "c_api/support/inference.h"

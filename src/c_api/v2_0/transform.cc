@@ -1,3 +1,5 @@
+// The C functions for mixed precision and extension libraries, in 2.0's form.
+
 #include "emmex/c/v2_0/transform.h"
 
 #include <atomic>

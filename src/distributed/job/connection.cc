@@ -28,7 +28,7 @@ void Connection::send(Json::Object message) {
   if (!is_open()) return;
   unsent_ += Json(std::move(message)).dump() + "\n";
   last_sent_ = Clock::now();
-  socket_.write_some(unsent_);  // A closed line may still have a last message to read.
+  socket_.write_some(unsent_);  // A closed socket may still have a last message to read.
   if (unsent_.size() > kMostUnsentBytes) close();
 }
 
@@ -52,7 +52,7 @@ std::vector<Json> Connection::receive(std::size_t limit_bytes) {
   return messages;
 }
 
-// Two servers have no door for each other, and no node has one for itself.
+// Two servers have no endpoint for each other, and no node has one for itself.
 PeerEndpoint endpoint_in(const Json& entry) {
   if (entry.is_null()) return {};
   const Json::Array& parts = list_in(entry, 2);
@@ -66,7 +66,8 @@ std::vector<int> lost_in(const Json& message, int node_count) {
   return nodes;
 }
 
-// Other threads read the names and the doors without a lock, so those never change once they came.
+// Other threads read the names and the endpoints without a lock, so those never change once they
+// came.
 void JobView::handle(const Json& message, int node_count) {
   if (const Json* const own = message.find("node")) {
     if (node >= 0) fail("the job has already formed");

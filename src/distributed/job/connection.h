@@ -23,6 +23,7 @@ inline constexpr int kProtocol = 2;
 inline constexpr const char* kEndpointsKey = "doors";
 inline constexpr Seconds kHeartbeatPeriod{0.25};
 
+/// A non-blocking socket that carries those messages.
 class Connection {
  public:
   explicit Connection(Descriptor socket) : socket_(std::move(socket)) {}
@@ -34,9 +35,9 @@ class Connection {
   Seconds silence() const { return Clock::now() - last_heard_; }
 
   void send(Json::Object message);
-  /// Whether nothing has been sent for a beat's time.
+  /// Whether nothing has been sent for a heartbeat period.
   bool is_heartbeat_due() const { return Clock::now() - last_sent_ >= kHeartbeatPeriod; }
-  /// Never waits. Anything but objects of at most that size closes the line.
+  /// Never waits. Anything but objects of at most that size closes the connection.
   std::vector<Json> receive(std::size_t limit_bytes = std::size_t{4} << 20);
 
  private:
@@ -47,26 +48,27 @@ class Connection {
   Clock::time_point last_sent_ = Clock::now();
 };
 
-// What a worker or a server has heard from its scheduler.
+// The rest is the content of the scheduler's messages.
 
 inline constexpr int kSchedulerNode = -1;
 
-/// Where a peer listens, and the challenge over which a visitor proves the token there.
+/// Where a peer listens, and the challenge over which a connecting peer proves the token.
 struct PeerEndpoint {
   std::string address;
   std::string challenge;
 };
 
-/// The same from a message; throws for anything else.
+/// Parses one from a message; throws for anything else.
 PeerEndpoint endpoint_in(const Json& entry);
 /// The nodes that a failure's message names as lost; throws for numbers that no node has.
 std::vector<int> lost_in(const Json& message, int node_count);
 
+/// What a worker or a server has learned of its job from the scheduler.
 struct JobView {
-  /// Takes in any message but a refusal or a failure. Throws for one that doesn't fit the job.
+  /// Applies any message but a refusal or a failure. Throws for one that doesn't fit the job.
   void handle(const Json& message, int node_count);
 
-  /// This process's, or -1 before the job has formed.
+  /// This process's number, or -1 before the job has formed.
   int node = -1;
   /// These two have one for each node, or none yet.
   std::vector<std::string> names;

@@ -86,7 +86,7 @@ void Job::greet_scheduler() {
   handshake_.greet(connection_, std::move(greeting));
 }
 
-// Each door comes with a challenge, so that one who finds the port but lacks the token gets
+// Each endpoint comes with a challenge, so that one who finds the port but lacks the token gets
 // nowhere.
 void Job::connect(NewMesh new_mesh) {
   Lock lock(mutex_);

@@ -31,12 +31,14 @@ class Job {
   std::optional<std::string> failure() const;
   /// Throws the failure, if there is one.
   void check() const;
+  /// Calls `hook` once the job has failed.
   void on_failure(std::function<void()> hook);
 
   /// Notes that the workers' next collective round begins, for which none of them may have left.
   void begin_round();
-  /// Says that this process needs nothing more, and perhaps waits until no worker does.
+  /// Tells the scheduler that this process is done, and perhaps waits until no worker does.
   void leave(bool waits_for_workers);
+  /// As KVStore::dead_node_count.
   int dead_node_count(int nodes, Seconds silence) const;
 
  private:

@@ -1,6 +1,7 @@
 #pragma once
 
-// The connections among a job's workers and servers. libemmex-gloo.so provides them.
+// The interface of the data connections among a job's workers and servers, which libemmex-gloo.so
+// implements.
 
 #include <functional>
 #include <string>
@@ -13,7 +14,7 @@
 namespace emmex::distributed {
 
 struct MeshOptions {
-  /// This machine's, on which to listen.
+  /// This machine's address, on which to listen.
   std::string address;
   int node = 0;
   int node_count = 1;
@@ -31,11 +32,11 @@ class Mesh {
  public:
   virtual ~Mesh() = default;
 
-  /// Gives the text that the peer connects with.
+  /// Returns the text that the peer connects with.
   virtual std::string listen_for(int peer) = 0;
   virtual void connect(int peer, const std::string& its_text) = 0;
 
-  /// The peer receives the pieces one by one. Empty ones are passed over on both sides.
+  /// The peer receives the pieces one by one. Empty ones are skipped on both sides.
   virtual void send(int peer, const std::vector<ByteView>& pieces) = 0;
   virtual void receive(int peer, std::span<std::byte> piece) = 0;
 
@@ -54,9 +55,9 @@ class Mesh {
 
 using NewMesh = Mesh* (*)(const MeshOptions& options);
 
-/// Whether this build has the library.
+/// Whether this build has libemmex-gloo.so.
 bool has_transport();
-/// Throws if it hasn't.
+/// Loads that library; throws if this build lacks it.
 NewMesh load_transport();
 
 }  // namespace emmex::distributed

@@ -11,7 +11,7 @@
 namespace emmex::distributed {
 namespace {
 
-// Those that have not proved the token get little room and time.
+// Peers that have not proved the token get little memory and time.
 constexpr std::size_t kMaxPendingPeers = 256;
 constexpr std::size_t kMaxGreetingBytes = 4096;
 constexpr Seconds kGreetingTime{10};

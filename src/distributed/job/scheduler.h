@@ -1,6 +1,6 @@
 #pragma once
 
-// Admits a job's processes, tells them of each other, and decides when one is lost.
+// The rendezvous: admits a job's processes, tells them of each other, and decides when one is lost.
 
 #include <atomic>
 #include <deque>

@@ -1,6 +1,6 @@
 #pragma once
 
-// What a launcher has told this process of its job.
+// A job's settings, from the variables of DMLC, torchrun, MPI or Slurm.
 
 #include <optional>
 #include <string>
@@ -43,7 +43,7 @@ void override_variables(const Variables& variables);
 Role role_from(const Variables& variables);
 /// Only the settings that a launcher takes from its user too: the network, timeouts and split size.
 JobSettings options_from(const Variables& variables);
-/// All but the token.
+/// All settings but the token.
 JobSettings settings_from(const Variables& variables);
 
 }  // namespace emmex::distributed

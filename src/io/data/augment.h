@@ -14,10 +14,10 @@ namespace emmex::data {
 void check(const Augmentations& augment);
 void check(const DetectionAugmentations& augment);
 
-/// Gives an image of `data_shape`. Mirroring is left to the Normalizer.
+/// Returns an image of `data_shape`. Mirroring is left to the Normalizer.
 Image augmented(ByteView file, const RecordOptions& options, const Augmentations& augment,
                 Draws& draws);
-/// Gives an image that fits into `data_shape`, and moves the boxes in `label` with it.
+/// Returns an image that fits into `data_shape`, and moves the boxes in `label` with it.
 Image augmented(ByteView file, const RecordOptions& options, const DetectionAugmentations& augment,
                 std::vector<float>& label, Draws& draws);
 

@@ -1,3 +1,5 @@
+// Augments an image together with its boxes, for ImageDetRecordIter.
+
 #include <algorithm>
 
 #include "io/data/augment.h"

@@ -67,7 +67,7 @@ class Batcher final : public Source {
     }
   }
 
-  // Gives whether there were any.
+  // Returns whether there were any.
   bool drop_faulty(std::vector<std::string>& skipped) {
     const std::size_t count = std::exchange(count_, 0);
     const std::size_t own_count = own_count_;

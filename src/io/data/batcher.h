@@ -38,7 +38,7 @@ class SampleReader {
   virtual Provided provided() const = 0;
   /// The same pass has the same order.
   virtual void rewind(std::int64_t pass) = 0;
-  /// Gives false at the end.
+  /// Returns false at the end.
   virtual bool read(Sample& sample) = 0;
   /// Makes the arrays, with zeros after the last sample, and notes the samples' faults.
   virtual Batch assemble(std::span<Sample> samples, std::int64_t pass) const = 0;

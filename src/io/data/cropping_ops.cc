@@ -45,7 +45,7 @@ double within(const Reals& range, const char* name, double draw) {
   return std::lerp(range[0], range[1], draw);
 }
 
-// At that share of the room; the last position is as likely as the others.
+// At that fraction of the free space; the last position is as likely as the others.
 Rect placed(Rect rect, const Rect& whole, double across, double down) {
   const auto offset = [](double share, std::int64_t slack) {
     return static_cast<std::int64_t>(

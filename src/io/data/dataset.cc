@@ -1,3 +1,5 @@
+// Data sets, batchify functions and the data loader.
+
 #include "emmex/data/dataset.h"
 
 #include <algorithm>

@@ -13,7 +13,7 @@ inline constexpr std::string_view kImageFormats = "JPEG, PNG, BMP, TIFF or WebP"
 /// Whether the bytes start as one of those formats does.
 bool is_image(ByteView bytes);
 
-/// In the place of a number of channels: grey or colour, as the file has it.
+/// In place of a number of channels: grey or colour, as the file has it.
 inline constexpr std::int64_t kStoredChannels = 0;
 
 /// How to follow the orientation that a file states. Boxes and masks were drawn on the pixels that

@@ -1,3 +1,5 @@
+// The operators that read and decode images.
+
 #include <algorithm>
 
 #include "emmex/ops/decoding.h"

@@ -1,5 +1,7 @@
 #pragma once
 
+// The random numbers of shuffling and augmentation.
+
 #include <cmath>
 #include <cstdint>
 #include <initializer_list>

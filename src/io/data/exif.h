@@ -1,5 +1,7 @@
 #pragma once
 
+// The EXIF orientation of images.
+
 #include "io/data/image.h"
 
 namespace emmex::data {

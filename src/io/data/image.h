@@ -1,5 +1,7 @@
 #pragma once
 
+// 8-bit images, with cropping, resizing and warping.
+
 #include <cstdint>
 #include <vector>
 

@@ -1,5 +1,7 @@
 #pragma once
 
+// Finds labeled image files in class folders and in `.lst` files.
+
 #include <optional>
 #include <string>
 #include <vector>
@@ -29,8 +31,8 @@ struct SplitFolders {
 /// None if the folders inside `root` are classes. Names such as Train and test_set are splits.
 std::optional<SplitFolders> split_folders_in(const Path& root);
 
-/// The images at any depth below each folder inside `root`. Hidden files are passed over. Throws
-/// if those folders are splits.
+/// The images at any depth below each folder inside `root`. Hidden files are skipped. Throws if
+/// those folders are splits.
 ImageFiles images_in_class_folders(const Path& root);
 /// The images of a `.lst` file.
 ImageFiles images_in_list(const Path& list, const Path& root);

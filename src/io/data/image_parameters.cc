@@ -1,3 +1,5 @@
+// The parameters of ImageRecordIter and ImageDetRecordIter.
+
 #include "emmex/data/image_records.h"
 #include "io/data/parameters.h"
 

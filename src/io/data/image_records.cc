@@ -1,3 +1,5 @@
+// ImageRecordIter and ImageDetRecordIter: batches of images from `.rec` files.
+
 #include "emmex/data/image_records.h"
 
 #include <algorithm>

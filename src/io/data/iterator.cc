@@ -1,3 +1,5 @@
+// The public Iterator, and the sources that prefetch and resize others.
+
 #include "emmex/data/iterator.h"
 
 #include <list>

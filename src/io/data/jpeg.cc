@@ -1,3 +1,5 @@
+// JPEG images, through libjpeg.
+
 #include <algorithm>
 #include <array>
 #include <csetjmp>
@@ -56,7 +58,7 @@ class JpegDecoder {
 
   Rect whole() const { return {0, 0, info_.image_height, info_.image_width}; }
 
-  /// Gives 1, 3 or, for CMYK, 4 channels. Nothing below the rectangle is looked at.
+  /// Returns 1, 3 or, for CMYK, 4 channels. Nothing below the rectangle is looked at.
   Image read(const Excerpt& excerpt) {
     Rect rect = excerpt.rect;
     // These are the scales that have vector code.

@@ -1,5 +1,7 @@
 #pragma once
 
+// A classifier's images and labels, and batches of them.
+
 #include <cstdint>
 #include <functional>
 #include <span>
@@ -20,7 +22,7 @@ struct LabeledImages {
   std::vector<int> labels;
   /// A batch's values are the stored ones divided by this.
   float divisor = kPixelDivisor;
-  /// In the place of `pixels`, it gives a sample's values on any thread.
+  /// In place of `pixels`, it returns a sample's values on any thread.
   std::function<void(std::int64_t sample, std::span<float> values)> read{};
   /// Of what `read` reads from.
   std::uint32_t source_checksum = 0;

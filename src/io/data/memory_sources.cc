@@ -1,3 +1,5 @@
+// Batches from arrays in memory, and of random noise.
+
 #include "base/error.h"
 #include "emmex/function.h"
 #include "emmex/random.h"

@@ -1,5 +1,7 @@
 #pragma once
 
+// Reads MNIST's idx files.
+
 #include "base/file.h"
 #include "io/data/labeled_images.h"
 

@@ -1,3 +1,5 @@
+// MNISTIter.
+
 #include <algorithm>
 
 #include "io/data/batcher.h"

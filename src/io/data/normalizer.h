@@ -1,5 +1,7 @@
 #pragma once
 
+// The last step of an image sample: mirroring, mean, scale and channels first.
+
 #include <array>
 #include <span>
 #include <vector>

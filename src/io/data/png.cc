@@ -1,3 +1,5 @@
+// PNG images, through libpng.
+
 #include <png.h>
 
 #include <array>

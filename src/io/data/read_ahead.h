@@ -1,5 +1,7 @@
 #pragma once
 
+// Prefetches batches on a thread.
+
 #include <functional>
 #include <memory>
 #include <optional>
@@ -16,7 +18,7 @@ class ReadAhead {
   ReadAhead& operator=(const ReadAhead&) = delete;
   ~ReadAhead();
 
-  /// An error comes in the place of the batch that it befell.
+  /// An error comes in place of the batch that it befell.
   std::optional<Batch> next();
   /// Drops what was read ahead. `produce` isn't called again before next().
   void stop();

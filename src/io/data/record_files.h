@@ -1,5 +1,7 @@
 #pragma once
 
+// Reads the samples of RecordIO files.
+
 #include <vector>
 
 #include "emmex/data/image_records.h"
@@ -20,7 +22,7 @@ class RecordFiles {
   std::string place_of(const Piece& piece) const;
 
  private:
-  /// Gives the offset of what follows the record; `payload` may be null.
+  /// Returns the offset of what follows the record; `payload` may be null.
   std::uint64_t read_at(std::uint64_t offset, Sample& sample, std::string* payload);
   std::uint64_t first_record_from(std::uint64_t offset);
   std::size_t file_at(std::uint64_t offset) const;

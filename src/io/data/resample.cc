@@ -31,7 +31,7 @@ double kernel_at(Filter filter, double distance) {
   return sinc(d * std::numbers::pi) * sinc(d * std::numbers::pi / 4);
 }
 
-// Writes the weights of the pixels around a position, and gives the first of those pixels.
+// Writes the weights of the pixels around a position, and returns the first of those pixels.
 std::int64_t weigh(Filter filter, double position, float* weights) {
   const int count = tap_count_of(filter);
   const double first = std::floor(position + 1 - count / 2.0);
@@ -95,7 +95,7 @@ void add_row(const std::uint8_t* __restrict pixels, float weight, bool is_first,
   }
 }
 
-// Both rows have room for a whole register at their last pixel. kCount is 0 for any count.
+// Both rows are padded for a whole register at their last pixel. kCount is 0 for any count.
 template <int kCount>
 void resample_row(const float* in, const Taps& taps, std::int64_t channels, float* out) {
   const int count = kCount > 0 ? kCount : taps.count;

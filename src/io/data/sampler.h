@@ -1,5 +1,7 @@
 #pragma once
 
+// Batches of samples that can be read by index.
+
 #include <functional>
 #include <span>
 

@@ -17,7 +17,7 @@ struct SplitOptions {
   std::optional<std::int64_t> channels{};
   /// A table's column of labels, by name or counted from 1.
   std::optional<std::string> label_column{};
-  /// In the place of a missing `size`; other data than image files keeps its own.
+  /// In place of a missing `size`; other data than image files keeps its own.
   std::optional<Shape> default_size{};
 };
 

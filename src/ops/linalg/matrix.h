@@ -47,7 +47,8 @@ Matrices lq_factors(Matrix a);
 
 /// The eigenvectors as rows, and a row of ascending eigenvalues.
 Matrices symmetric_eigensystem(Matrix a);
-/// The same in no particular order; throws if an eigenvalue is not real.
+/// The eigenvectors and eigenvalues of any matrix, in no particular order; throws if an eigenvalue
+/// is not real.
 Matrices general_eigensystem(const Matrix& a);
 /// For a matrix that is not tall: the left vectors as rows, a row of descending singular values,
 /// and the right vectors as rows.

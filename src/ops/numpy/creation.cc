@@ -1,3 +1,5 @@
+// NumPy's operators that create arrays.
+
 #include <numbers>
 
 #include "emmex/ops/numpy_creation.h"
@@ -43,7 +45,7 @@ Value lower_indices(const np::Indices& p, Inputs& in) {
 Value lower_diag_indices(Inputs& in) {
   const Shape& shape = in[0].shape();
   if (shape.rank() < 2 || shape != Shape::filled(shape.rank(), shape[0])) {
-    fail(ErrorKind::kValue, "data is {}, but needs 2 or more axes of one dimension", shape);
+    fail(ErrorKind::kValue, "data is {}, but needs 2 or more axes of equal size", shape);
   }
   return broadcast_to(iota(in.graph(), shape[0]), {shape.rank(), shape[0]});
 }

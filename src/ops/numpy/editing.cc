@@ -13,7 +13,7 @@ namespace np = op::np;
 using np::FlatDiff;
 using np::Insert;
 
-// From the options and the axis's dimension, int64 positions of rank 0 or 1.
+// From the options and the axis's size, int64 positions of rank 0 or 1.
 using Places = Value (*)(const Insert&, const Inputs&, std::int64_t dimension);
 
 Value one_place(const Insert& p, const Inputs& in, std::int64_t /*dimension*/) {

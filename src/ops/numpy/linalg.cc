@@ -1,3 +1,5 @@
+// NumPy's linear algebra.
+
 #include <cmath>
 
 #include "emmex/ops/numpy_linalg.h"
@@ -161,17 +163,16 @@ void add_numpy_linalg_ops(Registry& ops) {
       "The pseudo-inverse, without the singular values below rcond times the largest.";
   const Params half = {
       param(&np::Symmetric::UPLO, "UPLO", "The triangle to read.").one_of({"L", "U"})};
-  ops.add(
-      np::cholesky,
-      {.doc = "The Cholesky factor of a positive definite matrix.",
-       .inputs = {"A"},
-       .params = {param(&np::Cholesky::lower, "lower", "Give the lower factor, not its transpose.")
-                      .new_in_2()},
-       .types = floating_types,
-       .lower = [](const np::Cholesky& p, Inputs& in) {
-         const Value factor = cholesky(widened(in[0]));
-         return p.lower ? factor : swap_last_axes(factor);
-       }});
+  ops.add(np::cholesky, {.doc = "The Cholesky factor of a positive definite matrix.",
+                         .inputs = {"A"},
+                         .params = {param(&np::Cholesky::lower, "lower",
+                                          "Return the lower factor, not its transpose.")
+                                        .new_in_2()},
+                         .types = floating_types,
+                         .lower = [](const np::Cholesky& p, Inputs& in) {
+                           const Value factor = cholesky(widened(in[0]));
+                           return p.lower ? factor : swap_last_axes(factor);
+                         }});
   ops.add(np::qr,
           {.doc = "Orthonormal columns, and the upper triangle that they are multiplied by.",
            .inputs = {"A"},

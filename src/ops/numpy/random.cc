@@ -1,3 +1,5 @@
+// NumPy's random distributions.
+
 #include <algorithm>
 
 #include "emmex/ops/numpy_random.h"

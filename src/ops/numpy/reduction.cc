@@ -1,3 +1,5 @@
+// NumPy's reductions.
+
 #include <algorithm>
 
 #include "emmex/ops/numpy_reduction.h"
@@ -242,7 +244,7 @@ void add_numpy_reduction_ops(Registry& ops) {
        .inputs = {"a", when(&Average::weighted, "weights")},
        .outputs = [](const Average& p) { return Outputs{{"output0"}, {"output1", !p.returned}}; },
        .params = {param(&Average::axis, "axis", kAxisDoc),
-                  param(&Average::returned, "returned", "Also give the sum of the weights."),
+                  param(&Average::returned, "returned", "Also return the sum of the weights."),
                   param(&Average::weighted, "weighted", "Take weights as a second input.")},
        .types =
            [](Types& t) {

@@ -143,7 +143,7 @@ void add_conversion_ops(ops::Registry& registry) {
       calibration_params<Requantize>();
   registry.add(
       op::Function<Quantize>("_contrib_quantize"),
-      {.doc = "Quantizes over a given range, and gives the integers with their range.",
+      {.doc = "Quantizes over a given range, and returns the integers with their range.",
        .inputs = with_range,
        .outputs = three,
        .params = {param(&Quantize::out_type, "out_type", kTypeDoc).one_of({"int8", "uint8"})},
@@ -157,20 +157,21 @@ void add_conversion_ops(ops::Registry& registry) {
                 .infer = with_ranges,
                 .types = requested_types<Requantize>,
                 .lower = lower_quantize_v2});
-  registry.add(op::Function<Requantize>("_contrib_requantize"),
-               {.doc = "Narrows int32 to 8 bits, over the calibrated range or else the data's own.",
-                .inputs = with_range,
-                .outputs = three,
-                .params = choice,
-                .infer = with_ranges,
-                .types =
-                    [](const Requantize& p, Types& t) {
-                      t.unify(0, DType::kInt32);
-                      requested_types(p, t);
-                    },
-                .lower = lower_requantize});
+  registry.add(
+      op::Function<Requantize>("_contrib_requantize"),
+      {.doc = "Converts int32 to 8 bits, over the calibrated range or else the data's own.",
+       .inputs = with_range,
+       .outputs = three,
+       .params = choice,
+       .infer = with_ranges,
+       .types =
+           [](const Requantize& p, Types& t) {
+             t.unify(0, DType::kInt32);
+             requested_types(p, t);
+           },
+       .lower = lower_requantize});
   registry.add(op::Function<Dequantize>("_contrib_dequantize"),
-               {.doc = "Gives the numbers that quantized integers stand for.",
+               {.doc = "Returns the numbers that quantized integers stand for.",
                 .inputs = with_range,
                 .params = {param(&Dequantize::out_type, "out_type", kTypeDoc).one_of({"float32"})},
                 .infer = with_ranges,
@@ -181,17 +182,18 @@ void add_conversion_ops(ops::Registry& registry) {
                       range_types(t, 1);
                     },
                 .lower = [](Inputs& in) { return quantized_input(in, 0, 1).real(); }});
-  registry.add(op::Function<Calibrated>("_contrib_quantize_asym"),
-               {.doc = "Spreads a range over uint8, as data * scale + shift, and gives those two.",
-                .outputs = [] { return ops::Outputs{{"output"}, {"scale"}, {"shift"}}; },
-                .params = calibration_params<Calibrated>(),
-                .infer = with_ranges,
-                .types =
-                    [](Types& t) {
-                      t.unify(t.output(), DType::kUint8);
-                      range_types(t, 1);
-                    },
-                .lower = lower_asymmetric});
+  registry.add(
+      op::Function<Calibrated>("_contrib_quantize_asym"),
+      {.doc = "Spreads a range over uint8, as data * scale + shift, and returns those two.",
+       .outputs = [] { return ops::Outputs{{"output"}, {"scale"}, {"shift"}}; },
+       .params = calibration_params<Calibrated>(),
+       .infer = with_ranges,
+       .types =
+           [](Types& t) {
+             t.unify(t.output(), DType::kUint8);
+             range_types(t, 1);
+           },
+       .lower = lower_asymmetric});
   add_calibration_op(registry);
 }
 

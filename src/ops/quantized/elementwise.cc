@@ -131,7 +131,7 @@ void add_elementwise_ops(ops::Registry& registry) {
            },
        .params = calibration_params<Multiply>() +
                  ops::Params{ops::param(&Multiply::enable_float_output, "enable_float_output",
-                                        "Give float32, and no range.")},
+                                        "Return float32, and no range.")},
        .infer = pair_shapes,
        .types = product_types,
        .lower = lower_product});

@@ -1,4 +1,4 @@
-// The int8 products that Sockeye uses. A prepared weight is the plain matrix of int8 here, and not
+// The int8 matmuls that Sockeye uses. A prepared weight is the plain matrix of int8 here, and not
 // in an order of the processor's: the kernel packs it on first use.
 
 #include "emmex/ops/matrix.h"

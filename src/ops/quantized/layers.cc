@@ -22,7 +22,7 @@ using ops::Shapes;
 using ops::Types;
 using ops::weight;
 
-// Leaves the sums as much room in int32.
+// Leaves as much of int32's range for the sums.
 constexpr double kMostBiasSteps = 0x1p30;
 
 template <class P>
@@ -180,7 +180,7 @@ void infer_rnn(const op::RNN& p, Shapes& s) {
 void add_rnn(ops::Registry& registry) {
   registry.add(
       op::Function<op::RNN>("_contrib_quantized_rnn"),
-      {.doc = "An LSTM over the uint8 that _contrib_quantize_asym gives.",
+      {.doc = "An LSTM over the uint8 that _contrib_quantize_asym returns.",
        .inputs = {"data", weight("parameters"), "state", "state_cell", "data_scale", "data_shift"},
        .outputs = [](const op::RNN& p) { return float_call(op::rnn.op(), p).outputs(); },
        .params = registry.find(op::rnn.op())->params,

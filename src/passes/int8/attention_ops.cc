@@ -1,4 +1,4 @@
-// Stock's fused products of two activations. Quantized operands are multiplied as float32.
+// MXNet's fused attention matmuls of two activations. Quantized operands are multiplied as float32.
 
 #include <algorithm>
 
@@ -107,7 +107,7 @@ void add(ops::Registry& registry, std::string_view name, const ops::Names& opera
        .types = infer_types,
        .lower = [=](const Attention& p, ops::Inputs& in) { return lower(count, product, p, in); }});
   op.input_names = operands;
-  // Stock saves the nodes that it fused beside the parameters, which say all.
+  // MXNet saves the nodes that it fused beside the parameters, which say all.
   op.read_call = [&op](const Attrs& attrs, std::vector<Symbol> subgraphs) {
     return ops::Call{&op, parsed_options(op, attrs), std::move(subgraphs)};
   };

@@ -22,7 +22,7 @@ struct CalibrationData {
 };
 
 /// Each layer that isn't excluded by its name gets 8-bit activations and int8 weights with a scale
-/// for each filter. The arrays stay float32, as stock's fused operators take them.
+/// for each filter. The arrays stay float32, as MXNet's fused operators take them.
 Checkpoint quantized_model(const Checkpoint& model, const CalibrationData& data, Calibration method,
                            const std::vector<std::string>& excluded_nodes = {});
 

@@ -1,4 +1,4 @@
-// Stock's fused convolution and dense layer. The node's subgraph holds the layer and what follows
+// MXNet's fused convolution and dense layer. The node's subgraph holds the layer and what follows
 // it. A quantized one computes the layer in integers and the rest in float32, which a pass then
 // moves into the layer's kernel.
 

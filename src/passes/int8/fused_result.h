@@ -1,6 +1,6 @@
 #pragma once
 
-// The parameters that all of stock's fused `_sg_*` operators have, which say what they give.
+// The parameters that all of MXNet's fused `_sg_*` operators have, which say what they give.
 
 #include "ops/quantized/scales.h"
 
@@ -34,9 +34,9 @@ ops::Params result_params() {
   return ops::Params{ops::param(Flag{&Options::quantized}, "quantized",
                                 "Take 8 bits, with the ranges after all other inputs."),
                      ops::param(Flag{&Options::enable_float_output}, "enable_float_output",
-                                "Give float32, and no range."),
+                                "Return float32, and no range."),
                      ops::param(Choice{&Options::enabled_float_output}, "enabled_float_output",
-                                "Give this floating-point dtype, and no range.")
+                                "Return this floating-point dtype, and no range.")
                          .unlisted()} +
          calibration_params<Options>();
 }

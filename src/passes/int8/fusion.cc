@@ -15,7 +15,7 @@ bool is_relu(const Node& node) {
          (operator_of(node) == "Activation" && parameter_of(node, "act_type") == "relu");
 }
 
-// Those that stock's own kernels know too, so that it can run what is saved here.
+// Those that MXNet's own kernels know too, so that it can run what is saved here.
 bool is_activation(const Node& node) {
   const std::string_view op = operator_of(node);
   const auto kind = parameter_of(node, "act_type");
@@ -123,7 +123,7 @@ class Fuser {
     if (!hands_all_to(source, requantize) || parameter_of(*source, "min_calib_range") != "None")
       return;
     const NodePointer reader = topology_.only_reader_of(*requantize);
-    // Stock's own convolution of 1.9 has no such parameter.
+    // MXNet's own convolution of 1.9 has no such parameter.
     if (parameter_of(*source, "enable_float_output") && operator_of(*source) != "_sg_mkldnn_conv" &&
         !source->attrs.contains("with_sum") && hands_all_to(requantize, reader) &&
         operator_of(*reader) == "_contrib_dequantize") {

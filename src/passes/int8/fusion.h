@@ -1,6 +1,6 @@
 #pragma once
 
-// Layers as stock's fused nodes, so that only what leaves such a node needs a range.
+// Layers as MXNet's fused nodes, so that only what leaves such a node needs a range.
 
 #include "passes/rewriting.h"
 

@@ -11,11 +11,11 @@ struct QuantizeRequest {
   std::vector<std::string> excluded_nodes{};
   std::vector<std::string> excluded_operators{};
   /// The caller quantizes those of these variables that are a layer's `..weight` or `..bias`, and
-  /// gives them as NAME_quantize, NAME_quantize_min and NAME_quantize_max.
+  /// provides them as NAME_quantize, NAME_quantize_min and NAME_quantize_max.
   std::vector<std::string> offline_parameters{};
   /// Of activations: "int8", "uint8", or "auto" for uint8 where calibration finds none negative.
   std::string dtype = "auto";
-  /// "full" quantizes all that can be; "smart" only layers, and light steps after them.
+  /// "full" quantizes all that can be; "smart" only layers, and cheap elementwise ops after them.
   std::string mode = "smart";
   /// "tensor-wise", or "channel-wise" for a scale for each filter of every layer.
   std::string granularity = "tensor-wise";

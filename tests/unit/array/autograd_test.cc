@@ -1,3 +1,5 @@
+// Recording, backward passes and higher-order gradients.
+
 #include "emmex/autograd.h"
 
 #include <algorithm>

@@ -1,3 +1,5 @@
+// Binding and running Executors.
+
 #include "emmex/executor.h"
 
 #include <thread>

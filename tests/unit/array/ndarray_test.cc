@@ -1,3 +1,5 @@
+// NDArray and the arithmetic that it shares with Symbol.
+
 #include <cmath>
 
 #include "emmex/executor.h"

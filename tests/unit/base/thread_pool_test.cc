@@ -1,3 +1,5 @@
+// The thread pool.
+
 #include "base/thread_pool.h"
 
 #include <thread>

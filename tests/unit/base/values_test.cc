@@ -1,3 +1,5 @@
+// Parsing values, and converting single elements.
+
 #include <cmath>
 
 #include "base/element.h"

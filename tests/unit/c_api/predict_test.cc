@@ -1,3 +1,5 @@
+// The C predict API.
+
 #include <array>
 #include <thread>
 

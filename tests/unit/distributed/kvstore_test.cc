@@ -1,3 +1,5 @@
+// A local KVStore, and the async tasks that its transfers use.
+
 #include "emmex/kvstore.h"
 
 #include <gmock/gmock.h>

@@ -1,3 +1,5 @@
+// The engine's ordering, errors and memory.
+
 #include "engine/engine.h"
 
 #include <sys/wait.h>

@@ -1,3 +1,5 @@
+// The errors of operators.
+
 #include "emmex/function.h"
 #include "ops/operator.h"
 #include "support/arrays.h"

@@ -1,3 +1,5 @@
+// The training loop.
+
 #include "train/fit.h"
 
 #include "emmex/ops.h"

@@ -1,3 +1,5 @@
+// The built-in models, metrics and history.
+
 #include <cmath>
 
 #include "train/history.h"

@@ -21,7 +21,7 @@ int MXAutogradComputeGradient(uint32_t num_output, NDArrayHandle* output_handles
 /// A backward pass in training mode; null head gradients are ones.
 int MXAutogradBackward(uint32_t num_output, NDArrayHandle* output_handles,
                        NDArrayHandle* ograd_handles, int retain_graph);
-/// With variables, gives their gradients as new arrays and leaves the attached ones alone; only
+/// With variables, outputs their gradients as new arrays and leaves the attached ones alone; only
 /// then can it create a graph.
 int MXAutogradBackwardEx(uint32_t num_output, NDArrayHandle* output_handles,
                          NDArrayHandle* ograd_handles, uint32_t num_variables,

@@ -16,7 +16,7 @@ int MXDataIterGetIterInfo(DataIterCreator creator, const char** name, const char
 int MXDataIterCreateIter(DataIterCreator handle, uint32_t num_param, const char** keys,
                          const char** vals, DataIterHandle* out);
 int MXDataIterFree(DataIterHandle handle);
-/// Gives 0 at the end of a pass.
+/// Outputs 0 at the end of a pass.
 int MXDataIterNext(DataIterHandle handle, int* out);
 int MXDataIterBeforeFirst(DataIterHandle handle);
 int MXDataIterGetData(DataIterHandle handle, NDArrayHandle* out);
@@ -30,7 +30,7 @@ int MXRecordIOWriterWriteRecord(RecordIOHandle handle, const char* buf, size_t s
 int MXRecordIOWriterTell(RecordIOHandle handle, size_t* pos);
 int MXRecordIOReaderCreate(const char* uri, RecordIOHandle* out);
 int MXRecordIOReaderFree(RecordIOHandle handle);
-/// Gives a null buffer at the end of the file. A buffer lasts until the next read.
+/// Outputs a null buffer at the end of the file. A buffer lasts until the next read.
 int MXRecordIOReaderReadRecord(RecordIOHandle handle, const char** buf, size_t* size);
 int MXRecordIOReaderSeek(RecordIOHandle handle, size_t pos);
 int MXRecordIOReaderTell(RecordIOHandle handle, size_t* pos);

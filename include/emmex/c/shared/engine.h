@@ -50,7 +50,7 @@ int MXEnginePushSync(EngineSyncFunc sync_func, void* func_param, EngineFuncParam
                      ContextHandle ctx_handle, EngineVarHandle const_vars_handle,
                      int num_const_vars, EngineVarHandle mutable_vars_handle, int num_mutable_vars,
                      EngineFnPropertyHandle prop_handle, int priority, const char* opr_name);
-/// The same with arrays for variables.
+/// MXEnginePushSync with arrays for variables.
 int MXEnginePushSyncND(EngineSyncFunc sync_func, void* func_param, EngineFuncParamDeleter deleter,
                        ContextHandle ctx_handle, NDArrayHandle* const_nds_handle, int num_const_nds,
                        NDArrayHandle* mutable_nds_handle, int num_mutable_nds,

@@ -21,15 +21,15 @@ int MXNDArrayLoadFromBuffer(const void* ndarray_buffer, size_t size, uint32_t* o
 int MXNDArraySaveRawBytes(NDArrayHandle handle, size_t* out_size, const char** out_buf);
 int MXNDArrayLoadFromRawBytes(const void* buf, size_t size, NDArrayHandle* out);
 #ifndef EMMEX_MXNET_0_9
-/// Gives the address of the elements. It first waits for all work on the array, unless a pushed
+/// Outputs the address of the elements. It first waits for all work on the array, unless a pushed
 /// function holds that.
 int MXNDArrayGetData(NDArrayHandle handle, void** out_pdata);
 #endif
-/// Waits for all work on the array, and gives a tensor that keeps the storage alive.
+/// Waits for all work on the array, and outputs a tensor that keeps the storage alive.
 int MXNDArrayToDLPack(NDArrayHandle handle, DLManagedTensorHandle* out_dlpack);
 /// Frees a tensor that nobody took over.
 int MXNDArrayCallDLPackDeleter(DLManagedTensorHandle dlpack);
-/// Gives a file descriptor to duplicate and send. It belongs to the array; or, if that is not all
+/// Outputs a file descriptor to duplicate and send. It belongs to the array; or, if that is not all
 /// of a cpu_shared array, to a copy that lasts until this thread calls again.
 int MXNDArrayGetSharedMemHandle(NDArrayHandle handle, int* shared_pid, int* shared_id);
 

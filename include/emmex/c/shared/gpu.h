@@ -10,7 +10,8 @@ extern "C" {
 
 /// Returns the memory that the device's pool keeps to the system.
 int MXStorageEmptyCache(int dev_type, int dev_id);
-/// Gives 0 without the CUDA back end, a driver or a GPU; the functions below then say which it is.
+/// Outputs 0 without the CUDA back end, a driver or a GPU; the functions below then say which it
+/// is.
 int MXGetGPUCount(int* out);
 /// In bytes, but at most the largest int.
 int MXGetGPUMemoryInformation(int dev, int* free_mem, int* total_mem);

@@ -15,12 +15,12 @@ int MXKVStoreGetType(KVStoreHandle handle, const char** type);
 /// Stores a copy under each key, once.
 int MXKVStoreInit(KVStoreHandle handle, uint32_t num, const int* keys, NDArrayHandle* vals);
 int MXKVStoreInitEx(KVStoreHandle handle, uint32_t num, const char** keys, NDArrayHandle* vals);
-/// Sums each key's arrays, and gives the sum to the updater or else stores it.
+/// Sums each key's arrays, and passes the sum to the updater or else stores it.
 int MXKVStorePush(KVStoreHandle handle, uint32_t num, const int* keys, NDArrayHandle* vals,
                   int priority);
 int MXKVStorePushEx(KVStoreHandle handle, uint32_t num, const char** keys, NDArrayHandle* vals,
                     int priority);
-/// Copies the stored values into the dense arrays, and passes over sparse ones.
+/// Copies the stored values into the dense arrays, and skips sparse ones.
 int MXKVStorePull(KVStoreHandle handle, uint32_t num, const int* keys, NDArrayHandle* vals,
                   int priority);
 int MXKVStorePullEx(KVStoreHandle handle, uint32_t num, const char** keys, NDArrayHandle* vals,
@@ -67,7 +67,7 @@ int MXKVStorePullRowSparseEx(KVStoreHandle handle, uint32_t num, const char** ke
 int MXKVStoreSetGradientCompression(KVStoreHandle handle, uint32_t num_params, const char** keys,
                                     const char** vals);
 
-/// Sets the job's variables in the place of the environment's, before the first distributed store.
+/// Sets the job's variables in place of the environment's, before the first distributed store.
 int MXInitPSEnv(uint32_t num_vars, const char** keys, const char** vals);
 /// Works as a server or the scheduler until the job ends. The controller runs on this thread.
 int MXKVStoreRunServer(KVStoreHandle handle, MXKVStoreServerController controller,

@@ -31,9 +31,9 @@ int NNGetOpInfo(OpHandle op, const char** name, const char** description, uint32
 /// operator.
 int MXCustomOpRegister(const char* op_type, CustomOpPropCreator creator);
 #endif
-/// The legacy functions, which write into arrays that the caller gives.
+/// The legacy functions, which write into arrays that the caller provides.
 int MXListFunctions(uint32_t* out_size, FunctionHandle** out_array);
-/// Gives null if there is no such function.
+/// Outputs null if there is no such function.
 int MXGetFunction(const char* name, FunctionHandle* out);
 /// `return_type` may be null.
 int MXFuncGetInfo(FunctionHandle fun, const char** name, const char** description,

@@ -8,7 +8,7 @@
 extern "C" {
 #endif
 
-/// A sparse array of zeros, whose parts MXNDArraySyncCopyFromNDArray then gives with their shapes.
+/// A sparse array of zeros, whose parts MXNDArraySyncCopyFromNDArray then sets with their shapes.
 /// Indices are int64.
 int MXNDArrayCreateSparseEx(int storage_type, const uint32_t* shape, uint32_t ndim, int dev_type,
                             int dev_id, int delay_alloc, int dtype, uint32_t num_aux, int* aux_type,

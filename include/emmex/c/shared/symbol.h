@@ -64,7 +64,8 @@ int MXSymbolGetInternals(SymbolHandle symbol, SymbolHandle* out);
 int MXSymbolGetChildren(SymbolHandle symbol, SymbolHandle* out);
 /// Each variable as a symbol.
 int MXSymbolGetInputSymbols(SymbolHandle sym, SymbolHandle** inputs, int* input_size);
-/// Turns what the output's subgraph reads from outside into variables, and gives what was cut off.
+/// Turns what the output's subgraph reads from outside into variables, and outputs what was cut
+/// off.
 int MXSymbolCutSubgraph(SymbolHandle sym, SymbolHandle** inputs, int* input_size);
 /// A copy without the casts of automatic mixed precision.
 int MXSymbolRemoveAmpCast(SymbolHandle sym_handle, SymbolHandle* ret_sym_handle);

@@ -48,7 +48,7 @@ typedef bool (*CustomOpPropCreator)(const char* op_type, int count, const char**
 
 /// Defines an `op_type` of the operator Custom.
 int MXCustomOpRegister(const char* op_type, CustomOpPropCreator creator);
-/// Waits for all work on a float32 array, and gives the address of its elements.
+/// Waits for all work on a float32 array, and outputs the address of its elements.
 int MXNDArrayGetData(NDArrayHandle handle, mx_float** out_pdata);
 /// Mode 0 records the operators of graphs, and 1 all operators.
 int MXSetProfilerConfig(int mode, const char* filename);

@@ -1,6 +1,6 @@
 #pragma once
 
-// Making executors. A map gives the context of the nodes in each `ctx_group`.
+// Making executors. A map holds the context of the nodes in each `ctx_group`.
 
 #include "emmex/c/shared/types.h"
 

@@ -14,7 +14,7 @@ int MXCreateCachedOp(SymbolHandle handle, CachedOpHandle* out);
 /// of shapes.
 int MXCreateCachedOpEx(SymbolHandle handle, int num_flags, const char** keys, const char** vals,
                        CachedOpHandle* out);
-/// The same, as every CachedOp is thread-safe.
+/// The same as MXCreateCachedOpEx, as every CachedOp is thread-safe.
 int MXCreateCachedOpEX(SymbolHandle handle, int num_flags, const char** keys, const char** vals,
                        CachedOpHandle* out, bool thread_safe);
 /// Takes the arrays in the order of NNSymbolListInputNames; outputs are as for MXImperativeInvoke.

@@ -12,7 +12,7 @@ extern "C" {
 /// A float32 array with no particular values. Memory is always taken on first use.
 int MXNDArrayCreate(const uint32_t* shape, uint32_t ndim, int dev_type, int dev_id, int delay_alloc,
                     NDArrayHandle* out);
-/// The same with a dtype.
+/// MXNDArrayCreate with a dtype.
 int MXNDArrayCreateEx(const uint32_t* shape, uint32_t ndim, int dev_type, int dev_id,
                       int delay_alloc, int dtype, NDArrayHandle* out);
 int MXNDArrayCreateEx64(const int64_t* shape, int ndim, int dev_type, int dev_id, int delay_alloc,

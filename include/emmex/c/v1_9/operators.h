@@ -9,11 +9,12 @@
 extern "C" {
 #endif
 
-/// Submits an operator. It overwrites the arrays in `*outputs`, or gives new ones if that is null.
+/// Submits an operator. It overwrites the arrays in `*outputs`, or outputs new ones if that is
+/// null.
 int MXImperativeInvoke(AtomicSymbolCreator creator, int num_inputs, NDArrayHandle* inputs,
                        int* num_outputs, NDArrayHandle** outputs, int num_params,
                        const char** param_keys, const char** param_vals);
-/// Gives the outputs' storage types too.
+/// Also writes the outputs' storage types.
 int MXImperativeInvokeEx(AtomicSymbolCreator creator, int num_inputs, NDArrayHandle* inputs,
                          int* num_outputs, NDArrayHandle** outputs, int num_params,
                          const char** param_keys, const char** param_vals, const int** out_stypes);

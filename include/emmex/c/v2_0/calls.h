@@ -8,8 +8,8 @@
 extern "C" {
 #endif
 
-/// Submits an operator. It overwrites the arrays in `*outputs`, or gives new ones if that is null.
-/// `out_stypes`, for their storage types, may be null.
+/// Submits an operator. It overwrites the arrays in `*outputs`, or outputs new ones if that is
+/// null. `out_stypes`, for their storage types, may be null.
 int MXImperativeInvoke(AtomicSymbolCreator creator, int num_inputs, NDArrayHandle* inputs,
                        int* num_outputs, NDArrayHandle** outputs, int num_params,
                        const char** param_keys, const char** param_vals, const int** out_stypes);

@@ -8,7 +8,7 @@
 extern "C" {
 #endif
 
-/// A parameter that stands for arrays, data sets or functions gives their handles as numbers.
+/// A parameter that stands for arrays, data sets or functions holds their handles as numbers.
 int MXListDatasets(uint32_t* out_size, DatasetCreator** out_array);
 int MXDatasetGetDatasetInfo(DatasetCreator creator, const char** name, const char** description,
                             uint32_t* num_args, const char*** arg_names,
@@ -29,7 +29,7 @@ int MXBatchifyFunctionGetFunctionInfo(BatchifyFunctionCreator creator, const cha
 int MXBatchifyFunctionCreateFunction(BatchifyFunctionCreator handle, uint32_t num_param,
                                      const char** keys, const char** vals,
                                      BatchifyFunctionHandle* out);
-/// Takes `batch_size` items of `num_output` arrays each, and gives `num_output` arrays.
+/// Takes `batch_size` items of `num_output` arrays each, and outputs `num_output` arrays.
 int MXBatchifyFunctionInvoke(BatchifyFunctionHandle handle, int batch_size, int num_output,
                              NDArrayHandle* inputs, NDArrayHandle** outputs);
 int MXBatchifyFunctionFree(BatchifyFunctionHandle handle);

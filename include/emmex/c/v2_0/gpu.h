@@ -10,7 +10,7 @@ extern "C" {
 
 /// The newest architecture that NVRTC compiles for, such as 90.
 int MXGetMaxSupportedArch(uint32_t* max_arch);
-/// Gives 1, DLPack's number for the default stream, for which an imported tensor waits.
+/// Outputs 1, DLPack's number for the default stream, for which an imported tensor waits.
 int MXGetCurrentStream(int device_id, int* stream);
 /// Makes the array ready for any stream by waiting until it is idle, as an int can't hold a stream.
 int MXPushStreamDep(NDArrayHandle handle, int stream);

@@ -8,9 +8,9 @@
 extern "C" {
 #endif
 
-/// Gives "emmex".
+/// Outputs "emmex".
 int MXGetBranch(const char** out);
-/// Gives Emmex's version.
+/// Outputs Emmex's version.
 int MXGetCommitHash(const char** out);
 /// 1 if the library has libstdc++'s C++11 strings, 0 if the older ones.
 int MXLibInfoCompiledWithCXX11ABI(int* result);

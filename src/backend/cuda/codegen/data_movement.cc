@@ -1,4 +1,4 @@
-// The kernels that put elements in other places, and random bits.
+// Generates the kernels of Concat, SliceUpdate, Gather, the scatters and RandomBits.
 
 #include "backend/cuda/codegen/kernels.h"
 #include "ir/build.h"
@@ -38,7 +38,8 @@ KernelPointer on_copy_of_base(KernelSpec spec, const KernelRequest& request) {
   return kernel_of(std::move(spec));
 }
 
-// Walks indices, and beside them values of their shape and the elements of an array that they name.
+// Writes a kernel that walks an array of indices, an array of values of the same shape (`beside`),
+// and the array that they index.
 struct IndexWriter {
   enum class Thread { kForEachIndex, kForEachLine };
 
@@ -103,7 +104,7 @@ Pass atomic_scatter(int axis, const KernelRequest& request) {
   return at.out.finish();
 }
 
-// Of several updates for one place the last stays, so each place first learns which that is.
+// Of several updates for one element the last must win, so atomicMax first finds which that is.
 KernelSpec scatter_last_wins(int axis, const KernelRequest& request) {
   const Layout winners = {{DType::kUint64, request.outputs[0].shape()}, request.outputs[0].strides};
   std::vector<Pass> rounds;

@@ -1,3 +1,5 @@
+// Generates the kernels of fused elementwise ops, copies, fills and epilogues.
+
 #include <algorithm>
 #include <numbers>
 
@@ -15,7 +17,7 @@ constexpr int kWidth = 4;
 // Fewer elements don't fill a GPU even with a thread for each.
 constexpr std::int64_t kFewestVectorized = 4096;
 
-// Whether a thread can move four neighbours of each operand at once, or one for all four.
+// Whether each operand allows a vectorized access of four elements, or is broadcast over them.
 bool can_vectorize(const Space& space, std::size_t input_count) {
   const int last = space.dimensions.rank() - 1;
   if (space.dimensions.size() < kFewestVectorized || space.dimensions[last] % kWidth != 0)

@@ -1,6 +1,7 @@
 #pragma once
 
-// Elements in generated code. A 16-bit float is stored as its bits and computed with as a float.
+// C++ expressions for single elements in generated code. A 16-bit float is stored as its bits and
+// computed with as a float.
 
 #include <string>
 #include <vector>
@@ -21,10 +22,11 @@ Code stored(DType dtype, const Code& value);
 
 // These may repeat their operands, which should be names.
 
-/// As base/element.h converts.
+/// A cast, with the rules of base/element.h.
 Code converted(DType from, DType to, const Code& x);
+/// Whether mapped() can write that op.
 bool has_expression(ir::Opcode op);
-/// As the reference back end computes it. `dtype` is that of the last operand.
+/// An elementwise op, as the reference back end computes it. `dtype` is that of the last operand.
 Code mapped(ir::Opcode op, DType dtype, const Codes& operands);
 /// A u64 below 2 to the `rank_bits` that sorts as ir::Sort does.
 Code sort_rank(DType dtype, const Code& x, bool is_descending);

@@ -8,7 +8,7 @@ namespace emmex::cuda {
 
 // elementwise.cc
 
-/// Builds a register program. Each function gives a register.
+/// Builds an ir::Fused. Each of the first four functions returns a register.
 class ProgramBuilder {
  public:
   explicit ProgramBuilder(Shape shape) : program_{.shape = std::move(shape)} {}
@@ -28,16 +28,16 @@ class ProgramBuilder {
   int input_count_ = 0;
 };
 
-/// Writes a program's steps on these values of its inputs, and gives its results' registers.
+/// Writes a program's steps on these values of its inputs, and returns its results' registers.
 Codes write_program(Writer& out, const ir::Fused& program, const Codes& inputs);
-/// A program without reductions, on its inputs and then its outputs.
+/// The kernel of a program without reductions, on its inputs and then its outputs.
 Pass elementwise_pass(const ir::Fused& program, const Layouts& operands);
-/// From the first array to the second, which may have another dtype.
+/// Copies the first array to the second, which may have another dtype.
 Pass copy_pass(const Layout& source, const Layout& target);
 Pass fill_pass(const Layout& target, double value);
 /// Element i of a vector becomes i / divisor * factor.
 Pass iota_pass(const Layout& target, std::int64_t divisor = 1, std::int64_t factor = 1);
-/// A product's bias, residual and activation, in place on its result.
+/// Applies a GEMM's bias, residual and activation, in place on its result.
 std::function<void(const Launch&)> epilogue_pass(const ir::Epilogue& epilogue, int channel_axis,
                                                  const KernelRequest& request);
 
@@ -48,7 +48,7 @@ KernelPointer arg_reduce_kernel(const ir::ArgReduce& p, const KernelRequest& req
 KernelPointer softmax_kernel(const ir::Softmax& p, const KernelRequest& request);
 Pass normalize_pass(const ir::Normalize& p, const KernelRequest& request);
 
-// moves.cc
+// data_movement.cc
 
 KernelPointer concat_kernel(const ir::Concat& p, const KernelRequest& request);
 KernelPointer slice_update_kernel(const ir::SliceUpdate& p, const KernelRequest& request);
@@ -56,13 +56,13 @@ KernelPointer gather_kernel(const ir::Gather& p, const KernelRequest& request);
 KernelPointer scatter_kernel(int axis, bool adds, const KernelRequest& request);
 KernelPointer random_kernel(const ir::RandomBits& p, const KernelRequest& request);
 
-// ordering.cc
+// scan_sort.cc
 
 KernelPointer scan_kernel(Gpu& gpu, const ir::Scan& p, const KernelRequest& request);
 KernelPointer sort_kernel(Gpu& gpu, const ir::Sort& p, const KernelRequest& request);
 
-// products.cc: a thread for each result, for what the libraries don't take. The two products leave
-// their epilogue out, and take just the factors and the result.
+// matmul_conv_pool.cc: naive kernels for what the libraries don't take. MatMul and Conv leave their
+// epilogue out, and take just the two operands and the result.
 
 Pass matmul_pass(const KernelRequest& request);
 Pass conv_pass(const ir::Conv& p, const KernelRequest& request);

@@ -1,4 +1,4 @@
-// Products and windows with a thread for each result, which gathers its terms in a fixed order.
+// Generates naive MatMul, convolution and pooling: one thread sums each result, in a fixed order.
 
 #include "backend/cuda/codegen/kernels.h"
 #include "base/element.h"
@@ -117,7 +117,7 @@ Code pixel_number(Writer& out, const Codes& position, const Shape& data) {
 }
 
 // Finds the first maximum in the thread's window of the first operand. The total becomes what
-// `value` gives for its position, and stays `otherwise` if the window has only padding.
+// `value` returns for its position, and stays `otherwise` if the window has only padding.
 Pass at_maximum(SumWriter& sum, const ir::Window& window, double otherwise,
                 FunctionRef<Code(const Codes& position)> value) {
   Writer& out = sum.out;
@@ -154,7 +154,8 @@ Pass conv_pass(const ir::Conv& p, const KernelRequest& request) {
       sum.layouts[p.role == kForward ? 2 : (p.role == kDataGradient ? 0 : 1)].shape();
   const Code filters = out.number(result[1] / p.groups);
   const Code channels = out.number(p.data_shape[1] / p.groups);
-  // Member `inner` of the group that `other` is in, with that many of each kind in a group.
+  // The channel or filter `inner` of the convolution group that `other` is in. A group has `others`
+  // of the one kind and `own` of the other.
   const auto in_group = [&](const Code& other, const Code& others, const Code& own,
                             const Code& inner) {
     return out.define("I", text("{} / {} * {} + {}", other, others, own, inner));

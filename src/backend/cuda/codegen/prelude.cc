@@ -25,7 +25,7 @@ DEVICE u16 to_bf16(float x) {
   const u32 bits = __float_as_uint(x);
   return x != x ? 0x7FC0 : (bits + 0x7FFF + (bits >> 16 & 1)) >> 16;
 }
-// Rounding this to 16 bits gives what rounding x itself would.
+// Rounding this to 16 bits yields what rounding x itself would.
 DEVICE float rounded_to_odd(double x) {
   const float y = (float)x;
   if (y == x || x != x) return y;

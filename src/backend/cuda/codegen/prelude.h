@@ -1,5 +1,7 @@
 #pragma once
 
+// The CUDA C++ that stands in front of every generated kernel.
+
 #include <string_view>
 
 namespace emmex::cuda {

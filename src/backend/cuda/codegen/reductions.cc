@@ -1,4 +1,5 @@
-// A team of threads walks the members of each group, which are the elements that one result is of.
+// Generates reductions, softmax and normalization. One thread group computes each output from its
+// reduced elements.
 
 #include <algorithm>
 #include <bit>
@@ -27,7 +28,7 @@ std::int64_t power_of_two(std::int64_t wanted, std::int64_t most) {
       std::bit_ceil(static_cast<std::uint64_t>(std::clamp<std::int64_t>(wanted, 1, most))));
 }
 
-// How the threads are shared out, for operands of one shape.
+// The launch shape of a reduction: the threads in each group, and the groups in each block.
 struct ThreadGroups {
   ThreadGroups(const Layouts& operands, const ir::Axes& axes, bool may_split) {
     const ir::Axes order = backend::common_order(operands, operands[0].rank());
@@ -57,10 +58,11 @@ struct ThreadGroups {
   bool reduces_innermost = true;
   std::int64_t threads = 1;
   std::int64_t per_block = 1;
-  /// The blocks that each have a part of a group's members.
+  /// How many blocks share the reduced elements of one output.
   std::int64_t parts = 1;
 };
 
+// Writes a kernel in which each thread group loops over the reduced elements of one output.
 class ReductionWriter {
  public:
   ReductionWriter(const Layouts& operands, const ThreadGroups& groups)
@@ -75,7 +77,7 @@ class ReductionWriter {
             threads, step);
     out.add("const I output = (I)blockIdx.x * {0} + (I)(threadIdx.x / (u32){1} % (u32){0});",
             per_block, group_step);
-    // A team past the last group has no members, but still comes to each barrier.
+    // A thread group past the last output has no elements, but must still reach each barrier.
     out.add("const bool has_output = output < {};", out.number(groups.output_count));
     out.add("const I reduced_count = has_output ? {} : 0;", out.number(groups.reduced_count));
     const Code index = out.define("I", "has_output ? output : 0");
@@ -83,7 +85,7 @@ class ReductionWriter {
       firsts.push_back(out.define("I", offset));
   }
 
-  /// Opens a loop whose index is `element`, and gives each operand's offset.
+  /// Opens a loop whose index is `element`, and returns each operand's offset.
   Codes each_reduced_element() {
     out.add("#pragma unroll 4");
     out.add("for (I element = blockIdx.y * group.threads + group.thread; element < reduced_count;");
@@ -108,7 +110,7 @@ class ReductionWriter {
             value_type(dtype), mapped(opcode_of(op), dtype, {"x", "y"}));
   }
 
-  /// Over the members, of a term that depends on the first operand's element.
+  /// Reduces `term` of each of the first operand's elements.
   Code reduce(Reduction op, FunctionRef<Code(const Code&)> term) {
     const DType dtype = accumulator_of(arrays[0].dtype);
     Code total = new_total(op, dtype);

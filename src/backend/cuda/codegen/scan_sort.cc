@@ -1,4 +1,4 @@
-// Scan and sort. CUB takes long lines, in a copy that has them one after the other.
+// Generates the kernels of Scan and Sort. Long lines go to CUB, through a contiguous copy.
 
 #include <limits>
 
@@ -79,7 +79,7 @@ Pass counted_sort(const ir::Sort& p, const Layouts& operands) {
   return out.finish();
 }
 
-// From the data, the keys and the positions that CUB sorts.
+// Computes from the data the keys and the positions that CUB sorts.
 Pass ranking_pass(const ir::Sort& p, const Layouts& operands) {
   Writer out;
   const std::vector<Array> arrays = out.arrays(operands);

@@ -22,7 +22,7 @@ constexpr std::size_t kMostFunctionBytes = std::size_t{256} << 20;
 // An allowance for a kernel's image, which is made later.
 constexpr std::size_t kImageBytes = std::size_t{32} << 10;
 
-// One text, and what each GPU has loaded of it.
+// One kernel's source, and the module that each GPU has loaded for it.
 class Function {
  public:
   static std::shared_ptr<Function> of(Code code) {

@@ -18,7 +18,7 @@ struct Array {
   Code store(const Code& offset, const Code& value) const;
 };
 
-/// Some axes of operands that have one shape, with those merged that all step through evenly.
+/// An iteration space: some axes of operands of one shape, with contiguous ones merged.
 struct Space {
   /// The axes are listed from the outermost.
   Space(const Layouts& operands, const ir::Axes& axes);
@@ -32,13 +32,13 @@ struct Space {
 /// Its index types are `I` and the unsigned `U`, of 32 bits where those are enough.
 class Writer {
  public:
-  /// The next of the launch's pointers.
+  /// Adds a pointer argument.
   Array array(const Layout& layout);
   std::vector<Array> arrays(const Layouts& layouts);
-  /// An `I`.
+  /// Adds an argument of type `I`.
   Code number(std::int64_t value);
   Code constant(DType dtype, double value);
-  /// Tells it of an index that it computes and no argument is as large as.
+  /// Declares the largest index that the kernel computes, which decides between 32 and 64 bits.
   void reach(std::int64_t index);
 
   void add(const Code& statement);
@@ -47,19 +47,19 @@ class Writer {
            const Rest&... rest) {
     add(text(format, first, rest...));
   }
-  /// Gives the name of a new constant or variable.
+  /// These declare a constant or a variable, and return its name.
   Code define(std::string_view type, const Code& value);
   Code variable(std::string_view type, const Code& value);
-  /// Opens a loop from 0, and gives its index. The kernel's end closes all that is open.
+  /// Opens a loop from 0, and returns its index. The kernel's end closes all that is open.
   Code loop(std::int64_t count);
   void close(int blocks = 1);
 
-  /// Gives each of that many threads a number, and ends the others.
+  /// Launches that many threads, and returns the thread's index. Threads past the count exit.
   Code each_thread(std::int64_t count);
-  /// Or sets the launch's shape itself.
+  /// Sets the grid and the block size, instead of each_thread().
   void set_grid(std::int64_t columns, std::int64_t rows, std::int64_t threads);
 
-  /// The position that is number `index` when the axes go in that order.
+  /// Unravels a flat index into a position, with the axes in that order.
   Codes position(const Code& index, const Shape& shape, const ir::Axes& order);
   /// A thread for each element, in the order of its memory.
   Codes each_element(const Layout& layout);
@@ -67,7 +67,7 @@ class Writer {
   /// Each operand's offset of that element.
   Codes offsets(const Space& space, const Code& index);
 
-  /// It is compiled at its first launch.
+  /// Ends the kernel, which is compiled at its first launch.
   Pass finish();
 
  private:
@@ -85,7 +85,7 @@ class Writer {
   std::int64_t block_threads_ = 1;
 };
 
-/// The layout under a shape that differs along some axes, on which it doesn't move.
+/// The layout broadcast to `shape`, with stride 0 along those axes.
 Layout pinned_along(const Layout& layout, const ir::Axes& axes, const Shape& shape);
 
 }  // namespace emmex::cuda

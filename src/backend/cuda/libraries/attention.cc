@@ -127,7 +127,7 @@ std::shared_ptr<const std::optional<Plan>> plan_for(Gpu& gpu, const std::vector<
       delete spent;
     });
   });
-  // Any refusal, as of an older cuDNN or GPU, leaves the work to the products and the softmax.
+  // Any refusal, as of an older cuDNN or GPU, leaves the work to two matmuls and a softmax.
   ignoring_errors([&] {
     const Cudnn cudnn(gpu.compute());
     *plan = first_plan(cudnn.handle(), graph_of(cudnn.handle(), types));

@@ -1,5 +1,5 @@
-// The forward pass of training. Inference is a scale and a shift, and the gradient two fused
-// passes.
+// cuDNN's batch normalization, for the forward pass of training. Inference is a scale and a shift,
+// and the gradient two fused passes.
 
 #include "backend/cuda/codegen/kernels.h"
 #include "backend/cuda/libraries/dnn.h"

@@ -1,4 +1,5 @@
-// cuDNN's heuristics choose each algorithm. Timing them would make the bits depend on the load.
+// Convolutions on cuDNN. Its heuristics choose each algorithm. Timing them would make the bits
+// depend on the load.
 
 #include "backend/cuda/codegen/kernels.h"
 #include "backend/cuda/libraries/dnn.h"
@@ -82,7 +83,7 @@ class Convolution {
 
   std::size_t workspace_bytes() const { return workspace_bytes_; }
 
-  /// On the two factors and the result; false if cuDNN turns it down after all.
+  /// Takes the two operands and the result. Returns false if cuDNN refuses the call after all.
   bool run(const Launch& launch, const Pointers& at) const {
     const Cudnn cudnn(queue_of(launch.stream));
     const AlphaBeta factors(dtype_);

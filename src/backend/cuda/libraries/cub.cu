@@ -1,3 +1,5 @@
+// Instantiates CUB's sort and scan, with nvcc.
+
 #include <cstdint>
 #include <cub/device/device_radix_sort.cuh>
 #include <cub/device/device_scan.cuh>

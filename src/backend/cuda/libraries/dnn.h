@@ -9,7 +9,7 @@
 namespace emmex::cuda {
 
 void check(cudnnStatus_t status, const char* call);
-/// The same, but gives false if cuDNN only has no kernel for the call.
+/// Like check(), but returns false if cuDNN only has no kernel for the call.
 bool is_supported(cudnnStatus_t status, const char* call);
 
 /// The GPU's handle, on that queue's stream, for as long as this lives.

@@ -1,6 +1,6 @@
-// The host kernels of ops/linalg/factorizations.cc, which are all in float64. cuSOLVER's matrices
-// are column-major, so it sees each of ours transposed. A matrix that it can't factorise goes to
-// the host kernel, which has the errors and the conventions for that.
+// cuSOLVER for the float64 host kernels of ops/linalg/factorizations.cc. Its matrices are
+// column-major, so it sees each of ours transposed. A matrix that it can't factorise goes to the
+// host kernel, which has the errors and the conventions for that.
 
 #include <cusolverDn.h>
 
@@ -65,7 +65,7 @@ class Job {
   void run(const Pass& pass, T*... arrays) const {
     pass(queue_, {reinterpret_cast<std::byte*>(arrays)...});
   }
-  /// Gives `target`.
+  /// Returns `target`.
   double* copy_of_input(double* target) const {
     run(copy_pass(doubles(shape), doubles(shape)), input(0), target);
     return target;
@@ -141,7 +141,8 @@ Pass with_positive_rows(std::int64_t rows, std::int64_t columns, std::int64_t ot
   return out.finish();
 }
 
-// From the factors and the pivots, which count from 1, the sign and the logarithm of the size.
+// From the factors and the pivots, which count from 1, the sign and the logarithm of the
+// determinant's magnitude.
 Pass determinants(std::int64_t count, std::int64_t side) {
   Writer out;
   const std::vector<Array> arrays =

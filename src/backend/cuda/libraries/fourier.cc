@@ -1,3 +1,5 @@
+// The FFT, on cuFFT.
+
 #include <cufft.h>
 
 #include "backend/cuda/libraries/kernels.h"

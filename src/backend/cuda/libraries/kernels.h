@@ -20,7 +20,7 @@ KernelPointer matmul_kernel(const ir::MatMul& p, const KernelRequest& request);
 
 // convolution.cc and batch_norm.cc, on cuDNN
 
-/// Whether padding each end as much as the beginning gives the same positions.
+/// Whether padding each end as much as the beginning yields the same positions.
 bool pads_evenly(const ir::Window& window, const Shape& data);
 LayoutChoice conv_layouts(const ir::Node& node);
 KernelPointer conv_kernel(Gpu& gpu, const ir::Conv& p, const KernelRequest& request);
@@ -43,7 +43,7 @@ KernelPointer routine_kernel(Gpu& gpu, const backend::Fourier& p, const KernelRe
 /// Null unless the host kernel is a factorisation that is worth it.
 KernelPointer factorization_kernel(const ir::Host& p, const KernelRequest& request);
 
-/// Whether float32 work of that many multiplications may round its factors to TF32.
+/// Whether float32 work of that many multiplications may round its operands to TF32.
 inline bool uses_tf32(double multiplications) {
   // Less takes no longer than its launch, at any precision.
   constexpr double kFewest = 1 << 22;
@@ -71,7 +71,7 @@ class AlphaBeta {
   std::array<float, 2> floats_;
 };
 
-/// What `create` gives, until `destroy` takes it.
+/// Owns what `create` makes, and frees it with `destroy`.
 template <class T, class Status>
 std::shared_ptr<T> owned(Status (*destroy)(T*), FunctionRef<void(T**)> create) {
   T* made = nullptr;

@@ -1,5 +1,5 @@
-// cuBLASLt's matrices are column-major, so it computes the transposed product from the transposed
-// factors in the other order.
+// MatMul on cuBLASLt. Its matrices are column-major, so it computes the transposed result from the
+// transposed operands in the other order.
 
 #include <cublasLt.h>
 
@@ -16,7 +16,7 @@ namespace {
 constexpr std::int64_t kLargestDimension = std::numeric_limits<int>::max();
 // More alignment brings no other kernels.
 constexpr std::uint32_t kFullAlignmentBytes = 16;
-// What NVIDIA recommends for Hopper, and what serves a product too small to be split up.
+// What NVIDIA recommends for Hopper, and what serves a GEMM too small to be split up.
 constexpr std::size_t kLargeWorkspaceBytes = std::size_t{32} << 20;
 constexpr std::size_t kSmallWorkspaceBytes = std::size_t{64} << 10;
 constexpr double kLargeMultiplications = 1 << 24;
@@ -84,7 +84,7 @@ double multiplications_of(const KernelRequest& request) {
          static_cast<double>(request.inputs[0].shape().back());
 }
 
-// The product with the bias and the residual of `addends`, which has no activation.
+// One GEMM with the bias and the residual of `addends`, which has no activation.
 class Gemm {
  public:
   Gemm(const KernelRequest& request, ir::Epilogue addends, std::size_t workspace_bytes)

@@ -1,5 +1,5 @@
-// Recurrent layers in inference. cuDNN has MXNet's gates in the same order, but lays the weights
-// out in its own way, so they are packed.
+// RNN inference on cuDNN, which has MXNet's gates in the same order, but lays the weights out in
+// its own way, so they are packed.
 
 #include <algorithm>
 

@@ -1,3 +1,5 @@
+// Reads the pickles of a TorchScript archive, without running any code.
+
 #include <algorithm>
 #include <bit>
 #include <unordered_map>

@@ -1,3 +1,5 @@
+// Writes the pickles of a TorchScript archive.
+
 #include <algorithm>
 #include <bit>
 #include <unordered_map>

@@ -1,5 +1,7 @@
 #pragma once
 
+// Finds what the code that a method can reach calls and needs.
+
 #include <set>
 
 #include "interop/torchscript/syntax/tree.h"

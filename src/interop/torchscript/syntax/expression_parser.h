@@ -1,5 +1,7 @@
 #pragma once
 
+// Parses TorchScript expressions and type annotations.
+
 #include "interop/torchscript/syntax/lexer.h"
 #include "interop/torchscript/syntax/tree.h"
 
@@ -25,7 +27,7 @@ class ExpressionParser {
   Expression expression();
   /// Several between commas make a tuple.
   Expression expressions();
-  /// The same for what follows `for`, which ends before `in`.
+  /// Like expressions(), for what follows `for`, which ends before `in`.
   Expression targets();
   Type type();
 

@@ -1,5 +1,7 @@
 #pragma once
 
+// Splits TorchScript source into tokens.
+
 #include <vector>
 
 #include "interop/torchscript/ivalue.h"

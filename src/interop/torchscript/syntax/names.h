@@ -8,7 +8,7 @@ namespace emmex::torchscript {
 
 /// Gives variables their slots and operators their definitions, and checks assignments' targets.
 void resolve_names(Function& function);
-/// The same outside any function.
+/// Resolves an expression outside any function.
 void resolve_names(Expression& expression, const Library& library, const SourceFile& source);
 
 /// Whether the interpreter itself carries out a call of that global name.

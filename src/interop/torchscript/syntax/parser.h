@@ -1,5 +1,7 @@
 #pragma once
 
+// Parses TorchScript statements, functions and classes.
+
 #include "interop/torchscript/syntax/tree.h"
 
 namespace emmex::torchscript {

@@ -1,5 +1,7 @@
 #pragma once
 
+// Source files, and errors that point into them.
+
 #include <string>
 #include <string_view>
 

@@ -127,10 +127,10 @@ struct Function {
   const SourceFile* source = nullptr;
   const Library* library = nullptr;
 
-  // In the place of a script, one of these.
+  // In place of a script, one of these.
   std::function<IValue(const ObjectPointer& self, const IValues& arrays)> native{};
   std::shared_ptr<const GraphMethod> graph{};
-  /// What a native method gives Module::to_checkpoint, if anything.
+  /// What a native method provides to Module::to_checkpoint, if anything.
   std::shared_ptr<const GraphMaker> graph_maker{};
 };
 

@@ -1,3 +1,5 @@
+// A caller for each function of the 0.9 library.
+
 #include "emmex/c/mxnet_0_9.h"
 #include "unit/c_api/odd/callers.h"
 

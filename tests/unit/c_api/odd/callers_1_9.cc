@@ -1,3 +1,5 @@
+// A caller for each function of the 1.9 library.
+
 #include "emmex/c/mxnet_1_9.h"
 #include "unit/c_api/odd/callers.h"
 

@@ -1,3 +1,5 @@
+// A caller for each function of the 2.0 library.
+
 #include "emmex/c/mxnet_2_0.h"
 #include "unit/c_api/odd/callers.h"
 

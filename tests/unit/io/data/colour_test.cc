@@ -1,3 +1,5 @@
+// Colour augmentations.
+
 #include "io/data/colour.h"
 
 #include <gmock/gmock.h>

@@ -1,3 +1,5 @@
+// Decoding and resampling images.
+
 #include "io/data/decode.h"
 #include "unit/io/data/jpeg_samples.h"
 

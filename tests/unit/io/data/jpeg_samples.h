@@ -1,5 +1,7 @@
 #pragma once
 
+// Small JPEG files for the tests.
+
 #include "unit/io/data/samples.h"
 
 // This needs <cstdio> before it.

@@ -1,3 +1,5 @@
+// Loading labeled images and class names.
+
 #include "io/data/class_names.h"
 #include "io/data/mnist.h"
 #include "unit/io/data/samples.h"

@@ -1,3 +1,5 @@
+// Data iterators and data sets.
+
 #include <algorithm>
 #include <numeric>
 
