@@ -46,6 +46,7 @@ struct Event {
 void record(Event event);
 
 inline constexpr std::string_view kMemoryDomain = "Device Storage";
+/// Counts an allocation, or with a negative change a release.
 void note_memory(std::int64_t change_bytes);
 
 /// Records its own lifetime.

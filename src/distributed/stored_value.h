@@ -66,6 +66,7 @@ struct Serving {
 std::unique_ptr<StoredValue> served_value(const Key& key, const NDArray& first,
                                           const Serving& serving);
 
+/// The sum of the arrays; a single one is returned without a copy.
 NDArray sum_of(const std::vector<NDArray>& addends);
 /// Without an updater, the sum replaces the value.
 void apply(const KVStore::Updater& updater, const Key& key, const NDArray& sum,

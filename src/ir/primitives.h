@@ -78,6 +78,7 @@ enum class Opcode {
 inline constexpr int kCommonOpcodeCount = static_cast<int>(Opcode::kSelect) + 1;
 inline constexpr int kOpcodeCount = static_cast<int>(Opcode::kPolygamma) + 1;
 
+/// Whether it is one of the special functions, which have no vector code.
 constexpr bool is_special(Opcode op) { return op > Opcode::kSelect; }
 constexpr int arity_of(Opcode op) {
   if (op == Opcode::kSelect) return 3;

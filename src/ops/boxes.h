@@ -25,6 +25,7 @@ struct Box {
   double bottom;
 };
 
+/// The intersection over the union.
 double overlap(const Box& a, const Box& b);
 
 struct Candidate {

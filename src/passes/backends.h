@@ -30,6 +30,7 @@ struct BackendResult {
   ByName<NDArray> auxiliary_states{};
 };
 
+/// Rewrites a graph with the backend of that name, as MXNet's `optimize_for` does.
 BackendResult optimized_for(const Symbol& symbol, const std::string& backend,
                             const BackendRequest& request = {});
 

@@ -35,6 +35,7 @@ struct PrecisionRequest {
   bool restores_outputs = false;
 };
 
+/// Automatic mixed precision: a copy of the graph with the casts that the request asks for.
 Symbol with_reduced_precision(const Symbol& symbol, const PrecisionRequest& request);
 
 }  // namespace emmex::passes

@@ -18,7 +18,7 @@ namespace {
 const Kernel* kernel_of(const ops::Call& call) {
   static const Kernels* const kernels = [] {
     auto* const all = new Kernels;
-    for (const auto add : {add_elementwise_kernels, add_product_kernels, add_reduction_kernels,
+    for (const auto add : {add_elementwise_kernels, add_matmul_kernels, add_reduction_kernels,
                            add_selection_kernels, add_update_kernels})
       add(*all);
     return all;

@@ -46,7 +46,7 @@ struct Kernel {
 using Kernels = std::unordered_map<std::string_view, Kernel>;
 
 void add_elementwise_kernels(Kernels& kernels);
-void add_product_kernels(Kernels& kernels);
+void add_matmul_kernels(Kernels& kernels);
 void add_reduction_kernels(Kernels& kernels);
 void add_selection_kernels(Kernels& kernels);
 void add_update_kernels(Kernels& kernels);

@@ -163,7 +163,7 @@ Arrays square_sum_gradient(const Job& job, const NDArray& arriving) {
 
 }  // namespace
 
-void add_product_kernels(Kernels& kernels) {
+void add_matmul_kernels(Kernels& kernels) {
   kernels["dot"] = {dot_storage, forward_dot, backward_dot};
   kernels["Embedding"] =
       kernels["_contrib_SparseEmbedding"] = {lookup_storage, look_up, lookup_gradient};

@@ -28,6 +28,7 @@ struct Groups {
   Positions members{};
 };
 
+/// Groups the positions of a list by their keys.
 Groups grouped(const Positions& keys);
 
 }  // namespace emmex::sparse

@@ -51,6 +51,7 @@ struct Block {
   std::int64_t column_stride_bytes;
 };
 
+/// Copies rows by columns elements between any strides, which may transpose or broadcast.
 void copy_block(const Block& source, const Block& target, std::int64_t rows, std::int64_t columns,
                 std::size_t element_bytes);
 

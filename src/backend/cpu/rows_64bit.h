@@ -8,6 +8,7 @@ namespace emmex::backend::cpu {
 
 using reference::Number;
 
+/// Reads strided elements of that dtype into `row`.
 void load_row(DType dtype, const std::byte* source, std::int64_t stride_bytes,
               std::span<Number> row);
 /// The numbers are in the form that load_row returns for `from`, and are converted.

@@ -36,6 +36,7 @@ struct TileCode {
   int register_count = 0;
 };
 
+/// Allocates registers for a program, and turns each instruction into a step.
 TileCode tile_code(const ir::Fused& program, int input_count);
 
 /// Merges consecutive cheap elementwise ops into one kCheapOps step. `is_read` marks the registers

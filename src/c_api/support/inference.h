@@ -12,6 +12,7 @@
 
 namespace emmex::c_api {
 
+/// The caller's shapes or dtypes by name; without keys they go by the arguments' positions.
 template <class T>
 ByName<T> known_values(const Symbol& symbol, const char** keys, std::vector<T> values) {
   // For positions, Python passes an empty list.
@@ -67,6 +68,8 @@ void infer_shapes(const Symbol& symbol, const char** keys, std::vector<Shape> gi
   not_null(complete, "complete") = is_complete ? 1 : 0;
 }
 
+/// Turns the result of a full inference call into that of its partial form, which is always
+/// complete.
 inline int as_partial(int status, int* complete) {
   if (status == 0) *complete = 1;
   return status;

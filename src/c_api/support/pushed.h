@@ -25,6 +25,7 @@ struct Push {
 /// It must call `on_complete` once, or throw.
 using PushedFunction = std::function<void(MXRunContext* run, MXEngineCallback* on_complete)>;
 
+/// Submits the function as an async task on the arrays that `push` lists.
 void push_function(const Push& push, PushedFunction function);
 
 /// The address of an array that a pushed function holds now, and else null. Waiting for such an

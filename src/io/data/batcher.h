@@ -46,6 +46,7 @@ class SampleReader {
 
 enum class OnFault { kThrow, kSkip };
 
+/// An iterator that batches the reader's samples.
 Iterator batches_of(std::unique_ptr<SampleReader> reader, const Batching& batching,
                     OnFault on_fault = OnFault::kThrow);
 

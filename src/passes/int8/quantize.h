@@ -29,6 +29,7 @@ struct QuantizedGraph {
   std::vector<std::string> observed;
 };
 
+/// Replaces operators with their quantized forms; calibration can fix the ranges afterwards.
 QuantizedGraph quantized_graph(const Symbol& symbol, const QuantizeRequest& request);
 
 struct Interval {

@@ -13,9 +13,12 @@ namespace emmex::cuda {
 using Code = std::string;
 using Codes = std::vector<Code>;
 
+/// The C++ type of an element in memory.
 const char* stored_type(DType dtype);
+/// The C++ type that an element is computed in.
 const char* value_type(DType dtype);
 
+/// Converts from the stored type to the value type.
 Code loaded(DType dtype, const Code& stored);
 /// Rounds a 16-bit float, which may have more precision.
 Code stored(DType dtype, const Code& value);

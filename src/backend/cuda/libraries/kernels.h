@@ -31,6 +31,7 @@ KernelPointer batch_norm_kernel(const ir::Normalize& p, const KernelRequest& req
 // The routines, whose operands are all row-major: recurrent.cc and attention.cc on cuDNN, and
 // fourier.cc on cuFFT.
 
+/// Whether the library runs that routine on such inputs.
 bool takes(Gpu& gpu, const backend::Recurrent& p, const ir::Values& inputs);
 bool takes(Gpu& gpu, const backend::Attention& p, const ir::Values& inputs);
 bool takes(Gpu& gpu, const backend::Fourier& p, const ir::Values& inputs);

@@ -22,6 +22,7 @@ struct Survey {
   std::optional<Obstacle> obstacle;
 };
 
+/// Searches all the code that a method can reach.
 Survey survey_of(Object& module, std::string_view method);
 
 }  // namespace emmex::torchscript
