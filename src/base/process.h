@@ -1,6 +1,6 @@
 #pragma once
 
-// This process's end, the libraries that it loads, and the programs that it starts.
+// This process's exit, the libraries that it loads, and the programs that it starts.
 
 #include <map>
 #include <optional>
@@ -12,12 +12,17 @@
 
 namespace emmex {
 
+/// Returns a handle of dlopen's, with a reference of its own.
+void* open_library(const Path& file);
+/// Null if the library has no such symbol.
+void* find_in_library(void* library, const char* symbol);
+
 /// Calls `hook` with the status when the process exits.
 void at_exit(void (*hook)(int status));
 
 /// Where libemmex.so is.
 const Path& library_folder();
-/// Loads a library for good, and gives one of its functions.
+/// Loads a library for good, and returns one of its functions.
 void* function_in_library(const Path& file, const char* function);
 
 using Variables = std::map<std::string, std::string>;
@@ -43,6 +48,16 @@ class Child {
 
  private:
   int id_ = 0;
+};
+
+/// Keeps exit() from destroying other libraries' static objects while this thread uses them. On a
+/// thread that outlives the start of an exit, as a Python daemon does, making one throws.
+class ExitDelay {
+ public:
+  ExitDelay();
+  ~ExitDelay();
+  ExitDelay(const ExitDelay&) = delete;
+  ExitDelay& operator=(const ExitDelay&) = delete;
 };
 
 }  // namespace emmex

@@ -10,7 +10,7 @@
 
 namespace emmex::profiler {
 
-enum Source : unsigned {
+enum Category : unsigned {
   /// Each operator that is called on arrays.
   kImperative = 1,
   /// Each step of a graph's Plan.
@@ -21,11 +21,11 @@ enum Source : unsigned {
   kUser = 16,
 };
 
-/// Records those sources from now on; 0 stops.
-void listen_to(unsigned sources);
-bool is_on(unsigned sources);
+/// Records those categories from now on; 0 stops.
+void listen_to(unsigned categories);
+bool is_on(unsigned categories);
 
-/// Since the first call.
+/// Nanoseconds since the first call.
 std::int64_t now_ns();
 
 struct Event {
@@ -46,6 +46,7 @@ struct Event {
 void record(Event event);
 
 inline constexpr std::string_view kMemoryDomain = "Device Storage";
+/// Counts an allocation, or with a negative change a release.
 void note_memory(std::int64_t change_bytes);
 
 /// Records its own lifetime.

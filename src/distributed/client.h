@@ -1,20 +1,19 @@
 #pragma once
 
-// A worker's connections to the servers.
+// A worker's connections to the parameter servers.
 
 #include <deque>
 #include <map>
 
-#include "distributed/mailbox.h"
 #include "distributed/messages.h"
-#include "distributed/promise.h"
+#include "distributed/transfer.h"
 
 namespace emmex::distributed {
 
 struct Request {
   int server = 0;
   Message message{};
-  /// For the values of the reply.
+  /// Receives the values of the reply.
   engine::Region destination{};
 };
 
@@ -24,29 +23,30 @@ class Client {
 
   int server_count() const { return static_cast<int>(links_.size()); }
 
-  /// The sequence goes on when all the requests are sent, and answered if they get a reply.
+  /// Sends the requests in the order of `sequence`. Its next transfer starts once these are sent,
+  /// and answered if they get a reply.
   void submit(std::vector<Request> requests, const engine::Region& sequence, int priority);
   /// Sends a message to every server, and waits for the replies.
   void ask_all(const Message& message);
-  /// The server that holds the least, which then holds that much more.
+  /// Picks the least loaded server for a value of that size.
   int place(std::size_t size_bytes);
 
  private:
-  struct Errand {
+  struct PendingRequest {
     Request request;
-    Promise promise;
+    CompletionToken token;
   };
 
   struct Link {
     int node = 0;
     std::size_t held_bytes = 0;
-    Mailbox<Errand> unsent;
+    Mailbox<PendingRequest> unsent;
     std::mutex mutex;
-    std::map<std::uint64_t, Errand> unanswered;
+    std::map<std::uint64_t, PendingRequest> unanswered;
   };
 
-  void keep_sending(Link& link);
-  void keep_receiving(Link& link);
+  void send_loop(Link& link);
+  void receive_loop(Link& link);
 
   Job& job_;
   std::deque<Link> links_;

@@ -1,3 +1,6 @@
+// The public KVStore: checks keys and shapes, and passes pushes and pulls to each key's
+// StoredValue.
+
 #include "emmex/kvstore.h"
 
 #include <algorithm>
@@ -21,7 +24,7 @@ struct Slot {
   Shape shape;
   DType dtype = DType::kFloat32;
   Storage storage = Storage::kDense;
-  std::shared_ptr<distributed::Value> value;
+  std::shared_ptr<distributed::StoredValue> value;
 };
 
 void check_same_kind(const Key& key, const Key& other) {

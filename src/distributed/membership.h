@@ -1,13 +1,13 @@
 #pragma once
 
-// This process in its job. It joins with its first distributed store, and leaves when it exits.
+// This process's part in its job. It joins with its first distributed store, and leaves at exit.
 
 #include <memory>
 #include <set>
 
 #include "distributed/client.h"
 #include "distributed/collectives.h"
-#include "distributed/value.h"
+#include "distributed/stored_value.h"
 
 namespace emmex::distributed {
 
@@ -17,7 +17,7 @@ class Membership {
   static Membership& of_process();
   /// Leaves as the exit would. Nothing can be sent after that.
   static void end();
-  /// Takes variables in the place of the environment's, until the process has joined.
+  /// Takes variables in place of the environment's, until the process has joined.
   static void configure(const Variables& variables);
 
   const JobSettings& settings() const { return settings_; }
@@ -28,7 +28,7 @@ class Membership {
   void check_working() const;
 
   /// Waits for the other workers, which must bring the same key, shape, dtype and storage.
-  std::unique_ptr<Value> new_value(const Key& key, const NDArray& first, int number);
+  std::unique_ptr<StoredValue> new_value(const Key& key, const NDArray& first, int number);
   /// With `flushes`, the servers first apply what this worker has pushed.
   void barrier(bool flushes);
   void send_command(int command, const std::string& body);

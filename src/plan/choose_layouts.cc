@@ -1,5 +1,6 @@
-// A value's layout is an order of its axes, so that any kernel can read what another wrote.
-// A copy comes in only where a kernel needs a certain order, or strides can't express a reshape.
+// The pass that assigns layouts and compiles kernels. A layout is an order of its axes, so that any
+// kernel can read what another wrote. A copy comes in only where a kernel needs a certain order, or
+// strides can't express a reshape.
 
 #include <algorithm>
 #include <map>
@@ -71,7 +72,7 @@ class Chooser {
     backend::KernelRequest request = {primitive};
     request.keeps_weights = weights && is_fixed_[weights] && !request_.fixed_inputs.empty();
     request.shares_weights = weights && uses_[weights] >= kManyReaders;
-    Step step = {.description = ir::describe(primitive), .origin = origin_};
+    KernelStep step = {.description = ir::describe(primitive), .origin = origin_};
     for (const Placed& input : inputs) {
       request.inputs.push_back(input.layout);
       step.inputs.push_back(input.operand);

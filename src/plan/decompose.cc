@@ -1,23 +1,24 @@
+// The pass that decomposes, or computes in float32, what the back end has no kernel for.
+
 #include "ir/build.h"
 #include "ir/decomposition.h"
 #include "ir/math.h"
 #include "ir/numerics.h"
-#include "plan/activations.h"
 #include "plan/passes.h"
 
 namespace emmex::plan {
 namespace {
 
-// A layer's bias joins the float32 sums of a widened product, so that they are rounded once.
+// A layer's bias joins the float32 sums of a widened MatMul or Conv, so that they are rounded once.
 ir::Value with_bias_before_rounding(const ir::Node& node, const ir::Values& inputs) {
   if (!is_map(node.output(), ir::Opcode::kAdd) || !ir::is_16_bit_float(node.output().dtype()))
     return {};
-  const ir::Node& product = node.inputs[0].node();
+  const ir::Node& gemm = node.inputs[0].node();
   // Between two operators, a rounding is the user's.
-  if (node.origin == nullptr || product.origin != node.origin) return {};
+  if (node.origin == nullptr || gemm.origin != node.origin) return {};
   const ir::Node& rounding = inputs[0].node();
   const ir::Node& spread = inputs[1].node();
-  if ((!product.as<ir::MatMul>() && !product.as<ir::Conv>()) || !rounding.as<ir::Cast>() ||
+  if ((!gemm.as<ir::MatMul>() && !gemm.as<ir::Conv>()) || !rounding.as<ir::Cast>() ||
       (!spread.as<ir::Broadcast>() && !spread.as<ir::Reshape>()))
     return {};
   const ir::Value bias = spread.as<ir::Broadcast>() ? spread.inputs[0] : inputs[1];

@@ -1,4 +1,4 @@
-// Fusion takes three steps.
+// The pass that fuses elementwise ops and reductions, in three steps.
 // 1. An elementwise value that only fusible nodes read is never stored, if it has one reader or is
 //    cheap to compute again in each. Every other fusible node is a root.
 // 2. A root joins the group of a root that it reads, or of one that reads the same array.
@@ -18,7 +18,7 @@ using ir::Node;
 using ir::Value;
 using ir::Values;
 
-// More instructions than this push a tile's registers out of the first cache.
+// More instructions than this push a tile's registers out of the L1 cache.
 constexpr int kMaxInstructions = 48;
 // Computing a value again costs less than storing and loading it, up to about these.
 constexpr int kMaxRepeatedInstructions = 4;
@@ -36,7 +36,7 @@ bool is_whole_array(Value x) {
 struct Tree {
   Values leaves;
   int instructions = 1;
-  bool is_costly = false;
+  bool has_transcendental = false;
   bool is_inlined = false;
 };
 
@@ -57,18 +57,19 @@ std::vector<std::optional<Tree>> grow_trees(const ir::Graph& graph,
   for (const Node* node : nodes) {
     if (!trees[node->id]) continue;
     Tree& tree = *trees[node->id];
-    tree.is_costly = node->as<ir::Map>() && ir::is_costly(node->as<ir::Map>()->op);
+    tree.has_transcendental = node->as<ir::Map>() && ir::is_costly(node->as<ir::Map>()->op);
     for (const Value input : node->inputs) {
       const std::optional<Tree>& below = trees[input.node().id];
       if (below && below->is_inlined) {
         for (const Value leaf : below->leaves) add_once(tree.leaves, leaf);
         tree.instructions += below->instructions;
-        tree.is_costly = tree.is_costly || below->is_costly;
+        tree.has_transcendental = tree.has_transcendental || below->has_transcendental;
       } else if (!input.node().as<ir::Constant>()) {
         add_once(tree.leaves, input);
       }
     }
-    const bool is_cheap = !tree.is_costly && tree.instructions <= kMaxRepeatedInstructions &&
+    const bool is_cheap = !tree.has_transcendental &&
+                          tree.instructions <= kMaxRepeatedInstructions &&
                           std::ranges::count_if(tree.leaves, is_whole_array) <= kMaxRepeatedArrays;
     tree.is_inlined = !node->as<ir::Reduce>() && !must_store[node->output()] &&
                       (readers[node->output()] == 1 || is_cheap) &&

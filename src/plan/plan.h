@@ -1,5 +1,7 @@
 #pragma once
 
+// Plan: a graph of primitives compiled to a list of kernel launches.
+
 #include <memory>
 #include <span>
 #include <string>
@@ -13,14 +15,14 @@ namespace emmex::plan {
 /// The passes that only make a Plan faster or smaller. Tests turn them off.
 struct Passes {
   bool simplify = true;
-  bool merge_products = true;
+  bool merge_matmuls = true;
   bool fold_epilogues = true;
   bool fuse = true;
   bool carry_layouts = true;
   bool hoist = true;
   bool chain_steps = true;
   bool reuse_memory = true;
-  bool narrow_products = true;
+  bool fuse_low_precision = true;
 };
 
 /// How the profiler shows a Plan.
@@ -57,7 +59,7 @@ class Plan {
   /// Runs on this thread, with the inputs as reads and the outputs as writes. They may overlap,
   /// and lie on any device.
   void run(const engine::Access& access, const StepWrapper* around_steps = nullptr) const;
-  /// Hands a run to the engine.
+  /// Submits a run to the engine.
   static void submit(std::shared_ptr<const Plan> plan, engine::Access access);
 
  private:
@@ -65,7 +67,7 @@ class Plan {
   bool only_transfers(const engine::Access& access) const;
   void prepare_for_device();
   void run_profiled(const engine::Access& access, const std::string& custom_operator) const;
-  void run_handing_over(const engine::Access& access) const;
+  void run_releasing_early(const engine::Access& access) const;
   bool run_lazily(const engine::Access& access) const;
   void note_readers_and_writers();
   bool may_share(std::size_t output, std::size_t input, const engine::Access& access) const;
@@ -73,14 +75,14 @@ class Plan {
 
   const backend::Backend& backend_;
   Role role_;
-  // What the only output is, if a buffer can hold that without any work.
+  // Set if the only output is zeros or a copy of the first input, which a buffer can hold lazily.
   enum class Shortcut { kNone, kZeros, kFirstInput };
   Shortcut shortcut_ = Shortcut::kNone;
   Schedule schedule_;
   std::vector<Derivation> derivations_;
   std::vector<backend::Layout> output_layouts_;
   engine::Cost cost_ = engine::Cost::kLarge;
-  // Steps, or -1: the last to read each input, and the one that writes each output.
+  // Step numbers, or -1: the last to read each input, and the one that writes each output.
   std::vector<int> last_reader_;
   std::vector<int> writer_;
   // Pairs of a step and an output that no later step reads.

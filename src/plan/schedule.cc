@@ -1,11 +1,16 @@
 #include "plan/schedule.h"
 
+#include <algorithm>
+
 #include "base/error.h"
 #include "engine/memory.h"
-#include "plan/replays.h"
 
 namespace emmex::plan {
 namespace {
+
+constexpr std::size_t kMaxEntries = 8;
+// A capture takes about as long as this many replays save.
+constexpr double kReplaysPerCapture = 8;
 
 std::string name_of(const Slot& slot, int number) {
   switch (slot.kind) {
@@ -22,7 +27,28 @@ std::string name_of(const Slot& slot, int number) {
 
 }  // namespace
 
-bool Step::may_overwrite(int output, int slot) const {
+void CaptureCache::run(engine::Device& device, std::vector<std::byte*> addresses,
+                       FunctionRef<void(engine::Stream&)> launch) {
+  const std::scoped_lock lock(mutex_);
+  const auto found = std::ranges::find(entries_, addresses, &Entry::addresses);
+  if (found == entries_.end()) {
+    // The first run also loads the kernels, which must not happen in a capture.
+    launch(device.compute());
+    entries_.push_front({std::move(addresses)});
+    if (entries_.size() > kMaxEntries) entries_.pop_back();
+    return;
+  }
+  entries_.splice(entries_.begin(), entries_, found);
+  if (found->capture == nullptr && credit_ >= 1) {
+    --credit_;
+    found->capture = device.capture(launch);
+  }
+  if (found->capture == nullptr) return launch(device.compute());
+  found->capture->replay();
+  credit_ += 1 / kReplaysPerCapture;
+}
+
+bool KernelStep::may_overwrite(int output, int slot) const {
   for (int i = 0; i < std::ssize(inputs); ++i) {
     if (inputs[i].slot != slot) continue;
     if (inputs[i].offset_bytes != 0 || !kernel->may_overwrite(output, i)) return false;
@@ -33,13 +59,13 @@ bool Step::may_overwrite(int output, int slot) const {
 void Schedule::run(const backend::Backend& backend, const Addresses& addresses,
                    const StepWrapper* around_steps) const {
   const engine::Memory arena(arena_bytes, backend.device());
-  if (replays == nullptr || around_steps != nullptr)
+  if (captures == nullptr || around_steps != nullptr)
     return launch(backend.stream(), addresses, arena.data(), around_steps);
   std::vector<std::byte*> all = {arena.data()};
   for (const auto part : {addresses.inputs, addresses.outputs, addresses.derived})
     all.insert(all.end(), part.begin(), part.end());
-  replays->run(*backend.device(), std::move(all),
-               [&](backend::Stream& stream) { launch(stream, addresses, arena.data(), nullptr); });
+  captures->run(*backend.device(), std::move(all),
+                [&](backend::Stream& stream) { launch(stream, addresses, arena.data(), nullptr); });
 }
 
 void Schedule::launch(backend::Stream& stream, const Addresses& addresses, std::byte* arena,
@@ -59,7 +85,7 @@ void Schedule::launch(backend::Stream& stream, const Addresses& addresses, std::
   };
   std::vector<std::byte*> operands;
   operands.reserve(16);
-  for (const Step& step : steps) {
+  for (const KernelStep& step : steps) {
     operands.clear();
     for (const Operand& input : step.inputs) {
       operands.push_back(address_of(input.slot) + input.offset_bytes);
@@ -81,7 +107,7 @@ void Schedule::launch(backend::Stream& stream, const Addresses& addresses, std::
 
 std::string Schedule::describe() const {
   std::string lines;
-  for (const Step& step : steps) {
+  for (const KernelStep& step : steps) {
     for (const int output : step.outputs) lines += name_of(slots[output], output) + " ";
     lines += "<-";
     for (const Operand& input : step.inputs) {

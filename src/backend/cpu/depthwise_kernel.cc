@@ -1,20 +1,75 @@
-// Convolutions of one or two axes with one filter for each channel, and their gradients.
+// Depthwise convolutions in 1-D and 2-D, and their gradients.
 
 #include <algorithm>
+#include <vector>
 
 #include "backend/cpu/depthwise_loops.h"
 #include "backend/cpu/linewise.h"
 #include "backend/cpu/vector_kernels.h"
-#include "backend/cpu/window_runs.h"
 #include "base/thread_pool.h"
 #include "emmex/runtime.h"
+#include "ir/primitives.h"
 
 namespace emmex::backend::cpu {
 namespace {
 
+// A run of output positions along one axis that have the same taps (filter positions) inside the
+// input, so that its loop needs no padding checks.
+
+struct AxisRun {
+  struct Tap {
+    std::int64_t number;
+    /// The input position that the run's first output reads at this tap.
+    std::int64_t source;
+  };
+
+  std::int64_t first = 0;
+  std::int64_t count = 1;
+  std::int64_t target_step = 1;
+  std::int64_t source_step = 1;
+  std::vector<Tap> taps{};
+};
+
+// The outputs are the data's pixels for the data gradient, else the result's. An axis of -1 is one
+// that the window lacks, and has one pixel.
+std::vector<AxisRun> runs_along(const ir::Conv& p, int axis) {
+  if (axis < 0) return {{.taps = {{0, 0}}}};
+  const ir::Window& window = p.window;
+  const bool is_transposed = p.role == ir::Conv::Role::kDataGradient;
+  const std::int64_t stride = window.stride[axis];
+  const std::int64_t pixels = p.data_shape[axis + 2];
+  const std::int64_t positions = window.positions(axis, pixels);
+  const auto [targets, sources] =
+      is_transposed ? std::pair(pixels, positions) : std::pair(positions, pixels);
+  // Pixels that are a stride apart are met by the same taps.
+  const std::int64_t step = is_transposed ? stride : 1;
+
+  std::vector<AxisRun> runs;
+  std::vector<AxisRun::Tap> taps;
+  for (std::int64_t phase = 0; phase < std::min(step, targets); ++phase) {
+    for (std::int64_t target = phase; target < targets; target += step) {
+      taps.clear();
+      for (std::int64_t tap = 0; tap < window.size[axis]; ++tap) {
+        const std::int64_t shift = (tap * window.dilation[axis]) - window.pad_begin[axis];
+        if (is_transposed && (target - shift) % stride != 0) continue;
+        const std::int64_t source =
+            is_transposed ? (target - shift) / stride : (target * stride) + shift;
+        if (source >= 0 && source < sources) taps.push_back({tap, source});
+      }
+      if (target > phase && std::ranges::equal(taps, runs.back().taps, {}, &AxisRun::Tap::number,
+                                               &AxisRun::Tap::number)) {
+        ++runs.back().count;
+      } else {
+        runs.push_back({target, 1, step, is_transposed ? 1 : stride, taps});
+      }
+    }
+  }
+  return runs;
+}
+
 using Role = ir::Conv::Role;
 
-// The rows of the target images, each as its runs.
+// The rows of the output images, each split into runs of pixels with the same taps.
 class TargetRows {
  public:
   TargetRows(const ir::Conv& p, const Shape& source, const Shape& target)
@@ -43,10 +98,10 @@ class TargetRows {
   std::int64_t count() const { return count_; }
   std::int64_t row_size() const { return row_size_; }
 
-  // Gives each run of that row without its source, and where in the source images that starts.
+  // Visits each run of that row, with `source` unset and its offset in the input images.
   template <class Visit>
   void for_each_run(std::int64_t number, float* target_row, Visit visit) const {
-    const Row& row = rows_[number % std::ssize(rows_)];
+    const RowSource& row = rows_[number % std::ssize(rows_)];
     const std::int64_t source_offset =
         (number / std::ssize(rows_) * source_size_) + row.source_offset;
     for (std::size_t i = 0; i < across_.size(); ++i) {
@@ -59,7 +114,7 @@ class TargetRows {
   }
 
  private:
-  struct Row {
+  struct RowSource {
     std::size_t first_taps = 0;
     std::int64_t source_offset = 0;
   };
@@ -69,7 +124,7 @@ class TargetRows {
   std::int64_t source_size_;
   std::int64_t row_size_;
   std::int64_t count_;
-  std::vector<Row> rows_;
+  std::vector<RowSource> rows_;
   std::vector<std::vector<Tap>> taps_;
 };
 
@@ -91,7 +146,7 @@ class TapsFirstKernel final : public Kernel {
   std::int64_t channels_;
 };
 
-// The window's dimension down the image, if its lines can come from a ring.
+// The height of the window if the kernel can read its input from a ring of lines, else 0.
 std::int64_t line_span(const ir::Conv& p) {
   return p.role == Role::kForward && p.window.rank() == 2 ? p.window.span(0) : 0;
 }
@@ -106,7 +161,7 @@ class DepthwiseKernel final : public LinewiseKernel {
   void launch(const Launch& launch) const override {
     const std::int64_t size = rows_.row_size();
     parallel_ranges(rows_.count(), divided_up(kGrain / 4, size), [&](auto begin, auto end) {
-      ProductOperands operands = operands_of(launch, p_.epilogue);
+      GemmOperands operands = operands_of(launch, p_.epilogue);
       operands.skip(begin * size);
       for (std::int64_t line = begin; line < end; ++line, operands.skip(size))
         run_line(line, operands, traits().source.count, nullptr);
@@ -115,15 +170,15 @@ class DepthwiseKernel final : public LinewiseKernel {
 
   std::pair<std::int64_t, std::int64_t> source_lines(std::int64_t line) const override {
     const std::int64_t height = p_.data_shape[2];
-    const std::int64_t places = rows_.count() / p_.data_shape[0];
-    const std::int64_t top = (line % places * p_.window.stride[0]) - p_.window.pad_begin[0];
+    const std::int64_t positions = rows_.count() / p_.data_shape[0];
+    const std::int64_t top = (line % positions * p_.window.stride[0]) - p_.window.pad_begin[0];
     const auto within = [&](std::int64_t y) {
-      return (line / places * height) + std::clamp<std::int64_t>(y, 0, height);
+      return (line / positions * height) + std::clamp<std::int64_t>(y, 0, height);
     };
     return {within(top), within(top + traits().span)};
   }
 
-  void run_line(std::int64_t line, const ProductOperands& in, std::int64_t ring_lines,
+  void run_line(std::int64_t line, const GemmOperands& in, std::int64_t ring_lines,
                 std::byte* /*scratch*/) const override {
     const ir::Activation& activation = p_.epilogue.activation;
     const std::int64_t ring_floats = ring_lines * traits().source.floats;
@@ -142,7 +197,7 @@ class DepthwiseKernel final : public LinewiseKernel {
       depthwise_loops().convolve(run, in.right, in.bias, residual, activation);
     });
     if (activation.kind == ir::Activation::Kind::kGelu)
-      product_loops().activate(activation, in.result, rows_.row_size());
+      gemm_loops().activate(activation, in.result, rows_.row_size());
   }
 
   std::optional<Packing> packing(int input) const override {
@@ -211,11 +266,11 @@ class WeightGradientKernel final : public Kernel {
 }  // namespace
 
 KernelPointer depthwise_kernel(const ir::Conv& p, const KernelRequest& request) {
-  const bool gives_weights = p.role == Role::kWeightGradient;
-  const Shape& weights = (gives_weights ? request.outputs[0] : request.inputs[1]).shape();
+  const bool is_weight_gradient = p.role == Role::kWeightGradient;
+  const Shape& weights = (is_weight_gradient ? request.outputs[0] : request.inputs[1]).shape();
   if (p.groups == 1 || weights[0] != p.groups || weights[1] != 1 || p.window.rank() > 2)
     return nullptr;
-  if (gives_weights) return std::make_shared<WeightGradientKernel>(p, request);
+  if (is_weight_gradient) return std::make_shared<WeightGradientKernel>(p, request);
   return std::make_shared<DepthwiseKernel>(p, request);
 }
 

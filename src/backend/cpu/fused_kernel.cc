@@ -1,5 +1,5 @@
-// Runs a register program tile by tile. A register is a tile of floats in the first cache, or
-// points straight at an operand's memory where that is dense float32.
+// Interprets a fused elementwise and reduction program, tile by tile. A register is a tile of
+// floats in the L1 cache, or points straight at an operand's memory where that is dense float32.
 
 #include <algorithm>
 #include <cmath>
@@ -44,7 +44,7 @@ class Task {
         memory_(reinterpret_cast<float*>(launch.scratch) + index * program.floats_per_task()),
         registers_(program.code.register_count),
         loaded_(program.input_count),
-        // A result that takes an input's place finds its lines in cache.
+        // An in-place result is already in cache, so it gains nothing from non-temporal stores.
         streams_(!program.streaming_steps.empty() &&
                  std::ranges::find_first_of(launch.outputs, launch.inputs) ==
                      launch.outputs.end()) {
@@ -106,7 +106,7 @@ class Task {
   };
 
   void finish_streams() const {
-    if (streams_) light_.finish_streams();
+    if (streams_) cheap_loops_.finish_streams();
   }
 
   float* own_tile(std::int64_t index) const { return memory_ + index * register_size_; }
@@ -184,8 +184,8 @@ class Task {
           reinterpret_cast<float*>(block_of(at, program_.input_count + output).data);
     for (const TileStep& step : streams_ ? program_.streaming_steps : program_.code.steps) {
       const float* const x = registers_[step.operands[0]];
-      if (step.kind == TileStep::Kind::kLight) {
-        light_.run(step.light, registers_.data(), count);
+      if (step.kind == TileStep::Kind::kCheapOps) {
+        cheap_loops_.run(step.cheap_ops, registers_.data(), count);
       } else if (step.kind == TileStep::Kind::kRound) {
         kernels_.from_float(step.dtype, x, staging(), count);
         kernels_.to_float(step.dtype, staging(), registers_[step.target], count);
@@ -256,7 +256,7 @@ class Task {
   const Tiling& tiling_;
   const Launch& launch_;
   const VectorKernels& kernels_;
-  const LightLoops& light_ = light_loops();
+  const CheapOpLoops& cheap_loops_ = cheap_op_loops();
   int index_;
   std::int64_t register_size_;
   float* memory_;
@@ -272,7 +272,7 @@ class FusedKernel final : public Kernel {
  public:
   FusedKernel(const ir::Fused& fused, const KernelRequest& request)
       : program_(fused, request), inputs_(request.inputs), outputs_(request.outputs) {
-    // A result that is an input as it stands is read after the other results are written.
+    // A result that is an unchanged input is read after the other results are written.
     can_work_in_place_ = std::ranges::none_of(
         program_.code.results, [&](int source) { return source < program_.input_count; });
   }

@@ -3,16 +3,77 @@
 #include <algorithm>
 #include <ranges>
 
+#include "backend/cpu/gemm_loops.h"
+#include "backend/cpu/kernels.h"
+#include "emmex/runtime.h"
+
 namespace emmex::backend::cpu {
 namespace {
+
+// A transcendental op costs about this many cheap elementwise ops, which is also a typical
+// program's length.
+constexpr std::int64_t kTranscendentalWeight = 4;
+
+int task_count_for(const ir::Fused& program) {
+  const std::int64_t transcendentals = std::ranges::count_if(
+      program.code, [](const auto& instruction) { return ir::is_costly(instruction.op); });
+  const std::int64_t grain = transcendentals > 0 ? kGrain / kTranscendentalWeight : kGrain;
+  return static_cast<int>(
+      std::clamp<std::int64_t>(program.shape.size() / grain, 1, thread_count()));
+}
 
 using ir::Opcode;
 using ir::Reduction;
 
-// Elements; fewer are likely to be in the second cache.
-constexpr std::int64_t kSmallestFetched = 1 << 17;
+// In elements. A smaller array is probably in the L2 cache already.
+constexpr std::int64_t kSmallestPrefetched = 1 << 17;
 
 }  // namespace
+
+Tiling::Tiling(const ir::Fused& program, const KernelRequest& request) {
+  std::vector<Layout> operands = request.inputs;
+  ir::Axes order = common_order(request.inputs, program.shape.rank());
+  std::optional<std::size_t> reduced_operand;
+  for (std::size_t i = 0; i < program.results.size(); ++i) {
+    if (program.results[i].reduction) {
+      reduced_operand = operands.size();
+    } else {
+      order = request.outputs[i].order();
+    }
+    operands.push_back(request.outputs[i]);
+  }
+  const auto is_reduced = [&](const Loop& loop) {
+    return reduced_operand && loop.stride_bytes[*reduced_operand] == 0;
+  };
+
+  std::vector<Loop> nest = loop_nest(program.shape, operands, order);
+  const int last = static_cast<int>(nest.size()) - 1;
+  rows = nest[last - 1];
+  columns = nest[last];
+  reduces_rows = is_reduced(rows);
+  reduces_columns = is_reduced(columns);
+  // A sum down the rows walks a strip to its end, and a thin one would use little of each page.
+  const std::int64_t widest = reduces_rows && !reduces_columns ? 2 * kTileElements : kTileElements;
+  const std::int64_t pieces = divided_up(columns.count, widest);
+  tile_columns = std::min(columns.count, rounded_up(divided_up(columns.count, pieces), 16));
+  tile_rows = std::clamp<std::int64_t>(kTileElements / tile_columns, 1, rows.count);
+  nest[last - 1] = in_blocks(rows, tile_rows);
+  nest[last] = in_blocks(columns, tile_columns);
+
+  for (const bool reduced : {false, true}) {
+    for (int level = 0; level <= last; ++level) {
+      if (is_reduced(nest[level]) != reduced) continue;
+      if (level == last - 1) row_loop = static_cast<int>(loops.size());
+      if (level == last) column_loop = static_cast<int>(loops.size());
+      loops.push_back(nest[level]);
+      (reduced ? tiles_per_group : group_count) *= nest[level].count;
+    }
+  }
+  task_count = task_count_for(program);
+  splits_groups = task_count > 1 && tiles_per_group >= task_count && group_count < 8L * task_count;
+  if (!splits_groups)
+    task_count = static_cast<int>(std::min<std::int64_t>(task_count, group_count));
+}
 
 Opcode opcode_of(Reduction op) {
   constexpr std::array kOpcodes = {Opcode::kAdd, Opcode::kMultiply, Opcode::kMaximum,
@@ -43,37 +104,37 @@ FusedProgram::FusedProgram(const ir::Fused& fused, const KernelRequest& request)
   }
   std::vector<bool> is_read(code.register_count);
   for (const int number : read_afterwards) is_read[number] = true;
-  code.steps = with_light_runs(code.steps, std::move(is_read));
-  if (fused.shape.size() >= kSmallestFetched) add_fetches();
+  code.steps = with_cheap_ops_grouped(code.steps, std::move(is_read));
+  if (fused.shape.size() >= kSmallestPrefetched) add_prefetches();
   if (fused.shape.size() * sizeof(float) >= kSmallestStreamedBytes && !direct_outputs.empty())
     streaming_steps = with_streamed_outputs();
 }
 
-// Of the next tile. Otherwise memory would be idle during all steps but the first and the last.
-void FusedProgram::add_fetches() {
+// Prefetches the next tile. Otherwise memory would be idle during all steps but the first and last.
+void FusedProgram::add_prefetches() {
   const auto inner = std::find_if(tiling.loops.rbegin(), tiling.loops.rend(),
                                   [](const Loop& loop) { return loop.count > 1; });
   if (inner == tiling.loops.rend() || code.steps.empty()) return;
-  if (code.steps.back().kind != TileStep::Kind::kLight)
-    code.steps.push_back({.kind = TileStep::Kind::kLight});
-  const auto fetch = [&](int operand, int number) {
+  if (code.steps.back().kind != TileStep::Kind::kCheapOps)
+    code.steps.push_back({.kind = TileStep::Kind::kCheapOps});
+  const auto prefetch = [&](int operand, int number) {
     if (!operands[operand].is_direct() || inner->stride_bytes[operand] == 0) return;
-    code.steps.back().light.push_back({.kind = LightStep::Kind::kFetch,
-                                       .x = number,
-                                       .distance = inner->stride_bytes[operand] / 4});
+    code.steps.back().cheap_ops.push_back({.kind = CheapOp::Kind::kPrefetch,
+                                           .x = number,
+                                           .distance = inner->stride_bytes[operand] / 4});
   };
-  for (int input = 0; input < input_count; ++input) fetch(input, input);
-  for (const auto [output, target] : direct_outputs) fetch(input_count + output, target);
+  for (int input = 0; input < input_count; ++input) prefetch(input, input);
+  for (const auto [output, target] : direct_outputs) prefetch(input_count + output, target);
 }
 
 std::vector<TileStep> FusedProgram::with_streamed_outputs() const {
   std::vector<TileStep> steps = code.steps;
-  std::vector<LightStep>& last = steps.back().light;
+  std::vector<CheapOp>& last = steps.back().cheap_ops;
   for (const DirectOutput& output : direct_outputs) {
-    std::erase_if(last, [&](const LightStep& step) {
-      return step.kind == LightStep::Kind::kFetch && step.x == output.target;
+    std::erase_if(last, [&](const CheapOp& step) {
+      return step.kind == CheapOp::Kind::kPrefetch && step.x == output.target;
     });
-    std::ranges::find(last, output.target, &LightStep::x)->kind = LightStep::Kind::kStream;
+    std::ranges::find(last, output.target, &CheapOp::x)->kind = CheapOp::Kind::kStream;
   }
   return steps;
 }
@@ -87,12 +148,12 @@ void FusedProgram::add_operand(const Layout& layout) {
   operands.push_back({layout.dtype(), bytes, is_dense});
 }
 
-// Gives the register of its lanes.
+// Returns the register that holds the partial results.
 int FusedProgram::add_reducer(Reduction op, int output) {
   const int source = code.results[output];
   const int lanes = code.register_count++;
   reducers.push_back({op, output, lanes});
-  // Right after the step that makes the source, while the processor still holds that.
+  // Inserted right after the op that computes the source, while that is still in CPU registers.
   const auto maker = std::ranges::find(code.steps | std::views::reverse, source, &TileStep::target);
   code.steps.insert(
       maker.base(),

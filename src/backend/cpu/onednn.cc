@@ -4,9 +4,9 @@
 #include <cstring>
 #include <oneapi/dnnl/dnnl_threadpool.hpp>
 
-#include "backend/cpu/product_loops.h"
+#include "backend/cpu/gemm_loops.h"
 #include "base/error.h"
-#include "base/exit.h"
+#include "base/process.h"
 #include "base/thread_pool.h"
 #include "emmex/runtime.h"
 #include "engine/memory.h"
@@ -34,8 +34,8 @@ struct ThreadState {
   dnnl::stream stream = dnnl::threadpool_interop::make_stream(onednn_engine(), &pool);
 };
 
-// A primitive splits its work for the count that it was made with, so it must always be told that
-// count, even after the pool is resized.
+// A primitive splits its work for the thread count that it was made with, so it must always be told
+// that count, even after the pool is resized.
 dnnl::stream& stream_for(int threads) {
   thread_local ThreadState state;
   state.pool.threads = threads;
@@ -140,7 +140,7 @@ class OnednnKernel final : public Kernel {
   void activate(float* values) const {
     parallel_ranges(static_cast<std::int64_t>(output_.desc.get_size() / sizeof(float)), kGrain,
                     [&](std::int64_t begin, std::int64_t end) {
-                      product_loops().activate(epilogue_.activation, values + begin, end - begin);
+                      gemm_loops().activate(epilogue_.activation, values + begin, end - begin);
                     });
   }
 
@@ -167,8 +167,8 @@ class OnednnKernel final : public Kernel {
 
 const dnnl::engine& onednn_engine() {
   static const auto* const engine = [] {
-    // Plans keep their primitives, within a budget. This one need only serve a model's equal
-    // layers.
+    // Plans keep their primitives, within a budget. oneDNN's own cache need only serve a model's
+    // equal layers.
     dnnl::set_primitive_cache_capacity(64);
     return new dnnl::engine(dnnl::engine::kind::cpu, 0);
   }();

@@ -1,11 +1,11 @@
 #pragma once
 
-// A fused group's instructions as calls of vector loops on tiles, with registers reused.
+// An ir::Fused's instructions as calls of vector loops on tiles, with register allocation.
 
 #include <array>
 #include <vector>
 
-#include "backend/cpu/light_steps.h"
+#include "backend/cpu/cheap_ops.h"
 #include "ir/primitives.h"
 
 namespace emmex::backend::cpu {
@@ -13,18 +13,18 @@ namespace emmex::backend::cpu {
 struct TileStep {
   enum class Kind {
     kMap,
-    /// To the nearest number of a narrower dtype.
+    /// Rounds to a dtype of lower precision than float32.
     kRound,
     /// Adds the operand to the target.
     kAccumulate,
-    kLight,
+    kCheapOps,
   };
   Kind kind = Kind::kMap;
   ir::Opcode op = ir::Opcode::kCopy;
   DType dtype = DType::kFloat32;
   std::array<int, 3> operands{};
   int target = 0;
-  std::vector<LightStep> light{};
+  std::vector<CheapOp> cheap_ops{};
 };
 
 /// The first registers hold the inputs and the next the constants; no step writes to those.
@@ -36,11 +36,12 @@ struct TileCode {
   int register_count = 0;
 };
 
+/// Allocates registers for a program, and turns each instruction into a step.
 TileCode tile_code(const ir::Fused& program, int input_count);
 
-/// The same steps, with each run of light ones as one. `is_read` marks the registers that must hold
-/// their values afterwards.
-std::vector<TileStep> with_light_runs(const std::vector<TileStep>& steps,
-                                      std::vector<bool> is_read);
+/// Merges consecutive cheap elementwise ops into one kCheapOps step. `is_read` marks the registers
+/// that must hold their values afterwards.
+std::vector<TileStep> with_cheap_ops_grouped(const std::vector<TileStep>& steps,
+                                             std::vector<bool> is_read);
 
 }  // namespace emmex::backend::cpu

@@ -63,10 +63,10 @@ HWY_INLINE Vector clamped(Vector x, Vector low, Vector high) {
 #endif
 }
 
-/// Applies all but a GELU, whose code is too long for each kernel to have.
+/// Applies any activation but GELU, whose code is too long to inline into every kernel.
 template <std::size_t kCount>
-HWY_INLINE void activate_lightly(const ir::Activation& activation,
-                                 std::array<Vector, kCount>& values) {
+HWY_INLINE void activate_inline(const ir::Activation& activation,
+                                std::array<Vector, kCount>& values) {
   if (activation.kind == ir::Activation::Kind::kClamp) {
     const Vector low = splat(activation.low);
     const Vector high = splat(activation.high);

@@ -145,7 +145,7 @@ HWY_INLINE void store_outputs(std::int64_t channels, const TileEpilogue& tile, S
           outputs[i] += lanes.load(tile.pixels[i] + tile.residual_offset);
       }
     }
-    activate_lightly(tile.activation, outputs);
+    activate_inline(tile.activation, outputs);
     HWY_UNROLL(16)
     for (std::size_t i = 0; i < outputs.size(); ++i) {
       if (tile.pixels[i] != nullptr) lanes.store(outputs[i], tile.pixels[i]);
@@ -181,7 +181,7 @@ HWY_FLATTEN void restore_filters(const float* points, std::int64_t point_stride,
 
 void recover_filters(const float* points, std::int64_t point_stride, std::int64_t channels,
                      const Pixels<float, 3>& filters) {
-  // The share of the largest tap that rounding can leave in the place of a zero.
+  // The share of the largest tap that rounding can leave in place of a zero.
   constexpr float kNoise = 0x1p-20F;
   for_each_vector(channels, [&](auto lanes) HWY_ATTR {
     Line<9> taps;

@@ -1,7 +1,8 @@
+// The reference back end: the obvious loop for each primitive, as the oracle of the tests.
+
 #include <algorithm>
 
 #include "backend/backend.h"
-#include "backend/host_kernel.h"
 #include "backend/philox.h"
 #include "backend/reference/table.h"
 #include "base/error.h"

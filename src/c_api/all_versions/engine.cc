@@ -1,6 +1,8 @@
+// The C functions that push a caller's synchronous function to the engine.
+
 #include "emmex/c/shared/engine.h"
 
-#include "c_api/support/errors.h"
+#include "c_api/support/guard.h"
 #include "c_api/support/pushed.h"
 
 using namespace emmex::c_api;

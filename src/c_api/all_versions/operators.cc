@@ -1,8 +1,12 @@
+// The C functions that list operators and legacy functions, and that hook and free CachedOps.
+
 #include "emmex/c/shared/operators.h"
 
 #include "c_api/support/arguments.h"
+#include "c_api/support/calls.h"
 #include "c_api/support/legacy_functions.h"
 #include "c_api/support/operator_listing.h"
+#include "emmex/c/shared/cached_op.h"
 
 using namespace emmex;
 using namespace emmex::c_api;
@@ -43,7 +47,8 @@ int MXSymbolGetAtomicSymbolInfo(AtomicSymbolCreator creator, const char** name,
                                 const char** return_type) {
   return guard([&] {
     const ops::Operator& op = operator_of(creator);
-    listing_of(op).give({name, description, num_args, arg_names, arg_type_infos, arg_descriptions});
+    listing_of(op).write(
+        {name, description, num_args, arg_names, arg_type_infos, arg_descriptions});
     not_null(key_var_num_args, "key_var_num_args") = op.count_param.c_str();
     if (return_type != nullptr) *return_type = nullptr;
   });
@@ -78,7 +83,7 @@ int MXFuncGetInfo(FunctionHandle fun, const char** name, const char** descriptio
                   uint32_t* num_args, const char*** arg_names, const char*** arg_type_infos,
                   const char*** arg_descriptions, const char** return_type) {
   return guard([&] {
-    legacy_function_of(fun).listing.give(
+    legacy_function_of(fun).listing.write(
         {name, description, num_args, arg_names, arg_type_infos, arg_descriptions});
     if (return_type != nullptr) *return_type = "";
   });
@@ -93,4 +98,13 @@ int MXFuncDescribe(FunctionHandle fun, uint32_t* num_use_vars, uint32_t* num_sca
     not_null(num_mutate_vars, "num_mutate_vars") = 1;
     not_null(type_mask, "type_mask") = function.type_mask;
   });
+}
+
+int MXFreeCachedOp(CachedOpHandle handle) {
+  return guard([&] { delete static_cast<CachedFunction*>(handle); });
+}
+
+int MXCachedOpRegisterOpHook(NDArrayHandle handle, CachedOpMonitorCallback callback,
+                             bool monitor_all) {
+  return guard([&] { function_of(handle).set_hook(callback, monitor_all); });
 }

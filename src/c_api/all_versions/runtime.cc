@@ -1,3 +1,5 @@
+// The C functions for errors, features, seeds and settings of the process.
+
 #include "emmex/c/shared/runtime.h"
 
 #include <algorithm>
@@ -7,7 +9,7 @@
 #include "base/numpy_mode.h"
 #include "base/system.h"
 #include "c_api/support/arguments.h"
-#include "c_api/support/host_objects.h"
+#include "c_api/support/guard.h"
 #include "c_api/support/profiling.h"
 #include "c_api/support/version.h"
 #include "distributed/job/mesh.h"

@@ -8,7 +8,6 @@
 #include "c_api/support/arguments.h"
 #include "c_api/support/operator_listing.h"
 #include "c_api/support/results.h"
-#include "c_api/support/shown_arrays.h"
 #include "c_api/support/symbol_handle.h"
 #include "emmex/autograd.h"
 
@@ -37,7 +36,7 @@ void compute_outputs(int* count, void*** outputs, Compute compute) {
   if (not_null(outputs, "outputs") == nullptr) {
     const std::vector<NDArray> results = compute({});
     thread_local Handles store;
-    store.give(results, count, outputs);
+    store.write(results, count, outputs);
     return;
   }
   const std::vector<NDArray> targets = arrays_of(*outputs, *count, "outputs");
@@ -145,7 +144,7 @@ void CachedFunction::set_hook(Hook hook, bool sees_inputs) {
   sees_inputs_ = sees_inputs;
   Monitor monitor = {.sees_inputs = sees_inputs};
   if (hook != nullptr) {
-    monitor.report = [this, shown = std::make_shared<ShownArrays>()](
+    monitor.report = [this, shown = std::make_shared<MonitorArrays>()](
                          const std::string& name, const graph::Node& node, const NDArray& array) {
       if (const Hook current = hook_)
         current(name.c_str(), node.call.op->name.c_str(), shown->handle_for(name, node, array));

@@ -7,14 +7,14 @@
 #include <utility>
 #include <vector>
 
-#include "c_api/support/errors.h"
+#include "c_api/support/guard.h"
 #include "emmex/ndarray.h"
 
 namespace emmex::c_api {
 
 /// Writes a handle that the caller owns.
 template <class T>
-void give_handle(void** out, T object) {
+void return_handle(void** out, T object) {
   void*& result = not_null(out, "out");
   result = new T(std::move(object));
 }
@@ -22,8 +22,10 @@ void give_handle(void** out, T object) {
 /// For a callback, which frees it. The array's history stays behind.
 inline void* lent_handle(const NDArray& array) { return new NDArray(array.detach()); }
 
-void give_string(std::string& store, std::string value, const char** out);
+/// Writes a pointer to the value, which `store` keeps alive.
+void return_string(std::string& store, std::string value, const char** out);
 
+/// A list of C strings that owns their text.
 class Strings {
  public:
   const char** assign(std::vector<std::string> strings);
@@ -31,7 +33,7 @@ class Strings {
   std::uint32_t size() const { return strings_.size(); }
 
   template <class Count>
-  void give(std::vector<std::string> strings, Count* count, const char*** out) {
+  void write(std::vector<std::string> strings, Count* count, const char*** out) {
     not_null(count, "size") = static_cast<Count>(strings.size());
     not_null(out, "out") = assign(std::move(strings));
   }
@@ -55,7 +57,7 @@ class Handles {
   void** lend(const std::vector<NDArray>& arrays);
 
   template <class T, class Count>
-  void give(const std::vector<T>& objects, Count* count, void*** out) {
+  void write(const std::vector<T>& objects, Count* count, void*** out) {
     void**& result = not_null(out, "out");
     not_null(count, "size") = static_cast<Count>(objects.size());
     result = assign(objects);
@@ -110,5 +112,41 @@ class ShapeList {
 };
 
 std::vector<int> codes_of(const std::vector<DType>& dtypes);
+
+// The rest is how the C API describes an operator, a function, an iterator or a data set.
+
+struct Argument {
+  std::string name;
+  /// Bindings parse it to generate their functions.
+  std::string type;
+  std::string description;
+};
+
+/// Where a C function's caller wants a Listing.
+struct ListingResults {
+  const char** name;
+  const char** description;
+  std::uint32_t* count;
+  const char*** names;
+  const char*** types;
+  const char*** descriptions;
+};
+
+/// It should never be freed: bindings keep the pointers.
+class Listing {
+ public:
+  Listing(std::string name, std::string description, const std::vector<Argument>& arguments);
+
+  const std::string& name() const { return name_; }
+  void write(const ListingResults& results) const;
+
+ private:
+  std::string name_;
+  std::string description_;
+  // The C API's lists are not const.
+  mutable Strings names_;
+  mutable Strings types_;
+  mutable Strings descriptions_;
+};
 
 }  // namespace emmex::c_api

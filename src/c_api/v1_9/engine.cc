@@ -1,6 +1,8 @@
+// The C functions that push a caller's asynchronous function, in 1.9's form.
+
 #include "emmex/c/v1_9/engine.h"
 
-#include "c_api/support/errors.h"
+#include "c_api/support/guard.h"
 #include "c_api/support/pushed.h"
 
 using namespace emmex::c_api;

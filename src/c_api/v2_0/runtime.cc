@@ -1,7 +1,9 @@
+// The C functions for the library's identity and the settings that 2.0 adds.
+
 #include "emmex/c/v2_0/runtime.h"
 
-#include "base/denormals.h"
 #include "base/numpy_mode.h"
+#include "base/system.h"
 #include "c_api/support/arguments.h"
 #include "c_api/support/profiling.h"
 #include "emmex/runtime.h"
@@ -49,7 +51,7 @@ int MXIsNumpyDefaultDtype(bool* curr) {
 
 int MXAggregateProfileStatsPrint(const char** out_str, int reset, int format, int sort_by,
                                  int ascending) {
-  return guard([&] { profiling::give_summary(out_str, reset, format, sort_by, ascending); });
+  return guard([&] { profiling::return_summary(out_str, reset, format, sort_by, ascending); });
 }
 
 int MXSetProfilerScope(const char* scope) {

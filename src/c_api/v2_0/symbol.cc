@@ -1,3 +1,5 @@
+// The C functions for symbols and shape inference, in 2.0's form.
+
 #include "emmex/c/v2_0/symbol.h"
 
 #include "c_api/support/inference.h"
@@ -7,7 +9,7 @@ using namespace emmex;
 using namespace emmex::c_api;
 
 int MXSymbolGetInputs(SymbolHandle symbol, SymbolHandle* out) {
-  return guard([&] { give_symbol(out, Symbol(graph::variables_of(symbol_of(symbol)))); });
+  return guard([&] { return_symbol(out, Symbol(graph::variables_of(symbol_of(symbol)))); });
 }
 
 int MXCheckDynamicShapeOp(SymbolHandle sym_handle, bool* has_dynamic_shape) {

@@ -8,9 +8,8 @@
 #include <set>
 #include <thread>
 
-#include "distributed/job/line.h"
+#include "distributed/job/connection.h"
 #include "distributed/job/mesh.h"
-#include "distributed/job/news.h"
 #include "distributed/job/scheduler.h"
 #include "distributed/job/token.h"
 
@@ -22,8 +21,8 @@ class Job {
   static Job& join(const JobSettings& settings);
 
   const JobSettings& settings() const { return settings_; }
-  int node() const { return news_.node; }
-  const std::string& name_of(int node) const { return news_.names.at(node); }
+  int node() const { return view_.node; }
+  const std::string& name_of(int node) const { return view_.names.at(node); }
   Mesh& mesh() const { return *mesh_; }
 
   /// Runs `body` on a new thread. If it throws, the job fails.
@@ -32,12 +31,14 @@ class Job {
   std::optional<std::string> failure() const;
   /// Throws the failure, if there is one.
   void check() const;
+  /// Calls `hook` once the job has failed.
   void on_failure(std::function<void()> hook);
 
   /// Notes that the workers' next collective round begins, for which none of them may have left.
   void begin_round();
-  /// Says that this process needs nothing more, and perhaps waits until no worker does.
+  /// Tells the scheduler that this process is done, and perhaps waits until no worker does.
   void leave(bool waits_for_workers);
+  /// As KVStore::dead_node_count.
   int dead_node_count(int nodes, Seconds silence) const;
 
  private:
@@ -48,8 +49,8 @@ class Job {
   void start_scheduler();
   void greet_scheduler();
   void connect(NewMesh new_mesh);
-  void keep_in_touch();
-  void hear(const Json& message);
+  void run_heartbeat();
+  void handle(const Json& message);
   void check_round();
   void note_failure(const std::string& reason, const Json::Array& lost);
   [[noreturn]] void lose(int peer, const std::string& cause);
@@ -64,9 +65,9 @@ class Job {
 
   mutable std::mutex mutex_;
   std::condition_variable changed_;
-  Line line_{Descriptor()};
+  Connection connection_{Descriptor()};
   Handshake handshake_{settings_.token};
-  News news_;
+  JobView view_;
   bool is_connected_ = false;
   bool has_left_ = false;
   std::optional<std::string> failure_;

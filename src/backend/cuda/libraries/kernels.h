@@ -20,7 +20,7 @@ KernelPointer matmul_kernel(const ir::MatMul& p, const KernelRequest& request);
 
 // convolution.cc and batch_norm.cc, on cuDNN
 
-/// Whether padding each end as much as the beginning gives the same positions.
+/// Whether padding each end as much as the beginning yields the same positions.
 bool pads_evenly(const ir::Window& window, const Shape& data);
 LayoutChoice conv_layouts(const ir::Node& node);
 KernelPointer conv_kernel(Gpu& gpu, const ir::Conv& p, const KernelRequest& request);
@@ -31,6 +31,7 @@ KernelPointer batch_norm_kernel(const ir::Normalize& p, const KernelRequest& req
 // The routines, whose operands are all row-major: recurrent.cc and attention.cc on cuDNN, and
 // fourier.cc on cuFFT.
 
+/// Whether the library runs that routine on such inputs.
 bool takes(Gpu& gpu, const backend::Recurrent& p, const ir::Values& inputs);
 bool takes(Gpu& gpu, const backend::Attention& p, const ir::Values& inputs);
 bool takes(Gpu& gpu, const backend::Fourier& p, const ir::Values& inputs);
@@ -43,7 +44,7 @@ KernelPointer routine_kernel(Gpu& gpu, const backend::Fourier& p, const KernelRe
 /// Null unless the host kernel is a factorisation that is worth it.
 KernelPointer factorization_kernel(const ir::Host& p, const KernelRequest& request);
 
-/// Whether float32 work of that many multiplications may round its factors to TF32.
+/// Whether float32 work of that many multiplications may round its operands to TF32.
 inline bool uses_tf32(double multiplications) {
   // Less takes no longer than its launch, at any precision.
   constexpr double kFewest = 1 << 22;
@@ -51,9 +52,9 @@ inline bool uses_tf32(double multiplications) {
 }
 
 /// A library's alpha and beta, which are doubles for float64 and else floats.
-class Factors {
+class AlphaBeta {
  public:
-  explicit Factors(DType dtype, double alpha = 1)
+  explicit AlphaBeta(DType dtype, double alpha = 1)
       : is_double_(dtype == DType::kFloat64),
         doubles_{alpha, 0},
         floats_{static_cast<float>(alpha), 0} {}
@@ -71,7 +72,7 @@ class Factors {
   std::array<float, 2> floats_;
 };
 
-/// What `create` gives, until `destroy` takes it.
+/// Owns what `create` makes, and frees it with `destroy`.
 template <class T, class Status>
 std::shared_ptr<T> owned(Status (*destroy)(T*), FunctionRef<void(T**)> create) {
   T* made = nullptr;

@@ -1,5 +1,5 @@
-// Recurrent layers in inference. cuDNN has MXNet's gates in the same order, but lays the weights
-// out in its own way, so they are packed.
+// RNN inference on cuDNN, which has MXNet's gates in the same order, but lays the weights out in
+// its own way, so they are packed.
 
 #include <algorithm>
 
@@ -150,7 +150,7 @@ KernelPointer routine_kernel(Gpu& gpu, const Recurrent& p, const KernelRequest& 
         });
       };
   const KernelPointer pack =
-      kernel_of(Recipe{[layers](const Launch& given) { layers->pack(given); }});
+      kernel_of(KernelSpec{[layers](const Launch& given) { layers->pack(given); }});
   // cuDNN spreads the steps over streams of its own, so it stays out of captures.
   return kernel_of({.launch = launch,
                     .scratch = scratch,

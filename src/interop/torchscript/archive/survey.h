@@ -1,5 +1,7 @@
 #pragma once
 
+// Finds what the code that a method can reach calls and needs.
+
 #include <set>
 
 #include "interop/torchscript/syntax/tree.h"
@@ -20,6 +22,7 @@ struct Survey {
   std::optional<Obstacle> obstacle;
 };
 
+/// Searches all the code that a method can reach.
 Survey survey_of(Object& module, std::string_view method);
 
 }  // namespace emmex::torchscript
