@@ -43,7 +43,7 @@ set_source_files_properties(src/io/data/colour.cc src/io/data/normalizer.cc src/
                             PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 emmex_layer(passes)
 emmex_layer(extension)
-emmex_layer(distributed EXCEPT gloo USES OpenSSL::Crypto)
+emmex_layer(distributed EXCEPT gloo USES nlohmann_json::nlohmann_json OpenSSL::Crypto)
 include(cmake/gloo.cmake)
 emmex_layer(interop/torchscript)
 emmex_layer(interop/onnx)

@@ -4,7 +4,8 @@ set_property(GLOBAL APPEND PROPERTY EMMEX_LAYERS c_api)
 foreach(part support all_versions v0_9_and_v1_9 v1_9_and_v2_0)
   file(GLOB sources CONFIGURE_DEPENDS src/c_api/${part}/*.cc)
   add_library(emmex_c_api_${part} OBJECT ${sources})
-  target_link_libraries(emmex_c_api_${part} PRIVATE emmex_internals dlpack::dlpack)
+  target_link_libraries(emmex_c_api_${part} PRIVATE emmex_internals dlpack::dlpack
+                        nlohmann_json::nlohmann_json)
 endforeach()
 
 # A linker script that hides all but the names in the version's exports.txt.

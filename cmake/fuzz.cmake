@@ -9,5 +9,5 @@ else()
   # Never built: it puts the sources into compile_commands.json, for clang-tidy and editors.
   add_library(fuzzer OBJECT EXCLUDE_FROM_ALL ${sources})
 endif()
-target_link_libraries(fuzzer PRIVATE emmex_testing JPEG::JPEG ZLIB::ZLIB)
+target_link_libraries(fuzzer PRIVATE emmex_testing nlohmann_json::nlohmann_json JPEG::JPEG ZLIB::ZLIB)
 target_compile_options(fuzzer PRIVATE -O0)

@@ -42,9 +42,9 @@ std::string onnx_metadata_in(ByteView file) {
 
 void annotate_from_json(std::string_view json, Model& model) try {
   if (json.empty()) return;
-  const Json inputs = Json::parse(json);
-  for (const auto& [name, attributes] : inputs.object()) {
-    for (const auto& [key, value] : attributes.object()) model.annotate(name, key, value.string());
+  const Json inputs = formats::parse_json(json);
+  for (const auto& [name, attributes] : inputs.members()) {
+    for (const auto& [key, value] : attributes.members()) model.annotate(name, key, value.string());
   }
 } catch (const Error& error) {
   rethrow_at("the metadata of its inputs", error);
@@ -87,7 +87,7 @@ Bytes with_input_attributes(Bytes file, ModelKind kind, const ByName<Attrs>& att
   Json::Object inputs;
   for (const auto& [name, own] : attributes)
     inputs.emplace_back(name, Json::Object(own.begin(), own.end()));
-  const std::string json = Json(std::move(inputs)).dump();
+  const std::string json = dump_json(std::move(inputs));
   if (kind == ModelKind::kOnnx) {  // A field may be added to a message at its end.
     onnx::MessageWriter field;
     field.message(kOnnxMetadataField, onnx::MessageWriter().string(1, kOnnxKey).string(2, json));

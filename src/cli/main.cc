@@ -134,7 +134,7 @@ int main(int argc, char** argv) {
   const bool wants_json = std::ranges::count(words.own, std::string_view("--json")) > 0;
   try {
     const Report report = report_for(words);
-    emmex::write_stdout(wants_json ? Json(report.json).dump() + "\n" : report.text);
+    emmex::write_stdout(wants_json ? emmex::formats::dump_json(report.json) + "\n" : report.text);
     return report.exit_status;
   } catch (const std::exception& error) {
     return failure(error.what(), kFailed).exit_status;

@@ -81,12 +81,11 @@ class ServedValue final : public Value {
 
   void send_first(const Key& key, const NDArray& first, int number) {
     Request request = carrying(Verb::kInit, first, {});
-    request.message.text =
-        Json(Json::Object{{"key", std::visit([](const auto& name) { return Json(name); }, key)},
-                          {"number", number},
-                          {"shape", to_string(shape_)},
-                          {"dtype", emmex::name_of(dtype_)}})
-            .dump();
+    request.message.text = dump_json(
+        Json::Object{{"key", std::visit([](const auto& name) { return Json(name); }, key)},
+                     {"number", number},
+                     {"shape", to_string(shape_)},
+                     {"dtype", emmex::name_of(dtype_)}});
     submit(std::move(request), 0);
     wait_for(channel_.sequence);
   }

@@ -136,7 +136,7 @@ class Server {
   }
 
   void init(const Message& request) {
-    const Json facts = Json::parse(request.text);
+    const Json facts = formats::parse_json(request.text);
     const Json& name = facts.at("key");
     const Key key = name.is_string() ? Key(name.string()) : Key(static_cast<int>(name.integer()));
     const Shape shape = parse_shape(facts.at("shape").string());

@@ -19,10 +19,10 @@ class Initializer {
  public:
   explicit Initializer(const std::string& spelling) : name_(spelling) {
     if (spelling.starts_with('[')) {
-      const Json pair = Json::parse(spelling);
-      if (pair.array().size() != 2) fail("expected a name and options, but found {}", spelling);
-      name_ = pair.array()[0].string();
-      options_ = pair.array()[1];
+      const Json pair = formats::parse_json(spelling);
+      if (pair.elements().size() != 2) fail("expected a name and options, but found {}", spelling);
+      name_ = pair.elements()[0].string();
+      options_ = pair.elements()[1];
     }
     std::ranges::transform(name_, name_.begin(), [](unsigned char c) { return std::tolower(c); });
   }
@@ -50,11 +50,11 @@ class Initializer {
 
  private:
   double number(std::string_view key, double fallback) const {
-    const Json* value = options_.find(key);
+    const Json* value = options_.member(key);
     return value != nullptr ? value->number() : fallback;
   }
   std::string word(std::string_view key, const char* fallback) const {
-    const Json* value = options_.find(key);
+    const Json* value = options_.member(key);
     return value != nullptr ? value->string() : fallback;
   }
   double fan(const Shape& shape) const {

@@ -82,15 +82,15 @@ RunState state_from(const Json& json) {
                  .batches_done = count_in(json, "batches_done"),
                  .tally = tally_from(json.at("tally"))};
   auto& [size, channels, label_column, default_size] = state.data_options;
-  if (json.find("workers") != nullptr) state.settings.workers = count_in(json, "workers", 1);
-  if (const auto given = json.find("image_size")) size = parse_shape(given->string());
-  if (const auto given = json.find("default_image_size"))
+  if (json.member("workers") != nullptr) state.settings.workers = count_in(json, "workers", 1);
+  if (const auto given = json.member("image_size")) size = parse_shape(given->string());
+  if (const auto given = json.member("default_image_size"))
     default_size = parse_shape(given->string());
   if (size.value_or(default_size.value_or(Shape{1, 1})).rank() != 2)
     fail("an image size has two dimensions");
-  if (const auto given = json.find("image_channels")) channels = given->integer();
-  if (const auto given = json.find("label_column")) label_column = given->string();
-  for (const Json& epoch : json.at("history").array()) {
+  if (const auto given = json.member("image_channels")) channels = given->integer();
+  if (const auto given = json.member("label_column")) label_column = given->string();
+  for (const Json& epoch : json.at("history").elements()) {
     state.history.push_back({tally_from(epoch.at("train")), tally_from(epoch.at("test"))});
   }
   return state;
@@ -120,7 +120,7 @@ void save_run_state(const Path& path, const RunState& state) {
         NDArray::from_bytes({std::ssize(content)}, DType::kUint8, bytes_of(content)));
   };
   add_text(kGraphName, to_json(state.checkpoint.symbol));
-  add_text(kRunName, json_of(state).dump());
+  add_text(kRunName, dump_json(json_of(state)));
   save_arrays(path, list, ArrayFormat::kParams);
 }
 
@@ -128,7 +128,7 @@ RunState load_run_state(const Path& path) { return parse_file(path, run_state_fr
 
 RunState run_state_from_bytes(ByteView bytes) {
   const ArrayList list = arrays_from_bytes(bytes);
-  RunState state = state_from(Json::parse(text_named(list, kRunName)));
+  RunState state = state_from(formats::parse_json(text_named(list, kRunName)));
   state.checkpoint.symbol = symbol_from_json(text_named(list, kGraphName));
   state.checkpoint.arrays = formats::arrays_for(state.checkpoint.symbol, list);
   for (std::size_t i = 0; i < list.names.size(); ++i) {

@@ -47,7 +47,7 @@ bool is_for_servers(int profile_process) {
 void order_servers(KVStoreHandle handle, const char* order, formats::Json argument) {
   if (handle == nullptr) fail("profiling a server needs a distributed KVStore");
   const formats::Json body = formats::Json::Object{{order, std::move(argument)}};
-  static_cast<const KVStore*>(handle)->send_command(profiling::kServerCommand, body.dump());
+  static_cast<const KVStore*>(handle)->send_command(profiling::kServerCommand, dump_json(body));
 }
 
 }  // namespace

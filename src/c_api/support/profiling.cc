@@ -150,20 +150,20 @@ void enter_scope(std::string_view name) {
 }
 
 void obey(const std::string& order, int rank) {
-  const formats::Json parsed = formats::Json::parse(order);
+  const formats::Json parsed = formats::parse_json(order);
   const auto configure_own = [&](Attrs settings) {
     const Path file = settings.contains("filename") ? Path(settings["filename"]) : Settings{}.file;
     settings["filename"] = file.parent_path() / text("rank{}_{}", rank, file.filename().string());
     configure(settings);
   };
-  if (const auto* const given = parsed.find("settings")) {
+  if (const auto* const given = parsed.member("settings")) {
     Attrs settings;
-    for (const auto& [key, value] : given->object()) settings[key] = value.string();
+    for (const auto& [key, value] : given->members()) settings[key] = value.string();
     return configure_own(settings);
   }
   if (current_state().settings.file == Settings{}.file) configure_own({});
-  if (const auto* const flag = parsed.find("running")) return set_running(flag->integer() != 0);
-  if (const auto* const flag = parsed.find("paused")) return set_paused(flag->integer() != 0);
+  if (const auto* const flag = parsed.member("running")) return set_running(flag->integer() != 0);
+  if (const auto* const flag = parsed.member("paused")) return set_paused(flag->integer() != 0);
   dump(parsed.at("dump").integer() != 0);
 }
 

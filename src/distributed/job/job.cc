@@ -141,11 +141,11 @@ void Job::keep_in_touch() {
 }
 
 void Job::hear(const Json& message) try {
-  if (const Json* const refusal = message.find("refused")) {
+  if (const Json* const refusal = message.member("refused")) {
     note_failure(text("{}, refuses this process: {}", scheduler_name(), refusal->string()), {});
   } else if (!handshake_.is_done()) {
     handshake_.hear(message, line_);
-  } else if (const Json* const reason = message.find("failed")) {
+  } else if (const Json* const reason = message.member("failed")) {
     const std::vector<int> lost = lost_in(message, settings_.node_count());
     note_failure(reason->string(), Json::Array(lost.begin(), lost.end()));
   } else {

@@ -14,9 +14,9 @@ int node_in(const Json& number, int node_count, int first = 0) {
 }
 
 const Json::Array& list_in(const Json& list, int count) {
-  if (std::ssize(list.array()) != count)
-    fail("expected a list of {}, but found one of {}", count, list.array().size());
-  return list.array();
+  if (std::ssize(list.elements()) != count)
+    fail("expected a list of {}, but found one of {}", count, list.elements().size());
+  return list.elements();
 }
 
 }  // namespace
@@ -30,31 +30,31 @@ Door door_in(const Json& entry) {
 
 std::vector<int> lost_in(const Json& message, int node_count) {
   std::vector<int> nodes;
-  for (const Json& node : message.at("lost").array())
+  for (const Json& node : message.at("lost").elements())
     nodes.push_back(node_in(node, node_count, kSchedulerNode));
   return nodes;
 }
 
 // Other threads read the names and the doors without a lock, so those never change once they came.
 void News::hear(const Json& message, int node_count) {
-  if (const Json* const own = message.find("node")) {
+  if (const Json* const own = message.member("node")) {
     if (node >= 0) fail("the job has already formed");
     std::vector<std::string> all(node_count);
     std::ranges::transform(list_in(message.at("names"), node_count), all.begin(), &Json::string);
     node = node_in(*own, node_count);
     names = std::move(all);
-  } else if (const Json* const given = message.find("doors")) {
+  } else if (const Json* const given = message.member("doors")) {
     if (node < 0 || !doors.empty()) fail("the doors come out of turn");
     std::vector<Door> all(node_count);
     std::ranges::transform(list_in(*given, node_count), all.begin(), door_in);
     doors = std::move(all);
-  } else if (const Json* const silent = message.find("quiet")) {
+  } else if (const Json* const silent = message.member("quiet")) {
     quiet.clear();
-    for (const Json& entry : silent->array()) {
+    for (const Json& entry : silent->elements()) {
       const Json::Array& parts = list_in(entry, 2);
       quiet[node_in(parts[0], node_count)] = parts[1].number();
     }
-  } else if (const Json* const gone = message.find("left")) {
+  } else if (const Json* const gone = message.member("left")) {
     if (node < 0) fail("a node has left before the job has formed");
     left[node_in(*gone, node_count)] = message.at("after").integer();
   }

@@ -68,7 +68,7 @@ void Scheduler::hear_strangers() {
   for (Stranger& stranger : strangers_) {
     try {
       for (const Json& message : stranger.line.receive(kMaxGreetingBytes)) {
-        if (stranger.line.is_open() && !message.object().empty()) hear_stranger(stranger, message);
+        if (stranger.line.is_open() && !message.members().empty()) hear_stranger(stranger, message);
       }
     } catch (const Error& error) {
       stranger.line.send({{"refused", error.what()}});
@@ -115,7 +115,7 @@ void Scheduler::admit(Line& line, const Json& greeting) {
   const int places = is_worker ? settings_.workers : settings_.servers;
   if (count_of(is_worker) == places) fail("its job has all its {}s", role);
   std::optional<int> rank;
-  if (const Json* const wish = greeting.find("rank")) {
+  if (const Json* const wish = greeting.member("rank")) {
     const bool is_taken = std::ranges::any_of(members_, [&](const Member& other) {
       return other.is_worker == is_worker && other.rank == wish->integer();
     });
@@ -175,15 +175,15 @@ void Scheduler::hear(int node, const Json& message) {
   std::string reason;
   std::vector<int> lost;
   try {
-    if (const Json* const given = message.find("failed")) {
+    if (const Json* const given = message.member("failed")) {
       lost = lost_in(message, settings_.node_count());
       reason = given->string();
     } else {
-      if (const Json* const rounds = message.find("left_after")) {
+      if (const Json* const rounds = message.member("left_after")) {
         if (std::exchange(member.has_left, true)) fail("it has already left");
         tell_all({{"left", node}, {"after", rounds->integer()}});
-      } else if (const Json* const doors = message.find("doors")) {
-        take_doors(member, doors->array());
+      } else if (const Json* const doors = message.member("doors")) {
+        take_doors(member, doors->elements());
       }
       return;
     }

@@ -56,7 +56,7 @@ void Handshake::hear(const Json& message, Line& line) {
     challenges_ += message.at("challenge").string();
     return line.send({{"proof", proof_of(token_, Prover::kMember, challenges_)}});
   }
-  const Json* const proof = message.find("proof");
+  const Json* const proof = message.member("proof");
   is_done_ = proof != nullptr &&
              is_same_proof(proof->string(), proof_of(token_, Prover::kScheduler, challenges_));
   if (!is_done_) fail("it doesn't prove that it has this job's token; {}", kTokenAdvice);

@@ -1,167 +1,128 @@
+// JSON's depth limit, checked accessors, and the layout in which it is written.
+
 #include "io/formats/json.h"
 
 #include <cmath>
-#include <nlohmann/json.hpp>
 
 #include "base/error.h"
 
+// Recursion is safe, since parse_json limits the depth.
+template <>
+void emmex::formats::Json::json_value::destroy(value_t type) {
+  if (type == value_t::object) delete object;
+  if (type == value_t::array) delete array;
+  if (type == value_t::string) delete string;
+}
+
 namespace emmex::formats {
 namespace {
+
+constexpr int kMaxJsonDepth = 128;
 
 // Keeps a message short, however long the text that it quotes.
 std::string shortened(std::string_view message, std::size_t length) {
   return message.size() <= length ? std::string(message) : text("{}...", message.substr(0, length));
 }
 
-std::string json_string(const std::string& value) {
-  return nlohmann::json(value).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+// nlohmann's parser has no depth limit, and with a callback it takes quadratic time.
+void check_depth(std::string_view source) {
+  bool in_string = false;
+  std::int64_t depth = 0;
+  for (std::size_t i = 0; i < source.size(); ++i) {
+    const char c = source[i];
+    if (c == '\\') ++i;
+    if (c == '"') in_string = !in_string;
+    if (!in_string) depth += int{c == '[' || c == '{'} - int{c == ']' || c == '}'};
+    if (depth > kMaxJsonDepth) fail("the JSON nests deeper than {} levels", kMaxJsonDepth);
+  }
+}
+
+// nlohmann's dump either expands every level or writes no spaces at all.
+void append_json(std::string& out, const Json& json, int depth, int expanded_depth) {
+  if (json.is_number_float() && std::isfinite(json.number())) {
+    out += text("{}", json.number());  // 3.0 as 3, which an integer parameter accepts.
+  } else if (json.is_primitive() || json.empty()) {
+    out += json.dump(-1, ' ', false, Json::error_handler_t::replace);
+  } else {
+    const bool is_numbers = json.is_array() && json.front().is_number_integer();
+    const bool is_expanded = depth < expanded_depth && !is_numbers;
+    const std::string margin = is_expanded ? text("\n{:{}}", "", 2 * depth) : "";
+    out += json.is_array() ? '[' : '{';
+    for (auto item = json.begin(); item != json.end(); ++item) {
+      if (item != json.begin()) out += is_expanded ? "," : ", ";
+      if (is_expanded) out += margin + "  ";
+      if (json.is_object()) out += dump_json(item.key()) + ": ";
+      append_json(out, *item, depth + 1, is_expanded ? expanded_depth : 0);
+    }
+    out += margin + (json.is_array() ? ']' : '}');
+  }
+}
+
+const Json& checked(const JsonAccessors* self, bool (Json::*has_type)() const, const char* type) {
+  const Json& json = *static_cast<const Json*>(self);
+  if (!(json.*has_type)()) fail("expected {}, but found {}", type, shortened(dump_json(json), 40));
+  return json;
 }
 
 }  // namespace
 
-// Receives the parser's events. The parser doesn't recurse, but a Json's destructor does.
-class Json::Builder {
- public:
-  Json take() { return std::move(root_); }
-
-  bool null() { return add({}); }
-  bool boolean(bool value) { return add(value); }
-  bool number_integer(std::int64_t value) { return add(value); }
-  bool number_unsigned(std::uint64_t value) {
-    return std::in_range<std::int64_t>(value) ? add(value) : add(static_cast<double>(value));
-  }
-  bool number_float(double value, const std::string& /*spelling*/) { return add(value); }
-  bool string(std::string& value) { return add(std::move(value)); }
-  static bool binary(nlohmann::json::binary_t& /*value*/) { return false; }
-  bool start_array(std::size_t /*size*/) { return open(Array{}); }
-  bool start_object(std::size_t /*size*/) { return open(Object{}); }
-  bool end_array() { return close(); }
-  bool end_object() { return close(); }
-  bool key(std::string& name) {
-    std::get<Object>(open_.back().value_).emplace_back().first = std::move(name);
-    return true;
-  }
-  static bool parse_error(std::size_t /*offset*/, const std::string& /*token*/,
-                          const nlohmann::json::exception& error) {
-    const std::string_view message = error.what();  // It starts with the library's own code.
-    fail("invalid JSON: {}", shortened(message.substr(message.find("] ") + 2), 200));
-  }
-
- private:
-  bool add(Json value) {
-    if (open_.empty()) {
-      root_ = std::move(value);
-    } else if (auto* items = std::get_if<Array>(&open_.back().value_)) {
-      items->push_back(std::move(value));
-    } else {
-      std::get<Object>(open_.back().value_).back().second = std::move(value);
-    }
-    return true;
-  }
-  bool open(Json container) {
-    if (open_.size() == kMaxJsonDepth) fail("the JSON nests deeper than {} levels", kMaxJsonDepth);
-    open_.push_back(std::move(container));
-    return true;
-  }
-  bool close() {
-    Json container = std::move(open_.back());
-    open_.pop_back();
-    return add(std::move(container));
-  }
-
-  Json root_;
-  std::vector<Json> open_;
-};
-
-Json::Json(const Shape& shape) {
-  if (!shape.has_rank()) return;
-  Array& dimensions = value_.emplace<Array>();
-  for (const std::int64_t dimension : shape) {
-    dimensions.emplace_back();
-    if (dimension >= 0) dimensions.back().value_ = dimension;
-  }
+void fail_in_json(const std::exception& error) {
+  std::string_view message = error.what();
+  message.remove_prefix(message.find("] ") + 2);  // Such as "[json.exception.out_of_range.403] ".
+  if (message.starts_with("key ")) fail("{} is missing", message.substr(4, message.size() - 14));
+  if (message.starts_with("cannot use at() with "))
+    fail("expected an object, but found a JSON {}", message.substr(message.rfind(' ') + 1));
+  fail("invalid JSON: {}", shortened(message, 200));
 }
 
-Json Json::parse(std::string_view source) {
-  Builder builder;
-  nlohmann::json::sax_parse(source, &builder);
-  return builder.take();
+Json parse_json(std::string_view source) {
+  check_depth(source);
+  return Json::parse(source);
 }
 
-std::string Json::dump(int open_depth) const {
+std::string dump_json(const Json& json, int expanded_depth) {
   std::string out;
-  append_to(out, 0, open_depth);
+  append_json(out, json, 0, expanded_depth);
   return out;
 }
 
-void Json::append_to(std::string& out, int depth, int open_depth) const {
-  const auto append_all = [&](const auto& items, const char* brackets, const auto& append_item) {
-    const bool is_open = depth < open_depth && !items.empty();
-    const std::string margin = is_open ? text("\n{:{}}", "", 2 * depth) : "";
-    out += brackets[0];
-    for (const auto& item : items) {
-      if (&item != items.data()) out += is_open ? "," : ", ";
-      if (is_open) out += margin + "  ";
-      append_item(item);
-    }
-    out += margin + brackets[1];
-  };
-  if (const auto* items = std::get_if<Array>(&value_)) {
-    // A list of numbers stays on one line.
-    if (!items->empty() && std::holds_alternative<std::int64_t>(items->front().value_)) {
-      open_depth = 0;
-    }
-    append_all(*items, "[]", [&](const Json& item) { item.append_to(out, depth + 1, open_depth); });
-  } else if (const auto* members = std::get_if<Object>(&value_)) {
-    append_all(*members, "{}", [&](const auto& member) {
-      out += json_string(member.first) + ": ";
-      member.second.append_to(out, depth + 1, open_depth);
-    });
-  } else if (is_string()) {
-    out += json_string(string());
-  } else if (const auto* flag = std::get_if<bool>(&value_)) {
-    out += *flag ? "true" : "false";
-  } else if (const auto* whole = std::get_if<std::int64_t>(&value_)) {
-    out += std::to_string(*whole);
-  } else {
-    out += is_null() || !std::isfinite(number()) ? "null" : text("{}", number());
-  }
-}
-
-template <class T>
-const T& Json::as(std::string_view wanted) const {
-  const T* value = std::get_if<T>(&value_);
-  if (value == nullptr) fail("expected {}, but found {}", wanted, shortened(dump(), 40));
-  return *value;
-}
-
-std::int64_t Json::integer() const {
+std::int64_t JsonAccessors::integer() const {
+  const Json& json = checked(this, &Json::is_number, "an integer");
+  const double real = json.number();
   // Some JSON tools write every number with a point.
-  const auto* real = std::get_if<double>(&value_);
-  const bool is_whole = real != nullptr && std::trunc(*real) == *real && std::abs(*real) <= 0x1p53;
-  return is_whole ? static_cast<std::int64_t>(*real) : as<std::int64_t>("an integer");
+  const bool fits = json.is_number_float()
+                        ? std::trunc(real) == real && std::abs(real) <= 0x1p53
+                        : real < 0 || std::in_range<std::int64_t>(json.get<std::uint64_t>());
+  if (!fits) fail("expected an integer, but found {}", dump_json(json));
+  return json.get<std::int64_t>();
 }
 
-double Json::number() const {
-  const auto* whole = std::get_if<std::int64_t>(&value_);
-  return whole != nullptr ? static_cast<double>(*whole) : as<double>("a number");
+double JsonAccessors::number() const {
+  return checked(this, &Json::is_number, "a number").get<double>();
 }
 
-const std::string& Json::string() const { return as<std::string>("a string"); }
-const Json::Array& Json::array() const { return as<Array>("a list"); }
-const Json::Object& Json::object() const { return as<Object>("an object"); }
-
-const Json* Json::find(std::string_view key) const {
-  for (const auto& [name, value] : object()) {
-    if (name == key) return &value;
-  }
-  return nullptr;
+const std::string& JsonAccessors::string() const {
+  return checked(this, &Json::is_string, "a string").get_ref<const std::string&>();
 }
 
-const Json& Json::at(std::string_view key) const {
-  const Json* value = find(key);
-  if (value == nullptr) fail("'{}' is missing", key);
-  return *value;
+const Json::Array& JsonAccessors::elements() const {
+  return checked(this, &Json::is_array, "a list").get_ref<const Array&>();
+}
+
+const Json::Object& JsonAccessors::members() const {
+  return checked(this, &Json::is_object, "an object").get_ref<const Object&>();
+}
+
+const Json* JsonAccessors::member(std::string_view key) const {
+  const auto found = std::ranges::find(members(), key, &Object::value_type::first);
+  return found == members().end() ? nullptr : &found->second;
 }
 
 }  // namespace emmex::formats
+
+void emmex::to_json(formats::Json& json, const Shape& shape) {
+  if (!shape.has_rank()) return;
+  formats::Json::Array dimensions(shape.begin(), shape.end());
+  std::ranges::replace_if(dimensions, [](const auto& size) { return size.integer() < 0; }, nullptr);
+  json = std::move(dimensions);
+}

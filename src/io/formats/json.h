@@ -1,74 +1,79 @@
 #pragma once
 
-// A light face for the JSON library, whose header takes seconds to compile.
+// nlohmann's JSON type, set up for untrusted files: it throws Error, and parses in linear time.
 
-#include <concepts>
+#include <algorithm>
 #include <cstdint>
+#include <exception>
 #include <string>
 #include <string_view>
 #include <utility>
-#include <variant>
 #include <vector>
 
 #include "emmex/shape.h"
 
 namespace emmex::formats {
+/// Throws one of nlohmann's exceptions as an Error.
+[[noreturn]] void fail_in_json(const std::exception& error);
+}  // namespace emmex::formats
 
-/// The deepest nesting that Json::parse accepts.
-inline constexpr int kMaxJsonDepth = 128;
+#define JSON_THROW_USER ::emmex::formats::fail_in_json
+#define JSON_USE_IMPLICIT_CONVERSIONS 0
+#include <nlohmann/json.hpp>
 
-/// A JSON value. Reading it as another kind than it is throws.
-class Json {
- public:
+namespace emmex::formats {
+
+/// An object's members in order, repeated keys included. nlohmann::ordered_map would search all
+/// members for each new one, which is quadratic.
+template <class Key, class Value, class... /*Unused*/>
+struct JsonMembers : std::vector<std::pair<Key, Value>> {
+  using key_type = Key;
+  using mapped_type = Value;
+  using std::vector<std::pair<Key, Value>>::vector;
+
+  /// Always appends. The parser adds members through this.
+  Value& operator[](const Key& key) { return this->emplace_back(key, nullptr).second; }
+  /// The first member of that name, for Json::at.
+  auto find(std::string_view key) {
+    return std::ranges::find(*this, key, &std::pair<Key, Value>::first);
+  }
+};
+
+struct JsonAccessors;
+/// Read and write it with parse_json and dump_json, not with its own parse and dump.
+using Json = nlohmann::basic_json<JsonMembers, std::vector, std::string, bool, std::int64_t,
+                                  std::uint64_t, double, std::allocator, nlohmann::adl_serializer,
+                                  std::vector<std::uint8_t>, JsonAccessors>;
+
+/// Json's base class. Each accessor throws if the value has another type, where nlohmann's `get`
+/// would truncate 0.5 to an integer and its iterators would treat a number as a list.
+struct JsonAccessors {
   using Array = std::vector<Json>;
-  /// Members keep their order.
-  using Object = std::vector<std::pair<std::string, Json>>;
-
-  Json() = default;
-  Json(bool value) : value_(value) {}
-  Json(std::integral auto value) : value_(static_cast<std::int64_t>(value)) {}
-  Json(double value) : value_(value) {}
-  Json(std::string value) : value_(std::move(value)) {}
-  Json(std::string_view value) : value_(std::string(value)) {}
-  Json(const char* value) : value_(std::string(value)) {}
-  Json(Array items) : value_(std::move(items)) {}
-  Json(Object members) : value_(std::move(members)) {}
-  /// A list of dimensions, with null for whatever is unknown.
-  Json(const Shape& shape);
-
-  /// An error gives the line and the column.
-  static Json parse(std::string_view source);
-  /// Containers down to `open_depth` get a line for each item. NaN and infinity become null.
-  std::string dump(int open_depth = 0) const;
-
-  bool is_null() const { return std::holds_alternative<Null>(value_); }
-  bool is_string() const { return std::holds_alternative<std::string>(value_); }
-  bool is_array() const { return std::holds_alternative<Array>(value_); }
-  bool is_object() const { return std::holds_alternative<Object>(value_); }
+  using Object = JsonMembers<std::string, Json, std::less<>,
+                             std::allocator<std::pair<const std::string, Json>>>;
 
   std::int64_t integer() const;
   double number() const;
   const std::string& string() const;
-  const Array& array() const;
-  const Object& object() const;
-
-  /// An object's member, or null.
-  const Json* find(std::string_view key) const;
-  /// An object's member; throws if there is none.
-  const Json& at(std::string_view key) const;
-
- private:
-  class Builder;
-  // With std::monostate here, GCC 12's variant crashes when a copy runs out of memory.
-  struct Null {
-    ~Null() {}  // NOLINT(modernize-use-equals-default)
-  };
-
-  template <class T>
-  const T& as(std::string_view wanted) const;
-  void append_to(std::string& out, int depth, int open_depth) const;
-
-  std::variant<Null, bool, std::int64_t, double, std::string, Array, Object> value_;
+  const Array& elements() const;
+  const Object& members() const;
+  /// An object's first member of that name, or null.
+  const Json* member(std::string_view key) const;
 };
 
+/// Accepts at most 128 levels of nesting. A syntax error names its line and column.
+Json parse_json(std::string_view source);
+/// Lists and objects in the outer `expanded_depth` levels get a line for each item. NaN and
+/// infinity become null.
+std::string dump_json(const Json& json, int expanded_depth = 0);
+
 }  // namespace emmex::formats
+
+/// nlohmann's version allocates a stack, so it would abort the process when memory runs out.
+template <>
+void emmex::formats::Json::json_value::destroy(value_t type);
+
+namespace emmex {
+/// Converts a shape to a list of dimensions, with null for whatever is unknown.
+void to_json(formats::Json& json, const Shape& shape);
+}  // namespace emmex

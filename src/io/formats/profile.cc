@@ -67,7 +67,7 @@ std::string trace_json(const profiler::Trace& trace) {
   const int process = process_id();
   std::string out = "{\"traceEvents\": [";
   for (const Event& event : trace.events)
-    out += (&event == trace.events.data() ? "\n" : ",\n") + json_of(event, process).dump();
+    out += (&event == trace.events.data() ? "\n" : ",\n") + dump_json(json_of(event, process));
   return out +
          text("\n], \"displayTimeUnit\": \"ms\", \"droppedEvents\": {}}}\n", trace.dropped_count);
 }
@@ -113,10 +113,10 @@ std::string summary_json(const profiler::Summary& summary, ProfileOrder order) {
     }
     (is_memory ? memory : times).emplace_back(printable(domain), std::move(entries));
   }
-  return Json(Json::Object{{"Time", std::move(times)},
-                           {"Memory", std::move(memory)},
-                           {"Unit", Json::Object{{"Time", "ms"}, {"Memory", "kB"}}}})
-      .dump(3);
+  return dump_json(Json::Object{{"Time", std::move(times)},
+                                {"Memory", std::move(memory)},
+                                {"Unit", Json::Object{{"Time", "ms"}, {"Memory", "kB"}}}},
+                   3);
 }
 
 }  // namespace emmex::formats

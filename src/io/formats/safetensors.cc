@@ -32,9 +32,9 @@ Record record_of(const std::string& name, const Json& entry) {
   if (type == kTypeNames.end())
     fail(ErrorKind::kNotImplemented, "the dtype {} is not supported", type_name);
   Shape shape;
-  for (const Json& dimension : entry.at("shape").array()) shape.push_back(dimension.integer());
+  for (const Json& dimension : entry.at("shape").elements()) shape.push_back(dimension.integer());
   if (shape.rank() > kMaxRank || !shape.is_known()) fail("its shape is out of range");
-  const Json::Array& offsets = entry.at("data_offsets").array();
+  const Json::Array& offsets = entry.at("data_offsets").elements();
   if (offsets.size() != 2) fail("data_offsets must be two numbers");
   return {name,
           static_cast<DType>(type - kTypeNames.begin()),
@@ -45,7 +45,7 @@ Record record_of(const std::string& name, const Json& entry) {
 std::vector<Record> records_of(const Json& header) {
   std::vector<Record> records;
   std::set<std::string_view> names;
-  for (const auto& [name, entry] : header.object()) {
+  for (const auto& [name, entry] : header.members()) {
     if (name == kMetadata) continue;
     try {
       if (!names.insert(name).second) fail("the name comes twice");
@@ -69,7 +69,7 @@ bool is_safetensors(ByteView bytes) {
 ArrayList read_safetensors(ByteView bytes) {
   ByteReader reader(bytes);
   const auto length = reader.read<std::uint64_t>("the header's length");
-  const Json header = Json::parse(chars_of(reader.take(length, "the header")));
+  const Json header = parse_json(chars_of(reader.take(length, "the header")));
   ArrayList list;
   std::int64_t position = 0;
   for (const Record& record : records_of(header)) {
@@ -113,7 +113,7 @@ Bytes write_safetensors(const ArrayList& list) {
                                       {"shape", array.shape()},
                                       {"data_offsets", Json::Array{begin, position}}});
   }
-  std::string header = Json(std::move(entries)).dump();
+  std::string header = dump_json(std::move(entries));
   header.append(-header.size() % kLengthBytes, ' ');
   Bytes bytes;
   bytes.reserve(kLengthBytes + header.size() + position);

@@ -42,12 +42,12 @@ constexpr std::string_view kVariableOp = "null";
 
 const Json::Array& optional_list(const Json& object, std::string_view key) {
   static const Json::Array kNone;
-  const Json* list = object.find(key);
-  return list != nullptr ? list->array() : kNone;
+  const Json* list = object.member(key);
+  return list != nullptr ? list->elements() : kNone;
 }
 
 void for_each_node(const Json& graph, FunctionRef<void(const Json&)> visit) {
-  const Json::Array& nodes = graph.at("nodes").array();
+  const Json::Array& nodes = graph.at("nodes").elements();
   for (std::size_t index = 0; index < nodes.size(); ++index) {
     try {
       visit(nodes[index]);
@@ -60,11 +60,11 @@ void for_each_node(const Json& graph, FunctionRef<void(const Json&)> visit) {
 Attrs read_attrs(const Json& node) {
   Attrs attrs;
   for (const char* key : {"param", "attr", "attrs"}) {
-    const Json* group = node.find(key);
+    const Json* group = node.member(key);
     if (group == nullptr) continue;
-    for (const auto& [name, value] : group->object()) {
+    for (const auto& [name, value] : group->members()) {
       // MXNet writes only strings, but a hand-edited `3` or `[3, 3]` means the same.
-      attrs[name] = value.is_string() ? value.string() : value.dump();
+      attrs[name] = value.is_string() ? value.string() : dump_json(value);
     }
   }
   return attrs;
@@ -107,20 +107,20 @@ void require_operators(const Json& graph) {
 }
 
 std::int64_t version_of(const Json& graph) {
-  const Json* attrs = graph.find("attrs");
-  const Json* stamp = attrs != nullptr ? attrs->find("mxnet_version") : nullptr;
+  const Json* attrs = graph.member("attrs");
+  const Json* stamp = attrs != nullptr ? attrs->member("mxnet_version") : nullptr;
   if (stamp == nullptr) return formats::kUnstampedVersion;
-  if (!stamp->is_array() || stamp->array().size() != 2) {
+  if (!stamp->is_array() || stamp->elements().size() != 2) {
     fail("mxnet_version must look like [\"int\", {}]", formats::kWrittenVersion);
   }
-  return stamp->array()[1].integer();
+  return stamp->elements()[1].integer();
 }
 
 // A third number counts the writes to a variable, which follow from the graph.
 std::vector<graph::Entry> read_entries(const Json& list, const Nodes& nodes) {
   std::vector<graph::Entry> entries;
-  for (const Json& entry : list.array()) {
-    const Json::Array& numbers = entry.array();
+  for (const Json& entry : list.elements()) {
+    const Json::Array& numbers = entry.elements();
     if (numbers.size() != 2 && numbers.size() != 3) {
       fail("an edge has 2 or 3 numbers, not {}", numbers.size());
     }
@@ -181,15 +181,15 @@ Symbol read_graph(const Json& graph, Reading& reading) {
 }  // namespace
 
 Symbol symbol_from_json(std::string_view json) {
-  const Json graph = Json::parse(json);
-  if (!graph.is_object() || graph.find("nodes") == nullptr) {
+  const Json graph = formats::parse_json(json);
+  if (!graph.is_object() || graph.member("nodes") == nullptr) {
     fail("this JSON is no MXNet graph: it has no 'nodes'");
   }
   require_operators(graph);
   Reading reading = {version_of(graph), kSpareOutputs + std::ssize(json)};
   Symbol symbol = read_graph(graph, reading);
-  const Json* const attrs = graph.find("attrs");
-  if (has_numpy_shapes() && (attrs == nullptr || attrs->find("is_np_shape") == nullptr))
+  const Json* const attrs = graph.member("attrs");
+  if (has_numpy_shapes() && (attrs == nullptr || attrs->member("is_np_shape") == nullptr))
     formats::respell_unknown_dimensions(symbol);
   return symbol;
 }

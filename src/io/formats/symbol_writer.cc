@@ -78,7 +78,7 @@ std::string formats::write_symbol(const Symbol& symbol, ops::Spelling spelling) 
   Json::Object attrs = {{"mxnet_version", Json::Array{"int", version}}};
   if (has_numpy_shapes()) attrs.emplace_back("is_np_shape", Json::Array{"int", 1});
   graph.emplace_back("attrs", std::move(attrs));
-  return Json(std::move(graph)).dump(2) + "\n";
+  return dump_json(std::move(graph), 2) + "\n";
 }
 
 std::string to_json(const Symbol& symbol) {

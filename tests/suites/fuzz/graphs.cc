@@ -85,7 +85,7 @@ Texts symbol_seeds() {
   Texts seeds;
   for (const Symbol& graph : whole_graphs()) {
     for (const ops::Spelling spelling : {ops::Spelling::kBefore2, ops::Spelling::kSince2})
-      seeds.push_back(Json::parse(formats::write_symbol(graph, spelling)).dump());
+      seeds.push_back(dump_json(formats::parse_json(formats::write_symbol(graph, spelling))));
   }
   seeds.emplace_back(R"json({"nodes": [{"op": "null", "name": "x", "param": {}, "inputs": []},
 {"op": "null", "name": "g", "inputs": []}, {"op": "null", "name": "b", "inputs": []},
@@ -96,7 +96,8 @@ Texts symbol_seeds() {
       const Attrs attrs = plausible_attrs(*op);
       Symbols inputs(ops::parse_call(*op, attrs, 2).inputs().size());
       for (Symbol& each : inputs) each = input("x", "(2, 2)");
-      seeds.push_back(Json::parse(to_json(compose(op->name, inputs, attrs, "n"))).dump());
+      seeds.push_back(
+          dump_json(formats::parse_json(to_json(compose(op->name, inputs, attrs, "n")))));
     });
   }
   return seeds;
@@ -111,7 +112,7 @@ bool run_symbol(std::string_view json) {
   accepts([&] { graph::infer_entry_shapes(order, ByName<Shape>()); });
   accepts([&] { graph::infer_entry_types(order, ByName<DType>()); });
   const std::string saved = to_json(symbol);
-  require(accepts([&] { Json::parse(saved); }), "a saved graph is JSON");
+  require(accepts([&] { formats::parse_json(saved); }), "a saved graph is JSON");
   accepts([&] {
     require(graph::NodeOrder(symbol_from_json(saved)).nodes().size() == order.nodes().size(),
             "a saved graph loads with all its nodes");

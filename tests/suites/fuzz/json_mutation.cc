@@ -10,9 +10,9 @@ using formats::Json;
 void collect(const Json& value, std::vector<const Json*>& all) {
   all.push_back(&value);
   if (value.is_array()) {
-    for (const Json& item : value.array()) collect(item, all);
+    for (const Json& item : value.elements()) collect(item, all);
   } else if (value.is_object()) {
-    for (const auto& [key, member] : value.object()) collect(member, all);
+    for (const auto& [key, member] : value.members()) collect(member, all);
   }
 }
 
@@ -20,12 +20,12 @@ Json replaced(const Json& value, const Json* old, const Json& fresh) {
   if (&value == old) return fresh;
   if (value.is_array()) {
     Json::Array items;
-    for (const Json& item : value.array()) items.push_back(replaced(item, old, fresh));
+    for (const Json& item : value.elements()) items.push_back(replaced(item, old, fresh));
     return items;
   }
   if (!value.is_object()) return value;
   Json::Object members;
-  for (const auto& [key, member] : value.object())
+  for (const auto& [key, member] : value.members())
     members.emplace_back(key, replaced(member, old, fresh));
   return members;
 }
@@ -43,9 +43,9 @@ Items rearranged(Items items, std::mt19937& draws) {
 Json changed(const Json& value, const Json& other, std::mt19937& draws) {
   if (draws() % 6 == 0) return other;
   if (value.is_string()) return mutated_bytes(value.string());
-  if (value.is_array()) return rearranged(value.array(), draws);
+  if (value.is_array()) return rearranged(value.elements(), draws);
   if (value.is_object()) {
-    Json::Object members = value.object();
+    Json::Object members = value.members();
     if (members.empty() || draws() % 2 == 0) return rearranged(members, draws);
     std::string& key = members[draws() % members.size()].first;
     key = mutated_bytes(key);
@@ -61,11 +61,11 @@ std::string mutated_json(std::string_view input, std::mt19937& draws) {
   Texts parts = parts_of(input);
   std::string& part = parts[draws() % parts.size()];
   try {
-    const Json whole = Json::parse(part);
+    const Json whole = formats::parse_json(part);
     std::vector<const Json*> all;
     collect(whole, all);
     const Json* const old = all[draws() % all.size()];
-    part = replaced(whole, old, changed(*old, *all[draws() % all.size()], draws)).dump();
+    part = dump_json(replaced(whole, old, changed(*old, *all[draws() % all.size()], draws)));
   } catch (const Error&) {
     part = mutated_bytes(part);
   }

@@ -24,7 +24,7 @@ std::pair<Descriptor, Descriptor> socket_pair() {
 }
 
 void hear(distributed::News& news, const Json& message) {
-  if (message.find("failed") != nullptr) distributed::lost_in(message, kNodeCount);
+  if (message.member("failed") != nullptr) distributed::lost_in(message, kNodeCount);
   news.hear(message, kNodeCount);
 }
 
@@ -53,7 +53,7 @@ bool run_scheduler(const Texts& parts) {
       for (std::size_t i = 0; i < lines.size(); ++i) {
         for (const Json& message : lines[i].receive()) {
           require(accepts([&] { hear(news[i], message); }), "members understand their scheduler");
-          if (const Json* const challenge = message.find("challenge")) {
+          if (const Json* const challenge = message.member("challenge")) {
             lines[i].send({{"proof", distributed::proof_of("t", distributed::Prover::kMember,
                                                            "c" + challenge->string())}});
           }
@@ -81,9 +81,9 @@ bool run_member(const Texts& parts) {
 }
 
 void read_settings(const std::string& json) {
-  const Json given = Json::parse(json);
+  const Json given = formats::parse_json(json);
   Variables variables;
-  for (const auto& [name, value] : given.object()) variables[name] = value.string();
+  for (const auto& [name, value] : given.members()) variables[name] = value.string();
   const distributed::JobSettings job = distributed::settings_from(variables);
   require(job.workers >= 1 && job.servers >= 0 && job.rank.value_or(0) < job.node_count(),
           "the settings make a job");
@@ -110,7 +110,7 @@ std::string greeting(const char* role, std::optional<int> rank = {}) {
                           {"servers", 1},
                           {"host", role}};
   if (rank) members.emplace_back("rank", *rank);
-  return Json(std::move(members)).dump();
+  return dump_json(std::move(members));
 }
 
 Texts rendezvous_seeds() {

@@ -61,7 +61,7 @@ TEST_F(Convert, GivesModelsThatCanBeInspectedAndTimed) {
     EXPECT_EQ(report("inspect a" + kind).at("parameters").integer(), 9);
     const Json timed = report(text("bench a{} --shape 4,2 --seconds 0", kind));
     EXPECT_GT(timed.at("latency_ms").number(), 0);
-    EXPECT_FALSE(timed.at("layers").array().empty());
+    EXPECT_FALSE(timed.at("layers").elements().empty());
     report(text("convert a{} w.npz", kind));
     EXPECT_EQ(report("inspect w.npz").at("elements").integer(), 9);
     expect_refusals("bench", {{text("a{} --shape 4,5", kind), 1, "5"}});
@@ -136,7 +136,7 @@ TEST_F(Convert, SaysWhenTheBatchSizeStaysFixed) {
                   {compose("Reshape", {Symbol::variable("x")}, {{"shape", "(4,)"}}, "flat")});
   const Outcome outcome = run("convert four four.onnx --shape 2,2 --json");
   EXPECT_THAT(outcome.err, HasSubstr("only the sample's batch size"));
-  EXPECT_EQ(outcome.json().at("dynamic_batch").dump(), "false");
+  EXPECT_EQ(dump_json(outcome.json().at("dynamic_batch")), "false");
   save_arrays(folder_ / "three.npy", {{counting({3, 2})}});
   expect_refusals("predict", {{"four.onnx three.npy", 1, "the model takes (2, 2)"}});
 }

@@ -127,9 +127,10 @@ TEST_F(Predict, RanksAndNamesTheClasses) {
   folder_.write("names.txt", "left\r\nright\x1b[2J\r\nsum\r\n");
   const std::string command = "predict line batch.npy --top 2 --labels names.txt";
   const Json json = run(command + " --json").json();
-  const Json& top = json.at("results").array().at(0).at("outputs").array().at(0).at("top");
-  EXPECT_EQ(top.array().at(1).dump(), R"([{"index": 1, "label": "right\u001b[2J", "score": 4}, )"
-                                      R"({"index": 2, "label": "sum", "score": -6}])");
+  const Json& top = json.at("results").elements().at(0).at("outputs").elements().at(0).at("top");
+  EXPECT_EQ(dump_json(top.elements().at(1)),
+            R"([{"index": 1, "label": "right\u001b[2J", "score": 4}, )"
+            R"({"index": 2, "label": "sum", "score": -6}])");
   EXPECT_THAT(run(command).out, AllOf(HasSubstr("13.0000  class 2  sum"), Not(HasSubstr("\x1b"))));
 }
 
@@ -163,7 +164,7 @@ TEST_F(Bench, TimesAModelAndNamesItsLayers) {
   EXPECT_EQ(report.at("passes").integer(), 3);
   EXPECT_NEAR(report.at("samples_per_second").number() * report.at("latency_ms").number(), 4000,
               1e-6);
-  EXPECT_THAT(report.at("layers").dump(), HasSubstr("FullyConnected 'fc'"));
+  EXPECT_THAT(dump_json(report.at("layers")), HasSubstr("FullyConnected 'fc'"));
   expect_refusals("bench", {{"line --shape 4,5", 1, "FullyConnected 'fc'"},
                             {"line --seconds x", 2, "--seconds"}});
 }
@@ -181,9 +182,9 @@ TEST_F(Inspect, CountsParametersAndFlops) {
   };
   for (const auto& c : cases) {
     const Json json = run("inspect --json " + c.arguments).json();
-    EXPECT_EQ(json.at("layers").array().back().at("shapes").dump(), c.shapes) << c.arguments;
-    EXPECT_EQ(json.at("parameters").dump(), c.parameters) << c.arguments;
-    EXPECT_EQ(json.at("flops").dump(), c.flops) << c.arguments;
+    EXPECT_EQ(dump_json(json.at("layers").elements().back().at("shapes")), c.shapes) << c.arguments;
+    EXPECT_EQ(dump_json(json.at("parameters")), c.parameters) << c.arguments;
+    EXPECT_EQ(dump_json(json.at("flops")), c.flops) << c.arguments;
   }
   EXPECT_THAT(run("inspect line").out, ::testing::ContainsRegex("fc +FullyConnected +1x3 +9 +12"));
 }

@@ -50,7 +50,7 @@ TEST_F(OddNames, StayTextInTheLibrarysWarnings) {
 
 TEST_F(OddNames, StayWholeInJson) {
   const Outcome outcome = run("inspect odd --json");
-  EXPECT_EQ(outcome.json().at("inputs").array().at(0).string(), kName);
+  EXPECT_EQ(outcome.json().at("inputs").elements().at(0).string(), kName);
   EXPECT_THAT(outcome.out, Not(HasSubstr("\x1b")));
 }
 

@@ -48,7 +48,7 @@ void Program::expect_refusals(const std::string& command,
     const Outcome outcome = run(text("{} {} --json", command, refusal.arguments));
     EXPECT_EQ(outcome.status, refusal.status);
     EXPECT_THAT(outcome.err, ::testing::HasSubstr(refusal.message));
-    EXPECT_NE(outcome.json().find("error"), nullptr);
+    EXPECT_NE(outcome.json().member("error"), nullptr);
   }
 }
 

@@ -16,7 +16,7 @@ struct Outcome {
   std::string out;
   std::string err;
 
-  formats::Json json() const { return formats::Json::parse(out); }
+  formats::Json json() const { return formats::parse_json(out); }
 };
 
 class Program : public ::testing::Test {

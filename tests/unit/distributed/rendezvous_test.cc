@@ -156,7 +156,7 @@ TEST(Rendezvous, AMemberChecksWhatItsSchedulerSays) {
   for (const auto& c : cases) {
     News news;
     EXPECT_TRUE(fails_with(c.cause, [&] {
-      for (const std::string& message : c.messages) news.hear(Json::parse(message), 2);
+      for (const std::string& message : c.messages) news.hear(formats::parse_json(message), 2);
     }));
   }
 }

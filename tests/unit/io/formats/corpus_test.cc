@@ -34,9 +34,9 @@ class Corpus : public ::testing::Test {
 };
 
 std::set<std::string> missing_operators(const Path& path) {
-  const Json graph = Json::parse(chars_of(read_file(path)));
+  const Json graph = formats::parse_json(chars_of(read_file(path)));
   std::set<std::string> missing;
-  for (const Json& node : graph.at("nodes").array()) {
+  for (const Json& node : graph.at("nodes").elements()) {
     const std::string& op = node.at("op").string();
     if (op != "null" && ops::find_operator(op) == nullptr) missing.insert(op);
     if (op == "Custom") missing.insert(node.at("attrs").at("op_type").string());

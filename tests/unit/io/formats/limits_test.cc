@@ -83,11 +83,38 @@ TEST(Limits, AnArrayThatCouldNotBeLoadedIsNotSaved) {
 
 TEST(Limits, JsonNests128Deep) {
   const auto nested = [](std::size_t depth) { return repeated("[", depth) + repeated("]", depth); };
-  EXPECT_EQ(Json::parse(nested(128)).dump(), nested(128));
-  EXPECT_TRUE(fails_with("deeper than 128", [&] { Json::parse(nested(129)); }));
+  EXPECT_EQ(dump_json(parse_json(nested(128))), nested(128));
+  EXPECT_TRUE(fails_with("deeper than 128", [&] { parse_json(nested(129)); }));
   EXPECT_TRUE(fails_with("deeper than 128", [&] {
     symbol_from_json(repeated(R"({"nodes": [{"subgraphs": [)", 10000));
   }));
+}
+
+TEST(Limits, BracketsInAJsonStringAreNoNesting) {
+  const std::string brackets = repeated("[{", 200);
+  EXPECT_EQ(parse_json(text(R"("\\\"{}")", brackets)).string(), R"(\")" + brackets);
+  EXPECT_TRUE(
+      fails_with("deeper than 128", [&] { parse_json(R"(["\\", )" + repeated("[", 128)); }));
+}
+
+TEST(Limits, AJsonObjectTakesLinearTimeAndKeepsItsMembersInOrder) {
+  std::string source = "{";
+  for (int i = 200'000; i > 0; --i) source += text(R"("{}": {{}}, )", i);
+  source += R"("7": 1})";
+  EXPECT_TRUE(is_quick([&] {
+    const Json json = parse_json(source);
+    EXPECT_TRUE(dump_json(json) == source);
+    EXPECT_TRUE(json.at("7").is_object());
+  }));
+}
+
+TEST(Limits, AJsonIntegerFitsIn64Bits) {
+  EXPECT_EQ(parse_json("9223372036854775807").integer(), INT64_MAX);
+  EXPECT_EQ(parse_json("-9223372036854775808").integer(), INT64_MIN);
+  EXPECT_EQ(parse_json("-3.0").integer(), -3);
+  for (const char* source : {"9223372036854775808", "1e300", "0.5", "true", "[1]"})
+    EXPECT_TRUE(fails_with("expected an integer", [&] { parse_json(source).integer(); })) << source;
+  EXPECT_TRUE(fails_with("invalid JSON: number overflow", [] { parse_json("1e999"); }));
 }
 
 TEST(Limits, SubgraphsNestTenDeep) {

@@ -63,13 +63,13 @@ TEST(Names, StayTextInTheProfilersOutput) {
   using Kind = profiler::Event::Kind;
   const std::string name = kOddName + "\xC3";
   for (const Kind kind : {Kind::kDuration, Kind::kCounter, Kind::kMarker}) {
-    const Json trace = Json::parse(trace_json(
+    const Json trace = parse_json(trace_json(
         {{{.kind = kind, .domain = name, .name = name, .detail = name, .kernel = name}}}));
-    ASSERT_EQ(trace.at("traceEvents").array().size(), 1);
-    EXPECT_EQ(trace.at("traceEvents").array()[0].at("name").string(), printable(name));
+    ASSERT_EQ(trace.at("traceEvents").elements().size(), 1);
+    EXPECT_EQ(trace.at("traceEvents").elements()[0].at("name").string(), printable(name));
   }
   const profiler::Summary summary = {{name, {{name, {.count = 1}}}}};
-  EXPECT_EQ(Json::parse(summary_json(summary, {}))
+  EXPECT_EQ(parse_json(summary_json(summary, {}))
                 .at("Time")
                 .at(printable(name))
                 .at(printable(name))

@@ -92,12 +92,12 @@ TEST(SymbolJson, UpgradesOldGraphs) {
 
 TEST(SymbolJson, WritesTheLayoutOfMXNet) {
   const std::string written = to_json(network());
-  const Json json = Json::parse(written);
-  EXPECT_EQ(json.at("arg_nodes").dump(), "[0, 1, 2, 4, 5, 6, 7, 9]");
-  EXPECT_EQ(json.at("node_row_ptr").dump(), "[0, 1, 2, 3, 4, 5, 6, 7, 8, 11, 12, 13]");
-  EXPECT_EQ(json.at("heads").dump(), "[[10, 0, 0]]");
-  EXPECT_EQ(json.at("attrs").dump(), R"({"mxnet_version": ["int", 10901]})");
-  EXPECT_EQ(json.at("nodes").array()[3].dump(),
+  const Json json = formats::parse_json(written);
+  EXPECT_EQ(dump_json(json.at("arg_nodes")), "[0, 1, 2, 4, 5, 6, 7, 9]");
+  EXPECT_EQ(dump_json(json.at("node_row_ptr")), "[0, 1, 2, 3, 4, 5, 6, 7, 8, 11, 12, 13]");
+  EXPECT_EQ(dump_json(json.at("heads")), "[[10, 0, 0]]");
+  EXPECT_EQ(dump_json(json.at("attrs")), R"({"mxnet_version": ["int", 10901]})");
+  EXPECT_EQ(dump_json(json.at("nodes").elements()[3]),
             R"({"op": "FullyConnected", "name": "fc", "attrs": {"num_hidden": "2"}, )"
             R"("inputs": [[0, 0, 0], [1, 0, 0], [2, 0, 0]]})");
   EXPECT_EQ(to_json(symbol_from_json(written)), written);
