@@ -1,7 +1,7 @@
 #include "io/data/mnist.h"
 
+#include "io/formats/archive.h"
 #include "io/formats/binary.h"
-#include "io/formats/gzip.h"
 
 namespace emmex::data {
 namespace {

@@ -11,7 +11,7 @@
 namespace emmex {
 namespace {
 
-// The names that numpy.savez makes up stand for none.
+// numpy.savez names unnamed arrays arr_0, arr_1 and so on. Such a list loads without names.
 ArrayList without_made_up_names(ArrayList list) {
   for (std::size_t i = 0; i < list.names.size(); ++i) {
     if (list.names[i] != formats::positional_name(i)) return list;

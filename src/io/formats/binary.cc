@@ -1,3 +1,5 @@
+// Bounds-checked reads of binary files, and copies between their bytes and arrays.
+
 #include "io/formats/binary.h"
 
 #include <algorithm>

@@ -1,5 +1,7 @@
 #pragma once
 
+// Reads and appends the little-endian fields of binary files.
+
 #include <cstdint>
 #include <cstring>
 #include <string_view>
@@ -12,7 +14,7 @@ namespace emmex::formats {
 /// The most axes that an array in a file may have.
 inline constexpr int kMaxRank = 64;
 
-/// Walks through a file's bytes. Each error gives the offset and `what` was being read.
+/// Reads a file's bytes in order. Each error names the offset and `what` was being read.
 class ByteReader {
  public:
   explicit ByteReader(ByteView bytes) : bytes_(bytes) {}

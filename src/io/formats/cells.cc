@@ -1,3 +1,5 @@
+// Splits lines into cells, and parses numbers in any locale's style.
+
 #include "io/formats/cells.h"
 
 #include <algorithm>
@@ -80,7 +82,7 @@ std::optional<double> read_with(std::string number, char decimal_mark) {
 std::vector<std::string> split_cells(std::string_view line, char delimiter) {
   std::vector<std::string> cells(1);
   bool is_quoted = false;
-  // So many characters at the start of the last cell are known to be blanks.
+  // How many characters at the start of the last cell are known to be blanks.
   std::size_t blanks = 0;
   const auto is_blank = [&] {
     blanks = std::min(cells.back().find_first_not_of(" \t\r\n", blanks), cells.back().size());

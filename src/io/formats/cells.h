@@ -9,10 +9,10 @@
 
 namespace emmex::formats {
 
-/// In the order in which they are tried. A space stands for any run of blanks.
+/// The delimiters, in the order in which they are tried. A space stands for any run of blanks.
 inline constexpr std::string_view kDelimiters = "\t;|, ";
 
-/// Without quotes and surrounding blanks.
+/// Splits a line into cells, without their quotes and surrounding blanks.
 std::vector<std::string> split_cells(std::string_view line, char delimiter);
 /// Drops the empty cells at the end.
 std::vector<std::string> without_padding(std::vector<std::string> cells);
@@ -30,7 +30,7 @@ bool is_word(std::string_view cell);
 /// How a file writes its numbers. One file has one decimal mark.
 class NumberStyle {
  public:
-  /// Takes note of what a cell shows. The decimal mark is the one that more cells must have.
+  /// Counts a cell's evidence for a decimal point or comma. The majority decides.
   void observe(std::string_view cell);
 
   bool has_decimal_comma() const { return comma_.count > point_.count; }
@@ -51,7 +51,7 @@ class NumberStyle {
   Evidence comma_;
 };
 
-/// Reads a plain decimal of at most 15 digits, and gives its end; null for anything else.
+/// Reads a plain decimal of at most 15 digits, and returns its end; null for anything else.
 inline const char* read_short_decimal(const char* at, const char* end, double& value) {
   static constexpr double kPowers[] = {1,   1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
                                        1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};

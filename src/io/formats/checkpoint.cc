@@ -1,3 +1,5 @@
+// Loads and saves checkpoints: a symbol file with a params file.
+
 #include "io/formats/checkpoint.h"
 
 #include <set>

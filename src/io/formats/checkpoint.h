@@ -11,7 +11,7 @@ namespace emmex::formats {
 
 /// The arrays under `arg:NAME` and `aux:NAME`, in the graph's order.
 ArrayList tagged_arrays(const Checkpoint& checkpoint);
-/// Those of a file's arrays that are variables of the graph, with or without a tag.
+/// The arrays of a file that are variables of the graph, with or without `arg:` or `aux:`.
 ByName<NDArray> arrays_for(const Symbol& symbol, const ArrayList& list);
 
 ByName<Shape> shapes_of(const ByName<NDArray>& arrays);

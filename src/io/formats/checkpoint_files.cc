@@ -1,3 +1,5 @@
+// Pairs symbol files with params files, by name or else by their contents.
+
 #include "io/formats/checkpoint_files.h"
 
 #include <charconv>
@@ -54,7 +56,7 @@ bool fits(const Symbol& symbol, const ArrayList& list) {
   return true;
 }
 
-// The one candidate that fits `given`. Why another could not be read may be what the user needs.
+// Returns the only candidate that fits `given`. Its error says why others could not be read.
 Path only_fit(const Path& given, std::string_view wanted, const std::vector<Path>& candidates,
               FunctionRef<bool(const Path&)> is_fit) {
   std::vector<Path> found;

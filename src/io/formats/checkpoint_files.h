@@ -1,6 +1,6 @@
 #pragma once
 
-// Which two files make a checkpoint.
+// Finds the symbol file and the params file of a checkpoint.
 
 #include <map>
 #include <optional>

@@ -1,3 +1,5 @@
+// Detects the dialect of a CSV file, and parses its rows.
+
 #include "io/formats/csv.h"
 
 #include <algorithm>
@@ -12,7 +14,7 @@
 namespace emmex::formats {
 namespace {
 
-// Enough to meet a number that shows the decimal mark.
+// Enough lines to find a number that shows the decimal mark.
 constexpr std::size_t kSniffedBytes = 1 << 16;
 constexpr std::size_t kMostHeadings = 50;
 
@@ -24,7 +26,7 @@ Cells filled_cells(std::string_view line, char delimiter) {
 
 bool is_filled(const std::string& cell) { return !cell.empty(); }
 
-// The one that cuts the line into the most numbers and the fewest other things.
+// Returns the delimiter that splits the line into the most numbers and the fewest other cells.
 char delimiter_of(std::string_view line) {
   char best = ',';
   std::ptrdiff_t best_score = std::numeric_limits<std::ptrdiff_t>::min();
@@ -83,7 +85,7 @@ void store(const std::string& cell, const NumberStyle& style, DType dtype, std::
 
 }  // namespace
 
-// Without blank lines and those that start with '#', which tell nothing for sure.
+// Skips blank lines and those that start with '#', which are no evidence of the dialect.
 std::vector<CsvDialect::NumberedLine> CsvDialect::first_lines_of(const Path& path) {
   std::vector<NumberedLine> lines;
   LineReader reader(path);
@@ -104,7 +106,7 @@ CsvDialect::CsvDialect(const Path& path) {
   std::vector<NumberedLine> lines = first_lines_of(path);
   while (!lines.empty() && has_only_separators(lines.back().content)) lines.pop_back();
   if (lines.empty()) return;
-  // Where every row has a word, such as its name in pandas' index, the last one is the model.
+  // Where every row has a word, such as its name in pandas' index, the last row sets the dialect.
   const auto model = std::ranges::find_if(lines.begin(), lines.end() - 1, has_only_numbers,
                                           &NumberedLine::content);
   delimiter_ = delimiter_of(model->content);
@@ -115,8 +117,8 @@ CsvDialect::CsvDialect(const Path& path) {
   observe_rows(lines);
 }
 
-// The header is the first line with a name for each column. One that an empty line parts from
-// another such line was a title. All that follows the header is data, and so is never dropped.
+// The header is the first line with a name for each column. If an empty line and another such
+// line follow, the first was a title. All that follows the header is data, and so is never dropped.
 void CsvDialect::find_header(std::span<const NumberedLine> lines) {
   // The row of numbers may lack its last values.
   const std::size_t least_names = cell_count_;

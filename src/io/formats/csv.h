@@ -1,6 +1,6 @@
 #pragma once
 
-// Tables of numbers as text.
+// Reads tables of numbers from CSV and similar text files.
 
 #include <span>
 #include <string>
@@ -12,17 +12,17 @@
 
 namespace emmex::formats {
 
-/// How a file spells its table, as its first lines show.
+/// A file's delimiter, header and number style, detected from its first lines.
 class CsvDialect {
  public:
   explicit CsvDialect(const Path& path);
 
   /// The cells in the first row; 0 if there is none.
   std::size_t width() const { return cell_count_ - margin_; }
-  /// One for each column, or none if the file has no header.
+  /// The columns' names, or none if the file has no header.
   const std::vector<std::string>& column_names() const { return names_; }
 
-  /// The next row of that file, which lasts as the reader's line does. Passes over titles, headers,
+  /// The next row of that file, valid until the reader advances. Skips titles, headers,
   /// blank lines, comments and the empty rows at the end; throws for an empty row elsewhere.
   std::optional<std::string_view> next_row(LineReader& lines) const;
   /// Fills all of `elements` from the row on that line.
@@ -50,7 +50,7 @@ class CsvDialect {
   std::int64_t first_numbers_number_ = 0;
   /// Empty columns at the left, and the one in which pandas and R number the rows.
   std::size_t margin_ = 0;
-  /// With the margin.
+  /// Includes the margin.
   std::size_t cell_count_ = 0;
   std::string header_;
   std::vector<std::string> names_;

@@ -1,3 +1,5 @@
+// Parses and formats MXNet's `.lst` image lists.
+
 #include "io/formats/image_list.h"
 
 #include <algorithm>

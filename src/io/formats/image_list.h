@@ -18,7 +18,7 @@ struct ListedImage {
 
 /// Throws if an id comes twice.
 std::vector<ListedImage> load_image_list(const Path& path);
-/// With its line end.
+/// Formats one line of a list, newline included.
 std::string line_of(const ListedImage& image);
 
 }  // namespace emmex::formats

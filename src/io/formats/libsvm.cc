@@ -1,3 +1,5 @@
+// Parses the rows of LibSVM files.
+
 #include "io/formats/libsvm.h"
 
 #include <algorithm>

@@ -1,5 +1,7 @@
 #pragma once
 
+// Reads the sparse rows of LibSVM text files.
+
 #include <cstdint>
 #include <string_view>
 #include <utility>

@@ -1,9 +1,11 @@
+// Buffered reading of lines from plain or gzipped text.
+
 #include "io/formats/lines.h"
 
 #include "base/parse.h"
 #include "base/unicode.h"
+#include "io/formats/archive.h"
 #include "io/formats/cells.h"
-#include "io/formats/gzip.h"
 
 namespace emmex::formats {
 namespace {

@@ -1,5 +1,7 @@
 #pragma once
 
+// Reads text files line by line.
+
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -9,21 +11,21 @@
 
 namespace emmex::formats {
 
-/// The lines of a text file of any size, whatever ends them, as bytes. A gzipped file is unpacked
-/// in memory.
+/// Reads a text file of any size line by line, as bytes, with any line endings. A gzipped file is
+/// unpacked in memory.
 class LineReader {
  public:
   explicit LineReader(Path path);
 
-  /// The next line that is neither blank nor a `#` comment. It lasts until the next call.
+  /// The next line that is neither blank nor a `#` comment. It is valid until the next call.
   std::optional<std::string_view> next();
-  /// The same, without passing over any.
+  /// The same, without skipping any.
   std::optional<std::string_view> next_of_any_kind();
 
   const Path& path() const { return file_.path(); }
-  /// Of the last line, from 1.
+  /// The number of the last line read, from 1.
   std::int64_t line_number() const { return line_number_; }
-  /// Where the last line starts in the file; for an unpacked one, at the same share of it.
+  /// Where the last line starts in the file; for a gzipped file, the proportional offset.
   std::uint64_t offset_bytes() const;
   /// "PATH: line N".
   std::string place() const;

@@ -1,5 +1,7 @@
 #pragma once
 
+// Joins names into a list for an error message.
+
 #include <cstddef>
 #include <iterator>
 #include <string>

@@ -1,3 +1,5 @@
+// Parses and writes the header and the elements of `.npy` files.
+
 #include "io/formats/npy.h"
 
 #include <algorithm>
@@ -10,7 +12,7 @@ namespace emmex::formats {
 namespace {
 
 constexpr std::string_view kNpyMagic = "\x93NUMPY";
-// By DType. NumPy has no bfloat16, which comes last.
+// Indexed by DType. NumPy has no bfloat16, which comes last.
 constexpr std::array<std::string_view, kDTypeCount - 1> kTypeCodes = {
     "f4", "f8", "f2", "u1", "i4", "i1", "i8", "b1", "i2", "u2", "u4", "u8"};
 
@@ -21,7 +23,7 @@ struct NpyHeader {
   Shape shape;
 };
 
-// The header is a Python dict of three keys. Gives the text from a key's value on.
+// The header is a Python dict of three keys. Returns the text from a key's value on.
 std::string_view value_of(std::string_view dict, std::string_view key) {
   for (const char quote : {'\'', '"'}) {
     const std::size_t start = dict.find(text("{0}{1}{0}", quote, key));

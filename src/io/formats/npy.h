@@ -1,6 +1,6 @@
 #pragma once
 
-// NumPy's file of one array.
+// Reads and writes NumPy's `.npy` files, which hold one array.
 
 #include "base/file.h"
 #include "emmex/ndarray.h"
@@ -10,7 +10,7 @@ namespace emmex::formats {
 bool is_npy(ByteView bytes);
 NDArray read_npy(ByteView bytes);
 Bytes write_npy(const NDArray& array);
-/// One string of bytes.
+/// Writes a byte string as a scalar array.
 Bytes write_npy_text(std::string_view chars);
 
 }  // namespace emmex::formats

@@ -1,3 +1,5 @@
+// Maps dense and sparse arrays to the members of `.npz` archives.
+
 #include "io/formats/npz.h"
 
 #include <map>
@@ -12,7 +14,7 @@ namespace {
 
 constexpr std::string_view kSuffix = ".npy";
 
-// Up to and with the last slash.
+// The name up to and including its last slash.
 std::string folder_of(const std::string& name) { return name.substr(0, name.rfind('/') + 1); }
 
 // MXNet garbles the header of this member, so only its end can tell.

@@ -1,7 +1,7 @@
 #pragma once
 
-// NumPy's archive of arrays. A sparse array is a folder of its parts, as MXNet 2.0 writes it, or
-// the whole archive, as SciPy does.
+// Reads and writes NumPy's `.npz` archives. A sparse array is a folder of its parts, as MXNet 2.0
+// writes it, or the whole archive, as SciPy does.
 
 #include "base/file.h"
 #include "emmex/io.h"

@@ -1,3 +1,5 @@
+// The binary layout of `.params` files, in every version that MXNet wrote.
+
 #include "io/formats/params.h"
 
 #include <algorithm>

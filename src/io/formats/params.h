@@ -1,6 +1,6 @@
 #pragma once
 
-// MXNet's list of arrays.
+// Reads and writes MXNet's `.params` files, which hold a list of arrays.
 
 #include "base/file.h"
 #include "emmex/io.h"

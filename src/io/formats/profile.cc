@@ -1,3 +1,5 @@
+// Formats profiler events as a Chrome trace, and their totals as a table or JSON.
+
 #include "io/formats/profile.h"
 
 #include <algorithm>
@@ -36,7 +38,7 @@ Json json_of(const Event& event, int process) {
   return members;
 }
 
-struct Row {
+struct SummaryRow {
   std::string name;
   /// By ProfileColumn: milliseconds, or thousands of a counter's unit.
   std::array<double, 5> cells;
@@ -44,9 +46,9 @@ struct Row {
   double operator[](ProfileColumn column) const { return cells.at(static_cast<int>(column)); }
 };
 
-std::vector<Row> rows_of(const std::map<std::string, profiler::Totals>& domain,
-                         ProfileOrder order) {
-  std::vector<Row> rows;
+std::vector<SummaryRow> rows_of(const std::map<std::string, profiler::Totals>& domain,
+                                ProfileOrder order) {
+  std::vector<SummaryRow> rows;
   for (const auto& [name, totals] : domain) {
     const double unit = totals.kind == Kind::kCounter ? 1e3 : 1e6;
     const auto count = static_cast<double>(totals.count);
@@ -55,7 +57,7 @@ std::vector<Row> rows_of(const std::map<std::string, profiler::Totals>& domain,
          {totals.sum / unit, totals.sum / count / unit, static_cast<double>(totals.least) / unit,
           static_cast<double>(totals.most) / unit, count}});
   }
-  std::ranges::stable_sort(rows, {}, [&](const Row& row) {
+  std::ranges::stable_sort(rows, {}, [&](const SummaryRow& row) {
     return order.ascending ? row[order.column] : -row[order.column];
   });
   return rows;
@@ -86,7 +88,7 @@ std::string summary_table(const profiler::Summary& summary, ProfileOrder order) 
     out += text("\n{:<25} {:>15}", "----", "-----------");
     for (int column = is_memory ? 1 : 0; column < 4; ++column)
       out += text(" {:>16}", "-------------");
-    for (const Row& row : rows_of(totals, order)) {
+    for (const SummaryRow& row : rows_of(totals, order)) {
       out += text("\n{:<25} {:>15.0f}", row.name, row[kCount]);
       if (!is_memory) out += text(" {:>16.4f}", row[kTotal]);
       for (const ProfileColumn column : {kLeast, kMost, kAverage})
@@ -104,7 +106,7 @@ std::string summary_json(const profiler::Summary& summary, ProfileOrder order) {
   for (const auto& [domain, totals] : summary) {
     const bool is_memory = domain == profiler::kMemoryDomain;
     Json::Object entries;
-    for (const Row& row : rows_of(totals, order)) {
+    for (const SummaryRow& row : rows_of(totals, order)) {
       Json::Object cells = {{"Count", static_cast<std::int64_t>(row[kCount])}};
       if (!is_memory) cells.emplace_back("Total", row[kTotal]);
       cells.insert(cells.end(),

@@ -1,6 +1,6 @@
 #pragma once
 
-// What the profiler recorded, as text.
+// Writes the profiler's trace and summary as text.
 
 #include "base/profiler.h"
 
@@ -9,7 +9,7 @@ namespace emmex::formats {
 /// In the Trace Event format, which Perfetto and Chrome open.
 std::string trace_json(const profiler::Trace& trace);
 
-/// The numbers are MXNet's.
+/// The column that a summary is sorted by, numbered as in MXNet's C API.
 enum class ProfileColumn { kTotal = 0, kAverage = 1, kLeast = 2, kMost = 3, kCount = 4 };
 
 struct ProfileOrder {

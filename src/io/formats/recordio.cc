@@ -1,3 +1,5 @@
+// The framing of RecordIO files, their indices and their image headers.
+
 #include "io/formats/recordio.h"
 
 #include <array>

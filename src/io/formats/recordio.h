@@ -19,7 +19,7 @@ class RecordWriter {
   /// The offset of the next record.
   std::uint64_t tell() const { return file_.size_bytes(); }
   void write(std::string_view payload);
-  /// Until then, an earlier file at the path stays whole.
+  /// Commits the file. Until then, an earlier file at the path stays intact.
   void close() { file_.close(); }
 
  private:
@@ -37,11 +37,11 @@ class RecordReader {
   /// Moves to the first record that starts at or after an offset, or else to the end.
   void seek_record_from(std::uint64_t offset_bytes);
 
-  /// Gives false at the end of the file. After an error the position is as it was.
+  /// Returns false at the end of the file. After an error the position is as it was.
   bool read(std::string& payload) { return advance(&payload); }
   /// The same, without reading the payload.
   bool skip() { return advance(nullptr); }
-  /// After an error: the last frame of that record whose header was in order, or else its start.
+  /// After an error: the last frame of that record whose header was valid, or else its start.
   std::uint64_t last_frame_offset() const { return last_frame_offset_; }
 
  private:

@@ -1,3 +1,5 @@
+// Reads, validates and writes `.safetensors` files.
+
 #include "io/formats/safetensors.h"
 
 #include <algorithm>
@@ -15,7 +17,7 @@ namespace {
 
 constexpr std::string_view kMetadata = "__metadata__";
 constexpr std::size_t kLengthBytes = 8;
-// By MXNet's number for each dtype.
+// Indexed by DType.
 constexpr std::array<std::string_view, kDTypeCount> kTypeNames = {
     "F32", "F64", "F16", "U8", "I32", "I8", "I64", "BOOL", "I16", "U16", "U32", "U64", "BF16"};
 

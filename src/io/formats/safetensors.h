@@ -9,7 +9,7 @@ namespace emmex::formats {
 
 /// Looks at the first nine bytes.
 bool is_safetensors(ByteView bytes);
-/// The arrays come in the order of their elements; the metadata is passed over.
+/// The arrays come in the order of their elements; the metadata is ignored.
 ArrayList read_safetensors(ByteView bytes);
 Bytes write_safetensors(const ArrayList& list);
 

@@ -1,4 +1,4 @@
-// Symbol JSON to a graph.
+// Reads MXNet's symbol JSON into a graph.
 
 #include <set>
 
@@ -19,7 +19,7 @@ namespace {
 using formats::Json;
 struct ReadNode {
   std::shared_ptr<graph::Node> node;
-  /// Kept, as a node lists all its outputs to count them.
+  /// Cached, since Node::output_count takes time in proportion to the count.
   int output_count;
 };
 using Nodes = std::vector<ReadNode>;
@@ -30,7 +30,7 @@ constexpr std::int64_t kSpareOutputs = 1 << 16;
 // Inference visits a nested graph at least twice for each visit of the one around it.
 constexpr int kMostSubgraphDepth = 10;
 
-// What holds for a graph and all those nested in it.
+// State that a graph shares with its subgraphs while they are read.
 struct Reading {
   std::int64_t version;
   std::int64_t most_outputs;

@@ -1,3 +1,5 @@
+// Upgrades nodes that older or newer versions of MXNet saved.
+
 #include "io/formats/symbol_upgrade.h"
 
 #include <algorithm>
@@ -42,13 +44,13 @@ std::vector<InputAnnotation> extract_input_annotations(Attrs& attrs) {
   return found;
 }
 
-void hand_over(const InputAnnotation& annotation, graph::Node& node) {
+void annotate_input(const InputAnnotation& annotation, graph::Node& node) {
   const std::vector<ops::Input> inputs = node.call.inputs();
   const std::size_t position =
       std::ranges::find(inputs, annotation.input, &ops::Input::name) - inputs.begin();
   if (position < inputs.size() && node.inputs[position].node->is_variable()) {
     node.inputs[position].node->attrs[text("__{}__", annotation.key)] = annotation.value;
-  } else {  // A scope gave it to every node, also to those without such an input.
+  } else {  // An AttrScope sets it on every node, even one without such an input.
     node.attrs[text("__{}_{}__", annotation.input, annotation.key)] = annotation.value;
   }
 }
@@ -147,7 +149,7 @@ std::shared_ptr<graph::Node> upgraded_node(std::int64_t version, const ops::Oper
     fail("{} takes {} inputs, but the file lists {}", graph::place_of(*node), node->inputs.size(),
          listed_inputs);
   }
-  for (const InputAnnotation& annotation : annotations) hand_over(annotation, *node);
+  for (const InputAnnotation& annotation : annotations) annotate_input(annotation, *node);
   if (version < kStoresInitializers) add_initializers(*node);
   return node;
 }

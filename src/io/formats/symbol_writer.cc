@@ -1,3 +1,5 @@
+// Serializes a graph and its subgraphs as symbol JSON.
+
 #include "io/formats/symbol_writer.h"
 
 #include "base/file.h"

@@ -1,5 +1,7 @@
 #pragma once
 
+// Writes a graph as MXNet's symbol JSON.
+
 #include "emmex/symbol.h"
 #include "ops/spelling.h"
 

@@ -1,3 +1,5 @@
+// Classifies a graph's variables by the operator inputs that they feed.
+
 #include "io/formats/variables.h"
 
 #include <set>
@@ -12,7 +14,7 @@ struct Use {
   std::string role;
 };
 
-// By NodeOrder::index_of.
+// Returns how each node is used, indexed by NodeOrder::index_of.
 std::vector<Use> uses_of(const Symbol& symbol, const graph::NodeOrder& order) {
   std::vector<Use> uses(order.nodes().size());
   for (const graph::Entry& head : symbol.heads()) {
@@ -37,7 +39,7 @@ VariableKind kind_of(const graph::Node& variable, const Use& use, const ByName<S
   if (!use.role.empty()) return VariableKind::kParameter;
   // Some scripts save all of an executor's arrays, the last batch among them.
   if (variable.name == "data") return VariableKind::kInput;
-  // Gluon gives each of its parameters a `__wd_mult__`.
+  // Gluon sets `__wd_mult__` on each of its parameters.
   const bool is_learned = saved.contains(variable.name) || variable.attrs.contains("__init__") ||
                           variable.attrs.contains("__wd_mult__");
   return is_learned ? VariableKind::kParameter : VariableKind::kInput;

@@ -1,6 +1,6 @@
 #pragma once
 
-// A saved graph doesn't say which of its variables are inputs. How they are used does.
+// Tells a graph's inputs, labels and parameters apart by their use, since a file doesn't say.
 
 #include <string>
 #include <vector>
@@ -20,7 +20,7 @@ enum class VariableKind {
 struct Variable {
   std::shared_ptr<graph::Node> node;
   VariableKind kind = VariableKind::kInput;
-  /// What the layer that learns it calls it, such as "bias"; else empty.
+  /// For a parameter, its layer's name for it, such as "bias"; else empty.
   std::string role{};
 
   const std::string& name() const { return node->name; }

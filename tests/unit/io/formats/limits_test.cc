@@ -6,7 +6,6 @@
 #include "emmex/ops/control_flow.h"
 #include "io/formats/archive.h"
 #include "io/formats/cells.h"
-#include "io/formats/gzip.h"
 #include "io/formats/json.h"
 #include "io/formats/lines.h"
 #include "io/formats/npy.h"
