@@ -14,7 +14,7 @@
 namespace emmex::formats {
 namespace {
 
-// Enough lines to find a number that shows the decimal mark.
+// Enough text to find a number that shows the decimal mark.
 constexpr std::size_t kSniffedBytes = 1 << 16;
 constexpr std::size_t kMostHeadings = 50;
 

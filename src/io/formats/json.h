@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <exception>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -29,6 +30,7 @@ template <class Key, class Value, class... /*Unused*/>
 struct JsonMembers : std::vector<std::pair<Key, Value>> {
   using key_type = Key;
   using mapped_type = Value;
+  using key_compare = std::equal_to<>;
   using std::vector<std::pair<Key, Value>>::vector;
 
   /// Always appends. The parser adds members through this.
