@@ -19,7 +19,7 @@ UPDATE_TOLERANCE = 1e-2
 def require_agreement(
     what: str, got: NDArray[Any], wanted: NDArray[Any], tolerance: float = TOLERANCE
 ) -> float:
-    """Gives the largest difference as a part of the largest wanted value, or fails."""
+    """Returns the largest difference as a part of the largest wanted value, or fails."""
     if got.shape != wanted.shape:
         raise RunError(f"{what}: the shapes are {got.shape} and {wanted.shape}")
     largest = float(np.abs(wanted).max())
@@ -32,7 +32,7 @@ def require_agreement(
 
 
 def require_same_training(what: str, got: NDArray[Any], wanted: NDArray[Any]) -> float:
-    """Takes the outputs of successive steps on one batch, and gives the first one's difference."""
+    """Takes the outputs of successive steps on one batch; returns the first one's difference."""
     difference = require_agreement(what, got[0], wanted[0])
     changes = got[1:] - got[0], wanted[1:] - wanted[0]
     require_agreement(f"{what}, as the updates change them", *changes, UPDATE_TOLERANCE)

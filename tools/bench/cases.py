@@ -74,7 +74,7 @@ class Case:
     network: str
     save: Saver
     shape: Shape
-    # Gives inputs and labels, each with the batches along the first axis.
+    # Returns inputs and labels, each with the batches along the first axis.
     make_batches: Callable[[Shape], Batches] = noise
     # An update that overshoots would magnify rounding in the checked steps, and a tiny one would
     # drown in it.

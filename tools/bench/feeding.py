@@ -27,7 +27,7 @@ class FeedingJob:
 @dataclass(frozen=True)
 class FeedingCase:
     iterator: str
-    # Writes the data, so many times its usual size, and gives the parameters that read it.
+    # Writes the data, so many times its usual size, and returns the parameters that read it.
     write: Callable[[Path, int], Params]
     # How far a value may be from stock's, as a part of the largest.
     tolerance: float

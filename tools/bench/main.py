@@ -37,7 +37,7 @@ KINDS = {
 LEGEND = """\
 threads: {threads}; speedup: the peer's median over Emmex's, in brackets for its slower set-ups
 share: the plain products' rate over the peak, or for one operation its bytes' over the memory's
-top-1: how often a narrow dtype gives float32's class; its difference is from float32's too
+top-1: how often a low-precision dtype picks float32's class; its difference is from float32's too
 """
 
 
@@ -81,7 +81,7 @@ def names_of(setups: Sequence[Setup]) -> set[str]:
 
 
 def choose(cases: Sequence[str] | None, peers: Sequence[str] | None) -> dict[str, list[Setup]]:
-    """Gives the peers for each case. Whatever was asked for by name must take part."""
+    """Returns the peers for each case. Whatever was asked for by name must take part."""
     chosen = {}
     for case in (name for each in cases or ["*"] for name in KINDS if fnmatch(name, each)):
         able = SETUPS[KINDS[case]][1:]
@@ -97,7 +97,7 @@ def choose(cases: Sequence[str] | None, peers: Sequence[str] | None) -> dict[str
 
 
 def write_job(case: str, job_file: Path, options: argparse.Namespace) -> Callable[..., float]:
-    """Gives the comparison that the outputs must pass."""
+    """Returns the comparison that the outputs must pass."""
     if feeding := FEEDING_CASES.get(case):
         job_file.write_text(json.dumps(feeding.job(job_file.parent, options.data_scale)))
         return partial(require_agreement, tolerance=feeding.tolerance)

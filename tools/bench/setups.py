@@ -16,7 +16,7 @@ from tools.build.paths import BUILD, DEPS, ROOT
 class Setup:
     framework: str
     variant: str
-    # Gives the worker's command, up to the job's file. It may first install an environment.
+    # Returns the worker's command, up to the job's file. It may first install an environment.
     command: Callable[[], list[str]] = list
     env: Mapping[str, str] = field(default_factory=dict)
     # A file that PyTorch has to export for it.

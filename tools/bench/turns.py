@@ -85,7 +85,7 @@ class Worker:
 def time_in_turns(
     workers: Sequence[Worker], rounds: int, turn_seconds: float, all_seconds: float
 ) -> list[list[float]]:
-    """Gives the step times of each worker. The order rotates from round to round."""
+    """Returns the step times of each worker. The order rotates from round to round."""
     times: list[list[float]] = [[] for _ in workers]
     deadline = time.monotonic() + all_seconds
     for number in range(rounds):
@@ -98,5 +98,5 @@ def time_in_turns(
 
 
 def time_step_by_step(workers: Sequence[Worker], steps: int) -> list[list[float]]:
-    """For steps that differ. Gives each worker one time: that of all its steps."""
+    """For steps that differ. Returns each worker one time: that of all its steps."""
     return [[sum(each)] for each in time_in_turns(workers, steps, 0, math.inf)]

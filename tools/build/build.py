@@ -38,7 +38,7 @@ def compiler_settings(compiler: str, sanitizer: Sanitizer | None) -> dict[str, s
 
 
 def configure(sanitizer: Sanitizer | None) -> Path:
-    """Makes a build's folder ready for Ninja, and gives the folder of the build tools."""
+    """Makes a build's folder ready for Ninja, and returns the folder of the build tools."""
     folder = folder_of(sanitizer)
     stamp = folder / ".stamp"
     # A missing compiler is reported before anything is downloaded.
@@ -82,7 +82,7 @@ def call_tersely(ninja: Command, folder: Path) -> None:
 def build(
     ninja_arguments: Sequence[str] = (), *, terse: bool = False, sanitizer: Sanitizer | None = None
 ) -> Path:
-    """Builds the given targets, or all, and gives the folder of the build tools."""
+    """Builds the given targets, or all, and returns the folder of the build tools."""
     tools = configure(sanitizer)
     folder = folder_of(sanitizer)
     ninja: Command = [tools / "ninja", "-j", str(job_count()), *ninja_arguments]

@@ -21,7 +21,7 @@ ADVICE = "GCC 12 or later will do (on Debian or Ubuntu: apt install g++); set CX
 
 
 def find_compiler() -> str:
-    """Gives $CXX, or else the first usual compiler that builds a C++20 program."""
+    """Returns $CXX, or else the first usual compiler that builds a C++20 program."""
     names = [os.environ["CXX"]] if os.environ.get("CXX") else ["c++", "g++", "clang++"]
     found = [path for name in names if (path := shutil.which(name))]
     if not found:

@@ -13,7 +13,7 @@ from tools.build.process import RunError, call
 
 
 def private_lists(folder: Path) -> list[str]:
-    """Fetches package lists into a folder, and gives the options that make apt use them."""
+    """Fetches package lists into a folder, and returns the options that make apt use them."""
     (folder / "lists" / "partial").mkdir(parents=True)
     (folder / "cache").mkdir()
     settings = folder / "apt.conf"
@@ -32,7 +32,7 @@ def private_lists(folder: Path) -> list[str]:
 
 
 def unpack(package: str, target: Path) -> list[str]:
-    """Gives the names of the packages that it depends on."""
+    """Returns the names of the packages that it depends on."""
     if not (shutil.which("apt-get") and shutil.which("dpkg-deb")):
         raise RunError("this system has no apt")
     with tempfile.TemporaryDirectory() as name:

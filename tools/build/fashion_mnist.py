@@ -58,7 +58,7 @@ def verify(folder: Path) -> None:
 
 
 def fill(folder: Path, sources: Sequence[Source]) -> None:
-    """Keeps the files if they are right, and else takes the first source that gives right ones."""
+    """Keeps the files if they are right, and else takes the first source that has right ones."""
     folder.mkdir(parents=True, exist_ok=True)
     with suppress(RunError):
         verify(folder)
@@ -80,7 +80,7 @@ def fill(folder: Path, sources: Sequence[Source]) -> None:
 
 
 def fashion_mnist() -> Path:
-    """Gives the folder of the four files."""
+    """Returns the folder of the four files."""
     folder = DEPS / "data" / "fashion-mnist"
 
     def get() -> None:

@@ -38,7 +38,7 @@ def install() -> None:
 
 
 def gloo() -> Path | None:
-    """Gives the prefix, or none if this system can't supply it."""
+    """Returns the prefix, or none if this system can't supply it."""
     try:
         once(PREFIX, PACKAGE, install)
     except RunError as error:

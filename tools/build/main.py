@@ -28,8 +28,8 @@ Each command first installs what it needs into .deps/ and builds into build/.
   lint [--fix] [PATH...]    check the format, the C++ and the Python
   fuzz [NAME...]            fuzz the parsers, for ten minutes each
   build [TARGET...]         only build
-  bench [OPTION...]         time Emmex against stock MXNet, PyTorch, ONNX Runtime and OpenVINO
-  conformance MXNET_DIR     run MXNet's own unit tests on Emmex and on stock
+  bench [OPTION...]         time Emmex against Apache MXNet, PyTorch, ONNX Runtime and OpenVINO
+  conformance MXNET_DIR     run MXNet's own unit tests on Emmex and on Apache MXNet
   gpu-check [OPTION...]     check and time Emmex on a GPU; --pack FILE packs that for elsewhere
   python [ARGUMENT...]      run a program written for MXNet on Emmex
   wheel [FOLDER]            build the pip package, into dist/ unless FOLDER is given

@@ -28,7 +28,7 @@ def is_test(name: str, value: object) -> bool:
 
 
 def names_of_tests(module: ModuleType) -> list[str]:
-    """Gives `function` and `Class.method`, leaving out what the module only imports."""
+    """Returns `function` and `Class.method`, leaving out what the module only imports."""
     names = []
     for name, value in vars(module).items():
         if getattr(value, "__module__", None) != module.__name__:

@@ -71,7 +71,7 @@ def show(name: str, result: Result) -> None:
 
 
 def run_file(file: Path, options: argparse.Namespace, stopped: Event) -> FileResults | None:
-    """Gives None if the options choose none of the file's tests."""
+    """Returns None if the options choose none of the file's tests."""
     results = FileResults()
     with closing(Session(file, "stock")) as stock, closing(Session(file, "emmex")) as emmex:
         baseline = Baseline(stock)

@@ -18,7 +18,7 @@ TABLES = ROOT / "tests" / "suites" / "operators"
 
 
 def output_of(command: Command, given: str = "", variables: Mapping[str, str] | None = None) -> str:
-    """Runs a program in which `import mxnet` gives the frontend on Emmex."""
+    """Runs a program in which `import mxnet` loads the frontend on Emmex."""
     folders = [ROOT / "python" / "emmex" / "startup", ROOT, os.environ.get("PYTHONPATH", "")]
     path = {"PYTHONPATH": os.pathsep.join(str(folder) for folder in folders if folder)}
     result = subprocess.run(

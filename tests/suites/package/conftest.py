@@ -4,8 +4,8 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from tests.package.venvs import Venv
 
+from tests.suites.package.venvs import Venv
 from tools.build.paths import ROOT
 
 

@@ -9,8 +9,8 @@ import subprocess
 import zipfile
 
 import pytest
-from tests.frontend.training import SCRIPT, STYLES, arguments_for, assert_follows
 
+from tests.suites.frontend.training import SCRIPT, STYLES, arguments_for, assert_follows
 from tools.build.environments import python_of
 from tools.build.paths import DEPS, ROOT
 

@@ -22,7 +22,7 @@ namespace bench::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
 constexpr hn::ScalableTag<float> kFloats;
 
-// Each gives the operations or the bytes that it has done.
+// Each returns the operations or the bytes that it has done.
 
 double multiply_add(float* data, std::size_t /*count*/) {
   constexpr int kRounds = 1 << 23;

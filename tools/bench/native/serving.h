@@ -28,7 +28,7 @@ void time_steps(Step step, int repeats = 1) {
   }
 }
 
-/// Runs a worker that takes so many arguments, and gives the exit status.
+/// Runs a worker that takes so many arguments, and returns the exit status.
 inline int run_worker(int argc, char** argv, int count, void (*serve)(char** arguments)) {
   if (argc != count + 1) {
     std::cerr << argv[0] << " takes " << count << " arguments; ./run bench starts it\n";

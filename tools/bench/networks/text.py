@@ -12,7 +12,7 @@ sym = mx.sym
 
 
 def embedded(size: Size) -> Any:
-    """Gives (tokens, batch, width)."""
+    """Returns (tokens, batch, width)."""
     words = sym.transpose(sym.var("data"))
     return sym.Embedding(words, input_dim=size.words, output_dim=size.width, name="embedding")
 
@@ -54,7 +54,7 @@ def transformer_classifier() -> Any:
 
 
 def lstm() -> Any:
-    """Gives (tokens, batch, width), from states of zero."""
+    """Returns (tokens, batch, width), from states of zero."""
     x = embedded(LSTM)
     zeros = sym.zeros_like(sym.slice_axis(x, axis=0, begin=0, end=LSTM.layers))
     options = {"state_size": LSTM.width, "num_layers": LSTM.layers, "mode": "lstm"}

@@ -37,7 +37,7 @@ class Layer:
 
 
 def read_layers(symbol_file: str) -> list[Layer]:
-    """The operators in an order in which they can run. The last one gives the output."""
+    """The operators in an order in which they can run. The last one returns the output."""
     nodes = json.loads(Path(symbol_file).read_text())["nodes"]
     names = [
         node["name"] if node["op"] == "null" else f"layer{index}"

@@ -18,7 +18,7 @@ from tools.bench.workers.serving import Array, open_replies, time_steps
 
 # DistributedDataParallel's default.
 BUCKET_BYTES = 25 << 20
-# Sums the gradients in place, and gives them.
+# Sums the gradients in place, and returns them.
 Sum = Callable[[], list[Any]]
 
 

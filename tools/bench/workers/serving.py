@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from tools.bench.job import Job
 
 Array = NDArray[Any]
-# Runs the batch of that index to its end, updates included. What it gives fetches the output.
+# Runs the batch of that index to its end, updates included. What it returns fetches the output.
 Step = Callable[[int], Callable[[], Array]]
 
 

@@ -64,7 +64,7 @@ def from_symbol(job: Job, weights: Weights) -> Any:
 
 
 def to_torch(job: Job) -> Any:
-    """For training the model gives logits, since PyTorch's loss includes the softmax."""
+    """For training the model returns logits, since PyTorch's loss includes the softmax."""
     weights = {name: torch.from_numpy(array) for name, array in np.load(job.weights).items()}
     build = NETWORKS.get(job.network)
     return (build(weights) if build else from_symbol(job, weights)).train(job.trains)
