@@ -63,6 +63,7 @@ if(TARGET emmex_cuda)
   endforeach()
 endif()
 emmex_check_includes()
+emmex_check_links_and_limit_exports()
 
 include(cmake/package.cmake)
 if(EMMEX_BUILD_TESTS)

@@ -3,9 +3,8 @@
 set_property(GLOBAL APPEND PROPERTY EMMEX_LAYERS c_api)
 foreach(part support all_versions v0_9_and_v1_9 v1_9_and_v2_0)
   file(GLOB sources CONFIGURE_DEPENDS src/c_api/${part}/*.cc)
-  add_library(emmex_c_api_${part} OBJECT ${sources})
-  target_link_libraries(emmex_c_api_${part} PRIVATE emmex_internals dlpack::dlpack
-                        nlohmann_json::nlohmann_json)
+  emmex_objects(emmex_c_api_${part} c_api CLIENT ${sources})
+  target_link_libraries(emmex_c_api_${part} PRIVATE dlpack::dlpack nlohmann_json::nlohmann_json)
 endforeach()
 
 # A linker script that hides all but the names in the version's exports.txt.
@@ -32,7 +31,9 @@ function(emmex_mxnet_library version)
   emmex_write_function_table("${PROJECT_SOURCE_DIR}/src/c_api/v${suffix}/exports.txt"
                              "${PROJECT_BINARY_DIR}/generated/${target}_functions.inc")
   file(GLOB sources CONFIGURE_DEPENDS src/c_api/v${suffix}/*.cc)
-  add_library(${target} SHARED ${sources})
+  emmex_objects(${target}_objects c_api CLIENT ${sources})
+  add_library(${target} SHARED)
+  target_link_libraries(${target} PRIVATE ${target}_objects)
   foreach(part support all_versions ${ARGN})
     target_link_libraries(${target} PRIVATE emmex_c_api_${part})
   endforeach()
@@ -54,7 +55,8 @@ emmex_mxnet_library(2.0 v1_9_and_v2_0)
 
 # The layer's tests call the C functions. One reads the headers, and opens each library.
 add_library(emmex_c_api_uses INTERFACE)
-target_link_libraries(emmex_c_api_uses INTERFACE mxnet_1_9 dlpack::dlpack)
+target_link_libraries(emmex_c_api_uses INTERFACE mxnet_for_tests dlpack::dlpack
+                      nlohmann_json::nlohmann_json)
 target_include_directories(emmex_c_api_uses INTERFACE "${PROJECT_BINARY_DIR}/generated")
 target_compile_definitions(emmex_c_api_uses INTERFACE
   EMMEX_INCLUDE_FOLDER="${PROJECT_SOURCE_DIR}/include"

@@ -1,6 +1,6 @@
 # libemmex-cuda.so, which the first use of a GPU loads. Without the toolkit, all else is still built.
 
-# Its tests see only libemmex.so, so they build anywhere.
+# Its tests link only to the core, so they build anywhere.
 add_library(emmex_cuda_uses INTERFACE)
 if(NOT EMMEX_CUDA)
   return()
@@ -60,7 +60,7 @@ target_link_libraries(emmex_cuda_headers INTERFACE emmex_internals ${CMAKE_DL_LI
 
 # The tests link the same objects with a simulation in the place of NVIDIA's libraries.
 file(GLOB_RECURSE cuda_sources CONFIGURE_DEPENDS src/backend/cuda/*.cc)
-add_library(emmex_cuda_objects OBJECT ${cuda_sources})
+emmex_objects(emmex_cuda_objects backend CLIENT ${cuda_sources})
 target_link_libraries(emmex_cuda_objects PRIVATE emmex_cuda_headers)
 
 # Only CUB is compiled ahead of time. Code for one architecture serves its whole generation, and

@@ -7,11 +7,11 @@ endif()
 file(GLOB simulator_sources CONFIGURE_DEPENDS tests/suites/gpu/simulator/*.cc)
 add_library(gpu_simulator MODULE ${simulator_sources})
 target_include_directories(gpu_simulator PRIVATE tests)
-target_link_libraries(gpu_simulator PRIVATE emmex_cuda_objects emmex emmex_cuda_headers)
+target_link_libraries(gpu_simulator PRIVATE emmex_cuda_objects emmex_unrestricted emmex_cuda_headers)
 target_link_options(gpu_simulator PRIVATE ${EMMEX_ALL_DEFINED} LINKER:-Bsymbolic-functions)
 target_compile_options(gpu_simulator PRIVATE -O1)
 target_compile_definitions(gpu_simulator PRIVATE EMMEX_HOST_COMPILER="${CMAKE_CXX_COMPILER}")
-set_target_properties(gpu_simulator PROPERTIES OUTPUT_NAME emmex-simulated-gpu
+set_target_properties(gpu_simulator PROPERTIES OUTPUT_NAME emmex-simulated-gpu BUILD_RPATH "$ORIGIN"
                       LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")
 
 emmex_program(test_nvrtc tests test_nvrtc tests/suites/gpu/nvrtc_test.cc src/backend/cuda/compiler.cc

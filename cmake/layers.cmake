@@ -8,6 +8,15 @@ target_link_libraries(emmex_internals INTERFACE fmt::fmt Threads::Threads)
 target_link_options(emmex_internals INTERFACE
   LINKER:--wrap=__cxa_guard_acquire,--wrap=__cxa_guard_release,--wrap=__cxa_guard_abort)
 
+# Adds an object library to a layer. Its objects are part of libemmex.so if `role` is LIBRARY, and
+# of a binary that links libemmex.so if it is CLIENT.
+function(emmex_objects target folder role)
+  add_library(${target} OBJECT ${ARGN})
+  target_link_libraries(${target} PRIVATE emmex_internals)
+  set_property(GLOBAL APPEND PROPERTY EMMEX_TARGETS_${folder} ${target})
+  set_property(GLOBAL APPEND PROPERTY EMMEX_TARGETS_${role} ${target})
+endfunction()
+
 # emmex_layer(<folder> [PROGRAM <name>] [EXCEPT <subfolder>] [USES <library>...]
 #             [DEFINES <definition>...])
 # Compiles src/<folder> as the target emmex_<its last name>. That becomes part of libemmex.so, or with
@@ -25,18 +34,21 @@ function(emmex_layer folder)
   endif()
 
   if(arg_PROGRAM)
-    add_executable(${target} ${sources})
-    target_link_libraries(${target} PRIVATE emmex)
+    set(objects ${target}_objects)
+    emmex_objects(${objects} ${folder} CLIENT ${sources})
+    add_executable(${target})
+    target_link_libraries(${target} PRIVATE ${objects} emmex ${target}_uses)
     file(RELATIVE_PATH to_lib "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")
     set_target_properties(${target} PROPERTIES OUTPUT_NAME ${arg_PROGRAM})
     emmex_find_libraries_in(${target} "${to_lib}")
     install(TARGETS ${target})
   else()
-    add_library(${target} OBJECT ${sources})
-    target_link_libraries(emmex PRIVATE ${target} ${target}_uses)
+    set(objects ${target})
+    emmex_objects(${objects} ${folder} LIBRARY ${sources})
+    target_link_libraries(emmex PRIVATE ${objects} ${target}_uses)
   endif()
-  target_link_libraries(${target} PRIVATE ${target}_uses)
-  target_compile_definitions(${target} PRIVATE ${arg_DEFINES})
+  target_link_libraries(${objects} PRIVATE ${target}_uses)
+  target_compile_definitions(${objects} PRIVATE ${arg_DEFINES})
 endfunction()
 
 # Fails the build when a file includes what its layer may not. It reads the include lines, since
@@ -54,4 +66,53 @@ function(emmex_check_includes)
     VERBATIM)
   add_custom_target(emmex_includes DEPENDS includes.checked)
   add_dependencies(emmex emmex_includes)
+endfunction()
+
+# The object files of a layer or a role, as generator expressions.
+function(emmex_object_files group result)
+  get_property(files GLOBAL PROPERTY EMMEX_TARGETS_${group})
+  list(TRANSFORM files REPLACE ".+" "$<TARGET_OBJECTS:\\0>")
+  set(${result} ${files} PARENT_SCOPE)
+endfunction()
+
+# Fails the build when a layer links to a higher one, and limits what libemmex.so exports.
+function(emmex_check_links_and_limit_exports)
+  get_property(layers GLOBAL PROPERTY EMMEX_LAYERS)
+  emmex_object_files(LIBRARY library)
+  emmex_object_files(CLIENT client)
+  set(lists "set(LAYERS ${layers})\n")
+  string(APPEND lists "set(LIBRARY_OBJECTS [[${library}]])\nset(CLIENT_OBJECTS [[${client}]])\n")
+  foreach(layer IN LISTS layers)
+    emmex_object_files(${layer} files)
+    string(APPEND lists "set(OBJECTS_${layer} [[${files}]])\n")
+  endforeach()
+  set(objects "${PROJECT_BINARY_DIR}/generated/objects.cmake")
+  file(GENERATE OUTPUT "${objects}" CONTENT "${lists}")
+
+  set(scripts "${CMAKE_CURRENT_FUNCTION_LIST_DIR}")
+  set(cmake "${CMAKE_COMMAND}" "-DNM=${CMAKE_NM}" "-DOBJECTS=${objects}")
+  set(inputs ${library} ${client} "${objects}" "${scripts}/symbols.cmake")
+  set(exports "${PROJECT_BINARY_DIR}/emmex.map")
+  get_property(headers TARGET emmex PROPERTY HEADER_SET)
+  add_custom_command(
+    OUTPUT links.checked
+    COMMAND ${cmake} -P "${scripts}/check_links.cmake"
+    COMMAND "${CMAKE_COMMAND}" -E touch links.checked
+    DEPENDS ${inputs} "${scripts}/check_links.cmake"
+    COMMENT "Checking what each layer links to"
+    VERBATIM)
+  add_custom_command(
+    OUTPUT "${exports}"
+    COMMAND ${cmake} "-DHEADERS=${PROJECT_SOURCE_DIR}/include" "-DOUTPUT=${exports}"
+            -P "${scripts}/write_exports.cmake"
+    DEPENDS ${inputs} ${headers} "${scripts}/write_exports.cmake"
+    COMMENT "Listing what libemmex.so exports"
+    VERBATIM)
+  add_custom_target(emmex_symbols DEPENDS links.checked "${exports}")
+  get_property(library_targets GLOBAL PROPERTY EMMEX_TARGETS_LIBRARY)
+  get_property(client_targets GLOBAL PROPERTY EMMEX_TARGETS_CLIENT)
+  add_dependencies(emmex_symbols ${library_targets} ${client_targets})
+  add_dependencies(emmex emmex_symbols)
+  target_link_options(emmex PRIVATE "LINKER:--version-script=${exports}")
+  set_property(TARGET emmex PROPERTY LINK_DEPENDS "${exports}")
 endfunction()

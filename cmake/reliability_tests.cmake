@@ -17,8 +17,8 @@ foreach(source IN LISTS sources)
     continue()
   endif()
   emmex_program(test_${name} tests test_${name} "${source}")
-  target_link_libraries(test_${name} PRIVATE emmex_testing mxnet_1_9 GTest::gtest_main test_support
-                        reliability_support)
+  target_link_libraries(test_${name} PRIVATE emmex_testing mxnet_for_tests GTest::gtest_main
+                        test_support reliability_support)
   target_compile_options(test_${name} PRIVATE -O0)
   add_test(NAME ${name} COMMAND test_${name} --gtest_brief=1 WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
   if(name IN_LIST slow)

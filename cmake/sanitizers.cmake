@@ -38,7 +38,7 @@ function(emmex_tune_for_sanitizer)
     elseif(target STREQUAL "emmex_backend")
       # Unoptimised vector code is too slow to test, and no parser is in there.
       target_compile_options(${target} PRIVATE -O1)
-    elseif(target STREQUAL "emmex_cli")
+    elseif(target STREQUAL "emmex_cli_objects")
       target_compile_options(${target} PRIVATE -O0)
     elseif(target MATCHES "^emmex_" AND EMMEX_SANITIZER STREQUAL "fuzz")
       target_compile_options(${target} PRIVATE -fsanitize=fuzzer-no-link)

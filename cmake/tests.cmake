@@ -1,10 +1,41 @@
 # The C++ tests (test_<layer>), the examples (example_<name>) and the benchmark's programs.
 
+# Tests call internals, so they get tests/libemmex.so: the same objects, with every symbol exported.
+# It has the real library's soname, so a libmxnet.so in a test's process binds to it too.
+add_library(emmex_unrestricted SHARED)
+get_property(parts TARGET emmex PROPERTY LINK_LIBRARIES)
+target_link_libraries(emmex_unrestricted PRIVATE ${parts})
+target_include_directories(emmex_unrestricted INTERFACE include)
+target_link_options(emmex_unrestricted PRIVATE LINKER:-Bsymbolic-functions ${EMMEX_ALL_DEFINED})
+set_target_properties(emmex_unrestricted PROPERTIES OUTPUT_NAME emmex LINKER_LANGUAGE CXX
+                      LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")
+# It loads these from its own folder.
+get_property(neighbours GLOBAL PROPERTY EMMEX_BUNDLED_LIBRARIES)
+file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/tests")
+foreach(library libemmex-cuda.so libemmex-gloo.so ${neighbours})
+  cmake_path(GET library FILENAME name)
+  file(CREATE_LINK "../lib/${name}" "${PROJECT_BINARY_DIR}/tests/${name}" SYMBOLIC)
+endforeach()
+
+# By path, since through the target CMake would also put the real libemmex.so on the search path.
+add_library(mxnet_for_tests INTERFACE)
+target_link_libraries(mxnet_for_tests INTERFACE
+                      "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/mxnet-1.9/libmxnet.so")
+add_dependencies(mxnet_for_tests mxnet_1_9)
+
+# A program in tests/ links that library. Any other links the real one, as a user's does.
 function(emmex_program target folder name)
   add_executable(${target} ${ARGN})
-  target_link_libraries(${target} PRIVATE emmex)
   set_target_properties(${target} PROPERTIES
     OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${folder}")
+  if(folder STREQUAL "tests")
+    target_link_libraries(${target} PRIVATE emmex_unrestricted)
+    set_property(TARGET ${target} PROPERTY BUILD_RPATH "$ORIGIN")
+    # With the real library come the layering checks.
+    add_dependencies(${target} emmex)
+  else()
+    target_link_libraries(${target} PRIVATE emmex)
+  endif()
 endfunction()
 
 add_library(emmex_testing INTERFACE)

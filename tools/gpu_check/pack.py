@@ -48,8 +48,10 @@ def files() -> Iterator[tuple[Path, Path]]:
             f"{package}-*.dist-info/**/LICENSE*",
         ):
             yield from ((file, file.relative_to(site)) for file in site.glob(pattern))
-    for pattern in NATIVE_FILES:
-        yield from ((file, PACKED_NATIVE / file.relative_to(BUILD)) for file in BUILD.glob(pattern))
+    for file in (file for pattern in NATIVE_FILES for file in BUILD.glob(pattern)):
+        # The test programs need internals, and to save space their library serves all the rest too.
+        source = BUILD / "tests" / file.name if file.name == "libemmex.so" else file
+        yield source, PACKED_NATIVE / file.relative_to(BUILD)
 
 
 def shortened(idx: bytes, count: int) -> bytes:

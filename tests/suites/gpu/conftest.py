@@ -18,6 +18,8 @@ def simulated(monkeypatch):
         pytest.skip("this build has no CUDA back end")
     kernels = SIMULATOR.with_name("kernels")
     monkeypatch.setenv("EMMEX_CUDA_LIBRARY", str(SIMULATOR))
+    # The simulator calls internals, which only the libemmex.so beside it exports.
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(SIMULATOR.parent), prepend=":")
     monkeypatch.setenv("EMMEX_SIMULATED_KERNELS", str(kernels))
     monkeypatch.setenv("EMMEX_KERNEL_CACHE", "")
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)

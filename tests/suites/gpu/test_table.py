@@ -86,6 +86,7 @@ def test_the_packed_check_runs_the_table_and_trains(simulated, stripes, tmp_path
     tests = tmp_path / "emmex-gpu-check" / "python" / "emmex" / "native" / "tests"
     simulator = shutil.copy(simulated.with_name("libemmex-simulated-gpu.so"), tests)
     monkeypatch.setenv("EMMEX_CUDA_LIBRARY", str(simulator))
+    monkeypatch.delenv("LD_LIBRARY_PATH")
     monkeypatch.setenv("PYTHON", sys.executable)
     command = [tmp_path / "emmex-gpu-check" / "gpu-check", "--only", "table", "--only", "training"]
     report = json.loads(subprocess.check_output([*command, "--data", stripes], cwd=tmp_path))
