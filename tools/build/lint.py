@@ -43,11 +43,11 @@ def python_checks(tools: Path, files: list[Path], *, fix: bool) -> list[Check]:
     return checks
 
 
-def cpp_checks(tools: Path, files: list[Path], *, fix: bool) -> list[Check]:
+def cpp_checks(tools: Path, files: list[Path], *, fix: bool, is_whole_tree: bool) -> list[Check]:
     mode = ["-i"] if fix else ["--dry-run", "--Werror"]
     return [
         ("clang-format", lambda: call([tools / "clang-format", *mode, *files])),
-        ("clang-tidy", lambda: tidy(tools, files)),
+        ("clang-tidy", lambda: tidy(tools, files, is_whole_tree=is_whole_tree)),
     ]
 
 
@@ -66,5 +66,5 @@ def lint(arguments: Sequence[str]) -> None:
         raise RunError("found no C++ or Python source there")
     tools = environment("clang") / "bin"
     checks = python_checks(tools, python, fix=parsed.fix) if python else []
-    checks += cpp_checks(tools, cpp, fix=parsed.fix) if cpp else []
+    checks += cpp_checks(tools, cpp, fix=parsed.fix, is_whole_tree=not parsed.paths) if cpp else []
     run_all("lint", checks)

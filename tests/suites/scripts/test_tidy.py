@@ -1,9 +1,12 @@
-"""A remembered pass of clang-tidy holds only while nothing that decided it has changed."""
+"""Which files clang-tidy checks again, and which it checks together."""
+
+import json
+import time
+from pathlib import Path
 
 import pytest
 
-from tools.build.joining import joinable_groups
-from tools.build.tidy import fingerprint
+from tools.build.tidy import Compilation, has_changed, write_database
 
 FILES = {
     "src/ir/unit.cc": '#include "ir/near.h"\n',
@@ -11,30 +14,34 @@ FILES = {
     "include/emmex/far.h": "",
     "src/ir/unrelated.h": "",
     ".clang-tidy": "",
+    "cmake/flags.cmake": "",
+    ".deps/envs/clang/.stamp": "",
 }
-
-
-def fingerprint_of(root, changed=None):
-    for name, text in FILES.items():
-        (root / name).parent.mkdir(parents=True, exist_ok=True)
-        (root / name).write_text(text + ("// changed" if name == changed else ""))
-    return fingerprint(root / "src/ir/unit.cc", f"-I{root}/src", root)
 
 
 @pytest.mark.parametrize("changed", FILES)
 def test_a_change_counts_if_the_unit_depends_on_it(tmp_path, changed):
-    is_same = fingerprint_of(tmp_path / "a") == fingerprint_of(tmp_path / "b", changed)
-    assert is_same == (changed == "src/ir/unrelated.h")
-
-
-def test_files_that_declare_one_name_are_not_joined(tmp_path):
-    texts = {
-        "a.cc": "using Int = long;\nint run(int x) {\n  return x;\n}\n",
-        "b.cc": "using Int = long;\nstruct Part {};\n",
-        "c.cc": "const char* run() {\n  return nullptr;\n}\n",
-        "d.cc": "#define INCLUDED_TWICE\n",
-    }
-    for name, text in texts.items():
+    for name, text in FILES.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
-    groups = joinable_groups([tmp_path / name for name in texts])
-    assert [[file.stem for file in group] for group in groups] == [["a", "b"], ["c"], ["d"]]
+    passed_ns = max((tmp_path / name).stat().st_ctime_ns for name in FILES) + 1
+    while (tmp_path / changed).stat().st_ctime_ns < passed_ns:
+        time.sleep(0.005)
+        (tmp_path / changed).touch()
+    is_unrelated = changed == "src/ir/unrelated.h"
+    assert has_changed(tmp_path / "src/ir/unit.cc", passed_ns, tmp_path) != is_unrelated
+
+
+def test_only_what_the_build_joins_is_joined(tmp_path):
+    known = {
+        Path("/ir/a.cc"): Compilation(("c++",), is_unity=True),
+        Path("/ir/b.cc"): Compilation(("c++",), is_unity=True),
+        Path("/ir/alone.cc"): Compilation(("c++",)),
+        Path("/ir/other_flags.cc"): Compilation(("c++", "-O3"), is_unity=True),
+        Path("/ops/other_folder.cc"): Compilation(("c++",), is_unity=True),
+    }
+    write_database(list(known), known, tmp_path)
+    entries = json.loads((tmp_path / "compile_commands.json").read_text())
+    joined, *others = (Path(entry["file"]) for entry in entries)
+    assert joined.read_text().split('"')[1::2] == ["/ir/a.cc", "/ir/b.cc"]
+    assert others == list(known)[2:]
