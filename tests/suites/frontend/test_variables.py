@@ -1,4 +1,4 @@
-"""docs/migrating.md says of each MXNET_* variable what the sources do."""
+"""docs/variables.md says of each MXNET_* variable what the sources do."""
 
 import re
 from pathlib import Path
@@ -9,8 +9,8 @@ from tools.build.paths import ROOT
 
 
 def listed_under(heading):
-    page = (ROOT / "docs" / "migrating.md").read_text()
-    return set(re.findall(r"`(MXNET_\w+)`", page.split(f"### {heading}\n")[1].split("\n#")[0]))
+    page = (ROOT / "docs" / "variables.md").read_text()
+    return set(re.findall(r"`(MXNET_\w+)`", page.split(f"## {heading}\n")[1].split("\n#")[0]))
 
 
 def found_in(folder, suffixes, pattern):
