@@ -25,6 +25,8 @@ struct Convolution {
   bool cudnn_off = false;
   std::optional<Layout> layout{};
 };
+/// Correlates the data with each filter over 1, 2 or 3 axes, and adds the bias. Inputs: data,
+/// weight, bias.
 inline constexpr Function<Convolution> convolution{"Convolution"};
 
 /// The transpose of a convolution. Takes data, weight and bias.
@@ -43,8 +45,11 @@ struct Deconvolution {
   bool cudnn_off = false;
   std::optional<Layout> layout{};
 };
+/// Applies the transpose of a convolution, and adds the bias. Inputs: data, weight, bias.
 inline constexpr Function<Deconvolution> deconvolution{"Deconvolution"};
 
+/// Correlates the data with each filter over 1, 2 or 3 axes, and adds the bias. Inputs: data,
+/// weight, bias.
 inline constexpr Function<Convolution> convolution_v1{"Convolution_v1"};
 
 }  // namespace emmex::op

@@ -13,7 +13,9 @@ struct Decoding {
   std::int64_t flag = 1;
   bool to_rgb = true;
 };
+/// Decodes a JPEG, PNG, BMP, TIFF or WebP file, with the channels last. Inputs: buf.
 inline constexpr Function<Decoding> imdecode{"_cvimdecode"};
+/// Reads a JPEG, PNG, BMP, TIFF or WebP file, with the channels last. Inputs: none.
 inline constexpr Function<Decoding> imread{"_cvimread"};
 
 }  // namespace emmex::op

@@ -8,7 +8,7 @@ namespace emmex::op {
 
 enum class Normalization { kBatch, kNull, kValid };
 
-/// Takes data and labels, and gives probabilities; its gradient is that of the cross entropy.
+/// Takes data and labels, and returns probabilities; its gradient is that of the cross entropy.
 struct SoftmaxOutput {
   double grad_scale = 1;
   double ignore_label = -1;
@@ -19,14 +19,19 @@ struct SoftmaxOutput {
   bool out_grad = false;
   double smooth_alpha = 0;
 };
+/// Gives softmax, and sends back the gradient of its cross entropy with the labels. Inputs: data,
+/// label.
 inline constexpr Function<SoftmaxOutput> softmax_output{"SoftmaxOutput"};
 
-/// Takes data and labels, and gives the prediction.
+/// Takes data and labels, and returns the prediction.
 struct RegressionOutput {
   double grad_scale = 1;
 };
+/// Gives the data, and sends back the gradient of half the mean squared error. Inputs: data, label.
 inline constexpr Function<RegressionOutput> linear_regression_output{"LinearRegressionOutput"};
+/// Gives the sigmoid, and sends back the gradient of the mean logistic loss. Inputs: data, label.
 inline constexpr Function<RegressionOutput> logistic_regression_output{"LogisticRegressionOutput"};
+/// Gives the data, and sends back the gradient of the mean absolute error. Inputs: data, label.
 inline constexpr Function<RegressionOutput> mae_regression_output{"MAERegressionOutput"};
 
 struct MakeLoss {
@@ -34,12 +39,14 @@ struct MakeLoss {
   double valid_thresh = 0;
   Normalization normalization = Normalization::kNull;
 };
+/// Gives the data, and treats its sum as the loss.
 inline constexpr Function<MakeLoss> make_loss{"MakeLoss"};
 
-/// Takes rows of logits and a class for each, and gives the summed cross entropy.
+/// The cross entropy of each row's softmax with its label, summed. Inputs: data, label.
 inline constexpr Function<> softmax_cross_entropy{"softmax_cross_entropy"};
 
-/// Gives the data, and a gradient of ones.
+// Returns the data, and a gradient of ones.
+/// Gives the data, and treats its sum as the loss.
 inline constexpr Function<> plain_make_loss{"make_loss"};
 
 /// Takes scores and classes.
@@ -48,6 +55,7 @@ struct SVMOutput {
   double regularization_coefficient = 1;
   bool use_linear = false;
 };
+/// Gives the data, and sends back the gradient of the hinge loss. Inputs: data, label.
 inline constexpr Function<SVMOutput> svm_output{"SVMOutput"};
 
 /// Takes activations and their moving average, which it updates in training.
@@ -56,6 +64,8 @@ struct SparsenessPenalty {
   double penalty = 0.001;
   double momentum = 0.9;
 };
+/// Gives the data, and adds a penalty on its mean activation to the gradient. Inputs: data,
+/// moving_avg.
 inline constexpr Function<SparsenessPenalty> identity_attach_kl_sparse_reg{
     "IdentityAttachKLSparseReg"};
 

@@ -13,7 +13,9 @@ struct Dot {
   bool transpose_b = false;
   std::optional<StorageType> forward_stype{};
 };
+/// Sums products over the last axis of lhs and the first of rhs. Inputs: lhs, rhs.
 inline constexpr Function<Dot> dot{"dot"};
+/// Multiplies the matrices in the last two axes, pair by pair. Inputs: lhs, rhs.
 inline constexpr Function<Dot> batch_dot{"batch_dot"};
 
 /// Takes data, weight and bias.
@@ -22,6 +24,7 @@ struct FullyConnected {
   bool no_bias = false;
   bool flatten = true;
 };
+/// Multiplies data by the transposed weight and adds the bias. Inputs: data, weight, bias.
 inline constexpr Function<FullyConnected> fully_connected{"FullyConnected"};
 
 }  // namespace emmex::op

@@ -11,9 +11,13 @@
 
 namespace emmex::op::np {
 
+/// An array of zeros. Inputs: none.
 inline constexpr Function<Filled> zeros{"_npi_zeros"};
+/// An array of ones. Inputs: none.
 inline constexpr Function<Filled> ones{"_npi_ones"};
+/// A matrix with ones on its main diagonal. Inputs: none.
 inline constexpr Function<Filled> identity{"_npi_identity"};
+/// Numbers at equal steps, from the start up to the stop. Inputs: none.
 inline constexpr Function<Arange> arange{"_npi_arange"};
 
 // NOLINTBEGIN(readability-identifier-naming): NumPy's names.
@@ -24,7 +28,9 @@ struct Eye {
   std::string ctx{};
   DType dtype = DType::kFloat32;
 };
+/// A matrix with ones on one diagonal and zeros elsewhere. Inputs: none.
 inline constexpr Function<Eye> eye{"_npi_eye"};
+/// A matrix of ones up to a diagonal, and zeros above it. Inputs: none.
 inline constexpr Function<Eye> tri{"_npi_tri"};
 
 struct Window {
@@ -33,8 +39,11 @@ struct Window {
   DType dtype = DType::kFloat32;
 };
 // NOLINTEND(readability-identifier-naming)
+/// The Blackman window. Inputs: none.
 inline constexpr Function<Window> blackman{"_npi_blackman"};
+/// The Hamming window. Inputs: none.
 inline constexpr Function<Window> hamming{"_npi_hamming"};
+/// The Hann window. Inputs: none.
 inline constexpr Function<Window> hanning{"_npi_hanning"};
 
 struct FullLike {
@@ -42,6 +51,7 @@ struct FullLike {
   std::string ctx{};
   std::optional<DType> dtype{};
 };
+/// An array of the input's shape, with one number in every element. Inputs: a.
 inline constexpr Function<FullLike> full_like{"_npi_full_like"};
 
 struct Logspace {
@@ -53,6 +63,7 @@ struct Logspace {
   std::string ctx{};
   DType dtype = DType::kFloat32;
 };
+/// Powers with evenly spaced exponents. Inputs: none.
 inline constexpr Function<Logspace> logspace{"_npi_logspace"};
 
 struct Indices {
@@ -60,8 +71,10 @@ struct Indices {
   DType dtype = DType::kInt32;
   std::string ctx{};
 };
+/// For each axis of a grid, the index of each point along it. Inputs: none.
 inline constexpr Function<Indices> indices{"_npi_indices"};
 
+/// The indices of the input's main diagonal.
 inline constexpr Function<> diag_indices_from{"_npi_diag_indices_from"};
 
 }  // namespace emmex::op::np

@@ -15,7 +15,9 @@ struct Logical {
   std::optional<Shape> axis{};
   bool keepdims = false;
 };
+/// Whether no element along some axes is zero.
 inline constexpr Function<Logical> all{"_np_all"};
+/// Whether any element along some axes is not zero.
 inline constexpr Function<Logical> any{"_np_any"};
 
 struct Extreme {
@@ -23,7 +25,9 @@ struct Extreme {
   bool keepdims = false;
   std::optional<double> initial{};
 };
+/// The largest element along some axes. Inputs: a.
 inline constexpr Function<Extreme> max{"_np_max"};
+/// The smallest element along some axes. Inputs: a.
 inline constexpr Function<Extreme> min{"_np_min"};
 
 struct Accumulation {
@@ -32,8 +36,11 @@ struct Accumulation {
   bool keepdims = false;
   std::optional<double> initial{};
 };
+/// The sum over some axes. Inputs: a.
 inline constexpr Function<Accumulation> sum{"_np_sum"};
+/// The product over some axes. Inputs: a.
 inline constexpr Function<Accumulation> prod{"_np_prod"};
+/// The mean over some axes. Inputs: a.
 inline constexpr Function<Accumulation> mean{"_npi_mean"};
 
 struct Spread {
@@ -42,7 +49,9 @@ struct Spread {
   std::int64_t ddof = 0;
   bool keepdims = false;
 };
+/// The standard deviation over some axes. Inputs: a.
 inline constexpr Function<Spread> standard_deviation{"_npi_std"};
+/// The variance over some axes. Inputs: a.
 inline constexpr Function<Spread> variance{"_npi_var"};
 
 /// Takes data, and weights if `weighted`.
@@ -51,12 +60,14 @@ struct Average {
   bool returned = false;
   bool weighted = true;
 };
+/// The weighted mean over some axes. Inputs: a, weights.
 inline constexpr Function<Average> average{"_npi_average"};
 
 struct Cumsum {
   std::optional<std::int64_t> axis{};
   std::optional<DType> dtype{};
 };
+/// The running sum along an axis. Inputs: a.
 inline constexpr Function<Cumsum> cumsum{"_np_cumsum"};
 
 /// Positions come as int64.
@@ -64,12 +75,15 @@ struct ArgReduction {
   std::optional<std::int64_t> axis{};
   bool keepdims = false;
 };
+/// The position of the first largest element.
 inline constexpr Function<ArgReduction> argmax{"_npi_argmax"};
+/// The position of the first smallest element.
 inline constexpr Function<ArgReduction> argmin{"_npi_argmin"};
 
 struct ConstraintCheck {
   std::string msg = "Constraint violated.";
 };
+/// True if every element is; else reading the result raises an error. Inputs: input.
 inline constexpr Function<ConstraintCheck> constraint_check{"_npx_constraint_check"};
 
 }  // namespace emmex::op::np

@@ -17,6 +17,7 @@ struct Sort {
   std::optional<std::int64_t> axis = -1;
   bool is_ascend = true;
 };
+/// Sorts along an axis.
 inline constexpr Function<Sort> sort{"sort"};
 
 struct ArgSort {
@@ -24,6 +25,7 @@ struct ArgSort {
   bool is_ascend = true;
   DType dtype = DType::kFloat32;
 };
+/// The positions that sort an axis.
 inline constexpr Function<ArgSort> argsort{"argsort"};
 
 enum class TopKResult { kBoth, kIndices, kMask, kValue };
@@ -35,13 +37,15 @@ struct TopK {
   bool is_ascend = false;
   DType dtype = DType::kFloat32;
 };
+/// The largest or smallest elements along an axis, in order.
 inline constexpr Function<TopK> topk{"topk"};
 
-/// Takes data, and the bins' edges unless `bin_cnt` is given. Gives the counts and the edges.
+/// Takes data, and the bins' edges unless `bin_cnt` is given. Returns the counts and the edges.
 struct Histogram {
   std::optional<std::int64_t> bin_cnt{};
   std::optional<std::vector<double>> range{};
 };
+/// Counts the elements in each bin, and gives the bins' edges too. Inputs: data, bins.
 inline constexpr Function<Histogram> histogram{"_histogram"};
 
 enum class Interpolation { kHigher, kLinear, kLower, kMidpoint, kNearest };
@@ -53,6 +57,7 @@ struct Percentile {
   bool keepdims = false;
   std::optional<double> q_scalar{};
 };
+/// The values below which given percentages of the elements lie. Inputs: a, q.
 inline constexpr Function<Percentile> percentile{"_npi_percentile"};
 
 }  // namespace emmex::op

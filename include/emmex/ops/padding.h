@@ -16,6 +16,7 @@ struct Pad {
   Shape pad_width{};
   double constant_value = 0;
 };
+/// Extends each axis at both ends.
 inline constexpr Function<Pad> pad{"Pad"};
 
 enum class NumpyPadMode { kConstant, kEdge, kMaximum, kMinimum, kReflect, kSymmetric, kWrap };
@@ -27,6 +28,7 @@ struct NumpyPad {
   double constant_value = 0;
   std::string reflect_type = "even";
 };
+/// Extends each axis at both ends.
 inline constexpr Function<NumpyPad> numpy_pad{"_npi_pad"};
 
 /// Takes an image with the channels last. `type` is OpenCV's code for the border.
@@ -39,6 +41,7 @@ struct Border {
   double value = 0;
   std::vector<double> values{};
 };
+/// Puts a border around an image with the channels last. Inputs: src.
 inline constexpr Function<Border> copy_make_border{"_cvcopyMakeBorder"};
 
 }  // namespace emmex::op

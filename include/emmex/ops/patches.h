@@ -13,6 +13,7 @@ struct Im2Col {
   Shape dilate{};
   Shape pad{};
 };
+/// A column for each position of a window, with the channels and taps under it.
 inline constexpr Function<Im2Col> im2col{"im2col"};
 
 struct Col2Im {
@@ -22,6 +23,7 @@ struct Col2Im {
   Shape dilate{};
   Shape pad{};
 };
+/// Adds each column to the place that im2col takes it from.
 inline constexpr Function<Col2Im> col2im{"col2im"};
 
 struct Correlation {
@@ -32,6 +34,7 @@ struct Correlation {
   std::int64_t pad_size = 0;
   bool is_multiply = true;
 };
+/// Compares each patch of data1 with the nearby patches of data2. Inputs: data1, data2.
 inline constexpr Function<Correlation> correlation{"Correlation"};
 
 }  // namespace emmex::op

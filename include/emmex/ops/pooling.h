@@ -24,6 +24,7 @@ struct Pooling {
   std::optional<bool> count_include_pad{};
   std::optional<Layout> layout{};
 };
+/// Reduces each position of a sliding window, channel by channel.
 inline constexpr Function<Pooling> pooling{"Pooling"};
 
 enum class PoolTypeV1 { kAvg, kMax, kSum };
@@ -37,6 +38,7 @@ struct PoolingV1 {
   Shape stride{};
   Shape pad{};
 };
+/// The Pooling of old models, whose padding counts as zeros.
 inline constexpr Function<PoolingV1> pooling_v1{"Pooling_v1"};
 
 }  // namespace emmex::op

@@ -20,6 +20,7 @@ struct UpSampling {
   std::int64_t num_args = 0;
   std::int64_t workspace = 512;
 };
+/// Enlarges images by a whole factor. Inputs: data (a list).
 inline constexpr Function<UpSampling> up_sampling{"UpSampling"};
 
 enum class ResizeMode { kLike, kOddScale, kSize, kToEvenDown, kToEvenUp, kToOddDown, kToOddUp };
@@ -33,11 +34,13 @@ struct BilinearResize {
   ResizeMode mode = ResizeMode::kSize;
   bool align_corners = true;
 };
+/// Resizes the last two axes by bilinear interpolation. Inputs: data, like.
 inline constexpr Function<BilinearResize> bilinear_resize{"_contrib_BilinearResize2D"};
 
 struct AdaptivePooling {
   Shape output_size{};
 };
+/// Averages over a grid of windows that cover each image.
 inline constexpr Function<AdaptivePooling> adaptive_avg_pooling{"_contrib_AdaptiveAvgPooling2D"};
 
 // These take images with the channels last. `interp` is OpenCV's code for the method.
@@ -47,6 +50,7 @@ struct ImageResize {
   bool keep_ratio = false;
   std::int64_t interp = 1;
 };
+/// Resizes an image, or a batch of them, with the channels last.
 inline constexpr Function<ImageResize> image_resize{"_image_resize"};
 
 struct ImageSize {
@@ -54,6 +58,7 @@ struct ImageSize {
   std::int64_t h = 0;
   std::int64_t interp = 1;
 };
+/// Resizes an image, or a batch of them, with the channels last. Inputs: src.
 inline constexpr Function<ImageSize> imresize{"_cvimresize"};
 
 }  // namespace emmex::op

@@ -14,7 +14,9 @@ struct Sequence {
   bool use_sequence_length = false;
   std::int64_t axis = 0;
 };
+/// The last step of each sequence. Inputs: data, sequence_length.
 inline constexpr Function<Sequence> sequence_last{"SequenceLast"};
+/// Reverses each sequence within its length. Inputs: data, sequence_length.
 inline constexpr Function<Sequence> sequence_reverse{"SequenceReverse"};
 
 struct SequenceMask {
@@ -22,6 +24,7 @@ struct SequenceMask {
   double value = 0;
   std::int64_t axis = 0;
 };
+/// Replaces the steps past each sequence's length. Inputs: data, sequence_length.
 inline constexpr Function<SequenceMask> sequence_mask{"SequenceMask"};
 
 enum class RnnMode { kGru, kLstm, kRnnRelu, kRnnTanh };
@@ -41,6 +44,8 @@ struct RNN {
   bool lstm_state_clip_nan = false;
   bool use_sequence_length = false;
 };
+/// Runs layers of recurrent cells over sequences given as (time, batch, inputs). Inputs: data,
+/// parameters, state, state_cell, sequence_length.
 inline constexpr Function<RNN> rnn{"RNN"};
 
 enum class BlankLabel { kFirst, kLast };
@@ -51,22 +56,31 @@ struct CTCLoss {
   bool use_label_lengths = false;
   BlankLabel blank_label = BlankLabel::kFirst;
 };
+/// Minus the log probability of each row of labels, over all its alignments with the softmax of
+/// data (time, batch, classes). Inputs: data, label, data_lengths, label_lengths.
 inline constexpr Function<CTCLoss> ctc_loss{"CTCLoss"};
 
 /// Each head's queries, keys and values lie side by side in (time, batch, features).
 struct Attention {
   std::int64_t heads = 0;
 };
+/// Each head's scaled products of queries and keys. Inputs: queries_keys_values.
 inline constexpr Function<Attention> self_attention_scores{
     "_contrib_interleaved_matmul_selfatt_qk"};
+/// Each head's values, weighted by its attention. Inputs: queries_keys_values, attention.
 inline constexpr Function<Attention> self_attention_values{
     "_contrib_interleaved_matmul_selfatt_valatt"};
+/// Each head's scaled products of queries and another sequence's keys. Inputs: queries,
+/// keys_values.
 inline constexpr Function<Attention> cross_attention_scores{
     "_contrib_interleaved_matmul_encdec_qk"};
+/// Each head's values of another sequence, weighted by its attention. Inputs: keys_values,
+/// attention.
 inline constexpr Function<Attention> cross_attention_values{
     "_contrib_interleaved_matmul_encdec_valatt"};
 
-/// Gives the log likelihood, and the state at the end.
+/// The log likelihood of marked Hawkes processes with exponential decay, and their last state.
+/// Inputs: lda, alpha, beta, state, lags, marks, valid_length, max_time.
 inline constexpr Function<> hawkes_log_likelihood{"_contrib_hawkesll"};
 
 }  // namespace emmex::op

@@ -11,13 +11,17 @@ struct CountSketch {
   std::int64_t out_dim = 0;
   std::int64_t processing_batch_size = 32;
 };
+/// Adds each column, times its sign s, to the result's column h. Inputs: data, h, s.
 inline constexpr Function<CountSketch> count_sketch{"_contrib_count_sketch"};
 
 /// Complex numbers are pairs along the last axis.
 struct Fourier {
   std::int64_t compute_size = 128;
 };
+/// The Fourier transform of the last axis, as pairs of real and imaginary parts. Takes quadratic
+/// time.
 inline constexpr Function<Fourier> fft{"_contrib_fft"};
+/// The real part of the inverse of fft, times the length. Takes quadratic time.
 inline constexpr Function<Fourier> ifft{"_contrib_ifft"};
 
 }  // namespace emmex::op

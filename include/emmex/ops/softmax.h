@@ -15,7 +15,9 @@ struct Softmax {
   std::optional<DType> dtype{};
   std::optional<bool> use_length = false;
 };
+/// Exponentials that sum to one along an axis. Inputs: data, length.
 inline constexpr Function<Softmax> softmax{"softmax"};
+/// The logarithm of softmax, without its underflow.
 inline constexpr Function<Softmax> log_softmax{"log_softmax"};
 
 enum class SoftmaxMode { kChannel, kInstance };
@@ -23,8 +25,10 @@ enum class SoftmaxMode { kChannel, kInstance };
 struct SoftmaxActivation {
   SoftmaxMode mode = SoftmaxMode::kInstance;
 };
+/// Softmax over each whole instance, or over the channels.
 inline constexpr Function<SoftmaxActivation> softmax_activation{"SoftmaxActivation"};
 
+/// The softmax of the negated data.
 inline constexpr Function<Softmax> softmin{"softmin"};
 
 }  // namespace emmex::op

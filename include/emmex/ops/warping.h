@@ -17,12 +17,15 @@ struct GridGenerator {
   GridType transform_type = GridType::kAffine;
   Shape target_shape = {0, 0};
 };
+/// The grid for BilinearSampler, from affine maps or from an optical flow.
 inline constexpr Function<GridGenerator> grid_generator{"GridGenerator"};
 
 /// Takes images and a grid.
 struct BilinearSampler {
   std::optional<bool> cudnn_off{};
 };
+/// Reads images at the x and y of a grid, which run from -1 to 1; outside they are zero. Inputs:
+/// data, grid.
 inline constexpr Function<BilinearSampler> bilinear_sampler{"BilinearSampler"};
 
 enum class TransformType { kAffine };
@@ -35,6 +38,7 @@ struct SpatialTransformer {
   SamplerType sampler_type = SamplerType::kBilinear;
   std::optional<bool> cudnn_off{};
 };
+/// Warps each image by an affine map. Inputs: data, loc.
 inline constexpr Function<SpatialTransformer> spatial_transformer{"SpatialTransformer"};
 
 /// Takes data, offsets, weight and bias.
@@ -50,6 +54,7 @@ struct DeformableConvolution {
   bool no_bias = false;
   std::optional<Layout> layout{};
 };
+/// A convolution each of whose taps is moved by an offset. Inputs: data, offset, weight, bias.
 inline constexpr Function<DeformableConvolution> deformable_convolution{
     "_contrib_DeformableConvolution"};
 
@@ -67,6 +72,8 @@ struct ModulatedDeformableConvolution {
   std::int64_t im2col_step = 64;
   std::optional<Layout> layout{};
 };
+/// A convolution each of whose taps is moved by an offset and scaled by a mask. Inputs: data,
+/// offset, mask, weight, bias.
 inline constexpr Function<ModulatedDeformableConvolution> modulated_deformable_convolution{
     "_contrib_ModulatedDeformableConvolution"};
 
@@ -81,6 +88,8 @@ struct DeformablePSROIPooling {
   double trans_std = 0;
   bool no_trans = false;
 };
+/// Position-sensitive pooling of regions whose bins are moved by offsets. Inputs: data, rois,
+/// trans.
 inline constexpr Function<DeformablePSROIPooling> deformable_psroi_pooling{
     "_contrib_DeformablePSROIPooling"};
 

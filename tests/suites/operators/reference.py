@@ -1,25 +1,32 @@
-"""Writes docs/operators.md from the built library's listing and the public headers."""
+"""Writes docs/operators.md, and the comments in include/emmex/ops, from the built library."""
 
 import ctypes
 import re
+import textwrap
 from collections import defaultdict
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[3]
 PAGE = ROOT / "docs" / "operators.md"
+HEADERS = sorted((ROOT / "include" / "emmex" / "ops").glob("*.h"))
+# The `///` lines right above a function are generated. A note by hand goes above them, after `//`.
+FUNCTION = re.compile(
+    r'^(?:///.*\n)*(inline constexpr Function<\w*>\s+(\w+)\{\s*"(\w+)"\})', re.MULTILINE
+)
 INTRODUCTION = """# Operators
 
-Each entry gives MXNet's name with the inputs and parameters in their positional order, the C++
+Each entry has MXNet's name with the inputs and parameters in their positional order, the C++
 function in `emmex::op`, and the other names. A parameter without a default is required, and `...`
 marks a list of inputs. Some inputs are there only for certain parameters, such as `bias`. Each
 section is a header in `emmex/ops/`; `emmex/ops.h` includes them all.
 
 The page includes the operators and names that only the C API of 2.0 lists.
 
-An unknown parameter is an error. Only an operator that has no parameters passes over any that it is
+An unknown parameter is an error. Only an operator that has no parameters ignores any that it is
 given, as in MXNet, with one warning.
 
-`python3 tests/suites/operators/reference.py` writes this page after a build.
+`python3 tests/suites/operators/reference.py` writes this page and the headers' comments after a
+build, from each operator's `.doc` in `src/`.
 """
 
 
@@ -37,16 +44,20 @@ def described(library, handle):
 def functions():
     """For each operator's name, its header and its C++ function."""
     found = {}
-    for header in sorted((ROOT / "include" / "emmex" / "ops").glob("*.h")):
+    for header in HEADERS:
         text = header.read_text()
         prefix = "np::" if "namespace emmex::op::np" in text else ""
-        for function, name in re.findall(r'Function<\w*>\s+(\w+)\{\s*"(\w+)"\}', text):
+        for _, function, name in FUNCTION.findall(text):
             found[name] = header.name, prefix + function
     return found
 
 
+def is_input(type_text):
+    return type_text.startswith(("NDArray", "Symbol"))
+
+
 def spelt(name, type_text):
-    if type_text.startswith(("NDArray", "Symbol")):
+    if is_input(type_text):
         return name + "..." * type_text.endswith("[]")
     default = type_text.partition("default=")[2].strip("'")
     if type_text.startswith("boolean"):
@@ -65,7 +76,7 @@ def entry(name, function, aliases, doc, arguments):
     facts = [doc, f"C++: `{function}`."] if function else [doc]
     if aliases:
         facts.append("Also " + ", ".join(f"`{alias}`" for alias in aliases) + ".")
-    lines = [parameter_line(*a) for a in arguments if not a[1].startswith(("NDArray", "Symbol"))]
+    lines = [parameter_line(*a) for a in arguments if not is_input(a[1])]
     return "\n".join([f"**`{name}`**`({signature})`\\", " ".join(facts), *lines, ""])
 
 
@@ -98,5 +109,29 @@ def page():
     return "\n".join([INTRODUCTION, *parts])
 
 
+def comment(doc, arguments):
+    """An operator's sentence, and its inputs unless it takes only `data`."""
+    inputs = [
+        key + " (a list)" * type_text.endswith("[]")
+        for key, type_text, _ in arguments
+        if is_input(type_text)
+    ]
+    if inputs != ["data"]:
+        doc += f" Inputs: {', '.join(inputs) or 'none'}."
+    lines = textwrap.wrap(doc, 96, break_long_words=False, break_on_hyphens=False)
+    return "".join(f"/// {line}\n" for line in lines)
+
+
+def commented_headers():
+    """The text that each header should have."""
+    comments = {name: comment(*description) for (name, *description), _ in operators()}
+    return {
+        header: FUNCTION.sub(lambda found: comments[found[3]] + found[1], header.read_text())
+        for header in HEADERS
+    }
+
+
 if __name__ == "__main__":
-    PAGE.write_text(page())
+    for file, text in {PAGE: page(), **commented_headers()}.items():
+        if file.read_text() != text:  # Touching a header would rebuild all that includes it.
+            file.write_text(text)
