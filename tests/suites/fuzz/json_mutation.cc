@@ -47,7 +47,7 @@ Json changed(const Json& value, const Json& other, std::mt19937& draws) {
   if (value.is_object()) {
     Json::Object members = value.members();
     if (members.empty() || draws() % 2 == 0) return rearranged(members, draws);
-    std::string& key = members[draws() % members.size()].first;
+    std::string& key = members.at(draws() % members.size()).first;
     key = mutated_bytes(key);
     return members;
   }
