@@ -1,62 +1,46 @@
-"""Environments under .deps/, each installed from a file in conda's format."""
+"""Environments under .deps/, each installed by micromamba from a file in conda's format."""
 
 from __future__ import annotations
 
+import re
 import shutil
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 
-from tools.build import conda
+from tools.build.micromamba import CHANNEL, micromamba
 from tools.build.paths import DEPS, ROOT
-from tools.build.process import RunError, call, say
+from tools.build.process import call, say
 from tools.build.stamps import once
 
-
-@dataclass
-class Packages:
-    conda: list[str] = field(default_factory=list)
-    pip: list[str] = field(default_factory=list)
+# micromamba runs pip, which must neither see nor change the user's own packages.
+ISOLATED_PIP = {"PIP_USER": "0", "PYTHONNOUSERSITE": "1", "PYTHONPATH": "", "PYTHONHOME": ""}
 
 
-def read_packages(file: Path) -> Packages:
-    """Reads the dependencies from the plain subset of YAML that our environment files use."""
-    packages = Packages()
-    section = ""
-    for number, text in enumerate(file.read_text().splitlines(), start=1):
-        line = text.split("#")[0].rstrip()
-        if line and not line.startswith(" "):
-            section = line
-        elif section != "dependencies:" or line in ("", "  - pip:"):
-            continue
-        elif line.startswith("  - "):
-            packages.conda.append(line.removeprefix("  - "))
-        elif line.startswith("      - "):
-            packages.pip.append(line.removeprefix("      - "))
-        else:
-            raise RunError(f"{file}:{number}: expected '  - PACKAGE', but found {text!r}")
-    return packages
+def file_of(name: str) -> Path:
+    if name == "build":
+        return ROOT / "environment.yml"
+    return ROOT / "tools" / "build" / "dependencies" / f"{name}.yml"
+
+
+def recipe_of(file: Path) -> str:
+    """An environment's file without its comments, so that editing one installs nothing."""
+    return re.sub(r"\s*#.*", "", file.read_text()).strip()
 
 
 def environment(name: str) -> Path:
-    """Installs an environment unless it is up to date, and gives its prefix."""
-    file = (
-        ROOT / "environment.yml"
-        if name == "build"
-        else ROOT / "tools/build/dependencies" / f"{name}.yml"
-    )
-    packages = read_packages(file)
+    """Installs an environment unless it is up to date, and returns its prefix."""
+    file = file_of(name)
     prefix = DEPS / "envs" / name
 
     def install() -> None:
+        installer = micromamba()
         say(f"installing {file.relative_to(ROOT)} into {prefix}")
         shutil.rmtree(prefix, ignore_errors=True)
-        conda.create(prefix, packages.conda)
-        if packages.pip:
-            python = prefix / "bin" / "python"
-            call([python, "-I", "-m", "pip", "install", "--no-user", *packages.pip], quiet=True)
+        options = ["--yes", "--override-channels", "--channel", CHANNEL]
+        places = ["--file", str(file), "--prefix", str(prefix)]
+        call([installer, "create", *options, *places], env=ISOLATED_PIP, quiet=True)
 
-    once(prefix, repr(packages), install)
+    once(prefix, recipe_of(file), install)
     return prefix
 
 

@@ -20,7 +20,7 @@ from tools.build.process import call, exit_on_error
 
 
 def install(prefix: Path) -> None:
-    # pip's isolation hides pip itself, which a machine without conda needs for the dependencies.
+    # pip's isolation hides pip itself, which a machine without micromamba needs to install that.
     os.environ.pop("PYTHONPATH", None)
     tools = build(INSTALLED_TARGETS)
     call([tools / "cmake", "--install", BUILD, "--prefix", prefix], quiet=True)

@@ -1,26 +1,25 @@
-"""Environment files, and steps that happen once."""
+"""Environments, and steps that happen once."""
 
 import pytest
 
-from tools.build.environments import Packages, read_packages
-from tools.build.process import RunError
+from tools.build import environments
 from tools.build.stamps import once
 
 
-def test_an_environment_file_gives_both_kinds_of_package(tmp_path):
-    file = tmp_path / "environment.yml"
-    file.write_text(
-        "channels:\n  - conda-forge\n"
-        "dependencies:\n  - python=3.*  # Why.\n\n  - pip:\n      - numpy==2.*\n"
+def test_an_environment_is_installed_again_only_when_its_packages_change(tmp_path, monkeypatch):
+    installer = tmp_path / "micromamba"
+    # Its last three arguments are FILE --prefix FOLDER.
+    installer.write_text(
+        '#!/bin/sh\nshift $(($# - 3))\nmkdir -p "$3"\ntail -n 1 "$1" >>"$(dirname "$0")/log"\n'
     )
-    assert read_packages(file) == Packages(conda=["python=3.*"], pip=["numpy==2.*"])
-
-
-def test_a_line_that_is_not_understood_is_named(tmp_path):
-    file = tmp_path / "environment.yml"
-    file.write_text("dependencies:\n  - cmake\n    - ninja\n")
-    with pytest.raises(RunError, match=r"environment\.yml:3"):
-        read_packages(file)
+    installer.chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
+    monkeypatch.setattr(environments, "ROOT", tmp_path)
+    monkeypatch.setattr(environments, "DEPS", tmp_path / ".deps")
+    for line in ("- cmake", "- cmake  # Why.", "- ninja"):
+        (tmp_path / "environment.yml").write_text(f"dependencies:\n{line}\n")
+        assert environments.environment("build") == tmp_path / ".deps" / "envs" / "build"
+    assert (tmp_path / "log").read_text() == "- cmake\n- ninja\n"
 
 
 def test_a_step_runs_again_only_for_a_new_recipe(tmp_path):

@@ -1,4 +1,4 @@
-# Stock MXNet, an oracle and a peer in the benchmark, with what its own unit tests import. It needs
+# Apache MXNet, an oracle and a peer in the benchmark, with what its own unit tests import. It needs
 # these old versions.
 name: emmex-stock
 channels:

@@ -1,4 +1,4 @@
-# Stock MXNet's 2.0 beta, with what its own unit tests import.
+# Apache MXNet's 2.0 beta, with what its own unit tests import.
 name: emmex-stock2
 channels:
   - conda-forge

@@ -1,4 +1,4 @@
-# Stock MXNet with two toolkits that are built on it, for tests/suites/toolkits. GluonCV demands a build of
+# Apache MXNet with two toolkits that are built on it, for tests/suites/toolkits. GluonCV demands a build of
 # OpenCV that clashes with the one in stock.yml.
 name: emmex-toolkits
 channels:
