@@ -1,7 +1,7 @@
 #pragma once
 
 // MXNet 2.0 changed the results of a few operators without renaming them. A call through the C API
-// of 2.0 gets those results, and any other gets 1.9's; docs/migrating.md lists them.
+// of 2.0 gets those results, and any other gets 1.9's; docs/compatibility.md lists them.
 
 namespace emmex {
 

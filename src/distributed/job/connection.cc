@@ -17,16 +17,16 @@ int node_in(const Json& number, int node_count, int first = 0) {
 }
 
 const Json::Array& list_in(const Json& list, int count) {
-  if (std::ssize(list.array()) != count)
-    fail("expected a list of {}, but found one of {}", count, list.array().size());
-  return list.array();
+  if (std::ssize(list.elements()) != count)
+    fail("expected a list of {}, but found one of {}", count, list.elements().size());
+  return list.elements();
 }
 
 }  // namespace
 
 void Connection::send(Json::Object message) {
   if (!is_open()) return;
-  unsent_ += Json(std::move(message)).dump() + "\n";
+  unsent_ += dump_json(std::move(message)) + "\n";
   last_sent_ = Clock::now();
   socket_.write_some(unsent_);  // A closed socket may still have a last message to read.
   if (unsent_.size() > kMostUnsentBytes) close();
@@ -39,7 +39,7 @@ std::vector<Json> Connection::receive(std::size_t limit_bytes) {
   if (!socket_.read_some(unread_)) close();
   try {
     for (std::size_t end = 0; (end = unread_.find('\n')) != std::string::npos;) {
-      Json message = Json::parse(std::string_view(unread_).substr(0, end));
+      Json message = formats::parse_json(std::string_view(unread_).substr(0, end));
       if (!message.is_object() || end > limit_bytes) fail("this is no message");
       messages.push_back(std::move(message));
       unread_.erase(0, end + 1);
@@ -61,7 +61,7 @@ PeerEndpoint endpoint_in(const Json& entry) {
 
 std::vector<int> lost_in(const Json& message, int node_count) {
   std::vector<int> nodes;
-  for (const Json& node : message.at("lost").array())
+  for (const Json& node : message.at("lost").elements())
     nodes.push_back(node_in(node, node_count, kSchedulerNode));
   return nodes;
 }
@@ -69,24 +69,24 @@ std::vector<int> lost_in(const Json& message, int node_count) {
 // Other threads read the names and the endpoints without a lock, so those never change once they
 // came.
 void JobView::handle(const Json& message, int node_count) {
-  if (const Json* const own = message.find("node")) {
+  if (const Json* const own = message.member("node")) {
     if (node >= 0) fail("the job has already formed");
     std::vector<std::string> all(node_count);
     std::ranges::transform(list_in(message.at("names"), node_count), all.begin(), &Json::string);
     node = node_in(*own, node_count);
     names = std::move(all);
-  } else if (const Json* const given = message.find(kEndpointsKey)) {
+  } else if (const Json* const given = message.member(kEndpointsKey)) {
     if (node < 0 || !endpoints.empty()) fail("the endpoints come out of turn");
     std::vector<PeerEndpoint> all(node_count);
     std::ranges::transform(list_in(*given, node_count), all.begin(), endpoint_in);
     endpoints = std::move(all);
-  } else if (const Json* const silent = message.find("quiet")) {
+  } else if (const Json* const silent = message.member("quiet")) {
     quiet.clear();
-    for (const Json& entry : silent->array()) {
+    for (const Json& entry : silent->elements()) {
       const Json::Array& parts = list_in(entry, 2);
       quiet[node_in(parts[0], node_count)] = parts[1].number();
     }
-  } else if (const Json* const gone = message.find("left")) {
+  } else if (const Json* const gone = message.member("left")) {
     if (node < 0) fail("a node has left before the job has formed");
     left[node_in(*gone, node_count)] = message.at("after").integer();
   }

@@ -69,7 +69,7 @@ void Scheduler::poll_pending_peers() {
   for (PendingPeer& peer : pending_peers_) {
     try {
       for (const Json& message : peer.connection.receive(kMaxGreetingBytes)) {
-        if (peer.connection.is_open() && !message.object().empty()) authenticate(peer, message);
+        if (peer.connection.is_open() && !message.members().empty()) authenticate(peer, message);
       }
     } catch (const Error& error) {
       peer.connection.send({{"refused", error.what()}});
@@ -115,7 +115,7 @@ void Scheduler::admit(Connection& connection, const Json& greeting) {
   const int places = is_worker ? settings_.workers : settings_.servers;
   if (count_of(is_worker) == places) fail("its job has all its {}s", role);
   std::optional<int> rank;
-  if (const Json* const wish = greeting.find("rank")) {
+  if (const Json* const wish = greeting.member("rank")) {
     const bool is_taken = std::ranges::any_of(members_, [&](const Member& other) {
       return other.is_worker == is_worker && other.rank == wish->integer();
     });
@@ -175,15 +175,15 @@ void Scheduler::handle(int node, const Json& message) {
   std::string reason;
   std::vector<int> lost;
   try {
-    if (const Json* const given = message.find("failed")) {
+    if (const Json* const given = message.member("failed")) {
       lost = lost_in(message, settings_.node_count());
       reason = given->string();
     } else {
-      if (const Json* const rounds = message.find("left_after")) {
+      if (const Json* const rounds = message.member("left_after")) {
         if (std::exchange(member.has_left, true)) fail("it has already left");
         broadcast({{"left", node}, {"after", rounds->integer()}});
-      } else if (const Json* const endpoints = message.find(kEndpointsKey)) {
-        take_endpoints(member, endpoints->array());
+      } else if (const Json* const endpoints = message.member(kEndpointsKey)) {
+        take_endpoints(member, endpoints->elements());
       }
       return;
     }

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from tests.frontend.training import SCRIPT, STYLES, arguments_for, assert_follows
+from tests.suites.frontend.training import SCRIPT, STYLES, arguments_for, assert_follows
 
 
 @pytest.mark.parametrize("style", STYLES)

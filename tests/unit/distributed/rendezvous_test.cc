@@ -156,7 +156,7 @@ TEST(Rendezvous, AMemberChecksWhatItsSchedulerSays) {
   for (const auto& c : cases) {
     JobView view;
     EXPECT_TRUE(fails_with(c.cause, [&] {
-      for (const std::string& message : c.messages) view.handle(Json::parse(message), 2);
+      for (const std::string& message : c.messages) view.handle(formats::parse_json(message), 2);
     }));
   }
 }
