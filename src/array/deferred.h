@@ -10,14 +10,14 @@
 namespace emmex::deferred {
 
 bool is_on();
-/// Sets this thread's mode, and gives the one before.
+/// Turns deferred compute on or off for this thread, and returns the previous setting.
 bool set_on(bool defers);
 
 /// Makes each array stand for a variable.
 void set_variables(const std::vector<NDArray>& arrays, const std::vector<Symbol>& variables);
 /// Takes the array out of its graph; it keeps its value.
 void clear(const NDArray& array);
-/// The graph that gave the arrays.
+/// The recorded graph whose outputs are these arrays.
 Symbol symbol_of(const std::vector<NDArray>& arrays);
 
 /// Adds an operator to the graph of its inputs. It runs at once if only that tells the types of
@@ -27,11 +27,11 @@ std::vector<NDArray> invoke(const ops::Operator& op, const std::vector<NDArray>&
                             const std::vector<Symbol>& subgraphs = {});
 /// A result through which no gradient flows, or a plain handle if the array is in no graph.
 NDArray detached(const NDArray& array);
-/// Adds a copy of a whole graph, whose results `run` gives.
+/// Records a copy of a whole graph; `run` computes its outputs.
 std::vector<NDArray> record_graph(const Symbol& graph, const std::vector<NDArray>& inputs,
                                   FunctionRef<std::vector<NDArray>()> run);
 
-/// Submits the deferred work that the array needs. Nothing may read or write it before.
+/// Submits the recorded calls that the array depends on. Call it before any read or write.
 void compute(const NDArray& array);
 
 }  // namespace emmex::deferred

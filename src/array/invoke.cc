@@ -52,7 +52,7 @@ void preserve_overwritten(std::vector<NDArray>& inputs, const std::vector<NDArra
   }
 }
 
-// An array has no memory until it is used, and a copy for the host's loops is made before that.
+// Arrays are allocated lazily, but a sparse kernel's host copy is not: check their sizes first.
 void check_room_for(const std::vector<NDArray>& inputs) {
   for (const NDArray& input : inputs) {
     const engine::Region& region = input.state().region;
@@ -89,7 +89,7 @@ std::vector<NDArray> run_opaque(const ops::Call& call, const std::string& place,
   return result.outputs;
 }
 
-// Loss scaling checks its gradients in several calls, and gathers the verdicts in one array.
+// Loss scaling checks its gradients in several calls, which accumulate into one flag.
 bool keeps_earlier_verdict(const ops::Call& call) {
   return call.op->name.ends_with("all_finite") && ops::attrs_of(call).contains("init_output");
 }

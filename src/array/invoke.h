@@ -1,5 +1,7 @@
 #pragma once
 
+// Imperative execution: runs an operator or a Program on arrays, and records it for autograd.
+
 #include <vector>
 
 #include "array/state.h"
@@ -12,7 +14,7 @@ struct RunOptions {
   /// Where a Program without inputs runs; any other runs where its first input lives.
   Context context = cpu();
   bool training = false;
-  /// As in graph::Signature.
+  /// Whether matmuls on a GPU may use TF32.
   bool allows_tf32_matmul = true;
 };
 
@@ -21,19 +23,19 @@ struct RunOptions {
 std::vector<NDArray> run(const graph::Program& program, std::vector<NDArray> inputs,
                          std::vector<NDArray> outputs, RunOptions options);
 
-/// The same for one operator, which may be opaque; `place` names it in errors. Only Custom takes
-/// sparse arrays here.
+/// Runs one operator, which may be opaque, as run() does a Program; `place` names it in errors.
+/// Only Custom takes sparse arrays here.
 std::vector<NDArray> run_dense(const ops::Call& call, const std::string& place,
                                const std::vector<NDArray>& inputs,
                                const std::vector<NDArray>& outputs, const RunOptions& options,
                                std::shared_ptr<void>& state);
-/// The same for arrays of any storage.
+/// Runs one operator on dense or sparse arrays.
 std::vector<NDArray> run_operator(const ops::Call& call, const std::string& place,
                                   const std::vector<NDArray>& inputs,
                                   const std::vector<NDArray>& outputs, RunOptions options,
                                   std::shared_ptr<void>& state);
 
-/// The same for parameters as text.
+/// Parses the parameters from text, and runs the operator.
 std::vector<NDArray> run_parsed(const ops::Operator& op, const std::vector<NDArray>& inputs,
                                 const Attrs& attrs, const std::vector<NDArray>& outputs,
                                 const std::vector<Symbol>& subgraphs = {});
@@ -45,7 +47,7 @@ Context context_for(const ops::Call& call, const std::vector<NDArray>& inputs,
 /// Throws unless the caller's arrays may take results of those types.
 void check_outputs(const std::vector<NDArray>& outputs, const std::vector<ir::Type>& types);
 
-/// The results themselves if `outputs` is empty; else those, overwritten.
+/// Copies the results into `outputs` and returns those; without any, returns the results.
 std::vector<NDArray> delivered(std::vector<NDArray> results, const std::vector<NDArray>& outputs);
 
 /// Records that `view` is a range of the elements of `source`, which must be recorded.

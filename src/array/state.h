@@ -1,5 +1,7 @@
 #pragma once
 
+// What an NDArray handle points to: its memory, its type and its autograd history.
+
 #include <memory>
 #include <vector>
 
@@ -12,7 +14,7 @@ namespace emmex {
 namespace autograd {
 struct TapeNode;
 
-/// Where an array stands on the tape: one output of a node, or nowhere.
+/// An array's place in autograd's graph: one output of a node, or none.
 struct History {
   std::shared_ptr<TapeNode> node;
   int index = 0;
@@ -43,7 +45,7 @@ struct NDArray::State {
 /// An array over existing storage, without history.
 NDArray array_over(engine::Region region, ir::Type type);
 
-// These throw for a sparse array.
+// The array's memory. Throws for a sparse array.
 const engine::Region& region_of(const NDArray& array);
 std::vector<engine::Region> regions_of(const std::vector<NDArray>& arrays);
 

@@ -10,13 +10,13 @@ namespace {
 
 // The array as it is if that fits; else with the batch axis or a grey image's channel axis added.
 NDArray as_batch(const NDArray& array, const Model& model) {
-  // A model that doesn't state its dtype is tried on floats, which says nothing of indices.
+  // An unknown input dtype is probed with floats, so the probe can't check an array of indices.
   if (model.dtype_of(model.inputs()[0]) == DType::kUnknown && !holds_reals(array)) return array;
   const std::optional<std::string> objection = model.objection_to(array.shape());
   if (!objection) return array;
   std::vector<Shape> shapes = {array.shape().with_inserted(0, 1)};
   if (array.shape().rank() == 2) shapes.push_back(shapes[0].with_inserted(1, 1));
-  // One image with its channels last must not pass for many narrow ones.
+  // An HWC image must not be mistaken for a batch of grey images that are a few pixels wide.
   if (array.shape().rank() == 3 && array.shape().back() > 4)
     shapes.push_back(array.shape().with_inserted(1, 1));
   for (const Shape& shape : shapes) {

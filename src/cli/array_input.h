@@ -5,7 +5,7 @@
 
 namespace emmex::cli {
 
-/// Floats or pixels, and not indices or flags.
+/// Whether it holds floats or uint8 pixels, and not indices or flags.
 bool holds_reals(const NDArray& array);
 
 /// A file's arrays as the model's inputs: one array for its only input, else each by its name.

@@ -18,7 +18,7 @@ double milliseconds(std::int64_t nanoseconds) { return static_cast<double>(nanos
 
 using Pass = std::function<void()>;
 
-// In ascending order.
+// The time of each pass in milliseconds, sorted.
 std::vector<double> time_passes(const Pass& pass, double seconds, std::size_t fewest) {
   std::vector<double> times_ms;
   for (const std::int64_t begin = profiler::now_ns();
@@ -32,7 +32,7 @@ std::vector<double> time_passes(const Pass& pass, double seconds, std::size_t fe
   return times_ms;
 }
 
-// The mean time of the steps of each set of nodes, in the order in which they first run.
+// The mean time of each layer, or group of fused layers, in the order in which they first run.
 std::vector<std::pair<std::string, double>> time_layers(const Pass& pass, double seconds) {
   profiler::listen_to(profiler::kSymbolic | profiler::kImperative);
   const auto passes = static_cast<double>(time_passes(pass, seconds, kFewestPasses).size());

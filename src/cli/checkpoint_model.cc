@@ -11,8 +11,8 @@
 namespace emmex::cli {
 namespace {
 
-// Only a gradient reads a label. A fresh variable in its place takes whatever shape the batch has,
-// where the saved one may state a shape, be among the weights, or come through other layers.
+// Only the backward pass reads a label, so replace each with a fresh variable that fits any batch.
+// The saved one may state a shape, be among the weights, or come through other layers.
 void free_labels(const Symbol& symbol) {
   const graph::NodeOrder order(symbol);
   for (const auto& node : order.nodes()) {
@@ -56,7 +56,7 @@ class CheckpointModel : public Model {
     return inferred_shapes({{only_input().name, shape}}).outputs;
   }
 
-  // A convolution makes it an image model; a saved dense layer tells its own width.
+  // A convolution means an image model; a first dense layer's weight tells the input's width.
   std::optional<Shape> likely_shape() const override {
     const graph::NodeOrder order(symbol());
     for (const auto& node : order.nodes()) {

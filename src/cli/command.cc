@@ -15,7 +15,7 @@
 namespace emmex::cli {
 namespace {
 
-// Gives `parse(value)` if that works and passes `is_valid`; else says what the option takes.
+// Returns `parse(value)` if that passes `is_valid`; else throws, saying what the option takes.
 template <class Parse, class Check>
 auto checked(std::string_view option, const std::string& value, std::string_view wanted,
              const Parse& parse, const Check& is_valid) {

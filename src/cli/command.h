@@ -1,6 +1,7 @@
 #pragma once
 
-// A command describes its options as data. Only main.cc includes the parser, which compiles slowly.
+// What all commands share: options, parsed arguments and reports. Options are plain data, so that
+// only main.cc includes the parser, which compiles slowly.
 
 #include <cstdint>
 #include <limits>
@@ -60,7 +61,7 @@ class Arguments {
 /// Positive dimensions between commas or x's, as the value of `option`.
 Shape parse_dimensions(std::string_view option, const std::string& value);
 
-/// The height and the width that --size gives.
+/// The height and the width from --size.
 std::optional<Shape> size_option(const Arguments& arguments);
 
 /// What a command prints on stdout: the object with --json, else the text.
@@ -76,7 +77,7 @@ struct Command {
   std::string examples;
   std::vector<Option> options;
   Report (*run)(const Arguments& arguments);
-  /// Whether the words from the first that is no option on are given, as they are, as "COMMAND".
+  /// Whether all words from the first non-option on are passed unparsed, as "COMMAND".
   bool takes_program = false;
 };
 
@@ -91,16 +92,16 @@ Command info_command();
 Command bench_command();
 
 Option threads_option();
-/// Resizes the thread pool if that option was given.
+/// Resizes the thread pool if --threads was given.
 void apply_threads_option(const Arguments& arguments);
 
 Option device_option();
-/// What that option names, or cpu(). Throws if it can't be used.
+/// The device from --device, or cpu(). Throws if it can't be used.
 Context device_from(const Arguments& arguments);
 
 /// Tells the user something on stderr.
 void note(std::string_view message);
-/// The same, unless it has been said, as it may be for each of many inputs.
+/// Prints a note on stderr, unless the same one was printed before.
 void note_once(const std::string& message);
 
 }  // namespace emmex::cli

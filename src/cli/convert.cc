@@ -19,7 +19,7 @@
 namespace emmex::cli {
 namespace {
 
-// Of the largest output. Rounding in float32 stays far below it.
+// Relative to the largest output. Rounding in float32 stays far below it.
 constexpr double kSuspiciousDifference = 1e-3;
 
 struct Difference {
@@ -108,7 +108,7 @@ void check_checkpoint_name(const Path& out) {
   }
 }
 
-// The result as it reads back, and what writes it.
+// The converted model, read back from memory, and a function that saves it.
 struct Converted {
   std::unique_ptr<Model> model;
   std::function<std::vector<std::string>()> save;

@@ -81,8 +81,8 @@ std::vector<Host> read_hosts(const Path& path) {
   return hosts;
 }
 
-// The script goes through the input, so that the token shows in no list of processes, and the
-// user's login shell sees none of it.
+// The script goes through stdin, so that the job's token never shows in `ps`, and the user's login
+// shell doesn't interpret it.
 std::unique_ptr<Child> start_on(const Host& host, const std::vector<std::string>& words,
                                 const Variables& variables) {
   std::string exports;

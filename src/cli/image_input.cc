@@ -7,7 +7,7 @@
 namespace emmex::cli {
 namespace {
 
-// Past this, an image is taken for a photo that no one has sized for the model.
+// A larger image is assumed to be a raw photo, not yet resized for the model.
 constexpr std::int64_t kLargestSizedDimension = 512;
 
 }  // namespace
@@ -34,7 +34,7 @@ ImageForm ImageInput::form_for(const data::Image& image, const Model& model) con
   if (exact && (size_ || std::ranges::max(size) <= kLargestSizedDimension)) return *exact;
 
   const std::optional<ImageForm> common = size_ ? std::nullopt : model.common_image_form();
-  // A detector's outputs grow with the image, and it gets the whole of it. A classifier's don't.
+  // A detector's outputs grow with the image, so it gets the full size. A classifier's don't.
   if (exact && (!common || model.output_shapes(exact->input_shape) !=
                                model.output_shapes(common->input_shape))) {
     return *exact;

@@ -18,7 +18,7 @@ class ImageInput {
  public:
   explicit ImageInput(const Arguments& arguments);
 
-  /// A batch of one.
+  /// Resizes and normalizes the image, and returns a batch of one.
   NDArray batch_of(data::Image image, const Model& model, const Scaling& scaling) const;
 
  private:

@@ -16,7 +16,7 @@ constexpr std::string_view kOnnxKey = "emmex.inputs";
 constexpr std::string_view kArchiveEntry = "extra/emmex-inputs.json";
 constexpr std::string_view kTracedInputs = "traced_inputs.pkl";
 
-// The note of a model of one input, as a variable's attributes, for samples of that shape.
+// The InputNote of a model of one input, as variable attributes, adjusted to the batch's shape.
 Attrs note_for(const Model& model, const Shape& batch) {
   std::optional<train::InputNote> note = train::read_note(model.only_input());
   if (!note || batch.rank() < 2) return {};
@@ -24,7 +24,7 @@ Attrs note_for(const Model& model, const Shape& batch) {
   if (sample.size() != note->image_shape.size() && sample.rank() == 3) note->image_shape = sample;
   const auto variable = graph::make_variable("", {});
   train::write_note(*variable, *note);
-  // Such as a flat one. A checkpoint's 0 is an unknown dimension.
+  // The input may take images flattened. In a checkpoint, 0 is an unknown dimension.
   if (sample != note->image_shape) variable->attrs["__shape__"] = to_string(batch.with(0, 0));
   return variable->attrs;
 }

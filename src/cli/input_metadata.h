@@ -1,7 +1,7 @@
 #pragma once
 
-// What a checkpoint notes on its input variables, carried by the other kinds of model: as JSON, in
-// an ONNX file's metadata or as an extra file of a TorchScript archive.
+// Keeps a checkpoint's input attributes (image shape, pixel divisor, dtype) through conversion: as
+// JSON, in an ONNX file's metadata or in an extra file of a TorchScript archive.
 
 #include "cli/model_files.h"
 
@@ -15,7 +15,8 @@ ByName<Attrs> attributes_to_keep(const Model& source, const Model& result,
 
 /// The file with the attributes of its inputs added, by the inputs' names.
 Bytes with_input_attributes(Bytes file, ModelKind kind, const ByName<Attrs>& attributes);
-/// Gives a model's inputs what its file holds for them, and the dtypes that PyTorch traced.
+/// Annotates the model's inputs with the file's attributes, and with the dtypes that PyTorch
+/// traced.
 void read_input_attributes(ByteView file, ModelKind kind, Model& model);
 
 /// Model::to_checkpoint, with the model's InputNote on the input variable.

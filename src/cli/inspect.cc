@@ -1,3 +1,5 @@
+// emmex inspect: a model's layers, shapes, parameters and FLOPs, or a file's arrays.
+
 #include <algorithm>
 #include <array>
 

@@ -1,3 +1,5 @@
+// emmex launch: starts and supervises the processes of a distributed job.
+
 #include <algorithm>
 #include <csignal>
 #include <future>
@@ -36,7 +38,7 @@ struct Process {
   }
 };
 
-// Gives whether anything had arrived.
+// Forwards a child's complete lines, each with its label. Returns whether anything had arrived.
 bool relay(const std::string& label, Descriptor& source, std::string& unfinished,
            void (*write)(std::string_view)) {
   if (!source.is_open()) return false;
@@ -191,7 +193,7 @@ class Launch {
     if (process.status) return;
     process.status = process.child->status();
     const int status = process.status.value_or(0);
-    // One that was killed is the cause, even if another's exit was seen first.
+    // A process killed by a signal is the root cause, even if another's exit was seen first.
     if (status == 0 || was_asked_to_stop_ || (status_ != 0 && status > 0)) return;
     fail_with(status > 0 ? text("{} exited with status {}", process.label, status)
                          : text("{} was ended by signal {}", process.label, -status),
@@ -220,7 +222,7 @@ class Launch {
     note_job_failure();
     const auto is_working = [](const Process& each) { return each.is_worker && !each.status; };
     const bool has_workers = std::ranges::any_of(processes_, is_working);
-    // Interrupted workers may need their servers, and any time, to save.
+    // Interrupted workers may need their servers to save, and get no deadline.
     if (pending_interrupt() != 0 && !std::exchange(was_asked_to_stop_, true)) {
       for (const Process& process : processes_) {
         if (is_working(process)) process.ask_to_stop(pending_interrupt());

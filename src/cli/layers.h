@@ -1,6 +1,6 @@
 #pragma once
 
-// A graph as people think of it: inputs and operators, with the weights folded into their layers.
+// A model as the layers that `inspect` lists: inputs and operators, each with its own weights.
 
 #include <cstdint>
 #include <optional>
@@ -25,9 +25,9 @@ struct Layer {
   std::vector<Shape> outputs{};
   /// Elements of the weights that it is the first to use. None where a shape is unknown.
   std::optional<std::int64_t> parameters = 0;
-  /// The same for auxiliary states.
+  /// Elements of the auxiliary states, such as BatchNorm's statistics, that it is the first to use.
   std::optional<std::int64_t> auxiliary = 0;
-  /// Two for each multiply-add of a convolution or a matrix product; other work isn't counted.
+  /// Two for each multiply-add of a convolution or a matmul; other work isn't counted.
   std::optional<std::int64_t> flops = 0;
 };
 
@@ -35,7 +35,7 @@ struct Layer {
 std::vector<Layer> layers_of(const Symbol& symbol, const std::vector<std::string>& input_names,
                              const ByName<Shape>& known);
 
-/// None if either is unknown. A sum that overflows is as good as unknown.
+/// The sum; none if either is unknown or it overflows.
 std::optional<std::int64_t> plus(std::optional<std::int64_t> a, std::optional<std::int64_t> b);
 
 /// The sum of one count over all layers; none if one is unknown.

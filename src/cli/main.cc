@@ -1,3 +1,5 @@
+// The `emmex` program: parses the command line, runs one command and prints its report.
+
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <new>
@@ -43,7 +45,7 @@ std::vector<Command> all_commands() {
           bench_command(),   launch_command(),   info_command()};
 }
 
-// The words for our parser, and those of a program that the command runs.
+// The command line, split into our own arguments and the program that `launch` runs.
 struct Words {
   std::span<char*> own;
   std::vector<std::string> program{};

@@ -1,5 +1,7 @@
 #pragma once
 
+// The one interface through which the commands run, inspect and convert any kind of model.
+
 #include <functional>
 #include <memory>
 #include <optional>
@@ -14,7 +16,7 @@
 
 namespace emmex::cli {
 
-/// How an input takes one image.
+/// The size and layout in which an input takes one image.
 struct ImageForm {
   std::int64_t channels = 3;
   std::int64_t height = 0;
@@ -42,7 +44,7 @@ class Model {
   Path graph_path;
   std::optional<Path> weights_path;
 
-  /// Those two, for a check of a command's outputs.
+  /// The graph's and the weights' paths, which a command must not overwrite.
   std::vector<Path> files() const { return {graph_path, weights_path.value_or(graph_path)}; }
 
   /// The attribute of an input variable that holds the code of its dtype.
@@ -52,22 +54,22 @@ class Model {
   /// States the dtype of an input whose dtype is unknown.
   void set_dtype(const std::string& input, DType dtype);
 
-  /// Neither parameters nor labels count.
+  /// The inputs' names, without parameters and labels.
   const std::vector<std::string>& inputs() const { return input_names_; }
-  /// The input that is the only one; throws if there are more or none.
+  /// Throws unless the model has exactly one input.
   const graph::Node& only_input() const;
   /// The shapes that the files state, which may be unknown in part or in whole.
   ByName<Shape> declared_shapes() const;
   /// The dtype that the weights or the graph ask of an input; kUnknown if they don't tell.
   virtual DType dtype_of(const std::string& input) const = 0;
-  /// What floats and pixels become for an input whose dtype is unknown.
+  /// The dtype that floats and pixels are cast to, for an input whose dtype is unknown.
   virtual DType real_dtype() const { return DType::kFloat32; }
   /// The shapes of all inputs from those given; throws if one stays unknown.
   virtual ByName<Shape> completed(const ByName<Shape>& given) const;
-  /// Those of a model that doesn't name its outputs are known once it has run or given its layers.
+  /// If the file doesn't name the outputs, this is empty until run() or layers() is called.
   virtual std::vector<std::string> output_names() const = 0;
 
-  /// Why the only input cannot have this shape; none if it can.
+  /// The error that this shape of the only input causes; none if it fits.
   std::optional<std::string> objection_to(const Shape& shape) const;
   /// The shapes of the outputs; throws unless that shape of the only input fits.
   virtual std::vector<Shape> output_shapes(const Shape& shape) const = 0;
@@ -90,7 +92,7 @@ class Model {
   /// A function that submits one forward pass. Weights that weren't saved are noise.
   virtual std::function<void()> pass_over(const ByName<NDArray>& inputs);
   virtual std::vector<Layer> layers(const InputTypes& given) = 0;
-  /// Under the names that the files give them.
+  /// The weights, under their saved names.
   virtual ArrayList weights() const = 0;
   /// The model in MXNet's operators, with a variable for each input that it reads.
   virtual Checkpoint to_checkpoint(const ByName<NDArray>& examples, bool dynamic_batch) const = 0;
@@ -103,7 +105,7 @@ class Model {
   bool has_all_shapes(const ByName<Shape>& given) const;
   /// What an input's attribute states, or kUnknown.
   DType annotated_dtype(const std::string& input) const;
-  /// Takes a variable, whose attributes may state its shape.
+  /// Adds an input variable, whose attributes may state its shape.
   void add_input(std::shared_ptr<graph::Node> variable);
 
  private:

@@ -1,6 +1,6 @@
 #pragma once
 
-// From a path on the command line to a model.
+// Opens the model that a path on the command line names.
 
 #include "cli/model.h"
 
@@ -15,7 +15,7 @@ namespace emmex::cli {
 
 enum class ModelKind { kCheckpoint, kOnnx, kTorchScript };
 
-/// By the extension; any name but those of the other kinds means a checkpoint.
+/// Decides by the extension; any but .onnx, .pt and .pth means a checkpoint.
 ModelKind kind_of(const Path& path);
 
 Option params_option();

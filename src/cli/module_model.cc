@@ -11,7 +11,7 @@
 namespace emmex::cli {
 namespace {
 
-// Names each tensor by the way to it, such as "output.0" or "output.logits".
+// Names each tensor by its path in the result, such as "output.0" or "output.logits".
 void collect(const Dynamic& value, const std::string& name, ArrayList& found) {
   using Kind = Dynamic::Kind;
   if (value.kind() == Kind::kTensor) {
@@ -161,7 +161,7 @@ class ModuleModel : public Model {
     return shapes;
   }
 
-  // Copies for a script, since it may write to its arguments.
+  // The arrays in the order of the inputs. A script gets copies, since it may write to them.
   std::vector<Dynamic> in_order(const ByName<NDArray>& arrays) const {
     std::vector<Dynamic> values;
     values.reserve(arrays.size());

@@ -17,7 +17,7 @@ bool is_among_files(const Path& path, const std::vector<Path>& others) {
       others, [&](const Path& other) { return std::filesystem::equivalent(path, other, ignored); });
 }
 
-// A run of `emmex train` has its state, and one of MXNet's has a graph and epochs after 0.
+// A run of `emmex train` has a resume file; one of MXNet's has a graph and epochs after 0.
 bool is_of_training_run(const Path& path) {
   std::error_code code;
   const Path file = std::filesystem::canonical(path, code);

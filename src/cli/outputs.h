@@ -15,13 +15,13 @@ Option overwrite_option();
 void keep_inputs(const Arguments& arguments, const std::vector<Path>& outputs,
                  const std::vector<Path>& inputs);
 
-/// The same, and likewise for an output that is a file of a training run. Always throws for one
-/// that is read-only or has no folder.
+/// Throws if an output is an input or a file of a training run, unless --overwrite is given. Always
+/// throws for one that is read-only or has no folder.
 void check_outputs(const Arguments& arguments, const std::vector<Path>& outputs,
                    const std::vector<Path>& inputs);
 
-/// The same for the two files of a checkpoint of epoch 0. Always throws if other weights under
-/// the prefix would lose their graph.
+/// Applies check_outputs() to the two files of a checkpoint of epoch 0. Always throws if other
+/// weights under the prefix would lose their graph.
 void check_checkpoint_output(const Arguments& arguments, const Path& prefix,
                              const std::vector<Path>& inputs);
 

@@ -1,3 +1,5 @@
+// emmex pack: packs image files into RecordIO.
+
 #include <algorithm>
 
 #include "base/interrupt.h"
@@ -58,7 +60,7 @@ struct Packed {
   std::int64_t skipped = 0;
 };
 
-// Gives none if it was interrupted.
+// Returns none if it was interrupted.
 std::optional<Packed> write_records(const data::ImageFiles& files, formats::RecordWriter& writer,
                                     bool skips) {
   constexpr std::size_t kImagesAtOnce = 64;
@@ -97,7 +99,7 @@ Report run_pack(const Arguments& arguments) {
     throw UsageError("OUT is the start of the files' names, not a folder");
   make_folders(folder_of(prefix));
 
-  // By their keys in the report. A list that is its own output stays as its author wrote it.
+  // The files to write, by their JSON keys. A source list is never rewritten.
   std::vector<std::pair<std::string, Path>> outputs = {{"rec", Path(prefix) += ".rec"},
                                                        {"idx", Path(prefix) += ".idx"}};
   const Path source = *arguments.word("SOURCE");

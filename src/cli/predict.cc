@@ -1,3 +1,5 @@
+// emmex predict: runs a model on images or arrays, and shows or saves its outputs.
+
 #include <algorithm>
 
 #include "base/unicode.h"
@@ -17,7 +19,8 @@
 namespace emmex::cli {
 namespace {
 
-// Bounds the memory for a whole data set in one array, where the samples are known to be apart.
+// Bounds the memory for a whole data set in one array. Only a model from `emmex train` is known to
+// treat samples independently.
 constexpr std::int64_t kTrainedBatchSize = 256;
 
 // Floats may round, but a whole number must stay what it is.

@@ -12,7 +12,7 @@
 namespace emmex::cli {
 namespace {
 
-// NaN ranks first, so that a broken model shows. Of equal scores the lower index does.
+// The top-k indices. NaN ranks first, so that a broken model shows; ties go to the lower index.
 std::vector<std::int64_t> best_indices(std::span<const double> scores, std::int64_t count) {
   std::vector<std::int64_t> indices(scores.size());
   std::iota(indices.begin(), indices.end(), 0);

@@ -21,7 +21,7 @@ std::string figures_of(const train::Tally& tally) {
   return text("loss {:.4f}  acc {:.2f}%", tally.loss(), 100 * tally.accuracy());
 }
 
-// The bar takes the room that the figures leave. A line that wrapped could not be redrawn.
+// The bar takes the columns that the text leaves, since a line that wraps can't be redrawn.
 std::string line_with_bar(const std::string& head, double share, const std::string& tail,
                           std::size_t columns) {
   const auto room = static_cast<int>(columns) - 3 - static_cast<int>(head.size() + tail.size());

@@ -1,5 +1,7 @@
 #pragma once
 
+// The progress bar.
+
 #include <chrono>
 #include <cstdint>
 #include <optional>
@@ -19,12 +21,12 @@ class Progress {
 
   void show_batch(const train::RunState& state, std::int64_t batch_count);
   void show_epoch(const train::RunState& state);
-  /// For a job of `total` like items.
+  /// Shows a job of `total` similar items.
   void show_count(const std::string& job, std::int64_t done, std::int64_t total);
   /// Prints a line that stays.
   void show_note(std::string_view message);
 
-  /// Of the updates alone, without testing and saving; 0 before two have been seen.
+  /// Training throughput, without testing and saving; 0 before the second batch.
   double samples_per_second() const;
 
  private:

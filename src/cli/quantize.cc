@@ -1,3 +1,5 @@
+// emmex quantize: calibrates a classifier, converts it to int8 and compares the accuracy.
+
 #include <algorithm>
 
 #include "base/unicode.h"
@@ -18,7 +20,7 @@ namespace {
 constexpr std::int64_t kBatchSize = 32;
 constexpr std::int64_t kCalibrationSamples = 512;
 
-// A data set, and its batches as the model takes them: as `predict` would give it those images.
+// A data set, with its batches preprocessed as `predict` would do it.
 class Feeder {
  public:
   Feeder(const Model& model, const Arguments& arguments)
@@ -63,7 +65,7 @@ class Feeder {
   bool holds_pixels_;
 };
 
-// The first of equal scores wins.
+// The predicted class of each image. The first of equal scores wins.
 std::vector<int> predictions(Model& model, const Feeder& feeder,
                              const data::LabeledImages& images) {
   const data::ImageBatches batches(images, kBatchSize);

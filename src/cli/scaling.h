@@ -17,8 +17,8 @@ class Scaling {
 
   bool is_given() const { return !mean_.empty() || !deviation_.empty(); }
 
-  /// A uint8 batch holds pixels: fractions are shares of 255, and the model may state a divisor.
-  /// For any other dtype the numbers apply as given.
+  /// For uint8 pixels, fractional --mean and --std apply after dividing by 255, and the model may
+  /// state a divisor. For any other dtype the numbers apply as given.
   NDArray apply(const NDArray& batch, int channel_axis, const Model& model) const;
 
  private:

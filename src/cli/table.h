@@ -1,6 +1,6 @@
 #pragma once
 
-// Text for people.
+// Formats tables, counts, shapes and times for the terminal.
 
 #include <cstdint>
 #include <string>

@@ -1,3 +1,5 @@
+// emmex train: starts or resumes the training of an image classifier.
+
 #include <chrono>
 
 #include "base/interrupt.h"
@@ -27,7 +29,7 @@ using train::Settings;
 
 constexpr const char* kDefaultModel = "convnet";
 
-// The options that were given, over `settings`.
+// `settings`, overridden by the options that were given.
 Settings settings_from(const Arguments& arguments, const Settings& settings) {
   return {
       .epochs = arguments.integer("--epochs", 0, 1'000'000).value_or(settings.epochs),
@@ -101,7 +103,7 @@ std::vector<Path> inputs_of_new_run(const Arguments& arguments) {
   return inputs;
 }
 
-// Whether a graph is the saved one, apart from the note that training left on its input.
+// Whether a graph is the saved one, apart from the InputNote that training added.
 bool is_same_graph(const Symbol& given, const Symbol& saved) {
   ByName<train::InputNote> notes;
   for (const formats::Variable& variable : formats::variables_of(saved)) {

@@ -1,17 +1,17 @@
 #pragma once
 
-// What a user has asked of the optimisation of graphs.
+// MXNet 2.0's optimization constraints, which keep nodes out of mixed precision.
 
 #include "graph/node.h"
 
 namespace emmex::graph {
 
-/// The only bit of the constraints.
+/// The only constraint, as a bit flag.
 inline constexpr unsigned kForbidsMixedPrecision = 1;
 
-/// Those that nodes get which this thread records from now on.
+/// The constraints that this thread puts on the nodes that it records.
 unsigned optimization_constraints();
-/// Gives the earlier ones.
+/// Sets this thread's constraints, and returns the previous ones.
 unsigned set_optimization_constraints(unsigned constraints);
 /// Notes this thread's constraints, if it has any, as the node's `__opt_constraint__`.
 void note_constraints(Node& node);

@@ -9,7 +9,7 @@
 namespace emmex::graph {
 namespace {
 
-// `replacement` gets each old entry with its node's new inputs, and may give one to use instead.
+// `replacement` gets each old entry with its node's new inputs, and may return another to use.
 Symbol copied(
     const Symbol& symbol,
     FunctionRef<std::optional<Entry>(const Entry&, const std::vector<Entry>&)> replacement) {

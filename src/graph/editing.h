@@ -1,6 +1,6 @@
 #pragma once
 
-// New graphs from old ones. Symbols share nodes, so only what says so changes one in place.
+// Copies and edits of graphs. Symbols share nodes, so a function copies unless it says "in place".
 
 #include <optional>
 #include <unordered_map>
@@ -17,28 +17,28 @@ Symbol substituted(const Symbol& symbol,
                    const std::unordered_map<const Node*, Entry>& replacements);
 inline Symbol deep_copy(const Symbol& symbol) { return substituted(symbol, {}); }
 
-/// A copy whose variables are replaced, from the first on and by name. A `name` that isn't empty
-/// goes to the first output's node.
+/// Composition: a copy whose variables are replaced, by position and by name. A `name` that isn't
+/// empty renames the first output's node.
 Symbol applied(const Symbol& symbol, const std::string& name, const std::vector<Entry>& positional,
                const ByName<Entry>& named);
 
 /// A copy without the casts that automatic mixed precision inserts.
 Symbol without_amp_casts(const Symbol& symbol);
 
-/// The node that gives all of the symbol's outputs, or null.
+/// The node that produces all of the symbol's outputs, or null.
 Node* head_node(const Symbol& symbol);
-/// In the order of NodeOrder::variables.
+/// The symbol's variables, in the order of NodeOrder::variables.
 std::vector<Entry> variables_of(const Symbol& symbol);
-/// The inputs of the nodes that give the symbol's outputs.
+/// The inputs of the nodes that produce the symbol's outputs.
 Symbol children(const Symbol& symbol);
 
 /// Changes the node in place; a parameter must leave its inputs and outputs as they are.
 void set_attribute(Node& node, const std::string& key, const std::string& value);
-/// The attributes, with `lr_mult` and its kin under their bare names too.
+/// The attributes, with annotations such as `lr_mult` under their bare names too.
 Attrs listed_attributes(const Node& node);
 
 /// Changes in place the nodes that share the first output's `__subgraph_name__`: what they read
-/// from other nodes becomes a variable. Gives the entries that were cut off.
+/// from other nodes becomes a variable. Returns the entries that were cut off.
 std::vector<Entry> cut_subgraph(const Symbol& symbol);
 
 /// The graph as MXNet prints it.

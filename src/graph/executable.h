@@ -1,5 +1,7 @@
 #pragma once
 
+// A compiled Program: its forward and backward Plans.
+
 #include <memory>
 #include <optional>
 #include <vector>
@@ -19,7 +21,7 @@ using Regions = std::vector<engine::Region>;
 /// What a run depends on besides its arrays.
 struct LaunchValues {
   std::vector<double> scalars{};
-  /// A run that draws takes the next key of its context, unless it repeats an earlier run.
+  /// A run with random operators takes its context's next key, unless it replays an earlier run.
   std::optional<engine::RandomKey> random_key{};
 };
 
@@ -30,13 +32,13 @@ class Executable {
 
   const std::vector<ir::Type>& output_types() const { return output_types_; }
 
-  /// Submits the forward pass, which also writes the inputs that the Program updates.
-  /// Gives what backward() needs of it.
+  /// Submits the forward pass, which also writes the inputs that the Program updates. Returns the
+  /// arrays saved for backward().
   engine::Snapshot forward(Regions inputs, Regions outputs, LaunchValues& values) const;
-  /// Gives that alone, for a view: its output holds the result already, so nothing has to run.
+  /// Saves arrays for backward() without running: a view's output holds its result already.
   engine::Snapshot saved_for_backward(const Regions& inputs, const Regions& outputs) const;
 
-  /// Whether backward() looks at that output's gradient; an output layer's does not.
+  /// Whether backward() reads that output's gradient; a loss layer ignores it.
   bool reads_gradient_of(int output) const { return reads_gradient_[output]; }
   /// Whether the gradients depend on that input's values, be it through a saved result.
   bool gradients_depend_on(std::size_t input) const { return gradients_depend_on_[input]; }
@@ -44,7 +46,7 @@ class Executable {
   void backward(const engine::Snapshot& saved, const Regions& output_gradients,
                 Regions targets) const;
 
-  /// What both passes need for their intermediate results, and to hand them over.
+  /// The memory for both passes' intermediate results, and for those saved between them.
   std::size_t arena_bytes() const;
   /// About how much memory the Plans themselves hold.
   std::size_t own_bytes() const;

@@ -19,7 +19,7 @@ std::vector<Entry> replay_gradient(
     const std::function<std::vector<Entry>(std::vector<Entry>)>& forward,
     const std::vector<bool>& wanted, const std::vector<Entry>& all);
 
-/// Registers the operator that such a gradient's nodes call.
+/// Registers the operator `_gradient`.
 void add_gradient_op(ops::Registry& registry);
 
 }  // namespace emmex::graph

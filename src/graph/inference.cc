@@ -11,7 +11,7 @@
 namespace emmex::graph {
 namespace {
 
-// Applies each node's rule until none learns more. A node is visited again only when one of its
+// Applies each node's rule up to a fixed point. A node is visited again only when one of its
 // entries changes, earliest node first, so that most conflicts show where the data meets them.
 template <class Ports, class T>
 class Solver {
@@ -64,7 +64,7 @@ class Solver {
     Ports ports(node.call, std::move(inputs), std::move(outputs));
     rule_(ports);
     for (int port = 0; port < ports.port_count(); ++port) {
-      // One entry may stand at two ports, and must keep what it learned at the first.
+      // One entry may be two of the node's inputs, and must keep what was inferred for the first.
       ports.unify(port, values_[entries[port]]);
       set(entries[port], ports[port]);
     }

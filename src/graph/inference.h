@@ -1,7 +1,7 @@
 #pragma once
 
-// Each function gives something for every entry, by NodeOrder::entry_id, and throws on a conflict.
-// What is given for a variable wins over its `__shape__` or `__dtype__`.
+// Shape and dtype inference for graphs. Results are indexed by NodeOrder::entry_id, and a conflict
+// throws. What is given for a variable wins over its `__shape__` or `__dtype__`.
 
 #include <vector>
 
@@ -9,9 +9,9 @@
 
 namespace emmex::graph {
 
-/// From a shape, which may be unknown, for each of NodeOrder::variables.
+/// `given` has a shape, which may be unknown, for each of NodeOrder::variables.
 std::vector<Shape> infer_entry_shapes(const NodeOrder& order, const std::vector<Shape>& given);
-/// With what is known of the symbol's outputs, too.
+/// Also infers backwards from what is known of the symbol's outputs.
 std::vector<Shape> infer_entry_shapes(const Symbol& symbol, const NodeOrder& order,
                                       const std::vector<Shape>& given,
                                       const std::vector<Shape>& outputs);
@@ -30,7 +30,7 @@ void require_known_variables(const NodeOrder& order, const std::vector<Shape>& e
 void require_known_shapes(const Symbol& symbol, const NodeOrder& order,
                           const std::vector<Shape>& entries);
 
-/// The variables' and the heads' entries, in the order of Symbol's three lists.
+/// Sorts the results of inference into arguments, auxiliary states and outputs.
 template <class T>
 Inferred<T> by_role(const Symbol& symbol, const NodeOrder& order, const std::vector<T>& entries) {
   Inferred<T> inferred;

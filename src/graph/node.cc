@@ -19,7 +19,7 @@ Attrs with_underscores(Attrs attrs) {
   return attrs;
 }
 
-// As MXNet's frontends do it: each thread counts for each operator, from "convolution0".
+// As in MXNet's front ends, each thread numbers each operator's nodes, from "convolution0".
 std::string generated_name(const ops::Operator& op) {
   thread_local std::map<const ops::Operator*, int> counts;
   std::string name = op.name;

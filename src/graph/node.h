@@ -1,5 +1,7 @@
 #pragma once
 
+// The nodes of a Symbol's graph, and their topological order.
+
 #include <array>
 #include <memory>
 #include <string>
@@ -32,7 +34,7 @@ struct Node {
 
 std::shared_ptr<Node> make_variable(std::string name, Attrs attrs);
 /// Inputs that are not given become variables named `NAME_INPUT`. An empty name is generated.
-/// Bare `lr_mult` and its kin gain their underscores; any other unknown parameter is an error.
+/// Annotations such as `lr_mult` gain their underscores; any other unknown parameter is an error.
 std::shared_ptr<Node> make_node(const ops::Operator& op, std::string name, Attrs attrs,
                                 std::vector<Entry> inputs, const ByName<Entry>& named_inputs = {},
                                 std::vector<Symbol> subgraphs = {});
@@ -43,17 +45,17 @@ std::shared_ptr<Node> make_node(const ops::Call& call, std::vector<Entry> inputs
 inline constexpr std::array<std::string_view, 6> kBareAnnotations = {
     "ctx_group", "lr_mult", "wd_mult", "force_mirroring", "mirror_stage", "profiler_scope"};
 bool is_bare_annotation(std::string_view key);
-/// The visible ones.
+/// The node's visible outputs.
 std::vector<Entry> outputs_of(const std::shared_ptr<Node>& node);
 /// The symbol's only output; the error names `place`.
 const Entry& single_output(const Symbol& symbol, std::string_view place);
 
 /// The name under which Symbol::outputs lists an entry, such as "fc1_output".
 std::string name_of(const Entry& entry);
-/// The node for the front of an error message, such as "FullyConnected 'fc1'".
+/// The node as error messages name it, such as "FullyConnected 'fc1'".
 std::string place_of(const Node& node);
 
-/// A symbol's nodes in MXNet's order: depth first from the heads, inputs before their users.
+/// A symbol's nodes in MXNet's topological order: depth first from the outputs.
 class NodeOrder {
  public:
   explicit NodeOrder(const Symbol& symbol);

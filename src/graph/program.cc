@@ -34,7 +34,7 @@ std::size_t executables_budget() {
   return budget_bytes;
 }
 
-// Single operators have a cache apart, so that their many shapes never push a model out.
+// Single operators have their own cache, so that their many shapes never evict a model.
 LruCache<const Executable>& executables(bool of_operators) {
   static auto* const operators = new LruCache<const Executable>(executables_budget());
   static auto* const symbols = new LruCache<const Executable>(executables_budget());
@@ -50,7 +50,7 @@ std::vector<bool> weights_of(const Symbol& symbol, const NodeOrder& order) {
   for (const Entry& head : symbol.heads())
     serves_as_data[order.index_of(*head.node)] = !head.node->is_variable();
   for (const auto& node : std::views::reverse(order.nodes())) {
-    // What is only cast or quantized on its way to being a weight is one too.
+    // A variable that is only cast or quantized before it serves as a weight is a weight too.
     if (node->is_variable() || (node->inputs.size() == 1 && !serves_as_data[order.index_of(*node)]))
       continue;
     const std::vector<ops::Input> declared = node->call.inputs();
@@ -104,7 +104,7 @@ ops::Lowered lower_symbol(const Symbol& symbol, const NodeOrder& order,
 
 }  // namespace
 
-// The keys of one symbol's Executables, which leave the cache with its last Program.
+// The cache keys of one symbol's Executables, which are evicted with its last Program.
 class Program::OwnKeys {
  public:
   OwnKeys() = default;
@@ -255,7 +255,7 @@ std::shared_ptr<const Executable> Program::compile(const Signature& signature) c
   if (executable != nullptr) return executable;
   executable = compiled();
   if (own_keys_ != nullptr) own_keys_->add(key);
-  // The least size bounds the count too, since few shapes ever come back.
+  // A minimum size for each entry bounds their count too, since few shapes ever recur.
   const std::size_t least_bytes = is_shared() ? executables_budget() / kSharedExecutables : 0;
   cache.insert(std::move(key), executable, std::max(least_bytes, executable->own_bytes()));
   return executable;

@@ -30,20 +30,20 @@ struct Signature {
 class Program {
  public:
   /// One operator. Its launch scalars are arguments of each run, and not part of the Program.
-  /// `expected` is the type of the array that the caller gives for the first output.
+  /// `expected` is the type of the caller's array for the first output.
   explicit Program(const ops::Call& call, const std::optional<ir::Type>& expected = {});
-  /// The inputs are the variables, in NodeOrder's order. `weights` may flag those that count as
-  /// weights whatever reads them.
+  /// A whole graph, whose inputs are its variables in NodeOrder's order. `weights` may flag those
+  /// that count as weights whatever reads them.
   explicit Program(const Symbol& symbol, std::vector<bool> weights = {});
 
   /// The consecutive elements of one input from `first` on, in that shape.
   static Program view(std::int64_t first, const Shape& shape);
 
   /// The backward pass as a Program of its own, which can be differentiated in turn. It takes the
-  /// inputs and then the outputs' gradients, and gives the gradients of the wanted inputs.
+  /// inputs and then the outputs' gradients, and returns the gradients of the wanted inputs.
   Program gradient(const std::vector<bool>& wanted) const;
 
-  /// From a bounded cache: one for all operators, and one for all symbols.
+  /// Compiles, or finds the result in an LRU cache: one for operators, and one for symbols.
   std::shared_ptr<const Executable> compile(const Signature& signature) const;
 
   ops::Lowered lower(ops::Environment& environment, const ir::Values& inputs) const {
@@ -53,7 +53,7 @@ class Program {
   std::vector<bool> weights() const { return weights_ ? weights_() : std::vector<bool>(); }
   /// Whether equal Programs share their Executables, which must then take their scalars at launch.
   bool is_shared() const { return !key_.empty(); }
-  /// The same work as nodes of a graph.
+  /// Builds the Program as graph nodes on these inputs, and returns its outputs.
   std::vector<Entry> replay(std::vector<Entry> inputs) const;
 
  private:

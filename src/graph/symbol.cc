@@ -1,3 +1,5 @@
+// Symbol's methods: listing, grouping, and shape and dtype inference.
+
 #include "emmex/symbol.h"
 
 #include <algorithm>

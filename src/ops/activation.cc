@@ -1,3 +1,5 @@
+// MXNet's activation operators.
+
 #include "emmex/ops/activation.h"
 
 #include <algorithm>
@@ -54,7 +56,7 @@ void infer_leaky(const LeakyReLU& p, Shapes& s) {
   if (has_gamma(p) && !s[1].is_known() && s[0].rank() > 1) s.unify(1, {s[0][1]});
 }
 
-// A vector holds a slope for each channel; any other shape starts at the data's first axis.
+// A vector holds a slope for each channel; any other shape is aligned with the data's first axis.
 Value prelu_slopes(Value x, Value gamma) {
   const Value slopes = gamma.rank() == 1 && x.rank() > 1
                            ? along_axis(gamma, 1, x.rank())

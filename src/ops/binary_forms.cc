@@ -18,7 +18,7 @@ DType result_dtype(Domain domain, DType operands) {
   return domain == Domain::kReal ? as_floating(operands) : operands;
 }
 
-// An unknown operand is taken to be like the other.
+// An operand of unknown dtype is assumed to have the other's.
 void numpy_types(Domain domain, Types& t) {
   if (t[0] == DType::kUnknown || t[1] == DType::kUnknown) {
     t.equate(domain == Domain::kArithmetic ? ir::Axes{0, 1, 2} : ir::Axes{0, 1});
@@ -72,7 +72,7 @@ Value with_scalar(Binary function, bool is_first, Inputs& in, DType dtype) {
   return is_first ? function(number, x) : function(x, number);
 }
 
-// No integer may equal 0.5, so they are compared in float64, unless that takes two for one.
+// No integer may equal 0.5, so they are compared in float64, unless that would lose precision.
 Value compared_with_scalar(Binary function, bool is_first, Inputs& in) {
   const DType dtype = in[0].dtype();
   if (is_floating(dtype)) return with_scalar(function, is_first, in, dtype);

@@ -1,6 +1,6 @@
 #pragma once
 
-// A function of two operands, in each of the many forms that MXNet has of it.
+// Registers a binary function in each of MXNet's forms: elementwise, broadcast, scalar and NumPy.
 
 #include "emmex/ops/numpy_elementwise.h"
 #include "ops/registry.h"
@@ -9,13 +9,13 @@ namespace emmex::ops {
 
 using Binary = Value (*)(Value, Value);
 
-// What the dtype of a result follows from.
+// How the result's dtype follows from the operands'.
 enum class Domain {
   kArithmetic,
   // Integers are taken as float32.
   kReal,
   kInteger,
-  // Gives bool in NumPy's forms, and ones and zeros of the operands' dtype in the others.
+  // Returns bool in NumPy's forms, and ones and zeros of the operands' dtype in the others.
   kComparison,
 };
 

@@ -1,3 +1,5 @@
+// Parses, checks and prints the options of an operator call, and builds its cache key.
+
 #include <algorithm>
 #include <atomic>
 

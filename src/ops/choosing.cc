@@ -1,4 +1,4 @@
-// Random integers, categories and orders.
+// Random integers, categorical samples and shuffles.
 
 #include <cmath>
 #include <unordered_set>

@@ -1,3 +1,5 @@
+// MXNet's Convolution and Deconvolution.
+
 #include "emmex/ops/convolution.h"
 
 #include <algorithm>
@@ -19,7 +21,7 @@ ir::Window checked_window(const P& p, const Shape& data) {
   return window_of(p.kernel, p.stride, p.dilate, p.pad);
 }
 
-// Whether there is anything to infer from; a bias needs nothing.
+// Returns whether enough is known to infer any shape but the bias's.
 template <class P>
 bool start_inference(const P& p, Shapes& s) {
   window_of(p.kernel, p.stride, p.dilate, p.pad);

@@ -1,7 +1,7 @@
 #pragma once
 
-// Draws that a formula over uniform numbers can't give. Each element has a seed of its own, so
-// the results don't depend on the thread count.
+// Random samplers that no formula over uniform numbers can express. Each element has a seed of its
+// own, so the results don't depend on the thread count.
 
 #include "ops/registry.h"
 

@@ -13,7 +13,7 @@ using op::IndexMode;
 using op::Pick;
 using op::Take;
 
-// The Gather primitive clips.
+// The Gather primitive clips indices, so the other modes are applied first.
 Value indices_for(IndexMode mode, Value given, std::int64_t dimension) {
   const Value indices = cast(given, DType::kInt64);
   if (mode == IndexMode::kRaise)

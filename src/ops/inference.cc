@@ -14,7 +14,7 @@
 namespace emmex::ops {
 namespace {
 
-// What a conflict at one port follows from: the first other port that is known, and the options.
+// Explains a conflict at one port by the first other port that is known, and by the options.
 std::string grounds(const Shapes& s, int port) {
   std::string list;
   for (int other = 0; other < s.port_count() && list.empty(); ++other) {

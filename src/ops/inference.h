@@ -1,6 +1,6 @@
 #pragma once
 
-// What an operator's inference rules see: its inputs and outputs, of which any may be unknown.
+// Shape and dtype inference for one operator, any of whose inputs and outputs may be unknown.
 
 #include <string_view>
 #include <vector>
@@ -42,7 +42,7 @@ class Shapes : public Ports<Shape> {
   /// Fills in what the port lacks, and throws on a conflict.
   void unify(int port, const Shape& shape);
   void unify(std::string_view name, const Shape& shape) { unify(port_named(name), shape); }
-  /// Gives the port that many axes, and its shape then.
+  /// Requires that rank of the port, and returns its shape.
   Shape with_rank(int port, int rank);
   /// Makes two ports equal.
   void equate(int a, int b);
@@ -59,7 +59,7 @@ class Types : public Ports<DType> {
   void equate(const std::vector<int>& ports);
 };
 
-/// What both shapes say, or nothing if they conflict.
+/// What both shapes say together, or none if they conflict.
 std::optional<Shape> merged(const Shape& a, const Shape& b);
 
 // Rules that many operators share.
@@ -86,7 +86,7 @@ template <class Options>
 void requested_type(const Options& p, Types& t) {
   t.unify(t.output(), p.dtype);
 }
-/// The same for a dtype that is always the same.
+/// The output always has that dtype.
 template <DType kDType>
 void fixed_type(Types& t) {
   t.unify(t.output(), kDType);
@@ -100,7 +100,7 @@ void requested_or_data_type(const Options& p, Types& t) {
 }
 /// The outputs have the first input's dtype if that is floating-point, else float32.
 void floating_result(Types& t);
-/// The outputs have the dtype that promoted() gives for all inputs.
+/// The outputs have the dtype that promoted() returns for all inputs.
 void promoted_type(Types& t);
 
 /// The dtype of arithmetic on both in `mx.np`: any floating-point type wins over any integer.
@@ -108,7 +108,7 @@ DType promoted(DType a, DType b);
 /// The dtype itself if it is floating-point or unknown, else the default one, usually float32.
 DType as_floating(DType dtype);
 
-/// Gives the outputs the shapes that lowering finds, if all inputs' are known.
+/// Infers the outputs' shapes by lowering the operator, if all inputs' are known.
 void shapes_by_lowering(Shapes& s);
 
 /// Applies the operator's rule, or else lowers it if all its inputs' shapes are known.
@@ -118,11 +118,11 @@ void infer(Shapes& shapes);
 
 /// The axis counted from 0; throws if the shape lacks it.
 int checked_axis(std::int64_t axis, const Shape& shape);
-/// The same for a tuple of axes, none of which may come twice.
+/// The axes counted from 0; throws if the shape lacks one, or one comes twice.
 ir::Axes distinct_axes(const Shape& axes, const Shape& shape);
 /// Throws unless the value has that many axes.
 void check_rank(ir::Value x, int rank, std::string_view name);
-/// (1,) in place of a scalar's shape, which MXNet's legacy operators never give.
+/// (1,) in place of a scalar's shape, which MXNet's legacy operators never return.
 Shape at_least_vector(const Shape& shape);
 struct Range {
   std::int64_t begin;
@@ -133,7 +133,7 @@ struct Range {
 Range python_range(std::int64_t dimension, std::optional<std::int64_t> begin,
                    std::optional<std::int64_t> end, std::optional<std::int64_t> step);
 Shape reversed(const Shape& shape);
-/// Gives the only unknown dimension, if there is just one, the value that makes that many elements.
+/// Fills in the unknown dimension, if there is just one, so that the shape has `size` elements.
 Shape completed(const Shape& shape, std::int64_t size);
 /// (batch, everything else), with unknown dimensions where they follow from unknown ones.
 Shape flattened(const Shape& shape);

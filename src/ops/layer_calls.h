@@ -1,7 +1,7 @@
 #pragma once
 
-// From a layer's options to the MXNet operator that has them. A traced model keeps such a layer as
-// one node, which every export understands.
+// Maps a layer of src/nn to the MXNet operator that has its options. A traced model keeps such a
+// layer as one node, which every export understands.
 
 #include "emmex/function.h"
 #include "nn/padding.h"

@@ -1,6 +1,6 @@
 #pragma once
 
-// What no operator takes, so that its arithmetic can't overflow and its lowering is soon over.
+// Limits on shapes and on unrolling, which keep arithmetic from overflowing and lowering short.
 
 #include <cstdint>
 #include <string_view>

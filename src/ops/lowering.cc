@@ -34,7 +34,8 @@ ir::Value as_inferred(ir::Value x, DType dtype) {
   });
 }
 
-// Lowers the operator on trial. Its scalars are inputs there, so that their values can't matter.
+// Lowers the operator into a scratch graph. Its scalars are inputs there, so their values can't
+// matter.
 bool needs_float32(const Call& call, bool training, const std::vector<ir::Type>& inputs,
                    const ir::Type& output) {
   const auto is_short = [](const ir::Type& type) { return ir::is_16_bit_float(type.dtype); };

@@ -1,6 +1,6 @@
 #pragma once
 
-// From an operator to primitives.
+// Lowering: expands an operator into primitives.
 
 #include <utility>
 #include <vector>
@@ -31,7 +31,7 @@ class Environment {
   const std::vector<LaunchArgument>& arguments() const { return arguments_; }
 
   ir::Value scalar(int position, double value, DType dtype);
-  /// From a stream that no other call gets.
+  /// Random bits, from a stream that no other call gets.
   ir::Value random_bits(ir::Type type);
 
  private:
@@ -74,13 +74,13 @@ class Inputs {
   ir::Value scalar(T Options::* member, DType dtype, int item = 0) {
     return scalar_at(offset_of(member), dtype, item);
   }
-  /// The same by the parameter's name, for a lowering that serves several options structs.
+  /// A parameter declared `at_launch`, by name, for a lowering that serves several options structs.
   ir::Value scalar(std::string_view name, DType dtype, int item = 0);
-  /// All of those that aren't None, in the order of their declaration.
+  /// All `at_launch` parameters that aren't None, in the order of their declaration.
   ir::Values scalars(DType dtype);
   /// Uniform on [0, 1), in float64 for that dtype and else in float32.
   ir::Value uniform(const Shape& shape, DType dtype);
-  /// From the standard normal distribution, in the same dtypes.
+  /// Standard normal, in float64 for that dtype and else in float32.
   ir::Value normal(const Shape& shape, DType dtype);
   /// A uint64 for each element, from which a host kernel can start a generator.
   ir::Value seeds(const Shape& shape) { return environment_.random_bits({DType::kUint64, shape}); }
@@ -107,12 +107,12 @@ struct Lowered {
 
 inline ir::Type unknown_type() { return {DType::kUnknown, Shape::unknown()}; }
 
-/// Checks the inputs by the operator's rules, and gives what those tell of the outputs.
+/// Checks the inputs by the operator's rules, and returns the output types that those infer.
 /// `expected` is what the rest of the graph, or the caller's array, says of the first output.
 std::vector<ir::Type> output_types(const Call& call, const std::vector<ir::Type>& inputs,
                                    const ir::Type& expected = unknown_type());
 
-/// Checks the inputs in the same way and lowers the operator. Errors start with `place`.
+/// Checks the inputs by the operator's rules, and lowers it. Errors start with `place`.
 Lowered lower(const Call& call, const std::string& place, Environment& environment,
               const ir::Values& inputs, const ir::Type& expected = unknown_type());
 

@@ -1,3 +1,5 @@
+// MXNet's matmuls: FullyConnected, dot and batch_dot.
+
 #include "emmex/ops/matrix.h"
 
 #include "ops/registry.h"
@@ -18,7 +20,7 @@ void infer_dense(const Dense& p, Shapes& s) {
   if (x.rank() > 1) s.equate_axis(0, s.output(), 0);
 }
 
-// The bias is added before the rows get their shape back, so that it can join the product.
+// The bias is added before the rows get their shape back, so that it fuses into the matmul.
 Values lower_dense(const Dense& p, Inputs& in) {
   const Shape& result = in.output_shape();
   const Value x = reshape(in[0], {result.axes(0, result.rank() - 1).size(), in[1].shape()[1]});

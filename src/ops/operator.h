@@ -38,7 +38,7 @@ enum class InputRole {
 struct Input {
   std::string name;
   InputRole role = InputRole::kData;
-  /// The `__init__` attribute that composition gives its variable, if any.
+  /// The `__init__` attribute of the variable that is created when this input is left out, if any.
   std::string_view initializer{};
 };
 
@@ -64,7 +64,7 @@ struct Operator {
   /// The parameter that counts the inputs of a variadic operator, or empty.
   std::string count_param;
 
-  /// Every input that some options give it; for a variadic operator, one name for the whole list.
+  /// Every input that it has under any options; for a variadic operator, one name for the list.
   std::vector<std::string> input_names;
   bool is_variadic = false;
 
@@ -115,11 +115,11 @@ struct Call {
 
 /// The operator of that name or alias, or null.
 const Operator* find_operator(std::string_view name);
-/// The same, but throws if there is none.
+/// The operator of that name or alias; throws if there is none.
 const Operator& operator_named(std::string_view name);
 /// Every operator once, by name.
 std::vector<const Operator*> all_operators();
-/// Adds one while the process runs, in the place of any of its name. It must never be destroyed.
+/// Registers an operator at run time, replacing any of its name. It must never be destroyed.
 void add_operator(const Operator& op);
 
 /// Whether an attribute has the form `__key__`, and so is no parameter.

@@ -1,4 +1,4 @@
-// Operators on the patches under a sliding window, such as im2col and col2im.
+// Sliding-window operators: im2col, col2im and Correlation.
 
 #include "emmex/ops/patches.h"
 

@@ -15,7 +15,7 @@ using op::Pooling;
 using op::PoolingConvention;
 using op::PoolType;
 
-// A global window ignores the kernel, which old files give all the same.
+// Global pooling ignores the kernel, which old files state anyway.
 ChannelOrder order_for(const Pooling& p, const Shape& data) {
   if (data.rank() < 3 || data.rank() > 5) fail("data is {}, but must have 3, 4 or 5 axes", data);
   return {p.layout, p.global_pool ? data.rank() - 2 : p.kernel.rank()};

@@ -23,7 +23,7 @@ std::int64_t gate_rows(const RNN& p) {
   return p.state_size * (is_lstm(p) ? 4 : p.mode == RnnMode::kGru ? 3 : 1);
 }
 
-// Of one direction of a layer with that many inputs.
+// The number of weights in one direction of a layer with that many inputs.
 std::int64_t rnn_weight_count(const RNN& p, std::int64_t inputs) {
   return Shape{gate_rows(p), inputs + output_size(p)}.size() +
          p.projection_size.value_or(0) * p.state_size;

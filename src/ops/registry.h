@@ -1,6 +1,7 @@
 #pragma once
 
-// How a family declares its operators. The templates only erase the options' type.
+// The operator registry, and how a source file declares its operators. The templates only erase the
+// options' type.
 
 #include <deque>
 #include <unordered_map>
@@ -14,7 +15,7 @@
 
 namespace emmex::ops {
 
-// A braced list of values doesn't lead lookup to these.
+// Argument-dependent lookup doesn't find these for a braced list of values.
 using ir::concatenate;
 using ir::host;
 using ir::stack;
@@ -62,7 +63,7 @@ std::vector<Input> numbered_inputs(std::string_view prefix, std::int64_t count,
 /// Outputs named output0, output1 and so on.
 std::vector<Output> numbered_outputs(std::int64_t count);
 
-/// The same, but only the first is visible: MXNet keeps the others for its backward pass.
+/// Outputs of which only the first is visible: MXNet keeps the others for its backward pass.
 std::vector<Output> first_of_outputs(std::int64_t count);
 
 /// Calls a plain function whose options' type is erased. It keeps std::function from being
@@ -91,8 +92,8 @@ Result without_options(void (*function)(), const void* /*options*/, Arguments...
   return result_of<Result>(reinterpret_cast<Given (*)(Arguments...)>(function), arguments...);
 }
 
-/// A function of the options and the arguments, or a shared one that needs no options.
-/// Where the result is a list, the function may give its only item.
+/// A function of the options and the arguments, or a shared one that needs no options. Where the
+/// result is a list, the function may return its only item.
 template <class Options, class Result, class... Arguments>
 struct Hook {
   Hook() = default;
@@ -156,7 +157,7 @@ struct Declaration {
   Options (*read_options)(const Attrs&) = nullptr;
   Hook<Options, void, Shapes&> infer{};
   Hook<Options, void, Types&> types = same_types;
-  /// Its results are cast to the dtypes that `types` gives them.
+  /// Its results are cast to the dtypes that `types` infers.
   Hook<Options, Values, Inputs&> lower{};
   /// In the place of `lower`, for an opaque operator.
   Hook<Options, OpaqueResult, OpaqueInputs&> run{};
@@ -195,7 +196,7 @@ class Registry {
     return op;
   }
 
-  /// Gives an operator one more name; only the C API of 2.0 lists it.
+  /// Adds an alias that only the C API of 2.0 lists.
   void add_name_of_2(std::string_view name, std::string_view existing);
   Operator& declared(std::string_view name);
 

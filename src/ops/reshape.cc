@@ -1,4 +1,4 @@
-// Operators that keep the elements in their order.
+// MXNet's reshaping operators, which keep the elements in their order.
 
 #include <algorithm>
 

@@ -1,3 +1,5 @@
+// Operators on sequences: masking, reversal, interleaved attention and the Hawkes process.
+
 #include "emmex/ops/sequence.h"
 
 #include <cmath>

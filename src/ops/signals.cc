@@ -1,4 +1,4 @@
-// Linear maps of the last axis.
+// Signal processing along the last axis: FFT and count sketch.
 
 #include "emmex/ops/signals.h"
 

@@ -1,3 +1,5 @@
+// MXNet's softmax operators.
+
 #include "emmex/ops/softmax.h"
 
 #include <limits>
@@ -28,7 +30,7 @@ void softmax_types(const Softmax& p, Types& t) {
   check_floating(t, 0);
 }
 
-// Positions past a row's length give 0, in log_softmax too.
+// Positions past a row's length become 0, in log_softmax too.
 Values lower_softmax(const Softmax& p, Inputs& in, Value (*function)(Value, int), double sign) {
   const DType dtype = p.dtype.value_or(in[0].dtype());
   Value x = dtype == DType::kFloat64 ? cast(in[0], dtype) : widened(in[0]);

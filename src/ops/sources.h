@@ -1,6 +1,6 @@
 #pragma once
 
-// What the operators without inputs share.
+// Shape rules and parameters for the operators without inputs, such as `zeros`.
 
 #include "ops/registry.h"
 

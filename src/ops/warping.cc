@@ -1,4 +1,4 @@
-// Operators that read images between their pixels, at places that other inputs give.
+// Operators that sample images between pixels: grid sampling and the deformable layers.
 
 #include "emmex/ops/warping.h"
 

@@ -28,7 +28,7 @@ std::shared_ptr<graph::Node> only_input(const std::vector<Variable>& variables) 
 Executor bind_batch(const Objective& objective, const std::string& input, const Shape& input_shape,
                     int class_count, Context device) {
   const std::int64_t batch_size = input_shape[0];
-  // The scores are looked at apart, since a label variable's `__shape__` may fix a batch size.
+  // Infers the scores' shape alone, since a label variable's `__shape__` may fix a batch size.
   const graph::Entry scores = objective.symbol.heads()[0].node->inputs[0];
   const Shape scores_shape = Symbol({scores}).infer_shapes({{input, input_shape}}).outputs[0];
   if (scores_shape.rank() < 2 || scores_shape[0] != batch_size ||

@@ -15,7 +15,7 @@
 
 namespace emmex::train {
 
-/// A graph of one input, bound to learn the classes of images in batches of one size.
+/// A graph of one input, bound to an Executor for batches of images of one size.
 class Classifier {
  public:
   /// All parameters start at zero. The graph's input gains an InputNote.
@@ -30,7 +30,7 @@ class Classifier {
   void learn(const data::ImageBatch& batch);
   /// Submits the forward pass of inference.
   void predict(const data::ImageBatch& batch);
-  /// Waits for the scores of the last forward pass, which was over `batch`, and counts them.
+  /// Waits for the scores of the last forward pass, which was over `batch`, and adds its metrics.
   void score(const data::ImageBatch& batch, Tally& tally) const;
 
   std::vector<Parameter> parameters() const;

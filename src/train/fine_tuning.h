@@ -9,8 +9,8 @@
 
 namespace emmex::train {
 
-/// The checkpoint itself if its last layer has that many classes. Otherwise that layer gets
-/// the new width and loses its arrays, and `tell` hears of it.
+/// For fine-tuning: unless the last layer has that many classes, it gets the new width and loses
+/// its weights, and `on_note` is told.
 Checkpoint with_classes(Checkpoint checkpoint, int class_count,
                         FunctionRef<void(const std::string&)> tell);
 

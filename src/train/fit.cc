@@ -146,14 +146,15 @@ class Run {
   }
 
  private:
-  // From here on the state holds the live arrays, so it can be saved at any batch.
+  // From here on the state aliases the live arrays, so it can be saved at any batch.
   void share_arrays() {
     state_.checkpoint = classifier_.checkpoint();
     state_.optimizer_state = optimizer_.state();
     state_.thread_count = thread_count();
   }
 
-  // Moving statistics are averaged at every step, so that worker 0's state is everyone's.
+  // All-reduces the gradients. Moving statistics are averaged too, so worker 0's state is
+  // everyone's.
   void combine_with_team() {
     if (team_.size() == 1) return;
     for (int priority = 0; const Parameter& parameter : classifier_.parameters())

@@ -1,6 +1,6 @@
 #pragma once
 
-// How a model was fed in training, noted on its input variable so that prediction can do the same.
+// The preprocessing used in training, noted on the input variable so that prediction can repeat it.
 // The notes are `__key__` attributes, which MXNet keeps and otherwise ignores.
 
 #include <optional>

@@ -7,7 +7,7 @@
 namespace emmex::train {
 namespace {
 
-// A probability that underflowed to 0 costs much, but not infinity. NaN stays NaN.
+// A probability that underflowed to 0 has a large but finite loss. NaN stays NaN.
 double surprise(double probability) {
   return -std::log(std::max<double>(probability, std::numeric_limits<float>::min()));
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-// Loss and accuracy.
+// Loss and accuracy, and their history as a CSV table and an SVG plot.
 
 #include <cstdint>
 #include <span>
@@ -24,7 +24,7 @@ struct Tally {
 };
 
 struct EpochResult {
-  /// Taken while the weights moved.
+  /// Accumulated during the epoch, while the weights changed.
   Tally train;
   Tally test;
 };

@@ -1,6 +1,6 @@
 #pragma once
 
-// Finds or adds a graph's loss layers.
+// Prepares a graph's head for training: its loss layers, and its number of classes.
 
 #include <string>
 #include <vector>

@@ -64,7 +64,7 @@ double schedule_factor(std::string_view schedule, std::int64_t epoch, std::int64
                        std::int64_t batch_count) {
   if (schedule == "constant") return 1;
   if (schedule != "cosine") fail("the schedule is cosine or constant, not '{}'", schedule);
-  // Each epoch cools down by itself, so each epoch's checkpoint is one to use.
+  // The rate anneals to zero within each epoch, so every epoch's checkpoint is fit to use.
   const double part = static_cast<double>(batch) / static_cast<double>(batch_count);
   return (1 + std::cos(std::numbers::pi * part)) / 2 / std::sqrt(static_cast<double>(epoch + 1));
 }

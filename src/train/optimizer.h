@@ -31,10 +31,10 @@ class Optimizer {
   /// `name` is "sgd" or "adam".
   Optimizer(std::string_view name, std::vector<Parameter> parameters, double weight_decay);
 
-  /// Moves every weight; `step` counts the updates before this one.
+  /// Updates every weight; `step` counts the updates before this one.
   void update(double learning_rate, std::int64_t step) const;
 
-  /// What it remembers between updates, as `momentum:NAME`, or `mean:NAME` and `variance:NAME`.
+  /// The optimizer's state, as `momentum:NAME`, or `mean:NAME` and `variance:NAME`.
   const ByName<NDArray>& state() const { return state_; }
 
  private:

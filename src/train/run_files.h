@@ -23,9 +23,9 @@ class RunFiles {
   /// The files of this prefix that are there now.
   std::vector<Path> existing() const;
 
-  /// Moves an earlier run's files away, so that no epoch of an earlier one passes for its latest.
-  /// Returns the new folder to which they moved, if any. Read-only files, and weights that no run
-  /// of ours saved, are never touched: they are an error.
+  /// Moves an earlier run's files away, so that none of its epochs passes for the new run's latest.
+  /// Returns their new folder, if any. Throws for read-only files, and for weights that `emmex
+  /// train` didn't save.
   std::optional<Path> clear() const;
 
   /// Saves the checkpoint of the last finished epoch, the history and the state.

@@ -1,6 +1,6 @@
 #pragma once
 
-// All that a training run needs to go on, and the file that holds it.
+// All that a training run needs to resume, and the file that holds it.
 
 #include <cstdint>
 #include <string>
@@ -22,7 +22,7 @@ struct Settings {
   std::string schedule = "cosine";
   double weight_decay = 0;
   std::int64_t seed = 0;
-  /// Each has a batch of `batch_size`.
+  /// Each worker has a batch of `batch_size`.
   std::int64_t workers = 1;
 };
 

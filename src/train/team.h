@@ -13,7 +13,7 @@
 
 namespace emmex::train {
 
-/// The workers that train one model, each on a share of every batch. All make the same calls.
+/// The workers that train one model, each on a shard of the data. All must make the same calls.
 class Team {
  public:
   /// One worker alone.
@@ -22,12 +22,12 @@ class Team {
 
   int rank() const { return store_ ? store_->rank() : 0; }
   int size() const { return store_ ? store_->worker_count() : 1; }
-  /// The one that reads and writes the run's files.
+  /// Whether this is worker 0, which reads and writes the run's files.
   bool is_leader() const { return rank() == 0; }
 
-  /// Returns the leader's bytes. A name serves once.
+  /// Returns worker 0's bytes. Each name may be used only once.
   Bytes from_leader(const std::string& name, Bytes bytes) const;
-  /// Overwrites the arrays with the leader's.
+  /// Overwrites the arrays with worker 0's.
   void take_from_leader(const ByName<NDArray>& arrays) const;
   /// Overwrites an array with the sum of all workers' arrays of that name.
   void sum(const std::string& name, const NDArray& array, int priority = 0);

@@ -1,5 +1,7 @@
 #pragma once
 
+// Activation functions.
+
 #include <optional>
 
 #include "emmex/function.h"

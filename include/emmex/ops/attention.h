@@ -1,5 +1,7 @@
 #pragma once
 
+// Masked softmax and sliding-window attention.
+
 #include <cstdint>
 #include <optional>
 

@@ -1,5 +1,7 @@
 #pragma once
 
+// Convolution and transposed convolution.
+
 #include <cstdint>
 #include <optional>
 

@@ -1,5 +1,7 @@
 #pragma once
 
+// Operators that create arrays.
+
 #include <cstdint>
 #include <optional>
 #include <string>

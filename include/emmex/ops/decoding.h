@@ -1,5 +1,7 @@
 #pragma once
 
+// Operators that decode image files.
+
 #include <cstdint>
 #include <string>
 

@@ -1,5 +1,7 @@
 #pragma once
 
+// Object detection: anchors, box coding, IoU and non-maximum suppression.
+
 #include <cstdint>
 #include <vector>
 

@@ -1,5 +1,7 @@
 #pragma once
 
+// Elementwise and broadcasting operators.
+
 #include <cstdint>
 
 #include "emmex/dtype.h"

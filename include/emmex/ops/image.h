@@ -1,5 +1,7 @@
 #pragma once
 
+// Operators that convert, crop, flip and recolour images.
+
 #include <cstdint>
 #include <vector>
 

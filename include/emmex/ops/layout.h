@@ -1,5 +1,7 @@
 #pragma once
 
+// Operators that reshape, reorder, join and split arrays.
+
 #include <cstdint>
 #include <optional>
 

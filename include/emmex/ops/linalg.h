@@ -1,5 +1,7 @@
 #pragma once
 
+// MXNet's linear algebra, named after BLAS and LAPACK.
+
 #include <cstdint>
 
 #include "emmex/function.h"

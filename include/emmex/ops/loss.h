@@ -1,5 +1,7 @@
 #pragma once
 
+// Output layers and losses.
+
 #include "emmex/function.h"
 
 namespace emmex::op {

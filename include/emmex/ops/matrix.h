@@ -1,5 +1,7 @@
 #pragma once
 
+// Matmuls and the fully connected layer.
+
 #include <cstdint>
 #include <optional>
 

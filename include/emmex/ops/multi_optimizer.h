@@ -1,5 +1,7 @@
 #pragma once
 
+// Optimizer updates of many weights at once.
+
 #include <cstdint>
 #include <vector>
 

@@ -1,5 +1,7 @@
 #pragma once
 
+// Normalization layers.
+
 #include <cstdint>
 #include <optional>
 #include <string>

@@ -1,5 +1,7 @@
 #pragma once
 
+// NumPy's operators that create arrays.
+
 #include <cstdint>
 #include <optional>
 #include <string>

@@ -1,5 +1,7 @@
 #pragma once
 
+// NumPy's operators that insert or overwrite elements.
+
 #include <cstdint>
 #include <optional>
 

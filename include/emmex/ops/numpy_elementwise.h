@@ -1,5 +1,7 @@
 #pragma once
 
+// NumPy's elementwise operators.
+
 #include <cstdint>
 #include <optional>
 

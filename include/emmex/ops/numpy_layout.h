@@ -1,5 +1,7 @@
 #pragma once
 
+// NumPy's operators that reshape, reorder, join and split arrays.
+
 #include <cstdint>
 #include <optional>
 #include <string>

@@ -1,5 +1,7 @@
 #pragma once
 
+// NumPy's linear algebra.
+
 #include <cstdint>
 #include <optional>
 

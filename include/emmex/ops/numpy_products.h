@@ -1,5 +1,7 @@
 #pragma once
 
+// NumPy's matmuls: dot, matmul, tensordot and einsum.
+
 #include <cstdint>
 #include <string>
 

@@ -1,5 +1,7 @@
 #pragma once
 
+// NumPy's random distributions.
+
 #include <cstdint>
 #include <optional>
 #include <string>

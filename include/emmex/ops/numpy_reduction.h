@@ -1,5 +1,7 @@
 #pragma once
 
+// NumPy's reductions.
+
 #include <cstdint>
 #include <optional>
 #include <string>

@@ -1,5 +1,7 @@
 #pragma once
 
+// NumPy's operators that find, count and select elements.
+
 #include <cstdint>
 #include <optional>
 

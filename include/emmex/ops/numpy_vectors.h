@@ -1,5 +1,7 @@
 #pragma once
 
+// NumPy's cross and Kronecker products, and interpolation.
+
 #include <cstdint>
 #include <optional>
 

@@ -1,5 +1,7 @@
 #pragma once
 
+// Optimizer updates of one weight.
+
 #include <cstdint>
 
 #include "emmex/function.h"

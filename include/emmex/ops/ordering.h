@@ -1,5 +1,7 @@
 #pragma once
 
+// Sorting and top-k.
+
 #include <cstdint>
 #include <optional>
 #include <vector>

@@ -1,5 +1,7 @@
 #pragma once
 
+// Padding operators.
+
 #include <cstdint>
 #include <string>
 #include <vector>

@@ -1,5 +1,7 @@
 #pragma once
 
+// Sliding-window operators: im2col, col2im and Correlation.
+
 #include <cstdint>
 
 #include "emmex/function.h"

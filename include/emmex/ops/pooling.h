@@ -1,5 +1,7 @@
 #pragma once
 
+// Pooling layers.
+
 #include <cstdint>
 #include <optional>
 

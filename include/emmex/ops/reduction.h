@@ -1,5 +1,7 @@
 #pragma once
 
+// Reductions over axes.
+
 #include <cstdint>
 #include <optional>
 

@@ -1,5 +1,7 @@
 #pragma once
 
+// Pooling over regions of interest.
+
 #include <cstdint>
 
 #include "emmex/function.h"

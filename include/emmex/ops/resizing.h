@@ -1,5 +1,7 @@
 #pragma once
 
+// Operators that resize images.
+
 #include <cstdint>
 #include <optional>
 

@@ -1,5 +1,7 @@
 #pragma once
 
+// Random sampling operators.
+
 #include <cstdint>
 #include <optional>
 #include <string>

@@ -1,5 +1,7 @@
 #pragma once
 
+// Slicing and indexing.
+
 #include <cstdint>
 #include <optional>
 #include <vector>

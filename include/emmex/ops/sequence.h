@@ -1,5 +1,7 @@
 #pragma once
 
+// Operators on sequences.
+
 #include <cstdint>
 #include <optional>
 

@@ -1,5 +1,7 @@
 #pragma once
 
+// Signal processing: FFT and count sketch.
+
 #include <cstdint>
 
 #include "emmex/function.h"

@@ -1,5 +1,7 @@
 #pragma once
 
+// Softmax and its variants.
+
 #include <cstdint>
 #include <optional>
 

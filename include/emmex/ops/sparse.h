@@ -1,5 +1,7 @@
 #pragma once
 
+// Operators for sparse arrays.
+
 #include <cstdint>
 #include <optional>
 

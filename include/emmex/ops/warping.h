@@ -1,5 +1,7 @@
 #pragma once
 
+// Operators that sample images between pixels: grid sampling and the deformable layers.
+
 #include <cstdint>
 #include <optional>
 

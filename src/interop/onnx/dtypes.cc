@@ -6,7 +6,7 @@
 namespace emmex::onnx {
 namespace {
 
-// By MXNet's number for each dtype.
+// ONNX's element types, indexed by DType.
 constexpr std::array<int, kDTypeCount> kCodes = {1, 11, 10, 2, 6, 3, 7, 9, 5, 4, 12, 13, 16};
 
 }  // namespace

@@ -73,7 +73,7 @@ struct Initializer {
 struct Graph {
   std::vector<Node> nodes{};
   std::vector<Initializer> initializers{};
-  /// Without those that an initializer gives a value.
+  /// Without those that have an initializer.
   std::vector<Port> inputs{};
   std::vector<Port> outputs{};
   Attributes defaults{};

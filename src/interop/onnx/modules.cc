@@ -1,4 +1,4 @@
-// Modules from ONNX models, and back.
+// Converts between ONNX models and Modules.
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-// The field numbers are those of onnx.proto.
+// Parses ONNX files. The field numbers are those of onnx.proto.
 
 #include <algorithm>
 #include <set>
@@ -63,7 +63,7 @@ std::pair<std::string, std::string> read_pair(ByteView message) {
   return pair;
 }
 
-// Whatever is narrower than 64 bits is listed as the integers that have its bits.
+// ONNX lists elements of fewer than 64 bits as the integers that have their bits.
 void append_narrowed(Bytes& bytes, const Integers& integers, DType dtype) {
   for (const std::int64_t integer : integers)
     formats::append_text(bytes,

@@ -1,4 +1,4 @@
-// A model as text, for people.
+// Prints a model in ONNX's textual syntax.
 
 #include "interop/onnx/model.h"
 

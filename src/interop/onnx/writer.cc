@@ -1,4 +1,4 @@
-// The field numbers are those of onnx.proto.
+// Writes ONNX files. The field numbers are those of onnx.proto.
 
 #include <limits>
 

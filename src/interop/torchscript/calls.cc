@@ -1,4 +1,4 @@
-// How values reach a function.
+// Calls a script's function: binds its arguments and checks their types.
 
 #include <algorithm>
 

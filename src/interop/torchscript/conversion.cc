@@ -43,8 +43,8 @@ using Converted = std::optional<IValue>;
 
 struct Conversion {
   const Library* library;
-  /// By a container and a NamedTuple. One that holds a Union of itself would otherwise be tried an
-  /// exponential number of times.
+  /// Memoized by container and NamedTuple. One that holds a Union of itself would otherwise be
+  /// tried an exponential number of times.
   std::map<std::pair<const IValues*, const Class*>, Converted> tried{};
 };
 

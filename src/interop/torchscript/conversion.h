@@ -1,6 +1,6 @@
 #pragma once
 
-// Walks over values: to and from the caller's form, and against types.
+// Converts between IValue and Dynamic, and traverses, copies and type-checks IValues.
 
 #include "base/function_ref.h"
 #include "emmex/dynamic.h"
@@ -14,14 +14,14 @@ struct Library;
 Context device_named(std::string_view name);
 
 IValue from_dynamic(const Dynamic& value);
-/// Its tensors must be NDArrays. A device gives its name, and a plain object a dict.
+/// The value's tensors must be NDArrays. A device becomes its name, and a plain object a dict.
 Dynamic to_dynamic(const IValue& value);
 
-/// What a container or an object holds, a dict's keys aside.
+/// Visits what a container or an object holds, except a dict's keys.
 void for_each_part(const IValue& value, FunctionRef<void(IValue&)> visit);
 /// Every place in the value that holds a tensor, depth first.
 void for_each_tensor(IValue& value, FunctionRef<void(IValue&)> visit);
-/// New containers and objects, shared among themselves as the old ones are, with the same tensors.
+/// Copies containers and objects, and keeps their aliasing. The tensors stay shared.
 IValue deep_copy(const IValue& value);
 
 /// Whether the value has that type as it stands.

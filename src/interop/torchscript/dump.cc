@@ -1,4 +1,4 @@
-// A Module as text.
+// Prints a Module's tree as text.
 
 #include "base/error.h"
 #include "base/nesting.h"

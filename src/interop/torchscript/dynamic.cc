@@ -1,3 +1,5 @@
+// Dynamic, the public type of a Module's arguments and results.
+
 #include "emmex/dynamic.h"
 
 #include <array>

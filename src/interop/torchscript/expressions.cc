@@ -1,3 +1,5 @@
+// The interpreter's evaluation of expressions.
+
 #include <algorithm>
 #include <array>
 

@@ -10,7 +10,7 @@
 namespace emmex::torchscript {
 namespace {
 
-// A label without a value is none here.
+// A proxy for each variable; none for a label that has no value.
 Proxies variables_of(const GraphMethod& method, const IValues& values) {
   Proxies proxies;
   for (const graph::Node* variable : method.op.order().variables()) {
@@ -47,7 +47,7 @@ void fill_labels(const graph::NodeOrder& order, Proxies& variables) {
   }
 }
 
-// Node by node, into the pending work.
+// Records the graph's nodes one by one on the current tracer.
 Proxies inlined(const CachedOp& op, const Proxies& variables) {
   const graph::NodeOrder& order = op.order();
   const std::vector<Shape> shapes = entry_shapes(order, variables);

@@ -1,5 +1,7 @@
 #pragma once
 
+// Module methods that run a Symbol instead of a script.
+
 #include "array/cached_op.h"
 #include "emmex/module.h"
 #include "interop/torchscript/syntax/tree.h"

@@ -1,5 +1,7 @@
 #pragma once
 
+// The TorchScript interpreter, which walks the syntax tree.
+
 #include "interop/torchscript/operators/operator.h"
 #include "interop/torchscript/syntax/tree.h"
 
@@ -16,7 +18,7 @@ class Frame {
       : library_(library), source_(source), slots_(slot_count) {}
 
   void set(int slot, IValue value) { slots_[slot] = std::move(value); }
-  /// Gives what it returns.
+  /// Executes the body, and returns the function's result.
   IValue run(const Block& body);
   IValue evaluate(const Expression& e);
 

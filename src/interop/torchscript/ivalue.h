@@ -33,7 +33,7 @@ using ListPointer = std::shared_ptr<List>;
 using ObjectPointer = std::shared_ptr<Object>;
 using TuplePointer = std::shared_ptr<Tuple>;
 
-/// A tensor is an NDArray while it rests in a module, and a Tensor once a call has computed it.
+/// A tensor is an NDArray while a module stores it, and a Tensor once a call has computed it.
 class IValue {
  public:
   using Content = std::variant<std::monostate, bool, std::int64_t, double, std::string, Context,
@@ -65,9 +65,9 @@ class IValue {
   bool is_none() const { return is<std::monostate>(); }
   bool is_tensor() const { return is<Tensor>() || is<NDArray>(); }
   bool is_number() const { return is<std::int64_t>() || is<double>() || is<bool>(); }
-  /// Those of a list or a tuple, or null.
+  /// The items of a list or a tuple, or null.
   std::vector<IValue>* items() const;
-  /// What a container or an object is, as opposed to what it holds; null for anything else.
+  /// The address of a container or an object, like Python's id(); null for anything else.
   const void* identity() const;
 
   // Each throws for a value of another kind. A bool counts as an int, and an int as a float.
@@ -157,11 +157,11 @@ Object* module_in(const IValue& value);
 
 /// What an error calls the value, such as "int" or "List".
 std::string kind_of(const IValue& value);
-/// As Python's repr() gives it; a tensor shows its dtype and shape.
+/// Like Python's repr(); a tensor shows its dtype and shape.
 std::string repr(const IValue& value);
-/// The same, but a string stands without quotes.
+/// Like Python's str(): a string has no quotes.
 std::string str(const IValue& value);
-/// A literal of pure ASCII that gives those bytes.
+/// A string literal in pure ASCII for those bytes.
 std::string string_literal(std::string_view bytes);
 
 }  // namespace emmex::torchscript

@@ -74,7 +74,7 @@ std::vector<Named<NDArray>> arrays_in(Object& module, Role role, bool recursive)
   return arrays;
 }
 
-// Calls `replace` once for each array, however many places hold it.
+// Calls `replace` once for each array, however many members share it.
 void replace_arrays(IValue module, FunctionRef<NDArray(const NDArray&)> replace) {
   std::unordered_map<const NDArray::State*, std::pair<NDArray, NDArray>> replaced;
   for_each_tensor(module, [&](IValue& place) {

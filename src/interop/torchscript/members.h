@@ -1,5 +1,7 @@
 #pragma once
 
+// Traversal of a module's members and submodules.
+
 #include "base/function_ref.h"
 #include "interop/torchscript/ivalue.h"
 
@@ -9,7 +11,7 @@ namespace emmex::torchscript {
 /// children in the same way. The path leads from `module`.
 void for_each_member(Object& module, bool recursive,
                      FunctionRef<void(const std::string& path, Member& member)> visit);
-/// The module under an empty path, and all below it, parents first.
+/// Visits the module, under an empty path, and all its descendants, parents first.
 void for_each_module(const ObjectPointer& module,
                      FunctionRef<void(const std::string& path, const ObjectPointer& found)> visit);
 

@@ -1,3 +1,5 @@
+// The interpreter's execution of statements.
+
 #include "base/nesting.h"
 #include "interop/torchscript/conversion.h"
 #include "interop/torchscript/interpreter.h"

@@ -1,3 +1,5 @@
+// Traces C++ functions into Modules and Graphs, and prints a Graph.
+
 #include "emmex/trace.h"
 
 #include <algorithm>
@@ -82,7 +84,7 @@ struct Traced {
   Inputs inputs;
 };
 
-// The function runs on variables of autograd, so the tape holds all that it did with them.
+// The function runs on autograd's variables, so the tape records all that it does with them.
 Traced traced(const TracedFunction& function, const std::vector<NDArray>& examples) {
   if (!function) fail("the function to trace is empty");
   Traced result;
@@ -117,7 +119,7 @@ Traced traced(const TracedFunction& function, const std::vector<NDArray>& exampl
     }
     const std::string name = text("{}{}", leaf.grad().is_none() ? "constant" : "parameter",
                                   result.checkpoint.arrays.size());
-    // The tape cuts its own handle's history off when it goes.
+    // When the tape is destroyed it clears the history of its own handle, so make another.
     result.checkpoint.arrays[name] = NDArray(std::make_shared<NDArray::State>(leaf.state()));
     return passes::typed_variable(name, leaf.dtype());
   });

@@ -1,3 +1,5 @@
+// NumPy's matmuls: dot, matmul, tensordot and einsum.
+
 #include <algorithm>
 #include <cctype>
 #include <map>

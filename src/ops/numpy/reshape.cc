@@ -1,4 +1,4 @@
-// Operators that keep the elements in their order.
+// NumPy's reshaping operators, which keep the elements in their order.
 
 #include <algorithm>
 

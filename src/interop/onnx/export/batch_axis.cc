@@ -21,7 +21,7 @@ struct Line {
   T offset;
 };
 
-// Through the first two numbers; none if the third is off it.
+// Fits a line through the first two numbers; none if the third is off it.
 template <class T>
 std::optional<Line<T>> line_through(const std::array<T, 3>& y, const BatchSizes& sizes) {
   if (y[0] == y[1] && y[1] == y[2]) return Line<T>{0, y[0]};
@@ -122,7 +122,7 @@ void require_same_nodes(const Graph& a, const Graph& b) {
   expect(a.initializers.size() == b.initializers.size(), "equal nodes read equally many constants");
 }
 
-// As an int64 of rank 0.
+// Adds the nodes that read the batch size, as an int64 of rank 0.
 std::string add_batch_size(Builder& out) {
   for (const Port& input : out.graph.inputs) {
     const auto axis = std::ranges::find(input.axis_names, "batch");

@@ -1,7 +1,7 @@
 #pragma once
 
-// Lowering knows only fixed shapes. So a graph is written for three batch sizes, and each number
-// that differs becomes the linear function of the batch size that all three lie on.
+// Makes an exported batch axis dynamic. Lowering needs fixed shapes, so the graph is written for
+// three batch sizes, and each number that differs becomes a linear function of the batch size.
 
 #include "base/function_ref.h"
 #include "interop/onnx/model.h"

@@ -61,7 +61,7 @@ ir::Value Builder::value_like(ir::Value like, std::string name) {
   return value;
 }
 
-// Values wait on a stack of our own, since an unrolled layer may be deeper than the thread's.
+// Uses an explicit stack, since recursion through an unrolled layer could overflow the thread's.
 Compact Builder::compact(ir::Value value) {
   for (ir::Values path = {value}; !path.empty();) {
     const ir::Value last = path.back();

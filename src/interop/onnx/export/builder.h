@@ -14,7 +14,7 @@ namespace emmex::onnx {
 
 inline constexpr int kWrittenOpset = 18;
 
-/// A tensor of the ONNX graph. Its shape broadcasts to that of the value that it stands for.
+/// A tensor of the ONNX graph, not yet expanded: its shape broadcasts to that of its ir::Value.
 struct Compact {
   std::string name;
   Shape shape;
@@ -37,7 +37,7 @@ class Builder {
   std::string add(std::string op, Names inputs, Attributes attributes = {});
   std::string constant(const NDArray& array);
   std::string scalar(double value, DType dtype);
-  /// As a vector of int64.
+  /// Adds a constant vector of int64.
   std::string integers(const Shape& items);
 
   std::string cast(const std::string& x, DType dtype);
@@ -50,9 +50,9 @@ class Builder {
   void bind(ir::Value value, std::string name) { bind(value, {std::move(name), value.shape()}); }
   /// A new value of that type for a tensor, so that primitives can go on from it.
   ir::Value value_like(ir::Value like, std::string name);
-  /// First writes the primitives that the value still needs.
+  /// The value's tensor, perhaps not expanded. First writes the primitives that it depends on.
   Compact compact(ir::Value value);
-  /// The same, with the value's whole shape.
+  /// The value's tensor, expanded to its whole shape.
   std::string full(ir::Value value);
   Names full(const ir::Values& values);
 
@@ -62,14 +62,14 @@ class Builder {
   std::unordered_map<int, Compact> tensors_;
 };
 
-/// Takes a value for each variable, and gives one for each output.
+/// Lowers a graph: takes a value for each variable, and returns one for each output.
 ir::Values write_symbol(Builder& out, const Symbol& symbol, const ir::Values& variables);
-/// The same for an operator that holds subgraphs.
+/// Unrolls a loop or a branch, and returns a value for each output.
 ir::Values write_control_flow(Builder& out, const ops::Call& call, ir::Values inputs);
 /// Binds the outputs of a node whose inputs are bound.
 void write_primitive(Builder& out, const ir::Node& node);
 Compact write_map(Builder& out, ir::Opcode op, const ir::Values& inputs);
-/// Binds the output of a detection operator's host kernel; false for any other kernel.
+/// Writes a detection operator's host kernel as NonMaxSuppression; false for any other kernel.
 bool write_suppression(Builder& out, const ir::Node& node);
 
 /// One operator, lowered to the nodes from `first_node` on.
@@ -79,7 +79,7 @@ struct Lowering {
   int first_node = 0;
 };
 
-/// Binds the outputs if the operator has a standard form for these options.
+/// Writes the operator as its ONNX counterpart, if that supports these options.
 void write_standard_form(Builder& out, const Lowering& lowered);
 void write_recurrent_form(Builder& out, const Lowering& lowered);
 

@@ -1,5 +1,5 @@
-// MXNet's loops have a known greatest length, so they are unrolled. Where a condition decides, both
-// results are computed and one is chosen.
+// Exports loops and branches. MXNet's loops have a maximum length, so they are unrolled. For a
+// condition, both results are computed and one is selected.
 
 #include <algorithm>
 

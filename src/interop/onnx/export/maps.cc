@@ -111,7 +111,7 @@ std::string write_modulo(Builder& out, Value x, Value y) {
       where(is_zero, 0, where(sign(remainder) * sign(y) < 0, remainder + y, remainder)));
 }
 
-// ONNX has little arithmetic on bools and narrow integers, and its runtimes have less.
+// ONNX has little arithmetic on bools and integers under 32 bits, and its runtimes have less.
 Value through_int32(Opcode op, const ir::Values& inputs) {
   ir::Values wide = inputs;
   for (std::size_t i = op == Opcode::kSelect ? 1 : 0; i < wide.size(); ++i)

@@ -1,4 +1,4 @@
-// A symbol's operators, each in its standard form or as its primitives.
+// Exports each operator of a symbol: as its ONNX counterpart, or else as its primitives.
 
 #include <algorithm>
 

@@ -18,7 +18,7 @@ using ir::Value;
 
 Shape as_shape(const ir::Axes& axes) { return Shape(Integers(axes.begin(), axes.end())); }
 
-// What has no form of its own goes as its decomposition.
+// A primitive without an ONNX counterpart is exported as its decomposition.
 template <class P>
 void write(Builder& out, const P& /*p*/, const ir::Node& node) {
   if (!has_decomposition(node.primitive))
@@ -132,7 +132,7 @@ void write(Builder& out, const ir::ScatterSet& p, const ir::Node& node) {
   write_scatter(out, node, p.axis, "none");
 }
 
-// ONNX's reductions and sorts lack the narrow integers.
+// ONNX's reductions and sorts lack the integers under 32 bits.
 Value at_least_int32(Value x) {
   return is_floating(x.dtype()) || size_of(x.dtype()) >= 4 ? x : cast(x, DType::kInt32);
 }
@@ -183,7 +183,7 @@ void write(Builder& out, const ir::Conv& /*p*/, const ir::Node& node) {
   out.bind(node.output(), write_convolution(out, node, out.full(node.inputs)));
 }
 
-// ONNX's pooling allows less padding than a window has taps, so the data gets it first.
+// ONNX's pooling needs less padding than the kernel size, so the data is padded first.
 void write(Builder& out, const ir::Pool& p, const ir::Node& node) {
   if (node.inputs.size() > 1) return write<ir::Pool>(out, p, node);
   const bool is_max = p.op == ir::Reduction::kMax;

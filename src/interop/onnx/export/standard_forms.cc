@@ -1,5 +1,5 @@
-// The operators that ONNX has too. A form gives an empty name for options that it can't express,
-// and the operator then goes as its primitives.
+// Exports the operators that have an ONNX counterpart. A form returns an empty name for options
+// that it can't express, and the operator is then exported as its primitives.
 
 #include <algorithm>
 
@@ -90,7 +90,7 @@ std::string pooling(Builder& out, const Lowering& lowered) {
   }
   Attributes attributes = window_attributes(window);
   if (is_max) return out.add("MaxPool", data, attributes);
-  // The padding that a convention adds at the end never counts.
+  // The extra padding of a pooling convention never counts in an average.
   const bool counts_pad =
       p.count_include_pad.value_or(true) && std::ranges::max(window.pad_begin) > 0;
   if (counts_pad && window.pad_begin != window.pad_end) return "";

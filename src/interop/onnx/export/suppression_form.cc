@@ -1,5 +1,5 @@
-// MXNet's suppression of boxes, on ONNX's NonMaxSuppression. That gives a list of any length, with
-// a score for each class, where MXNet keeps the rows of each image and fills up with -1.
+// Exports MXNet's NMS as ONNX's NonMaxSuppression. That returns a list of any length, with a score
+// for each class, where MXNet keeps the rows of each image and pads with -1.
 
 #include <algorithm>
 #include <cmath>
@@ -46,7 +46,7 @@ Value surviving_keys(Builder& out, Value corners, Value classes, Value keys, dou
       out.add("Equal", {labels, out.add("Unsqueeze", {all_labels, out.integers({1})})});
   const std::string scores =
       out.add("Where", {is_of_class, out.full(with_axis(keys, 1)), out.scalar(0, kReal)});
-  // ONNX would turn a box round that is inside out; in MXNet it overlaps nothing.
+  // ONNX would flip a box whose corners are swapped; in MXNet it overlaps nothing.
   const Value low = slice_axis(corners, 2, 0, 2);
   const Value boxes = ir::concatenate({low, maximum(low, slice_axis(corners, 2, 2, 4))}, 2);
   const std::string selected = out.add(

@@ -281,7 +281,8 @@ class Reader {
                                       : std::nullopt;
   }
 
-  // From (storage, offset, sizes, strides); the storage is ("storage", class, key, device, count).
+  // Rebuilds (storage, offset, sizes, strides); the storage is ("storage", class, key, device,
+  // count).
   NDArray tensor(const IValues& arguments) {
     const IValues& storage = items_in(arguments[0], 3);
     const std::optional<DType> dtype = storage_dtype(name_of_global(storage[1]));
@@ -301,7 +302,7 @@ class Reader {
     return place->second;
   }
 
-  // From what is called, and its arguments.
+  // Pickle's REDUCE: `call` has the callable and its arguments.
   IValue reduced(const IValues& call) {
     const std::string_view name = name_of_global(call[0]);
     if (is_type_tag(name)) return items_in(call[1], 1)[0];

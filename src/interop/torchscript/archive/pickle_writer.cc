@@ -14,7 +14,7 @@
 namespace emmex::torchscript {
 namespace {
 
-// The one of the types that the value has.
+// The alternative of a Union or Optional that the value has.
 Type refined(const Type& type, const IValue& value) {
   if (type.name == "Any") return type_of(value);
   if (type.name != "Optional" && type.name != "Union") return type;

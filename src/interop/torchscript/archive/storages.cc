@@ -12,7 +12,7 @@ namespace {
 constexpr std::size_t kSpareBytes = std::size_t{1} << 30;
 constexpr std::size_t kCopiesOfEachByte = 8;
 
-// One past the last element that it shows.
+// One past the last element of the storage that the view reaches.
 std::int64_t checked_end(const StorageView& view, std::int64_t count) {
   const Shape& shape = view.shape;
   if (!shape.is_known() || !view.strides.is_known() || view.offset < 0 ||
@@ -100,7 +100,7 @@ NDArray Storages::array(const std::string& key, DType dtype, const StorageView& 
   return made.arrays[std::move(facts)] = std::move(array);
 }
 
-// Stretches that overlap become one, and none of their arrays can be written to.
+// Overlapping ranges are merged, and their arrays become read-only.
 void Storages::Made::cover(std::int64_t begin, std::int64_t end, const NDArray& array) {
   auto next = stretches.upper_bound(begin);
   if (next != stretches.begin() && std::prev(next)->second.end > begin) --next;

@@ -1,6 +1,6 @@
 #pragma once
 
-// An archive's tensors are views of storages, each of which is one entry.
+// The storages of an archive. Each is one zip entry, and tensors are views of them.
 
 #include <map>
 
@@ -12,7 +12,7 @@ namespace emmex::torchscript {
 /// By their names below the archive's top folder.
 using Entries = std::map<std::string, Bytes, std::less<>>;
 
-/// In elements.
+/// The offset and the strides count elements, not bytes.
 struct StorageView {
   std::int64_t offset = 0;
   Shape shape;
@@ -30,7 +30,8 @@ class Storages {
   NDArray array(const std::string& key, DType dtype, const StorageView& view);
 
  private:
-  /// The elements from its key up to `end`, and the only array that shows them, if there is one.
+  /// The elements from its map key up to `end`, and the only array that views them, if just one
+  /// does.
   struct Stretch {
     std::int64_t end;
     NDArray sole_array;

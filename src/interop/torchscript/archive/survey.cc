@@ -117,7 +117,7 @@ class Search {
     return callee.name == "unchecked_cast" || callee.name == "annotate" ? parts.back() : Objects();
   }
 
-  // Those that the expression may give.
+  // The modules that the expression may evaluate to.
   Objects objects_of(const Expression& e) {
     spend(e.kind == Kind::kLocal ? 1 + slots_[e.slot].size() : 1);
     if (e.kind == Kind::kLocal) return slots_[e.slot];

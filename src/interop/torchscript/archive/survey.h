@@ -1,6 +1,6 @@
 #pragma once
 
-// Finds what the code that a method can reach calls and needs.
+// Static analysis of the code that a method can reach: what it calls, and what is unsupported.
 
 #include <set>
 

@@ -1,4 +1,4 @@
-// From a method to a Symbol.
+// Traces a Module's method into a checkpoint.
 
 #include "interop/torchscript/export/capture.h"
 
@@ -17,7 +17,7 @@ namespace emmex {
 namespace torchscript {
 namespace {
 
-// All but the tensors' elements.
+// A description of the module's state, without the tensors' elements.
 std::string state_of(Object& module) {
   std::string state;
   for_each_member(module, true, [&](const std::string&, Member& member) {

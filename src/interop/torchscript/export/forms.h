@@ -1,6 +1,6 @@
 #pragma once
 
-// MXNet's operators as TorchScript expressions. They serve inputs of any shapes.
+// A form is the TorchScript expression for one of MXNet's operators. It serves inputs of any shape.
 
 #include <functional>
 #include <map>
@@ -31,7 +31,7 @@ struct Site {
   static void require(bool condition, std::string_view what);
 };
 
-/// Gives a tensor, or a list or a tuple for an operator with several outputs.
+/// The expression returns a tensor, or a list or a tuple for an operator with several outputs.
 using Form = std::function<std::string(const Site&)>;
 using Forms = std::map<std::string, Form, std::less<>>;
 

@@ -1,4 +1,4 @@
-// Elementwise operators, reductions and products.
+// MXNet's elementwise operators, reductions and matmuls as TorchScript expressions.
 
 #include "emmex/ops/creation.h"
 #include "emmex/ops/elementwise.h"

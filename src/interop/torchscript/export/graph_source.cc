@@ -87,7 +87,7 @@ class Writer {
   }
 
  private:
-  // Gives its dtype, if that is known.
+  // Returns its dtype, if that is known.
   DType name_variable(const graph::Node& variable, const Object& module) {
     std::string& name = names_[order_.entry_id(variable, 0)];
     if (const std::optional<std::size_t> position = method_.input_position(variable))
@@ -133,10 +133,10 @@ class Writer {
   const GraphMethod& method_;
   const graph::NodeOrder& order_;
   std::vector<std::string> arguments_;
-  // By entry.
+  // Indexed by NodeOrder::entry_id.
   std::vector<std::string> names_;
   std::vector<DType> dtypes_;
-  /// By node.
+  /// Indexed by NodeOrder::index_of.
   std::vector<bool> is_state_;
 };
 

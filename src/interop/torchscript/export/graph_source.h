@@ -1,5 +1,7 @@
 #pragma once
 
+// Writes a Symbol as TorchScript source.
+
 #include "interop/torchscript/syntax/tree.h"
 
 namespace emmex::torchscript {

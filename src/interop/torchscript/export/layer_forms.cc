@@ -1,4 +1,4 @@
-// The layers of networks.
+// MXNet's layers as TorchScript expressions.
 
 #include "emmex/ops/activation.h"
 #include "emmex/ops/convolution.h"

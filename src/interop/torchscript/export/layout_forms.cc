@@ -1,4 +1,4 @@
-// Operators that move or choose elements.
+// MXNet's operators that move or select elements, as TorchScript expressions.
 
 #include <algorithm>
 
@@ -16,7 +16,7 @@ std::string dimension(const std::string& x, std::int64_t axis) {
 }
 std::string bound_literal(Bound bound) { return bound ? std::to_string(*bound) : "None"; }
 
-// Each of MXNet's codes takes the next axes of the data, and gives a list of dimensions.
+// Each of Reshape's special codes consumes the next axes of the data, and yields some dimensions.
 std::string reshaped(const Site& s) {
   const auto& p = s.options<op::Reshape>();
   Site::require(p.shape.rank() > 0, "target_shape");

@@ -27,7 +27,7 @@ std::optional<IValue> int_in(const IValue& operand) {
   return item_of(x);
 }
 
-// Traced code computes dimensions with tensors, which must not make the host wait.
+// Traced code computes sizes in tensors. Fold them on the host, so that reading one needn't sync.
 std::optional<Proxy> on_host(std::string_view op, const IValues& operands) {
   const auto is_known = [](const IValue& x) { return x.is_tensor() && proxy_of(x).slot().number; };
   if (!is_known(operands[0]) && !is_known(operands[1])) return std::nullopt;

@@ -17,14 +17,14 @@ constexpr double kExcluded = -std::numeric_limits<double>::infinity();
 
 Proxy last_axes_swapped(const Proxy& x) { return swap_axes(x, x.rank() - 2, x.rank() - 1); }
 
-// In 16 bits, the products of queries and keys could overflow before they are scaled.
+// Computes in float32, since in 16 bits the scores could overflow before they are scaled.
 Proxy products_of(const Proxy& queries, const Proxy& keys) {
   if (queries.dtype() != keys.dtype())
     fail(ErrorKind::kType, "the dtypes {} and {} must be equal", queries.dtype(), keys.dtype());
   return matmul(widened(queries), last_axes_swapped(widened(keys)));
 }
 
-// To be added to the scores.
+// The additive form of a boolean mask.
 Proxy bias_for(const Proxy& is_allowed, DType dtype) {
   const Shape ones = Shape::filled(is_allowed.rank(), 1);
   return where(is_allowed, filled(ones, 0.0, dtype), filled(ones, kExcluded, dtype));
@@ -81,7 +81,8 @@ struct Heads {
   bool masks_padding;
 };
 
-// From the query, key and value as (batch, steps, features), the result and each head's weights.
+// Takes query, key and value as (batch, steps, features); returns the result and each head's
+// weights.
 std::pair<Proxy, Proxy> attended(const Proxies& inputs, const Heads& heads) {
   const Shape shape = inputs[0].shape();
   if (shape.rank() != 3 || heads.count < 1 || shape[2] % heads.count != 0 ||

@@ -17,18 +17,18 @@ struct Range {
   }
 };
 
-/// From the one to three arguments of `range`.
+/// The range for the one to three arguments of `range`.
 Range range_of(const IValues& arguments);
-/// Of `count` items; each bound may be None.
+/// The positions that a slice takes of `count` items; each bound may be None.
 Range slice_range(std::int64_t count, const IValue& start, const IValue& stop, const IValue& step);
 
-/// As a condition.
+/// Python's truth value.
 bool is_true(const IValue& value);
 /// Compares containers by their contents.
 bool are_equal(const IValue& a, const IValue& b);
-/// What a loop over it gets: a dict's keys, a tensor's slices, a module's children.
+/// What iteration yields: a dict's keys, a tensor's slices, a module's children.
 IValues items_of(const IValue& iterable);
-/// The length of `count` copies of `length` items, which must stay within reason.
+/// The length of `count` copies of `length` items; throws if that is too long.
 std::int64_t repeated_length(std::int64_t length, std::int64_t count);
 /// Has the current Run look for tensors in its module later, if the value may hold one.
 void note_stored(const IValue& value);

@@ -26,7 +26,7 @@ void check_device(const IValue& device) {
     fail(ErrorKind::kNotImplemented, "scripts run on the CPU only, not on {}", str(device));
 }
 
-// From the options, which end the arguments.
+// The `dtype` among the tensor options, which are the last arguments.
 DType chosen_dtype(In in, DType fallback) {
   const int first = in.size() - kOptionCount;
   if (in.flag(first + 1)) fail(ErrorKind::kNotImplemented, "only the strided layout is supported");

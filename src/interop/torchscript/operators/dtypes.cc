@@ -71,7 +71,7 @@ DType dtype_of_number(const IValue& number) {
 }
 
 DType common_dtype(const IValues& operands) {
-  // Of tensors with axes, of those without, and of numbers.
+  // The common dtype of the tensors with axes, of those without, and of the numbers.
   std::array<std::optional<DType>, 3> groups;
   for (const IValue& operand : operands) {
     const Proxy x = operand.is_number() ? Proxy() : proxy_of(operand);

@@ -1,6 +1,6 @@
 #pragma once
 
-// PyTorch's codes for dtypes, and its rules for mixing them.
+// PyTorch's codes for dtypes, and its type promotion.
 
 #include "interop/torchscript/ivalue.h"
 
@@ -14,13 +14,13 @@ std::optional<IValue> code_named(std::string_view name);
 /// Each throws for a dtype that only one of the two libraries has.
 DType dtype_of_code(std::int64_t code);
 std::int64_t code_of(DType dtype);
-/// As in "FloatStorage".
+/// The storage class of a dtype, such as "FloatStorage".
 std::string_view storage_name_of(DType dtype);
 std::optional<DType> dtype_of_storage(std::string_view name);
 
 enum class Category { kBool, kInteger, kFloating };
 Category category_of(DType dtype);
-/// That of a tensor that holds the number: bool, int64 or float32.
+/// The dtype of a tensor that holds the number: bool, int64 or float32.
 DType dtype_of_number(const IValue& number);
 /// The dtype of arithmetic on tensors and numbers. Within a category, a tensor with axes wins over
 /// one without, and that over a number.

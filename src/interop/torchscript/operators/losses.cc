@@ -1,3 +1,5 @@
+// PyTorch's loss functions.
+
 #include "emmex/ops/numpy_elementwise.h"
 #include "emmex/ops/selection.h"
 #include "interop/torchscript/operators/operator.h"
@@ -15,7 +17,7 @@ Proxy total_loss(const Proxy& losses, Int reduction) {
   return reshape(reduction == 1 ? mean(losses, axes) : sum(losses, axes), {});
 }
 
-// From (self, target, weight, reduction, ignore_index), and the smoothing.
+// The negative log likelihood. `in` is (self, target, weight, reduction, ignore_index).
 Proxy class_loss(const Proxy& logs, In in, double smoothing) {
   const int axis = logs.rank() > 1 ? 1 : 0;
   if (logs.rank() == 0 || in[1].shape() != logs.shape().without(axis) || is_floating(in[1].dtype()))
@@ -48,7 +50,7 @@ Proxy smooth_l1_loss(In in) {
                     in.integer(2));
 }
 
-// From (self, target, weight, pos_weight, reduction).
+// `in` is (self, target, weight, pos_weight, reduction).
 Proxy logistic_loss(In in) {
   const Proxy logs = proxy_of(call_operator("log_sigmoid", {in.value(0)}));
   const Proxy losses =

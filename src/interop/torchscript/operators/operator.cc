@@ -136,7 +136,7 @@ std::optional<IValues> bound(const Overload& overload, const Actuals& actuals) {
        formats::listing(forms, 16));
 }
 
-// In the value or, for a list or a tuple, directly in it.
+// Visits the value if it is a tensor, or the tensors directly in a list or a tuple.
 void for_each_near_tensor(const IValue& value, FunctionRef<void(const Tensor&)> visit) {
   if (const auto* tensor = value.get<Tensor>()) visit(*tensor);
   if (value.items() == nullptr) return;

@@ -10,7 +10,7 @@
 
 namespace emmex::torchscript {
 
-/// A call's values, the last of which may have names.
+/// A call's arguments: the positional ones, and then those with keywords.
 struct Actuals {
   IValues values;
   std::vector<std::string_view> names{};
@@ -29,7 +29,7 @@ class Arguments {
   /// A tensor's elements; none for None.
   Proxy operator[](int index) const;
   Tensor tensor(int index) const;
-  /// Those of a list of tensors.
+  /// The elements of each tensor in a list.
   Proxies proxies(int index) const;
   std::int64_t integer(int index) const { return value(index).integer(); }
   double real(int index) const { return value(index).real(); }
@@ -42,7 +42,7 @@ class Arguments {
   int axis(int index, int rank) const;
   /// Whether the code was saved before that version of archives.
   bool is_older_than(int version) const { return version_ > 0 && version_ < version; }
-  /// The same, with float32 copies in the place of tensors of 16-bit floats.
+  /// A copy of the arguments in which tensors of 16-bit floats are cast to float32.
   Arguments in_float32() const;
 
  private:
@@ -72,7 +72,7 @@ int checked_axis(std::int64_t axis, int rank);
 /// The position counted from 0; throws an index error if there is none.
 std::int64_t checked_position(std::int64_t position, std::int64_t count);
 Proxy proxy_of(const IValue& tensor);
-/// float32 for a 16-bit float, else unchanged; none for none.
+/// Casts a 16-bit float to float32; any other proxy, or none, is returned as it is.
 Proxy widened(const Proxy& x);
 
 /// A signature reads "name|alias(Kind first, Kind? second=None)", where `?` also takes None.

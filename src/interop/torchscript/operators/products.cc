@@ -1,4 +1,4 @@
-// Matrix products.
+// PyTorch's matmuls, tensordot and einsum.
 
 #include <algorithm>
 #include <tuple>
@@ -17,7 +17,7 @@ Proxy product_of(const Proxy& a, int a_rank, const Proxy& b, int b_rank) {
   return matmul(a, b);
 }
 
-// From (self, a, b, beta, alpha). With a beta of 0, not even a NaN in `self` counts.
+// `in` is (self, a, b, beta, alpha). With a beta of 0, not even a NaN in `self` counts.
 Proxy added_product(In in, int rank) {
   const auto scaled = [](const Proxy& x, const IValue& factor) {
     return factor.real() == 1 ? x : x * number_like(x, factor);

@@ -23,7 +23,7 @@ struct Reduced {
   /// Has an axis even where the tensor has none.
   Proxy x;
   Shape axes;
-  /// The result's.
+  /// The result's shape.
   Shape shape;
 
   Int count() const {
@@ -50,7 +50,7 @@ Reduced reduced(const Proxy& x, const Shape& given, bool keeps_axes) {
   return result;
 }
 
-// From (self, dim, keepdim).
+// `in` is (self, dim, keepdim).
 Reduced reduced(In in, DType dtype) { return reduced(cast(in[0], dtype), in.ints(1), in.flag(2)); }
 
 DType sum_dtype(In in, int index) {
@@ -134,18 +134,18 @@ Proxy spread(In in, bool is_root, const Shape& axes, double correction, bool kee
                  r.shape);
 }
 
-// From (self, ord, dim, keepdim, dtype).
+// `in` is (self, ord, dim, keepdim, dtype).
 Proxy norm(In in) {
   const Reduced r = reduced(cast(in[0], float_dtype(in, 4)), in.ints(2), in.flag(3));
   return reshape(norm_over(r.x, r.axes, in.has(1) ? in.real(1) : 2), r.shape);
 }
 
-// From (x1, x2, p, eps, keepdim).
+// `in` is (x1, x2, p, eps, keepdim).
 Proxy pairwise_distance(In in) {
   return norm(Arguments({in[0] - in[1] + in.real(3), in.value(2), Int{-1}, in.value(4)}, 0));
 }
 
-// From (x1, x2, p), the distance of each row of x1 from each row of x2.
+// The distance of each row of x1 from each row of x2. `in` is (x1, x2, p).
 Proxy row_distances(In in) {
   if (in[0].rank() < 2 || in[1].rank() < 2 || in[0].shape().back() != in[1].shape().back())
     fail("shapes {} and {} must be of matrices with equally long rows", in[0].shape(),

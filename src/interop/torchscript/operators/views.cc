@@ -16,7 +16,7 @@ using Kind = ViewStep::Kind;
 
 const Shape& shape_of(const Tensor& x) { return x->proxy.shape(); }
 
-// With the -1, if there is one, made to give that many elements.
+// Infers the -1, if there is one, so that the shape has `size` elements.
 Shape completed(const Shape& shape, Int size) {
   if (shape.rank() > 64 ||
       std::ranges::any_of(shape, [](Int dimension) { return dimension < -1; }) ||
@@ -138,7 +138,7 @@ IValue parts_of(In in, int axis, const Shape& sizes) {
   return list_of(std::move(parts));
 }
 
-// The last may be shorter.
+// Splits an axis into parts of that size; the last may be shorter.
 IValue parts_of(In in, int axis, Int size) {
   const Int dimension = in[0].shape()[axis];
   if (size < 0 || (size == 0 && dimension > 0)) fail("the parts' size must be above 0");

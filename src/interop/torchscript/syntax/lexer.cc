@@ -12,7 +12,7 @@ namespace {
 using Kind = Token::Kind;
 
 constexpr std::size_t kTabStop = 8;
-// The longest first.
+// The longest come first, so that they match first.
 constexpr std::array<std::string_view, 45> kSymbols = {
     "**=", "//=", "<<=", ">>=", "...", "->", "**", "//", "<<", ">>", "<=", ">=", "==", "!=", "+=",
     "-=",  "*=",  "/=",  "%=",  "&=",  "|=", "^=", "+",  "-",  "*",  "/",  "%",  "@",  "&",  "|",

@@ -1,12 +1,12 @@
 #pragma once
 
-// Decides what each name in parsed code means.
+// Name resolution for parsed code.
 
 #include "interop/torchscript/syntax/tree.h"
 
 namespace emmex::torchscript {
 
-/// Gives variables their slots and operators their definitions, and checks assignments' targets.
+/// Assigns slots to variables, looks operators up, and checks the targets of assignments.
 void resolve_names(Function& function);
 /// Resolves an expression outside any function.
 void resolve_names(Expression& expression, const Library& library, const SourceFile& source);

@@ -28,7 +28,7 @@ class Parser {
     return true;
   }
 
-  // Gives the recursion's limit a place in the source.
+  // Adds the source location to an error about the nesting limit.
   template <class Read>
   auto placed(const Read& read) {
     try {

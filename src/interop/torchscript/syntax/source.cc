@@ -8,7 +8,7 @@
 namespace emmex::torchscript {
 namespace {
 
-// On either side of the caret; generated lines can be very long.
+// How much of a line to show on either side of the caret; generated lines can be very long.
 constexpr std::size_t kShownBytes = 100;
 
 std::size_t letters_in(std::string_view utf8) {

@@ -1,6 +1,6 @@
 #pragma once
 
-// Parsed code.
+// The syntax tree of TorchScript code.
 
 #include <deque>
 #include <functional>
@@ -24,7 +24,7 @@ struct Expression {
     kLocal,
     /// A dotted name that is not a variable: an operator, or a library's function or class.
     kGlobal,
-    /// The type that `annotate` and its kin take.
+    /// A type, as an argument of calls such as `annotate`.
     kType,
     /// The member `name` of its part.
     kAttribute,
@@ -63,7 +63,7 @@ struct Expression {
   int slot = -1;
   /// For an operation, an operator's global name, or an attribute that may be a tensor's.
   const Operator* op = nullptr;
-  /// Of the tree below; it is limited, as every walk is recursive.
+  /// The height of the tree below. It is limited, as every walk is recursive.
   int height = 0;
 };
 
@@ -71,7 +71,7 @@ struct Statement;
 using Block = std::vector<Statement>;
 
 struct Statement {
-  /// The comments tell the parts.
+  /// Each comment lists the statement's parts.
   enum class Kind {
     kExpression,
     /// The targets, and last the value, unless it only declares a type.
@@ -120,14 +120,14 @@ struct Function {
   std::optional<Type> result{};
   bool is_method = true;
 
-  // A script's. The parameters have the first slots.
+  // A script function's body. The parameters have the first slots.
   Block body{};
   int slot_count = 0;
   std::size_t offset = 0;
   const SourceFile* source = nullptr;
   const Library* library = nullptr;
 
-  // In place of a script, one of these.
+  // A function without a script has one of these instead.
   std::function<IValue(const ObjectPointer& self, const IValues& arrays)> native{};
   std::shared_ptr<const GraphMethod> graph{};
   /// What a native method provides to Module::to_checkpoint, if anything.

@@ -1,4 +1,4 @@
-// MXNet's classic operators are preferred, so that a captured graph also runs on stock MXNet.
+// MXNet's classic operators are preferred, so that a captured graph also runs on Apache MXNet.
 // NumPy's serve where those can't: for scalars and for empty arrays.
 
 #include "interop/torchscript/tensors/proxies.h"

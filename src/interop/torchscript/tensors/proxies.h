@@ -1,6 +1,6 @@
 #pragma once
 
-// Computing with proxies, in the current Run. Axes are never negative here.
+// Tensor functions on proxies, recorded in the current Run. Axes are never negative here.
 
 #include "emmex/function.h"
 #include "interop/torchscript/tensors/run.h"
@@ -8,7 +8,7 @@
 
 namespace emmex::torchscript {
 
-/// An opaque operator runs at once.
+/// Records a call and returns its outputs. An opaque operator runs at once.
 Proxies apply_all(const ops::Call& call, const Proxies& inputs);
 
 template <class Options>
@@ -17,10 +17,10 @@ Proxies apply_all(op::Function<Options> function, const Proxies& inputs,
   return apply_all(ops::call_of(function, std::move(options), inputs.size()), inputs);
 }
 
-/// What a function computes with src/nn. An input that is none becomes no value.
+/// Records a function of ir::Values, such as one of src/nn. An absent input becomes an empty Value.
 Proxy formula(const Proxies& inputs, FunctionRef<ir::Value(const ir::Values&)> function);
 
-/// The first output.
+/// Records a call and returns its first output.
 template <class Options>
 Proxy apply(op::Function<Options> function, const Proxies& inputs,
             std::type_identity_t<Options> options = {}) {
@@ -44,7 +44,7 @@ Proxy filled(const Shape& shape, const IValue& number, DType dtype);
 Proxy number_like(const Proxy& like, const IValue& number);
 /// 0, 1, 2 and so on, as int64.
 Proxy positions(std::int64_t count);
-/// Numbers in row-major order.
+/// A constant tensor of these numbers, in row-major order.
 Proxy table(const Shape& shape, const IValues& numbers, DType dtype);
 
 Proxy cast(const Proxy& x, DType dtype);
@@ -55,10 +55,10 @@ Proxy broadcast_to(const Proxy& x, const Shape& shape);
 Proxy transpose(const Proxy& x, const Shape& axes);
 Proxy swap_axes(const Proxy& x, int a, int b);
 Proxy move_axis(const Proxy& x, int from, int to);
-/// `count` positions of an axis.
+/// Takes `count` positions of an axis.
 Proxy slice(const Proxy& x, int axis, std::int64_t begin, std::int64_t count,
             std::int64_t step = 1);
-/// `x` with such a slice replaced.
+/// `x` with the slice that starts at `begin` replaced by `part`.
 Proxy with_slice(const Proxy& x, const Proxy& part, int axis, std::int64_t begin,
                  std::int64_t step);
 Proxy concatenate(const Proxies& parts, int axis);
@@ -78,11 +78,11 @@ Proxy where(const Proxy& condition, const Proxy& x, const Proxy& y);
 Proxy combine(op::Function<> function, const Proxy& x, const Proxy& y);
 Proxy clamp(const Proxy& x, double low, double high);
 
-// These leave their axes with size 1.
+// These keep the reduced axes, with size 1.
 Proxy sum(const Proxy& x, const Shape& axes);
 Proxy mean(const Proxy& x, const Shape& axes);
 
-/// By NumPy's rules.
+/// Broadcasts by NumPy's rules.
 Proxy matmul(const Proxy& a, const Proxy& b);
 /// `bias` may be none.
 Proxy linear(const Proxy& x, const Proxy& weight, const Proxy& bias);
@@ -91,9 +91,9 @@ Proxy dropout(const Proxy& x, double share);
 
 /// The only element, if the host knows it without waiting.
 std::optional<IValue> known_number(const Proxy& x);
-/// Waits for the elements, and gives them as ints, floats or bools.
+/// Waits for the elements, and returns them as ints, floats or bools.
 IValues elements_of(const Proxy& x);
-/// The only element.
+/// Waits for the only element, like Tensor.item().
 IValue item_of(const Proxy& x);
 
 }  // namespace emmex::torchscript

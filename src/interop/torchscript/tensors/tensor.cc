@@ -80,7 +80,7 @@ Proxy stepped(const Proxy& x, const ViewStep& step) {
   }
 }
 
-// `whole`, with what the step shows of it replaced by `part`.
+// `whole`, with the elements that the view step selects replaced by `part`.
 Proxy unstepped(const Proxy& whole, const ViewStep& step, const Proxy& part) {
   if (step.kind == Kind::kSlice)
     return with_slice(whole, part, static_cast<int>(step.axes[0]), step.begin, step.step);

@@ -1,7 +1,7 @@
 #pragma once
 
-// PyTorch's tensors alias and change, and proxies do neither. So tensors share a Storage, which
-// holds the latest proxy for all its elements, and each knows the steps from that to its own view.
+// Views and in-place writes over immutable proxies. Tensors share a Storage, which holds the latest
+// proxy for all its elements, and each tensor knows the steps from that to its own view.
 
 #include <optional>
 
@@ -9,7 +9,8 @@
 
 namespace emmex::torchscript {
 
-/// Storages that PyTorch might have made one. After a write to one, the others can't be read.
+/// Storages that may be one and the same in PyTorch. After a write to one, the others can't be
+/// read.
 struct Twins {
   std::uint64_t writes = 0;
   bool include_an_array = false;
@@ -28,9 +29,9 @@ struct ViewStep {
   enum class Kind { kReshape, kPermute, kSlice, kExpand, kDetach };
 
   Kind kind = Kind::kReshape;
-  /// The result's.
+  /// The result's shape.
   Shape shape;
-  /// Those of a permutation, or the one of a slice.
+  /// The axes of a permutation, or the one of a slice.
   Shape axes{};
   std::int64_t begin = 0;
   std::int64_t step = 1;
@@ -42,15 +43,15 @@ struct TensorState {
   /// The view of the storage at `version`.
   Proxy proxy;
   std::uint64_t version = 0;
-  /// Those that PyTorch would have, where they are known. They decide what `reshape` copies.
+  /// The strides that PyTorch would have, if known. They decide whether `reshape` copies.
   std::optional<Shape> strides;
 };
 
 /// A row-major tensor with a storage of its own.
 Tensor fresh(Proxy proxy);
-/// Its present elements.
+/// The tensor's current elements.
 const Proxy& read(const Tensor& tensor);
-/// Overwrites it with a proxy that converts and broadcasts to it.
+/// Overwrites the tensor with a proxy, which is cast and broadcast to fit.
 void write(const Tensor& tensor, const Proxy& proxy);
 
 /// A view by any step but kReshape.
@@ -61,7 +62,7 @@ Tensor view_as(const Tensor& source, const Shape& shape);
 Tensor reshaped(const Tensor& source, const Shape& shape);
 /// The tensor itself if it is row-major, and else a copy.
 Tensor contiguous(const Tensor& source);
-/// A tensor of that proxy, of which PyTorch might have made a view of `source`.
+/// A new tensor with these elements, which in PyTorch might be a view of `source`.
 Tensor twin_of(const Tensor& source, Proxy proxy);
 
 /// None where the strides aren't known.
