@@ -52,8 +52,8 @@ void preserve_overwritten(std::vector<NDArray>& inputs, const std::vector<NDArra
   }
 }
 
-// Arrays are allocated lazily, but a sparse kernel's host copy is not: check their sizes first.
-void check_room_for(const std::vector<NDArray>& inputs) {
+// Arrays are allocated lazily, so check that they fit before a host kernel makes its own copy.
+void check_allocatable_inputs(const std::vector<NDArray>& inputs) {
   for (const NDArray& input : inputs) {
     const engine::Region& region = input.state().region;
     if (!region.buffer->has_memory() && region.buffer->is_plain())
@@ -76,7 +76,7 @@ std::vector<NDArray> run_opaque(const ops::Call& call, const std::string& place,
   try {
     const autograd::Scope mode(records_itself && autograd::is_recording(), options.training);
     given.output_types = ops::output_types(call, signature.inputs);
-    check_room_for(inputs);
+    check_allocatable_inputs(inputs);
     result = call.op->run(call.options.get(), given);
   } catch (const Error& error) {
     rethrow_at(place, error);
@@ -169,7 +169,7 @@ std::vector<NDArray> run_operator(const ops::Call& call, const std::string& plac
   const bool is_sparse = std::ranges::any_of(inputs, sparse::is_sparse) ||
                          std::ranges::any_of(outputs, sparse::is_sparse) ||
                          sparse::makes_sparse(call);
-  if (is_sparse) check_room_for(inputs);
+  if (is_sparse) check_allocatable_inputs(inputs);
   return (is_sparse ? sparse::run_call : run_dense)(call, place, inputs, outputs, options, state);
 }
 

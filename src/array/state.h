@@ -45,7 +45,7 @@ struct NDArray::State {
 /// An array over existing storage, without history.
 NDArray array_over(engine::Region region, ir::Type type);
 
-// The array's memory. Throws for a sparse array.
+// The memory of dense arrays. Both throw for a sparse one.
 const engine::Region& region_of(const NDArray& array);
 std::vector<engine::Region> regions_of(const std::vector<NDArray>& arrays);
 

@@ -12,19 +12,19 @@ namespace {
 NDArray as_batch(const NDArray& array, const Model& model) {
   // An unknown input dtype is probed with floats, so the probe can't check an array of indices.
   if (model.dtype_of(model.inputs()[0]) == DType::kUnknown && !holds_reals(array)) return array;
-  const std::optional<std::string> objection = model.objection_to(array.shape());
-  if (!objection) return array;
+  const std::optional<std::string> mismatch = model.shape_error(array.shape());
+  if (!mismatch) return array;
   std::vector<Shape> shapes = {array.shape().with_inserted(0, 1)};
   if (array.shape().rank() == 2) shapes.push_back(shapes[0].with_inserted(1, 1));
   // An HWC image must not be mistaken for a batch of grey images that are a few pixels wide.
   if (array.shape().rank() == 3 && array.shape().back() > 4)
     shapes.push_back(array.shape().with_inserted(1, 1));
   for (const Shape& shape : shapes) {
-    if (!model.objection_to(shape)) return array.view(shape);
+    if (!model.shape_error(shape)) return array.view(shape);
   }
   const std::optional<ImageForm> form = model.stated_image_form();
   fail("the shape {} doesn't fit the model's input{}: {}", array.shape(),
-       form ? text(" of Nx{}", compact(form->input_shape.without(0))) : "", *objection);
+       form ? text(" of Nx{}", compact(form->input_shape.without(0))) : "", *mismatch);
 }
 
 int channel_axis_of(const Shape& shape, const Model& model) {

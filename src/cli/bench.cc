@@ -57,7 +57,7 @@ Report run_bench(const Arguments& arguments) {
   ByName<NDArray> inputs = model->samples(input_types(arguments, *model));
   model->move_to(device);
   for (auto& [name, array] : inputs) array = array.to(device);
-  const Pass pass = model->pass_over(inputs);
+  const Pass pass = model->forward_pass(inputs);
   const double seconds = arguments.amount("--seconds").value_or(2);
 
   const double first_ms = time_passes(pass, 0, 1)[0];
@@ -69,13 +69,13 @@ Report run_bench(const Arguments& arguments) {
   const auto layers = time_layers(pass, seconds / 2);
   double total_ms = 0;
   for (const auto& [nodes, mean_ms] : layers) total_ms += mean_ms;
-  std::vector<Row> rows = {{"ms", "Share", "Layers"}};
+  std::vector<TableRow> rows = {{"ms", "Share", "Layers"}};
   Json::Array listed;
   for (const auto& [nodes, mean_ms] : layers) {
     rows.push_back({text("{:.3f}", mean_ms), text("{:.1f}%", 100 * mean_ms / total_ms), nodes});
     listed.emplace_back(Json::Object{{"nodes", nodes}, {"ms", mean_ms}});
   }
-  const std::vector<Row> totals = {
+  const std::vector<TableRow> totals = {
       {"Latency", text("{:.3f} ms, the median of {} passes from {:.3f} to {:.3f}", median_ms,
                        times_ms.size(), times_ms.front(), times_ms.back())},
       {"Throughput", text("{:.1f} samples/s", per_second)},

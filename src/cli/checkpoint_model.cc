@@ -66,7 +66,7 @@ class CheckpointModel : public Model {
       const auto weight = checkpoint_.arrays.find(node->inputs[1].node->name);
       if (weight == checkpoint_.arrays.end() || weight->second.shape().rank() != 2) break;
       const Shape shape = weight->second.shape().with(0, 1);
-      return objection_to(shape) ? std::nullopt : std::optional(shape);
+      return shape_error(shape) ? std::nullopt : std::optional(shape);
     }
     return std::nullopt;
   }
@@ -103,7 +103,7 @@ class CheckpointModel : public Model {
     return outputs;
   }
 
-  std::function<void()> pass_over(const ByName<NDArray>& inputs) override {
+  std::function<void()> forward_pass(const ByName<NDArray>& inputs) override {
     const Inferred<Shape> shapes = inferred_shapes(formats::shapes_of(inputs));
     const Inferred<DType> types = inferred_types();
     ByName<NDArray> arrays = checkpoint_.arrays;

@@ -42,7 +42,7 @@ ImageForm ImageInput::form_for(const data::Image& image, const Model& model) con
   if (!common) {
     const Shape tried{1, model.likely_channels(), size[0], size.back()};
     fail("the model takes no image of {}x{}; pass its size with --size. As {}: {}", size[0],
-         size.back(), compact(tried), model.objection_to(tried).value_or(""));
+         size.back(), compact(tried), model.shape_error(tried).value_or(""));
   }
   note_once(text("resizing {}x{} to {}x{}, which fits the weights; --size sets another size",
                  image.height, image.width, common->height, common->width));

@@ -23,7 +23,7 @@ std::string cell_of(Count count) { return count == 0 ? "" : text_of(count); }
 
 Report inspect_arrays(const Path& path) {
   const ArrayList list = load_arrays(path);
-  std::vector<Row> rows = {{"Array", "Shape", "Type", "Elements"}};
+  std::vector<TableRow> rows = {{"Array", "Shape", "Type", "Elements"}};
   Json::Array arrays;
   std::int64_t elements = 0;
   std::size_t size_bytes = 0;
@@ -39,16 +39,17 @@ Report inspect_arrays(const Path& path) {
     elements += size;
     size_bytes += array.is_none() ? 0 : array.size_bytes();
   }
-  const std::vector<Row> totals = {{"Arrays", with_commas(std::ssize(list.arrays))},
-                                   {"Elements", with_commas(elements)},
-                                   {"Size", with_prefix(static_cast<double>(size_bytes)) + "B"}};
+  const std::vector<TableRow> totals = {
+      {"Arrays", with_commas(std::ssize(list.arrays))},
+      {"Elements", with_commas(elements)},
+      {"Size", with_prefix(static_cast<double>(size_bytes)) + "B"}};
   return {.json = {{"arrays", std::move(arrays)}, {"elements", elements}, {"bytes", size_bytes}},
           .text = table(rows, "lllr") + "\n" + table(totals, "ll")};
 }
 
 Json json_of(const Layer& layer) {
   Json::Array sources;
-  for (const Layer::Source& source : layer.sources) sources.emplace_back(source.layer);
+  for (const Layer::Input& source : layer.inputs) sources.emplace_back(source.layer);
   return Json::Object{{"name", layer.name},
                       {"op", layer.op.empty() ? Json() : layer.op},
                       {"inputs", std::move(sources)},
@@ -57,7 +58,7 @@ Json json_of(const Layer& layer) {
                       {"flops", json_of(layer.flops)}};
 }
 
-Row row_of(const Layer& layer) {
+TableRow row_of(const Layer& layer) {
   std::vector<std::string> shapes(layer.outputs.size());
   std::ranges::transform(layer.outputs, shapes.begin(), compact);
   return {layer.name, layer.op.empty() ? "input" : layer.op, formats::listing(shapes, 3),
@@ -68,7 +69,7 @@ Report inspect_model(const Arguments& arguments, Model& model) {
   const Path& symbol = model.graph_path;
   const std::optional<Path>& params = model.weights_path;
   const std::vector<Layer> layers = model.layers(input_types(arguments, model));
-  std::vector<Row> rows = {{"Layer", "Operator", "Output", "Parameters", "FLOPs"}};
+  std::vector<TableRow> rows = {{"Layer", "Operator", "Output", "Parameters", "FLOPs"}};
   Json::Array listed;
   for (const Layer& layer : layers) {
     rows.push_back(row_of(layer));
@@ -78,7 +79,7 @@ Report inspect_model(const Arguments& arguments, Model& model) {
   const Count auxiliary = total(layers, &Layer::auxiliary);
   const Count flops = total(layers, &Layer::flops);
   const std::vector<std::string> outputs = model.output_names();
-  const std::vector<Row> totals = {
+  const std::vector<TableRow> totals = {
       {"Graph", symbol.string()},
       {"Weights", params ? params->string() : "none found by name; --params gives them"},
       {"Inputs", formats::listing(model.inputs())},

@@ -44,7 +44,7 @@ bool relay(const std::string& label, Descriptor& source, std::string& unfinished
   if (!source.is_open()) return false;
   const std::size_t old_size = unfinished.size();
   if (!source.read_some(unfinished)) source = Descriptor();
-  const bool has_news = unfinished.size() > old_size;
+  const bool has_arrived = unfinished.size() > old_size;
   const bool must_end = !source.is_open() || unfinished.size() > kLongestLineBytes;
   if (must_end && !unfinished.empty() && !unfinished.ends_with('\n')) unfinished += '\n';
   std::string lines;
@@ -54,7 +54,7 @@ bool relay(const std::string& label, Descriptor& source, std::string& unfinished
     lines += "[" + label + "] " + unfinished.substr(start, end + 1 - start);
   unfinished.erase(0, start);
   write(lines);
-  return has_news;
+  return has_arrived;
 }
 
 Variables passed_on(const Arguments& arguments, bool is_remote) {

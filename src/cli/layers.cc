@@ -20,24 +20,24 @@ Count elements_of(const Shape& shape) {
 
 Count flops_of(const graph::Node& node, const std::vector<Shape>& inputs, const Shape& output) {
   const std::string& op = node.call.op->name;
-  const bool is_product = op == "dot" || op == "batch_dot";
-  if (!is_product && op != "Convolution" && op != "Deconvolution" && op != "FullyConnected")
+  const bool is_matmul = op == "dot" || op == "batch_dot";
+  if (!is_matmul && op != "Convolution" && op != "Deconvolution" && op != "FullyConnected")
     return 0;
   if (!inputs[0].is_known() || !inputs[1].is_known() || !output.is_known()) return std::nullopt;
 
   // Each element of the result takes one multiply-add for each element of a filter or a row.
   std::int64_t depth = 0;
-  if (is_product) {
+  if (is_matmul) {
     const bool is_transposed = static_cast<const op::Dot*>(node.call.options.get())->transpose_a;
     const int transposed_axis = op == "dot" ? 0 : inputs[0].rank() - 2;
     depth = is_transposed ? inputs[0][transposed_axis] : inputs[0].back();
   } else {
     depth = inputs[1].without(0).size();
   }
-  std::int64_t products = 0;
+  std::int64_t multiply_adds = 0;
   const Shape& spread = op == "Deconvolution" ? inputs[0] : output;
-  if (__builtin_mul_overflow(spread.size(), depth, &products)) return std::nullopt;
-  return plus(products, products);
+  if (__builtin_mul_overflow(spread.size(), depth, &multiply_adds)) return std::nullopt;
+  return plus(multiply_adds, multiply_adds);
 }
 
 // Inside quotes Graphviz reads backslashes and HTML entities.
@@ -78,7 +78,7 @@ std::vector<Layer> layers_of(const Symbol& symbol, const std::vector<std::string
       const ops::InputRole role = declared[operands.size()].role;
       const Shape& shape = operands.emplace_back(shapes[order.entry_id(entry)]);
       if (const auto source = positions.find(entry.node.get()); source != positions.end()) {
-        layer.sources.push_back({source->second, shape});
+        layer.inputs.push_back({source->second, shape});
       } else if (role != ops::InputRole::kLabel && counted.insert(entry.node->name).second) {
         Count& count = order.is_auxiliary(*entry.node) ? layer.auxiliary : layer.parameters;
         count = plus(count, elements_of(shape));
@@ -111,7 +111,7 @@ std::string dot_of(const std::vector<Layer>& layers) {
     const Layer& layer = layers[i];
     dot += text("  n{} [label=\"{}\\n{}\", fillcolor=\"{}\"];\n", i, dot_text(layer.name),
                 layer.op.empty() ? "input" : dot_text(layer.op), colour_of(layer));
-    for (const Layer::Source& source : layer.sources) {
+    for (const Layer::Input& source : layer.inputs) {
       dot += text("  n{} -> n{} [label=\" {}\"];\n", source.layer, i,
                   source.shape.has_rank() ? compact(source.shape) : "");
     }

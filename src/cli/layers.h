@@ -12,7 +12,7 @@
 namespace emmex::cli {
 
 struct Layer {
-  struct Source {
+  struct Input {
     /// A position among the layers.
     std::size_t layer;
     Shape shape;
@@ -21,7 +21,7 @@ struct Layer {
   std::string name;
   /// Empty for an input.
   std::string op;
-  std::vector<Source> sources{};
+  std::vector<Input> inputs{};
   std::vector<Shape> outputs{};
   /// Elements of the weights that it is the first to use. None where a shape is unknown.
   std::optional<std::int64_t> parameters = 0;

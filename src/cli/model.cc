@@ -71,7 +71,7 @@ ByName<Shape> Model::completed(const ByName<Shape>& given) const {
   return shapes;
 }
 
-std::optional<std::string> Model::objection_to(const Shape& shape) const {
+std::optional<std::string> Model::shape_error(const Shape& shape) const {
   only_input();
   try {
     output_shapes(shape);
@@ -104,7 +104,7 @@ std::optional<ImageForm> Model::image_form_at(std::int64_t height, std::int64_t 
   for (const bool is_channels_last : {false, true}) {
     for (const std::int64_t channels : {3, 1}) {
       const Shape shape = Shape{1, height, width}.with_inserted(is_channels_last ? 3 : 1, channels);
-      if (!objection_to(shape)) return ImageForm{channels, height, width, is_channels_last, shape};
+      if (!shape_error(shape)) return ImageForm{channels, height, width, is_channels_last, shape};
     }
   }
   return std::nullopt;
@@ -119,7 +119,7 @@ std::optional<ImageForm> Model::common_image_form() const {
   return std::nullopt;
 }
 
-std::function<void()> Model::pass_over(const ByName<NDArray>& inputs) {
+std::function<void()> Model::forward_pass(const ByName<NDArray>& inputs) {
   return [this, inputs] { run(inputs); };
 }
 

@@ -70,7 +70,7 @@ class Model {
   virtual std::vector<std::string> output_names() const = 0;
 
   /// The error that this shape of the only input causes; none if it fits.
-  std::optional<std::string> objection_to(const Shape& shape) const;
+  std::optional<std::string> shape_error(const Shape& shape) const;
   /// The shapes of the outputs; throws unless that shape of the only input fits.
   virtual std::vector<Shape> output_shapes(const Shape& shape) const = 0;
   /// A shape of the only input that the layers suggest.
@@ -90,7 +90,7 @@ class Model {
   /// Converts each input to the dtype that the model asks of it. The outputs are new arrays.
   virtual std::vector<NDArray> run(const ByName<NDArray>& inputs) = 0;
   /// A function that submits one forward pass. Weights that weren't saved are noise.
-  virtual std::function<void()> pass_over(const ByName<NDArray>& inputs);
+  virtual std::function<void()> forward_pass(const ByName<NDArray>& inputs);
   virtual std::vector<Layer> layers(const InputTypes& given) = 0;
   /// The weights, under their saved names.
   virtual ArrayList weights() const = 0;

@@ -108,10 +108,10 @@ class ModuleModel : public Model {
   std::vector<NDArray> run(const ByName<NDArray>& inputs) override {
     ArrayList outputs;
     collect(module_.forward(in_order(inputs)), "output", outputs);
-    if (outputs.arrays.empty()) fail("forward gives no tensor");
+    if (outputs.arrays.empty()) fail("forward returns no tensor");
     if (onnx_) return std::move(outputs.arrays);
     if (!output_names_.empty() && outputs.names != output_names_)
-      fail("forward gives other outputs than it did for the input before");
+      fail("forward returns other outputs than it did for the input before");
     output_names_ = std::move(outputs.names);
     return std::move(outputs.arrays);
   }

@@ -21,7 +21,7 @@ std::vector<Layer> listed(const onnx::ImportedModel& model, const ByName<Shape>&
                           const std::vector<std::optional<std::int64_t>>& flops) {
   const onnx::Graph& graph = model.model().graph;
   std::vector<Layer> layers;
-  ByName<Layer::Source> sources;
+  ByName<Layer::Input> sources;
   const auto add = [&](Layer layer, const onnx::Names& outputs) {
     for (const std::string& name : outputs) {
       if (name.empty()) continue;
@@ -43,7 +43,7 @@ std::vector<Layer> listed(const onnx::ImportedModel& model, const ByName<Shape>&
     Layer layer = {
         .name = node.name.empty() ? node.outputs[0] : node.name, .op = node.op, .flops = flops[i]};
     for (const std::string& input : node.inputs) {
-      if (sources.contains(input)) layer.sources.push_back(sources.at(input));
+      if (sources.contains(input)) layer.inputs.push_back(sources.at(input));
       if (const auto weight = uncounted.extract(input)) {
         auto& count = weight.mapped().first ? layer.parameters : layer.auxiliary;
         count = plus(count, weight.mapped().second);

@@ -130,7 +130,7 @@ Report run_pack(const Arguments& arguments) {
   for (OutputFile& file : others) file.close();
 
   Report report{.json = {{"images", packed->count}, {"skipped", packed->skipped}}};
-  std::vector<Row> saved;
+  std::vector<TableRow> saved;
   for (const auto& [key, path] : outputs) {
     report.json.emplace_back(key, path.string());
     saved.push_back({saved.empty() ? "Saved" : "", path.string()});

@@ -138,7 +138,7 @@ void check_ranking(const Arguments& arguments, const Ranking& ranking,
          arguments.all("--labels")[0], ranking.labels.size(), formats::listing(counts));
   }
   if (arguments.has("--labels") || arguments.has("--top")) {
-    fail("--top and --labels need an output with a score for each class, but {} gives {}",
+    fail("--top and --labels need an output with a score for each class, but {} returns {}",
          prediction.input, compact(prediction.outputs[0].shape()));
   }
 }

@@ -31,7 +31,7 @@ void describe_scores(const NDArray& output, const Ranking& ranking, Json::Object
   const std::int64_t class_count = output.shape()[1];
   const bool has_labels = std::ssize(ranking.labels) == class_count;
   Json::Array samples;
-  std::vector<Row> rows;
+  std::vector<TableRow> rows;
   for (std::int64_t sample = 0; sample < sample_count; ++sample) {
     const auto scores = std::span(values).subspan(sample * class_count, class_count);
     Json::Array best;

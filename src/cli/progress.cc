@@ -17,16 +17,18 @@ double seconds_of(std::chrono::steady_clock::duration duration) {
   return std::chrono::duration<double>(duration).count();
 }
 
-std::string figures_of(const train::Tally& tally) {
-  return text("loss {:.4f}  acc {:.2f}%", tally.loss(), 100 * tally.accuracy());
+std::string figures_of(const train::Metrics& metrics) {
+  return text("loss {:.4f}  acc {:.2f}%", metrics.loss(), 100 * metrics.accuracy());
 }
 
 // The bar takes the columns that the text leaves, since a line that wraps can't be redrawn.
 std::string line_with_bar(const std::string& head, double share, const std::string& tail,
                           std::size_t columns) {
-  const auto room = static_cast<int>(columns) - 3 - static_cast<int>(head.size() + tail.size());
-  if (room < 8) return text("{} {:3.0f}% {}", head, 100 * share, tail).substr(0, columns - 1);
-  const int width = std::min(room, 32) - 2;
+  const auto free_columns =
+      static_cast<int>(columns) - 3 - static_cast<int>(head.size() + tail.size());
+  if (free_columns < 8)
+    return text("{} {:3.0f}% {}", head, 100 * share, tail).substr(0, columns - 1);
+  const int width = std::min(free_columns, 32) - 2;
   return text("{} [{:<{}}] {}", head, std::string(std::lround(share * width), '#'), width, tail);
 }
 
@@ -36,11 +38,11 @@ void Progress::show_batch(const train::RunState& state, std::int64_t batch_count
   const Clock::time_point now = Clock::now();
   if (last_batch_at_) {
     timed_seconds_ += seconds_of(now - *last_batch_at_);
-    timed_samples_ += state.tally.samples - last_samples_;
+    timed_samples_ += state.metrics.samples - last_samples_;
     ++timed_batches_;
   }
   last_batch_at_ = now;
-  last_samples_ = state.tally.samples;
+  last_samples_ = state.metrics.samples;
 
   const std::optional<int> columns = terminal_columns();
   const bool is_due = seconds_of(now - shown_at_) >= (columns ? kRedrawSeconds : kPlainLineSeconds);
@@ -53,8 +55,8 @@ void Progress::show_batch(const train::RunState& state, std::int64_t batch_count
       timed_seconds_ * static_cast<double>(batch_count) / static_cast<double>(timed_batches_);
   const std::string head = text("epoch {}/{}", state.history.size() + 1, state.settings.epochs);
   const std::string tail =
-      text("loss {:.3f}  acc {:.1f}%  {:.0f} samples/s  {} left", state.tally.loss(),
-           100 * state.tally.accuracy(), samples_per_second(),
+      text("loss {:.3f}  acc {:.1f}%  {:.0f} samples/s  {} left", state.metrics.loss(),
+           100 * state.metrics.accuracy(), samples_per_second(),
            clock_time((epochs_left - share) * epoch_seconds + epochs_left * closing_seconds_));
   if (columns) {
     write_stderr("\r" + line_with_bar(head, share, tail, *columns) + "\x1b[K");

@@ -37,8 +37,8 @@ class Feeder {
     const Shape sample = batch.images.shape().without(0);
     const Shape wanted =
         train::sample_shape(model_.only_input(), sample).with_inserted(0, batch.images.shape()[0]);
-    if (const std::optional<std::string> objection = model_.objection_to(wanted))
-      fail("the data's samples of {} don't fit the model: {}", compact(sample), *objection);
+    if (const std::optional<std::string> mismatch = model_.shape_error(wanted))
+      fail("the data's samples of {} don't fit the model: {}", compact(sample), *mismatch);
     const NDArray given = holds_pixels_ ? batch.images.as_type(DType::kUint8) : batch.images;
     return {{model_.only_input().name,
              scaling_.apply(given, 1, model_).as_type(DType::kFloat32).view(wanted)}};
@@ -74,7 +74,7 @@ std::vector<int> predictions(Model& model, const Feeder& feeder,
     const data::ImageBatch batch = batches[number];
     const NDArray output = model.run(feeder.inputs(batch))[0];
     if (output.shape().rank() < 2 || output.size() != kBatchSize * output.shape()[1]) {
-      fail("the model must give a score for each class, but gives {} for {} samples",
+      fail("the model must return a score for each class, but returns {} for {} samples",
            compact(output.shape()), kBatchSize);
     }
     const std::vector<float> scores = output.to_vector();
@@ -166,7 +166,7 @@ Command quantize_command() {
   options.push_back(params_option());
   options.push_back(threads_option());
   return {.name = "quantize",
-          .summary = "Convert a classifier to int8, and give its accuracy before and after",
+          .summary = "Convert a classifier to int8, and report its accuracy before and after",
           .examples =
               "  emmex quantize checkpoints/convnet --data fashion-mnist\n"
               "  emmex quantize resnet.onnx --data photos --calibration entropy \\\n"

@@ -15,19 +15,19 @@ std::size_t characters_in(const std::string& utf8) {
 
 }  // namespace
 
-std::string table(const std::vector<Row>& rows, std::string_view alignment,
+std::string table(const std::vector<TableRow>& rows, std::string_view alignment,
                   std::string_view margin) {
   // One very long name shifts its own row only.
   constexpr std::size_t kWidestColumn = 60;
   std::vector<std::size_t> widths(alignment.size());
-  for (const Row& row : rows) {
+  for (const TableRow& row : rows) {
     for (std::size_t column = 0; column < row.size(); ++column) {
       const std::size_t width = characters_in(printable(row[column]));
       widths[column] = std::max(widths[column], std::min(width, kWidestColumn));
     }
   }
   std::string out;
-  for (const Row& row : rows) {
+  for (const TableRow& row : rows) {
     std::string line(margin);
     for (std::size_t column = 0; column < row.size(); ++column) {
       const std::string cell = printable(row[column]);

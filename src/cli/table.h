@@ -11,10 +11,10 @@
 
 namespace emmex::cli {
 
-using Row = std::vector<std::string>;
+using TableRow = std::vector<std::string>;
 
 /// Lines up rows, whose cells it makes printable. `alignment` has an 'l' or 'r' for each column.
-std::string table(const std::vector<Row>& rows, std::string_view alignment,
+std::string table(const std::vector<TableRow>& rows, std::string_view alignment,
                   std::string_view margin = "");
 
 /// "1,234,567".

@@ -122,18 +122,18 @@ void require_same(std::string_view option, const T& given, const T& saved) {
                         option, saved, given));
 }
 
-RunState saved_state(const train::RunFiles& files, const train::Team& team) {
-  if (!team.is_leader()) return train::run_state_from_bytes(team.from_leader("run", {}));
+RunState saved_state(const train::RunFiles& files, const train::ProcessGroup& group) {
+  if (!group.is_main()) return train::run_state_from_bytes(group.broadcast_bytes("run", {}));
   if (!is_file(files.state())) {
     fail("there is no run to resume: {} does not exist; pass that run's --out",
          files.state().string());
   }
   RunState state = train::load_run_state(files.state());
-  if (state.settings.workers != team.size()) {
+  if (state.settings.workers != group.size()) {
     fail("the saved run has {} workers, and needs as many to resume, not {}",
-         state.settings.workers, team.size());
+         state.settings.workers, group.size());
   }
-  if (team.size() > 1) team.from_leader("run", read_file(files.state()));
+  if (group.size() > 1) group.broadcast_bytes("run", read_file(files.state()));
   return state;
 }
 
@@ -199,7 +199,7 @@ Json history_of(const RunState& state) {
 }
 
 Report report_of(const RunState& state, const train::RunFiles& files,
-                 const std::optional<train::Tally>& result) {
+                 const std::optional<train::Metrics>& result) {
   Report report{.json = {{"interrupted", !result},
                          {"epochs", state.history.size()},
                          {"history", history_of(state)},
@@ -217,7 +217,7 @@ Report report_of(const RunState& state, const train::RunFiles& files,
   report.json.emplace_back("test_accuracy", result->accuracy());
   report.json.emplace_back("test_loss", result->loss());
   const int epoch = static_cast<int>(state.history.size());
-  std::vector<Row> saved;
+  std::vector<TableRow> saved;
   for (const auto& [key, path] : {std::pair("symbol", formats::symbol_path(files.prefix())),
                                   std::pair("params", formats::params_path(files.prefix(), epoch)),
                                   std::pair("csv", files.csv()), std::pair("plot", files.plot())}) {
@@ -230,7 +230,7 @@ Report report_of(const RunState& state, const train::RunFiles& files,
   return report;
 }
 
-Report train_in(const train::Team& team, const Arguments& arguments) {
+Report train_in(const train::ProcessGroup& group, const Arguments& arguments) {
   if (arguments.has("--model") && arguments.has("--symbol")) {
     throw UsageError("--model and --symbol both name the network; give one of them");
   }
@@ -242,16 +242,16 @@ Report train_in(const train::Team& team, const Arguments& arguments) {
   const train::RunFiles files(prefix_from(arguments));
   const bool resumes = arguments.has("--resume");
   RunState state =
-      resumes ? resumed_state(arguments, saved_state(files, team)) : new_state(arguments);
-  if (!resumes && team.is_leader())
+      resumes ? resumed_state(arguments, saved_state(files, group)) : new_state(arguments);
+  if (!resumes && group.is_main())
     keep_inputs(arguments, files.existing(), inputs_of_new_run(arguments));
-  state.settings.workers = team.size();
+  state.settings.workers = group.size();
   state.device = device;
 
   defer_interrupts();
   const Path data_folder = arguments.word("--data").value_or(state.data_folder);
   const data::Splits dataset = data::load_splits(data_folder, state.data_options);
-  if (team.is_leader()) note_choices(dataset);
+  if (group.is_main()) note_choices(dataset);
   if (!state.initial_arrays.empty()) {
     const Checkpoint start =
         train::with_classes({state.checkpoint.symbol, state.initial_arrays}, dataset.class_count(),
@@ -264,22 +264,22 @@ Report train_in(const train::Team& team, const Arguments& arguments) {
     state.checkpoint.symbol = train::build_model(state.model_name, dataset.class_count());
   }
   const auto should_stop = [] { return pending_interrupt() != 0; };
-  if (!team.is_leader()) {
-    train::fit(state, dataset, files, {.should_stop = should_stop}, team);
+  if (!group.is_main()) {
+    train::fit(state, dataset, files, {.should_stop = should_stop}, group);
     return {};
   }
   announce(state, dataset, resumes);
 
   Progress progress;
   const auto start = std::chrono::steady_clock::now();
-  const std::optional<train::Tally> result =
+  const std::optional<train::Metrics> result =
       train::fit(state, dataset, files,
                  {.on_batch = [&](const RunState& now,
                                   std::int64_t count) { progress.show_batch(now, count); },
                   .on_epoch = [&](const RunState& now) { progress.show_epoch(now); },
                   .on_note = [&](const std::string& message) { progress.show_note(message); },
                   .should_stop = should_stop},
-                 team);
+                 group);
   const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
 
   Report report = report_of(state, files, result);
@@ -302,7 +302,7 @@ Report run_train(const Arguments& arguments) {
     store.serve();
     return {};
   }
-  Report report = train_in(train::Team(store), arguments);
+  Report report = train_in(train::ProcessGroup(store), arguments);
   distributed::Membership::end();  // The status of an interrupted run is no failure of the job.
   return report;
 }

@@ -42,13 +42,14 @@ void Executable::compile_with_gradients(ir::Graph& graph, const Signature& signa
                                         bool is_operator) {
   const plan::SplitPoint point = {graph.inputs().size(), graph.outputs.size(),
                                   output_types_.size()};
-  std::vector<Source> sources;
+  std::vector<BackwardInput> sources;
   sources.reserve(std::ssize(graph.inputs()));
-  for (int i = 0; i < std::ssize(graph.inputs()); ++i) sources.push_back({Source::Kind::kInput, i});
+  for (int i = 0; i < std::ssize(graph.inputs()); ++i)
+    sources.push_back({BackwardInput::Kind::kInput, i});
   ir::Values arriving;
   for (int i = 0; i < std::ssize(output_types_); ++i) {
     arriving.push_back(graph.add_input(output_types_[i]));
-    sources.push_back({Source::Kind::kOutputGradient, i});
+    sources.push_back({BackwardInput::Kind::kOutputGradient, i});
   }
   ir::Values wanted;
   std::vector<GradReq> requests;
@@ -62,7 +63,7 @@ void Executable::compile_with_gradients(ir::Graph& graph, const Signature& signa
   for (int i = 0; i < std::ssize(gradients); ++i) {
     if (requests[i] != GradReq::kAdd) continue;
     gradients[i] = gradients[i] + graph.add_input(gradients[i].type());
-    sources.push_back({Source::Kind::kTarget, i});
+    sources.push_back({BackwardInput::Kind::kTarget, i});
   }
   const ir::Values results = std::exchange(graph.outputs, gradients);
   const ir::ValueMap<int> uses = ir::use_counts(graph);
@@ -77,14 +78,15 @@ void Executable::compile_with_gradients(ir::Graph& graph, const Signature& signa
       plan::PlanOptions{.free_outputs = forward_outputs - point.outputs, .role = {is_operator}});
 
   for (int i = 0; i < static_cast<int>(forward_outputs); ++i)
-    sources.push_back({Source::Kind::kOutput, i});
+    sources.push_back({BackwardInput::Kind::kOutput, i});
   plan::PlanOptions options = {.role = {is_operator, true}};
   reads_gradient_.resize(output_types_.size());
   for (std::size_t i = 0; i < passes.backward_sources.size(); ++i) {
-    const Source source = backward_sources_.emplace_back(sources[passes.backward_sources[i]]);
-    if (source.kind == Source::Kind::kOutputGradient) reads_gradient_[source.index] = true;
+    const BackwardInput source =
+        backward_sources_.emplace_back(sources[passes.backward_sources[i]]);
+    if (source.kind == BackwardInput::Kind::kOutputGradient) reads_gradient_[source.index] = true;
     options.input_layouts.push_back(
-        source.kind == Source::Kind::kOutput
+        source.kind == BackwardInput::Kind::kOutput
             ? forward_->output_layouts()[source.index]
             : backend::Layout::row_major(passes.backward->inputs()[i].type()));
   }
@@ -109,7 +111,8 @@ void Executable::append_launch_arguments(Regions& inputs, LaunchValues& values) 
   }
 }
 
-void Executable::save(Source::Kind kind, const Regions& regions, engine::Snapshot& saved) const {
+void Executable::save(BackwardInput::Kind kind, const Regions& regions,
+                      engine::Snapshot& saved) const {
   for (std::size_t i = 0; i < backward_sources_.size(); ++i) {
     if (backward_sources_[i].kind == kind) saved.take(i, regions.at(backward_sources_[i].index));
   }
@@ -118,8 +121,8 @@ void Executable::save(Source::Kind kind, const Regions& regions, engine::Snapsho
 engine::Snapshot Executable::saved_for_backward(const Regions& inputs,
                                                 const Regions& outputs) const {
   engine::Snapshot saved(backward_sources_.size());
-  save(Source::Kind::kInput, inputs, saved);
-  save(Source::Kind::kOutput, outputs, saved);
+  save(BackwardInput::Kind::kInput, inputs, saved);
+  save(BackwardInput::Kind::kOutput, outputs, saved);
   return saved;
 }
 
@@ -133,10 +136,10 @@ engine::Snapshot Executable::forward(Regions inputs, Regions outputs, LaunchValu
   append_launch_arguments(inputs, values);
   // The inputs come first, since this pass itself may write them.
   engine::Snapshot saved(backward_sources_.size());
-  save(Source::Kind::kInput, inputs, saved);
+  save(BackwardInput::Kind::kInput, inputs, saved);
   const Regions written = backward_ != nullptr ? outputs : Regions();
   plan::Plan::submit(forward_, {std::move(inputs), std::move(outputs)});
-  save(Source::Kind::kOutput, written, saved);
+  save(BackwardInput::Kind::kOutput, written, saved);
   return saved;
 }
 
@@ -145,8 +148,8 @@ void Executable::backward(const engine::Snapshot& saved, const Regions& output_g
   Regions inputs = saved.regions();
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     const auto [kind, index] = backward_sources_[i];
-    if (kind == Source::Kind::kOutputGradient) inputs[i] = output_gradients[index];
-    if (kind == Source::Kind::kTarget) inputs[i] = targets[index];
+    if (kind == BackwardInput::Kind::kOutputGradient) inputs[i] = output_gradients[index];
+    if (kind == BackwardInput::Kind::kTarget) inputs[i] = targets[index];
   }
   plan::Plan::submit(backward_, {std::move(inputs), std::move(targets)});
 }

@@ -58,13 +58,13 @@ class Executable {
   void append_launch_arguments(Regions& inputs, LaunchValues& values) const;
 
   // Where an input of the backward Plan comes from.
-  struct Source {
+  struct BackwardInput {
     enum class Kind { kInput, kOutput, kOutputGradient, kTarget };
     Kind kind;
     int index;
   };
 
-  void save(Source::Kind kind, const Regions& regions, engine::Snapshot& saved) const;
+  void save(BackwardInput::Kind kind, const Regions& regions, engine::Snapshot& saved) const;
 
   Context context_;
   std::vector<ir::Type> output_types_;
@@ -72,7 +72,7 @@ class Executable {
   std::vector<ops::LaunchArgument> launch_arguments_;
   std::shared_ptr<const plan::Plan> forward_;
   std::shared_ptr<const plan::Plan> backward_;
-  std::vector<Source> backward_sources_;
+  std::vector<BackwardInput> backward_sources_;
   std::vector<bool> reads_gradient_;
   std::vector<bool> gradients_depend_on_;
 };

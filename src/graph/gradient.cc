@@ -158,7 +158,7 @@ void add_gradient_op(ops::Registry& registry) {
        .outputs = [](const Gradient& p) { return ops::numbered_outputs(p.wrt.rank()); },
        .params = {ops::required(&Gradient::num_args, "num_args",
                                 "The number of subgraphs and inputs."),
-                  ops::required(&Gradient::wrt, "wrt", "The inputs whose gradients it gives.")
+                  ops::required(&Gradient::wrt, "wrt", "The inputs whose gradients it returns.")
                       .at_least(0),
                   ops::param(&Gradient::head_gradients, "head_gradients",
                              "The last inputs are the outputs' gradients; else those are ones.")},

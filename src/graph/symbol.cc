@@ -1,4 +1,4 @@
-// Symbol's methods: listing, grouping, and shape and dtype inference.
+// The methods of Symbol, and composition: applying an operator to symbols.
 
 #include "emmex/symbol.h"
 

@@ -137,7 +137,7 @@ Values map_gradient(const Map& p, Inputs in, Value out, Value grad) {
 
 // A rule of several steps must not overflow or round between them in 16 bits.
 Values gradient(const Map& p, Inputs in, Value out, Value grad) {
-  if (!is_16_bit_float(out.dtype()) || (!is_costly(p.op) && p.op != Opcode::kDivide))
+  if (!is_16_bit_float(out.dtype()) || (!is_transcendental(p.op) && p.op != Opcode::kDivide))
     return map_gradient(p, in, out, grad);
   Values operands;
   for (const Value x : in) operands.push_back(widened(x));

@@ -85,8 +85,8 @@ constexpr int arity_of(Opcode op) {
   return op < (is_special(op) ? Opcode::kModulo : Opcode::kAdd) ? 1 : 2;
 }
 constexpr bool is_comparison(Opcode op) { return op >= Opcode::kEqual && op < Opcode::kSelect; }
-/// Whether it is a transcendental op, or another that takes many times as long as an addition.
-constexpr bool is_costly(Opcode op) {
+/// Whether it is a transcendental op, or as slow as one, like a square root or a remainder.
+constexpr bool is_transcendental(Opcode op) {
   return (op >= Opcode::kSqrt && op < Opcode::kAdd) || op == Opcode::kPower || is_special(op);
 }
 

@@ -15,7 +15,7 @@ using ir::Opcode;
 // Whether its result may need rounding, unlike that of a step that moves or chooses elements.
 bool is_arithmetic(const ir::Node& node) {
   if (const auto* map = node.as<ir::Map>())
-    return is_costly(map->op) || (map->op >= Opcode::kAdd && map->op <= Opcode::kDivide);
+    return is_transcendental(map->op) || (map->op >= Opcode::kAdd && map->op <= Opcode::kDivide);
   if (const auto* reduce = node.as<ir::Reduce>()) return reduce->op < ir::Reduction::kMax;
   if (const auto* pool = node.as<ir::Pool>()) return pool->op == ir::Reduction::kSum;
   if (const auto* unpool = node.as<ir::Unpool>()) return unpool->op == ir::Reduction::kSum;

@@ -114,11 +114,12 @@ void add_masked(Registry& ops, op::Function<MaskedSoftmax> name, std::string_vie
 void add_attention_ops(Registry& ops) {
   const auto paired = [](Types& t) { t.equate({0, 1, t.output()}); };
   add_masked(ops, op::masked_softmax,
-             "The softmax of the elements whose mask is not zero; the others give 0.",
+             "The softmax of the elements whose mask is not zero; the others become 0.",
              lower_masked_softmax<false>);
   add_masked(ops, op::masked_log_softmax, "The logarithm of masked_softmax.",
              lower_masked_softmax<true>);
-  add_sliding(ops, op::sliding_window_score, "Each query's products with the keys in its window.",
+  add_sliding(ops, op::sliding_window_score,
+              "Each query's dot products with the keys in its window.",
               {"query", "key", "dilation"}, "score", paired, lower_score);
   add_sliding(ops, op::sliding_window_context, "The values in each window, weighted by the scores.",
               {"score", "value", "dilation"}, "context_vec", paired, lower_context);

@@ -97,8 +97,8 @@ void add_batch_norm(Registry& ops, op::Function<P> name, Names aliases, std::str
                               "Use the moving statistics in training too."),
                         param(&P::output_mean_var, "output_mean_var",
                               std::is_same_v<P, BatchNorm>
-                                  ? "Also give the mean and one over the deviation."
-                                  : "Also give the mean and the variance.")} +
+                                  ? "Also return the mean and one over the deviation."
+                                  : "Also return the mean and the variance.")} +
                  own,
        .infer = [](const P& p, Shapes& s) { infer_batch_norm(general(p), s); },
        .types = batch_norm_types,

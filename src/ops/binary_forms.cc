@@ -72,7 +72,7 @@ Value with_scalar(Binary function, bool is_first, Inputs& in, DType dtype) {
   return is_first ? function(number, x) : function(x, number);
 }
 
-// No integer may equal 0.5, so they are compared in float64, unless that would lose precision.
+// Compares in float64, so that no integer equals 0.5. Ties of 64-bit integers are compared exactly.
 Value compared_with_scalar(Binary function, bool is_first, Inputs& in) {
   const DType dtype = in[0].dtype();
   if (is_floating(dtype)) return with_scalar(function, is_first, in, dtype);
@@ -106,7 +106,7 @@ void add_scalar_form(Registry& ops, const Formula& formula, const BinaryName& sp
                             is_first ? "The first operand." : "The second operand.")
                           .at_launch(),
                       param(&Scalar::is_int, "is_int",
-                            "If not set, an array of integers gives float64.")},
+                            "If not set, an array of integers returns float64.")},
            .infer = same_shapes,
            .types = types,
            .lower = lower});

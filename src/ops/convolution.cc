@@ -21,7 +21,7 @@ ir::Window checked_window(const P& p, const Shape& data) {
   return window_of(p.kernel, p.stride, p.dilate, p.pad);
 }
 
-// Returns whether enough is known to infer any shape but the bias's.
+// Infers the bias, and returns whether the data has a rank to infer the rest from.
 template <class P>
 bool start_inference(const P& p, Shapes& s) {
   window_of(p.kernel, p.stride, p.dilate, p.pad);

@@ -185,7 +185,7 @@ void add_descriptions(Registry& ops) {
                            .lower = lower_size_array});
   ops.add(op::index_array, {.doc = "Each element's own index, along a new last axis.",
                             .params = {param(&op::IndexArray::axes, "axes",
-                                             "The axes whose indices to give; all by default.")},
+                                             "The axes whose indices to return; all by default.")},
                             .types = fixed_type<DType::kInt64>,
                             .lower = lower_index_array});
 }

@@ -31,7 +31,7 @@ void add_normalization_ops(Registry& ops);
 void add_numpy_creation_ops(Registry& ops);
 void add_numpy_editing_ops(Registry& ops);
 void add_numpy_linalg_ops(Registry& ops);
-void add_numpy_products_ops(Registry& ops);
+void add_numpy_matmul_ops(Registry& ops);
 void add_numpy_random_ops(Registry& ops);
 void add_numpy_reduction_ops(Registry& ops);
 void add_numpy_reorder_ops(Registry& ops);

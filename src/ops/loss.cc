@@ -146,7 +146,7 @@ void add_softmax_output(Registry& ops) {
                   param(&P::ignore_label, "ignore_label", "The label that use_ignore leaves out."),
                   param(&P::multi_output, "multi_output", "Classify each position, along axis 1."),
                   param(&P::use_ignore, "use_ignore",
-                        "Give no gradient where the label is ignore_label."),
+                        "Send back no gradient where the label is ignore_label."),
                   param(&P::preserve_shape, "preserve_shape", "Classify along the last axis."),
                   normalization_param(&P::normalization),
                   param(&P::out_grad, "out_grad", "Multiply by the output's gradient."),

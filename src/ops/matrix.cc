@@ -80,8 +80,8 @@ void infer_batch_dot(const Dot& p, Shapes& s) {
   shapes_by_lowering(s);
 }
 
-void add_product(Registry& ops, op::Function<Dot> name, const char* alias, std::string_view doc,
-                 void (*infer)(const Dot&, Shapes&), Values (*lower)(const Dot&, Inputs&)) {
+void add_dot(Registry& ops, op::Function<Dot> name, const char* alias, std::string_view doc,
+             void (*infer)(const Dot&, Shapes&), Values (*lower)(const Dot&, Inputs&)) {
   ops.add(name,
           {.aliases = {alias},
            .doc = doc,
@@ -97,12 +97,11 @@ void add_product(Registry& ops, op::Function<Dot> name, const char* alias, std::
 }  // namespace
 
 void add_matrix_ops(Registry& ops) {
-  add_product(ops, op::dot, "_sparse_dot",
-              "Sums products over the last axis of lhs and the first of rhs.", infer_dot,
-              lower_dot);
-  add_product(ops, op::batch_dot, "_npx_batch_dot",
-              "Multiplies the matrices in the last two axes, pair by pair.", infer_batch_dot,
-              lower_batch_dot);
+  add_dot(ops, op::dot, "_sparse_dot",
+          "Sums products over the last axis of lhs and the first of rhs.", infer_dot, lower_dot);
+  add_dot(ops, op::batch_dot, "_npx_batch_dot",
+          "Multiplies the matrices in the last two axes, pair by pair.", infer_batch_dot,
+          lower_batch_dot);
   ops.add(
       op::fully_connected,
       {.aliases = {"_npx_fully_connected", "_sparse_FullyConnected"},

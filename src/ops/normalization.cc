@@ -84,7 +84,7 @@ void add_normalization_ops(Registry& ops) {
            .params = {param(&LayerNorm::axis, "axis", "The axis to normalise."),
                       param(&LayerNorm::eps, "eps", "Added to the variance."),
                       param(&LayerNorm::output_mean_var, "output_mean_var",
-                            "Also give the mean and the deviation.")},
+                            "Also return the mean and the deviation.")},
            .infer = infer_layer_norm,
            .types = floating_types,
            .lower = lower_layer_norm});
@@ -133,7 +133,7 @@ void add_normalization_ops(Registry& ops) {
        .params = {param(&GroupNorm::num_groups, "num_groups", "The number of groups.").at_least(1),
                   param(&GroupNorm::eps, "eps", "Added to the variance."),
                   param(&GroupNorm::output_mean_var, "output_mean_var",
-                        "Also give the mean and the deviation.")},
+                        "Also return the mean and the deviation.")},
        .infer = [](const GroupNorm& p, Shapes& s) { infer_groups(p.num_groups, s); },
        .types = floating_types,
        .lower = [](const GroupNorm& p,

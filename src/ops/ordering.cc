@@ -176,8 +176,9 @@ void add_ordering_ops(Registry& ops) {
        .outputs = topk_outputs,
        .params = {param(&TopK::axis, "axis", kAxisDoc),
                   param(&TopK::k, "k", "How many; all if less than 1."),
-                  param(&TopK::ret_typ, "ret_typ",
-                        "What to give: values and positions, positions, a mask of ones, or values.")
+                  param(
+                      &TopK::ret_typ, "ret_typ",
+                      "What to return: values and positions, positions, a mask of ones, or values.")
                       .one_of({"both", "indices", "mask", "value"}),
                   param(&TopK::is_ascend, "is_ascend", kAscendDoc),
                   param(&TopK::dtype, "dtype", kIndexDoc)},
@@ -207,7 +208,7 @@ void add_ordering_ops(Registry& ops) {
                                +[](const Percentile& p) { return !p.q_scalar; }, "q")},
            .params = {param(&Percentile::axis, "axis", "The axes to reduce; all by default."),
                       param(&Percentile::interpolation, "interpolation",
-                            "What to give between two elements.")
+                            "What to return between two elements.")
                           .one_of({"higher", "linear", "lower", "midpoint", "nearest"}),
                       param(&Percentile::keepdims, "keepdims", kKeepdimsDoc),
                       param(&Percentile::q_scalar, "q_scalar",

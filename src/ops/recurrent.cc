@@ -171,7 +171,7 @@ void add_recurrent_ops(Registry& ops) {
                 required(&RNN::mode, "mode", "The kind of cell.")
                     .one_of({"gru", "lstm", "rnn_relu", "rnn_tanh"}),
                 param(&RNN::p, "p", "The share of dropout between layers.").at_least(0).at_most(1),
-                param(&RNN::state_outputs, "state_outputs", "Also give the last states."),
+                param(&RNN::state_outputs, "state_outputs", "Also return the last states."),
                 param(&RNN::projection_size, "projection_size",
                       "The width to which an LSTM projects its output.")
                     .at_least(1)

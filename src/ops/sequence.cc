@@ -161,12 +161,13 @@ void add_sequence_ops(Registry& ops) {
                "Replaces the steps past each sequence's length.",
                {param(&SequenceMask::value, "value", "The number to put there.")},
                infer_same_steps<SequenceMask>, lower_mask);
-  add_attention(ops, op::self_attention_scores, "Each head's scaled products of queries and keys.",
-                {"queries_keys_values"}, [](const Attention& p, Inputs& in) {
+  add_attention(ops, op::self_attention_scores,
+                "Each head's scaled dot products of queries and keys.", {"queries_keys_values"},
+                [](const Attention& p, Inputs& in) {
                   return scores(heads_of(p, in[0], 0, 3), heads_of(p, in[0], 1, 3));
                 });
   add_attention(ops, op::cross_attention_scores,
-                "Each head's scaled products of queries and another sequence's keys.",
+                "Each head's scaled dot products of queries and another sequence's keys.",
                 {"queries", "keys_values"}, [](const Attention& p, Inputs& in) {
                   return scores(heads_of(p, in[0], 0, 1), heads_of(p, in[1], 0, 2));
                 });

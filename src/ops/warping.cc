@@ -152,10 +152,10 @@ Value lower_deformable(const P& p, Inputs& in) {
   const Value filters = widened(in[kIsModulated ? 3 : 2]);
   const Shape shape = {data[0], filters.shape().without(0).size() * p.num_group, result[2],
                        result[3]};
-  const Value product = ir::apply(
+  const Value convolved = ir::apply(
       ir::Conv{ir::Conv::Role::kForward, window_of({1, 1}, {}, {}, {}), p.num_group, shape},
       {reshape(columns, shape), reshape(filters, {p.num_filter, shape[1] / p.num_group, 1, 1})});
-  return p.no_bias ? product : product + along_axis(widened(in.values().back()), 1, 4);
+  return p.no_bias ? convolved : convolved + along_axis(widened(in.values().back()), 1, 4);
 }
 
 template <class P>

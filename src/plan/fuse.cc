@@ -57,7 +57,7 @@ std::vector<std::optional<Tree>> grow_trees(const ir::Graph& graph,
   for (const Node* node : nodes) {
     if (!trees[node->id]) continue;
     Tree& tree = *trees[node->id];
-    tree.has_transcendental = node->as<ir::Map>() && ir::is_costly(node->as<ir::Map>()->op);
+    tree.has_transcendental = node->as<ir::Map>() && ir::is_transcendental(node->as<ir::Map>()->op);
     for (const Value input : node->inputs) {
       const std::optional<Tree>& below = trees[input.node().id];
       if (below && below->is_inlined) {

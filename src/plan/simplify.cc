@@ -37,7 +37,7 @@ Value unchanged_operand(Opcode op, const Values& in) {
 std::optional<double> constant_result(Opcode op, const Values& in) {
   namespace reference = backend::reference;
   const DType dtype = in.back().dtype();
-  if (dtype != DType::kFloat32 || ir::is_costly(op)) return std::nullopt;
+  if (dtype != DType::kFloat32 || ir::is_transcendental(op)) return std::nullopt;
   std::array<reference::Number, 3> operands{};
   for (std::size_t i = 0; i < in.size(); ++i) {
     const auto* constant = in[i].node().as<ir::Constant>();

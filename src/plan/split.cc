@@ -66,7 +66,7 @@ ir::ValueMap<bool> recomputable_values(const ir::Graph& joint,
   ir::ValueMap<bool> is_recomputable(joint);
   for (const Node* node : forward) {
     const auto* map = node->as<ir::Map>();
-    if (map == nullptr || ir::is_costly(map->op)) continue;
+    if (map == nullptr || ir::is_transcendental(map->op)) continue;
     Chain chain = {.steps = 1};
     bool has_one_root = true;
     for (const Value input : node->inputs) {

@@ -24,7 +24,7 @@ void add_builtin_operators(Registry& ops) {
                          add_multi_index_ops,    add_multi_optimizer_ops,
                          add_multibox_ops,       add_normalization_ops,
                          add_numpy_creation_ops, add_numpy_editing_ops,
-                         add_numpy_linalg_ops,   add_numpy_products_ops,
+                         add_numpy_linalg_ops,   add_numpy_matmul_ops,
                          add_numpy_random_ops,   add_numpy_reduction_ops,
                          add_numpy_reorder_ops,  add_numpy_reshape_ops,
                          add_numpy_vectors_ops,  add_optimizer_ops,

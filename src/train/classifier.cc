@@ -102,7 +102,7 @@ void Classifier::feed(const data::ImageBatch& batch) const {
   }
 }
 
-void Classifier::learn(const data::ImageBatch& batch) {
+void Classifier::forward_backward(const data::ImageBatch& batch) {
   feed(batch);
   executor_.forward(/*training=*/true);
   executor_.backward();
@@ -113,11 +113,11 @@ void Classifier::predict(const data::ImageBatch& batch) {
   executor_.forward(/*training=*/false);
 }
 
-void Classifier::score(const data::ImageBatch& batch, Tally& tally) const {
+void Classifier::score(const data::ImageBatch& batch, Metrics& metrics) const {
   const std::vector<float> scores = executor_.outputs()[0].to_vector();
   const std::size_t width = scores.size() / batch.labels.size();
   for (std::int64_t row = 0; row < std::ssize(batch.labels) - batch.pad; ++row) {
-    tally.add(objective_.loss, std::span(scores).subspan(row * width, width), batch.labels[row]);
+    metrics.add(objective_.loss, std::span(scores).subspan(row * width, width), batch.labels[row]);
   }
 }
 

@@ -27,11 +27,11 @@ class Classifier {
   void initialize(FunctionRef<void(const std::string&)> warn) const;
 
   /// Submits the forward and backward passes of training.
-  void learn(const data::ImageBatch& batch);
+  void forward_backward(const data::ImageBatch& batch);
   /// Submits the forward pass of inference.
   void predict(const data::ImageBatch& batch);
   /// Waits for the scores of the last forward pass, which was over `batch`, and adds its metrics.
-  void score(const data::ImageBatch& batch, Tally& tally) const;
+  void score(const data::ImageBatch& batch, Metrics& metrics) const;
 
   std::vector<Parameter> parameters() const;
   /// The graph as it was given, with the live weights and auxiliary states.

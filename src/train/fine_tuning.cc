@@ -19,7 +19,7 @@ graph::Node* last_layer(const Checkpoint& checkpoint) {
 }  // namespace
 
 Checkpoint with_classes(Checkpoint checkpoint, int class_count,
-                        FunctionRef<void(const std::string&)> tell) {
+                        FunctionRef<void(const std::string&)> on_note) {
   checkpoint.symbol = graph::deep_copy(checkpoint.symbol);
   graph::Node* const layer = last_layer(checkpoint);
   const std::string_view op = layer != nullptr ? layer->call.op->name : std::string_view();
@@ -33,8 +33,8 @@ Checkpoint with_classes(Checkpoint checkpoint, int class_count,
     checkpoint.arrays.erase(input.node->name);
     input.node->attrs.erase("__shape__");
   }
-  tell(text("{} had {} classes and now has {}, so it starts from fresh weights",
-            graph::place_of(*layer), width, class_count));
+  on_note(text("{} had {} classes and now has {}, so it starts from fresh weights",
+               graph::place_of(*layer), width, class_count));
   return checkpoint;
 }
 

@@ -42,18 +42,19 @@ std::vector<Parameter> averaged_over(int workers, std::vector<Parameter> paramet
 
 class Run {
  public:
-  Run(RunState& state, const data::Splits& dataset, const FitCallbacks& callbacks, Team& team)
+  Run(RunState& state, const data::Splits& dataset, const FitCallbacks& callbacks,
+      ProcessGroup& group)
       : state_(state),
         settings_(state.settings),
         dataset_(dataset),
         callbacks_(callbacks),
-        team_(team),
+        group_(group),
         data_checksum_(dataset.checksum()),
         statistics_(state.checkpoint.symbol.auxiliary_states()),
         batch_size_(std::min(settings_.batch_size, dataset.train.size())),
         classifier_(state.checkpoint.symbol, dataset.train.image_shape, dataset.class_count(),
                     batch_size_, dataset.train.divisor, state.device),
-        optimizer_(settings_.optimizer, averaged_over(team.size(), classifier_.parameters()),
+        optimizer_(settings_.optimizer, averaged_over(group.size(), classifier_.parameters()),
                    settings_.weight_decay) {
     if (classifier_.parameters().empty()) fail("the graph has no weights to learn");
     if (batch_size_ < settings_.batch_size) {
@@ -64,8 +65,8 @@ class Run {
              settings_.optimizer, settings_.learning_rate, settings_.schedule,
              settings_.weight_decay, settings_.seed);
     const ByteView own = bytes_of(plan);
-    if (chars_of(team.from_leader("plan", {own.begin(), own.end()})) != plan)
-      fail("worker {} has other data or other options than worker 0", team.rank());
+    if (chars_of(group.broadcast_bytes("plan", {own.begin(), own.end()})) != plan)
+      fail("worker {} has other data or other options than worker 0", group.rank());
   }
 
   void begin(const RunFiles& files) {
@@ -81,10 +82,10 @@ class Run {
       }
       array.copy_to(found->second);
     }
-    team_.take_from_leader(live.arrays);
+    group_.broadcast(live.arrays);
     share_arrays();
     state_.data_checksum = data_checksum_;
-    if (!team_.is_leader()) return;
+    if (!group_.is_main()) return;
     if (const std::optional<Path> folder = files.clear()) {
       callbacks_.on_note(text("moved the earlier run to {}", folder->string()));
     }
@@ -108,7 +109,7 @@ class Run {
   bool finish_epoch() {
     const std::int64_t epoch = std::ssize(state_.history);
     data::ImageBatches batches(dataset_.train, batch_size_);
-    batches.take_share(team_.rank(), team_.size());
+    batches.take_share(group_.rank(), group_.size());
     batches.shuffle(seed_for(settings_.seed, Stream::kOrder, epoch));
     while (state_.batches_done < batches.size()) {
       if (should_stop()) return false;
@@ -116,33 +117,33 @@ class Run {
       const double factor =
           schedule_factor(settings_.schedule, epoch, state_.batches_done, batches.size());
       const data::ImageBatch batch = batches[state_.batches_done];
-      seed(seed_for(settings_.seed, Stream::kStep, step * team_.size() + team_.rank()));
-      classifier_.learn(batch);
-      combine_with_team();
+      seed(seed_for(settings_.seed, Stream::kStep, step * group_.size() + group_.rank()));
+      classifier_.forward_backward(batch);
+      all_reduce_gradients();
       optimizer_.update(settings_.learning_rate * factor, step);
-      score(batch, state_.tally);
+      score(batch, state_.metrics);
       ++state_.batches_done;
       callbacks_.on_batch(state_, batches.size());
     }
-    const std::optional<Tally> result = test();
+    const std::optional<Metrics> result = test();
     if (!result) return false;
-    state_.history.push_back({std::exchange(state_.tally, {}), *result});
+    state_.history.push_back({std::exchange(state_.metrics, {}), *result});
     state_.batches_done = 0;
     return true;
   }
 
-  std::optional<Tally> test() {
+  std::optional<Metrics> test() {
     seed(seed_for(settings_.seed, Stream::kTest, 0));
     data::ImageBatches batches(dataset_.test, batch_size_);
-    batches.take_share(team_.rank(), team_.size());
-    Tally tally;
+    batches.take_share(group_.rank(), group_.size());
+    Metrics metrics;
     for (std::int64_t index = 0; index < batches.size(); ++index) {
       if (should_stop()) return std::nullopt;
       const data::ImageBatch batch = batches[index];
       classifier_.predict(batch);
-      score(batch, tally);
+      score(batch, metrics);
     }
-    return tally;
+    return metrics;
   }
 
  private:
@@ -155,36 +156,36 @@ class Run {
 
   // All-reduces the gradients. Moving statistics are averaged too, so worker 0's state is
   // everyone's.
-  void combine_with_team() {
-    if (team_.size() == 1) return;
+  void all_reduce_gradients() {
+    if (group_.size() == 1) return;
     for (int priority = 0; const Parameter& parameter : classifier_.parameters())
-      team_.sum("gradient of " + parameter.name, parameter.gradient, priority--);
+      group_.all_reduce("gradient of " + parameter.name, parameter.gradient, priority--);
     for (const std::string& name : statistics_) {
       NDArray statistic = state_.checkpoint.arrays.at(name);
       if (!is_floating(statistic.dtype())) continue;
-      team_.sum("state " + name, statistic);
-      statistic /= team_.size();
+      group_.all_reduce("state " + name, statistic);
+      statistic /= group_.size();
     }
   }
 
   bool should_stop() const {
-    return team_.size() == 1 ? callbacks_.should_stop() : is_team_stopping_;
+    return group_.size() == 1 ? callbacks_.should_stop() : is_group_stopping_;
   }
 
-  void score(const data::ImageBatch& batch, Tally& tally) {
-    if (team_.size() == 1) {
-      classifier_.score(batch, tally);
+  void score(const data::ImageBatch& batch, Metrics& metrics) {
+    if (group_.size() == 1) {
+      classifier_.score(batch, metrics);
     } else {
-      Tally own;
+      Metrics own;
       classifier_.score(batch, own);
-      const std::vector<double> totals =
-          team_.sums("tally", {static_cast<double>(own.samples), static_cast<double>(own.correct),
-                               own.loss_sum, callbacks_.should_stop() ? 1.0 : 0.0});
-      tally = {tally.samples + std::llround(totals[0]), tally.correct + std::llround(totals[1]),
-               tally.loss_sum + totals[2]};
-      is_team_stopping_ = totals[3] > 0;
+      const std::vector<double> totals = group_.all_reduce_numbers(
+          "tally", {static_cast<double>(own.samples), static_cast<double>(own.correct),
+                    own.loss_sum, callbacks_.should_stop() ? 1.0 : 0.0});
+      metrics = {metrics.samples + std::llround(totals[0]),
+                 metrics.correct + std::llround(totals[1]), metrics.loss_sum + totals[2]};
+      is_group_stopping_ = totals[3] > 0;
     }
-    if (!std::isfinite(tally.loss_sum)) {
+    if (!std::isfinite(metrics.loss_sum)) {
       fail("training diverged in epoch {}: the loss is not finite; try a learning rate below {}",
            state_.history.size() + 1, settings_.learning_rate);
     }
@@ -194,10 +195,10 @@ class Run {
   const Settings& settings_;
   const data::Splits& dataset_;
   const FitCallbacks& callbacks_;
-  Team& team_;
+  ProcessGroup& group_;
   const std::int64_t data_checksum_;
   const std::vector<std::string> statistics_;
-  bool is_team_stopping_ = false;
+  bool is_group_stopping_ = false;
   std::int64_t batch_size_;
   Classifier classifier_;
   Optimizer optimizer_;
@@ -205,25 +206,25 @@ class Run {
 
 }  // namespace
 
-std::optional<Tally> fit(RunState& state, const data::Splits& dataset, const RunFiles& files,
-                         const FitCallbacks& callbacks, Team team) {
-  expect(state.settings.workers == team.size(), "the run is set up for its workers");
-  Run run(state, dataset, callbacks, team);
+std::optional<Metrics> fit(RunState& state, const data::Splits& dataset, const RunFiles& files,
+                           const FitCallbacks& callbacks, ProcessGroup group) {
+  expect(state.settings.workers == group.size(), "the run is set up for its workers");
+  Run run(state, dataset, callbacks, group);
   if (state.checkpoint.arrays.empty()) {
     run.begin(files);
   } else {
     run.resume();
   }
   if (state.settings.epochs == 0) {
-    if (team.is_leader()) files.save_epoch(state);
+    if (group.is_main()) files.save_epoch(state);
     return run.test();
   }
   while (std::ssize(state.history) < state.settings.epochs) {
     if (!run.finish_epoch()) {
-      if (team.is_leader()) save_run_state(files.state(), state);
+      if (group.is_main()) save_run_state(files.state(), state);
       return std::nullopt;
     }
-    if (team.is_leader()) files.save_epoch(state);
+    if (group.is_main()) files.save_epoch(state);
     callbacks.on_epoch(state);
   }
   return state.history.back().test;

@@ -7,9 +7,9 @@
 #include <string>
 
 #include "io/data/labeled_images.h"
+#include "train/process_group.h"
 #include "train/run_files.h"
 #include "train/run_state.h"
-#include "train/team.h"
 
 namespace emmex::train {
 
@@ -25,7 +25,7 @@ struct FitCallbacks {
 
 /// Trains up to `state.settings.epochs` and saves each epoch. A state without arrays begins a run.
 /// Returns the final result on the test set; or none if it was stopped, after saving the state.
-std::optional<Tally> fit(RunState& state, const data::Splits& dataset, const RunFiles& files,
-                         const FitCallbacks& callbacks = {}, Team team = {});
+std::optional<Metrics> fit(RunState& state, const data::Splits& dataset, const RunFiles& files,
+                           const FitCallbacks& callbacks = {}, ProcessGroup group = {});
 
 }  // namespace emmex::train

@@ -15,7 +15,7 @@ constexpr double kPlotHeight = 240;
 
 struct Series {
   const char* name;
-  Tally EpochResult::* tally;
+  Metrics EpochResult::* metrics;
   const char* colour;
 };
 // Blue and orange stay apart for colour-blind readers.
@@ -66,7 +66,7 @@ std::string grid(const Axis& epochs, const Axis& values) {
 }
 
 std::string panel(std::span<const EpochResult> history, double left, std::string_view title,
-                  double (*value_of)(const Tally&)) {
+                  double (*value_of)(const Metrics&)) {
   double low = HUGE_VAL;
   double high = -HUGE_VAL;
   for (const EpochResult& epoch : history) {
@@ -82,7 +82,7 @@ std::string panel(std::span<const EpochResult> history, double left, std::string
     std::string points;
     for (std::size_t i = 0; i < history.size(); ++i) {
       const double x = kPlotWidth * epochs.share(static_cast<double>(i + 1));
-      const double y = kPlotHeight * (1 - values.share(value_of(history[i].*series.tally)));
+      const double y = kPlotHeight * (1 - values.share(value_of(history[i].*series.metrics)));
       points += text("{:.1f},{:.1f} ", x, y);
       svg += text("<circle cx='{:.1f}' cy='{:.1f}' r='{}' fill='{}'/>\n", x, y,
                   history.size() <= 30 ? 3.5 : 1, series.colour);
@@ -117,9 +117,9 @@ std::string history_svg(std::span<const EpochResult> history, std::string_view t
     svg += label(x + 10, 30, series.name, "");
     x += 70;
   }
-  svg += panel(history, 64, "Loss", [](const Tally& tally) { return tally.loss(); });
+  svg += panel(history, 64, "Loss", [](const Metrics& metrics) { return metrics.loss(); });
   svg += panel(history, 490, "Accuracy (%)",
-               [](const Tally& tally) { return 100 * tally.accuracy(); });
+               [](const Metrics& metrics) { return 100 * metrics.accuracy(); });
   return svg + "</svg>\n";
 }
 

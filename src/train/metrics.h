@@ -11,7 +11,7 @@ namespace emmex::train {
 enum class Loss { kCrossEntropy, kSquared, kAbsolute, kLogistic };
 
 /// Loss and accuracy, summed over samples.
-struct Tally {
+struct Metrics {
   std::int64_t samples = 0;
   std::int64_t correct = 0;
   double loss_sum = 0;
@@ -25,8 +25,8 @@ struct Tally {
 
 struct EpochResult {
   /// Accumulated during the epoch, while the weights changed.
-  Tally train;
-  Tally test;
+  Metrics train;
+  Metrics test;
 };
 
 }  // namespace emmex::train

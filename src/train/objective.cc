@@ -33,7 +33,7 @@ Symbol with_cross_entropy(const Symbol& symbol) {
   const graph::Node& head = *symbol.heads()[0].node;
   if (is_op(head, op::make_loss) || is_op(head, op::softmax_cross_entropy)) {
     fail(ErrorKind::kNotImplemented,
-         "{} gives no score for each class; end the graph in the scores, or in SoftmaxOutput",
+         "{} returns no score for each class; end the graph in the scores, or in SoftmaxOutput",
          graph::place_of(head));
   }
   Symbol logits = symbol;

@@ -23,12 +23,12 @@ std::int64_t count_in(const Json& object, std::string_view key, std::int64_t lea
   return count;
 }
 
-Json json_of(const Tally& tally) {
+Json json_of(const Metrics& metrics) {
   return Json::Object{
-      {"samples", tally.samples}, {"correct", tally.correct}, {"loss_sum", tally.loss_sum}};
+      {"samples", metrics.samples}, {"correct", metrics.correct}, {"loss_sum", metrics.loss_sum}};
 }
 
-Tally tally_from(const Json& json) {
+Metrics metrics_from(const Json& json) {
   return {count_in(json, "samples"), count_in(json, "correct"), json.at("loss_sum").number()};
 }
 
@@ -53,7 +53,7 @@ Json json_of(const RunState& state) {
                        {"threads", state.thread_count},
                        {"history", std::move(history)},
                        {"batches_done", state.batches_done},
-                       {"tally", json_of(state.tally)}};
+                       {"tally", json_of(state.metrics)}};
   const auto& [size, channels, label_column, default_size] = state.data_options;
   if (settings.workers > 1) json.emplace_back("workers", settings.workers);
   if (size) json.emplace_back("image_size", to_string(*size));
@@ -80,7 +80,7 @@ RunState state_from(const Json& json) {
                  .data_checksum = count_in(json, "data_checksum"),
                  .thread_count = count_in(json, "threads", 1),
                  .batches_done = count_in(json, "batches_done"),
-                 .tally = tally_from(json.at("tally"))};
+                 .metrics = metrics_from(json.at("tally"))};
   auto& [size, channels, label_column, default_size] = state.data_options;
   if (json.member("workers") != nullptr) state.settings.workers = count_in(json, "workers", 1);
   if (const auto given = json.member("image_size")) size = parse_shape(given->string());
@@ -91,7 +91,7 @@ RunState state_from(const Json& json) {
   if (const auto given = json.member("image_channels")) channels = given->integer();
   if (const auto given = json.member("label_column")) label_column = given->string();
   for (const Json& epoch : json.at("history").elements()) {
-    state.history.push_back({tally_from(epoch.at("train")), tally_from(epoch.at("test"))});
+    state.history.push_back({metrics_from(epoch.at("train")), metrics_from(epoch.at("test"))});
   }
   return state;
 }

@@ -39,7 +39,7 @@ struct RunState {
   std::vector<EpochResult> history{};
   /// How far the next epoch has got.
   std::int64_t batches_done = 0;
-  Tally tally{};
+  Metrics metrics{};
 
   /// Has no arrays before the run has begun.
   Checkpoint checkpoint{};

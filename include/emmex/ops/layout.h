@@ -1,6 +1,6 @@
 #pragma once
 
-// Operators that reshape, reorder, join and split arrays.
+// Operators that reshape, reorder, repeat and join arrays.
 
 #include <cstdint>
 #include <optional>

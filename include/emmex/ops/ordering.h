@@ -1,6 +1,6 @@
 #pragma once
 
-// Sorting and top-k.
+// Sorting, top-k, percentiles and histograms.
 
 #include <cstdint>
 #include <optional>

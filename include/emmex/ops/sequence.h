@@ -1,6 +1,6 @@
 #pragma once
 
-// Operators on sequences.
+// Operators on sequences: masking, recurrent layers, CTC and interleaved attention.
 
 #include <cstdint>
 #include <optional>

@@ -16,7 +16,7 @@ constexpr std::int64_t kTranscendentalWeight = 4;
 
 int task_count_for(const ir::Fused& program) {
   const std::int64_t transcendentals = std::ranges::count_if(
-      program.code, [](const auto& instruction) { return ir::is_costly(instruction.op); });
+      program.code, [](const auto& instruction) { return ir::is_transcendental(instruction.op); });
   const std::int64_t grain = transcendentals > 0 ? kGrain / kTranscendentalWeight : kGrain;
   return static_cast<int>(
       std::clamp<std::int64_t>(program.shape.size() / grain, 1, thread_count()));

@@ -16,16 +16,16 @@ constexpr std::int64_t kBlock = 512;
 using Rows = std::array<std::array<Number, kBlock>, 3>;
 
 // Unsigned arithmetic wraps where signed arithmetic would be undefined.
-template <class Step>
-void combine(bool is_real, Rows& rows, std::int64_t count, Step step) {
+template <class Function>
+void combine(bool is_real, Rows& rows, std::int64_t count, Function function) {
   auto& [x, y, unused] = rows;
   if (is_real) {
-    for (std::int64_t i = 0; i < count; ++i) x[i].real = step(x[i].real, y[i].real);
+    for (std::int64_t i = 0; i < count; ++i) x[i].real = function(x[i].real, y[i].real);
     return;
   }
   for (std::int64_t i = 0; i < count; ++i) {
-    x[i].integer =
-        step(static_cast<std::uint64_t>(x[i].integer), static_cast<std::uint64_t>(y[i].integer));
+    x[i].integer = function(static_cast<std::uint64_t>(x[i].integer),
+                            static_cast<std::uint64_t>(y[i].integer));
   }
 }
 

@@ -135,7 +135,7 @@ Number compute(ir::Opcode op, DType dtype, Number x, Number y, Number z) {
     if (ir::is_comparison(op)) return {.integer = comparison(op, x.real, y.real)};
     return {.real = real_result(op, x.real, y.real)};
   }
-  if (ir::is_costly(op) && op != kPower && op != kModulo) {
+  if (ir::is_transcendental(op) && op != kPower && op != kModulo) {
     return number_of(dtype, real_result(op, converted(dtype, x, DType::kFloat64).real,
                                         converted(dtype, y, DType::kFloat64).real));
   }

@@ -10,7 +10,7 @@ namespace emmex::c_api {
 namespace {
 
 // Bindings pick an argument's type by these words, and MXNet's differ from ours for a few.
-std::string stock_type_string(const ops::Param& param, const void* defaults) {
+std::string mxnet_type_string(const ops::Param& param, const void* defaults) {
   const std::string type = type_string(param, defaults);
   const std::string rest = type.substr(type.find(','));
   if (param.name == "batch_size" && param.is_required) return "int (non-negative)" + rest;
@@ -48,7 +48,7 @@ Listing describe(std::string_view name, std::string_view doc, const data::Params
   std::vector<Argument> arguments;
   for (const ops::Param& param : params)
     arguments.push_back(
-        {std::string(param.name), stock_type_string(param, defaults), std::string(param.doc)});
+        {std::string(param.name), mxnet_type_string(param, defaults), std::string(param.doc)});
   return {std::string(name), std::string(doc), arguments};
 }
 

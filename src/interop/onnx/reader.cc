@@ -64,7 +64,7 @@ std::pair<std::string, std::string> read_pair(ByteView message) {
 }
 
 // ONNX lists elements of fewer than 64 bits as the integers that have their bits.
-void append_narrowed(Bytes& bytes, const Integers& integers, DType dtype) {
+void append_low_bytes(Bytes& bytes, const Integers& integers, DType dtype) {
   for (const std::int64_t integer : integers)
     formats::append_text(bytes,
                          chars_of(std::as_bytes(std::span(&integer, 1)).first(size_of(dtype))));
@@ -179,7 +179,7 @@ class Reader {
       const DType dtype = dtype_of_code(code);
       const Shape shape(std::move(dimensions));
       if (shape.rank() > formats::kMaxRank || !shape.is_known()) fail("its shape is out of range");
-      append_narrowed(listed, integers, dtype);
+      append_low_bytes(listed, integers, dtype);
       if (!outside.empty()) raw = stored_apart(outside);
       formats::ByteReader elements(raw.empty() ? ByteView(listed) : raw);
       const ByteView content = elements.take_elements(shape, dtype);

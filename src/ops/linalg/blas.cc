@@ -48,7 +48,7 @@ void infer_gemm(const P& p, Shapes& s) {
 }
 
 template <class P>
-Value scaled_product(const P& p, Inputs& in) {
+Value scaled_matmul(const P& p, Inputs& in) {
   const int axis = row_axis(p, in[0].shape(), in[1].shape());
   const int rank = in[0].rank();
   const auto operand = [&](int i, bool transposes) {
@@ -60,7 +60,7 @@ Value scaled_product(const P& p, Inputs& in) {
 }
 
 Value lower_gemm(const Gemm& p, Inputs& in) {
-  const Value product = scaled_product(p, in);
+  const Value product = scaled_matmul(p, in);
   if (product.shape() != in[2].shape())
     fail("C is {}, but the product is {}", in[2].shape(), product.shape());
   return product + widened(in[2]) * p.beta;
@@ -138,22 +138,22 @@ constexpr std::string_view kTransposeDoc = "Transpose A first.";
 constexpr std::string_view kLowerDoc = "Use the lower triangle, not the upper.";
 
 template <class P>
-Params product_params(const Params& own) {
+Params gemm_params(const Params& own) {
   return Params{param(&P::transpose_a, "transpose_a", kTransposeDoc),
                 param(&P::transpose_b, "transpose_b", "Transpose B first."),
                 param(&P::alpha, "alpha", kAlphaDoc)} +
          own + Params{param(&P::axis, "axis", "The axis of the rows.")};
 }
 
-void add_products(Registry& ops) {
+void add_matmuls(Registry& ops) {
   const Params triangular = {param(&Triangular::transpose, "transpose", kTransposeDoc),
                              param(&Triangular::rightside, "rightside", "Put A on the right of B."),
                              param(&Triangular::lower, "lower", kLowerDoc),
                              param(&Triangular::alpha, "alpha", kAlphaDoc)};
   add_linalg(ops, op::linalg_gemm, "alpha * A B + beta * C.", {"A", "B", "C"},
-             product_params<Gemm>({param(&Gemm::beta, "beta", "Scales C.")}), lower_gemm);
-  add_linalg(ops, op::linalg_gemm2, "alpha * A B.", {"A", "B"}, product_params<Gemm2>({}),
-             scaled_product<Gemm2>);
+             gemm_params<Gemm>({param(&Gemm::beta, "beta", "Scales C.")}), lower_gemm);
+  add_linalg(ops, op::linalg_gemm2, "alpha * A B.", {"A", "B"}, gemm_params<Gemm2>({}),
+             scaled_matmul<Gemm2>);
   ops.declared(op::linalg_gemm.op()).infer_shapes =
       Hook<Gemm, void, Shapes&>(infer_gemm<Gemm>).erased;
   ops.declared(op::linalg_gemm2.op()).infer_shapes =
@@ -211,7 +211,7 @@ void add_linalg_blas_ops(Registry& ops) {
   const Params part = {
       param(&Triangle::offset, "offset", kOffsetDoc).at_least(-kMaxOffset).at_most(kMaxOffset),
       param(&Triangle::lower, "lower", "With offset 0, use the lower triangle.")};
-  add_products(ops);
+  add_matmuls(ops);
   add_factorizations(ops);
   add_linalg(ops, op::linalg_sumlogdiag, "The sum of the logarithms of the diagonal.", {"A"}, {},
              lower_sumlogdiag);

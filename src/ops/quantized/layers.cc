@@ -62,8 +62,8 @@ Values lower_layer(const ops::Call& layer, Inputs& in) {
 }
 
 template <class P>
-void add_product(ops::Registry& registry, op::Function<P> real, std::string_view name,
-                 std::string_view doc) {
+void add_weighted_layer(ops::Registry& registry, op::Function<P> real, std::string_view name,
+                        std::string_view doc) {
   ops::Declaration<P> declared = declaration_like(registry, real);
   const auto biased = [](const char* input) { return ops::unless(&P::no_bias, weight(input)); };
   declared.doc = doc;
@@ -197,10 +197,10 @@ void add_rnn(ops::Registry& registry) {
 }  // namespace
 
 void add_layer_ops(ops::Registry& registry) {
-  add_product(registry, op::convolution, "_contrib_quantized_conv",
-              "Convolution of 8-bit data with int8 weights, to int32.");
-  add_product(registry, op::fully_connected, "_contrib_quantized_fully_connected",
-              "FullyConnected of 8-bit data with int8 weights, to int32.");
+  add_weighted_layer(registry, op::convolution, "_contrib_quantized_conv",
+                     "Convolution of 8-bit data with int8 weights, to int32.");
+  add_weighted_layer(registry, op::fully_connected, "_contrib_quantized_fully_connected",
+                     "FullyConnected of 8-bit data with int8 weights, to int32.");
   add_range_keeper(registry, op::activation, "_contrib_quantized_act", {},
                    "ReLU of quantized data.", rectified);
   add_range_keeper(registry, op::pooling, "_contrib_quantized_pooling", {},

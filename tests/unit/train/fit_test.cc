@@ -45,8 +45,8 @@ Bytes weights_of(const RunState& state) {
 
 class Fit : public ::testing::Test {
  protected:
-  std::optional<Tally> fit_as(std::string_view name, RunState& state,
-                              const FitCallbacks& callbacks = {}) {
+  std::optional<Metrics> fit_as(std::string_view name, RunState& state,
+                                const FitCallbacks& callbacks = {}) {
     return fit(state, dataset_, RunFiles(folder_ / name), callbacks);
   }
 
@@ -58,7 +58,7 @@ TEST_F(Fit, TheSmallModelsLearnWithBothOptimizers) {
   for (const char* model : {"mlp", "lenet", "convnet"}) {
     for (const char* optimizer : {"sgd", "adam"}) {
       RunState state = run_of(build_model(model, kClassCount), 3, optimizer);
-      const Tally result = fit_as("net", state).value();
+      const Metrics result = fit_as("net", state).value();
       EXPECT_EQ(result.samples, 21);
       EXPECT_EQ(result.correct, 21) << model << " with " << optimizer;
       EXPECT_EQ(state.history.at(2).train.samples, 50);
@@ -78,10 +78,10 @@ TEST(LargeModels, LowerTheirLossInOneStep) {
     seed(1);
     classifier.initialize([](const std::string& warning) { ADD_FAILURE() << warning; });
     const auto loss = [&] {
-      Tally tally;
-      classifier.learn(batch);
-      classifier.score(batch, tally);
-      return tally.loss();
+      Metrics metrics;
+      classifier.forward_backward(batch);
+      classifier.score(batch, metrics);
+      return metrics.loss();
     };
     const double before = loss();
     Optimizer("sgd", classifier.parameters(), 0).update(rate, 0);

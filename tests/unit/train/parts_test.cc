@@ -65,16 +65,16 @@ TEST(Schedule, CoolsWithinEachEpochAndAcrossThem) {
   EXPECT_DOUBLE_EQ(schedule_factor("constant", 3, 5, 10), 1);
 }
 
-TEST(Tally, CountsEachLoss) {
+TEST(Metrics, CountsEachLoss) {
   const std::vector<float> scores = {0.25, 0.75};
   for (const auto& [loss, want] :
        {std::pair(Loss::kCrossEntropy, std::log(4.0)), std::pair(Loss::kLogistic, std::log(4.0)),
         std::pair(Loss::kSquared, 0.75 * 0.75 / 2), std::pair(Loss::kAbsolute, 0.75)}) {
-    Tally tally;
-    tally.add(loss, scores, 0);
-    EXPECT_DOUBLE_EQ(tally.loss(), want);
-    tally.add(loss, scores, 1);
-    EXPECT_EQ(tally.accuracy(), 0.5);
+    Metrics metrics;
+    metrics.add(loss, scores, 0);
+    EXPECT_DOUBLE_EQ(metrics.loss(), want);
+    metrics.add(loss, scores, 1);
+    EXPECT_EQ(metrics.accuracy(), 0.5);
   }
 }
 

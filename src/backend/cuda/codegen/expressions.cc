@@ -129,7 +129,7 @@ Code mapped(ir::Opcode op, DType dtype, const Codes& operands) {
   // Rounding after each step keeps a fused result equal to the unfused one.
   if (is_floating(dtype))
     return converted(accumulator_of(dtype), dtype, real_result(op, dtype == DType::kFloat64, x, y));
-  if (ir::is_costly(op) && op != kPower && op != kModulo)
+  if (ir::is_transcendental(op) && op != kPower && op != kModulo)
     return converted(DType::kFloat64, dtype, real_result(op, true, "(double)" + x, "(double)" + y));
   return text("(({})({}))", value_type(dtype), integer_result(op, dtype, x, y));
 }

@@ -113,10 +113,10 @@ std::string write_modulo(Builder& out, Value x, Value y) {
 
 // ONNX has little arithmetic on bools and integers under 32 bits, and its runtimes have less.
 Value through_int32(Opcode op, const ir::Values& inputs) {
-  ir::Values wide = inputs;
-  for (std::size_t i = op == Opcode::kSelect ? 1 : 0; i < wide.size(); ++i)
-    wide[i] = cast(wide[i], DType::kInt32);
-  const Value result = ir::apply(ir::Map{op}, wide);
+  ir::Values as_int32 = inputs;
+  for (std::size_t i = op == Opcode::kSelect ? 1 : 0; i < as_int32.size(); ++i)
+    as_int32[i] = cast(as_int32[i], DType::kInt32);
+  const Value result = ir::apply(ir::Map{op}, as_int32);
   return is_comparison(op) ? result : cast(result, inputs.back().dtype());
 }
 

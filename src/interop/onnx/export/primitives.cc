@@ -137,23 +137,23 @@ Value at_least_int32(Value x) {
   return is_floating(x.dtype()) || size_of(x.dtype()) >= 4 ? x : cast(x, DType::kInt32);
 }
 
-void bind_narrowed(Builder& out, const ir::Node& node, const std::string& wide) {
+void bind_cast_back(Builder& out, const ir::Node& node, const std::string& result) {
   const Value y = node.output();
-  out.bind(y, at_least_int32(y) == y ? wide : out.cast(wide, y.dtype()));
+  out.bind(y, at_least_int32(y) == y ? result : out.cast(result, y.dtype()));
 }
 
 void write(Builder& out, const ir::Reduce& p, const ir::Node& node) {
   constexpr std::array kNames = {"ReduceSum", "ReduceProd", "ReduceMax", "ReduceMin"};
   if (p.axes.empty()) return out.bind(node.output(), out.compact(node.inputs[0]));
-  bind_narrowed(out, node,
-                out.add(kNames[static_cast<int>(p.op)], {out.full(at_least_int32(node.inputs[0])),
-                                                         out.integers(as_shape(p.axes))}));
+  bind_cast_back(out, node,
+                 out.add(kNames[static_cast<int>(p.op)], {out.full(at_least_int32(node.inputs[0])),
+                                                          out.integers(as_shape(p.axes))}));
 }
 
 void write(Builder& out, const ir::Scan& p, const ir::Node& node) {
-  bind_narrowed(out, node,
-                out.add("CumSum", {out.full(at_least_int32(node.inputs[0])),
-                                   out.scalar(p.axis, DType::kInt64)}));
+  bind_cast_back(out, node,
+                 out.add("CumSum", {out.full(at_least_int32(node.inputs[0])),
+                                    out.scalar(p.axis, DType::kInt64)}));
 }
 
 void write(Builder& out, const ir::ArgReduce& p, const ir::Node& node) {

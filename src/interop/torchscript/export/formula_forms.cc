@@ -15,13 +15,13 @@
 namespace emmex::torchscript {
 namespace {
 
-struct Row {
+struct FormulaEntry {
   const char* name;
   /// With the inputs as {0}, {1} and {2}.
   const char* formula;
 };
 
-constexpr Row kFormulas[] = {
+constexpr FormulaEntry kFormulas[] = {
     {"_copy", "torch.clone({0})"},
     {"BlockGrad", "torch.detach({0})"},
     {"MakeLoss", "{0}"},
@@ -86,10 +86,10 @@ std::string full(const Site& s, const Shape& shape, double value) {
 Form compound(const Form& form) {
   return [form](const Site& s) {
     if (!ir::is_16_bit_float(s.dtype)) return form(s);
-    Site wide = s;
-    wide.dtype = DType::kFloat32;
-    wide.in[0] = text("torch.to({}, {})", s.in[0], code_of(wide.dtype));
-    return text("torch.type_as({}, {})", form(wide), s.in[0]);
+    Site upcast = s;
+    upcast.dtype = DType::kFloat32;
+    upcast.in[0] = text("torch.to({}, {})", s.in[0], code_of(upcast.dtype));
+    return text("torch.type_as({}, {})", form(upcast), s.in[0]);
   };
 }
 
@@ -216,7 +216,7 @@ Form constant(double value) {
 }  // namespace
 
 void add_formula_forms(Forms& forms) {
-  for (const Row& row : kFormulas)
+  for (const FormulaEntry& row : kFormulas)
     forms[row.name] = [row](const Site& s) { return filled_in(row.formula, s.in); };
   for (const char* const name :
        {"abs",   "sign",  "square", "sqrt",    "rsqrt",      "reciprocal", "exp",

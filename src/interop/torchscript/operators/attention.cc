@@ -18,7 +18,7 @@ constexpr double kExcluded = -std::numeric_limits<double>::infinity();
 Proxy last_axes_swapped(const Proxy& x) { return swap_axes(x, x.rank() - 2, x.rank() - 1); }
 
 // Computes in float32, since in 16 bits the scores could overflow before they are scaled.
-Proxy products_of(const Proxy& queries, const Proxy& keys) {
+Proxy attention_scores(const Proxy& queries, const Proxy& keys) {
   if (queries.dtype() != keys.dtype())
     fail(ErrorKind::kType, "the dtypes {} and {} must be equal", queries.dtype(), keys.dtype());
   return matmul(widened(queries), last_axes_swapped(widened(keys)));
@@ -54,7 +54,7 @@ Proxy scaled_dot_product(In in) {
   };
   const double scale =
       in.has(6) ? in.real(6) : 1 / std::sqrt(static_cast<double>(query.shape().back()));
-  const Proxy scores = products_of(query, for_each_head(1)) * scale;
+  const Proxy scores = attention_scores(query, for_each_head(1)) * scale;
   Proxy mask = in[3];
   if (in.flag(5)) {
     if (mask) fail("is_causal takes no attn_mask");
@@ -103,8 +103,8 @@ std::pair<Proxy, Proxy> attended(const Proxies& inputs, const Heads& heads) {
                      2);
   };
   const Proxy queries = projected(0);
-  Proxy scores =
-      products_of(queries, projected(1)) / std::sqrt(static_cast<double>(queries.shape().back()));
+  Proxy scores = attention_scores(queries, projected(1)) /
+                 std::sqrt(static_cast<double>(queries.shape().back()));
   if (heads.mask) {
     const Proxy bias = bias_for(apply(np::logical_not, {heads.mask}), scores.dtype());
     scores = scores +

@@ -107,7 +107,7 @@ IValue converted(In in, DType dtype, bool copies, int format) {
   const bool keeps_layout = !in.has(format) || in.integer(format) == kPreserveFormat;
   if (dtype == in[0].dtype() && !copies) {
     if (keeps_layout) return in.value(0);
-    return twin_of(in.tensor(0), in[0]);
+    return possible_view_of(in.tensor(0), in[0]);
   }
   Tensor result = fresh(cast(in[0], dtype));
   if (keeps_layout ? !has_ordered_axes(in.tensor(0)) : in.integer(format) != kContiguousFormat)

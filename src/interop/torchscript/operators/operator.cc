@@ -177,7 +177,7 @@ const Table& whole_table() {
          {add_number_operators, add_container_operators, add_string_operators, add_query_operators,
           add_arithmetic_operators, add_unary_operators, add_creation_operators, add_view_operators,
           add_joining_operators, add_indexing_operators, add_reduction_operators,
-          add_product_operators, add_loss_operators, add_image_operators, add_resizing_operators,
+          add_matmul_operators, add_loss_operators, add_image_operators, add_resizing_operators,
           add_normalization_operators, add_attention_operators, add_recurrent_operators})
       add(*all);
     for (const char* name : {"abs", "all", "any", "chr", "dict", "divmod", "len", "list", "max",

@@ -123,7 +123,7 @@ void add_joining_operators(Table& table);
 void add_indexing_operators(Table& table);
 void add_reduction_operators(Table& table);
 void add_loss_operators(Table& table);
-void add_product_operators(Table& table);
+void add_matmul_operators(Table& table);
 void add_image_operators(Table& table);
 void add_resizing_operators(Table& table);
 void add_normalization_operators(Table& table);

@@ -96,8 +96,8 @@ IValue dropped(In in, int first_shared_axis) {
 }
 
 void add_functions(Table& table) {
-  using Row = std::pair<const char*, op::Function<>>;
-  const Row of_reals[] = {
+  using NamedFunction = std::pair<const char*, op::Function<>>;
+  const NamedFunction of_reals[] = {
       {"exp", op::exp},        {"expm1", op::expm1},   {"log", op::log},
       {"log1p", op::log1p},    {"log2", op::log2},     {"log10", op::log10},
       {"sqrt", op::sqrt},      {"rsqrt", op::rsqrt},   {"reciprocal", op::reciprocal},
@@ -112,7 +112,7 @@ void add_functions(Table& table) {
                       [of = function](In in) -> IValue { return apply(of, {real_input(in)}); });
     table.add_in_place(name);
   }
-  const Row of_any[] = {
+  const NamedFunction of_any[] = {
       {"abs", op::abs},       {"neg", op::negative},       {"sign", op::sign},
       {"square", op::square}, {"floor", op::floor},        {"ceil", op::ceil},
       {"trunc", op::trunc},   {"relu", op::relu},          {"isnan", np::is_nan},

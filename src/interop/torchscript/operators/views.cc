@@ -203,7 +203,7 @@ void add_view_operators(Table& table) {
   table.add("unflatten(Tensor self, int dim, int[] sizes)", unflattened);
   table.add("contiguous(Tensor self, int memory_format=0)", [](In in) {
     return in.integer(1) == kContiguousFormat ? contiguous(in.tensor(0))
-                                              : twin_of(in.tensor(0), in[0]);
+                                              : possible_view_of(in.tensor(0), in[0]);
   });
   table.add("atleast_1d(Tensor self)",
             [](In in) { return in[0].rank() == 0 ? view_as(in.tensor(0), {1}) : in.tensor(0); });

@@ -81,7 +81,7 @@ Proxy stepped(const Proxy& x, const ViewStep& step) {
 }
 
 // `whole`, with the elements that the view step selects replaced by `part`.
-Proxy unstepped(const Proxy& whole, const ViewStep& step, const Proxy& part) {
+Proxy with_view_replaced(const Proxy& whole, const ViewStep& step, const Proxy& part) {
   if (step.kind == Kind::kSlice)
     return with_slice(whole, part, static_cast<int>(step.axes[0]), step.begin, step.step);
   if (step.kind == Kind::kPermute) {
@@ -97,7 +97,7 @@ Proxy unstepped(const Proxy& whole, const ViewStep& step, const Proxy& part) {
 
 Tensor extended(const Tensor& source, ViewStep step, std::optional<Shape> strides) {
   Proxy proxy = stepped(read(source), step);
-  if (source->steps.size() >= kMaxViewSteps) return twin_of(source, std::move(proxy));
+  if (source->steps.size() >= kMaxViewSteps) return possible_view_of(source, std::move(proxy));
   Tensor result = std::make_shared<TensorState>(*source);
   result->proxy = std::move(proxy);
   result->strides = std::move(strides);
@@ -121,7 +121,7 @@ Tensor fresh(Proxy proxy) {
 
 const Proxy& read(const Tensor& tensor) {
   const Storage& storage = *tensor->storage;
-  if (storage.twins != nullptr && storage.twins->writes != storage.twin_writes_seen)
+  if (storage.alias_group != nullptr && storage.alias_group->writes != storage.alias_writes_seen)
     fail(ErrorKind::kNotImplemented, "{}", kUnknownSharing);
   if (tensor->version != storage.version) {
     Proxy proxy = storage.proxy;
@@ -139,17 +139,17 @@ void write(const Tensor& tensor, const Proxy& proxy) {
   if (part == old || old.shape().size() == 0) return;
   if (!storage.origin.is_none()) {
     Run::current().check_writable(storage.origin);
-  } else if (storage.twins != nullptr && storage.twins->include_an_array) {
+  } else if (storage.alias_group != nullptr && storage.alias_group->includes_an_array) {
     fail(ErrorKind::kNotImplemented, "{}", kUnknownSharing);
   }
   Proxies wholes = {storage.proxy};
   for (std::size_t i = 0; i + 1 < tensor->steps.size(); ++i)
     wholes.push_back(stepped(wholes.back(), tensor->steps[i]));
   for (std::size_t i = tensor->steps.size(); i-- > 0;)
-    part = unstepped(wholes[i], tensor->steps[i], part);
+    part = with_view_replaced(wholes[i], tensor->steps[i], part);
   storage.proxy = std::move(part);
   ++storage.version;
-  if (storage.twins != nullptr) storage.twin_writes_seen = ++storage.twins->writes;
+  if (storage.alias_group != nullptr) storage.alias_writes_seen = ++storage.alias_group->writes;
   read(tensor);  // It would otherwise keep the old proxy, and so have that stored.
 }
 
@@ -177,7 +177,7 @@ Tensor reshaped(const Tensor& source, const Shape& shape) {
   const Shape old = read(source).shape();
   check_size(old, shape);
   if (old == shape) return source;
-  if (!source->strides) return twin_of(source, reshape(read(source), shape));
+  if (!source->strides) return possible_view_of(source, reshape(read(source), shape));
   if (reshaped_strides(old, *source->strides, shape)) return view_as(source, shape);
   return fresh(reshape(read(source), shape));
 }
@@ -185,18 +185,19 @@ Tensor reshaped(const Tensor& source, const Shape& shape) {
 Tensor contiguous(const Tensor& source) {
   if (const std::optional<bool> is_already = is_contiguous(source))
     return *is_already ? source : fresh(read(source));
-  Tensor result = twin_of(source, read(source));
+  Tensor result = possible_view_of(source, read(source));
   result->strides = row_major_strides(result->proxy.shape());
   return result;
 }
 
-Tensor twin_of(const Tensor& source, Proxy proxy) {
+Tensor possible_view_of(const Tensor& source, Proxy proxy) {
   Storage& old = *source->storage;
-  if (old.twins == nullptr) old.twins = std::make_shared<Twins>(Twins{0, !old.origin.is_none()});
+  if (old.alias_group == nullptr)
+    old.alias_group = std::make_shared<AliasGroup>(AliasGroup{0, !old.origin.is_none()});
   Tensor result = fresh(std::move(proxy));
   result->strides.reset();
-  result->storage->twins = old.twins;
-  result->storage->twin_writes_seen = old.twins->writes;
+  result->storage->alias_group = old.alias_group;
+  result->storage->alias_writes_seen = old.alias_group->writes;
   return result;
 }
 

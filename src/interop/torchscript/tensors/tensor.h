@@ -11,9 +11,9 @@ namespace emmex::torchscript {
 
 /// Storages that may be one and the same in PyTorch. After a write to one, the others can't be
 /// read.
-struct Twins {
+struct AliasGroup {
   std::uint64_t writes = 0;
-  bool include_an_array = false;
+  bool includes_an_array = false;
 };
 
 struct Storage {
@@ -21,8 +21,8 @@ struct Storage {
   std::uint64_t version = 0;
   /// The caller's or the module's array, which gets what is written here.
   NDArray origin{};
-  std::shared_ptr<Twins> twins{};
-  std::uint64_t twin_writes_seen = 0;
+  std::shared_ptr<AliasGroup> alias_group{};
+  std::uint64_t alias_writes_seen = 0;
 };
 
 struct ViewStep {
@@ -63,7 +63,7 @@ Tensor reshaped(const Tensor& source, const Shape& shape);
 /// The tensor itself if it is row-major, and else a copy.
 Tensor contiguous(const Tensor& source);
 /// A new tensor with these elements, which in PyTorch might be a view of `source`.
-Tensor twin_of(const Tensor& source, Proxy proxy);
+Tensor possible_view_of(const Tensor& source, Proxy proxy);
 
 /// None where the strides aren't known.
 std::optional<bool> is_contiguous(const Tensor& tensor);

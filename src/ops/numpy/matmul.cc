@@ -1,11 +1,12 @@
 // NumPy's matmuls: dot, matmul, tensordot and einsum.
 
+#include "nn/matmul.h"
+
 #include <algorithm>
 #include <cctype>
 #include <map>
 
 #include "emmex/ops/numpy_products.h"
-#include "nn/matmul.h"
 #include "ops/registry.h"
 
 namespace emmex::ops {
@@ -126,7 +127,7 @@ Term summed_except(const Term& term, std::string_view needed) {
           kept};
 }
 
-Term product_of(Term a, Term b, const std::string& needed) {
+Term contract_pair(Term a, Term b, const std::string& needed) {
   a = summed_except(a, needed + b.labels);
   b = summed_except(b, needed + a.labels);
   std::string batch;
@@ -198,7 +199,7 @@ Value lower_einsum(const np::Einsum& p, Inputs& in) {
   for (std::size_t i = 1; i < terms.size(); ++i) {
     std::string needed = wanted;
     for (std::size_t later = i + 1; later < terms.size(); ++later) needed += terms[later].labels;
-    result = product_of(result, terms[i], needed);
+    result = contract_pair(result, terms[i], needed);
   }
   result = summed_except(result, wanted);
   return transpose(result.value, result.axes_of(wanted));
@@ -206,7 +207,7 @@ Value lower_einsum(const np::Einsum& p, Inputs& in) {
 
 }  // namespace
 
-void add_numpy_products_ops(Registry& ops) {
+void add_numpy_matmul_ops(Registry& ops) {
   ops.add(np::dot, {.doc = "Sums products over the last axis of a and the last but one of b.",
                     .inputs = {"a", "b"},
                     .infer = infer_dot,

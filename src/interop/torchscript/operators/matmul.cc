@@ -10,25 +10,25 @@
 namespace emmex::torchscript {
 namespace {
 
-Proxy product_of(const Proxy& a, int a_rank, const Proxy& b, int b_rank) {
+Proxy checked_matmul(const Proxy& a, int a_rank, const Proxy& b, int b_rank) {
   if (a.rank() != a_rank || b.rank() != b_rank || (a_rank == 3 && a.shape()[0] != b.shape()[0]))
-    fail("shapes {} and {} don't suit a product of {} axes with {}", a.shape(), b.shape(), a_rank,
+    fail("shapes {} and {} don't suit a matmul of {} axes with {}", a.shape(), b.shape(), a_rank,
          b_rank);
   return matmul(a, b);
 }
 
 // `in` is (self, a, b, beta, alpha). With a beta of 0, not even a NaN in `self` counts.
-Proxy added_product(In in, int rank) {
+Proxy addmm(In in, int rank) {
   const auto scaled = [](const Proxy& x, const IValue& factor) {
     return factor.real() == 1 ? x : x * number_like(x, factor);
   };
-  Proxy product = scaled(product_of(in[1], rank, in[2], rank), in.value(4));
+  Proxy product = scaled(checked_matmul(in[1], rank, in[2], rank), in.value(4));
   return in.real(3) == 0 ? product
                          : product + broadcast_to(scaled(in[0], in.value(3)), product.shape());
 }
 
 // The result has the other axes of `a`, and then those of `b`.
-Proxy contracted(In in) {
+Proxy tensordot(In in) {
   // As a matrix with those axes as its columns, and the shape of its rows.
   const auto matrix_of = [](const Proxy& x, const Shape& given) {
     Shape order = axes_of(x.rank());
@@ -50,7 +50,7 @@ Proxy contracted(In in) {
   return reshape(matmul(a, swap_axes(b, 0, 1)), rows.followed_by(columns));
 }
 
-Proxy summed_products(In in) {
+Proxy einsum(In in) {
   std::string equation = in.string(0);
   std::erase(equation, ' ');
   return apply(op::np::einsum, in.proxies(1), {.subscripts = equation, .optimize = 1});
@@ -58,29 +58,32 @@ Proxy summed_products(In in) {
 
 }  // namespace
 
-void add_product_operators(Table& table) {
+void add_matmul_operators(Table& table) {
   table.add("matmul(Tensor self, Tensor other)", [](In in) { return matmul(in[0], in[1]); });
-  table.add("mm(Tensor self, Tensor mat2)", [](In in) { return product_of(in[0], 2, in[1], 2); });
-  table.add("bmm(Tensor self, Tensor mat2)", [](In in) { return product_of(in[0], 3, in[1], 3); });
-  table.add("mv(Tensor self, Tensor vec)", [](In in) { return product_of(in[0], 2, in[1], 1); });
+  table.add("mm(Tensor self, Tensor mat2)",
+            [](In in) { return checked_matmul(in[0], 2, in[1], 2); });
+  table.add("bmm(Tensor self, Tensor mat2)",
+            [](In in) { return checked_matmul(in[0], 3, in[1], 3); });
+  table.add("mv(Tensor self, Tensor vec)",
+            [](In in) { return checked_matmul(in[0], 2, in[1], 1); });
   table.add("dot(Tensor self, Tensor tensor)",
-            [](In in) { return product_of(in[0], 1, in[1], 1); });
+            [](In in) { return checked_matmul(in[0], 1, in[1], 1); });
   table.add("outer|ger(Tensor self, Tensor vec2)", [](In in) {
     if (in[0].rank() != 1 || in[1].rank() != 1) fail("outer needs two vectors");
     return call_operator("mul", {reshape(in[0], {in[0].shape()[0], 1}), in.value(1)});
   });
   table.add("addmm(Tensor self, Tensor mat1, Tensor mat2, Scalar beta=1, Scalar alpha=1)",
-            [](In in) { return added_product(in, 2); });
+            [](In in) { return addmm(in, 2); });
   table.add("baddbmm(Tensor self, Tensor batch1, Tensor batch2, Scalar beta=1, Scalar alpha=1)",
-            [](In in) { return added_product(in, 3); });
+            [](In in) { return addmm(in, 3); });
   table.mark_compound("addmm baddbmm", [](In in) { return in.real(3) != 1 || in.real(4) != 1; });
   table.add("linear(Tensor self, Tensor weight, Tensor? bias=None)",
             [](In in) { return linear(in[0], in[1], in[2]); });
-  table.add("tensordot(Tensor self, Tensor other, int[] dims_self, int[] dims_other)", contracted);
+  table.add("tensordot(Tensor self, Tensor other, int[] dims_self, int[] dims_other)", tensordot);
   table.mark_row_major("tensordot mm bmm mv addmm baddbmm linear");
   table.add("einsum(str equation, Tensor[] tensors)", [](In in) {
     // PyTorch's result is often a transposed view.
-    Tensor result = fresh(summed_products(in));
+    Tensor result = fresh(einsum(in));
     result->strides.reset();
     return result;
   });
