@@ -7,7 +7,12 @@
 #include <string>
 #include <vector>
 
+#include "emmex/ndarray.h"
 #include "emmex/symbol.h"
+
+namespace emmex::onnx {
+class ImportedModel;
+}
 
 namespace emmex::cli {
 
@@ -34,6 +39,9 @@ struct Layer {
 /// `known` has shapes for the inputs and the weights.
 std::vector<Layer> layers_of(const Symbol& symbol, const std::vector<std::string>& input_names,
                              const ByName<Shape>& known);
+/// `shapes` has those of the inputs. With examples of them, all shapes and the FLOPs are known.
+std::vector<Layer> layers_of(const onnx::ImportedModel& model, ByName<Shape> shapes,
+                             const std::optional<std::vector<NDArray>>& examples);
 
 /// The sum; none if either is unknown or it overflows.
 std::optional<std::int64_t> plus(std::optional<std::int64_t> a, std::optional<std::int64_t> b);

@@ -6,9 +6,6 @@
 
 namespace emmex {
 class Module;
-namespace onnx {
-class ImportedModel;
-}
 }  // namespace emmex
 
 namespace emmex::cli {
@@ -24,10 +21,6 @@ std::unique_ptr<Model> open_model(const Path& path, const Arguments& arguments, 
 
 std::unique_ptr<Model> model_of(Checkpoint checkpoint);
 std::unique_ptr<Model> model_of(const std::shared_ptr<const onnx::ImportedModel>& imported);
-
-/// `shapes` has those of the inputs. With examples of them, all shapes and the FLOPs are known.
-std::vector<Layer> layers_of(const onnx::ImportedModel& model, ByName<Shape> shapes,
-                             const std::optional<std::vector<NDArray>>& examples);
 std::unique_ptr<Model> model_of(const Module& module);
 
 }  // namespace emmex::cli

@@ -8,7 +8,7 @@
 #include "cli/input_metadata.h"
 #include "cli/model_files.h"
 #include "cli/outputs.h"
-#include "cli/scaling.h"
+#include "cli/preprocessing.h"
 #include "cli/table.h"
 #include "io/data/splits.h"
 #include "io/formats/checkpoint_files.h"

@@ -15,10 +15,10 @@
 #include "io/formats/checkpoint_files.h"
 #include "io/formats/listing.h"
 #include "io/formats/variables.h"
-#include "train/fine_tuning.h"
 #include "train/fit.h"
 #include "train/input_note.h"
 #include "train/models.h"
+#include "train/objective.h"
 #include "train/optimizer.h"
 
 namespace emmex::cli {

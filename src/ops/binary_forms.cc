@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/numpy_mode.h"
-#include "ops/promotion.h"
 
 namespace emmex::ops {
 namespace {

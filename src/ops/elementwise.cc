@@ -6,7 +6,6 @@
 #include "base/numpy_mode.h"
 #include "emmex/ops/numpy_elementwise.h"
 #include "ops/limits.h"
-#include "ops/promotion.h"
 #include "ops/registry.h"
 
 namespace emmex::ops {

@@ -1,6 +1,7 @@
 #include "ops/inference.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/element.h"
 #include "base/error.h"
@@ -203,6 +204,20 @@ void promoted_type(Types& t) {
     result = promoted(result, t[port]);
   }
   for (int port = t.output(); port < t.port_count(); ++port) t.unify(port, result);
+}
+
+bool is_fraction(double number) { return std::trunc(number) != number; }
+
+DType with_fraction(const Types& t, int port) {
+  if (is_floating(t[port])) return t[port];
+  const DType output = t[t.output()];
+  if (output != DType::kUnknown && !is_floating(output)) {
+    fail(ErrorKind::kType,
+         "{} with a floating-point number gives float64, which can't be written to {}; assign the "
+         "result to a new array",
+         t[port], output);
+  }
+  return DType::kFloat64;
 }
 
 DType promoted(DType a, DType b) {

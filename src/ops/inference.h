@@ -107,6 +107,12 @@ void promoted_type(Types& t);
 DType promoted(DType a, DType b);
 /// The dtype itself if it is floating-point or unknown, else the default one, usually float32.
 DType as_floating(DType dtype);
+/// Whether it is NaN, or finite and not whole. A front end may send 2 as 2.0, so in `mx.np` only a
+/// scalar's value decides promotion; Param::append_key puts this answer in the Plan's key.
+bool is_fraction(double number);
+/// The dtype of a result from the array at that port and a fractional scalar. Throws if the result
+/// must go into an array of integers.
+DType with_fraction(const Types& t, int port);
 
 /// Infers the outputs' shapes by lowering the operator, if all inputs' are known.
 void shapes_by_lowering(Shapes& s);

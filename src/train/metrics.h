@@ -4,6 +4,8 @@
 
 #include <cstdint>
 #include <span>
+#include <string>
+#include <string_view>
 
 namespace emmex::train {
 
@@ -28,5 +30,8 @@ struct EpochResult {
   Metrics train;
   Metrics test;
 };
+
+std::string history_csv(std::span<const EpochResult> history);
+std::string history_svg(std::span<const EpochResult> history, std::string_view title);
 
 }  // namespace emmex::train

@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "base/function_ref.h"
+#include "emmex/io.h"
 #include "emmex/symbol.h"
 #include "train/metrics.h"
 
@@ -23,5 +25,10 @@ struct Objective {
 /// Keeps a graph's own loss layers. A graph without one gets the cross entropy of its one output,
 /// which holds logits unless it comes from a softmax.
 Objective objective_of(const Symbol& symbol);
+
+/// For fine-tuning: unless the last layer has that many classes, it gets the new width and loses
+/// its weights, and `on_note` is told.
+Checkpoint with_classes(Checkpoint checkpoint, int class_count,
+                        FunctionRef<void(const std::string&)> on_note);
 
 }  // namespace emmex::train

@@ -2,7 +2,7 @@
 
 #include "base/replacement.h"
 #include "io/formats/checkpoint_files.h"
-#include "train/history.h"
+#include "train/metrics.h"
 
 namespace emmex::train {
 

@@ -1,6 +1,7 @@
 // Parses ONNX files. The field numbers are those of onnx.proto.
 
 #include <algorithm>
+#include <array>
 #include <set>
 
 #include "base/parse.h"
@@ -241,6 +242,9 @@ void read_opset(ByteView message, Model& model) {
   if (qualified(domain, "").empty()) model.opset = version;
 }
 
+// ONNX's element types, indexed by DType.
+constexpr std::array<int, kDTypeCount> kCodes = {1, 11, 10, 2, 6, 3, 7, 9, 5, 4, 12, 13, 16};
+
 }  // namespace
 
 Model read_model(ByteView bytes, const std::optional<Path>& folder) {
@@ -255,6 +259,19 @@ Model read_model(ByteView bytes, const std::optional<Path>& folder) {
   }
   if (model.graph.outputs.empty()) fail("this is no ONNX model: it has no graph with an output");
   return model;
+}
+
+int code_of(DType dtype) { return kCodes.at(static_cast<int>(dtype)); }
+
+DType dtype_of_code(std::int64_t code) {
+  const auto* const found = std::ranges::find(kCodes, code);
+  if (found == kCodes.end()) {
+    fail(ErrorKind::kNotImplemented,
+         "element type {} is not supported: Emmex has no strings, complex numbers, 8-bit floats or "
+         "types of less than a byte",
+         code);
+  }
+  return static_cast<DType>(found - kCodes.begin());
 }
 
 }  // namespace emmex::onnx

@@ -11,9 +11,18 @@
 
 #include "array/tracer/tracer.h"
 #include "emmex/ndarray.h"
-#include "interop/torchscript/type.h"
 
 namespace emmex::torchscript {
+
+/// A type as an annotation spells it: "int", "List" with one argument, or a class's full name.
+struct Type {
+  std::string name = "Tensor";
+  std::vector<Type> arguments{};
+
+  bool operator==(const Type&) const = default;
+};
+
+std::string to_string(const Type& type);
 
 struct Class;
 class Dict;

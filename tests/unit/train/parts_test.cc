@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "train/history.h"
+#include "train/metrics.h"
 #include "train/models.h"
 #include "train/optimizer.h"
 #include "unit/io/formats/scratch.h"

@@ -138,10 +138,6 @@ Proxy swap_axes(const Proxy& x, int a, int b) {
   return transpose(x, axes_of(x.rank()).with(a, b).with(b, a));
 }
 
-Proxy move_axis(const Proxy& x, int from, int to) {
-  return transpose(x, axes_of(x.rank()).without(from).with_inserted(to, from));
-}
-
 Proxy slice(const Proxy& x, int axis, std::int64_t begin, std::int64_t count, std::int64_t step) {
   if (count == x.shape()[axis]) return x;
   const op::Slice range = range_along(x, axis, begin, count, step);

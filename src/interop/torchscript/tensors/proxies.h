@@ -54,7 +54,6 @@ Proxy reshape(const Proxy& x, const Shape& shape);
 Proxy broadcast_to(const Proxy& x, const Shape& shape);
 Proxy transpose(const Proxy& x, const Shape& axes);
 Proxy swap_axes(const Proxy& x, int a, int b);
-Proxy move_axis(const Proxy& x, int from, int to);
 /// Takes `count` positions of an axis.
 Proxy slice(const Proxy& x, int axis, std::int64_t begin, std::int64_t count,
             std::int64_t step = 1);
