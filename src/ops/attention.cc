@@ -20,7 +20,7 @@ Value lower_masked_softmax(const MaskedSoftmax& p, Inputs& in) {
   const Value x = widened(in[0]) / p.temperature.value_or(1);
   const int axis = checked_axis(p.axis, x.shape());
   const Value is_kept = broadcast_to(not_equal(in[1], 0), x.shape());
-  // A row that keeps nothing must stay finite, for its gradient's sake.
+  // A fully masked row must stay finite, or its gradient would be NaN.
   const Value masked =
       where(sum(cast(is_kept, DType::kFloat32), {axis}) > 0, where(is_kept, x, kMasked), 0);
   return kLogarithm ? where(is_kept, log_softmax(masked, axis), kMasked)

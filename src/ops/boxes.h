@@ -10,9 +10,9 @@
 namespace emmex::ops {
 
 Value converted_boxes(Value boxes, op::BoxFormat from, op::BoxFormat to);
-/// The offsets that take anchors to boxes; both are given by their corners.
+/// Encodes boxes as offsets from anchors; both are given by their corners.
 Value encoded_boxes(Value boxes, Value anchors);
-/// The corners to which offsets take anchors that are given by their centres.
+/// Decodes offsets from anchors, which are given by their centres, into the boxes' corners.
 Value decoded_boxes(Value offsets, Value anchors);
 /// The intersection over the union of boxes that are given by their corners, and broadcast.
 Value overlaps(Value a, Value b);
@@ -34,8 +34,8 @@ struct Candidate {
   double category;
 };
 
-/// The positions of at most `limit` candidates that no earlier survivor overlaps by more than the
-/// threshold.
+/// Greedy NMS: the positions of at most `limit` candidates that no earlier survivor overlaps by
+/// more than the threshold.
 std::vector<std::int64_t> survivors(const std::vector<Candidate>& candidates, double threshold,
                                     std::int64_t limit);
 

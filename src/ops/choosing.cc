@@ -87,7 +87,7 @@ Values lower_zipfian(const UniqueZipfian& p, Inputs& in) {
                   {{DType::kInt64, p.shape}, {DType::kInt64, {p.shape[0]}}}, kernel);
 }
 
-// Fisher and Yates's method, inside out.
+// The inside-out Fisher-Yates shuffle.
 void draw_permutation(ir::HostArrays in, ir::HostArrays out) {
   Generator generator(in[0].elements<std::uint64_t>()[0]);
   const auto order = out[0].elements<std::int64_t>();

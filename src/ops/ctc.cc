@@ -21,7 +21,8 @@ double log_sum(double x, double y) {
   return y == kImpossible ? x : std::max(x, y) + std::log1p(std::exp(-std::abs(x - y)));
 }
 
-// For each step and place in the path, the log probability of the steps before leading there.
+// The forward variables: for each step and place in the path, the log probability of arriving
+// there.
 Table arrivals(const Path& path, const Table& scores) {
   Table table(scores.size(), std::vector(path.size(), kImpossible));
   std::fill_n(table[0].begin(), std::min<std::size_t>(path.size(), 2), 0);

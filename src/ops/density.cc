@@ -20,7 +20,7 @@ Value normal_density(Value x, const Values& p) {
          log(p[1] * (std::numbers::sqrt2 / std::numbers::inv_sqrtpi));
 }
 
-// Unlike the sampler's, this beta is a rate.
+// Here beta is a rate, whereas the gamma sampler's is a scale.
 Value gamma_density(Value x, const Values& p) {
   return p[0] * log(p[1]) + (p[0] - 1) * log(x) - p[1] * x - log_gamma(p[0]);
 }

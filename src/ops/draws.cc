@@ -75,7 +75,7 @@ std::uint64_t Generator::bits() {
   return z ^ (z >> 31);
 }
 
-// The numbers below 2^64 mod bound would make small results likelier.
+// Rejects the numbers below 2^64 mod bound, which would bias the result.
 std::uint64_t Generator::below(std::uint64_t bound) {
   std::uint64_t drawn = bits();
   while (drawn < -bound % bound) drawn = bits();

@@ -164,7 +164,7 @@ void infer_svm(Shapes& s) {
   if (s[0].has_rank()) s.unify(1, at_least_vector(s[0].without(checked_axis(-1, s[0]))));
 }
 
-// Each class is set against all others.
+// One-vs-rest hinge loss.
 Value lower_svm(const op::SVMOutput& p, Inputs& in) {
   const auto rule = [p](const Values& operands, Value result, Value /*arriving*/) {
     const Value scores = widened(result);

@@ -50,7 +50,7 @@ Value variances_of(const std::vector<double>& variances, Value like) {
   return table(like.graph(), variances, like.dtype());
 }
 
-// The anchors that the network takes least for background stay, and the others are ignored.
+// Hard negative mining: keeps the anchors with the lowest background score, and ignores the others.
 void mine_negatives(const MultiBoxTarget& p, const std::vector<double>& best_overlaps,
                     const double* background, std::span<std::int64_t> matches) {
   std::vector<std::int64_t> candidates;

@@ -15,7 +15,7 @@ Value nesterov(UpdateTerms& step) {
                      descent);
 }
 
-// Unlike SGD, most of MXNet's other optimizers clipped the decay too, until 2.0.
+// Unlike SGD, most of MXNet's optimizers clipped the weight decay with the gradient, until 2.0.
 Value decayed_gradient(const UpdateTerms& step, std::string_view limit = "clip_gradient") {
   if (follows_mxnet_2()) return step.clipped(step.scaled_gradient(), limit) + step.decay();
   return step.clipped(step.scaled_gradient() + step.decay(), limit);

@@ -36,7 +36,7 @@ Ranked ranked(Value data, std::optional<std::int64_t> given_axis, bool ascends,
   return {x, axis, ir::apply(ir::Sort{axis, !ascends, count > 0 ? count : x.shape()[axis]}, {x})};
 }
 
-// A float that is too short is widened later, but nobody who asks for integers expects floats.
+// A float dtype too short for the positions is widened later; an integer dtype is an error.
 Value positions_as(DType dtype, const Ranked& ranking) {
   const std::int64_t size = ranking.data.shape()[ranking.axis];
   if (!is_floating(dtype) && nn::dtype_for_positions(dtype, size) != dtype)

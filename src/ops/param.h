@@ -135,7 +135,7 @@ Param param(T Options::* member, std::string_view name, std::string_view doc) {
           .set = Access::set};
 }
 
-/// A parameter that text must give.
+/// A parameter without a default.
 template <class Options, class T>
 Param required(T Options::* member, std::string_view name, std::string_view doc) {
   Param result = param(member, name, doc);

@@ -10,7 +10,7 @@ namespace {
 
 using op::Reshape;
 
-// The items of Reshape's `shape` that are no dimensions.
+// The special codes in Reshape's `shape`.
 constexpr std::int64_t kKeep = 0;
 constexpr std::int64_t kInfer = -1;
 constexpr std::int64_t kKeepRest = -2;
@@ -54,7 +54,7 @@ Shape decoded(const Shape& codes, const Shape& data) {
   return result;
 }
 
-// The oldest files give target_shape, in which 0 is the dimension to infer.
+// The oldest files use target_shape, in which 0 is the dimension to infer.
 Shape requested_shape(const Reshape& p, const Shape& data) {
   if (p.shape.rank() > 0)
     return p.reverse ? reversed(decoded(reversed(p.shape), reversed(data)))

@@ -28,7 +28,7 @@ Value lower_count_sketch(const op::CountSketch& p, Inputs& in) {
       in);
 }
 
-// The transform as a matrix, which takes time in proportion to the square of the length.
+// The DFT as a dense matrix, which takes O(n^2) time.
 Value fourier_matrix(ir::Graph& graph, std::int64_t length, DType dtype) {
   const Value index = iota(graph, length, DType::kFloat64);
   const Value angle =

@@ -6,10 +6,10 @@
 
 namespace emmex::ops {
 
-/// Gives the output the requested shape. Outside NumPy mode, a size of 0 or an empty shape is left
-/// for the rest of the graph, or the caller's array, to decide.
+/// Unifies the output with the requested shape. Outside NumPy mode, a size of 0 or an empty shape
+/// is left for the rest of the graph, or the caller's array, to decide.
 void infer_source_shape(const Shape& requested, Shapes& s);
-/// The shape that was decided so, or else the requested one as it stands.
+/// The output's inferred shape, or else the requested one as it stands.
 Shape source_shape(const Shape& requested, const Inputs& in);
 
 template <class P>

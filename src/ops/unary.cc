@@ -22,7 +22,7 @@ struct Spelling {
   op::Function<> function;
   Names aliases{};
   const char* input = "data";
-  /// Whether integers give floating-point results in MXNet 2.0.
+  /// Whether integer inputs have floating-point results in MXNet 2.0.
   bool is_real = false;
 };
 

@@ -20,7 +20,7 @@ Value unbiased_average(const UpdateTerms& step, int index, std::string_view deca
   return step.average(index, decay, sample) / (1 - ir::pow(step.number(decay), step.number("t")));
 }
 
-// The ratio of the weight's norm, within its bounds, to the direction's.
+// The trust ratio: the weight's norm, within its bounds, over the direction's.
 Value trust(const UpdateTerms& step, Value weight_norm, Value direction_norm) {
   const Value upper = step.number("upper_bound");
   const Value raised = maximum(weight_norm, step.number("lower_bound"));

@@ -28,7 +28,7 @@ class UpdateTerms {
 
   /// From now on, nothing changes where the condition fails.
   void only_if(Value condition) { condition_ = condition; }
-  /// Returns the value.
+  /// Overwrites a state input, and returns the new value.
   Value store(int index, Value state) const;
   /// Stores and returns a state's moving average.
   Value average(int index, std::string_view decay, Value sample) const;

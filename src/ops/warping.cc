@@ -120,7 +120,7 @@ void infer_deformable(const P& p, Shapes& s) {
   s.unify(s.output(), Shape{data[0], p.num_filter}.followed_by(places));
 }
 
-// The first version cuts off at the top and left edges, and extends the others by a pixel.
+// Deformable convolution v1 cuts off at the top and left edges, and extends the others by a pixel.
 template <class P>
 Value lower_deformable(const P& p, Inputs& in) {
   constexpr bool kIsModulated = std::is_same_v<P, Modulated>;

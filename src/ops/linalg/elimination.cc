@@ -15,7 +15,8 @@ void subtract_multiple(std::span<double> target, double factor, std::span<const 
   for (std::size_t i = 0; i < target.size(); ++i) target[i] -= factor * source[i];
 }
 
-// Mirrors each row from `first` on in the plane whose unit normal covers its last elements.
+// Applies a Householder reflection to each row from `first` on; the normal covers its last
+// elements.
 void reflect_rows(Matrix& a, std::int64_t first, std::span<const double> normal) {
   for (std::int64_t row = first; row < a.rows; ++row) {
     const std::span<double> tail = a.row(row).last(normal.size());

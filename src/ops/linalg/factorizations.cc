@@ -68,7 +68,7 @@ Value solve_or_zeros(Value a, Value b) {
   });
 }
 
-// Gives each result a rule that sees its gradient, and zeros for those of the others.
+// Attaches to each result a gradient rule that sees its gradient, and zeros for the other results'.
 Values with_joint_gradient(const Values& results, Value a,
                            Value (*rule)(const Values& results, const Values& grads)) {
   Values wrapped;
@@ -83,7 +83,7 @@ Values with_joint_gradient(const Values& results, Value a,
   return wrapped;
 }
 
-// Element (i, j) over values[i] - values[j]; equal values leave their vectors free, and give 0.
+// Element (i, j) over values[i] - values[j]; 0 for equal values, whose vectors are undetermined.
 Value over_gaps(Value a, Value values) {
   const Value gaps = as_column(values) - as_row(values);
   return where(ir::equal(gaps, 0), 0, a / gaps);

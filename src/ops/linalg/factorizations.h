@@ -12,7 +12,7 @@ Shape batch_of(Value matrices);
 std::int64_t side_of(Value matrices);
 
 Value identity_like(Value a);
-/// Zeros on the other side of the diagonal.
+/// Keeps one triangle, and zeroes the other.
 Value triangle(Value a, bool is_lower);
 /// The symmetric matrices that have that lower triangle.
 Value mirrored(Value a);
@@ -25,7 +25,7 @@ Values log_determinant(Value a);
 Value determinant(Value a);
 /// The lower factor.
 Value cholesky(Value a);
-/// Q and L.
+/// The LQ factorization, as Q and L.
 Values lq(Value a);
 /// The eigenvectors as rows, and the eigenvalues: ascending for the symmetric form.
 Values symmetric_eigen(Value a);

@@ -34,7 +34,7 @@ void check_finite(const Matrix& a) {
 }
 
 struct Rotation {
-  /// The one that makes the symmetric matrix (first, both; both, second) diagonal.
+  /// The Jacobi rotation that diagonalizes the symmetric matrix (first, both; both, second).
   Rotation(double first, double second, double both) {
     const double ratio = (second - first) / (2 * both);
     const double tangent = std::copysign(1.0, ratio) / (std::abs(ratio) + std::hypot(1.0, ratio));
@@ -207,7 +207,7 @@ Matrices general_eigensystem(const Matrix& a) {
   return system;
 }
 
-// Hestenes's method turns the rows until they are orthogonal.
+// One-sided Jacobi (Hestenes): rotates the rows until they are orthogonal.
 Matrices singular_system(Matrix a) {
   check_finite(a);
   const double negligible = kPrecision * std::sqrt(dot(a.cells, a.cells));

@@ -160,7 +160,7 @@ Params location_and_scale() {
   return {required(&P::loc, "loc", "The centre."), required(&P::scale, "scale", "The spread.")};
 }
 
-// Without replacement, the first to arrive win a race whose speeds are the weights.
+// Without replacement it is an exponential race whose rates are the weights.
 Value lower_choice(const Choice& p, Inputs& in) {
   if (!p.a) check_rank(in[0], 1, "a");
   const std::int64_t count = p.a ? *p.a : in[0].shape()[0];

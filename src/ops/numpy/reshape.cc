@@ -12,7 +12,7 @@ namespace np = op::np;
 using np::CodedReshape;
 using op::InputCount;
 
-// The items of CodedReshape's shape that are no dimensions.
+// The special codes in CodedReshape's shape.
 constexpr std::int64_t kKeep = -2;
 constexpr std::int64_t kDropOne = -3;
 constexpr std::int64_t kKeepRest = -4;

@@ -22,7 +22,7 @@ using ops::Shapes;
 using ops::Types;
 using ops::weight;
 
-// Leaves as much of int32's range for the sums.
+// Bounds the bias, so that half of int32's range is left for the accumulated sums.
 constexpr double kMostBiasSteps = 0x1p30;
 
 template <class P>
@@ -53,7 +53,7 @@ Values lower_layer(const ops::Call& layer, Inputs& in) {
   const Value step =
       quantized_input(in, 0, count).step() * quantized_input(in, 1, count + 2).step();
   if (count == 2) return in_steps_of(step, sums.value).outputs();
-  // A range of nothing holds only zeros, and then the bias is all of the result.
+  // An empty range holds only zeros, and then the bias is all of the result.
   const Quantized bias = quantized_input(in, 2, count + 4);
   const Value usable_step = where(step > 0, step, bias.step());
   const Value steps = bias.real() * where(usable_step > 0, 1 / usable_step, 0);

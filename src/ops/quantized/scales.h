@@ -36,9 +36,9 @@ struct Quantized {
 Quantized quantized_input(const ops::Inputs& in, int integers, int minimum);
 /// The nearest integers; int8 is kept from -127 to 127.
 Quantized quantized(Value real, DType dtype, const Range& range);
-/// int32 that counts those steps.
+/// int32 values with that scale.
 Quantized in_steps_of(Value step, Value integers);
-/// Always holds zero.
+/// The minimum and the maximum, extended to include zero.
 Range measured_range(Value real);
 
 /// The parameters with which calibration fixes an output's range.
@@ -47,7 +47,7 @@ struct Calibrated {
   std::optional<double> max_calib_range{};
 
   bool is_calibrated() const { return min_calib_range && max_calib_range; }
-  /// That range, or else the measured one.
+  /// The calibrated range, or else the measured one.
   Range range_of(Value real) const;
   /// As 8 bits if it is calibrated, and else as int32, which is to be requantized.
   Quantized result_of(Value real, DType calibrated_dtype) const;
@@ -76,9 +76,9 @@ template <class Options>
 ops::Call float_call(std::string_view op, const Options& options) {
   return {&ops::operator_named(op), std::make_shared<const Options>(options)};
 }
-/// By that operator's rule, for the first inputs and the first output.
+/// Infers the first inputs and the first output by the float operator's rule.
 void infer_as(const ops::Call& call, ops::Shapes& s);
-/// Its first output, in inference.
+/// Lowers the float operator in inference mode, and returns its first output.
 Value lower_as(const ops::Call& call, const Values& inputs);
 
 /// The sums of a Convolution or a FullyConnected without its bias, and their axis of channels.
