@@ -42,7 +42,8 @@ class ModuleModel : public Model {
     module_.eval();
     for (const Argument& argument : module_.arguments()) {
       if (argument.has_default) break;
-      if (argument.type != "Tensor" && argument.type != "Optional[Tensor]") {
+      if (argument.type != "Tensor" && argument.type != "Optional[Tensor]" &&
+          argument.type != "Any") {
         fail(ErrorKind::kNotImplemented,
              "forward takes '{}' as {}, but the command line has only tensors to give",
              argument.name, argument.type);

@@ -37,7 +37,8 @@ struct BipartiteMatching {
   double threshold = 0;
   std::int64_t topk = -1;
 };
-/// Pairs rows and columns greedily by score; gives each row's column and each column's row, or -1.
+/// Pairs rows and columns greedily by score; returns each row's column and each column's row, or
+/// -1.
 inline constexpr Function<BipartiteMatching> bipartite_matching{"_contrib_bipartite_matching"};
 
 /// The standardised offsets from each positive anchor to its matched box, and a mask of those.
@@ -76,7 +77,7 @@ struct MultiBoxTarget {
   std::int64_t minimum_negative_samples = 0;
   std::vector<double> variances = {0.1, 0.1, 0.2, 0.2};
 };
-/// Matches anchors with labels (class, corners); gives their offsets, a mask of those, and their
+/// Matches anchors with labels (class, corners); returns their offsets, a mask of those, and their
 /// classes from 1. Inputs: anchor, label, cls_pred.
 inline constexpr Function<MultiBoxTarget> multibox_target{"_contrib_MultiBoxTarget"};
 

@@ -98,7 +98,7 @@ inline constexpr Function<> logical_not{"logical_not"};
 inline constexpr Function<> round_ste{"_contrib_round_ste"};
 /// The sign, with the gradient passed on unchanged.
 inline constexpr Function<> sign_ste{"_contrib_sign_ste"};
-/// Divides by the square root of the last axis's dimension.
+/// Divides by the square root of the last axis's size.
 inline constexpr Function<> div_sqrt_dim{"_contrib_div_sqrt_dim"};
 /// Zeros of the input's shape and dtype.
 inline constexpr Function<> zeros_like{"zeros_like"};

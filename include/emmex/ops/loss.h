@@ -19,7 +19,7 @@ struct SoftmaxOutput {
   bool out_grad = false;
   double smooth_alpha = 0;
 };
-/// Gives softmax, and sends back the gradient of its cross entropy with the labels. Inputs: data,
+/// Returns softmax, and sends back the gradient of its cross entropy with the labels. Inputs: data,
 /// label.
 inline constexpr Function<SoftmaxOutput> softmax_output{"SoftmaxOutput"};
 
@@ -27,11 +27,12 @@ inline constexpr Function<SoftmaxOutput> softmax_output{"SoftmaxOutput"};
 struct RegressionOutput {
   double grad_scale = 1;
 };
-/// Gives the data, and sends back the gradient of half the mean squared error. Inputs: data, label.
+/// Returns the data, and sends back the gradient of half the mean squared error. Inputs: data,
+/// label.
 inline constexpr Function<RegressionOutput> linear_regression_output{"LinearRegressionOutput"};
-/// Gives the sigmoid, and sends back the gradient of the mean logistic loss. Inputs: data, label.
+/// Returns the sigmoid, and sends back the gradient of the mean logistic loss. Inputs: data, label.
 inline constexpr Function<RegressionOutput> logistic_regression_output{"LogisticRegressionOutput"};
-/// Gives the data, and sends back the gradient of the mean absolute error. Inputs: data, label.
+/// Returns the data, and sends back the gradient of the mean absolute error. Inputs: data, label.
 inline constexpr Function<RegressionOutput> mae_regression_output{"MAERegressionOutput"};
 
 struct MakeLoss {
@@ -39,14 +40,14 @@ struct MakeLoss {
   double valid_thresh = 0;
   Normalization normalization = Normalization::kNull;
 };
-/// Gives the data, and treats its sum as the loss.
+/// Returns the data, and treats its sum as the loss.
 inline constexpr Function<MakeLoss> make_loss{"MakeLoss"};
 
 /// The cross entropy of each row's softmax with its label, summed. Inputs: data, label.
 inline constexpr Function<> softmax_cross_entropy{"softmax_cross_entropy"};
 
 // Returns the data, and a gradient of ones.
-/// Gives the data, and treats its sum as the loss.
+/// Returns the data, and treats its sum as the loss.
 inline constexpr Function<> plain_make_loss{"make_loss"};
 
 /// Takes scores and classes.
@@ -55,7 +56,7 @@ struct SVMOutput {
   double regularization_coefficient = 1;
   bool use_linear = false;
 };
-/// Gives the data, and sends back the gradient of the hinge loss. Inputs: data, label.
+/// Returns the data, and sends back the gradient of the hinge loss. Inputs: data, label.
 inline constexpr Function<SVMOutput> svm_output{"SVMOutput"};
 
 /// Takes activations and their moving average, which it updates in training.
@@ -64,7 +65,7 @@ struct SparsenessPenalty {
   double penalty = 0.001;
   double momentum = 0.9;
 };
-/// Gives the data, and adds a penalty on its mean activation to the gradient. Inputs: data,
+/// Returns the data, and adds a penalty on its mean activation to the gradient. Inputs: data,
 /// moving_avg.
 inline constexpr Function<SparsenessPenalty> identity_attach_kl_sparse_reg{
     "IdentityAttachKLSparseReg"};

@@ -45,7 +45,7 @@ struct Histogram {
   std::optional<std::int64_t> bin_cnt{};
   std::optional<std::vector<double>> range{};
 };
-/// Counts the elements in each bin, and gives the bins' edges too. Inputs: data, bins.
+/// Counts the elements in each bin, and returns the bins' edges too. Inputs: data, bins.
 inline constexpr Function<Histogram> histogram{"_histogram"};
 
 enum class Interpolation { kHigher, kLinear, kLower, kMidpoint, kNearest };
