@@ -111,6 +111,7 @@ std::string name_of(const Entry& entry) {
 }
 
 std::string place_of(const Node& node) {
+  if (node.origin) return *node.origin;
   return text("{} '{}'", node.is_variable() ? "variable" : node.call.op->name, node.name);
 }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "emmex/symbol.h"
+#include "ir/graph.h"
 #include "ops/operator.h"
 
 namespace emmex::graph {
@@ -19,6 +20,8 @@ struct Node {
   /// The parameters as they were given, and annotations of the form `__key__`.
   Attrs attrs;
   std::vector<Entry> inputs;
+  /// If set, what errors and profiles call it: the node of another format that it was traced from.
+  ir::Origin origin;
 
   Node() = default;
   Node(const Node&) = delete;

@@ -4,14 +4,44 @@
 #include "ir/build.h"
 
 namespace emmex::nn {
+namespace {
 
-ir::Value matmul(ir::Value a, ir::Value b) {
+using ir::Value;
+
+ir::Axes joined(ir::Axes first, const ir::Axes& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+}  // namespace
+
+Value tensordot(Value a, Value b, const ir::Axes& a_summed, const ir::Axes& b_summed,
+                const ir::Axes& a_batch, const ir::Axes& b_batch) {
+  const Shape summed = ir::permuted(a.shape(), a_summed);
+  if (summed != ir::permuted(b.shape(), b_summed)) {
+    fail("shapes {} and {} differ in the axes to sum over: {} against {}", a.shape(), b.shape(),
+         summed, ir::permuted(b.shape(), b_summed));
+  }
+  const ir::Axes a_kept = ir::other_axes(a.rank(), joined(a_summed, a_batch));
+  const ir::Axes b_kept = ir::other_axes(b.rank(), joined(b_summed, b_batch));
+  const Shape batch = ir::permuted(a.shape(), a_batch);
+  const Shape rows = ir::permuted(a.shape(), a_kept);
+  const Shape columns = ir::permuted(b.shape(), b_kept);
+  const Shape lead = a_batch.empty() ? Shape() : Shape{batch.size()};
+  const Value left = reshape(transpose(a, joined(joined(a_batch, a_kept), a_summed)),
+                             lead.followed_by({rows.size(), summed.size()}));
+  const Value right = reshape(transpose(b, joined(joined(b_batch, b_summed), b_kept)),
+                              lead.followed_by({summed.size(), columns.size()}));
+  return reshape(ir::matmul(left, right), batch.followed_by(rows).followed_by(columns));
+}
+
+Value matmul(Value a, Value b) {
   if (a.rank() == 0 || b.rank() == 0) fail("a scalar is no matrix; multiply by it instead");
-  const ir::Value left = a.rank() == 1 ? with_axis(a, 0) : a;
-  const ir::Value right = b.rank() == 1 ? with_axis(b, 1) : b;
+  const Value left = a.rank() == 1 ? with_axis(a, 0) : a;
+  const Value right = b.rank() == 1 ? with_axis(b, 1) : b;
   if (left.shape().back() != right.shape()[right.rank() - 2])
     fail("shapes {} and {} differ in the axes to sum over", a.shape(), b.shape());
-  const auto batch_of = [](ir::Value x) { return x.shape().axes(0, x.rank() - 2); };
+  const auto batch_of = [](Value x) { return x.shape().axes(0, x.rank() - 2); };
   const Shape batch = ir::broadcast_shapes(batch_of(left), batch_of(right));
   Shape result = batch;
   if (a.rank() > 1) result.push_back(left.shape()[left.rank() - 2]);
@@ -21,7 +51,7 @@ ir::Value matmul(ir::Value a, ir::Value b) {
     const Shape rows = {left.shape().without(left.rank() - 1).size(), left.shape().back()};
     return reshape(ir::matmul(reshape(left, rows), right), result);
   }
-  const auto spread = [&](ir::Value x) {
+  const auto spread = [&](Value x) {
     return broadcast_to(x, batch.followed_by(x.shape().axes(x.rank() - 2, x.rank())));
   };
   return reshape(ir::matmul(spread(left), spread(right)), result);

@@ -53,18 +53,6 @@ double coordinate_of(const Resize& p, const Resize::Axis& axis, double from, dou
   return coordinate_in(p, axis, static_cast<float>(from), static_cast<float>(position));
 }
 
-double weight_at(const Resize& p, double distance) {
-  const double d = distance;
-  if (p.mode == Mode::kLinear) return std::max(1 - d, 0.0);
-  if (p.mode == Mode::kLanczos) {
-    const double angle = d * std::numbers::pi;
-    return d == 0 ? 1 : 4 * std::sin(angle) * std::sin(angle / 4) / (angle * angle);
-  }
-  const double a = p.cubic_a;  // Keys's kernel.
-  if (d <= 1) return ((((a + 2) * d) - (a + 3)) * d * d) + 1;
-  return d < 2 ? a * (d - 1) * (d - 2) * (d - 2) : 0;
-}
-
 Taps filter_taps(const Resize& p, const Resize::Axis& axis, double from, double position) {
   const auto to = static_cast<double>(axis.size);
   const double scale = axis.scale.value_or(to / from);
@@ -78,7 +66,7 @@ Taps filter_taps(const Resize& p, const Resize::Axis& axis, double from, double 
   double total = 0;
   for (double place = taps.first; double& weight : taps.weights) {
     if (!p.excludes_outside || (place >= 0 && place < from))
-      total += weight = weight_at(p, std::abs(place - center) * shrink);
+      total += weight = filter_weight(p, std::abs(place - center) * shrink);
     ++place;
   }
   for (double& weight : taps.weights) weight = total == 0 ? 0 : weight / total;
@@ -105,28 +93,21 @@ Taps taps_of(const Resize& p, const Resize::Axis& axis, double from, double posi
   return taps;
 }
 
-// One gather of all taps, which clips their positions, and one weighted sum over them.
+// One gather of all taps, and one weighted sum over them.
 Value interpolated(Value x, const Resize& p, const Resize::Axis& to) {
-  std::vector<Taps> outputs;
-  std::size_t width = 1;
-  for (std::int64_t i = 0; i < to.size; ++i) {
-    outputs.push_back(
-        taps_of(p, to, static_cast<double>(x.shape()[to.axis]), static_cast<double>(i)));
-    width = std::max(width, outputs.back().weights.size());
-  }
+  const ResizeTaps taps = resize_taps(p, to, x.shape()[to.axis]);
   std::vector<double> places;
   std::vector<double> weights;
-  for (std::size_t tap = 0; tap < width; ++tap) {
-    for (const Taps& taps : outputs) {
-      places.push_back(taps.first + static_cast<double>(std::min(tap, taps.weights.size() - 1)));
-      weights.push_back(tap < taps.weights.size() ? taps.weights[tap] : 0);
+  for (int tap = 0; tap < taps.count; ++tap) {
+    for (std::size_t i = tap; i < taps.weights.size(); i += taps.count) {
+      places.push_back(static_cast<double>(taps.positions[i]));
+      weights.push_back(taps.weights[i]);
     }
   }
   const Value terms = take(x, table(x.graph(), places, DType::kInt64), to.axis) *
                       along_axis(table(x.graph(), weights, x.dtype()), to.axis, x.rank());
   const Shape shape = x.shape().with(to.axis, to.size);
-  const Shape by_tap = shape.with_inserted(to.axis, static_cast<std::int64_t>(width));
-  return reshape(sum(reshape(terms, by_tap), {to.axis}), shape);
+  return reshape(sum(reshape(terms, shape.with_inserted(to.axis, taps.count)), {to.axis}), shape);
 }
 
 Value resized_axis(Value x, const Resize& p, const Resize::Axis& to) {
@@ -138,7 +119,7 @@ Value resized_axis(Value x, const Resize& p, const Resize::Axis& to) {
     fail("an axis of {} can't be resized to {}", from, to.size);
   const Value y =
       p.mode == Mode::kNearest
-          ? take(x, table(x.graph(), nearest_positions(p, to, from), DType::kInt64), to.axis)
+          ? take(x, table(x.graph(), source_positions(p, to, from), DType::kInt64), to.axis)
           : interpolated(x, p, to);
   if (p.coordinates != Resize::Coordinates::kCrop) return y;
   std::vector<double> is_outside(to.size);
@@ -152,7 +133,19 @@ Value resized_axis(Value x, const Resize& p, const Resize::Axis& to) {
 
 }  // namespace
 
-std::vector<double> nearest_positions(const Resize& p, const Resize::Axis& to, std::int64_t from) {
+double filter_weight(const Resize& p, double distance) {
+  const double d = distance;
+  if (p.mode == Mode::kLinear) return std::max(1 - d, 0.0);
+  if (p.mode == Mode::kLanczos) {
+    const double angle = d * std::numbers::pi;
+    return d == 0 ? 1 : 4 * std::sin(angle) * std::sin(angle / 4) / (angle * angle);
+  }
+  const double a = p.cubic_a;  // Keys's kernel.
+  if (d <= 1) return ((((a + 2) * d) - (a + 3)) * d * d) + 1;
+  return d < 2 ? a * (d - 1) * (d - 2) * (d - 2) : 0;
+}
+
+std::vector<double> source_positions(const Resize& p, const Resize::Axis& to, std::int64_t from) {
   using enum Resize::Rounding;
   // ONNX Runtime takes a coordinate this near to a half for one.
   constexpr double kTie = 1e-6;
@@ -160,10 +153,31 @@ std::vector<double> nearest_positions(const Resize& p, const Resize::Axis& to, s
   std::vector<double> places(to.size);
   for (double position = 0; double& place : places) {
     place = coordinate_of(p, to, static_cast<double>(from), position++);
+    if (p.mode != Mode::kNearest) continue;
     place = to.rounding == kHalfDown || to.rounding == kUp ? std::ceil(place - shift)
                                                            : std::floor(place + shift);
   }
   return places;
+}
+
+ResizeTaps resize_taps(const Resize& p, const Resize::Axis& to, std::int64_t from) {
+  std::vector<Taps> outputs;
+  ResizeTaps all;
+  for (double position = 0; const double place : source_positions(p, to, from)) {
+    outputs.push_back(p.mode == Mode::kNearest
+                          ? Taps{place, {1}}
+                          : taps_of(p, to, static_cast<double>(from), position++));
+    all.count = std::max(all.count, static_cast<int>(outputs.back().weights.size()));
+  }
+  for (const auto& [first, weights] : outputs) {
+    for (std::size_t tap = 0; std::cmp_less(tap, all.count); ++tap) {
+      // A spare tap reads the last one again, so that no NaN comes in from elsewhere.
+      const double place = first + static_cast<double>(std::min(tap, weights.size() - 1));
+      all.positions.push_back(std::llround(std::clamp(place, 0.0, static_cast<double>(from - 1))));
+      all.weights.push_back(tap < weights.size() ? weights[tap] : 0);
+    }
+  }
+  return all;
 }
 
 Value resize(Value x, const Resize& p) {

@@ -71,7 +71,20 @@ struct Resize {
 /// kNearest keeps the dtype; the other modes return that of ir::as_real.
 ir::Value resize(ir::Value x, const Resize& p);
 
-/// The input position that kNearest reads for each output of an axis that had the size `from`.
-std::vector<double> nearest_positions(const Resize& p, const Resize::Axis& to, std::int64_t from);
+// For an axis that had the size `from`.
+
+/// Where in the input each output lies; for kNearest, the position that it reads.
+std::vector<double> source_positions(const Resize& p, const Resize::Axis& to, std::int64_t from);
+
+/// What each output reads: `count` positions within the axis, and their weights.
+struct ResizeTaps {
+  int count = 1;
+  std::vector<std::int64_t> positions;
+  std::vector<double> weights;
+};
+ResizeTaps resize_taps(const Resize& p, const Resize::Axis& to, std::int64_t from);
+
+/// The filter of kLinear, kCubic or kLanczos at a distance from its center.
+double filter_weight(const Resize& p, double distance);
 
 }  // namespace emmex::nn

@@ -177,7 +177,7 @@ Param method_param() {
 bool repeats(const nn::Resize& layer, const nn::Resize::Axis& axis, std::int64_t from,
              std::int64_t times) {
   if (axis.size != from * times) return false;
-  for (std::int64_t i = 0; const double place : nn::nearest_positions(layer, axis, from)) {
+  for (std::int64_t i = 0; const double place : nn::source_positions(layer, axis, from)) {
     if (std::clamp<std::int64_t>(std::llround(place), 0, from - 1) != i++ / times) return false;
   }
   return true;
@@ -205,14 +205,17 @@ std::optional<Call> call_for(const nn::Resize& layer, const ir::Type& data) {
   if (layer.mode == Mode::kAdaptiveAverage)
     return call_of(op::adaptive_avg_pooling, {to.axes(2, 4)});
   const bool aligns = layer.coordinates == Coordinates::kAlignCorners;
-  const auto follows_sizes = [&](const auto& axis) {
-    const double ratio = static_cast<double>(axis.size) / static_cast<double>(from[axis.axis]);
-    return static_cast<float>(axis.scale.value_or(ratio)) == static_cast<float>(ratio) &&
-           (layer.coordinates == Coordinates::kHalfPixel ||
-            (layer.coordinates == Coordinates::kPytorchHalfPixel && axis.size > 1));
+  const nn::Resize own = {{}, Mode::kLinear, aligns ? layer.coordinates : Coordinates::kHalfPixel};
+  // An ONNX model must match ONNX Runtime, whose float32 coordinates stray on a long axis.
+  const double slack = layer.arithmetic == nn::Resize::Arithmetic::kFloat32Scale
+                           ? 1e-5
+                           : 0x1p-21 * static_cast<double>(std::max(from[2], from[3]));
+  const auto agrees = [&](const auto& axis) {
+    return std::ranges::equal(nn::source_positions(layer, axis, from[axis.axis]),
+                              nn::source_positions(own, {axis.axis, axis.size}, from[axis.axis]),
+                              [&](double a, double b) { return std::abs(a - b) <= slack; });
   };
-  if (layer.mode != Mode::kLinear || !(aligns || std::ranges::all_of(layer.axes, follows_sizes)))
-    return std::nullopt;
+  if (layer.mode != Mode::kLinear || !std::ranges::all_of(layer.axes, agrees)) return std::nullopt;
   return call_of(op::bilinear_resize, {.height = to[2], .width = to[3], .align_corners = aligns});
 }
 

@@ -88,8 +88,10 @@ Proxies LayerScope::proxies_of(const ir::Values& values) {
 
 ir::Values LayerScope::apply(const ops::Call& call, const ir::Values& inputs) {
   ir::Values results;
-  for (const Proxy& result : tracer_.record(call, proxies_of(inputs)))
+  for (const Proxy& result : tracer_.record(call, proxies_of(inputs))) {
+    result.slot().producer->origin = graph_.origin;
     results.push_back(value_of(result));
+  }
   return results;
 }
 

@@ -173,7 +173,8 @@ Symbol Work::symbol() const {
   while (variables.size() < sources_.size())
     variables.push_back(graph::make_variable(text("array{}", variables.size()), {}));
   for (const auto& operation : operations_)
-    nodes.push_back(graph::make_node(operation->call, entries_of(operation->inputs)));
+    nodes.emplace_back(graph::make_node(operation->call, entries_of(operation->inputs)))->origin =
+        operation->origin;
   return Symbol(entries_of(heads_));
 }
 
@@ -196,6 +197,7 @@ std::shared_ptr<const graph::Program> Work::program() const {
   for (const auto& operation : operations_) {
     const graph::Formula* const formula = graph::formula_of(operation->call);
     key += formula != nullptr ? formula->key : operation->key;
+    if (operation->origin) key += *operation->origin;
     append(operation->inputs);
   }
   auto program = cache->find(key);

@@ -64,6 +64,8 @@ struct Operation {
   ops::Call call;
   /// Empty for a formula, which has its own.
   std::string key;
+  /// As in graph::Node.
+  ir::Origin origin;
   Proxies inputs;
   std::vector<std::weak_ptr<Proxy::Slot>> outputs;
   /// For deferred compute, which runs each call by itself, into arrays that its caller holds.

@@ -4,9 +4,9 @@
 #include <array>
 #include <cmath>
 #include <cstring>
-#include <numbers>
 
 #include "io/data/image.h"
+#include "nn/resize.h"
 
 namespace emmex::data {
 namespace {
@@ -21,23 +21,27 @@ int tap_count_of(Filter filter) {
   return kCounts[static_cast<int>(filter)];
 }
 
-double kernel_at(Filter filter, double distance) {
-  const double d = std::abs(distance);
-  if (filter == Filter::kCubic) {
-    return d < 1 ? 1 + d * d * (1.25 * d - 2.25) : 3 + d * (-6 + d * (3.75 - 0.75 * d));
-  }
-  if (filter != Filter::kLanczos) return 1 - d;
-  const auto sinc = [](double x) { return x < 1e-9 ? 1 : std::sin(x) / x; };
-  return sinc(d * std::numbers::pi) * sinc(d * std::numbers::pi / 4);
+// With kArea, OpenCV averages only if both axes shrink.
+nn::Resize layer_for(Filter filter, bool shrinks) {
+  using enum nn::Resize::Mode;
+  using enum nn::Resize::Coordinates;
+  const std::array modes = {kNearest, kLinear, kCubic, shrinks ? kArea : kAreaWhenGrowing,
+                            kLanczos};
+  return {{},
+          modes.at(static_cast<int>(filter)),
+          filter == Filter::kNearest ? kAsymmetric : kHalfPixel};
 }
 
 // Writes the weights of the pixels around a position, and returns the first of those pixels.
 std::int64_t weigh(Filter filter, double position, float* weights) {
   const int count = tap_count_of(filter);
   const double first = std::floor(position + 1 - count / 2.0);
+  const bool is_linear = filter != Filter::kCubic && filter != Filter::kLanczos;
+  const nn::Resize layer = layer_for(is_linear ? Filter::kLinear : filter, false);
   double sum = 0;
   for (int i = 0; i < count; ++i) {
-    sum += weights[i] = static_cast<float>(kernel_at(filter, first + i - position));
+    sum += weights[i] =
+        static_cast<float>(nn::filter_weight(layer, std::abs(first + i - position)));
   }
   for (int i = 0; i < count; ++i) weights[i] /= static_cast<float>(sum);
   return static_cast<std::int64_t>(first);
@@ -50,40 +54,9 @@ struct Taps {
   std::vector<float> weights;
 };
 
-Taps taps_for(std::int64_t from, std::int64_t to, Filter filter, bool shrinks_both_axes) {
-  const double growth = static_cast<double>(to) / static_cast<double>(from);
-  const double scale = 1 / growth;
-  const bool averages = filter == Filter::kArea && shrinks_both_axes;
-  const int count = averages ? static_cast<int>(std::ceil(scale)) + 1 : tap_count_of(filter);
-  Taps taps{count, std::vector<std::int32_t>(to * count), std::vector<float>(to * count)};
-  for (std::int64_t i = 0; i < to; ++i) {
-    float* const weights = &taps.weights[i * count];
-    const double begin = static_cast<double>(i) * scale;
-    auto first = static_cast<std::int64_t>(begin);
-    // How much of the target pixel lies before the edge between two source pixels.
-    const auto share_before = [&](std::int64_t edge) {
-      return static_cast<float>(std::clamp((static_cast<double>(edge) - begin) / scale, 0.0, 1.0));
-    };
-    if (filter == Filter::kNearest) {
-      weights[0] = 1;
-    } else if (averages) {
-      for (int k = 0; k < count; ++k) {
-        weights[k] = (k + 1 == count ? 1 : share_before(first + k + 1)) - share_before(first + k);
-      }
-    } else if (filter == Filter::kArea) {
-      // If an axis grows, OpenCV blends two pixels along both. Its rounding decides at an edge.
-      const auto rest =
-          static_cast<float>(static_cast<double>(i + 1) - static_cast<double>(first + 1) * growth);
-      weights[1] = rest <= 0 ? 0 : rest - std::floor(rest);
-      weights[0] = 1 - weights[1];
-    } else {
-      first = weigh(filter, begin + scale / 2 - 0.5, weights);
-    }
-    for (int k = 0; k < count; ++k) {
-      taps.sources[i * count + k] = std::clamp<std::int64_t>(first + k, 0, from - 1);
-    }
-  }
-  return taps;
+Taps taps_for(std::int64_t from, std::int64_t to, const nn::Resize& layer) {
+  const auto [count, sources, weights] = nn::resize_taps(layer, {0, to}, from);
+  return {count, {sources.begin(), sources.end()}, {weights.begin(), weights.end()}};
 }
 
 void add_row(const std::uint8_t* __restrict pixels, float weight, bool is_first, std::int64_t count,
@@ -125,9 +98,9 @@ void truncate_to_bytes(const float* __restrict values, std::int64_t count,
 Image resized(const Image& image, std::int64_t height, std::int64_t width, Filter filter) {
   if (height == image.height && width == image.width) return image;
   Image result = blank_image(height, width, image.channels);
-  const bool shrinks = height <= image.height && width <= image.width;
-  const Taps rows = taps_for(image.height, height, filter, shrinks);
-  const Taps columns = taps_for(image.width, width, filter, shrinks);
+  const nn::Resize layer = layer_for(filter, height <= image.height && width <= image.width);
+  const Taps rows = taps_for(image.height, height, layer);
+  const Taps columns = taps_for(image.width, width, layer);
   const auto along_row = columns.count == 2 ? resample_row<2> : resample_row<0>;
   std::vector<float> blended(image.width * image.channels + kLaneCount);
   std::vector<float> finished(width * image.channels + kLaneCount);

@@ -11,32 +11,6 @@ namespace {
 
 namespace np = op::np;
 
-ir::Axes joined(ir::Axes first, const ir::Axes& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
-}
-
-// The result has the batch axes, then the other axes of a, then those of b.
-Value contracted(Value a, Value b, const ir::Axes& a_summed, const ir::Axes& b_summed,
-                 const ir::Axes& a_batch = {}, const ir::Axes& b_batch = {}) {
-  const Shape summed = ir::permuted(a.shape(), a_summed);
-  if (summed != ir::permuted(b.shape(), b_summed)) {
-    fail("shapes {} and {} differ in the axes to sum over: {} against {}", a.shape(), b.shape(),
-         summed, ir::permuted(b.shape(), b_summed));
-  }
-  const ir::Axes a_kept = ir::other_axes(a.rank(), joined(a_summed, a_batch));
-  const ir::Axes b_kept = ir::other_axes(b.rank(), joined(b_summed, b_batch));
-  const Shape batch = ir::permuted(a.shape(), a_batch);
-  const Shape rows = ir::permuted(a.shape(), a_kept);
-  const Shape columns = ir::permuted(b.shape(), b_kept);
-  const Shape lead = a_batch.empty() ? Shape() : Shape{batch.size()};
-  const Value left = reshape(transpose(a, joined(joined(a_batch, a_kept), a_summed)),
-                             lead.followed_by({rows.size(), summed.size()}));
-  const Value right = reshape(transpose(b, joined(joined(b_batch, b_summed), b_kept)),
-                              lead.followed_by({summed.size(), columns.size()}));
-  return reshape(matmul(left, right), batch.followed_by(rows).followed_by(columns));
-}
-
 // Gluon leaves a weight's dimension open for the data to decide.
 void infer_dot(Shapes& s) {
   if (s[0].rank() > 0 && s[1].rank() > 0) {
@@ -51,13 +25,13 @@ void infer_dot(Shapes& s) {
 
 Value lower_dot(Inputs& in) {
   if (in[0].rank() == 0 || in[1].rank() == 0) return in[0] * in[1];
-  return contracted(in[0], in[1], {in[0].rank() - 1}, {std::max(in[1].rank() - 2, 0)});
+  return nn::tensordot(in[0], in[1], {in[0].rank() - 1}, {std::max(in[1].rank() - 2, 0)});
 }
 
 Value lower_tensordot(const np::Tensordot& p, Inputs& in) {
   if (in[0].rank() == 0 || in[1].rank() == 0) return in[0] * in[1];
-  return contracted(in[0], in[1], distinct_axes(p.a_axes_summed, in[0].shape()),
-                    distinct_axes(p.b_axes_summed, in[1].shape()));
+  return nn::tensordot(in[0], in[1], distinct_axes(p.a_axes_summed, in[0].shape()),
+                       distinct_axes(p.b_axes_summed, in[1].shape()));
 }
 
 Value lower_tensordot_count(const np::TensordotCount& p, Inputs& in) {
@@ -65,8 +39,8 @@ Value lower_tensordot_count(const np::TensordotCount& p, Inputs& in) {
   if (p.axes > std::min(in[0].rank(), in[1].rank()))
     fail("shapes {} and {} don't both have {} axes", in[0].shape(), in[1].shape(), p.axes);
   const int count = static_cast<int>(p.axes);
-  return contracted(in[0], in[1], ir::axis_range(in[0].rank() - count, in[0].rank()),
-                    ir::all_axes(count));
+  return nn::tensordot(in[0], in[1], ir::axis_range(in[0].rank() - count, in[0].rank()),
+                       ir::all_axes(count));
 }
 
 // An operand of einsum, with a label for each axis. The axes of an ellipsis have the labels
@@ -108,8 +82,9 @@ Term term_of(Value x, const std::string& subscripts) {
     if (first == last) continue;
     if (term.value.shape()[first] != term.value.shape()[last])
       fail("'{}' names unequal axes of shape {}", label, x.shape());
-    term.value = diagonal(transpose(
-        term.value, joined(ir::other_axes(term.value.rank(), {first, last}), {first, last})));
+    ir::Axes order = ir::other_axes(term.value.rank(), {first, last});
+    order.insert(order.end(), {first, last});
+    term.value = diagonal(transpose(term.value, order));
     term.labels.erase(last, 1).erase(first, 1) += label;
   }
   return term;
@@ -134,8 +109,8 @@ Term product_of(Term a, Term b, const std::string& needed) {
   }
   std::string own = a.labels + b.labels;
   std::erase_if(own, [&](char label) { return a.has(label) && b.has(label); });
-  return {contracted(a.value, b.value, a.axes_of(summed), b.axes_of(summed), a.axes_of(batch),
-                     b.axes_of(batch)),
+  return {nn::tensordot(a.value, b.value, a.axes_of(summed), b.axes_of(summed), a.axes_of(batch),
+                        b.axes_of(batch)),
           batch + own};
 }
 

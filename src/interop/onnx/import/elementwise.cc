@@ -3,6 +3,7 @@
 #include <limits>
 #include <numbers>
 
+#include "emmex/ops/activation.h"
 #include "emmex/ops/numpy_elementwise.h"
 #include "interop/onnx/import/node_call.h"
 #include "ir/graph.h"
@@ -74,12 +75,17 @@ Value clip(NodeCall& s) {
 
 Value gelu(NodeCall& s, Value x) {
   if (s.choice("approximate", {"none", "tanh"}) == 0)
-    return 0.5 * x * (1 + erf(x / std::numbers::sqrt2));
+    return s.apply(op::leaky_relu, {x}, {op::LeakyType::kGelu});
   return 0.5 * x *
          (1 + tanh(std::numbers::sqrt2 * std::numbers::inv_sqrtpi * (x + 0.044715 * x * x * x)));
 }
 
-Value softplus(Value x) { return relu(x) + log1p(exp(-abs(x))); }
+Value softplus(NodeCall& s, Value x) {
+  return s.apply(op::activation, {x}, {op::ActType::kSoftrelu});
+}
+Value elu(NodeCall& s, Value x, double alpha) {
+  return s.apply(op::leaky_relu, {x}, {op::LeakyType::kElu, alpha});
+}
 Value swish(NodeCall& s, Value x) { return x * sigmoid(s.real("alpha", 1) * x); }
 
 Value converted(NodeCall& s, DType dtype) {
@@ -157,29 +163,28 @@ void add_activations(Lowerings& table) {
          const double alpha = s.real("alpha", 1);
          return relu(x) + minimum(alpha * expm1(x / alpha), 0);
        })},
-      {"Elu", activation([](NodeCall& s, Value x) {
-         return where(x < 0, s.real("alpha", 1) * expm1(minimum(x, 0)), x);
-       })},
+      {"Elu", activation([](NodeCall& s, Value x) { return elu(s, x, s.real("alpha", 1)); })},
       {"GeGLU", activation([](NodeCall& s, Value x) { return gelu(s, x) * as_real(s[1]); })},
       {"Gelu", activation(gelu)},
       {"HardSigmoid", activation([](NodeCall& s, Value x) {
          return clamp(s.real("alpha", 0.2) * x + s.real("beta", 0.5), 0, 1);
        })},
       {"HardSwish", activation([](NodeCall&, Value x) { return x * clamp(x / 6 + 0.5, 0, 1); })},
-      {"LeakyRelu",
-       activation([](NodeCall& s, Value x) { return where(x < 0, s.real("alpha", 0.01) * x, x); })},
-      {"Mish", activation([](NodeCall&, Value x) { return x * tanh(softplus(x)); })},
+      {"LeakyRelu", activation([](NodeCall& s, Value x) {
+         return s.apply(op::leaky_relu, {x}, {op::LeakyType::kLeaky, s.real("alpha", 0.01)});
+       })},
+      {"Mish", activation([](NodeCall& s, Value x) { return x * tanh(softplus(s, x)); })},
       {"PRelu", [](NodeCall& s) { return where(s[0] < 0, s[0] * s[1], s[0]); }},
       {"Selu", activation([](NodeCall& s, Value x) {
          return s.real("gamma", 1.05070102214813232421875) *
-                where(x > 0, x, s.real("alpha", 1.67326319217681884765625) * expm1(minimum(x, 0)));
+                elu(s, x, s.real("alpha", 1.67326319217681884765625));
        })},
       {"Shrink", activation([](NodeCall& s, Value x) {
          const double bias = s.real("bias", 0);
          const double limit = s.real("lambd", 0.5);
          return where(x < -limit, x + bias, where(x > limit, x - bias, 0));
        })},
-      {"Softplus", activation([](NodeCall&, Value x) { return softplus(x); })},
+      {"Softplus", activation(softplus)},
       {"Softsign", activation([](NodeCall&, Value x) { return x / (1 + abs(x)); })},
       {"SwiGLU", activation([](NodeCall& s, Value x) { return swish(s, x) * as_real(s[1]); })},
       {"Swish", activation(swish)},

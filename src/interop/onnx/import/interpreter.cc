@@ -16,7 +16,7 @@ const Lowerings& lowerings() {
   static const Lowerings all = [] {
     Lowerings table;
     for (const auto add : {add_control_flow, add_creation, add_elementwise, add_indexing,
-                           add_layout, add_losses, add_normalization, add_matmul, add_quantization,
+                           add_layout, add_normalization, add_matmul, add_quantization,
                            add_recurrent, add_reductions, add_resizing, add_selection, add_windows})
       add(table);
     return table;

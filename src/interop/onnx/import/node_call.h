@@ -106,7 +106,6 @@ void add_creation(Lowerings& table);
 void add_elementwise(Lowerings& table);
 void add_indexing(Lowerings& table);
 void add_layout(Lowerings& table);
-void add_losses(Lowerings& table);
 void add_normalization(Lowerings& table);
 void add_matmul(Lowerings& table);
 void add_quantization(Lowerings& table);
@@ -121,8 +120,6 @@ void add_windows(Lowerings& table);
 Shape checked_shape(const Shape& shape);
 /// One number, as a value of rank 0.
 Value as_scalar(Value x);
-/// LogSoftmax that keeps small probabilities apart.
-Value log_probabilities(Value scores, int axis);
 /// With the node's window. `bias` may be no value.
 Value convolved(NodeCall& s, Value x, Value weight, Value bias);
 

@@ -1,10 +1,12 @@
-// Reductions, running sums and softmax.
+// Reductions, running sums, softmax and the losses over it.
 
+#include <array>
 #include <limits>
 
 #include "base/element.h"
 #include "interop/onnx/import/node_call.h"
 #include "ir/graph.h"
+#include "nn/losses.h"
 #include "nn/norms.h"
 
 namespace emmex::onnx {
@@ -21,24 +23,6 @@ Value extreme(Reduction op, Value x, const Axes& axes) {
   const double highest = is_floating(x.dtype()) ? infinity : highest_of(x.dtype());
   return ir::constant(x.graph(), {x.dtype(), ir::reduced(x.shape(), axes)},
                       op == Reduction::kMax ? lowest : highest);
-}
-
-Value finite_maximum(Value x, const Axes& axes) {
-  const Value top = stop_gradient(extreme(Reduction::kMax, x, axes));
-  return where(is_finite(top), top, 0);
-}
-
-// The largest term is 1. Apart from it, the others aren't rounded away.
-Value log_sum_exp_of_shifted(Value x, const Axes& axes) {
-  const Value is_top = equal(x, 0);
-  return log1p(sum(where(is_top, expm1(x), exp(x)), axes) +
-               (sum(cast(is_top, x.dtype()), axes) - 1));
-}
-
-Value log_sum_exp(Value given, const Axes& axes) {
-  const Value x = as_real(given);
-  const Value shift = finite_maximum(x, axes);
-  return log_sum_exp_of_shifted(x - shift, axes) + shift;
 }
 
 Value before_widening(Value x) {
@@ -58,13 +42,13 @@ Value logarithm(NodeCall& s) {
   if (reduced == nullptr || reduced->op != Reduction::kSum) return log(x);
   const ir::Node& terms = before_widening(total.node().inputs[0]).node();
   if (terms.as<ir::Map>() == nullptr || terms.as<ir::Map>()->op != ir::Opcode::kExp) return log(x);
-  return reshape(cast(log_sum_exp(terms.inputs[0], reduced->axes), x.dtype()), x.shape());
+  return reshape(cast(nn::log_sum_exp(terms.inputs[0], reduced->axes), x.dtype()), x.shape());
 }
 
 // ONNX defines it by steps in the tensor's own type, which shows in float16.
 Value stepwise_softmax(Value x, int axis) {
   if (x.dtype() != DType::kFloat16) return softmax(x, axis);
-  const Value terms = exp(x - finite_maximum(x, {axis}));
+  const Value terms = exp(x - nn::finite_maximum(x, {axis}));
   const Value total = sum(widened(terms), {axis});
   const Value rounded = widened(cast(total, x.dtype()));
   return cast(widened(terms) / where(is_finite(rounded), rounded, total), x.dtype());
@@ -131,13 +115,21 @@ Rule along_one_axis(Value (*function)(Value, int)) {
   };
 }
 
-}  // namespace
-
-Value log_probabilities(Value scores, int axis) {
-  const Value x = widened(scores);
-  const Value shifted = x - finite_maximum(x, {axis});
-  return cast(shifted - log_sum_exp_of_shifted(shifted, {axis}), scores.dtype());
+Value likelihood_loss(NodeCall& s, Value logs) {
+  using enum nn::NllLoss::Reduction;
+  constexpr std::array kReductions = {kMean, kSum, kNone};
+  nn::NllLoss loss = {checked_axis(1, logs.shape()),
+                      kReductions.at(s.choice("reduction", {"mean", "sum", "none"}))};
+  if (s.has("ignore_index")) loss.ignored_label = s.integer("ignore_index");
+  return cast(nn::nll_loss(logs, s[1], s.optional(2), loss), s[0].dtype());
 }
+
+Values cross_entropy(NodeCall& s) {
+  const Value logs = nn::log_probabilities(widened(s[0]), checked_axis(1, s[0].shape()));
+  return {likelihood_loss(s, logs), cast(logs, s[0].dtype())};
+}
+
+}  // namespace
 
 void add_reductions(Lowerings& table) {
   table.insert({
@@ -147,13 +139,15 @@ void add_reductions(Lowerings& table) {
       {"CumSum", [](NodeCall& s) { return running(s, ir::running_sum, 0); }},
       {"Hardmax", along_one_axis(hardmax)},
       {"Log", [](NodeCall& s) { return logarithm(s); }},
-      {"LogSoftmax", along_one_axis(log_probabilities)},
+      {"LogSoftmax", along_one_axis(nn::log_probabilities)},
+      {"NegativeLogLikelihoodLoss", [](NodeCall& s) { return likelihood_loss(s, s[0]); }},
+      {"SoftmaxCrossEntropyLoss", cross_entropy},
       {"Softmax", along_one_axis(stepwise_softmax)},
       {"ReduceL1", reduction([](Value x, const Axes& axes) { return sum(abs(x), axes); })},
       {"ReduceL2", reduction([](Value x, const Axes& axes) { return nn::l2_norm(x, axes); })},
       {"ReduceLogSum",
        reduction([](Value x, const Axes& axes) { return log(sum(as_real(x), axes)); })},
-      {"ReduceLogSumExp", reduction(log_sum_exp)},
+      {"ReduceLogSumExp", reduction(nn::log_sum_exp)},
       {"ReduceMax",
        reduction([](Value x, const Axes& axes) { return extreme(Reduction::kMax, x, axes); })},
       {"ReduceMean", reduction([](Value x, const Axes& axes) { return mean(x, axes); })},

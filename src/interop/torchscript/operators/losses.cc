@@ -1,3 +1,5 @@
+#include "nn/losses.h"
+
 #include "emmex/ops/numpy_elementwise.h"
 #include "emmex/ops/selection.h"
 #include "interop/torchscript/operators/operator.h"
@@ -21,21 +23,11 @@ Proxy class_loss(const Proxy& logs, In in, double smoothing) {
   if (logs.rank() == 0 || in[1].shape() != logs.shape().without(axis) || is_floating(in[1].dtype()))
     fail(ErrorKind::kNotImplemented, "the target must be a class index for each row of {}",
          logs.shape());
-  const Int classes = logs.shape()[axis];
-  const Proxy target = reshape(in[1], logs.shape().with(axis, 1));
-  const Proxy counts = combine(np::not_equal, target, number_like(target, in.value(4)));
-  const Proxy index = where(counts, target, number_like(target, Int{0}));
-  const Proxy weights = in.has(2) ? in[2] : filled({classes}, 1.0, logs.dtype());
-  const Proxy weight = take(weights, index, 0) * cast(counts, logs.dtype());
-  Proxy losses = apply(op::pick, {logs, index}, {axis, true}) * weight * (smoothing - 1);
-  if (smoothing != 0) {
-    const Proxy all =
-        sum(logs * reshape(weights, Shape::filled(logs.rank(), 1).with(axis, classes)), {axis});
-    losses = losses + all * (-smoothing / static_cast<double>(classes));
-  }
-  losses = reshape(where(counts, losses, number_like(losses, 0.0)), in[1].shape());
-  return in.integer(3) == 1 ? total_loss(losses, 2) / total_loss(weight, 2)
-                            : total_loss(losses, in.integer(3));
+  using enum nn::NllLoss::Reduction;
+  const auto reduction = in.integer(3) == 0 ? kNone : (in.integer(3) == 1 ? kMean : kSum);
+  return formula({logs, in[1], in[2]}, [&](const ir::Values& x) {
+    return nn::nll_loss(x[0], x[1], x[2], {axis, reduction, in.integer(4), smoothing});
+  });
 }
 
 Proxy smooth_l1_loss(In in) {

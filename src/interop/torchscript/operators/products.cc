@@ -1,11 +1,12 @@
 // Matrix products.
 
 #include <algorithm>
-#include <tuple>
 
 #include "emmex/ops/numpy_products.h"
 #include "interop/torchscript/operators/operator.h"
 #include "interop/torchscript/tensors/tensor.h"
+#include "nn/matmul.h"
+#include "ops/inference.h"
 
 namespace emmex::torchscript {
 namespace {
@@ -27,27 +28,11 @@ Proxy added_product(In in, int rank) {
                          : product + broadcast_to(scaled(in[0], in.value(3)), product.shape());
 }
 
-// The result has the other axes of `a`, and then those of `b`.
 Proxy contracted(In in) {
-  // As a matrix with those axes as its columns, and the shape of its rows.
-  const auto matrix_of = [](const Proxy& x, const Shape& given) {
-    Shape order = axes_of(x.rank());
-    Shape columns;
-    for (const std::int64_t dim : given) {
-      const auto place = std::ranges::find(order, checked_axis(dim, x.rank()));
-      if (place == order.end()) fail("{} are no distinct axes of shape {}", given, x.shape());
-      columns.push_back(*place);
-      order = order.without(static_cast<int>(place - order.begin()));
-    }
-    const Proxy y = transpose(x, order.followed_by(columns));
-    const Shape rows = y.shape().axes(0, order.rank());
-    const Shape shared = y.shape().axes(order.rank(), y.rank());
-    return std::tuple(reshape(y, {rows.size(), shared.size()}), rows, shared);
-  };
-  const auto [a, rows, shared] = matrix_of(in[0], in.ints(2));
-  const auto [b, columns, other] = matrix_of(in[1], in.ints(3));
-  if (shared != other) fail("the dimensions {} and {} must be equal", shared, other);
-  return reshape(matmul(a, swap_axes(b, 0, 1)), rows.followed_by(columns));
+  return formula({in[0], in[1]}, [&](const ir::Values& x) {
+    return nn::tensordot(x[0], x[1], ops::distinct_axes(in.ints(2), x[0].shape()),
+                         ops::distinct_axes(in.ints(3), x[1].shape()));
+  });
 }
 
 Proxy summed_products(In in) {

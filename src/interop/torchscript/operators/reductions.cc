@@ -12,6 +12,7 @@
 #include "interop/torchscript/operators/dtypes.h"
 #include "interop/torchscript/operators/operator.h"
 #include "interop/torchscript/syntax/tree.h"
+#include "nn/losses.h"
 
 namespace emmex::torchscript {
 namespace {
@@ -160,9 +161,10 @@ Proxy row_distances(In in) {
 
 Proxy log_of_sum(In in) {
   const Reduced r = reduced(in, floating(in[0].dtype()));
-  const Proxy largest = without_gradient(extreme(np::max, r));
-  const Proxy shift = where(apply(np::is_finite, {largest}), largest, number_like(largest, 0.0));
-  return reshape(apply(op::log, {sum(apply(op::exp, {r.x - shift}), r.axes)}) + shift, r.shape);
+  return formula({r.x}, [&](const ir::Values& x) {
+    const ir::Value y = nn::log_sum_exp(x[0], {r.axes.begin(), r.axes.end()});
+    return reshape(cast(y, r.x.dtype()), r.shape);
+  });
 }
 
 Proxy logical(op::Function<np::Logical> function, In in) {
