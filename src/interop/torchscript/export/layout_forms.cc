@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "emmex/ops/layout.h"
+#include "emmex/ops/padding.h"
 #include "emmex/ops/selection.h"
 #include "interop/torchscript/export/forms.h"
 
@@ -146,6 +147,24 @@ void add_shapes(Forms& forms) {
   forms["broadcast_like"] = broadcast_like;
 }
 
+// PyTorch lists the last axis first, and only its constant mode pads the batch or the channels.
+std::string padded_form(const Site& s) {
+  const auto& p = s.options<op::Pad>();
+  const bool is_constant = p.mode == op::PadMode::kConstant;
+  const int first = is_constant ? 0 : 4;
+  Site::require(p.pad_width.rank() > first && p.pad_width.axes(0, first) == Shape::filled(first, 0),
+                "this mode for the batch or the channels");
+  Shape widths;
+  for (int i = p.pad_width.rank() - 2; i >= first; i -= 2)
+    widths = widths.followed_by(p.pad_width.axes(i, i + 2));
+  if (is_constant)
+    return text("torch.constant_pad_nd({}, {}, {})", s.in[0], list_literal(widths),
+                s.number(p.constant_value));
+  return text("torch.{}_pad{}d({}, {})",
+              p.mode == op::PadMode::kEdge ? "replication" : "reflection", widths.rank() / 2,
+              s.in[0], list_literal(widths));
+}
+
 }  // namespace
 
 void add_layout_forms(Forms& forms) {
@@ -167,6 +186,7 @@ void add_layout_forms(Forms& forms) {
   forms["reverse"] = [](const Site& s) {
     return text("torch.flip({}, {})", s.in[0], list_literal(s.options<op::Reverse>().axis));
   };
+  forms["Pad"] = padded_form;
   forms["slice"] = slice_form;
   forms["slice_axis"] = [](const Site& s) {
     const auto& p = s.options<op::SliceAxis>();

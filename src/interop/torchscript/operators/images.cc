@@ -5,6 +5,7 @@
 #include "emmex/ops/convolution.h"
 #include "interop/torchscript/operators/containers.h"
 #include "interop/torchscript/operators/operator.h"
+#include "interop/torchscript/tensors/formulas.h"
 
 namespace emmex::torchscript {
 namespace {
@@ -136,9 +137,10 @@ Proxy adaptive_average(In in, int count) {
 
 IValue adaptive_maximum(In in, int count) {
   const Shape size = output_size(in, count);
-  const Proxies results = Run::current().add({batched(in[0], count)}, [&](const ir::Values& x) {
-    return nn::adaptive_max_pool(x[0], size);
-  });
+  const auto maxima = [](const ir::Values& x, const Shape& grid) {
+    return nn::adaptive_max_pool(x[0], grid);
+  };
+  const Proxies results = formula({batched(in[0], count)}, maxima, size);
   return tuple_of({batched_like(results[0], in[0]), batched_like(results[1], in[0])});
 }
 

@@ -3,12 +3,15 @@
 #include "nn/indexing.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "emmex/ops/numpy_elementwise.h"
 #include "emmex/ops/numpy_reduction.h"
 #include "emmex/ops/numpy_selection.h"
+#include "emmex/ops/selection.h"
 #include "interop/torchscript/operators/dtypes.h"
 #include "interop/torchscript/operators/operator.h"
+#include "interop/torchscript/tensors/formulas.h"
 
 namespace emmex::torchscript {
 namespace {
@@ -16,10 +19,19 @@ namespace {
 using Int = std::int64_t;
 namespace np = op::np;
 
+constexpr nn::IndexCheck kFromZero = {.allows_negative = false};
+
 Proxy whole_numbers(const Proxy& x) {
   if (x.dtype() != DType::kInt64 && x.dtype() != DType::kInt32)
     fail(ErrorKind::kIndex, "indices must be int64 or int32, not {}", x.dtype());
   return cast(x, DType::kInt64);
+}
+
+// The same positions, but reading them fails if one is outside an axis of that size.
+Proxy from_zero(const Proxy& x, Int size) {
+  const Proxy indices = whole_numbers(x);
+  const Proxy is_negative = combine(np::less, indices, number_like(indices, Int{0}));
+  return where(is_negative, number_like(indices, size), indices);
 }
 
 // One row for each element that is not zero.
@@ -57,32 +69,43 @@ Proxies positions_by_axis(const Shape& shape, const IValues& given) {
 }
 
 // The inputs from `first` on are indices, or none, for the first axes of the first input.
-ir::Values checked(const ir::Values& in, std::size_t first, nn::IndexCheck check) {
-  ir::Values indices(in.begin() + static_cast<std::ptrdiff_t>(first), in.end());
+ir::Values checked(const ir::Values& in, int first) {
+  ir::Values indices(in.begin() + first, in.end());
   if (std::ranges::count(indices, ir::Value()) == std::ssize(indices))
     fail(ErrorKind::kIndex, "at least one index must be a tensor");
   for (int axis = 0; axis < std::ssize(indices); ++axis) {
-    if (indices[axis])
-      indices[axis] = nn::checked_indices(indices[axis], in[0].shape()[axis], check);
+    if (indices[axis]) indices[axis] = nn::checked_indices(indices[axis], in[0].shape()[axis]);
   }
   return indices;
 }
 
-constexpr nn::IndexCheck kFromZero = {.allows_negative = false};
-
-Proxy gathered(const Proxy& x, Proxies given, nn::IndexCheck check = {}) {
-  given.insert(given.begin(), x);
-  return formula(given,
-                 [&](const ir::Values& in) { return nn::index(in[0], checked(in, 1, check)); });
+// A formula's checks hold the sizes of the indexed axes, so MXNet's operators take its place where
+// one of those may be an export's batch.
+Proxy gathered(const Proxy& x, Proxies given) {
+  const auto count = static_cast<int>(given.size());
+  if (count > 0 && given.back() && std::ranges::count(given, Proxy()) + 1 == count)
+    return take(x, given.back(), count - 1);
+  if (count == 0 || !given[0]) {
+    given.insert(given.begin(), x);
+    return formula(given, [](const ir::Values& in) { return nn::index(in[0], checked(in, 1)); });
+  }
+  std::vector<Int> order(x.rank());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_partition(order, [&](Int axis) { return axis < count && given[axis]; });
+  std::erase(given, Proxy());
+  Shape block;
+  for (const Proxy& index : given) block = broadcast_shapes(block, index.shape());
+  for (Proxy& index : given) index = reshape(broadcast_to(index, block), {1, block.size()});
+  const Proxy rows = apply(op::gather_nd, {transpose(x, Shape(order)), concatenate(given, 0)});
+  return reshape(rows, block.followed_by(rows.shape().without(0)));
 }
 
-Proxy scattered(const Proxy& x, Proxies given, const Proxy& values, bool adds,
-                nn::IndexCheck check = {}) {
+Proxy scattered(const Proxy& x, Proxies given, const Proxy& values, bool adds) {
   given.insert(given.begin(), {x, values});
-  return formula(given, [&](const ir::Values& in) {
-    return nn::index_put(in[0], checked(in, 2, check), in[1],
-                         adds ? nn::Scatter::kAdd : nn::Scatter::kReplace);
-  });
+  const auto write = [](const ir::Values& in, nn::Scatter how) {
+    return nn::index_put(in[0], checked(in, 2), in[1], how);
+  };
+  return formula(given, write, adds ? nn::Scatter::kAdd : nn::Scatter::kReplace);
 }
 
 Proxy put(In in) {
@@ -103,16 +126,17 @@ Proxy put(In in) {
 // From (self, dim, index), and for a scatter its values.
 Proxy along_axis(In in, std::optional<nn::Scatter> how) {
   if (in[0].rank() == 0) fail("this needs a tensor with an axis");
-  const int axis = in.axis(1, in[0].rank());
-  const Proxy values = how ? operand_as(in.value(3), in[0].dtype(), 0) : Proxy();
-  return formula({in[0], whole_numbers(in[2]), values}, [&](const ir::Values& x) {
+  const auto along = [](const ir::Values& x, int axis, nn::Scatter kind) {
     const ir::Value indices = nn::checked_indices(x[1], x[0].shape()[axis], kFromZero);
-    if (!how) return nn::gather_elements(x[0], indices, axis);
+    if (!x[2]) return nn::gather_elements(x[0], indices, axis);
     ir::Value updates = x[2];
     for (int i = 0; i < updates.rank() && updates.rank() == indices.rank(); ++i)
       updates = slice_axis(updates, i, 0, std::min(indices.shape()[i], updates.shape()[i]));
-    return nn::scatter_elements(x[0], indices, broadcast_to(updates, indices.shape()), axis, *how);
-  });
+    return nn::scatter_elements(x[0], indices, broadcast_to(updates, indices.shape()), axis, kind);
+  };
+  const Proxy values = how ? operand_as(in.value(3), in[0].dtype(), 0) : Proxy();
+  return formula({in[0], whole_numbers(in[2]), values}, along, in.axis(1, in[0].rank()),
+                 how.value_or(nn::Scatter::kReplace));
 }
 
 // For the operators that take a dim and a vector of positions.
@@ -120,18 +144,15 @@ Proxies on_axis(In in) {
   if (in[0].rank() == 0 || in[2].rank() > 1)
     fail("this needs a tensor with an axis, and a vector of indices");
   Proxies all(in.axis(1, in[0].rank()) + 1);
-  all.back() = whole_numbers(reshape(in[2], {in[2].shape().size()}));
+  all.back() = from_zero(reshape(in[2], {in[2].shape().size()}),
+                         in[0].shape()[static_cast<int>(all.size()) - 1]);
   return all;
 }
 
 Proxy embedded(In in) {
   const Proxy weight = in[0];
   if (weight.rank() != 2) fail("the table is {}, but must be a matrix", weight.shape());
-  // A negative index goes out of range too.
-  const Proxy indices = whole_numbers(in[1]);
-  const Proxy is_negative = combine(np::less, indices, number_like(indices, Int{0}));
-  Proxy rows =
-      take(weight, where(is_negative, number_like(indices, weight.shape()[0]), indices), 0);
+  Proxy rows = take(weight, from_zero(in[1], weight.shape()[0]), 0);
   if (!weight.slot().is_tracked) return rows;
   if (in.flag(3)) fail(ErrorKind::kNotImplemented, "scale_grad_by_freq is not supported");
   if (in.integer(2) < 0) return rows;
@@ -143,10 +164,11 @@ Proxy one_hot(In in) {
   const Int depth =
       in.integer(1) >= 0 ? in.integer(1) : item_of(apply(np::max, {in[0]})).integer() + 1;
   if (depth < 0) fail("num_classes can't be {}", depth);
-  return formula({whole_numbers(in[0])}, [&](const ir::Values& x) {
-    const ir::Value indices = nn::checked_indices(x[0], depth, kFromZero);
-    return cast(nn::one_hot(indices, depth, indices.rank()), DType::kInt64);
-  });
+  const auto encoding = [](const ir::Values& x, Int size) {
+    const ir::Value indices = nn::checked_indices(x[0], size, kFromZero);
+    return cast(nn::one_hot(indices, size, indices.rank()), DType::kInt64);
+  };
+  return formula({whole_numbers(in[0])}, encoding, depth);
 }
 
 }  // namespace
@@ -156,12 +178,11 @@ void add_indexing_operators(Table& table) {
             [](In in) { return gathered(in[0], positions_by_axis(in[0].shape(), in.items(1))); });
   table.add("index_put(Tensor self, Seq indices, Tensor values, bool accumulate=False)", put);
   table.add("index_select(Tensor self, int dim, Tensor index)",
-            [](In in) { return gathered(in[0], on_axis(in), kFromZero); });
+            [](In in) { return gathered(in[0], on_axis(in)); });
   table.add("index_add(Tensor self, int dim, Tensor index, Tensor source)",
-            [](In in) { return scattered(in[0], on_axis(in), in[3], true, kFromZero); });
+            [](In in) { return scattered(in[0], on_axis(in), in[3], true); });
   table.add("index_fill|index_copy(Tensor self, int dim, Tensor index, Operand value)", [](In in) {
-    return scattered(in[0], on_axis(in), operand_as(in.value(3), in[0].dtype(), 0), false,
-                     kFromZero);
+    return scattered(in[0], on_axis(in), operand_as(in.value(3), in[0].dtype(), 0), false);
   });
   table.add("gather(Tensor self, int dim, Tensor index)",
             [](In in) { return along_axis(in, std::nullopt); });

@@ -6,6 +6,7 @@
 #include "emmex/ops/numpy_elementwise.h"
 #include "interop/torchscript/operators/dtypes.h"
 #include "interop/torchscript/operators/operator.h"
+#include "interop/torchscript/tensors/formulas.h"
 #include "nn/precision.h"
 
 namespace emmex::torchscript {
@@ -113,8 +114,10 @@ Proxy padded(const Proxy& x, const Shape& widths, const std::string& mode, const
   }
   if (layer.mode != kConstant || is_floating(x.dtype())) return apply(nn::pad, x, layer);
   // A double doesn't hold every int64.
-  return formula({x, number_like(x, number)},
-                 [&](const ir::Values& in) { return nn::pad_with(in[0], layer, in[1]); });
+  const auto filling = [](const ir::Values& in, const nn::Pad& p) {
+    return nn::pad_with(in[0], p, in[1]);
+  };
+  return formula({x, number_like(x, number)}, filling, layer);
 }
 
 Proxy shuffled_pixels(In in) {

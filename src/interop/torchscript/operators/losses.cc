@@ -5,6 +5,7 @@
 #include "emmex/ops/numpy_elementwise.h"
 #include "emmex/ops/selection.h"
 #include "interop/torchscript/operators/operator.h"
+#include "interop/torchscript/tensors/formulas.h"
 
 namespace emmex::torchscript {
 namespace {
@@ -25,11 +26,12 @@ Proxy class_loss(const Proxy& logs, In in, double smoothing) {
   if (logs.rank() == 0 || in[1].shape() != logs.shape().without(axis) || is_floating(in[1].dtype()))
     fail(ErrorKind::kNotImplemented, "the target must be a class index for each row of {}",
          logs.shape());
-  using enum nn::NllLoss::Reduction;
-  const auto reduction = in.integer(3) == 0 ? kNone : (in.integer(3) == 1 ? kMean : kSum);
-  return formula({logs, in[1], in[2]}, [&](const ir::Values& x) {
-    return nn::nll_loss(x[0], x[1], x[2], {axis, reduction, in.integer(4), smoothing});
-  });
+  const auto loss = [](const ir::Values& x, Int reduction, Int ignored, double share) {
+    using enum nn::NllLoss::Reduction;
+    const auto kind = reduction == 0 ? kNone : (reduction == 1 ? kMean : kSum);
+    return nn::nll_loss(x[0], x[1], x[2], {x[0].rank() > 1 ? 1 : 0, kind, ignored, share});
+  };
+  return formula({logs, in[1], in[2]}, loss, in.integer(3), in.integer(4), smoothing);
 }
 
 Proxy smooth_l1_loss(In in) {

@@ -1,11 +1,13 @@
 // PyTorch's matmuls, tensordot and einsum.
 
+#include "nn/matmul.h"
+
 #include <algorithm>
 
 #include "emmex/ops/numpy_products.h"
 #include "interop/torchscript/operators/operator.h"
+#include "interop/torchscript/tensors/formulas.h"
 #include "interop/torchscript/tensors/tensor.h"
-#include "nn/matmul.h"
 #include "ops/inference.h"
 
 namespace emmex::torchscript {
@@ -29,10 +31,11 @@ Proxy addmm(In in, int rank) {
 }
 
 Proxy tensordot(In in) {
-  return formula({in[0], in[1]}, [&](const ir::Values& x) {
-    return nn::tensordot(x[0], x[1], ops::distinct_axes(in.ints(2), x[0].shape()),
-                         ops::distinct_axes(in.ints(3), x[1].shape()));
-  });
+  const auto contraction = [](const ir::Values& x, const Shape& first, const Shape& second) {
+    return nn::tensordot(x[0], x[1], ops::distinct_axes(first, x[0].shape()),
+                         ops::distinct_axes(second, x[1].shape()));
+  };
+  return formula({in[0], in[1]}, contraction, in.ints(2), in.ints(3));
 }
 
 Proxy einsum(In in) {

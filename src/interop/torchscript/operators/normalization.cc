@@ -3,6 +3,7 @@
 #include "emmex/ops/normalization.h"
 
 #include "interop/torchscript/operators/operator.h"
+#include "interop/torchscript/tensors/formulas.h"
 #include "ir/math.h"
 #include "nn/normalization.h"
 
@@ -23,29 +24,30 @@ Proxy given_or(const Proxy& given, const Shape& shape, double number, DType dtyp
 // The arguments of batch_norm and instance_norm.
 enum { kInput, kWeight, kBias, kMean, kVariance, kUsesInput, kMomentum, kEpsilon };
 
-// Normalizes by the input's own statistics, and moves the running ones towards them.
-Proxy normalized_by_input(In in, bool is_by_instance) {
-  const Shape shape = in[kInput].shape();
-  if (is_by_instance && shape.rank() < 3) fail("shape {} has no axis after the channels", shape);
-  const Int channels = channels_of(in[kInput]);
+// Returns the result, and the running statistics after they have moved towards the input's.
+ir::Values normalized_values(const ir::Values& x, bool is_by_instance, double momentum,
+                             double epsilon) {
+  const Shape& shape = x[kInput].shape();
+  if (shape.rank() < (is_by_instance ? 3 : 2)) fail("shape {} has too few axes", shape);
   const auto count =
       static_cast<double>(shape.with(1, 1).with(0, is_by_instance ? 1 : shape[0]).size());
   if (count <= 1) fail(ErrorKind::kValue, "training needs more than one value for each channel");
-  const double epsilon = in.real(kEpsilon);
-  const Proxies results = Run::current().add(
-      {in[kInput], in[kWeight], in[kBias], in[kMean], in[kVariance]}, [&](const ir::Values& x) {
-        const nn::Affine affine = {x[kWeight], x[kBias]};
-        const nn::Normalized y = is_by_instance
-                                     ? nn::group_norm(x[kInput], channels, affine, epsilon)
-                                     : nn::batch_norm_training(x[kInput], 1, affine, epsilon);
-        const auto moved = [&](ir::Value running, ir::Value observed) {
-          if (!running) return running;
-          observed = stop_gradient(is_by_instance ? ir::mean(observed, {0}) : observed);
-          return nn::moving_average(running, observed, 1 - in.real(kMomentum));
-        };
-        return ir::Values{cast(y.result, x[kInput].dtype()), moved(x[kMean], y.mean),
-                          moved(x[kVariance], y.variance * (count / (count - 1)))};
-      });
+  const nn::Affine affine = {x[kWeight], x[kBias]};
+  const nn::Normalized y = is_by_instance ? nn::group_norm(x[kInput], shape[1], affine, epsilon)
+                                          : nn::batch_norm_training(x[kInput], 1, affine, epsilon);
+  const auto moved = [&](ir::Value running, ir::Value observed) {
+    if (is_by_instance) observed = ir::mean(observed, {0});
+    return running ? nn::moving_average(running, observed, 1 - momentum) : running;
+  };
+  return {cast(y.result, x[kInput].dtype()), moved(x[kMean], y.mean),
+          moved(x[kVariance], y.variance * (count / (count - 1)))};
+}
+
+Proxy normalized_by_input(In in, bool is_by_instance) {
+  const Proxies results = formula(
+      {in[kInput], in[kWeight], in[kBias], in[kMean], in[kVariance]},
+      [](const ir::Values& x, auto... options) { return normalized_values(x, options...); },
+      is_by_instance, in.real(kMomentum), in.real(kEpsilon));
   if (results[1]) write(in.tensor(kMean), without_gradient(results[1]));
   if (results[2]) write(in.tensor(kVariance), without_gradient(results[2]));
   return results[0];
@@ -91,10 +93,10 @@ Proxy root_mean_square_normalized(In in) {
   const double epsilon = in.has(3)                         ? in.real(3)
                          : rows.dtype() == DType::kFloat64 ? 0x1p-52
                                                            : 0x1p-23;
-  const Proxy y = formula({rows}, [&](const ir::Values& x) {
-    return reshape(cast(nn::rms_norm(x[0], {rows.rank() - 1}, epsilon), rows.dtype()),
-                   in[0].shape());
-  });
+  const auto norm = [](const ir::Values& x, double added) {
+    return cast(nn::rms_norm(x[0], {x[0].rank() - 1}, added), x[0].dtype());
+  };
+  const Proxy y = reshape(formula({rows}, norm, epsilon), in[0].shape());
   return in.has(2) ? y * in[2] : y;
 }
 

@@ -12,6 +12,7 @@
 #include "interop/torchscript/operators/dtypes.h"
 #include "interop/torchscript/operators/operator.h"
 #include "interop/torchscript/syntax/tree.h"
+#include "interop/torchscript/tensors/formulas.h"
 #include "nn/losses.h"
 
 namespace emmex::torchscript {
@@ -161,10 +162,10 @@ Proxy row_distances(In in) {
 
 Proxy log_of_sum(In in) {
   const Reduced r = reduced(in, floating(in[0].dtype()));
-  return formula({r.x}, [&](const ir::Values& x) {
-    const ir::Value y = nn::log_sum_exp(x[0], {r.axes.begin(), r.axes.end()});
-    return reshape(cast(y, r.x.dtype()), r.shape);
-  });
+  const auto total = [](const ir::Values& x, const Shape& axes) {
+    return cast(nn::log_sum_exp(x[0], {axes.begin(), axes.end()}), x[0].dtype());
+  };
+  return reshape(formula({r.x}, total, r.axes), r.shape);
 }
 
 Proxy logical(op::Function<np::Logical> function, In in) {

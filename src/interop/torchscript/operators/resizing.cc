@@ -4,6 +4,7 @@
 
 #include "interop/torchscript/operators/containers.h"
 #include "interop/torchscript/operators/operator.h"
+#include "interop/torchscript/tensors/formulas.h"
 
 namespace emmex::torchscript {
 namespace {

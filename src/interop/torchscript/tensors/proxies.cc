@@ -61,11 +61,6 @@ Proxies apply_all(const ops::Call& call, const Proxies& inputs) {
   return results;
 }
 
-Proxy formula(const Proxies& inputs, FunctionRef<ir::Value(const ir::Values&)> function) {
-  return Run::current().add(inputs,
-                            [&](const ir::Values& in) { return ir::Values{function(in)}; })[0];
-}
-
 Shape axes_of(int rank) {
   Shape axes;
   for (int axis = 0; axis < rank; ++axis) axes.push_back(axis);

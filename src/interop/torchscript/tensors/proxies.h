@@ -17,22 +17,11 @@ Proxies apply_all(op::Function<Options> function, const Proxies& inputs,
   return apply_all(ops::call_of(function, std::move(options), inputs.size()), inputs);
 }
 
-/// Records a function of ir::Values, such as one of src/nn. An absent input becomes an empty Value.
-Proxy formula(const Proxies& inputs, FunctionRef<ir::Value(const ir::Values&)> function);
-
 /// Records a call and returns its first output.
 template <class Options>
 Proxy apply(op::Function<Options> function, const Proxies& inputs,
             std::type_identity_t<Options> options = {}) {
   return apply_all(function, inputs, std::move(options))[0];
-}
-
-/// A layer of src/nn, as tracer::LayerScope::apply records it.
-template <class Options>
-Proxy apply(ir::Value (*layer)(ir::Value, const Options&), const Proxy& x,
-            const std::type_identity_t<Options>& options) {
-  if (const auto call = ops::call_for(options, x.type())) return apply_all(*call, {x})[0];
-  return formula({x}, [&](const ir::Values& in) { return layer(in[0], options); });
 }
 
 using ir::broadcast_shapes;

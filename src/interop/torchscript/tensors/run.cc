@@ -124,21 +124,11 @@ Run& Run::current() {
 }
 
 Proxies Run::add(const ops::Call& call, const Proxies& inputs) {
-  const Proxies results = tracer_.record(call, inputs);
-  return call.op->name == op::block_grad.op() ? results : finished(results);
-}
-
-Proxies Run::add(const Proxies& inputs, FunctionRef<ir::Values(const ir::Values&)> function) {
-  tracer::LayerScope scope(tracer_);
-  ir::Values values;
-  for (const Proxy& input : inputs) values.push_back(scope.value_of(input));
-  return finished(scope.proxies_of(function(values)));
-}
-
-Proxies Run::finished(Proxies results) {
-  if (is_capturing() && tracer_.size() > kMaxCapturedOperations)
+  if (is_capturing() && tracer_.size() >= kMaxCapturedOperations)
     fail("the graph would have more than {} operators", kMaxCapturedOperations);
-  if (allows_gradients || !autograd::is_recording()) return results;
+  Proxies results = tracer_.record(call, inputs);
+  if (allows_gradients || !autograd::is_recording() || call.op->name == op::block_grad.op())
+    return results;
   for (Proxy& result : results) {
     if (result.slot().is_tracked) result = without_gradient(result);
   }

@@ -33,9 +33,7 @@ class Run {
   bool allows_gradients = true;
 
   Proxies add(const ops::Call& call, const Proxies& inputs);
-  /// Records what a function computes with src/nn.
-  Proxies add(const Proxies& inputs, FunctionRef<ir::Values(const ir::Values&)> function);
-  /// Submits the pending work if it has at least that many operations, to keep Plans small.
+  /// Submits the recorded work if it has at least that many operations, to keep Plans small.
   void flush_beyond(std::size_t operations);
   /// Submits what the proxy needs.
   NDArray compute(const Proxy& proxy);
@@ -47,7 +45,7 @@ class Run {
   /// Notes that a container or an object may now hold a Tensor.
   void note_stored_tensor() { has_stored_tensor_ = true; }
 
-  /// Submits the pending work and the writes to arrays, and replaces every Tensor in `values`
+  /// Submits the recorded work and the writes to arrays, and replaces every Tensor in `values`
   /// and in `module` by an array.
   void settle(IValue& values, IValue module);
   /// The same after an error. If that fails too, the module's Tensors become None.
@@ -63,7 +61,6 @@ class Run {
     bool is_recorded = false;
   };
 
-  Proxies finished(Proxies results);
   void flush();
   Borrowed& borrow(const NDArray& array);
   void write_back();
