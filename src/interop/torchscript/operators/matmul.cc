@@ -1,11 +1,12 @@
 // PyTorch's matmuls, tensordot and einsum.
 
+#include "nn/matmul.h"
+
 #include <algorithm>
 
 #include "emmex/ops/numpy_products.h"
 #include "interop/torchscript/operators/operator.h"
 #include "interop/torchscript/tensors/tensor.h"
-#include "nn/matmul.h"
 #include "ops/inference.h"
 
 namespace emmex::torchscript {
