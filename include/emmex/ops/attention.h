@@ -15,7 +15,7 @@ struct MaskedSoftmax {
   std::optional<double> temperature{};
   std::optional<bool> normalize = true;
 };
-/// The softmax of the elements whose mask is not zero; the others give 0. Inputs: data, mask.
+/// The softmax of the elements whose mask is not zero; the others become 0. Inputs: data, mask.
 inline constexpr Function<MaskedSoftmax> masked_softmax{"masked_softmax"};
 /// The logarithm of masked_softmax. Inputs: data, mask.
 inline constexpr Function<MaskedSoftmax> masked_log_softmax{"masked_log_softmax"};
@@ -26,7 +26,7 @@ struct SlidingWindow {
   std::int64_t w = 0;
   bool symmetric = false;
 };
-/// Each query's products with the keys in its window. Inputs: query, key, dilation.
+/// Each query's dot products with the keys in its window. Inputs: query, key, dilation.
 inline constexpr Function<SlidingWindow> sliding_window_score{"_contrib_sldwin_atten_score"};
 /// The values in each window, weighted by the scores. Inputs: score, value, dilation.
 inline constexpr Function<SlidingWindow> sliding_window_context{"_contrib_sldwin_atten_context"};

@@ -66,13 +66,13 @@ inline constexpr Function<CTCLoss> ctc_loss{"CTCLoss"};
 struct Attention {
   std::int64_t heads = 0;
 };
-/// Each head's scaled products of queries and keys. Inputs: queries_keys_values.
+/// Each head's scaled dot products of queries and keys. Inputs: queries_keys_values.
 inline constexpr Function<Attention> self_attention_scores{
     "_contrib_interleaved_matmul_selfatt_qk"};
 /// Each head's values, weighted by its attention. Inputs: queries_keys_values, attention.
 inline constexpr Function<Attention> self_attention_values{
     "_contrib_interleaved_matmul_selfatt_valatt"};
-/// Each head's scaled products of queries and another sequence's keys. Inputs: queries,
+/// Each head's scaled dot products of queries and another sequence's keys. Inputs: queries,
 /// keys_values.
 inline constexpr Function<Attention> cross_attention_scores{
     "_contrib_interleaved_matmul_encdec_qk"};

@@ -125,4 +125,4 @@ def check_round_trip(case, path):
 def test_cases_survive_mxnets_operators_and_the_export(cases, tmp_path):
     verdicts = tally([case for case in cases if is_convertible(case)], check_round_trip, tmp_path)
     assert verdicts["wrong"] == {}
-    assert len(verdicts["passed"]) >= 650
+    assert len(verdicts["passed"]) >= 690

@@ -40,6 +40,9 @@ outputs = [
     *(S.reshape(x, codes, reverse=True) for codes in ((-1, 0), (-2, -3))),
     *(S.Pooling(image, kernel=(3, 3), stride=(2, 2), pool_type=kind, **more)
       for kind in ("max", "avg", "sum") for more in POOLINGS),
+    *(S.pad(image, mode, (0, 0, 0, 0, 1, 2, 0, 1), 0.5)
+      for mode in ("constant", "edge", "reflect")),
+    S.pick(x, S.argmax(x, 1), axis=1, keepdims=True),
     x + 1, 2 - x, x * x, 3 / x, x / 4, x**2, 2**x, x % 0.7, x > 0, S.maximum(x, 0.5),
     S.add_n(x, x, x), whole / 3, whole * whole, S.sum(whole, axis=(0, 2)), S.clip(x, -0.5, 1),
     S.hard_sigmoid(x), S.prod(x, axis=1), S.prod(x, axis=(0, 2), keepdims=True),

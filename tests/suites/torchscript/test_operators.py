@@ -65,6 +65,9 @@ torch.conv2d(image[:, :2], w[..., :2], None, [1], 'same')
 torch.conv1d(image[0, :, :2], w[:, :, 0])
 torch.conv_transpose2d(image, w, None, [2, 2], [1, 1], [1, 0])
 torch.max_pool2d(image, [3], [2], [1], [1], True), torch.max_pool1d(x, [2])
+torch.max_pool2d(image, [2], [1], [1], [2]), torch.max_pool2d(image, [2], [3], [1], [1], True)
+torch.avg_pool2d(image, [2], [3], [1], True), torch.pad(image, [-1, 2, 1, -2], 'reflect')
+torch.pad(k, [1, 1], 'constant', 3), torch.pad(x, [1, 2], 'replicate'), x[k[0] % 2, k[1]]
 torch.avg_pool2d(image, [3], [2], [1], True, False)
 torch.avg_pool2d(image, [3], [2], [1], True, True)
 torch.adaptive_avg_pool2d(image, [4, 3]), torch.adaptive_avg_pool1d(x, [3])
@@ -129,3 +132,28 @@ def in_pytorch(source):
 def test_an_expression_has_pytorchs_value(number, arguments, outcomes):
     unit = in_pytorch(f"def case({NAMES}):\n    return {EXPRESSIONS[number]}\n")
     assert_same(outcomes[f"case{number}"][0], unit.find_function("case")(*arguments))
+
+
+# Each takes a layer of src/nn with options that none of MXNet's operators has.
+WITHOUT_OPERATOR = [
+    "torch.batch_norm(x, y[:, 0], y[:, 1], None, None, True, 0.1, 1e-5, False)",
+    "torch.instance_norm(image, None, None, None, None, True, 0.1, 1e-5, False)",
+    "torch.rms_norm(x, [4], y[0])",
+    "torch.pad(image, [1, 2, 2, 0], 'circular')",
+    "torch._upsample_bicubic2d_aa(image, [2, 7], True)",
+    "torch.avg_pool2d(image, [2], [3], [1], True)",
+    "x[:, k[0], k[1]]",
+    "y.scatter(0, k[:1], 2.0)",
+    "y.scatter_add(1, k, y)",
+]
+
+
+@pytest.mark.parametrize("expression", WITHOUT_OPERATOR)
+def test_a_layer_has_pytorchs_value_as_a_checkpoint(expression, arguments, tmp_path):
+    # A batch of one array alone, so that the other inputs keep their shapes.
+    source = f"def case(self, batch: Tensor, {NAMES}):\n    return {expression}\n"
+    calls = [(torch.zeros(7), *arguments)]
+    model = saved(torch.nn.Module(), tmp_path)
+    (got,) = call_all(model, calls, methods=["case"], action="graph", source=source)["case"]
+    unit = in_pytorch(f"def case({NAMES}):\n    return {expression}\n")
+    assert_same(got, unit.find_function("case")(*arguments))

@@ -9,7 +9,7 @@ namespace {
 
 Value gather_slices(NodeCall& s) {
   const int axis = s.axis(s[0], 0);
-  return take(s[0], nn::checked_indices(s[1], s[0].shape()[axis]), axis);
+  return take(s[0], s.checked_indices(s[1], s[0].shape()[axis]), axis);
 }
 
 nn::Scatter scatter_of(NodeCall& s) {
@@ -18,12 +18,12 @@ nn::Scatter scatter_of(NodeCall& s) {
 
 Value gather_elements(NodeCall& s) {
   const int axis = s.axis(s[0], 0);
-  return nn::gather_elements(s[0], nn::checked_indices(s[1], s[0].shape()[axis]), axis);
+  return nn::gather_elements(s[0], s.checked_indices(s[1], s[0].shape()[axis]), axis);
 }
 
 Value scatter_elements(NodeCall& s) {
   const int axis = s.axis(s[0], 0);
-  return nn::scatter_elements(s[0], nn::checked_indices(s[1], s[0].shape()[axis]), s[2], axis,
+  return nn::scatter_elements(s[0], s.checked_indices(s[1], s[0].shape()[axis]), s[2], axis,
                               scatter_of(s));
 }
 
@@ -77,7 +77,7 @@ Value tensor_scatter(NodeCall& s) {
   if (s.optional(2)) places = places + along_axis(s[2], 0, cache.rank());
   if (s.choice("mode", {"linear", "circular"}) == 1)
     places = modulo(places, static_cast<double>(cache.shape()[axis]));
-  return scatter_set(cache, nn::checked_indices(places, cache.shape()[axis]), update, axis);
+  return scatter_set(cache, s.checked_indices(places, cache.shape()[axis]), update, axis);
 }
 
 }  // namespace

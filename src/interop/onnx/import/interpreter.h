@@ -46,6 +46,9 @@ class Interpreter {
   std::int64_t opset() const { return model_.opset; }
   tracer::Tracer& tracer() { return tracer_; }
   std::vector<NDArray> evaluate(const Proxies& proxies);
+  /// For an export: replaces the outputs by their arrays if the inputs are constants.
+  void fold_constants(const Proxies& inputs, Proxies& outputs);
+  bool is_export() const { return is_export_; }
   /// Traces a subgraph's nodes, which see the names around them.
   Proxies inline_graph(const Graph& body, const Proxies& inputs);
   /// Throws unless that many passes of so many steps each are still within the limit.
@@ -60,7 +63,6 @@ class Interpreter {
   Proxies trace_nodes(const Graph& body, Scope scope);
   Proxies trace_node(const Node& node, const std::string& place);
   Proxies call(const Graph& function, Proxies inputs, Attributes attributes);
-  void fold_constants(const Proxies& inputs, Proxies& outputs);
 
   const Model& model_;
   Proxies arrays_;

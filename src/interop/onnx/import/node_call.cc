@@ -113,6 +113,14 @@ std::vector<double> NodeCall::known_reals(Value x) {
   return known_list(*this, x).to_vector<double>();
 }
 
+Value NodeCall::checked_indices(Value indices, std::int64_t size) {
+  const Value checked = nn::checked_indices(indices, size);
+  if (!interpreter_.is_export()) return checked;
+  Proxies results = proxies_of({checked});
+  interpreter_.fold_constants(proxies_of({indices}), results);
+  return value_of(results[0]);
+}
+
 Value NodeCall::constant(const NDArray& array) {
   if (array.size() != 1 || array.dtype() != DType::kFloat32)
     return value_of(Proxy::of(array, /*is_weight=*/true));

@@ -69,6 +69,9 @@ class NodeCall : public tracer::LayerScope {
   std::int64_t known_integer(Value x);
   std::vector<double> known_reals(Value x);
 
+  /// nn::checked_indices, whose result an export stores if the indices are constants.
+  Value checked_indices(Value indices, std::int64_t size);
+
   Value constant(const NDArray& array);
   /// As a vector of int64.
   Value constant(const Integers& items);

@@ -61,7 +61,8 @@ Value rms_norm(NodeCall& s) {
 
 Value group_norm(NodeCall& s, std::int64_t groups) {
   const Value x = stashed(s, s[0]);
-  if (x.rank() > 2 && groups == x.shape()[1] && has_affine_vectors(s, x, 1))
+  if (x.rank() > 2 && x.dtype() == DType::kFloat32 && groups == x.shape()[1] &&
+      has_affine_vectors(s, x, 1))
     return s.apply(op::instance_norm, s.inputs(), {epsilon_of(s)});
   return cast(nn::group_norm(x, groups, {s[1], s[2]}, epsilon_of(s)).result, s[0].dtype());
 }
@@ -71,7 +72,7 @@ Value response_norm(NodeCall& s) {
                                       s.real("beta", 0.75), s.real("bias", 1)};
   if (p.size < 1) fail("its size is {}, but must be positive", p.size);
   checked_axis(1, s[0].shape());
-  if (s[0].rank() == 4 && p.size % 2 == 1)
+  if (s[0].rank() == 4 && s[0].dtype() == DType::kFloat32 && p.size % 2 == 1)
     return s.apply(op::lrn, {s[0]}, {p.alpha, p.beta, p.bias, p.size});
   return cast(nn::local_response_norm(s[0], p), s[0].dtype());
 }

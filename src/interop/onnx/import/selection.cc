@@ -38,7 +38,7 @@ Value non_zero(NodeCall& s) {
 Value compress(NodeCall& s) {
   const Value x = s.has("axis") ? s[0] : flat(s[0]);
   const int axis = s.axis(x, 0);
-  return take(x, nn::checked_indices(s.constant(true_positions(s, s[1])), x.shape()[axis]), axis);
+  return take(x, s.checked_indices(s.constant(true_positions(s, s[1])), x.shape()[axis]), axis);
 }
 
 ops::Box box_at(const double* numbers, bool is_centered) {

@@ -84,16 +84,28 @@ std::string split(const Site& s) {
   return p.num_outputs == 1 ? parts + "[0]" : parts;
 }
 
+// The indices as a vector of int64 within the axis.
+std::string places_in(const std::string& x, const std::string& indices, std::int64_t axis,
+                      op::IndexMode mode) {
+  const std::string whole = text("torch.to(torch.flatten({}), 4)", indices);
+  const std::string size = dimension(x, axis);
+  if (mode == op::IndexMode::kClip) return text("torch.clamp({}, 0, {} - 1)", whole, size);
+  if (mode == op::IndexMode::kWrap) return text("torch.remainder({}, {})", whole, size);
+  return text("torch.where({0} < 0, {0} + {1}, {0})", whole, size);
+}
+
 std::string taken(const std::string& x, const std::string& indices, std::int64_t axis,
                   op::IndexMode mode) {
-  const std::string whole = text("torch.to(torch.flatten({}), 4)", indices);
-  const std::string places =
-      mode == op::IndexMode::kClip ? text("torch.clamp({}, 0, {} - 1)", whole, dimension(x, axis))
-      : mode == op::IndexMode::kWrap
-          ? text("torch.remainder({}, {})", whole, dimension(x, axis))
-          : text("torch.where({0} < 0, {0} + {1}, {0})", whole, dimension(x, axis));
   return text("torch.unflatten(torch.index_select({0}, {1}, {2}), {1}, torch.size({3}))", x, axis,
-              places, indices);
+              places_in(x, indices, axis, mode), indices);
+}
+
+std::string picked(const Site& s) {
+  const auto& p = s.options<op::Pick>();
+  Site::require(p.axis && p.keepdims, "a result without the axis");
+  return text(
+      "torch.gather({0}, {1}, torch.reshape({2}, torch.size(torch.narrow({0}, {1}, 0, 1))))",
+      s.in[0], *p.axis, places_in(s.in[0], s.in[1], *p.axis, p.mode));
 }
 
 // With the axis repeated to that dimension, which it has already unless it has 1.
@@ -186,6 +198,7 @@ void add_layout_forms(Forms& forms) {
   forms["reverse"] = [](const Site& s) {
     return text("torch.flip({}, {})", s.in[0], list_literal(s.options<op::Reverse>().axis));
   };
+  forms["pick"] = picked;
   forms["Pad"] = padded_form;
   forms["slice"] = slice_form;
   forms["slice_axis"] = [](const Site& s) {

@@ -1,0 +1,104 @@
+// What an imported model records on the tracer.
+
+#include "emmex/autograd.h"
+#include "emmex/onnx.h"
+#include "graph/node.h"
+#include "interop/onnx/import/imported_model.h"
+#include "support/arrays.h"
+#include "unit/interop/onnx/messages.h"
+
+namespace emmex::onnx {
+namespace {
+
+using namespace messages;
+using testing::counting;
+using testing::holds;
+
+// The elements of x * w that are above w, doubled. x is too large to guard a trace.
+constexpr std::int64_t kDataSize = 1 << 15;
+
+Bytes selecting_model() {
+  return model(graph_with({node("Mul", {"x", "w"}, {"a"}), node("Greater", {"a", "w"}, {"m"}),
+                           node("Compress", {"a", "m"}, {"b"}), node("Add", {"b", "b"}, {"y"})},
+                          {"x"}, {"y"}, {tensor("w", NDArray::full({1}, 2))}));
+}
+
+NDArray data_ending_in(const std::vector<float>& last) {
+  std::vector<float> all(kDataSize - last.size());
+  all.insert(all.end(), last.begin(), last.end());
+  return NDArray::from({kDataSize}, all);
+}
+
+TEST(OnnxImport, APlanEndsWhereAShapeDependsOnData) {
+  const ImportedModel imported(read_model(selecting_model(), {}));
+  const auto rest_for = [&](const std::vector<float>& last) {
+    Interpreter interpreter(
+        imported.model(), imported.proxies_of(imported.with_initializers({data_ending_in(last)})));
+    const tracer::Work rest(interpreter.trace());
+    EXPECT_FALSE(interpreter.inspected());
+    EXPECT_EQ(rest.operations().size(), 2) << "Mul has run, once";
+    return rest.program();
+  };
+  EXPECT_EQ(rest_for({3, 0, 4}), rest_for({0, 5, 6}));
+}
+
+TEST(OnnxImport, GradientsCrossTheEndOfAPlan) {
+  const Module module = module_from_onnx(selecting_model());
+  const NDArray weight = module.parameters().at(0);
+  weight.attach_grad();
+  const auto recording = autograd::record();
+  const NDArray y = module.forward({data_ending_in({3, 1, 4})}).tensor();
+  y.backward();
+  EXPECT_TRUE(holds(y, {2}, {12, 16}));
+  EXPECT_TRUE(holds(weight.grad(), {1}, {14}));
+}
+
+TEST(OnnxImport, SoftplusHasItsSlopeAtZero) {
+  const NDArray x = NDArray::zeros({1});
+  x.attach_grad();
+  const Module module =
+      module_from_onnx(model(graph_with({node("Softplus", {"x"}, {"y"})}, {"x"}, {"y"})));
+  const auto recording = autograd::record();
+  module.forward({x}).tensor().backward();
+  EXPECT_TRUE(holds(x.grad(), {1}, {0.5}));
+}
+
+TEST(OnnxImport, ACheckpointKeepsTheLayers) {
+  const NDArray image = counting({1, 2, 4, 4});
+  const Messages arrays = {
+      tensor("c", NDArray::ones({2})), tensor("k", NDArray::ones({2, 2, 2, 2})),
+      tensor("s", NDArray::from({4}, {1, 1, 2, 2})), tensor("w", NDArray::ones({1, 4, 2})),
+      tensor("r", NDArray::ones({1, 4, 1}))};
+  const struct {
+    Message node;
+    const char* op;
+    NDArray x;
+  } cases[] = {
+      {node("ConvTranspose", {"x", "k"}, {"y"}), "Deconvolution", image},
+      {node("MaxPool", {"x"}, {"y"},
+            {attribute("kernel_shape", Shape{3, 3}), attribute("strides", Shape{2, 2}),
+             attribute("ceil_mode", 1)}),
+       "Pooling", image},
+      {node("Resize", {"x", "", "s"}, {"y"}), "UpSampling", image},
+      {node("Resize", {"x", "", "s"}, {"y"}, {attribute("mode", "linear")}),
+       "_contrib_BilinearResize2D", image},
+      {node("InstanceNormalization", {"x", "c", "c"}, {"y"}), "InstanceNorm", image},
+      {node("LayerNormalization", {"x", "c", "c"}, {"y"}), "LayerNorm", counting({3, 2})},
+      {node("LSTM", {"x", "w", "r"}, {"y"}), "RNN", counting({5, 3, 2})},
+  };
+  for (const auto& c : cases) {
+    SCOPED_TRACE(c.op);
+    const Module module = module_from_onnx(model(graph_with({c.node}, {"x"}, {"y"}, arrays)));
+    const Checkpoint checkpoint = module.to_checkpoint({c.x}, {.dynamic_batch = false});
+    const graph::NodeOrder order(checkpoint.symbol);
+    const auto is_layer = [&](const auto& n) {
+      return !n->is_variable() && n->call.op->name == c.op;
+    };
+    EXPECT_EQ(std::ranges::count_if(order.nodes(), is_layer), 1);
+    EXPECT_TRUE(testing::matches(Module::from_checkpoint(checkpoint).forward({c.x}).tensor(),
+                                 module.forward({c.x}).tensor(), 1e-6));
+  }
+}
+
+}  // namespace
+}  // namespace emmex::onnx
