@@ -7,6 +7,7 @@
 
 #include "array/sparse/entries.h"
 #include "array/tape.h"
+#include "base/collections.h"
 #include "base/error.h"
 #include "emmex/ops/elementwise.h"
 
@@ -60,10 +61,7 @@ class BackwardPass {
   std::vector<NDArray> collect(const std::vector<NDArray>& wanted) {
     for (const NDArray& array : wanted) collected_.try_emplace(place_of(array));
     propagate();
-    std::vector<NDArray> results;
-    results.reserve(wanted.size());
-    for (const NDArray& array : wanted) results.push_back(collected_[place_of(array)].copy());
-    return results;
+    return map_to_vector(wanted, [&](const NDArray& x) { return collected_[place_of(x)].copy(); });
   }
 
  private:
@@ -196,9 +194,8 @@ class BackwardPass {
       if (sparse::is_sparse(arriving[i]) && !(node.opaque && node.opaque->takes_sparse))
         arriving[i] = sparse::converted(total, Storage::kDense);
     }
-    std::vector<bool> is_tracked;
-    is_tracked.reserve(node.inputs.size());
-    for (const NDArray& input : node.inputs) is_tracked.push_back(place_of(input).first != nullptr);
+    const std::vector<bool> is_tracked =
+        map_to_vector(node.inputs, [](const NDArray& x) { return place_of(x).first != nullptr; });
     const std::vector<NDArray> leaving =
         node.recording ? through_program(node, std::move(arriving), is_tracked)
                        : through_opaque(node, arriving, is_tracked);

@@ -1,8 +1,7 @@
 #include "array/binding.h"
 
-#include <algorithm>
-
 #include "array/sparse/inference.h"
+#include "base/collections.h"
 #include "base/error.h"
 #include "graph/inference.h"
 
@@ -11,12 +10,6 @@ namespace {
 
 using graph::Node;
 using graph::NodeOrder;
-
-template <class T>
-T value_or(const ByName<T>& values, std::string_view name, T fallback) {
-  const auto found = values.find(name);
-  return found == values.end() ? fallback : found->second;
-}
 
 std::vector<NDArray> outputs_of(const BoundGraph* donor) {
   return donor == nullptr ? std::vector<NDArray>() : donor->outputs();

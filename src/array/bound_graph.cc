@@ -3,6 +3,7 @@
 #include "array/sparse/entries.h"
 #include "array/sparse/inference.h"
 #include "array/tape.h"
+#include "base/collections.h"
 #include "base/error.h"
 #include "emmex/autograd.h"
 #include "graph/inference.h"
@@ -11,8 +12,7 @@ namespace emmex {
 
 Context Placement::context_of(const graph::Node& node) const {
   const auto group = node.attrs.find("__ctx_group__");
-  const auto found = group == node.attrs.end() ? groups.end() : groups.find(group->second);
-  return found == groups.end() ? context : found->second;
+  return group == node.attrs.end() ? context : value_or(groups, group->second, context);
 }
 
 NDArray borrowed(const NDArray& donor, const Shape& shape, DType dtype) {
@@ -49,18 +49,10 @@ BoundGraph::BoundGraph(const Symbol& symbol, Placement placement, std::vector<ND
 }
 
 void BoundGraph::allocate_outputs(const std::vector<NDArray>& donors) {
-  std::vector<Shape> shapes;
-  std::vector<DType> types;
-  std::vector<Storage> storages;
-  for (const NDArray& array : arrays_) {
-    shapes.push_back(array.shape());
-    types.push_back(array.dtype());
-    storages.push_back(storage_of(array));
-  }
   const graph::NodeOrder& order = function_->order();
-  shapes = graph::infer_entry_shapes(order, shapes);
-  types = graph::infer_entry_types(order, types);
-  storages = sparse::entry_storages(order, storages);
+  const auto shapes = graph::infer_entry_shapes(order, map_to_vector(arrays_, &NDArray::shape));
+  const auto types = graph::infer_entry_types(order, map_to_vector(arrays_, &NDArray::dtype));
+  const auto storages = sparse::entry_storages(order, map_to_vector(arrays_, storage_of));
   for (const graph::Entry& head : function_->symbol().heads()) {
     const int entry = order.entry_id(head);
     const Context context = placement_.context_of(*head.node);

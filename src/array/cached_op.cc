@@ -5,6 +5,7 @@
 #include "array/sparse/dispatch.h"
 #include "array/sparse/inference.h"
 #include "array/sparse/parts.h"
+#include "base/collections.h"
 #include "base/error.h"
 #include "base/fork.h"
 #include "graph/editing.h"
@@ -126,18 +127,14 @@ std::vector<NDArray> CachedOp::operator()(const std::vector<NDArray>& inputs,
       std::ranges::none_of(outputs, sparse::is_sparse))
     return run(*whole_, inputs, outputs, options);
 
-  std::vector<Storage> storages(inputs.size());
-  std::ranges::transform(inputs, storages.begin(), storage_of);
-  const Segments& segments = segments_for(storages);
+  const Segments& segments = segments_for(map_to_vector(inputs, storage_of));
   std::vector<NDArray> entries(order_.entry_count());
   for (std::size_t i = 0; i < inputs.size(); ++i)
     entries[order_.entry_id(*order_.variables()[i], 0)] = inputs[i];
   states.resize(segments.size());
   for (std::size_t number = 0; number < segments.size(); ++number) {
     const Segment& segment = segments[number];
-    std::vector<NDArray> operands;
-    operands.reserve(segment.inputs.size());
-    for (const int entry : segment.inputs) operands.push_back(entries[entry]);
+    auto operands = map_to_vector(segment.inputs, [&](int entry) { return entries[entry]; });
     const std::vector<NDArray> results =
         segment.program ? run(*segment.program, std::move(operands), {}, options)
                         : run_operator(segment.node->call, graph::place_of(*segment.node), operands,

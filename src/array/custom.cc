@@ -5,6 +5,7 @@
 #include "array/families.h"
 #include "array/sparse/parts.h"
 #include "array/state.h"
+#include "base/collections.h"
 #include "base/function_ref.h"
 #include "base/lru_cache.h"
 #include "base/profiler.h"
@@ -60,8 +61,7 @@ void ask(const Property& property, void (Property::*infer)(std::vector<T>&) cons
   ir::Axes order = ir::all_axes(ports.port_count());
   std::rotate(order.begin() + std::ssize(property.input_names), order.begin() + ports.input_count(),
               order.end());
-  std::vector<T> values;
-  for (const int port : order) values.push_back(ports[port]);
+  std::vector<T> values = map_to_vector(order, [&](int port) { return ports[port]; });
   (property.*infer)(values);
   for (std::size_t i = 0; i < order.size(); ++i) ports.unify(order[i], values[i]);
 }
@@ -121,9 +121,7 @@ ops::OpaqueResult run(const Custom& p, ops::OpaqueInputs& in) {
   const auto first_state = in.arrays.begin() + std::ssize(p.property->input_names);
   Arrays arrays = {.inputs = {in.arrays.begin(), first_state},
                    .states = {first_state, in.arrays.end()}};
-  std::vector<Storage> storages(in.arrays.size());
-  std::ranges::transform(in.arrays, storages.begin(), storage_of);
-  storages = storages_of_outputs(*p.property, std::move(storages));
+  const auto storages = storages_of_outputs(*p.property, map_to_vector(in.arrays, storage_of));
   ops::OpaqueResult result;
   for (const auto& [dtype, shape] : in.output_types) {
     if (!shape.is_known() || dtype == DType::kUnknown)

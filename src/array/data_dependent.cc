@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "array/families.h"
+#include "array/sparse/parts.h"
 #include "array/state.h"
 #include "base/system.h"
 #include "emmex/ops/elementwise.h"
@@ -19,11 +20,8 @@ namespace emmex::ops {
 namespace {
 
 namespace np = op::np;
-using Positions = std::vector<std::int64_t>;
-
-NDArray array_of(const Positions& positions, Context context) {
-  return NDArray::from({std::ssize(positions)}, positions, context);
-}
+using sparse::array_of;
+using sparse::Positions;
 
 NDArray flat_view(const NDArray& x) { return x.view({x.size()}); }
 

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "array/bound_graph.h"
+#include "base/collections.h"
 #include "base/error.h"
 
 namespace emmex {
@@ -32,11 +33,8 @@ BoundGraph bind_by_name(const Symbol& symbol, const ByName<NDArray>& arrays,
   std::vector<Gradient> ordered_gradients;
   std::set<std::string_view> names;
   for (const graph::Node* variable : order.variables()) {
-    const auto bound = arrays.find(variable->name);
-    const auto wanted = gradients.find(variable->name);
-    ordered_arrays.push_back(bound == arrays.end() ? NDArray() : bound->second);
-    ordered_gradients.push_back(wanted == gradients.end() ? Gradient{{}, GradReq::kNull}
-                                                          : wanted->second);
+    ordered_arrays.push_back(value_or(arrays, variable->name, {}));
+    ordered_gradients.push_back(value_or(gradients, variable->name, {{}, GradReq::kNull}));
     if (!names.insert(variable->name).second &&
         ordered_gradients.back().request != GradReq::kNull) {
       fail("two variables are named '{}', so its gradient is ambiguous; use one Symbol for both",

@@ -6,6 +6,7 @@
 
 #include "array/sparse/entries.h"
 #include "array/tape.h"
+#include "base/collections.h"
 #include "base/error.h"
 #include "emmex/autograd.h"
 #include "emmex/ops/creation.h"
@@ -75,10 +76,7 @@ const engine::Region& region_of(const NDArray& array) {
 }
 
 std::vector<engine::Region> regions_of(const std::vector<NDArray>& arrays) {
-  std::vector<engine::Region> regions;
-  regions.reserve(arrays.size());
-  for (const NDArray& array : arrays) regions.push_back(region_of(array));
-  return regions;
+  return map_to_vector(arrays, region_of);
 }
 
 NDArray NDArray::empty(const Shape& shape, DType dtype, Context context) {

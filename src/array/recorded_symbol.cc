@@ -5,6 +5,7 @@
 #include <map>
 
 #include "array/tape.h"
+#include "base/collections.h"
 #include "base/error.h"
 
 namespace emmex::autograd {
@@ -30,10 +31,8 @@ class Replayer {
         path.push_back(pending->state().history.node.get());
         continue;
       }
-      std::vector<graph::Entry> inputs;
-      inputs.reserve(node.inputs.size());
-      for (const NDArray& input : node.inputs) inputs.push_back(entry_of(input));
-      outputs_[&node] = node.replay(std::move(inputs));
+      outputs_[&node] =
+          node.replay(map_to_vector(node.inputs, [&](const NDArray& x) { return entry_of(x); }));
       path.pop_back();
     }
     return entry_of(head);
@@ -69,10 +68,7 @@ Symbol recorded_symbol(const NDArray& array) {
 Symbol recorded_symbol(const std::vector<NDArray>& heads,
                        FunctionRef<Symbol(const NDArray&)> variable_for) {
   Replayer replayer(variable_for);
-  std::vector<graph::Entry> entries;
-  entries.reserve(heads.size());
-  for (const NDArray& head : heads) entries.push_back(replayer.replay(head));
-  return Symbol(std::move(entries));
+  return Symbol(map_to_vector(heads, [&](const NDArray& head) { return replayer.replay(head); }));
 }
 
 }  // namespace emmex::autograd

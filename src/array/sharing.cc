@@ -12,6 +12,12 @@ constexpr Context kShared = {DeviceType::kCpuShared, 0};
 
 }  // namespace
 
+bool is_same_memory(const NDArray& a, const NDArray& b) {
+  const engine::Region& first = a.state().region;
+  const engine::Region& second = b.state().region;
+  return first.buffer == second.buffer && first.offset_bytes == second.offset_bytes;
+}
+
 void wait_until_idle(const NDArray& array) {
   if (sparse::is_sparse(array)) return wait_until_idle(sparse::parts_of(array).values);
   const engine::Region& region = region_of(array);

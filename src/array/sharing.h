@@ -6,6 +6,9 @@
 
 namespace emmex {
 
+/// Whether both start at the same place of one buffer.
+bool is_same_memory(const NDArray& a, const NDArray& b);
+
 /// Waits until no work reads or writes the array, and raises the error of work that failed.
 void wait_until_idle(const NDArray& array);
 

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "array/state.h"
+#include "base/collections.h"
 #include "base/error.h"
 #include "engine/placement.h"
 
@@ -58,9 +59,7 @@ void UserKernel::launch(Context context, const std::vector<Argument>& arguments,
       std::vector<std::uint64_t> filled = values;
       for (std::size_t i = 0; i < positions.size(); ++i)
         filled[positions[i]] = reinterpret_cast<std::uintptr_t>(local.reads[i].data());
-      std::vector<void*> addresses;
-      addresses.reserve(filled.size());
-      for (std::uint64_t& value : filled) addresses.push_back(&value);
+      auto addresses = map_to_vector(filled, [](std::uint64_t& value) -> void* { return &value; });
       module->launch(device->compute(), name, shape, addresses);
     });
   };

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "array/state.h"
+#include "base/collections.h"
 #include "emmex/sparse.h"
 #include "engine/driver.h"
 #include "engine/placement.h"
@@ -21,11 +22,9 @@ bool suit_nccl(const std::vector<NDArray>& arrays) {
 }
 
 std::vector<engine::DevicePointer> pointers_of(const std::vector<engine::Region>& regions) {
-  std::vector<engine::DevicePointer> pointers;
-  pointers.reserve(regions.size());
-  for (const engine::Region& region : regions)
-    pointers.push_back({region.buffer->device(), region.data()});
-  return pointers;
+  return map_to_vector(regions, [](const engine::Region& region) {
+    return engine::DevicePointer{region.buffer->device(), region.data()};
+  });
 }
 
 void submit_across(const std::vector<NDArray>& reads, const std::vector<NDArray>& writes,

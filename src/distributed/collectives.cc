@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "array/state.h"
+#include "base/collections.h"
 #include "base/error.h"
 #include "base/rounding.h"
 
@@ -149,9 +150,7 @@ std::vector<std::int64_t> Collectives::completed_by(const std::vector<Notice>& n
     announced_.erase(notice.channel);
   }
   std::ranges::stable_sort(completed, std::greater(), &Notice::priority);
-  std::vector<std::int64_t> channels(completed.size());
-  std::ranges::transform(completed, channels.begin(), &Notice::channel);
-  return channels;
+  return map_to_vector(completed, &Notice::channel);
 }
 
 void Collectives::perform(std::vector<Transfer> transfers) {

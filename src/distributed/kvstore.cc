@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "array/sharing.h"
 #include "array/state.h"
 #include "distributed/across_gpus.h"
 #include "distributed/compression.h"
@@ -39,12 +40,6 @@ void check_compressible(const Key& key, const Slot& slot, const NDArray& pushed)
     return;
   }
   fail("KVStore: {} can't be compressed, as that is for dense float32", distributed::name_of(key));
-}
-
-bool is_same_memory(const NDArray& a, const NDArray& b) {
-  const engine::Region& first = a.state().region;
-  const engine::Region& second = b.state().region;
-  return first.buffer == second.buffer && first.offset_bytes == second.offset_bytes;
 }
 
 bool is_pushed_once(const NDArray& array, const KVStore::Entries& values) {

@@ -1,7 +1,6 @@
 // A library's partitioners and passes, as backends. Graphs go back and forth as JSON.
 
-#include <algorithm>
-
+#include "base/collections.h"
 #include "base/error.h"
 #include "emmex/io.h"
 #include "extension/library.h"
@@ -64,23 +63,18 @@ class Findings {
 
   void note(const Entries& entries, Attrs& attrs) const {
     if (shapes_.empty()) return;
-    std::string shapes;
-    std::string dtypes;
-    for (const Entry& entry : entries) {
-      const char* const comma = shapes.empty() ? "" : ",";
-      shapes += text("{}[{}]", comma, listed(shapes_[order_.entry_id(entry)]));
-      dtypes += text("{}{}", comma, static_cast<int>(dtypes_[order_.entry_id(entry)]));
-    }
-    attrs["__ext_shape__"] = text("[{}]", shapes);
-    attrs["__ext_dtype__"] = text("[{}]", dtypes);
+    const auto shape_of = [&](const Entry& x) { return listed(shapes_[order_.entry_id(x)]); };
+    const auto code_of = [&](const Entry& x) {
+      return std::to_string(static_cast<int>(dtypes_[order_.entry_id(x)]));
+    };
+    attrs["__ext_shape__"] = text("[{}]", join_text(entries, ",", shape_of));
+    attrs["__ext_dtype__"] = text("[{}]", join_text(entries, ",", code_of));
   }
 
  private:
   static std::string listed(const Shape& shape) {
-    std::string dimensions = shape.has_rank() ? "" : "None";
-    for (const std::int64_t dimension : shape)
-      dimensions += text("{}{}", dimensions.empty() ? "" : ",", dimension);
-    return dimensions;
+    if (!shape.has_rank()) return "[None]";
+    return text("[{}]", join_text(shape, ",", [](auto size) { return std::to_string(size); }));
   }
 
   const graph::NodeOrder& order_;

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "array/sparse/parts.h"
+#include "base/collections.h"
 #include "base/parse.h"
 #include "extension/definition.h"
 #include "ops/registry.h"
@@ -223,9 +224,7 @@ std::vector<Storage> infer_storages(const Use& use, const std::vector<Storage>& 
   std::vector<Storage> storages(use.outputs.size(), Storage::kDense);
   if (use.definition->infer_storages == nullptr) return storages;
   const Library& library = *use.definition->library;
-  std::vector<int> given(inputs.size());
-  std::ranges::transform(inputs, given.begin(),
-                         [](Storage each) { return static_cast<int>(each); });
+  std::vector<int> given = map_to_vector(inputs, [](Storage x) { return static_cast<int>(x); });
   std::vector<int> codes(storages.size(), -1);
   const AttrList attrs(use.attrs);
   library.check("rule for storage types", [&] {
@@ -234,8 +233,7 @@ std::vector<Storage> infer_storages(const Use& use, const std::vector<Storage>& 
                                   std::min<int>(use.described_inputs, std::ssize(given)),
                                   codes.data(), static_cast<int>(codes.size()));
   });
-  std::ranges::transform(codes, storages.begin(), sparse::storage_from_code);
-  return storages;
+  return map_to_vector(codes, sparse::storage_from_code);
 }
 
 // A library with a faulty operator adds none.

@@ -1,8 +1,10 @@
 // The passes of a library's operator. They run on the caller's thread, between Plans.
 
-#include <algorithm>
 #include <random>
 
+#include "array/sparse/entries.h"
+#include "array/state.h"
+#include "base/collections.h"
 #include "base/error.h"
 #include "engine/random_keys.h"
 #include "extension/definition.h"
@@ -61,13 +63,8 @@ struct Instance {
 
 std::shared_ptr<void> new_state(const Use& use, const std::vector<ir::Type>& types) {
   const Library& library = *use.definition->library;
-  std::vector<Shape> shapes;
-  std::vector<int> dtypes;
-  for (const auto& [dtype, shape] : types) {
-    shapes.push_back(shape);
-    dtypes.push_back(static_cast<int>(dtype));
-  }
-  ShapeList list(shapes);
+  ShapeList list(map_to_vector(types, &ir::Type::shape));
+  const auto dtypes = map_to_vector(types, [](const auto& x) { return static_cast<int>(x.dtype); });
   const AttrList attrs(use.attrs);
   void* state = nullptr;
   library.check("creation of a state", [&] {
@@ -82,9 +79,7 @@ std::shared_ptr<void> new_state(const Use& use, const std::vector<ir::Type>& typ
 
 std::shared_ptr<void> state_for(const Use& use, ops::OpaqueInputs& in) {
   if (use.definition->create_state == nullptr) return nullptr;
-  std::vector<ir::Type> types;
-  types.reserve(in.arrays.size());
-  for (const NDArray& array : in.arrays) types.push_back({array.dtype(), array.shape()});
+  const auto types = map_to_vector(in.arrays, [](const NDArray& x) { return x.state().type; });
   if (in.state == nullptr || static_cast<Instance*>(in.state.get())->types != types)
     in.state = std::make_shared<Instance>(Instance{types, new_state(use, types)});
   return static_cast<Instance*>(in.state.get())->state;
@@ -93,15 +88,9 @@ std::shared_ptr<void> state_for(const Use& use, ops::OpaqueInputs& in) {
 // Without a rule for storage types, an operator knows only dense arrays.
 Tensors copies_of(const Use& use, const Arrays& arrays) {
   Tensors tensors;
-  for (const NDArray& array : arrays) {
-    if (storage_of(array) == Storage::kDense || use.definition->infer_storages != nullptr) {
-      tensors.emplace_back(array);
-      continue;
-    }
-    const NDArray dense = NDArray::empty(array.shape(), array.dtype(), array.context());
-    array.copy_to(dense);
-    tensors.emplace_back(dense);
-  }
+  const bool takes_sparse = use.definition->infer_storages != nullptr;
+  for (const NDArray& array : arrays)
+    tensors.emplace_back(takes_sparse ? array : sparse::converted(array, Storage::kDense));
   return tensors;
 }
 
@@ -133,18 +122,14 @@ Arrays computed(const Use& use, void* state, bool is_forward, Tensors& inputs, T
                             : call(library.compute, function, attrs.keys.data(),
                                    attrs.values.data(), attrs.count);
   });
-  Arrays results;
-  for (const Tensor& output : outputs) results.push_back(output.array(context));
-  return results;
+  return map_to_vector(outputs, [&](const Tensor& output) { return output.array(context); });
 }
 
 }  // namespace
 
 ops::OpaqueResult run(const Use& use, ops::OpaqueInputs& in) {
-  std::vector<Storage> storages(in.arrays.size());
-  std::ranges::transform(in.arrays, storages.begin(), storage_of);
   Tensors outputs;
-  for (const Storage storage : infer_storages(use, storages)) {
+  for (const Storage storage : infer_storages(use, map_to_vector(in.arrays, storage_of))) {
     const ir::Type& type = in.output_types[outputs.size()];
     if (!type.shape.is_known() || type.dtype == DType::kUnknown)
       fail("the library leaves the shape or dtype of output {} unknown", outputs.size());

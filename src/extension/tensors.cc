@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 
+#include "array/sparse/parts.h"
 #include "base/error.h"
 
 namespace emmex::extension {
@@ -45,12 +46,9 @@ NDArray Tensor::array(Context context) const {
   NDArray dense =
       NDArray::from_bytes(held.shape, held.dtype, {values.data(), held.size_bytes()}, context);
   if (storage == Storage::kDense) return dense;
-  const auto vector = [&](const std::vector<std::int64_t>& numbers) {
-    return NDArray::from({std::ssize(numbers)}, numbers, context);
-  };
-  return storage == Storage::kCsr
-             ? sparse::csr(type.shape, dense, vector(indices), vector(row_starts))
-             : sparse::row_sparse(type.shape, dense, vector(indices));
+  const NDArray index_array = sparse::array_of(indices, context);
+  if (storage == Storage::kRowSparse) return sparse::row_sparse(type.shape, dense, index_array);
+  return sparse::csr(type.shape, dense, index_array, sparse::array_of(row_starts, context));
 }
 
 TensorList::TensorList(std::deque<Tensor>& tensors) : count(static_cast<int>(tensors.size())) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "base/collections.h"
 #include "base/error.h"
 #include "graph/constraints.h"
 #include "graph/editing.h"
@@ -25,9 +26,8 @@ bool is_convertible(DType dtype) { return is_floating(dtype) && dtype != DType::
 
 // The dtypes of the outputs, or none if the operator refuses those inputs.
 std::optional<std::vector<DType>> result_types(const Node& node, const Operands& inputs) {
-  std::vector<DType> given;
-  for (const Typed& input : inputs) given.push_back(input.dtype);
-  ops::Types types(node.call, given, std::vector(node.output_count(), DType::kUnknown));
+  ops::Types types(node.call, map_to_vector(inputs, &Typed::dtype),
+                   std::vector(node.output_count(), DType::kUnknown));
   try {
     node.call.op->infer_types(node.call.options.get(), types);
   } catch (const Error&) {
@@ -36,12 +36,6 @@ std::optional<std::vector<DType>> result_types(const Node& node, const Operands&
   std::vector<DType> results;
   for (int port = types.output(); port < types.port_count(); ++port) results.push_back(types[port]);
   return results;
-}
-
-Entries entries_of(const Operands& operands) {
-  Entries entries;
-  for (const Typed& operand : operands) entries.push_back(operand.entry);
-  return entries;
 }
 
 // An alias yields to the operator's own name in another list. The frontends have FullyConnected in
@@ -79,12 +73,9 @@ class Converter {
  private:
   // Frontends also name what the graph doesn't use.
   std::vector<DType> known_types() const {
-    std::vector<DType> types;
-    for (const Node* variable : order_.variables()) {
-      const auto found = request_.dtypes.find(variable->name);
-      types.push_back(found == request_.dtypes.end() ? DType::kUnknown : found->second);
-    }
-    return types;
+    return map_to_vector(order_.variables(), [&](const Node* variable) {
+      return value_or(request_.dtypes, variable->name, DType::kUnknown);
+    });
   }
 
   // A cast even to the dtype that it has now, as the graph may later get inputs of another.
@@ -105,15 +96,11 @@ class Converter {
   }
 
   Operands as_they_come(const Node& node) const {
-    Operands inputs;
-    for (const Entry& input : node.inputs) inputs.push_back(renamed_[order_.entry_id(input)]);
-    return inputs;
+    return map_to_vector(node.inputs, [&](const Entry& x) { return renamed_[order_.entry_id(x)]; });
   }
 
   Operands all_restored(const Node& node) {
-    Operands inputs;
-    for (const Entry& input : node.inputs) inputs.push_back(restored(input));
-    return inputs;
+    return map_to_vector(node.inputs, [&](const Entry& x) { return restored(x); });
   }
 
   // An operator must get its state itself, to change it.
@@ -178,7 +165,7 @@ class Converter {
         inputs = all_restored(node);
       }
     }
-    const NodePointer copy = graph::with_inputs(node, entries_of(inputs));
+    const NodePointer copy = graph::with_inputs(node, map_to_vector(inputs, &Typed::entry));
     for (int i = 0; i < std::ssize(types); ++i) renamed_[first + i] = {{copy, i}, types[i]};
     if (node.is_variable() && parameters_.contains(node.name))
       copy->attrs["__dtype__"] = std::to_string(static_cast<int>(types[0]));

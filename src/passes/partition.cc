@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "base/collections.h"
 #include "base/error.h"
 
 namespace emmex::passes {
@@ -109,9 +110,7 @@ Entries outputs_of(const Topology& topology, const Group& group) {
       if (!group.contains(topology.index_of(*reader))) note(reader->inputs);
     }
   }
-  Entries entries;
-  for (const auto& [id, entry] : outputs) entries.push_back(entry);
-  return entries;
+  return map_to_vector(std::views::values(outputs));
 }
 
 class CachedOpPartitioner final : public Partitioner {
@@ -135,8 +134,7 @@ Symbol partitioned(const Topology& topology, Partitioner& partitioner, bool shar
   const Grouping grouping(topology, partitioner);
   std::vector<Replacement> replacements;
   for (int number = 0; const Group& group : grouping.groups()) {
-    std::vector<NodePointer> members;
-    for (const int member : group) members.push_back(topology.nodes()[member]);
+    const auto members = map_to_vector(group, [&](int member) { return topology.nodes()[member]; });
     const Entries outputs = outputs_of(topology, group);
     if (auto node = partitioner.node_for(excerpt_of(members, outputs, shares_inputs), number++))
       replacements.push_back({std::move(node), outputs});

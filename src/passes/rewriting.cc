@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "base/collections.h"
 #include "base/error.h"
 #include "graph/editing.h"
 
@@ -93,13 +94,11 @@ Excerpt excerpt_of(const std::vector<NodePointer>& members, const Entries& outpu
     }
     return {made.back()};
   };
-  const auto all_inside = [&](Entries entries) {
-    for (Entry& entry : entries) entry = inside(entry);
-    return entries;
-  };
+
   for (const NodePointer& member : members)
-    copies.emplace(member.get(), graph::with_inputs(*member, all_inside(member->inputs)));
-  Excerpt excerpt = {Symbol(all_inside(outputs)), outputs};
+    copies.emplace(member.get(),
+                   graph::with_inputs(*member, map_to_vector(member->inputs, inside)));
+  Excerpt excerpt = {Symbol(map_to_vector(outputs, inside)), outputs};
   const graph::NodeOrder order(excerpt.symbol);
   for (const Node* variable : order.variables()) excerpt.inputs.push_back(sources.at(variable));
   return excerpt;

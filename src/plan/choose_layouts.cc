@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "base/collections.h"
 #include "base/error.h"
 #include "ir/build.h"
 #include "plan/passes.h"
@@ -159,9 +160,7 @@ class Chooser {
       return;
     }
     std::vector<Placed> inputs = placed_.at(node.inputs);
-    std::vector<Layout> layouts;
-    layouts.reserve(inputs.size());
-    for (const Placed& input : inputs) layouts.push_back(input.layout);
+    const std::vector<Layout> layouts = map_to_vector(inputs, &Placed::layout);
     const backend::LayoutChoice choice = backend_.choose_layouts(node, layouts);
     for (std::size_t i = 0; i < choice.inputs.size(); ++i) {
       if (choice.inputs[i]) inputs[i] = dense_in(node.inputs[i], *choice.inputs[i]);

@@ -4,6 +4,7 @@
 #include <set>
 #include <unordered_map>
 
+#include "base/collections.h"
 #include "plan/passes.h"
 
 namespace emmex::plan {
@@ -93,9 +94,8 @@ std::vector<Derivation> hoist(Schedule& schedule, const std::vector<bool>& fixed
     }
   }
 
-  std::vector<Derivation> derivations;
-  derivations.reserve(derived.size());
-  for (const int slot : derived) derivations.push_back(derivation_of(schedule, writer_of, slot));
+  std::vector<Derivation> derivations =
+      map_to_vector(derived, [&](int slot) { return derivation_of(schedule, writer_of, slot); });
   for (std::size_t place = 0; const int slot : derived) {
     schedule.slots[slot].kind = Slot::Kind::kDerived;
     schedule.slots[slot].place = place++;

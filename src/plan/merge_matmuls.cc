@@ -27,11 +27,11 @@ class Merger {
       : uses_(ir::use_counts(graph)), is_sum_(graph), is_term_(graph), factors_(graph) {
     for (const ir::Node* node : ir::live_nodes(graph)) {
       const Value result = node->output();
-      const auto* map = node->as<ir::Map>();
+
       if (is_2d_matmul(result)) is_sum_[result] = is_skinny(*node);
       const auto* transpose = node->as<ir::Transpose>();
       const bool turns = transpose != nullptr && transpose->axes == ir::Axes{1, 0};
-      if (!turns && (map == nullptr || map->op != ir::Opcode::kAdd)) continue;
+      if (!turns && !is_map(result, ir::Opcode::kAdd)) continue;
       is_sum_[result] =
           std::ranges::all_of(node->inputs, [&](Value x) { return is_sum_[x] && uses_[x] == 1; });
       for (const Value input : node->inputs) is_term_[input] = is_sum_[result];

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "base/error.h"
+#include "base/rounding.h"
 #include "engine/memory.h"
 #include "plan/passes.h"
 
@@ -15,8 +16,7 @@ namespace {
 constexpr std::size_t kMaxArenaBytes = std::size_t{1} << 62;
 
 std::size_t aligned(std::size_t size_bytes) {
-  return (size_bytes + engine::kAlignmentBytes - 1) / engine::kAlignmentBytes *
-         engine::kAlignmentBytes;
+  return rounded_up(size_bytes, engine::kAlignmentBytes);
 }
 
 // Best fit, in a range that grows at its end.

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 
+#include "base/collections.h"
 #include "base/error.h"
 #include "base/profiler.h"
 #include "engine/derived.h"
@@ -203,13 +204,10 @@ void Plan::run_in_place(const engine::Access& access, const StepWrapper* around_
 
   std::vector<std::shared_ptr<const engine::Memory>> held;
   for (const Derivation& derivation : derivations_) {
-    std::vector<const engine::Region*> sources;
-    sources.reserve(derivation.sources.size());
-    for (const int source : derivation.sources) sources.push_back(&access.reads[source]);
+    const auto sources = map_to_vector(derivation.sources, [&](int i) { return &access.reads[i]; });
     const auto compute = [&](std::byte* target) {
-      std::vector<std::byte*> source_addresses;
-      source_addresses.reserve(derivation.sources.size());
-      for (const int source : derivation.sources) source_addresses.push_back(inputs[source]);
+      const auto source_addresses =
+          map_to_vector(derivation.sources, [&](int i) { return inputs[i]; });
       derivation.schedule.run(backend_, {source_addresses, {&target, 1}, {}});
     };
     held.push_back(

@@ -1,5 +1,6 @@
 #include "array/control_flow/body.h"
 
+#include "base/collections.h"
 #include "base/error.h"
 #include "graph/inference.h"
 
@@ -22,10 +23,7 @@ Body::Body(const Symbol& graph, const Shape& places, std::int64_t input_count,
 
 template <class T>
 std::vector<T> Body::chosen(const std::vector<T>& inputs) const {
-  std::vector<T> values;
-  values.reserve(places_.size());
-  for (const int place : places_) values.push_back(inputs[place]);
-  return values;
+  return map_to_vector(places_, [&](int place) { return inputs[place]; });
 }
 
 template <class T>
@@ -52,6 +50,12 @@ void Body::infer(std::vector<Shape>& inputs, std::vector<Shape>& outputs) const 
 void Body::infer(std::vector<DType>& inputs, std::vector<DType>& outputs) const {
   take(graph::infer_entry_types(function_.order(), chosen(inputs), DType::kUnknown), inputs,
        outputs);
+}
+
+bool is_true(const NDArray& condition) {
+  if (condition.size() != 1)
+    fail("a condition must have one element, but is {}", condition.shape());
+  return condition.item<bool>();
 }
 
 }  // namespace emmex::control_flow

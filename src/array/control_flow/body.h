@@ -1,6 +1,6 @@
 #pragma once
 
-// The subgraphs of control-flow operators.
+// The subgraphs and conditions of control-flow operators.
 
 #include "array/cached_op.h"
 #include "ops/inference.h"
@@ -33,5 +33,8 @@ class Body {
   CachedOp function_;
   std::vector<int> places_;
 };
+
+/// Waits for the only element.
+bool is_true(const NDArray& condition);
 
 }  // namespace emmex::control_flow

@@ -1,20 +1,16 @@
 // Control flow on arrays. It is made of ordinary operators, which autograd records one by one.
 
-#include "array/control_flow/loops.h"
-
+#include "array/control_flow/body.h"
 #include "base/error.h"
 #include "emmex/ops/control_flow.h"
 #include "ops/limits.h"
 
-namespace emmex {
-namespace control_flow {
+namespace emmex::op {
+namespace {
 
-bool is_true(const NDArray& condition) {
-  if (condition.size() != 1)
-    fail("a condition must have one element, but is {}", condition.shape());
-  return condition.item<bool>();
-}
+using Arrays = std::vector<NDArray>;
 
+// The rows along a new first axis, with zeros after them up to `count`.
 NDArray stacked(std::vector<NDArray> rows, std::int64_t count) {
   const NDArray first = rows.at(0);
   for (NDArray& row : rows) {
@@ -27,13 +23,6 @@ NDArray stacked(std::vector<NDArray> rows, std::int64_t count) {
                                   first.dtype(), first.context()));
   return invoke("Concat", rows, {{"dim", "0"}})[0];
 }
-
-}  // namespace control_flow
-
-namespace op {
-namespace {
-
-using Arrays = std::vector<NDArray>;
 
 // One split has one backward pass, where each view would need a whole gradient of its own.
 Arrays items_of(const NDArray& data) {
@@ -62,7 +51,7 @@ class Loop {
 
   Step<NDArray> result(std::int64_t length) const {
     Step<NDArray> all = {{}, states_};
-    for (const Arrays& rows : rows_) all.outputs.push_back(control_flow::stacked(rows, length));
+    for (const Arrays& rows : rows_) all.outputs.push_back(stacked(rows, length));
     return all;
   }
 
@@ -109,5 +98,4 @@ Arrays cond(const NDArray& condition, const std::function<Arrays()>& then_branch
   return control_flow::is_true(condition) ? then_branch() : else_branch();
 }
 
-}  // namespace op
-}  // namespace emmex
+}  // namespace emmex::op

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "array/control_flow/body.h"
-#include "array/control_flow/loops.h"
 #include "array/families.h"
 #include "array/tape.h"
 #include "base/numpy_mode.h"

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "base/collections.h"
 #include "base/error.h"
 #include "emmex/ops/control_flow.h"
 #include "graph/editing.h"
@@ -50,13 +51,9 @@ class NodeBuilder {
     };
     for (const auto& node : order.nodes()) {
       if (node->is_variable() || (is_loop && std::ranges::none_of(node->inputs, varies))) continue;
-      std::vector<Entry> inputs(node->inputs.size());
-      std::ranges::transform(node->inputs, inputs.begin(), renamed);
-      inside[node.get()] = graph::with_inputs(*node, std::move(inputs));
+      inside[node.get()] = graph::with_inputs(*node, map_to_vector(node->inputs, renamed));
     }
-    std::vector<Entry> heads(results.size());
-    std::ranges::transform(whole.heads(), heads.begin(), renamed);
-    const graph::NodeOrder body(subgraphs_.emplace_back(std::move(heads)));
+    const graph::NodeOrder body(subgraphs_.emplace_back(map_to_vector(whole.heads(), renamed)));
     Shape places;
     for (const Node* variable : body.variables())
       places.push_back(std::ranges::find(variables, variable, [](const auto& item) {

@@ -7,6 +7,7 @@
 #include "array/custom.h"
 #include "array/sparse/kernel.h"
 #include "array/tape.h"
+#include "base/collections.h"
 #include "base/error.h"
 #include "base/terminal.h"
 #include "emmex/autograd.h"
@@ -30,12 +31,6 @@ const Kernel* kernel_of(const ops::Call& call) {
 std::optional<Storage> kernel_storage(const ops::Call& call, const Storages& inputs) {
   const Kernel* const kernel = kernel_of(call);
   return kernel == nullptr ? std::nullopt : kernel->storage(call, inputs);
-}
-
-Storages storages_of(const Arrays& arrays) {
-  Storages storages(arrays.size());
-  std::ranges::transform(arrays, storages.begin(), storage_of);
-  return storages;
 }
 
 bool looks_up_sparsely(const ops::Call& call) {
@@ -104,9 +99,7 @@ ir::Type result_type(const ops::Call& call, const std::vector<ir::Type>& inputs,
                      const ir::Type& expected) {
   ir::Type type = ops::output_types(call, inputs, expected)[0];
   if (call.op->infer_shapes) return type;
-  std::vector<Shape> known(inputs.size());
-  std::ranges::transform(inputs, known.begin(), &ir::Type::shape);
-  ops::Shapes shapes(call, std::move(known), {type.shape});
+  ops::Shapes shapes(call, map_to_vector(inputs, &ir::Type::shape), {type.shape});
   ops::infer(shapes);
   return {type.dtype, shapes[shapes.output()]};
 }
@@ -219,7 +212,7 @@ Arrays run_call(const ops::Call& call, const std::string& place, const Arrays& i
     return run_dense(call, place, inputs, outputs, options, state);
   try {
     ops::check_input_count(call, inputs.size());
-    const std::optional<Storage> storage = kernel_storage(call, storages_of(inputs));
+    const std::optional<Storage> storage = kernel_storage(call, map_to_vector(inputs, storage_of));
     const int count = call.visible_output_count();
     if (storage && (outputs.empty() || std::ssize(outputs) == count)) {
       Arrays results = outputs.empty() ? Arrays(count) : outputs;

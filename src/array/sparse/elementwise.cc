@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "array/sparse/kernel.h"
+#include "base/collections.h"
 
 namespace emmex::sparse {
 namespace {
@@ -13,7 +14,7 @@ using Result = std::optional<Storage>;
 Result as_input(const Call& /*call*/, const Storages& inputs) {
   return only_if(inputs[0] != Storage::kDense, inputs[0]);
 }
-Result as_dense(const Call& /*call*/, const Storages& /*inputs*/) { return Storage::kDense; }
+
 Result as_requested(const Call& call, const Storages& /*inputs*/) {
   return storage_setting(call, "stype");
 }
@@ -29,10 +30,6 @@ Result if_zero_stays(const Call& call, const Storages& inputs) {
 Result if_all_alike(const Call& call, const Storages& inputs) {
   return std::ranges::count(inputs, inputs[0]) == std::ssize(inputs) ? as_input(call, inputs)
                                                                      : std::nullopt;
-}
-
-Result if_row_sparse(const Call& /*call*/, const Storages& inputs) {
-  return only_if(inputs[0] == Storage::kRowSparse, inputs[0]);
 }
 
 Result of_either_factor(const Call& call, const Storages& inputs) {
@@ -78,9 +75,7 @@ NDArray map_values(const Job& job) {
 }
 
 Arrays operands_at(const Job& job, Storage kind, const Positions& keys) {
-  Arrays operands;
-  for (const NDArray& input : job.inputs) operands.push_back(read_at(input, kind, keys));
-  return operands;
+  return map_to_vector(job.inputs, [&](const NDArray& x) { return read_at(x, kind, keys); });
 }
 
 NDArray result_at(const Job& job, const Positions& keys) {
@@ -146,10 +141,10 @@ void add_elementwise_kernels(Kernels& kernels) {
   };
   add({"cast_storage"}, {as_requested, copy, copy_gradient});
   add({"_copy"}, {as_input, copy, copy_gradient});
-  add({"_copyto", "Cast"}, {as_dense, copy, copy_gradient});
+  add({"_copyto", "Cast"}, {always<Storage::kDense>, copy, copy_gradient});
   add({"BlockGrad"}, {as_input, copy, zero_gradients});
   add({"zeros_like"}, {as_input, nothing_stored, zero_gradients});
-  add({"_zeros"}, {as_dense, nothing_stored});
+  add({"_zeros"}, {always<Storage::kDense>, nothing_stored});
   add({"abs",
        "arcsin",
        "arcsinh",
@@ -187,7 +182,7 @@ void add_elementwise_kernels(Kernels& kernels) {
       {if_all_alike, where_any_stores, where_gradient_arrives});
   add({"_hypot"}, {if_all_alike, where_any_stores});
   add({"elemwise_mul"}, {of_either_factor, where_both_store, where_gradient_arrives});
-  add({"_scatter_elemwise_div"}, {if_row_sparse, where_first_stores});
+  add({"_scatter_elemwise_div"}, {if_first_is<Storage::kRowSparse>, where_first_stores});
   add({"broadcast_mul", "broadcast_div"}, {if_csr_and_dense, scale_csr});
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/collections.h"
 #include "base/error.h"
 #include "base/system.h"
 
@@ -87,13 +88,11 @@ NDArray from_entries(Storage storage, const Shape& shape, Positions keys, NDArra
 }
 
 Positions places_of(const Positions& wanted, const Positions& keys) {
-  Positions places(wanted.size());
-  std::ranges::transform(wanted, places.begin(), [&](std::int64_t key) -> std::int64_t {
+  return map_to_vector(wanted, [&](std::int64_t key) -> std::int64_t {
     if (key < std::ssize(keys) && keys[key] == key) return key;  // As in a weight with all rows.
     const auto found = std::ranges::lower_bound(keys, key);
     return found != keys.end() && *found == key ? found - keys.begin() : kAbsent;
   });
-  return places;
 }
 
 Positions union_of(const Positions& a, const Positions& b) {

@@ -4,6 +4,7 @@
 
 #include "array/sparse/dispatch.h"
 #include "array/sparse/parts.h"
+#include "base/collections.h"
 #include "base/error.h"
 #include "base/parse.h"
 
@@ -12,10 +13,7 @@ namespace {
 
 std::vector<Storage> input_storages(const graph::Node& node, const graph::NodeOrder& order,
                                     const std::vector<Storage>& entries) {
-  std::vector<Storage> inputs;
-  inputs.reserve(node.inputs.size());
-  for (const graph::Entry& input : node.inputs) inputs.push_back(entries[order.entry_id(input)]);
-  return inputs;
+  return map_to_vector(node.inputs, [&](const auto& x) { return entries[order.entry_id(x)]; });
 }
 
 }  // namespace
@@ -57,10 +55,9 @@ std::vector<Storage> gradient_storages(const graph::NodeOrder& order,
             has_row_sparse_gradient(node->call, inputs, i) ? Storage::kRowSparse : Storage::kDense;
     }
   }
-  std::vector<Storage> gradients;
-  for (const graph::Node* variable : order.variables())
-    gradients.push_back(by_node[order.index_of(*variable)].value_or(Storage::kDense));
-  return gradients;
+  return map_to_vector(order.variables(), [&](const graph::Node* variable) {
+    return by_node[order.index_of(*variable)].value_or(Storage::kDense);
+  });
 }
 
 }  // namespace emmex::sparse

@@ -65,4 +65,14 @@ inline std::optional<Storage> only_if(bool condition, Storage storage) {
   return condition ? std::optional(storage) : std::nullopt;
 }
 
+// Rules for Kernel::storage.
+template <Storage kResult>
+std::optional<Storage> always(const ops::Call& /*call*/, const Storages& /*inputs*/) {
+  return kResult;
+}
+template <Storage kFirst, Storage kResult = kFirst>
+std::optional<Storage> if_first_is(const ops::Call& /*call*/, const Storages& inputs) {
+  return only_if(inputs[0] == kFirst, kResult);
+}
+
 }  // namespace emmex::sparse

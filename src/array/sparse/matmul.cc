@@ -91,8 +91,6 @@ Arrays backward_dot(const Job& job, const NDArray& arriving) {
   return {};
 }
 
-Result lookup_storage(const Call& /*call*/, const Storages& /*inputs*/) { return Storage::kDense; }
-
 // As in MXNet, an index is clipped for a dense weight, and must be in range for a sparse one.
 Positions rows_looked_up(const Job& job) {
   const std::int64_t count = job.inputs[1].shape()[0];
@@ -166,7 +164,7 @@ Arrays square_sum_gradient(const Job& job, const NDArray& arriving) {
 void add_matmul_kernels(Kernels& kernels) {
   kernels["dot"] = {dot_storage, forward_dot, backward_dot};
   kernels["Embedding"] =
-      kernels["_contrib_SparseEmbedding"] = {lookup_storage, look_up, lookup_gradient};
+      kernels["_contrib_SparseEmbedding"] = {always<Storage::kDense>, look_up, lookup_gradient};
   kernels["_square_sum"] = {square_sum_storage, square_sum, square_sum_gradient};
 }
 

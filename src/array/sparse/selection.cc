@@ -16,10 +16,6 @@ namespace {
 using ops::Call;
 using Result = std::optional<Storage>;
 
-Result always_row_sparse(const Call& /*call*/, const Storages& /*inputs*/) {
-  return Storage::kRowSparse;
-}
-
 NDArray retained(const NDArray& array, const NDArray& indices) {
   check_rank(Storage::kRowSparse, array.shape());
   Positions keys = grouped(indices.to_vector<std::int64_t>()).keys;
@@ -116,11 +112,6 @@ NDArray concat(const Job& job) {
   return from_entries(Storage::kCsr, job.result_type.shape, std::move(keys), job.on(values));
 }
 
-template <Storage kResult>
-Result if_csr(const Call& /*call*/, const Storages& inputs) {
-  return only_if(inputs[0] == Storage::kCsr, kResult);
-}
-
 Arrays no_gradients(const Job& job, const NDArray& /*arriving*/) {
   return Arrays(job.inputs.size());
 }
@@ -168,13 +159,15 @@ NDArray adjacency(const Job& job) {
 }  // namespace
 
 void add_selection_kernels(Kernels& kernels) {
-  kernels["_sparse_retain"] = {always_row_sparse, retain, retain_gradient};
+  kernels["_sparse_retain"] = {always<Storage::kRowSparse>, retain, retain_gradient};
   kernels["slice"] = {slice_storage, slice};
   kernels["take"] = {take_storage, take};
   kernels["Concat"] = {concat_storage, concat};
-  kernels["_contrib_getnnz"] = {if_csr<Storage::kDense>, count_stored, no_gradients};
-  kernels["_contrib_edge_id"] = {if_csr<Storage::kDense>, edge_ids, no_gradients};
-  kernels["_contrib_dgl_adjacency"] = {if_csr<Storage::kCsr>, adjacency, no_gradients};
+  kernels["_contrib_getnnz"] = {if_first_is<Storage::kCsr, Storage::kDense>, count_stored,
+                                no_gradients};
+  kernels["_contrib_edge_id"] = {if_first_is<Storage::kCsr, Storage::kDense>, edge_ids,
+                                 no_gradients};
+  kernels["_contrib_dgl_adjacency"] = {if_first_is<Storage::kCsr>, adjacency, no_gradients};
 }
 
 }  // namespace emmex::sparse

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "array/sharing.h"
 #include "array/sparse/kernel.h"
 
 namespace emmex::sparse {
@@ -18,15 +19,9 @@ std::optional<Storage> update_storage(const ops::Call& call, const Storages& inp
       weight);
 }
 
-bool is_same_array(const NDArray& a, const NDArray& b) {
-  const engine::Region& region = a.state().region;
-  return region.buffer == b.state().region.buffer &&
-         region.offset_bytes == b.state().region.offset_bytes;
-}
-
 NDArray update_rows(const Job& job) {
   const auto [keys, gradient] = entries_of(job.inputs[1]);
-  const bool is_in_place = !job.target.is_none() && is_same_array(job.target, job.inputs[0]);
+  const bool is_in_place = !job.target.is_none() && is_same_memory(job.target, job.inputs[0]);
   NDArray weight = is_in_place ? job.target : job.inputs[0].copy();
   if (keys->empty()) return weight;
   Arrays rows = {read_at(weight, Storage::kRowSparse, *keys), gradient};

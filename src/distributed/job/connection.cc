@@ -1,7 +1,6 @@
 #include "distributed/job/connection.h"
 
-#include <algorithm>
-
+#include "base/collections.h"
 #include "base/error.h"
 
 namespace emmex::distributed {
@@ -71,15 +70,13 @@ std::vector<int> lost_in(const Json& message, int node_count) {
 void JobView::handle(const Json& message, int node_count) {
   if (const Json* const own = message.member("node")) {
     if (node >= 0) fail("the job has already formed");
-    std::vector<std::string> all(node_count);
-    std::ranges::transform(list_in(message.at("names"), node_count), all.begin(), &Json::string);
+    std::vector<std::string> all =
+        map_to_vector(list_in(message.at("names"), node_count), &Json::string);
     node = node_in(*own, node_count);
     names = std::move(all);
   } else if (const Json* const given = message.member(kEndpointsKey)) {
     if (node < 0 || !endpoints.empty()) fail("the endpoints come out of turn");
-    std::vector<PeerEndpoint> all(node_count);
-    std::ranges::transform(list_in(*given, node_count), all.begin(), endpoint_in);
-    endpoints = std::move(all);
+    endpoints = map_to_vector(list_in(*given, node_count), endpoint_in);
   } else if (const Json* const silent = message.member("quiet")) {
     quiet.clear();
     for (const Json& entry : silent->elements()) {

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "base/collections.h"
 #include "base/error.h"
 #include "base/fork.h"
 #include "base/parse.h"
@@ -27,8 +28,7 @@ constexpr std::array kLaunchers = {
     Launcher{"SLURM_PROCID", "SLURM_NTASKS", ""}};
 
 std::string word(const Variables& variables, const char* name) {
-  const auto found = variables.find(name);
-  return found == variables.end() ? "" : std::string(trimmed(found->second));
+  return std::string(trimmed(value_or(variables, name, "")));
 }
 
 std::optional<std::int64_t> number(const Variables& variables, const char* name, std::int64_t least,

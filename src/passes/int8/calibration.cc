@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/collections.h"
 #include "base/error.h"
 #include "base/function_ref.h"
 #include "emmex/executor.h"
@@ -96,9 +97,8 @@ Checkpoint quantized_model(const Checkpoint& model, const CalibrationData& data,
   if (graph.observed.empty())
     fail("the model has no Convolution or FullyConnected that is left to be quantized");
   const Symbol internals = fused.internals();
-  std::vector<Symbol> observed;
-  observed.reserve(graph.observed.size());
-  for (const std::string& name : graph.observed) observed.push_back(internals.output(name));
+  const std::vector<Symbol> observed =
+      map_to_vector(graph.observed, [&](const auto& name) { return internals.output(name); });
   const Symbol calibrated = with_calibration(
       graph.symbol, ranges_of(Symbol::group(observed), model.arrays, data, method));
   return {fused_for_quantization(calibrated, Dialect::kMkldnn), model.arrays};

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/collections.h"
 #include "base/error.h"
 #include "base/terminal.h"
 #include "graph/editing.h"
@@ -46,9 +47,7 @@ constexpr Form kForms[] = {
 
 void check_choice(std::string_view what, const std::string& given, const NameSet& choices) {
   if (choices.contains(given)) return;
-  std::string listed;
-  for (const std::string& choice : choices)
-    listed += text("{}'{}'", listed.empty() ? "" : ", ", choice);
+  const auto listed = join_text(choices, ", ", [](const auto& x) { return text("'{}'", x); });
   fail("the {} must be one of {}, not '{}'", what, listed, given);
 }
 
@@ -136,8 +135,7 @@ class Quantizer {
   }
 
   void copy(const Node& node) {
-    Entries inputs;
-    for (const Entry& input : node.inputs) inputs.push_back(real(input));
+    Entries inputs = map_to_vector(node.inputs, [&](const Entry& x) { return real(x); });
     const NodePointer made = graph::with_inputs(node, std::move(inputs));
     for (int i = 0, count = node.output_count(); i < count; ++i)
       forms_[order_.entry_id(node, i)].real = {made, i};
@@ -247,8 +245,7 @@ QuantizedGraph quantized_graph(const Symbol& symbol, const QuantizeRequest& requ
   check_choice("mode", request.mode, {"full", "smart"});
   check_choice("granularity", request.granularity, {"channel-wise", "tensor-wise"});
   Quantizer quantizer(symbol, request);
-  Entries heads;
-  for (const Entry& head : symbol.heads()) heads.push_back(quantizer.real(head));
+  Entries heads = map_to_vector(symbol.heads(), [&](const Entry& x) { return quantizer.real(x); });
   return {Symbol(std::move(heads)), quantizer.observed()};
 }
 
