@@ -5,8 +5,7 @@
 #include "base/process.h"
 #include "base/terminal.h"
 #include "io/formats/listing.h"
-#include "io/formats/symbol_upgrade.h"
-#include "io/formats/symbol_writer.h"
+#include "io/formats/symbol_json.h"
 
 namespace emmex::extension {
 

@@ -10,8 +10,7 @@
 #include "emmex/io.h"
 #include "emmex/sparse.h"
 #include "io/formats/archive.h"
-#include "io/formats/npz.h"
-#include "io/formats/params.h"
+#include "io/formats/arrays.h"
 
 using namespace emmex;
 using namespace emmex::c_api;

@@ -9,7 +9,7 @@
 #include "emmex/io.h"
 #include "graph/editing.h"
 #include "graph/gradient.h"
-#include "io/formats/symbol_writer.h"
+#include "io/formats/symbol_json.h"
 
 using namespace emmex;
 using namespace emmex::c_api;

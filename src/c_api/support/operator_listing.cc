@@ -5,10 +5,11 @@
 #include <set>
 #include <unordered_map>
 
+#include "base/collections.h"
 #include "base/fork.h"
 #include "c_api/support/arguments.h"
 #include "c_api/support/version.h"
-#include "io/formats/symbol_upgrade.h"
+#include "io/formats/symbol_json.h"
 
 namespace emmex::c_api {
 namespace {
@@ -133,8 +134,7 @@ std::vector<const ops::Operator*> listed_operators() {
 OperatorLists& operator_lists() {
   static std::atomic<OperatorLists*> newest = nullptr;
   const std::vector<const ops::Operator*> operators = listed_operators();
-  std::vector<void*> handles(operators.size());
-  std::ranges::transform(operators, handles.begin(), [](const auto* op) { return handle_of(*op); });
+  auto handles = map_to_vector(operators, [](const auto* op) { return handle_of(*op); });
   if (OperatorLists* const known = newest; known != nullptr && known->handles == handles)
     return *known;
   std::set<std::string> names;
@@ -149,9 +149,8 @@ OperatorLists& operator_lists() {
 }
 
 const ops::Operator& operator_called(std::string_view name) {
-  const auto early = early_names().find(name);
-  const bool is_early = kApi == Api::k0_9 && early != early_names().end();
-  return ops::operator_named(is_early ? early->second : name, spelling());
+  return ops::operator_named(kApi == Api::k0_9 ? value_or(early_names(), name, name) : name,
+                             spelling());
 }
 
 Attrs parameters_of(const ops::Operator& op, std::int64_t count, const char* const* keys,

@@ -3,11 +3,12 @@
 #include <algorithm>
 #include <sstream>
 
+#include "base/collections.h"
 #include "base/element.h"
 #include "c_api/support/calls.h"
 #include "c_api/support/packed_table.h"
 #include "c_api/support/symbol_handle.h"
-#include "io/formats/symbol_upgrade.h"
+#include "io/formats/symbol_json.h"
 
 namespace emmex::c_api::packed {
 namespace {
@@ -226,10 +227,8 @@ PackedValue call(const std::string& name, const std::vector<Signature>& signatur
     return results.size() == 1 && !signature.returns_list ? PackedValue{results[0]}
                                                           : tuple_of(results);
   }
-  std::string given;
-  for (const PackedValue& value : arguments)
-    given += (given.empty() ? "" : ", ") + value.description();
-  fail("{} can't be called with these arguments: {}", name, given);
+  fail("{} can't be called with these arguments: {}", name,
+       join_text(arguments, ", ", &PackedValue::description));
 }
 
 }  // namespace

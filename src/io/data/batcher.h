@@ -9,6 +9,7 @@
 
 #include "base/file.h"
 #include "base/function_ref.h"
+#include "emmex/data/dataset.h"
 #include "emmex/data/sources.h"
 
 namespace emmex::data {
@@ -84,6 +85,9 @@ class Rows {
   std::byte* first_;
   std::size_t row_bytes_;
 };
+
+/// Joins items field by field, with a function for each field or one for all.
+Item batchified(const std::vector<Item>& items, const std::vector<Batchify>& functions);
 
 /// Calls `work(row)` on the pool, `grain` rows to a task. An Error becomes that sample's fault.
 void for_each_sample(std::span<Sample> samples, std::size_t grain,

@@ -23,16 +23,7 @@ Dataset over_records(const Path& records, const Path& index,
   const auto offsets =
       std::make_shared<const std::vector<std::uint64_t>>(formats::load_record_offsets(index));
   return {std::ssize(*offsets), [=, file = formats::RecordReader(records)](std::int64_t i) {
-            formats::RecordReader reader = file;
-            reader.seek((*offsets)[i]);
-            std::string payload;
-            const bool is_there = reader.read(payload);
-            try {
-              if (!is_there) fail("the file ends where the index has a record");
-              return item_of(payload);
-            } catch (const Error& error) {
-              rethrow_at(text("{}: the record at byte {}", records.string(), (*offsets)[i]), error);
-            }
+            return file.parse_at((*offsets)[i], item_of);
           }};
 }
 
@@ -85,19 +76,9 @@ Batch batch_of(const std::vector<Item>& items, const LoaderOptions& options) {
   if (options.label_count < 0 || options.label_count >= field_count) {
     fail("label_count is {}, but an item has {} fields", options.label_count, field_count);
   }
-  if (options.batchify.size() != 1 && std::ssize(options.batchify) != field_count) {
-    fail("there are {} batchify functions for {} fields", options.batchify.size(), field_count);
-  }
   Batch batch;
-  for (std::int64_t field = 0; field < field_count; ++field) {
-    std::vector<NDArray> column;
-    for (const Item& item : items) {
-      if (std::ssize(item) != field_count)
-        fail("items have {} and {} fields", field_count, item.size());
-      column.push_back(item[field]);
-    }
-    const NDArray array = options.batchify[field % options.batchify.size()](column);
-    const bool is_label = field >= field_count - options.label_count;
+  for (std::int64_t field = 0; const NDArray& array : batchified(items, options.batchify)) {
+    const bool is_label = field++ >= field_count - options.label_count;
     std::vector<NDArray>& arrays = is_label ? batch.labels : batch.data;
     (is_label ? batch.provided.labels : batch.provided.data)
         .push_back({text("{}{}", is_label ? "label" : "data", arrays.size()), array.shape(),
@@ -108,6 +89,23 @@ Batch batch_of(const std::vector<Item>& items, const LoaderOptions& options) {
 }
 
 }  // namespace
+
+Item batchified(const std::vector<Item>& items, const std::vector<Batchify>& functions) {
+  if (items.empty()) fail("a batch needs at least one item");
+  const std::size_t count = items[0].size();
+  if (functions.size() != 1 && functions.size() != count)
+    fail("there are {} batchify functions for {} fields", functions.size(), count);
+  Item batch;
+  for (std::size_t field = 0; field < count; ++field) {
+    Item column;
+    for (const Item& item : items) {
+      if (item.size() != count) fail("items have {} and {} fields", count, item.size());
+      column.push_back(item[field]);
+    }
+    batch.push_back(functions[field % functions.size()](column));
+  }
+  return batch;
+}
 
 Item Dataset::operator[](std::int64_t index) const {
   if (index >= 0 && index < size_) return get_(index);

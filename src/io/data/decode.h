@@ -66,4 +66,11 @@ Image decode_bmp(ByteView bytes, std::int64_t channels);
 Image decode_tiff(ByteView bytes, std::int64_t channels, Orientation orientation);
 Image decode_webp(ByteView bytes, std::int64_t channels, Orientation orientation);
 
+/// The orientation, from 1 to 8, in EXIF data that starts at its TIFF header. It is 1 for data that
+/// is damaged or names none, as in viewers.
+int orientation_in(ByteView exif);
+
+/// Turns and mirrors an image that is stored in that orientation.
+Image upright(Image image, int orientation);
+
 }  // namespace emmex::data

@@ -1,6 +1,8 @@
-#include "io/data/exif.h"
+// The EXIF orientation of images.
 
 #include <algorithm>
+
+#include "io/data/decode.h"
 
 namespace emmex::data {
 

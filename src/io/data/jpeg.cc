@@ -7,7 +7,6 @@
 
 #include "base/function_ref.h"
 #include "io/data/decode.h"
-#include "io/data/exif.h"
 
 // These need <cstdio> before them, and each other in this order.
 // clang-format off

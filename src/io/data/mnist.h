@@ -1,6 +1,6 @@
 #pragma once
 
-// Reads MNIST's idx files.
+// Reads MNIST's idx files, for MNISTIter too.
 
 #include "base/file.h"
 #include "io/data/labeled_images.h"

@@ -9,7 +9,6 @@
 
 #include "base/function_ref.h"
 #include "io/data/decode.h"
-#include "io/data/exif.h"
 
 namespace emmex::data {
 namespace {

@@ -80,8 +80,7 @@ bool RecordFiles::read(Sample& sample) {
 }
 
 std::string RecordFiles::place_of(const Piece& piece) const {
-  return text("{}: the record at byte {}", readers_[piece.file].file().path().string(),
-              piece.place);
+  return readers_[piece.file].place_of(piece.place);
 }
 
 }  // namespace emmex::data

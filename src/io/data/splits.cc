@@ -118,9 +118,7 @@ Splits from_folders(const Path& root, const SplitOptions& options) {
 Splits from_records(const Path& path, const SplitOptions& options) {
   LabeledImages images;
   const auto offsets = std::make_shared<std::vector<std::uint64_t>>(1, 0);
-  const auto place = [path, offsets](std::int64_t i) {
-    return text("{}: the record at byte {}", path.string(), (*offsets)[i]);
-  };
+
   formats::RecordReader file(path);
   for (std::string payload; file.read(payload); offsets->push_back(file.tell())) {
     try {
@@ -128,25 +126,16 @@ Splits from_records(const Path& path, const SplitOptions& options) {
       if (labels.size() != 1) fail("it has {} labels, but a classifier takes one", labels.size());
       images.labels.push_back(class_of(labels[0]));
     } catch (const Error& error) {
-      rethrow_at(place(images.size()), error);
+      rethrow_at(file.place_of(offsets->back()), error);
     }
     images.source_checksum = checksum_with(images.source_checksum, payload);
   }
   if (images.size() == 0) fail("{} holds no records", path.string());
+  const auto decode = [](std::string_view payload) {
+    return decode_image(bytes_of(formats::parse_image_record(payload).image));
+  };
   read_through(
-      images,
-      [=](std::int64_t i) {
-        formats::RecordReader reader = file;
-        reader.seek((*offsets)[i]);
-        std::string payload;
-        reader.read(payload);
-        try {
-          return decode_image(bytes_of(formats::parse_image_record(payload).image));
-        } catch (const Error& error) {
-          rethrow_at(place(i), error);
-        }
-      },
-      options);
+      images, [=](std::int64_t i) { return file.parse_at((*offsets)[i], decode); }, options);
   Splits splits = held_out(images, path);
   const Path names = Path(path).replace_extension() += "-classes.txt";
   if (is_file(names)) {

@@ -7,7 +7,6 @@
 #include <memory>
 
 #include "io/data/decode.h"
-#include "io/data/exif.h"
 
 namespace emmex::data {
 namespace {

@@ -5,7 +5,6 @@
 #include <cstring>
 
 #include "io/data/decode.h"
-#include "io/data/exif.h"
 
 namespace emmex::data {
 namespace {

@@ -1,12 +1,10 @@
 // Lists of arrays in any of the four formats.
 
+#include "io/formats/arrays.h"
+
 #include "emmex/io.h"
 #include "io/formats/archive.h"
 #include "io/formats/binary.h"
-#include "io/formats/npy.h"
-#include "io/formats/npz.h"
-#include "io/formats/params.h"
-#include "io/formats/safetensors.h"
 
 namespace emmex {
 namespace {

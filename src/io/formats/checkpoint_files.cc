@@ -6,11 +6,9 @@
 
 #include "base/function_ref.h"
 #include "io/formats/archive.h"
+#include "io/formats/arrays.h"
 #include "io/formats/checkpoint.h"
 #include "io/formats/listing.h"
-#include "io/formats/npy.h"
-#include "io/formats/params.h"
-#include "io/formats/safetensors.h"
 
 namespace emmex::formats {
 namespace {

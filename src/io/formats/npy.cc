@@ -1,11 +1,10 @@
 // Parses and writes the header and the elements of `.npy` files.
 
-#include "io/formats/npy.h"
-
 #include <algorithm>
 #include <array>
 
 #include "base/parse.h"
+#include "io/formats/arrays.h"
 #include "io/formats/binary.h"
 
 namespace emmex::formats {

@@ -1,13 +1,11 @@
 // Maps dense and sparse arrays to the members of `.npz` archives.
 
-#include "io/formats/npz.h"
-
 #include <map>
 
 #include "emmex/sparse.h"
 #include "io/formats/archive.h"
+#include "io/formats/arrays.h"
 #include "io/formats/binary.h"
-#include "io/formats/npy.h"
 
 namespace emmex::formats {
 namespace {
@@ -38,11 +36,8 @@ NDArray assembled(Storage storage, const std::string& folder, const ByName<NDArr
   if (storage == Storage::kCsr && shape.rank() > 0 && shape[0] != part("indptr").size() - 1)
     fail("a csr array of shape {} can't have {} entries in indptr", shape, part("indptr").size());
   const NDArray indices = part("indices").as_type(DType::kInt64);
-  NDArray array = storage == Storage::kCsr ? sparse::csr(shape, part("data"), indices,
-                                                         part("indptr").as_type(DType::kInt64))
-                                           : sparse::row_sparse(shape, part("data"), indices);
-  sparse::check_format(array);
-  return array;
+  if (storage == Storage::kRowSparse) return sparse::row_sparse(shape, part("data"), indices);
+  return sparse::csr(shape, part("data"), indices, part("indptr").as_type(DType::kInt64));
 }
 
 void append_parts(const std::string& folder, const NDArray& array,

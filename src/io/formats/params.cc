@@ -1,11 +1,10 @@
 // The binary layout of `.params` files, in every version that MXNet wrote.
 
-#include "io/formats/params.h"
-
 #include <algorithm>
 
 #include "array/sparse/parts.h"
 #include "base/numpy_mode.h"
+#include "io/formats/arrays.h"
 #include "io/formats/binary.h"
 
 namespace emmex::formats {

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/error.h"
 #include "base/stream.h"
 
 namespace emmex::formats {
@@ -41,6 +42,25 @@ class RecordReader {
   bool read(std::string& payload) { return advance(&payload); }
   /// The same, without reading the payload.
   bool skip() { return advance(nullptr); }
+  /// What `parse` makes of the payload at an offset; its errors gain the place. Any thread may
+  /// call.
+  template <class Parse>
+  auto parse_at(std::uint64_t offset_bytes, const Parse& parse) const {
+    RecordReader reader = *this;
+    reader.seek(offset_bytes);
+    std::string payload;
+    const bool is_there = reader.read(payload);
+    try {
+      if (!is_there) fail("the file ends where the index has a record");
+      return parse(payload);
+    } catch (const Error& error) {
+      rethrow_at(place_of(offset_bytes), error);
+    }
+  }
+  /// "PATH: the record at byte N".
+  std::string place_of(std::uint64_t offset_bytes) const {
+    return text("{}: the record at byte {}", file_->path().string(), offset_bytes);
+  }
   /// After an error: the last frame of that record whose header was valid, or else its start.
   std::uint64_t last_frame_offset() const { return last_frame_offset_; }
 

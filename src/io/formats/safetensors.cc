@@ -1,7 +1,5 @@
 // Reads, validates and writes `.safetensors` files.
 
-#include "io/formats/safetensors.h"
-
 #include <algorithm>
 #include <array>
 #include <numeric>
@@ -9,6 +7,7 @@
 
 #include "base/unicode.h"
 #include "emmex/sparse.h"
+#include "io/formats/arrays.h"
 #include "io/formats/binary.h"
 #include "io/formats/json.h"
 

@@ -10,7 +10,7 @@
 #include "emmex/io.h"
 #include "io/formats/json.h"
 #include "io/formats/listing.h"
-#include "io/formats/symbol_upgrade.h"
+#include "io/formats/symbol_json.h"
 #include "ops/spelling.h"
 
 namespace emmex {

@@ -1,11 +1,10 @@
 // Upgrades nodes that older or newer versions of MXNet saved.
 
-#include "io/formats/symbol_upgrade.h"
-
 #include <algorithm>
 
 #include "base/error.h"
 #include "base/numpy_mode.h"
+#include "io/formats/symbol_json.h"
 #include "io/formats/variables.h"
 
 namespace emmex::formats {

@@ -1,12 +1,10 @@
 // Serializes a graph and its subgraphs as symbol JSON.
 
-#include "io/formats/symbol_writer.h"
-
 #include "base/file.h"
 #include "base/numpy_mode.h"
 #include "emmex/io.h"
 #include "io/formats/json.h"
-#include "io/formats/symbol_upgrade.h"
+#include "io/formats/symbol_json.h"
 
 namespace emmex {
 namespace {

@@ -1,12 +1,10 @@
 // The files of arrays: params with the state of a training run, npy and npz, and safetensors.
 
+#include "io/formats/arrays.h"
+
 #include "emmex/io.h"
 #include "emmex/sparse.h"
 #include "emmex/tensor.h"
-#include "io/formats/npy.h"
-#include "io/formats/npz.h"
-#include "io/formats/params.h"
-#include "io/formats/safetensors.h"
 #include "suites/fuzz/json_mutation.h"
 #include "suites/fuzz/target.h"
 #include "train/run_state.h"

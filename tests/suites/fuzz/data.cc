@@ -8,7 +8,6 @@
 #include "emmex/data/image_records.h"
 #include "io/data/class_names.h"
 #include "io/data/decode.h"
-#include "io/data/exif.h"
 #include "io/data/mnist.h"
 #include "io/data/splits.h"
 #include "io/formats/csv.h"

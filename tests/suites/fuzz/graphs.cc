@@ -10,7 +10,7 @@
 #include "graph/inference.h"
 #include "io/data/parameters.h"
 #include "io/formats/json.h"
-#include "io/formats/symbol_writer.h"
+#include "io/formats/symbol_json.h"
 #include "io/formats/variables.h"
 #include "suites/fuzz/json_mutation.h"
 

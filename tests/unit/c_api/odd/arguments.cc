@@ -11,7 +11,7 @@
 #include "base/parse.h"
 #include "emmex/c/shared/engine.h"
 #include "emmex/emmex.h"
-#include "io/formats/params.h"
+#include "io/formats/arrays.h"
 #include "io/formats/recordio.h"
 
 namespace emmex::odd {

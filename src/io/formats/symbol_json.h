@@ -1,10 +1,11 @@
 #pragma once
 
-// What changed in MXNet's graphs since 0.8. A version reads as 10901 for 1.9.1.
+// MXNet's symbol JSON in each version since 0.8. A version reads as 10901 for 1.9.1.
 
 #include <cstdint>
 
 #include "graph/node.h"
+#include "ops/spelling.h"
 
 namespace emmex::formats {
 
@@ -14,6 +15,9 @@ inline constexpr std::int64_t kUnstampedVersion = 800;
 inline constexpr std::int64_t kWrittenVersion = 10901;
 
 inline constexpr std::int64_t kVersion2 = 20000;
+
+/// Symbol JSON, as MXNet 1.9 or 2.0 writes it.
+std::string write_symbol(const Symbol& symbol, ops::Spelling spelling);
 
 /// Changes the parameters that meant something else in MXNet `version`.
 void upgrade_parameters(std::int64_t version, const ops::Operator& op, Attrs& attrs);
