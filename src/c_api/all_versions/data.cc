@@ -2,6 +2,7 @@
 
 #include "emmex/c/shared/data.h"
 
+#include "base/collections.h"
 #include "c_api/support/arguments.h"
 #include "c_api/support/iterators.h"
 #include "io/formats/recordio.h"
@@ -16,13 +17,8 @@ struct Reader {
   std::string payload{};
 };
 
-template <class T>
-T& object_of(void* handle) {
-  return not_null(static_cast<T*>(handle), "handle");
-}
-
 const data::SourceKind& kind_of(DataIterCreator creator) {
-  return not_null(static_cast<const data::SourceKind*>(creator), "creator");
+  return object_of<const data::SourceKind>(creator, "creator");
 }
 
 data::Batch& batch_of(DataIterHandle handle) { return object_of<IteratorHandle>(handle).batch(); }
@@ -31,14 +27,10 @@ data::Batch& batch_of(DataIterHandle handle) { return object_of<IteratorHandle>(
 
 int MXListDataIters(uint32_t* out_size, DataIterCreator** out_array) {
   return guard([&] {
-    static auto creators = [] {
-      std::vector<DataIterCreator> all;
-      for (const data::SourceKind* kind : iterator_kinds())
-        all.push_back(const_cast<data::SourceKind*>(kind));
-      return all;
-    }();
-    not_null(out_size, "out_size") = creators.size();
-    not_null(out_array, "out_array") = creators.data();
+    static auto creators = map_to_vector(
+        iterator_kinds(),
+        [](const data::SourceKind* kind) -> void* { return const_cast<data::SourceKind*>(kind); });
+    return_items(creators, out_size, out_array);
   });
 }
 

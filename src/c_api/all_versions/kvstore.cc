@@ -14,9 +14,7 @@ using namespace emmex::c_api;
 
 namespace {
 
-KVStore& store_of(KVStoreHandle handle) {
-  return not_null(static_cast<KVStore*>(handle), "handle");
-}
+KVStore& store_of(KVStoreHandle handle) { return object_of<KVStore>(handle); }
 
 KVStore::Key key_of(int key) { return key; }
 KVStore::Key key_of(const char* key) { return std::string(string_of(key, "keys")); }

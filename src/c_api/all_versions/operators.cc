@@ -12,11 +12,7 @@ using namespace emmex;
 using namespace emmex::c_api;
 
 int MXListAllOpNames(uint32_t* out_size, const char*** out_array) {
-  return guard([&] {
-    Strings& names = operator_lists().names;
-    not_null(out_size, "out_size") = names.size();
-    not_null(out_array, "out_array") = names.data();
-  });
+  return guard([&] { return_items(operator_lists().names, out_size, out_array); });
 }
 
 int NNListAllOpNames(uint32_t* out_size, const char*** out_array) {
@@ -29,11 +25,7 @@ int NNGetOpHandle(const char* op_name, OpHandle* out) {
 }
 
 int MXSymbolListAtomicSymbolCreators(uint32_t* out_size, AtomicSymbolCreator** out_array) {
-  return guard([&] {
-    std::vector<void*>& handles = operator_lists().handles;
-    not_null(out_size, "out_size") = handles.size();
-    not_null(out_array, "out_array") = handles.data();
-  });
+  return guard([&] { return_items(operator_lists().handles, out_size, out_array); });
 }
 
 int MXSymbolGetAtomicSymbolName(AtomicSymbolCreator creator, const char** name) {
@@ -63,10 +55,7 @@ int NNGetOpInfo(OpHandle op, const char** name, const char** description, uint32
 }
 
 int MXListFunctions(uint32_t* out_size, FunctionHandle** out_array) {
-  return guard([&] {
-    not_null(out_size, "out_size") = legacy_functions().size();
-    not_null(out_array, "out_array") = legacy_functions().data();
-  });
+  return guard([&] { return_items(legacy_functions(), out_size, out_array); });
 }
 
 int MXGetFunction(const char* name, FunctionHandle* out) {

@@ -2,6 +2,7 @@
 
 #include "emmex/c/shared/packed.h"
 
+#include "base/collections.h"
 #include "c_api/support/arguments.h"
 #include "c_api/support/packed_values.h"
 #include "c_api/support/results.h"
@@ -28,9 +29,7 @@ packed::Functions& functions() {
 int MXNetFuncListGlobalNames(int* out_size, const char*** out_array) {
   return guard([&] {
     thread_local Strings store;
-    std::vector<std::string> names;
-    for (const auto& [name, function] : functions()) names.push_back(name);
-    store.write(std::move(names), out_size, out_array);
+    store.write(map_to_vector(std::views::keys(functions())), out_size, out_array);
   });
 }
 

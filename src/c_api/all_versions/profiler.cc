@@ -25,7 +25,7 @@ struct Probe {
   std::atomic<std::int64_t> amount = 0;
 };
 
-Probe& probe_of(ProfileHandle handle) { return not_null(static_cast<Probe*>(handle), "handle"); }
+Probe& probe_of(ProfileHandle handle) { return object_of<Probe>(handle); }
 
 void create(std::string domain, const char* name, ProfileHandle* out) {
   ProfileHandle& result = not_null(out, "out");

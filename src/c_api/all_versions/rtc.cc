@@ -13,9 +13,7 @@ namespace {
 // Kernels keep their module alive.
 using Module = std::shared_ptr<engine::UserModule>;
 
-const UserKernel& kernel_of(void* handle) {
-  return not_null(static_cast<UserKernel*>(handle), "handle");
-}
+const UserKernel& kernel_of(void* handle) { return object_of<UserKernel>(handle); }
 
 std::vector<UserKernel::NamedArray> named_arrays(uint32_t count, char** names,
                                                  NDArrayHandle* handles) {
@@ -77,7 +75,7 @@ int MXRtcCudaKernelCreate(CudaModuleHandle handle, const char* name, int num_arg
                           int* is_const, int* arg_types, CudaKernelHandle* out) {
   return guard([&] {
     CudaKernelHandle& result = not_null(out, "out");
-    const Module& module = not_null(static_cast<Module*>(handle), "handle");
+    const Module& module = object_of<Module>(handle);
     const auto are_arrays = list_of(is_ndarray, num_args, "is_ndarray");
     const auto are_const = list_of(is_const, num_args, "is_const");
     std::vector<UserKernel::Parameter> parameters;

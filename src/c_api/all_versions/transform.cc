@@ -3,8 +3,10 @@
 #include "emmex/c/shared/transform.h"
 
 #include "array/sparse/parts.h"
+#include "base/collections.h"
 #include "base/numpy_mode.h"
 #include "c_api/support/arguments.h"
+#include "c_api/support/executor_handle.h"
 #include "c_api/support/results.h"
 #include "c_api/support/symbol_handle.h"
 #include "c_api/support/version.h"
@@ -34,14 +36,9 @@ class NamedArrays {
   void write(const ByName<NDArray>& named, int* count, NDArrayHandle** handles, char*** names) {
     // A caller that expects none may pass null.
     if (named.empty() && (count == nullptr || handles == nullptr || names == nullptr)) return;
-    std::vector<std::string> keys;
-    std::vector<NDArray> arrays;
-    for (const auto& [name, array] : named) {
-      keys.push_back(name);
-      arrays.push_back(array);
-    }
-    not_null(names, "names") = const_cast<char**>(names_.assign(std::move(keys)));
-    handles_.write(arrays, count, handles);
+    not_null(names, "names") =
+        const_cast<char**>(names_.assign(map_to_vector(std::views::keys(named))));
+    handles_.write(map_to_vector(std::views::values(named)), count, handles);
   }
 
  private:
@@ -117,14 +114,13 @@ int MXOptimizeForBackend(
     for (const int code : list_of(input_stypes, num_input_stypes, "input_stypes"))
       sparse::storage_from_code(code);
     const Symbol& symbol = symbol_of(sym_handle);
-    std::vector<Shape> shapes = shapes_of(num_input_shapes, input_shape_idx, input_shape_data);
-    for (Shape& shape : shapes) shape = from_frontend(shape);
+
     const passes::BackendResult result = passes::optimized_for(
         symbol, string_of(backend_name, "backend_name"),
         {attrs_of(num_options, keys, vals),
          values_of(symbol.arguments(), in_args_handle, args_len, "arguments"),
          values_of(symbol.auxiliary_states(), in_aux_handle, aux_len, "auxiliary states"),
-         by_name(input_shape_names, shapes),
+         partial_shapes_of(num_input_shapes, input_shape_names, input_shape_idx, input_shape_data),
          by_name(input_dtype_names, dtypes_of(input_dtypes, num_input_dtypes)), !skip_infer});
     thread_local NamedArrays arguments;
     thread_local NamedArrays states;

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "array/deferred.h"
+#include "base/collections.h"
 
 namespace emmex::c_api {
 namespace {
@@ -72,10 +73,8 @@ GradReq request_of(std::int64_t code) {
 DType optional_dtype_of(int code) { return code == -1 ? DType::kUnknown : dtype_from_code(code); }
 
 std::vector<NDArray> arrays_as_are(void* const* handles, std::int64_t count, const char* name) {
-  std::vector<NDArray> arrays;
-  for (void* handle : list_of(handles, count, name))
-    arrays.push_back(not_null(static_cast<NDArray*>(handle), name));
-  return arrays;
+  return map_to_vector(list_of(handles, count, name),
+                       [&](void* handle) { return object_of<NDArray>(handle, name); });
 }
 
 NDArray& array_of(void* handle) {
@@ -110,9 +109,7 @@ void read_elements(const NDArray& array, void* elements, std::size_t count) {
 }
 
 std::vector<DType> dtypes_of(const int* codes, std::int64_t count) {
-  std::vector<DType> dtypes;
-  for (const int code : list_of(codes, count, "dtypes")) dtypes.push_back(optional_dtype_of(code));
-  return dtypes;
+  return map_to_vector(list_of(codes, count, "dtypes"), optional_dtype_of);
 }
 
 }  // namespace emmex::c_api

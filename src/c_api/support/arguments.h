@@ -41,9 +41,7 @@ GradReq request_of(std::int64_t code);
 DType optional_dtype_of(int code);
 
 /// An NDArrayHandle points to an NDArray, which may be none. Its computation may still be deferred.
-inline NDArray& array_as_is(void* handle) {
-  return not_null(static_cast<NDArray*>(handle), "handle");
-}
+inline NDArray& array_as_is(void* handle) { return object_of<NDArray>(handle); }
 std::vector<NDArray> arrays_as_are(void* const* handles, std::int64_t count, const char* name);
 // These submit what was deferred.
 NDArray& array_of(void* handle);

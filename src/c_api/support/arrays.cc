@@ -6,33 +6,19 @@
 
 namespace emmex::c_api {
 
-int create_array(FunctionRef<Shape()> shape, int device_type, int device_id, int dtype, void** out,
-                 const char* function) {
-  return guard(
-      [&] {
-        return_handle(out, NDArray::empty(shape(), dtype_from_code(dtype),
-                                          context_of(device_type, device_id)));
-      },
-      function);
+void create_array(const Shape& shape, int device_type, int device_id, int dtype, void** out) {
+  return_handle(out,
+                NDArray::empty(shape, dtype_from_code(dtype), context_of(device_type, device_id)));
 }
 
-int open_shared(int descriptor, FunctionRef<Shape()> shape, int dtype, void** out,
-                const char* function) {
-  return guard(
-      [&] {
-        not_null(out, "out");
-        return_handle(out, from_shared_memory(descriptor, {dtype_from_code(dtype), shape()}));
-      },
-      function);
+void open_shared(int descriptor, const Shape& shape, int dtype, void** out) {
+  not_null(out, "out");
+  return_handle(out, from_shared_memory(descriptor, {dtype_from_code(dtype), shape}));
 }
 
-int take_dlpack(void* tensor, bool is_transient, void** out, const char* function) {
-  return guard(
-      [&] {
-        not_null(out, "out_handle");
-        return_handle(out, from_dlpack(tensor, is_transient));
-      },
-      function);
+void take_dlpack(void* tensor, bool is_transient, void** out) {
+  not_null(out, "out_handle");
+  return_handle(out, from_dlpack(tensor, is_transient));
 }
 
 ArrayList array_list_of(std::uint32_t count, void** arrays, const char** keys) {

@@ -9,12 +9,9 @@
 
 namespace emmex::c_api {
 
-int create_array(FunctionRef<Shape()> shape, int device_type, int device_id, int dtype, void** out,
-                 const char* function = __builtin_FUNCTION());
-int open_shared(int descriptor, FunctionRef<Shape()> shape, int dtype, void** out,
-                const char* function = __builtin_FUNCTION());
-int take_dlpack(void* tensor, bool is_transient, void** out,
-                const char* function = __builtin_FUNCTION());
+void create_array(const Shape& shape, int device_type, int device_id, int dtype, void** out);
+void open_shared(int descriptor, const Shape& shape, int dtype, void** out);
+void take_dlpack(void* tensor, bool is_transient, void** out);
 
 template <class Rank, class Dimension>
 void return_shape(void* handle, Rank* rank, const Dimension** dimensions) {

@@ -9,6 +9,7 @@
 #include "c_api/support/operator_listing.h"
 #include "c_api/support/results.h"
 #include "c_api/support/symbol_handle.h"
+#include "c_api/support/version.h"
 #include "emmex/autograd.h"
 
 namespace emmex::c_api {
@@ -55,6 +56,7 @@ void compute_outputs(int* count, void*** outputs, Compute compute) {
 
 int with_storage_types(const int** storage_types, const int* count, void*** outputs,
                        FunctionRef<int()> call) {
+  if (storage_types == nullptr && is_api_2()) return call();
   if (storage_types == nullptr) return guard([&] { not_null(storage_types, "out_stypes"); });
   return call() != 0 ? -1 : guard([&] { *storage_types = storage_types_of(*outputs, *count); });
 }

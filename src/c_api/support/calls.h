@@ -23,7 +23,8 @@ using Compute = FunctionRef<std::vector<NDArray>(const std::vector<NDArray>& out
 /// those that are none become the results.
 void compute_outputs(int* count, void*** outputs, Compute compute);
 
-/// Makes a C call that returns `*count` outputs, and adds their storage types.
+/// Makes a C call that returns `*count` outputs, and adds their storage types. Only 2.0 takes null
+/// for those.
 int with_storage_types(const int** storage_types, const int* count, void*** outputs,
                        FunctionRef<int()> call);
 
@@ -100,9 +101,7 @@ class CachedFunction {
   mutable KeptStates kept_;
 };
 
-inline CachedFunction& function_of(void* handle) {
-  return not_null(static_cast<CachedFunction*>(handle), "handle");
-}
+inline CachedFunction& function_of(void* handle) { return object_of<CachedFunction>(handle); }
 
 int create_cached_op(void* symbol, int flag_count, const char** keys, const char** values,
                      void** out);

@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "array/deferred.h"
+#include "base/collections.h"
 #include "c_api/support/arguments.h"
 #include "c_api/support/calls.h"
 #include "c_api/support/iterators.h"
@@ -58,10 +59,8 @@ Dataset of_array(const Options& p) {
 }
 
 Dataset of_group(const Options& p) {
-  std::vector<Dataset> members;
-  for (const std::int64_t handle : p.datasets)
-    members.push_back(object_at<Dataset>(handle, "datasets"));
-  return data::group(std::move(members));
+  const auto member_at = [](std::int64_t handle) { return object_at<Dataset>(handle, "datasets"); };
+  return data::group(map_to_vector(p.datasets, member_at));
 }
 
 Dataset of_image_files(const Options& p) {
@@ -119,23 +118,6 @@ Batcher of_functions(const Options& p) {
 }
 
 }  // namespace
-
-Item Batcher::operator()(const std::vector<Item>& items) const {
-  if (items.empty()) fail("a batch needs at least one item");
-  const std::size_t count = items[0].size();
-  if (functions.size() != 1 && functions.size() != count)
-    fail("there are {} batchify functions for {} fields", functions.size(), count);
-  Item batch;
-  for (std::size_t field = 0; field < count; ++field) {
-    Item column;
-    for (const Item& item : items) {
-      if (item.size() != count) fail("items have {} and {} fields", count, item.size());
-      column.push_back(item[field]);
-    }
-    batch.push_back(functions[field % functions.size()](column));
-  }
-  return batch;
-}
 
 const std::deque<Creator<Dataset>>& dataset_creators() {
   static const auto* const creators = [] {

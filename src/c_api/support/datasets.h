@@ -20,8 +20,6 @@ struct Creator {
 /// What a BatchifyFunctionHandle points to: a function for each field, or one for all.
 struct Batcher {
   std::vector<data::Batchify> functions;
-
-  data::Item operator()(const std::vector<data::Item>& items) const;
 };
 
 /// A DatasetHandle points to a data::Dataset.

@@ -2,17 +2,14 @@
 
 // What executors and predictors take from C.
 
-#include <algorithm>
-
 #include "array/bound_graph.h"
+#include "base/collections.h"
 #include "base/numpy_mode.h"
 #include "c_api/support/arguments.h"
 
 namespace emmex::c_api {
 
-inline BoundGraph& executor_of(void* handle) {
-  return not_null(static_cast<BoundGraph*>(handle), "executor");
-}
+inline BoundGraph& executor_of(void* handle) { return object_of<BoundGraph>(handle, "executor"); }
 
 Placement placement_of(int device_type, int device_id, std::uint32_t group_count,
                        const char* const* groups, const int* device_types, const int* device_ids);
@@ -21,9 +18,7 @@ Placement placement_of(int device_type, int device_id, std::uint32_t group_count
 template <class Dimension>
 ByName<Shape> partial_shapes_of(std::uint32_t count, const char* const* names,
                                 const std::uint32_t* offsets, const Dimension* dimensions) {
-  std::vector<Shape> shapes = shapes_of(count, offsets, dimensions);
-  std::ranges::transform(shapes, shapes.begin(), from_frontend);
-  return by_name(names, std::move(shapes));
+  return by_name(names, map_to_vector(shapes_of(count, offsets, dimensions), from_frontend));
 }
 
 /// Shows a callback each node's output, or with `sees_all` its inputs too.

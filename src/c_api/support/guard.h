@@ -26,6 +26,12 @@ T& not_null(T* pointer, const char* name) {
   return *pointer;
 }
 
+/// What a handle points to.
+template <class T>
+T& object_of(void* handle, const char* name = "handle") {
+  return not_null(static_cast<T*>(handle), name);
+}
+
 // The last reference to a caller's object may go on the engine's thread, or during a fork, where a
 // call into the host language could wait for its lock for ever. So deleters wait for a C call's
 // end.

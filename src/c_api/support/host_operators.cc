@@ -6,11 +6,13 @@
 #include "array/custom.h"
 #include "array/sparse/parts.h"
 #include "array/tape.h"
+#include "base/collections.h"
 #include "base/numpy_mode.h"
 #include "c_api/support/arguments.h"
 #include "c_api/support/guard.h"
 #include "c_api/support/results.h"
 #include "emmex/autograd.h"
+#include "extension/library.h"
 
 namespace emmex::c_api {
 namespace {
@@ -139,9 +141,7 @@ class HostProperty : public custom::Property {
 
   void infer_storages(std::vector<Storage>& storages) const override {
     if (!callbacks_.has(kCustomOpPropInferStorageType)) return;
-    std::vector<int> codes(storages.size());
-    std::ranges::transform(storages, codes.begin(),
-                           [](Storage kind) { return static_cast<int>(kind); });
+    std::vector<int> codes = codes_of(storages);
     callbacks_.call<CustomOpInferStorageTypeFunc>(kCustomOpPropInferStorageType,
                                                   "infer_storage_type",
                                                   static_cast<int>(codes.size()), codes.data());
@@ -168,23 +168,16 @@ class HostProperty : public custom::Property {
     callbacks_.call<CustomOpBackwardInferStorageTypeFunc>(
         kCustomOpPropBackwardInferStorageType, "infer_storage_type_backward",
         static_cast<int>(codes.size()), codes.data(), tags.data());
-    std::vector<Storage> storages(arrays.inputs.size());
-    std::ranges::transform(std::span(codes).subspan(first, storages.size()), storages.begin(),
-                           sparse::storage_from_code);
-    return storages;
+    return map_to_vector(std::span(codes).subspan(first, arrays.inputs.size()),
+                         sparse::storage_from_code);
   }
 
   std::unique_ptr<custom::Operator> create(Context context,
                                            const std::vector<NDArray>& inputs) const override {
     if (std::ranges::any_of(inputs, sparse::is_sparse)) declare_dependencies();
-    std::vector<Shape> shapes;
-    std::vector<DType> types;
-    for (const NDArray& input : inputs) {
-      shapes.push_back(input.shape());
-      types.push_back(input.dtype());
-    }
+    const std::vector<DType> types = map_to_vector(inputs, &NDArray::dtype);
     ShapeList<int, unsigned> list;
-    list.assign(shapes);
+    list.assign(map_to_vector(inputs, &NDArray::shape));
     MXCallbackList made = {};
     callbacks_.call<CustomOpCreateFunc>(kCustomOpPropCreateOperator, "create_operator",
                                         to_string(context).c_str(), static_cast<int>(inputs.size()),
@@ -223,17 +216,12 @@ class HostProperty : public custom::Property {
 void register_host_operator(const char* op_type, const PropertyCreator& creator) {
   const std::string name = string_of(op_type, "op_type");
   custom::register_type(name, [name, creator](const Attrs& parameters) {
-    std::vector<const char*> keys;
-    std::vector<const char*> values;
-    for (const auto& [key, value] : parameters) {
-      keys.push_back(key.c_str());
-      values.push_back(value.c_str());
-    }
+    extension::AttrList given(parameters);
     const std::string place = text("custom operator '{}'", name);
     MXCallbackList list = {};
     // When the constructor raises, ctypes returns an arbitrary status and leaves the list empty.
     const int status =
-        creator(name.c_str(), static_cast<int>(keys.size()), keys.data(), values.data(), &list);
+        creator(name.c_str(), given.count, given.keys.data(), given.values.data(), &list);
     if (status == 0 || list.num_callbacks == 0) fail("{} refused its parameters", place);
     return std::make_unique<HostProperty>(list, place);
   });

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/collections.h"
 #include "base/numpy_mode.h"
 #include "c_api/support/arguments.h"
 #include "c_api/support/results.h"
@@ -32,13 +33,6 @@ std::array<std::vector<T>, 3> lists_of(Inferred<T> inferred) {
           std::move(inferred.auxiliary_states)};
 }
 
-template <class Count, class Rank, class Dimension>
-struct ShapeResults {
-  Count* count;
-  const Rank** ranks;
-  const Dimension*** dimensions;
-};
-
 // An unsigned dimension can't be -1, so it always spells the unknown as 0.
 template <class Dimension>
 Shape spelled(Shape shape) {
@@ -48,24 +42,33 @@ Shape spelled(Shape shape) {
   return shape;
 }
 
-template <class Count, class Rank, class Dimension>
-void infer_shapes(const Symbol& symbol, const char** keys, std::vector<Shape> given,
-                  const std::array<ShapeResults<Count, Rank, Dimension>, 3>& results,
-                  int* complete) {
-  std::ranges::transform(given, given.begin(), from_frontend);
-  auto lists = lists_of(symbol.infer_shapes_partial(known_values(symbol, keys, std::move(given))));
-  thread_local std::array<ShapeList<Rank, Dimension>, 3> stores;
-  bool is_complete = true;
-  for (std::size_t i = 0; i < lists.size(); ++i) {
-    is_complete = is_complete && std::ranges::all_of(lists[i], &Shape::is_known);
-    std::ranges::transform(lists[i], lists[i].begin(), spelled<Dimension>);
-    stores[i].assign(lists[i]);
-    not_null(results[i].count, "shape_size") = lists[i].size();
-    not_null(results[i].ranks, "shape_ndim") = stores[i].ranks();
-    not_null(results[i].dimensions, "shape_data") =
-        const_cast<const Dimension**>(stores[i].dimensions());
-  }
-  not_null(complete, "complete") = is_complete ? 1 : 0;
+/// All of MXSymbolInferShape, with its arguments.
+template <class Offset, class Count, class Rank, class Dimension>
+int infer_shapes(void* handle, std::uint32_t count, const char** keys, const Offset* offsets,
+                 const Dimension* data, Count* in_size, const Rank** in_ranks,
+                 const Dimension*** in_data, Count* out_size, const Rank** out_ranks,
+                 const Dimension*** out_data, Count* aux_size, const Rank** aux_ranks,
+                 const Dimension*** aux_data, int* complete,
+                 const char* function = __builtin_FUNCTION()) {
+  const auto infer = [&] {
+    const Symbol& symbol = symbol_of(handle);
+    const auto given = map_to_vector(shapes_of(count, offsets, data), from_frontend);
+    const auto lists = lists_of(symbol.infer_shapes_partial(known_values(symbol, keys, given)));
+    const std::array sizes = {in_size, out_size, aux_size};
+    const std::array ranks = {in_ranks, out_ranks, aux_ranks};
+    const std::array dimensions = {in_data, out_data, aux_data};
+    thread_local std::array<ShapeList<Rank, Dimension>, 3> stores;
+    bool is_complete = true;
+    for (std::size_t i = 0; i < lists.size(); ++i) {
+      is_complete = is_complete && std::ranges::all_of(lists[i], &Shape::is_known);
+      stores[i].assign(map_to_vector(lists[i], spelled<Dimension>));
+      not_null(sizes[i], "shape_size") = lists[i].size();
+      not_null(ranks[i], "shape_ndim") = stores[i].ranks();
+      not_null(dimensions[i], "shape_data") = const_cast<const Dimension**>(stores[i].dimensions());
+    }
+    not_null(complete, "complete") = is_complete ? 1 : 0;
+  };
+  return guard(infer, function);
 }
 
 /// Turns the result of a full inference call into that of its partial form, which is always

@@ -8,6 +8,7 @@
 #include "c_api/support/datasets.h"
 #include "c_api/support/iterators.h"
 #include "emmex/random.h"
+#include "io/data/batcher.h"
 #include "io/data/read_ahead.h"
 #include "io/data/sampler.h"
 
@@ -89,7 +90,8 @@ class Loader final : public data::Source {
       const NumpyShapeScope mode(has_numpy_shapes_);
       for (std::size_t i = worker; i < items.size(); i += workers) items[i] = dataset_[indices[i]];
     });
-    Batch batch = {.data = batcher_(items), .indices = {indices.begin(), indices.end()}};
+    Batch batch = {.data = data::batchified(items, batcher_.functions),
+                   .indices = {indices.begin(), indices.end()}};
     for (NDArray& array : batch.data) {
       if (options_.ctx == Memory::kPinned)
         array = array.to({DeviceType::kCpuPinned,

@@ -1,6 +1,7 @@
 #include "c_api/support/predictor.h"
 
 #include "array/binding.h"
+#include "base/collections.h"
 #include "c_api/support/arguments.h"
 #include "io/formats/checkpoint.h"
 #include "io/formats/listing.h"
@@ -18,9 +19,9 @@ BoundGraph bind_model(const Checkpoint& model, Context context, const ByName<Sha
   for (const auto& [name, array] : model.arrays) {
     const auto shape = inputs.find(name);
     if (shape == inputs.end()) {
-      const auto type = types.find(name);
-      binding.given[name] = array.to(context).as_type(
-          type == types.end() || type->second == DType::kUnknown ? array.dtype() : type->second);
+      const DType dtype = value_or(types, name, DType::kUnknown);
+      binding.given[name] =
+          array.to(context).as_type(dtype == DType::kUnknown ? array.dtype() : dtype);
     } else if (shape->second == array.shape()) {
       binding.given[name] =
           array.copy().to(context);  // An input that was saved, as a state may be.
@@ -41,11 +42,8 @@ Checkpoint read_model(const char* json, ByteView params,
   Checkpoint model = {symbol_from_json(string_of(json, "symbol_json_str"))};
   if (!output_nodes.empty()) {
     const Symbol internals = model.symbol.internals();
-    std::vector<Symbol> outputs;
-    outputs.reserve(output_nodes.size());
-    for (const std::string& node : output_nodes)
-      outputs.push_back(internals.output(node + "_output"));
-    model.symbol = Symbol::group(outputs);
+    const auto output_of = [&](const auto& node) { return internals.output(node + "_output"); };
+    model.symbol = Symbol::group(map_to_vector(output_nodes, output_of));
   }
   if (params.empty()) return model;
   try {

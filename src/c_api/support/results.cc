@@ -1,5 +1,6 @@
 #include "c_api/support/results.h"
 
+#include "base/collections.h"
 #include "emmex/sparse.h"
 
 namespace emmex::c_api {
@@ -32,24 +33,11 @@ int* storage_types_of(void* const* handles, std::size_t count) {
   return codes.data();
 }
 
-std::vector<int> codes_of(const std::vector<DType>& dtypes) {
-  std::vector<int> codes;
-  codes.reserve(dtypes.size());
-  for (const DType dtype : dtypes) codes.push_back(static_cast<int>(dtype));
-  return codes;
-}
-
 Listing::Listing(std::string name, std::string description, const std::vector<Argument>& arguments)
     : name_(std::move(name)), description_(std::move(description)) {
-  const auto column = [&](std::string Argument::* member) {
-    std::vector<std::string> texts;
-    texts.reserve(arguments.size());
-    for (const Argument& argument : arguments) texts.push_back(argument.*member);
-    return texts;
-  };
-  names_.assign(column(&Argument::name));
-  types_.assign(column(&Argument::type));
-  descriptions_.assign(column(&Argument::description));
+  names_.assign(map_to_vector(arguments, &Argument::name));
+  types_.assign(map_to_vector(arguments, &Argument::type));
+  descriptions_.assign(map_to_vector(arguments, &Argument::description));
 }
 
 void Listing::write(const ListingResults& results) const {

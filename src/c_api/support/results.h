@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/collections.h"
 #include "c_api/support/guard.h"
 #include "emmex/ndarray.h"
 
@@ -21,6 +22,13 @@ void return_handle(void** out, T object) {
 
 /// For a callback, which frees it. The array's history stays behind.
 inline void* lent_handle(const NDArray& array) { return new NDArray(array.detach()); }
+
+/// Writes the size and the address of a list that outlives the call.
+template <class List, class Item>
+void return_items(List& list, std::uint32_t* size, Item** items) {
+  not_null(size, "out_size") = list.size();
+  not_null(items, "out_array") = list.data();
+}
 
 /// Writes a pointer to the value, which `store` keeps alive.
 void return_string(std::string& store, std::string value, const char** out);
@@ -48,9 +56,7 @@ class Handles {
  public:
   template <class T>
   void** assign(const std::vector<T>& objects) {
-    handles_.clear();
-    handles_.reserve(objects.size());
-    for (const T& object : objects) handles_.push_back(new T(object));
+    handles_ = map_to_vector(objects, [](const T& object) -> void* { return new T(object); });
     return handles_.data();
   }
   /// Handles without history, and null for an array that is none.
@@ -111,7 +117,11 @@ class ShapeList {
   std::vector<Dimension*> pointers_;
 };
 
-std::vector<int> codes_of(const std::vector<DType>& dtypes);
+/// The numbers that the C API has for dtypes or storage types.
+template <class Enum>
+std::vector<int> codes_of(const std::vector<Enum>& values) {
+  return map_to_vector(values, [](Enum value) { return static_cast<int>(value); });
+}
 
 // The rest is how the C API describes an operator, a function, an iterator or a data set.
 

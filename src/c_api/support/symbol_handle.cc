@@ -1,5 +1,6 @@
 #include "c_api/support/symbol_handle.h"
 
+#include "base/collections.h"
 #include "c_api/support/arguments.h"
 #include "c_api/support/results.h"
 #include "c_api/support/version.h"
@@ -46,12 +47,8 @@ std::optional<std::string> SymbolBox::attribute(const std::string& key) const {
   if (node == nullptr) return std::nullopt;
   if (key == "name") return node->name;
   if (key == "op_name") return node->is_variable() ? "null" : node->call.op->name;
-  if (key == "_value_index") {
-    std::string indices;
-    for (const graph::Entry& head : symbol.heads())
-      indices += text("{}{}", indices.empty() ? "" : ", ", head.index);
-    return indices;
-  }
+  if (key == "_value_index")
+    return join_text(symbol.heads(), ", ", [](const auto& x) { return std::to_string(x.index); });
   const Attrs attrs = graph::listed_attributes(*node);
   return attrs.contains(key) ? std::optional(attrs.at(key)) : std::nullopt;
 }
@@ -70,7 +67,7 @@ void SymbolBox::set_attribute(const std::string& key, const std::string& value) 
   }
 }
 
-SymbolBox& box_of(void* handle) { return not_null(static_cast<SymbolBox*>(handle), "symbol"); }
+SymbolBox& box_of(void* handle) { return object_of<SymbolBox>(handle, "symbol"); }
 
 const Symbol& symbol_of(void* handle) {
   const SymbolBox& box = box_of(handle);
@@ -79,19 +76,15 @@ const Symbol& symbol_of(void* handle) {
 }
 
 std::vector<Symbol> symbols_of(void* const* handles, std::int64_t count) {
-  std::vector<Symbol> symbols;
-  for (void* handle : list_of(handles, count, "symbols")) symbols.push_back(symbol_of(handle));
-  return symbols;
+  return map_to_vector(list_of(handles, count, "symbols"), symbol_of);
 }
 
 void return_symbol(void** out, Symbol symbol) { return_handle(out, SymbolBox{std::move(symbol)}); }
 
 void return_entries(const std::vector<graph::Entry>& entries, int* count, void*** out) {
   thread_local Handles store;
-  std::vector<SymbolBox> boxes;
-  boxes.reserve(entries.size());
-  for (const graph::Entry& entry : entries) boxes.push_back({Symbol({entry})});
-  store.write(boxes, count, out);
+  const auto box_for = [](const graph::Entry& entry) { return SymbolBox{Symbol({entry})}; };
+  store.write(map_to_vector(entries, box_for), count, out);
 }
 
 }  // namespace emmex::c_api

@@ -4,6 +4,7 @@
 
 #include "array/binding.h"
 #include "array/sparse/parts.h"
+#include "base/collections.h"
 #include "c_api/support/arguments.h"
 #include "c_api/support/executor_handle.h"
 #include "c_api/support/results.h"
@@ -24,10 +25,9 @@ GradReq request_named(std::string_view name) {
 // One request for all arguments if the count is 0; else by name, or by position without names.
 ByName<GradReq> requests_of(const Symbol& symbol, uint32_t count, const char** names,
                             const char** kinds) {
-  std::vector<GradReq> requests;
-  for (const std::string& kind :
-       strings_of(kinds, count == 0 && kinds != nullptr ? 1 : count, "grad_req_types"))
-    requests.push_back(request_named(kind));
+  std::vector<GradReq> requests =
+      map_to_vector(strings_of(kinds, count == 0 && kinds != nullptr ? 1 : count, "grad_req_types"),
+                    request_named);
   if (count > 0 && names != nullptr) return by_name(names, std::move(requests));
   const std::vector<std::string> arguments = symbol.arguments();
   if (count > 0 && count != arguments.size())
@@ -66,14 +66,8 @@ void return_pool(const ByName<NDArray>& pool, int* count, const char*** names,
                  NDArrayHandle** arrays) {
   thread_local Strings name_store;
   thread_local Handles array_store;
-  std::vector<std::string> keys;
-  std::vector<NDArray> values;
-  for (const auto& [key, value] : pool) {
-    keys.push_back(key);
-    values.push_back(value);
-  }
-  name_store.write(std::move(keys), count, names);
-  *arrays = array_store.lend(values);
+  name_store.write(map_to_vector(std::views::keys(pool)), count, names);
+  *arrays = array_store.lend(map_to_vector(std::views::values(pool)));
 }
 
 // Calls the 64-bit or newest form of a function, with the dimensions converted.
@@ -118,9 +112,7 @@ int MXExecutorBindEX(SymbolHandle symbol_handle, int dev_type, int dev_id, uint3
     const ArraysByRole arrays = {arrays_of(in_args, len, "in_args"),
                                  optional_arrays_of(arg_grad_store, len),
                                  arrays_of(aux_states, aux_states_len, "aux_states")};
-    std::vector<GradReq> requests;
-    for (const uint32_t code : list_of(grad_req_type, len, "grad_req_type"))
-      requests.push_back(request_of(code));
+    const auto requests = map_to_vector(list_of(grad_req_type, len, "grad_req_type"), request_of);
     return_handle(out, bind_by_role(symbol_of(symbol_handle),
                                     placement_of(dev_type, dev_id, num_map_keys, map_keys,
                                                  map_dev_types, map_dev_ids),
@@ -142,9 +134,7 @@ int MXExecutorSimpleBindEx64(
     NDArrayHandle** aux_states, ExecutorHandle shared_exec_handle, ExecutorHandle* out) {
   return guard([&] {
     const Symbol& symbol = symbol_of(symbol_handle);
-    std::vector<Storage> storages;
-    for (const int code : list_of(stypes, num_stypes, "stypes"))
-      storages.push_back(sparse::storage_from_code(code));
+    auto storages = map_to_vector(list_of(stypes, num_stypes, "stypes"), sparse::storage_from_code);
     const std::vector<std::string> shared =
         strings_of(shared_arg_name_list, num_shared_arg_names, "shared_arg_name_list");
     Binding binding = {

@@ -19,9 +19,7 @@ struct ListedArray {
 };
 using NDList = std::vector<ListedArray>;
 
-Predictor& predictor_of(PredictorHandle handle) {
-  return not_null(static_cast<Predictor*>(handle), "handle");
-}
+Predictor& predictor_of(PredictorHandle handle) { return object_of<Predictor>(handle); }
 
 }  // namespace
 
@@ -169,7 +167,7 @@ int MXNDListCreate(const char* nd_file_bytes, int nd_file_size, NDListHandle* ou
 int MXNDListGet(NDListHandle handle, uint32_t index, const char** out_key, const float** out_data,
                 const uint32_t** out_shape, uint32_t* out_ndim) {
   return guard([&] {
-    const NDList& list = not_null(static_cast<NDList*>(handle), "handle");
+    const NDList& list = object_of<NDList>(handle);
     if (index >= list.size())
       fail("index {} is out of range for a list of {} arrays", index, list.size());
     not_null(out_key, "out_key") = list[index].name.c_str();

@@ -15,12 +15,10 @@ using namespace emmex::c_api;
 int MXImperativeInvoke(AtomicSymbolCreator creator, int num_inputs, NDArrayHandle* inputs,
                        int* num_outputs, NDArrayHandle** outputs, int num_params,
                        const char** param_keys, const char** param_vals, const int** out_stypes) {
-  const auto call = [&] {
+  return with_storage_types(out_stypes, num_outputs, outputs, [&] {
     return invoke_operator(creator, num_inputs, inputs, num_outputs, outputs, num_params,
                            param_keys, param_vals);
-  };
-  return out_stypes == nullptr ? call()
-                               : with_storage_types(out_stypes, num_outputs, outputs, call);
+  });
 }
 
 int MXFuncInvoke(FunctionHandle fun, NDArrayHandle* use_vars, float* scalar_args,
@@ -37,12 +35,10 @@ int MXCreateCachedOp(SymbolHandle handle, int num_flags, const char** keys, cons
 int MXInvokeCachedOp(CachedOpHandle handle, int num_inputs, NDArrayHandle* inputs,
                      int default_dev_type, int default_dev_id, int* num_outputs,
                      NDArrayHandle** outputs, const int** out_stypes) {
-  const auto call = [&] {
+  return with_storage_types(out_stypes, num_outputs, outputs, [&] {
     return invoke_cached_op(handle, num_inputs, inputs, num_outputs, outputs, default_dev_type,
                             default_dev_id);
-  };
-  return out_stypes == nullptr ? call()
-                               : with_storage_types(out_stypes, num_outputs, outputs, call);
+  });
 }
 
 int MXCachedOpGetOptimizedSymbol(CachedOpHandle handle, SymbolHandle* out) {

@@ -6,6 +6,7 @@
 #include "c_api/support/calls.h"
 #include "c_api/support/datasets.h"
 #include "c_api/support/iterators.h"
+#include "io/data/batcher.h"
 
 using namespace emmex;
 using namespace emmex::c_api;
@@ -15,18 +16,12 @@ namespace {
 using data::Dataset;
 
 template <class Object>
-Object& object_of(void* handle) {
-  return not_null(static_cast<Object*>(handle), "handle");
-}
-
-template <class Object>
 void return_creators(const std::deque<Creator<Object>>& creators, uint32_t* count, void*** out) {
   thread_local std::vector<void*> handles;
   handles.clear();
   for (const Creator<Object>& creator : creators)
     handles.push_back(const_cast<Creator<Object>*>(&creator));
-  not_null(count, "out_size") = handles.size();
-  not_null(out, "out_array") = handles.data();
+  return_items(handles, count, out);
 }
 
 void return_arrays(const data::Item& arrays, int* count, NDArrayHandle** outputs) {
@@ -104,7 +99,8 @@ int MXBatchifyFunctionInvoke(BatchifyFunctionHandle handle, int batch_size, int 
     std::vector<data::Item> items;
     for (auto first = arrays.begin(); first != arrays.end(); first += num_output)
       items.emplace_back(first, first + num_output);
-    return_arrays(object_of<Batcher>(handle)(items), &num_output, outputs);
+    return_arrays(data::batchified(items, object_of<Batcher>(handle).functions), &num_output,
+                  outputs);
   });
 }
 

@@ -12,12 +12,12 @@ using namespace emmex::c_api;
 
 int MXNDArrayCreate(const uint32_t* shape, uint32_t ndim, int dev_type, int dev_id,
                     int /*delay_alloc*/, int dtype, NDArrayHandle* out) {
-  return create_array([&] { return shape_of(shape, ndim); }, dev_type, dev_id, dtype, out);
+  return guard([&] { create_array(shape_of(shape, ndim), dev_type, dev_id, dtype, out); });
 }
 
 int MXNDArrayCreate64(const int64_t* shape, int ndim, int dev_type, int dev_id, int /*delay_alloc*/,
                       int dtype, NDArrayHandle* out) {
-  return create_array([&] { return shape_of(shape, ndim); }, dev_type, dev_id, dtype, out);
+  return guard([&] { create_array(shape_of(shape, ndim), dev_type, dev_id, dtype, out); });
 }
 
 int MXNDArrayGetShape(NDArrayHandle handle, int* out_dim, const int** out_pdata) {
@@ -37,12 +37,12 @@ int MXNDArrayLegacySave(const char* fname, uint32_t num_args, NDArrayHandle* arg
 
 int MXNDArrayFromDLPack(DLManagedTensorHandle dlpack, bool transient_handle,
                         NDArrayHandle* out_handle) {
-  return take_dlpack(dlpack, transient_handle, out_handle);
+  return guard([&] { take_dlpack(dlpack, transient_handle, out_handle); });
 }
 
 int MXNDArrayCreateFromSharedMem(int /*shared_pid*/, int shared_id, const int* shape, int ndim,
                                  int dtype, NDArrayHandle* out) {
-  return open_shared(shared_id, [&] { return shape_of(shape, ndim); }, dtype, out);
+  return guard([&] { open_shared(shared_id, shape_of(shape, ndim), dtype, out); });
 }
 
 int MXAutogradDropGrads(uint32_t num_var, NDArrayHandle* var_handles) {

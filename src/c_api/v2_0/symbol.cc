@@ -28,14 +28,9 @@ int MXSymbolInferShape(SymbolHandle sym, uint32_t num_args, const char** keys,
                        const int** out_shape_ndim, const int*** out_shape_data,
                        uint32_t* aux_shape_size, const int** aux_shape_ndim,
                        const int*** aux_shape_data, int* complete) {
-  return guard([&] {
-    infer_shapes<uint32_t, int, int>(symbol_of(sym), keys,
-                                     shapes_of(num_args, arg_ind_ptr, arg_shape_data),
-                                     {{{in_shape_size, in_shape_ndim, in_shape_data},
-                                       {out_shape_size, out_shape_ndim, out_shape_data},
-                                       {aux_shape_size, aux_shape_ndim, aux_shape_data}}},
-                                     complete);
-  });
+  return infer_shapes(sym, num_args, keys, arg_ind_ptr, arg_shape_data, in_shape_size,
+                      in_shape_ndim, in_shape_data, out_shape_size, out_shape_ndim, out_shape_data,
+                      aux_shape_size, aux_shape_ndim, aux_shape_data, complete);
 }
 
 int MXSymbolInferShape64(SymbolHandle sym, uint32_t num_args, const char** keys,
@@ -45,14 +40,9 @@ int MXSymbolInferShape64(SymbolHandle sym, uint32_t num_args, const char** keys,
                          const int** out_shape_ndim, const int64_t*** out_shape_data,
                          size_t* aux_shape_size, const int** aux_shape_ndim,
                          const int64_t*** aux_shape_data, int* complete) {
-  return guard([&] {
-    infer_shapes<size_t, int, int64_t>(symbol_of(sym), keys,
-                                       shapes_of(num_args, arg_ind_ptr, arg_shape_data),
-                                       {{{in_shape_size, in_shape_ndim, in_shape_data},
-                                         {out_shape_size, out_shape_ndim, out_shape_data},
-                                         {aux_shape_size, aux_shape_ndim, aux_shape_data}}},
-                                       complete);
-  });
+  return infer_shapes(sym, num_args, keys, arg_ind_ptr, arg_shape_data, in_shape_size,
+                      in_shape_ndim, in_shape_data, out_shape_size, out_shape_ndim, out_shape_data,
+                      aux_shape_size, aux_shape_ndim, aux_shape_data, complete);
 }
 
 int MXSymbolInferShapePartial(SymbolHandle sym, uint32_t num_args, const char** keys,
