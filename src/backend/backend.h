@@ -55,6 +55,11 @@ class Kernel {
   virtual bool needs_host() const { return false; }
 };
 
+template <class... Choices>
+bool is_one_of(const ir::Primitive& primitive) {
+  return (std::holds_alternative<Choices>(primitive) || ...);
+}
+
 /// A primitive with the layouts of its operands, to be compiled.
 struct KernelRequest {
   const ir::Primitive& primitive;

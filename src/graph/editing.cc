@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/collections.h"
 #include "base/error.h"
 #include "base/function_ref.h"
 
@@ -16,10 +17,8 @@ Symbol copied(
   const NodeOrder order(symbol);
   std::vector<Entry> renamed(order.entry_count());
   const auto all_renamed = [&](const std::vector<Entry>& entries) {
-    std::vector<Entry> result;
-    result.reserve(entries.size());
-    for (const Entry& entry : entries) result.push_back(renamed[order.entry_id(entry)]);
-    return result;
+    return map_to_vector(entries,
+                         [&](const Entry& entry) { return renamed[order.entry_id(entry)]; });
   };
   for (const auto& node : order.nodes()) {
     const std::shared_ptr<Node> copy = with_inputs(*node, all_renamed(node->inputs));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/collections.h"
 #include "graph/editing.h"
 #include "graph/inference.h"
 #include "graph/program.h"
@@ -137,10 +138,8 @@ std::vector<Entry> replay_gradient(
   const auto position_in = [](const std::vector<Entry>& list, const Entry& entry) {
     return std::ranges::find(list, entry.node, &Entry::node) - list.begin();
   };
-  std::vector<Entry> inputs;
-  inputs.reserve(all.size());
-  for (const Entry& variable : variables)
-    inputs.push_back(all.at(position_in(stand_ins, variable)));
+  std::vector<Entry> inputs = map_to_vector(
+      variables, [&](const Entry& variable) { return all.at(position_in(stand_ins, variable)); });
   inputs.insert(inputs.end(), all.begin() + std::ssize(wanted), all.end());
   Shape positions;
   for (std::size_t i = 0; i < wanted.size(); ++i) {

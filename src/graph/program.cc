@@ -6,6 +6,7 @@
 #include <list>
 #include <ranges>
 
+#include "base/collections.h"
 #include "base/error.h"
 #include "base/generation.h"
 #include "base/key.h"
@@ -155,9 +156,7 @@ Program::Program(const ops::Call& call, const std::optional<ir::Type>& expected)
     return lowered;
   };
   weights_ = [call] {
-    std::vector<bool> weights;
-    for (const ops::Input& input : call.inputs()) weights.push_back(is_weight(input));
-    return weights;
+    return map_to_vector(call.inputs(), [&](const ops::Input& input) { return is_weight(input); });
   };
 }
 

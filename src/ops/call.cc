@@ -12,12 +12,6 @@
 namespace emmex::ops {
 namespace {
 
-const Param* find_param(const Operator& op, std::string_view name) {
-  const auto found =
-      std::ranges::find_if(op.params, [&](const Param& param) { return param.is_called(name); });
-  return found == op.params.end() ? nullptr : &*found;
-}
-
 // MXNet doesn't look at what an operator without parameters is given, and Gluon relies on that.
 void report_unknown_param(const Operator& op, std::string_view key) {
   static std::atomic_flag has_warned;
@@ -52,6 +46,12 @@ Call checked(const Operator& op, std::shared_ptr<const void> options) {
 }
 
 }  // namespace
+
+const Param* find_param(const Operator& op, std::string_view name) {
+  const auto found =
+      std::ranges::find_if(op.params, [&](const Param& param) { return param.is_called(name); });
+  return found == op.params.end() ? nullptr : &*found;
+}
 
 bool is_annotation(std::string_view key) {
   return key.size() > 4 && key.starts_with("__") && key.ends_with("__");

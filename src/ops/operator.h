@@ -122,6 +122,8 @@ std::vector<const Operator*> all_operators();
 /// Registers an operator at run time, replacing any of its name. It must never be destroyed.
 void add_operator(const Operator& op);
 
+/// The operator's parameter of that name in either version, or null.
+const Param* find_param(const Operator& op, std::string_view name);
 /// Whether an attribute has the form `__key__`, and so is no parameter.
 bool is_annotation(std::string_view key);
 

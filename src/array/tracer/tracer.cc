@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "array/tape.h"
+#include "base/collections.h"
 #include "base/error.h"
 #include "base/generation.h"
 #include "base/key.h"
@@ -227,9 +228,7 @@ std::vector<NDArray> Work::peek(const RunOptions& options) const {
       ++head;
     }
   }
-  std::vector<NDArray> arrays;
-  for (const Proxy& head : heads_) arrays.push_back(head.slot().array);
-  return arrays;
+  return map_to_vector(heads_, [](const Proxy& head) { return head.slot().array; });
 }
 
 Proxies Tracer::record(const ops::Call& call, const Proxies& inputs) {

@@ -11,11 +11,6 @@ namespace emmex::backend {
 namespace cpu {
 namespace {
 
-template <class... Choices>
-bool is_one_of(const ir::Primitive& primitive) {
-  return (std::holds_alternative<Choices>(primitive) || ...);
-}
-
 // Fused kernels compute in float32, so they serve the dtypes that it holds exactly.
 bool fits_register(DType dtype) { return dtype == DType::kFloat32 || size_of(dtype) <= 2; }
 

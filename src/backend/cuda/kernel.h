@@ -59,10 +59,7 @@ void with_aligned(const Launch& launch, const std::vector<std::size_t>& sizes_by
 /// The sizes in bytes of the inputs and then the outputs.
 std::vector<std::size_t> sizes_of(const KernelRequest& request);
 
-template <class... Choices>
-bool is_one_of(const ir::Primitive& primitive) {
-  return (std::holds_alternative<Choices>(primitive) || ...);
-}
+using backend::is_one_of;
 
 inline bool is_short_float(DType dtype) { return is_floating(dtype) && size_of(dtype) == 2; }
 /// What sums of that dtype are kept in.

@@ -46,17 +46,11 @@ struct Bound {
   std::optional<std::int64_t> out{};
 };
 
-const ops::Param* param_of(const ops::Operator& op, std::string_view name) {
-  const auto found = std::ranges::find_if(
-      op.params, [&](const ops::Param& param) { return param.is_called(name); });
-  return found == op.params.end() ? nullptr : &*found;
-}
-
 Word parameter_word(const ops::Operator& op, Word::Kind kind, const std::string& word) {
   const std::size_t bar = word.find('|');
   const std::string name = word.substr(0, bar);
   if (bar != std::string::npos) return {kind, name, word.substr(bar + 1)};
-  const ops::Param* const param = param_of(op, name);
+  const ops::Param* const param = find_param(op, name);
   // MXNet can't read a layer whose shape parameter is None.
   const bool takes_none = param == nullptr || param->is_nullable ||
                           (param->kind == ops::Param::Kind::kShape && op.name.starts_with('_')) ||
@@ -116,7 +110,7 @@ void take(const Signature& signature, const Word& word, const PackedValue& value
   const std::string given =
       value.is_none() || value.is<NDArray>() ? word.none_text : value.as_text();
   if (!given.empty()) bound.attrs[word.name] = given;
-  if (word.name == "scalar" && param_of(*signature.op, "is_int") != nullptr)
+  if (word.name == "scalar" && find_param(*signature.op, "is_int") != nullptr)
     bound.attrs["is_int"] = value.is<double>() ? "False" : "True";
 }
 
@@ -161,7 +155,7 @@ std::optional<LongInteger> long_integer_in(const Signature& signature, Arguments
     const double high = is_signed ? static_cast<double>(static_cast<std::int64_t>(bits & ~kLowBits))
                                   : static_cast<double>(bits & ~kLowBits);
     if (high + low - high == low) continue;
-    const ops::Param* const param = param_of(*signature.op, signature.words[i].name);
+    const ops::Param* const param = find_param(*signature.op, signature.words[i].name);
     if (param != nullptr && param->kind == ops::Param::Kind::kReal)
       return LongInteger{i, high, low};
   }

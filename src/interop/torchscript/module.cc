@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/collections.h"
 #include "interop/torchscript/conversion.h"
 #include "interop/torchscript/graph_method.h"
 #include "interop/torchscript/interpreter.h"
@@ -102,10 +103,8 @@ void Module::define(const std::string& name, const std::vector<std::string>& inp
 }
 
 std::vector<std::string> Module::method_names() const {
-  std::vector<std::string> names;
-  names.reserve(object_->methods.size());
-  for (const torchscript::FunctionPointer& method : object_->methods) names.push_back(method->name);
-  return names;
+  return map_to_vector(object_->methods,
+                       [](const torchscript::FunctionPointer& method) { return method->name; });
 }
 
 std::vector<Argument> Module::arguments(std::string_view method) const {

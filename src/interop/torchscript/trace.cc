@@ -8,6 +8,7 @@
 #include "array/recorded_symbol.h"
 #include "array/run_observer.h"
 #include "array/tape.h"
+#include "base/collections.h"
 #include "base/error.h"
 #include "base/unicode.h"
 #include "emmex/autograd.h"
@@ -53,10 +54,8 @@ Graph typed_graph(const Checkpoint& checkpoint, const Inputs& inputs) {
         {static_cast<int>(result.inputs.size()), name, array.dtype(), array.shape()});
   std::vector<Graph::Value> values(order.entry_count());
   const auto values_at = [&](const std::vector<graph::Entry>& entries) {
-    std::vector<Graph::Value> found;
-    found.reserve(entries.size());
-    for (const graph::Entry& entry : entries) found.push_back(values[order.entry_id(entry)]);
-    return found;
+    return map_to_vector(entries,
+                         [&](const graph::Entry& entry) { return values[order.entry_id(entry)]; });
   };
   int next_id = static_cast<int>(inputs.size());
   for (const auto& node : order.nodes()) {

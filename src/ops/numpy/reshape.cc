@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/collections.h"
 #include "emmex/ops/numpy_layout.h"
 #include "ops/registry.h"
 
@@ -97,9 +98,7 @@ Value at_least(Value x, int rank) {
 
 template <int kRank>
 Values each_at_least(Inputs& in) {
-  Values results;
-  for (const Value x : in.values()) results.push_back(at_least(x, kRank));
-  return results;
+  return map_to_vector(in.values(), [&](const Value x) { return at_least(x, kRank); });
 }
 
 void paired_types(Types& t) {

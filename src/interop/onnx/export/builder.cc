@@ -1,5 +1,6 @@
 #include "interop/onnx/export/builder.h"
 
+#include "base/collections.h"
 #include "base/element.h"
 
 namespace emmex::onnx {
@@ -90,9 +91,7 @@ std::string Builder::full(ir::Value value) {
 }
 
 Names Builder::full(const ir::Values& values) {
-  Names names;
-  for (const ir::Value value : values) names.push_back(full(value));
-  return names;
+  return map_to_vector(values, [&](const ir::Value value) { return full(value); });
 }
 
 }  // namespace emmex::onnx

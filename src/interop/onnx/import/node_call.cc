@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/collections.h"
 #include "io/formats/binary.h"
 #include "io/formats/listing.h"
 
@@ -133,10 +134,8 @@ Value NodeCall::constant(const Integers& items) {
 }
 
 Values NodeCall::inline_graph(const Graph& body, const Values& inputs) {
-  Values outputs;
-  for (const Proxy& output : interpreter_.inline_graph(body, proxies_of(inputs)))
-    outputs.push_back(value_of(output));
-  return outputs;
+  return map_to_vector(interpreter_.inline_graph(body, proxies_of(inputs)),
+                       [&](const Proxy& output) { return value_of(output); });
 }
 
 void NodeCall::require_all_read() const {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/collections.h"
 #include "base/parse.h"
 #include "interop/torchscript/conversion.h"
 #include "interop/torchscript/operators/dtypes.h"
@@ -214,9 +215,7 @@ Proxy Arguments::operator[](int index) const {
 Tensor Arguments::tensor(int index) const { return Run::current().tensor_of(value(index)); }
 
 Proxies Arguments::proxies(int index) const {
-  Proxies proxies;
-  for (const IValue& item : items(index)) proxies.push_back(proxy_of(item));
-  return proxies;
+  return map_to_vector(items(index), [&](const IValue& item) { return proxy_of(item); });
 }
 
 Shape Arguments::ints(int index) const {

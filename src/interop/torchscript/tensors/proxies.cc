@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "array/invoke.h"
+#include "base/collections.h"
 #include "base/element.h"
 #include "base/error.h"
 #include "emmex/ops/activation.h"
@@ -55,10 +56,8 @@ Proxies apply_all(const ops::Call& call, const Proxies& inputs) {
   std::vector<NDArray> arrays;
   for (const Proxy& input : inputs) arrays.push_back(run.compute(input));
   std::shared_ptr<void> state;
-  Proxies results;
-  for (const NDArray& result : run_operator(call, call.op->name, arrays, {}, {}, state))
-    results.push_back(Proxy::of(result));
-  return results;
+  return map_to_vector(run_operator(call, call.op->name, arrays, {}, {}, state),
+                       [](const NDArray& result) { return Proxy::of(result); });
 }
 
 Shape axes_of(int rank) {
