@@ -12,9 +12,8 @@ using ir::Value;
 
 // The largest term is 1. Apart from it, the others aren't rounded away.
 Value log_sum_exp_of_shifted(Value x, const ir::Axes& axes) {
-  const Value is_top = equal(x, 0);
-  return log1p(sum(where(is_top, expm1(x), exp(x)), axes) +
-               (sum(cast(is_top, x.dtype()), axes) - 1));
+  const Value is_top = cast(equal(x, 0), x.dtype());
+  return log1p(sum(exp(x) - is_top, axes) + (sum(is_top, axes) - 1));
 }
 
 }  // namespace

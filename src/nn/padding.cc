@@ -19,18 +19,35 @@ Value cut(Value x, const Pad& p, int axis) {
   return slice_axis(x, axis, cut_by(p.before[axis]), x.shape()[axis] - cut_by(p.after[axis]));
 }
 
+// What goes before the axis, or after it. The axis must be longer than that.
+Value border(Value x, int axis, std::int64_t width, bool is_after, Pad::Mode mode) {
+  using enum Pad::Mode;
+  const std::int64_t size = x.shape()[axis];
+  const auto part = [&](bool is_last, std::int64_t skipped, std::int64_t count) {
+    const std::int64_t begin = is_last ? size - skipped - count : skipped;
+    return slice_axis(x, axis, begin, begin + count);
+  };
+  if (mode == kWrap) return part(!is_after, 0, width);
+  if (mode == kReflect || mode == kSymmetric)
+    return flip(part(is_after, mode == kReflect ? 1 : 0, width), axis);
+  const ir::Reduction extreme = mode == kMaximum ? ir::Reduction::kMax : ir::Reduction::kMin;
+  return broadcast_to(mode == kEdge ? part(is_after, 0, 1) : reduce(extreme, x, {axis}),
+                      x.shape().with(axis, width));
+}
+
 Value extended(Value x, int axis, std::int64_t before, std::int64_t after, Pad::Mode mode) {
   using enum Pad::Mode;
   if (before == 0 && after == 0) return x;
-  if (mode == kMaximum || mode == kMinimum) {
-    const Value extreme =
-        reduce(mode == kMaximum ? ir::Reduction::kMax : ir::Reduction::kMin, x, {axis});
-    return ir::concatenate({repeat(extreme, axis, before), x, repeat(extreme, axis, after)}, axis);
+  if (mode < kReflect || std::max(before, after) < x.shape()[axis]) {
+    ir::Values parts = {x};
+    if (before > 0) parts.insert(parts.begin(), border(x, axis, before, false, mode));
+    if (after > 0) parts.push_back(border(x, axis, after, true, mode));
+    return concatenate(parts, axis);
   }
+  // A border that repeats the axis is gathered, which is several times slower.
   const auto size = static_cast<double>(x.shape()[axis]);
   const Value place =
       iota(x.graph(), before + x.shape()[axis] + after) - static_cast<double>(before);
-  if (mode == kEdge) return take(x, place, axis);
   if (mode == kWrap) return take(x, modulo(place, size), axis);
   // A mirror stands on the last element, or just past it.
   const double period = mode == kReflect ? (2 * size) - 2 : 2 * size;

@@ -93,21 +93,39 @@ Taps taps_of(const Resize& p, const Resize::Axis& axis, double from, double posi
   return taps;
 }
 
-// One gather of all taps, and one weighted sum over them.
+// A few taps are gathered one by one, and their sum fuses. Many take one gather and one reduction.
 Value interpolated(Value x, const Resize& p, const Resize::Axis& to) {
+  constexpr int kMostSeparateTaps = 8;
   const ResizeTaps taps = resize_taps(p, to, x.shape()[to.axis]);
-  std::vector<double> places;
-  std::vector<double> weights;
-  for (int tap = 0; tap < taps.count; ++tap) {
-    for (std::size_t i = tap; i < taps.weights.size(); i += taps.count) {
-      places.push_back(static_cast<double>(taps.positions[i]));
-      weights.push_back(taps.weights[i]);
-    }
-  }
-  const Value terms = take(x, table(x.graph(), places, DType::kInt64), to.axis) *
-                      along_axis(table(x.graph(), weights, x.dtype()), to.axis, x.rank());
+  const int together = taps.count <= kMostSeparateTaps ? 1 : taps.count;
   const Shape shape = x.shape().with(to.axis, to.size);
-  return reshape(sum(reshape(terms, shape.with_inserted(to.axis, taps.count)), {to.axis}), shape);
+  Value total;
+  for (int first = 0; first < taps.count; first += together) {
+    std::vector<double> places;
+    std::vector<double> weights;
+    for (int tap = first; tap < first + together; ++tap) {
+      for (std::size_t i = tap; i < taps.weights.size(); i += taps.count) {
+        places.push_back(static_cast<double>(taps.positions[i]));
+        weights.push_back(taps.weights[i]);
+      }
+    }
+    const Value terms = take(x, table(x.graph(), places, DType::kInt64), to.axis) *
+                        along_axis(table(x.graph(), weights, x.dtype()), to.axis, x.rank());
+    if (together > 1)
+      return reshape(sum(reshape(terms, shape.with_inserted(to.axis, together)), {to.axis}), shape);
+    total = total ? total + terms : terms;
+  }
+  return total;
+}
+
+// Windows of many inputs are faster to reduce than to gather.
+Value window_means(Value x, int axis, std::int64_t count) {
+  const std::int64_t size = x.shape()[axis];
+  ir::Values means;
+  for (std::int64_t i = 0; i < count; ++i)
+    means.push_back(mean(
+        slice_axis(x, axis, i * size / count, (((i + 1) * size) + count - 1) / count), {axis}));
+  return concatenate(means, axis);
 }
 
 Value resized_axis(Value x, const Resize& p, const Resize::Axis& to) {
@@ -117,6 +135,9 @@ Value resized_axis(Value x, const Resize& p, const Resize::Axis& to) {
   if (from < 1 || to.size < 0 || to.size > kMaxResizeTaps || !(to.scale.value_or(1) > 0) ||
       (p.mode >= Mode::kArea && from > kMaxResizeTaps))
     fail("an axis of {} can't be resized to {}", from, to.size);
+  constexpr std::int64_t kMostWindows = 32;
+  if (p.mode == Mode::kAdaptiveAverage && to.size <= std::min(kMostWindows, from / 4))
+    return window_means(x, to.axis, to.size);
   const Value y =
       p.mode == Mode::kNearest
           ? take(x, table(x.graph(), source_positions(p, to, from), DType::kInt64), to.axis)

@@ -52,7 +52,8 @@ std::shared_ptr<const ResultTypes> result_types(const Operation& operation) {
 
 // The results that someone holds besides these operations.
 Proxies held_results(const Operations& operations) {
-  std::unordered_map<const Proxy::Slot*, long> readers(operations.size());
+  std::pmr::monotonic_buffer_resource memory;
+  std::pmr::unordered_map<const Proxy::Slot*, long> readers(operations.size(), &memory);
   for (const auto& operation : operations) {
     for (const Proxy& input : operation->inputs) ++readers[&input.slot()];
   }

@@ -3,6 +3,7 @@
 // The tracer: calls are recorded on proxies, and run when someone needs elements. TorchScript, ONNX
 // and Gluon's deferred compute all record here.
 
+#include <memory_resource>
 #include <optional>
 #include <unordered_map>
 #include <variant>
@@ -112,8 +113,10 @@ class Work {
   Proxies heads_;
   Operations operations_;
   Proxies sources_;
+  // A script builds one for each call, so the map's nodes are allocated in blocks.
+  std::pmr::monotonic_buffer_resource memory_;
   // The position of each operation, and of each source's slot, in its list.
-  std::unordered_map<const void*, int> positions_;
+  std::pmr::unordered_map<const void*, int> positions_{&memory_};
 };
 
 /// Records calls and keeps track of them, so that it can end a Plan where elements are needed.

@@ -116,14 +116,14 @@ std::optional<int> Interpreter::position_of(const Proxy& source) const {
 // Shapes and flags are peeked at, which leaves the trace whole. Data ends the Plan: all that is
 // still needed is computed once, and the rest of the model becomes a Plan of its own.
 std::vector<NDArray> Interpreter::evaluate(const Proxies& proxies) {
-  tracer::Work work(proxies, /*starts_at_peeked=*/true);
-  if (const std::int64_t size = largest_size_in(work); size > limits_.computed_elements)
+  std::optional<tracer::Work> work(std::in_place, proxies, /*starts_at_peeked=*/true);
+  if (const std::int64_t size = largest_size_in(*work); size > limits_.computed_elements)
     fail(ErrorKind::kNotImplemented,
          "a shape or a condition depends on a tensor of {} elements, but the limit is {}", size,
          limits_.computed_elements);
-  spend_items(std::ssize(work.operations()));
+  spend_items(std::ssize(work->operations()));
   bool reads_data = false;
-  for (const Proxy& source : work.sources()) {
+  for (const Proxy& source : work->sources()) {
     const std::optional<int> position = position_of(source);
     if (source.slot().is_symbolic)
       fail(ErrorKind::kNotImplemented,
@@ -135,8 +135,8 @@ std::vector<NDArray> Interpreter::evaluate(const Proxies& proxies) {
     reads_data |= is_result || (position && inspected_bytes_ > kMostInspectedBytes);
   }
   has_run_ |= reads_data;
-  if (!reads_data || is_export_ || work.operations().empty()) return work.peek({});
-  work = tracer::Work({});  // Or the flush would store what it holds.
+  if (!reads_data || is_export_ || work->operations().empty()) return work->peek({});
+  work.reset();  // Or the flush would store what it holds.
   tracer_.flush({});
   return tracer::Work(proxies).peek({});
 }
