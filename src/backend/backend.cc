@@ -56,6 +56,27 @@ const Backend& backend_for(Context context) {
   return device == nullptr ? cpu_backend() : static_cast<Accelerator*>(device)->backend();
 }
 
+ir::Fused lone_program(const KernelRequest& request) {
+  using Kind = ir::Fused::Instruction::Kind;
+  ir::Fused program = {.shape = request.inputs[0].shape()};
+  const int inputs = static_cast<int>(request.inputs.size());
+  for (int i = 0; i < inputs; ++i) {
+    program.code.push_back({.dtype = request.inputs[i].dtype(), .operands = {i}});
+  }
+  if (const auto* reduce = std::get_if<ir::Reduce>(&request.primitive)) {
+    program.axes = reduce->axes;
+    program.results = {{0, reduce->op}};
+    return program;
+  }
+  const auto* map = std::get_if<ir::Map>(&request.primitive);
+  program.code.push_back({.kind = map != nullptr ? Kind::kMap : Kind::kCast,
+                          .dtype = request.outputs[0].dtype(),
+                          .op = map != nullptr ? map->op : ir::Opcode::kCopy,
+                          .operands = {0, 1, 2}});
+  program.results = {{inputs}};
+  return program;
+}
+
 LayoutChoice host_layouts(const ir::Node& node) {
   LayoutChoice choice = {.output = ir::all_axes(node.output().rank())};
   for (const ir::Value input : node.inputs) choice.inputs.emplace_back(ir::all_axes(input.rank()));

@@ -72,6 +72,9 @@ struct KernelRequest {
   bool shares_weights = false;
 };
 
+/// The fused program for a single Map, Cast or Reduce that no pass fused.
+ir::Fused lone_program(const KernelRequest& request);
+
 /// The axis orders in which a kernel wants its inputs and writes its outputs.
 struct LayoutChoice {
   /// For each input, the order in which it must be dense, if there is one; may be short.

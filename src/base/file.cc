@@ -106,10 +106,6 @@ void move_file(const Path& from, const Path& to) {
   if (::rename(from.c_str(), to.c_str()) != 0) fail_to("move", from);
 }
 
-void remove_file(const Path& path) {
-  if (::unlink(path.c_str()) != 0) fail_to("remove", path);
-}
-
 std::string read_or_make_private_file(const Path& path, std::string_view first_content) {
   if (!is_file(path)) make_private_file(path, first_content);
   struct stat status{};

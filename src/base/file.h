@@ -51,7 +51,6 @@ std::vector<std::string> file_names_in(const Path& folder);
 /// Makes a folder and those above it, unless they exist.
 void make_folders(const Path& folder);
 void move_file(const Path& from, const Path& to);
-void remove_file(const Path& path);
 
 // The rest is for files that hold a secret.
 

@@ -36,28 +36,6 @@ bool has_empty_input(const ir::Node& node) {
   return std::ranges::any_of(node.inputs, [](ir::Value x) { return x.shape().size() == 0; });
 }
 
-// The fused program for a single Map, Cast or Reduce that no pass fused.
-ir::Fused lone_program(const KernelRequest& request) {
-  using Kind = ir::Fused::Instruction::Kind;
-  ir::Fused program = {.shape = request.inputs[0].shape()};
-  const int inputs = static_cast<int>(request.inputs.size());
-  for (int i = 0; i < inputs; ++i) {
-    program.code.push_back({.dtype = request.inputs[i].dtype(), .operands = {i}});
-  }
-  if (const auto* reduce = std::get_if<ir::Reduce>(&request.primitive)) {
-    program.axes = reduce->axes;
-    program.results = {{0, reduce->op}};
-    return program;
-  }
-  const auto* map = std::get_if<ir::Map>(&request.primitive);
-  program.code.push_back({.kind = map != nullptr ? Kind::kMap : Kind::kCast,
-                          .dtype = request.outputs[0].dtype(),
-                          .op = map != nullptr ? map->op : ir::Opcode::kCopy,
-                          .operands = {0, 1, 2}});
-  program.results = {{inputs}};
-  return program;
-}
-
 KernelPointer matmul_or_windowed_kernel(const KernelRequest& request) {
   const ir::Primitive& primitive = request.primitive;
   if (const auto* p = std::get_if<ir::MatMul>(&primitive)) return matmul_kernel(*p, request);

@@ -61,19 +61,6 @@ ir::Axes image_order(const Layout& data) {
   return is_last ? backend::channels_last(data.rank()) : ir::all_axes(data.rank());
 }
 
-// The fused program for a single Map, Cast or Reduce that no pass fused.
-ir::Fused lone_program(const KernelRequest& request) {
-  ProgramBuilder program(request.inputs[0].shape());
-  std::vector<int> inputs;
-  inputs.reserve(request.inputs.size());
-  for (const Layout& input : request.inputs) inputs.push_back(program.input(input.dtype()));
-  if (const auto* p = std::get_if<ir::Reduce>(&request.primitive))
-    return program.reducing(inputs[0], p->op, p->axes);
-  const auto* map = std::get_if<ir::Map>(&request.primitive);
-  return program.returning(map != nullptr ? program.map(map->op, inputs)
-                                          : program.cast(inputs[0], request.outputs[0].dtype()));
-}
-
 struct Compiler {
   Gpu& gpu;
   const KernelRequest& request;
@@ -88,10 +75,10 @@ struct Compiler {
   KernelPointer operator()(const ir::Map& p) const {
     if (p.op == ir::Opcode::kCopy)
       return kernel_of(copy_pass(request.inputs[0], request.outputs[0]));
-    return (*this)(lone_program(request));
+    return (*this)(backend::lone_program(request));
   }
-  KernelPointer operator()(const ir::Cast& /*p*/) const { return (*this)(lone_program(request)); }
-  KernelPointer operator()(const ir::Reduce& /*p*/) const { return (*this)(lone_program(request)); }
+  KernelPointer operator()(const ir::Cast& /*p*/) const { return (*this)(backend::lone_program(request)); }
+  KernelPointer operator()(const ir::Reduce& /*p*/) const { return (*this)(backend::lone_program(request)); }
   KernelPointer operator()(const ir::Fused& p) const {
     return fused_kernel(p, request.inputs, request.outputs);
   }

@@ -18,9 +18,9 @@ using formats::Json;
 using Clock = std::chrono::steady_clock;
 
 /// Changes with the messages, here or between workers and servers.
-inline constexpr int kProtocol = 2;
-/// The JSON key of a list of PeerEndpoint. Renaming it would change the protocol.
-inline constexpr const char* kEndpointsKey = "doors";
+inline constexpr int kProtocol = 3;
+/// The JSON key of a list of PeerEndpoint.
+inline constexpr const char* kEndpointsKey = "endpoints";
 inline constexpr Seconds kHeartbeatPeriod{0.25};
 
 /// A non-blocking socket that carries those messages.

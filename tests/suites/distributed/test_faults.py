@@ -21,7 +21,7 @@ def connection():
         except ConnectionRefusedError:
             time.sleep(0.05)
 silent = [connection() for _ in range(300)]
-greeting = (b'{"emmex": 2, "challenge": "", "role": "worker", "workers": 2, "servers": 1, '
+greeting = (b'{"emmex": 3, "challenge": "", "role": "worker", "workers": 2, "servers": 1, '
             b'"host": ""}\\n{"proof": ""}\\n')
 for junk in (os.urandom(100000), b"GET / HTTP/1.1\\r\\n\\r\\n", b"[" * 4000 + b"\\n", b"x" * 10**7,
              b"{}\\n", b'{"emmex": "1"}\\n', b'{"failed": "x", "lost": []}\\n', greeting):

@@ -51,7 +51,7 @@ bool run(const Target& target, std::string_view input) {
   return is_accepted;
 }
 
-// Seeds that no longer load would leave the fuzzers at the parsers' doors.
+// Seeds that no longer load would keep the fuzzers at the parsers' first checks.
 void try_seeds() {
   for (const Target& target : all_targets()) {
     const Texts seeds = target.seeds();

@@ -115,7 +115,7 @@ std::string greeting(const char* role, std::optional<int> rank = {}) {
 }
 
 Texts rendezvous_seeds() {
-  const std::string endpoints = R"({"doors": [["a", "s"], null, ["b", "t"]]})";
+  const std::string endpoints = R"({"endpoints": [["a", "s"], null, ["b", "t"]]})";
   const std::string leaving = R"({"left_after": 2})";
   const auto session = [&](const Texts& more) {
     Texts parts = {"scheduler",
@@ -156,7 +156,7 @@ Target rendezvous_target() {
   return {"rendezvous", rendezvous_seeds, run_rendezvous,
           [] {
             return words_in(
-                "close failed lost left_after doors rank proof node names quiet left after");
+                "close failed lost left_after endpoints rank proof node names quiet left after");
           },
           mutated_json};
 }

@@ -67,7 +67,7 @@ torch.conv_transpose2d(image, w, None, [2, 2], [1, 1], [1, 0])
 torch.max_pool2d(image, [3], [2], [1], [1], True), torch.max_pool1d(x, [2])
 torch.max_pool2d(image, [2], [1], [1], [2]), torch.max_pool2d(image, [2], [3], [1], [1], True)
 torch.avg_pool2d(image, [2], [3], [1], True), torch.pad(image, [-1, 2, 1, -2], 'reflect')
-torch.pad(k, [1, 1], 'constant', 3), torch.pad(x, [1, 2], 'replicate'), x[k[0] % 2, k[1]]
+torch.pad(k, [1, 1], 'constant', 3.0), torch.pad(x, [1, 2], 'replicate'), x[k[0] % 2, k[1]]
 torch.avg_pool2d(image, [3], [2], [1], True, False)
 torch.avg_pool2d(image, [3], [2], [1], True, True)
 torch.adaptive_avg_pool2d(image, [4, 3]), torch.adaptive_avg_pool1d(x, [3])

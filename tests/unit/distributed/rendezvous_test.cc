@@ -119,9 +119,9 @@ TEST(Rendezvous, AMembersFaultyMessageEndsTheJobInItsName) {
     const char* lines;
     const char* cause;
   } cases[] = {
-      {R"({"doors": [null]})", "it has 1 endpoints for 2 nodes"},
-      {R"({"doors": [null, ["a"]]})", "expected a list of 2"},
-      {"{\"doors\": [null, null]}\n{\"doors\": [null, null]}", "it has already sent its endpoints"},
+      {R"({"endpoints": [null]})", "it has 1 endpoints for 2 nodes"},
+      {R"({"endpoints": [null, ["a"]]})", "expected a list of 2"},
+      {"{\"endpoints\": [null, null]}\n{\"endpoints\": [null, null]}", "it has already sent its endpoints"},
       {R"({"left_after": "x"})", "expected an integer"},
       {"{\"left_after\": 1}\n{\"left_after\": 1}", "it has already left"},
       {R"({"failed": "x", "lost": [2]})", "a job of 2 has no node 2"},
@@ -147,8 +147,8 @@ TEST(Rendezvous, AMemberChecksWhatItsSchedulerSays) {
       {{R"({"node": 2, "names": ["a", "b"]})"}, "no node 2"},
       {{R"({"node": 0, "names": ["a"]})"}, "expected a list of 2"},
       {{formed, formed}, "already formed"},
-      {{R"({"doors": [null, null]})"}, "out of turn"},
-      {{formed, R"({"doors": [null]})"}, "expected a list of 2"},
+      {{R"({"endpoints": [null, null]})"}, "out of turn"},
+      {{formed, R"({"endpoints": [null]})"}, "expected a list of 2"},
       {{R"({"left": 0, "after": 0})"}, "before the job has formed"},
       {{formed, R"({"left": -5, "after": 0})"}, "no node -5"},
       {{R"({"quiet": [[2147483647, 1]]})"}, "no node 2147483647"},

@@ -131,7 +131,7 @@ Proxy adaptive_average(In in, int count) {
   const Shape size = output_size(in, count);
   if (size.size() == 1) return batched_like(apply(nn::pool, x, {nn::Pool::Kind::kAverage}), in[0]);
   nn::Resize layer = {.mode = nn::Resize::Mode::kAdaptiveAverage};
-  for (int axis = x.rank() - 1; axis >= 2; --axis) layer.axes.push_back({axis, size[axis - 2]});
+  for (int axis = 2; axis < x.rank(); ++axis) layer.axes.push_back({axis, size[axis - 2]});
   return batched_like(cast(apply(nn::resize, x, layer), x.dtype()), in[0]);
 }
 

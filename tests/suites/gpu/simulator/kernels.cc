@@ -94,7 +94,7 @@ void* library_for(const std::string& source, const std::string& kernel) {
     require(run_compiler(own + ".cc", own), own + ".cc compiles");
     write_plainly(stem.string() + ".cu", source);
     move_file(own, library);
-    remove_file(own + ".cc");
+    std::filesystem::remove(own + ".cc");
   }
   void* const loaded = dlopen(library.c_str(), RTLD_NOW);
   require(loaded != nullptr, library.string() + " loads");

@@ -21,7 +21,7 @@ TEST(Mnist, ReadsPlainAndGzippedFilesAlike) {
   const scratch::Folder folder;
   samples::write_mnist(folder, want);
   const std::string labels = folder.read(kLabels);
-  remove_file(folder / kLabels);
+  std::filesystem::remove(folder / kLabels);
   const struct {
     const char* name;
     std::string content;
@@ -39,7 +39,7 @@ TEST(Mnist, ReadsPlainAndGzippedFilesAlike) {
     EXPECT_THAT(got.train.labels, ElementsAre(0, 1, 2, 0, 1)) << c.name;
     EXPECT_EQ(got.test.pixels, want.test.pixels);
     EXPECT_EQ(got.class_count(), 3);
-    remove_file(path);
+    std::filesystem::remove(path);
   }
   EXPECT_THAT(error_of([&] { load_mnist(folder.path()); }), HasSubstr("lacks train-labels"));
 }
