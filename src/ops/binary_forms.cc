@@ -1,6 +1,7 @@
 #include "ops/binary_forms.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/numpy_mode.h"
 

@@ -77,8 +77,12 @@ struct Compiler {
       return kernel_of(copy_pass(request.inputs[0], request.outputs[0]));
     return (*this)(backend::lone_program(request));
   }
-  KernelPointer operator()(const ir::Cast& /*p*/) const { return (*this)(backend::lone_program(request)); }
-  KernelPointer operator()(const ir::Reduce& /*p*/) const { return (*this)(backend::lone_program(request)); }
+  KernelPointer operator()(const ir::Cast& /*p*/) const {
+    return (*this)(backend::lone_program(request));
+  }
+  KernelPointer operator()(const ir::Reduce& /*p*/) const {
+    return (*this)(backend::lone_program(request));
+  }
   KernelPointer operator()(const ir::Fused& p) const {
     return fused_kernel(p, request.inputs, request.outputs);
   }

@@ -8,10 +8,7 @@
 namespace emmex::ops::quantized {
 namespace {
 
-using ops::Inputs;
 using ops::param;
-using ops::Shapes;
-using ops::Types;
 
 constexpr std::string_view kTypeDoc = "The output's dtype.";
 

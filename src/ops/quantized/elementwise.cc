@@ -9,10 +9,6 @@
 namespace emmex::ops::quantized {
 namespace {
 
-using ops::Inputs;
-using ops::Shapes;
-using ops::Types;
-
 struct Multiply : Calibrated {
   bool enable_float_output = false;
 };

@@ -8,10 +8,6 @@
 namespace emmex::ops::quantized {
 namespace {
 
-using ops::Inputs;
-using ops::Shapes;
-using ops::Types;
-
 struct PrepareWeight {
   bool already_quantized = false;
 };

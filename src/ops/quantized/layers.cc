@@ -17,9 +17,6 @@
 namespace emmex::ops::quantized {
 namespace {
 
-using ops::Inputs;
-using ops::Shapes;
-using ops::Types;
 using ops::weight;
 
 // Bounds the bias, so that half of int32's range is left for the accumulated sums.

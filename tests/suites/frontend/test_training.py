@@ -3,6 +3,7 @@
 import json
 
 import pytest
+
 from tests.suites.frontend.training import SCRIPT, STYLES, arguments_for, assert_follows
 
 

@@ -4,6 +4,7 @@
 //   fuzzer --target=NAME --prepare=FOLDER            writes FOLDER/seeds/ and FOLDER/dictionary
 //   fuzzer --target=NAME [--seconds=N] [LIBFUZZER_OPTION...] [FOLDER... | FILE...]
 
+#include <algorithm>
 #include <csignal>
 #include <cstdlib>
 #include <ctime>

@@ -121,7 +121,8 @@ TEST(Rendezvous, AMembersFaultyMessageEndsTheJobInItsName) {
   } cases[] = {
       {R"({"endpoints": [null]})", "it has 1 endpoints for 2 nodes"},
       {R"({"endpoints": [null, ["a"]]})", "expected a list of 2"},
-      {"{\"endpoints\": [null, null]}\n{\"endpoints\": [null, null]}", "it has already sent its endpoints"},
+      {"{\"endpoints\": [null, null]}\n{\"endpoints\": [null, null]}",
+       "it has already sent its endpoints"},
       {R"({"left_after": "x"})", "expected an integer"},
       {"{\"left_after\": 1}\n{\"left_after\": 1}", "it has already left"},
       {R"({"failed": "x", "lost": [2]})", "a job of 2 has no node 2"},

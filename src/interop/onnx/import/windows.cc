@@ -41,7 +41,7 @@ Window listed_window(NodeCall& s, Value x, const Shape& kernel) {
 }
 
 Window window_of(NodeCall& s, Value x, const Shape& kernel) {
-  const Window window = listed_window(s, x, kernel);
+  Window window = listed_window(s, x, kernel);
   const AutoPad mode = auto_pad(s);
   if (mode < AutoPad::kSameUpper) return window;
   return nn::with_same_padding(window, x.shape(), mode == AutoPad::kSameUpper);

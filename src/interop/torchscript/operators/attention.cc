@@ -10,7 +10,6 @@
 namespace emmex::torchscript {
 namespace {
 
-using Int = std::int64_t;
 namespace np = op::np;
 
 constexpr double kExcluded = -std::numeric_limits<double>::infinity();

@@ -12,8 +12,6 @@
 namespace emmex::torchscript {
 namespace {
 
-using Int = std::int64_t;
-
 constexpr Int kMaxRepeatedLength = 1 << 27;
 
 Dict& dict_at(In in, int index) { return **in.value(index).get<DictPointer>(); }

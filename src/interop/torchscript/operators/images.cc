@@ -10,8 +10,6 @@
 namespace emmex::torchscript {
 namespace {
 
-using Int = std::int64_t;
-
 // One number serves all axes.
 Shape per_axis(const Shape& given, int count) {
   if (given.rank() == 1) return Shape::filled(count, given[0]);

@@ -16,7 +16,6 @@
 namespace emmex::torchscript {
 namespace {
 
-using Int = std::int64_t;
 namespace np = op::np;
 
 constexpr nn::IndexCheck kFromZero = {.allows_negative = false};

@@ -12,8 +12,6 @@
 namespace emmex::torchscript {
 namespace {
 
-using Int = std::int64_t;
-
 Proxies in_one_dtype(Proxies parts) {
   if (parts.empty()) fail("there must be at least one tensor");
   DType dtype = parts[0].dtype();

@@ -10,7 +10,6 @@
 namespace emmex::torchscript {
 namespace {
 
-using Int = std::int64_t;
 namespace np = op::np;
 
 // A loss's `reduction` is 0 for none, 1 for the mean and 2 for the sum.

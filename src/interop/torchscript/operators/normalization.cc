@@ -10,8 +10,6 @@
 namespace emmex::torchscript {
 namespace {
 
-using Int = std::int64_t;
-
 Int channels_of(const Proxy& x) {
   if (x.rank() < 2) fail("shape {} has no axis of channels", x.shape());
   return x.shape()[1];

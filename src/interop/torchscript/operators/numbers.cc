@@ -11,7 +11,6 @@
 namespace emmex::torchscript {
 namespace {
 
-using Int = std::int64_t;
 using Bits = std::uint64_t;
 
 bool are_ints(In in) { return !in.value(0).is<double>() && !in.value(1).is<double>(); }

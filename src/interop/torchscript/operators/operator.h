@@ -10,6 +10,9 @@
 
 namespace emmex::torchscript {
 
+/// A script's `int`.
+using Int = std::int64_t;
+
 /// A call's arguments: the positional ones, and then those with keywords.
 struct Actuals {
   IValues values;

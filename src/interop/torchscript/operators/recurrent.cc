@@ -8,7 +8,6 @@
 namespace emmex::torchscript {
 namespace {
 
-using Int = std::int64_t;
 using op::RnnMode;
 
 // PyTorch lists each direction of each layer as: two weights, perhaps two biases, perhaps a

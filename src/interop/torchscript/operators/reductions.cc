@@ -18,7 +18,6 @@
 namespace emmex::torchscript {
 namespace {
 
-using Int = std::int64_t;
 namespace np = op::np;
 
 struct Reduced {

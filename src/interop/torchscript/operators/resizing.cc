@@ -9,8 +9,6 @@
 namespace emmex::torchscript {
 namespace {
 
-using Int = std::int64_t;
-
 // A height plus a width.
 constexpr Int kSmallImage = 128;
 

@@ -11,7 +11,6 @@
 namespace emmex::torchscript {
 namespace {
 
-using Int = std::int64_t;
 using Kind = ViewStep::Kind;
 
 const Shape& shape_of(const Tensor& x) { return x->proxy.shape(); }

@@ -1,23 +1,11 @@
-// The C functions that push a caller's asynchronous function. 2.0 declares them as 1.9 does, but
-// for that function's type.
+// The C functions that push a caller's asynchronous function, in 1.9's form.
 
 #include "emmex/c/v1_9/engine.h"
 
 #include "c_api/support/guard.h"
 #include "c_api/support/pushed.h"
-#include "c_api/support/version.h"
 
 using namespace emmex::c_api;
-
-namespace {
-
-// It also takes a callback for its start.
-auto as_function_of_2(EngineAsyncFunc function) {
-  using Function = void (*)(void* run_context, void* on_start, void* on_complete, void* parameter);
-  return reinterpret_cast<Function>(reinterpret_cast<void (*)()>(function));
-}
-
-}  // namespace
 
 int MXEnginePushAsync(EngineAsyncFunc async_func, void* func_param, EngineFuncParamDeleter deleter,
                       ContextHandle ctx_handle, EngineVarHandle const_vars_handle,
@@ -29,9 +17,7 @@ int MXEnginePushAsync(EngineAsyncFunc async_func, void* func_param, EngineFuncPa
     push_function({func_param, deleter, ctx_handle, const_vars_handle, num_const_vars,
                    mutable_vars_handle, num_mutable_vars, opr_name, wait},
                   [=](MXRunContext* run, MXEngineCallback* on_complete) {
-                    if (!is_api_2()) return async_func(run, on_complete, func_param);
-                    MXEngineCallback on_start = {[](void*, void*, const void*) {}};
-                    as_function_of_2(async_func)(run, &on_start, on_complete, func_param);
+                    async_func(run, on_complete, func_param);
                   });
   });
 }
