@@ -1,7 +1,9 @@
 #include "backend/cpu/cheap_ops.h"
 
 #include <algorithm>
+#include <array>
 #include <concepts>
+#include <utility>
 
 #include "backend/cpu/vector_targets.h"
 
@@ -24,124 +26,146 @@ HWY_INLINE bool is_aligned(const float* address) {
   return reinterpret_cast<std::uintptr_t>(address) % sizeof(Vector) == 0;
 }
 
-// Runs all ops on the vectors from `first` on; `lanes_of(i)` loads and stores vector i. The
+// Runs one op on the vectors from `first` on; `lanes_of(i)` loads and stores vector i. The
 // accumulator is a parameter pack, since an array or an unrolled loop would keep it on the stack.
 template <class LanesOf, std::same_as<Vector>... Vectors>
-HWY_INLINE void run_vectors(std::span<const CheapOp> steps, float* const* registers,
-                            std::int64_t first, LanesOf lanes_of, Vectors... all) {
+HWY_INLINE void apply(Kind kind, const CheapOp& step, float* const* registers, std::int64_t first,
+                      LanesOf lanes_of, Vectors&... all) {
   constexpr std::size_t kVectors = sizeof...(all);
-  for (const CheapOp& step : steps) {
-    float* const x = registers[step.x] + first;
-    const auto each = [&](auto body) HWY_ATTR {
-      std::int64_t i = 0;
-      ((all = body(all, lanes_of(i++))), ...);
-    };
-    const auto unary = [&]<ir::Opcode kOp>() HWY_ATTR {
-      each([](Vector a, auto) HWY_ATTR { return compute<kOp>(a); });
-    };
-    const auto binary = [&]<ir::Opcode kOp, bool kSwaps = false>() HWY_ATTR {
-      each([=](Vector a, auto at) HWY_ATTR {
-        return kSwaps ? compute<kOp>(at.load(x), a) : compute<kOp>(a, at.load(x));
-      });
-    };
-    switch (step.kind) {
-      case Kind::kLoad:
-        each([=](Vector, auto at) HWY_ATTR { return at.load(x); });
+  float* const x = registers[step.x] + first;
+  const auto each = [&](auto body) HWY_ATTR {
+    std::int64_t i = 0;
+    ((all = body(all, lanes_of(i++))), ...);
+  };
+  const auto unary = [&]<ir::Opcode kOp>() HWY_ATTR {
+    each([](Vector a, auto) HWY_ATTR { return compute<kOp>(a); });
+  };
+  const auto binary = [&]<ir::Opcode kOp, bool kSwaps = false>() HWY_ATTR {
+    each([=](Vector a, auto at) HWY_ATTR {
+      return kSwaps ? compute<kOp>(at.load(x), a) : compute<kOp>(a, at.load(x));
+    });
+  };
+  switch (kind) {
+    case Kind::kLoad:
+      each([=](Vector, auto at) HWY_ATTR { return at.load(x); });
+      break;
+    case Kind::kStream:
+      if (kVectors > 1 && is_aligned(x)) {
+        each([=](Vector a, auto at) HWY_ATTR { return hn::Stream(a, kFloats, x + at.first), a; });
         break;
-      case Kind::kStream:
-        if (kVectors > 1 && is_aligned(x)) {
-          each([=](Vector a, auto at) HWY_ATTR { return hn::Stream(a, kFloats, x + at.first), a; });
-          break;
-        }
-        [[fallthrough]];
-      case Kind::kStore:
-        each([=](Vector a, auto at) HWY_ATTR { return at.store(a, x), a; });
-        break;
-      case Kind::kAccumulate:
-        each([=](Vector a, auto at) HWY_ATTR { return at.store(at.load(x) + a, x), a; });
-        break;
-      case Kind::kPrefetch:
-        HWY_UNROLL(8)
-        for (std::size_t i = 0; i < kVectors * kLanes; i += kLineBytes / 4)
-          prefetch_far(x + step.distance + i);
-        break;
-      case Kind::kNegate:
-        unary.template operator()<kNegate>();
-        break;
-      case Kind::kAbs:
-        unary.template operator()<kAbs>();
-        break;
-      case Kind::kRelu:
-        unary.template operator()<kRelu>();
-        break;
-      case Kind::kSquare:
-        each([](Vector a, auto) HWY_ATTR { return a * a; });
-        break;
-      case Kind::kAdd:
-        binary.template operator()<kAdd>();
-        break;
-      case Kind::kSubtract:
-        binary.template operator()<kSubtract>();
-        break;
-      case Kind::kMultiply:
-        binary.template operator()<kMultiply>();
-        break;
-      case Kind::kDivide:
-        binary.template operator()<kDivide>();
-        break;
-      case Kind::kMaximum:
-        binary.template operator()<kMaximum>();
-        break;
-      case Kind::kMinimum:
-        binary.template operator()<kMinimum>();
-        break;
-      case Kind::kEqual:
-        binary.template operator()<kEqual>();
-        break;
-      case Kind::kNotEqual:
-        binary.template operator()<kNotEqual>();
-        break;
-      case Kind::kLess:
-        binary.template operator()<kLess>();
-        break;
-      case Kind::kLessEqual:
-        binary.template operator()<kLessEqual>();
-        break;
-      case Kind::kSubtractFrom:
-        binary.template operator()<kSubtract, true>();
-        break;
-      case Kind::kGreater:
-        binary.template operator()<kLess, true>();
-        break;
-      case Kind::kGreaterEqual:
-        binary.template operator()<kLessEqual, true>();
-        break;
-      case Kind::kSelect:
-        each([x, y = registers[step.y] + first](Vector a, auto at)
-                 HWY_ATTR { return chosen(a, at.load(x), at.load(y)); });
-        break;
-      case Kind::kKeepIf:
-        each([x, y = registers[step.y] + first](Vector a, auto at)
-                 HWY_ATTR { return chosen(at.load(x), a, at.load(y)); });
-        break;
-      default:
-        __builtin_unreachable();
-    }
+      }
+      [[fallthrough]];
+    case Kind::kStore:
+      each([=](Vector a, auto at) HWY_ATTR { return at.store(a, x), a; });
+      break;
+    case Kind::kAccumulate:
+      each([=](Vector a, auto at) HWY_ATTR { return at.store(at.load(x) + a, x), a; });
+      break;
+    case Kind::kPrefetch:
+      HWY_UNROLL(8)
+      for (std::size_t i = 0; i < kVectors * kLanes; i += kLineBytes / 4)
+        prefetch_far(x + step.distance + i);
+      break;
+    case Kind::kNegate:
+      unary.template operator()<kNegate>();
+      break;
+    case Kind::kAbs:
+      unary.template operator()<kAbs>();
+      break;
+    case Kind::kRelu:
+      unary.template operator()<kRelu>();
+      break;
+    case Kind::kSquare:
+      each([](Vector a, auto) HWY_ATTR { return a * a; });
+      break;
+    case Kind::kAdd:
+      binary.template operator()<kAdd>();
+      break;
+    case Kind::kSubtract:
+      binary.template operator()<kSubtract>();
+      break;
+    case Kind::kMultiply:
+      binary.template operator()<kMultiply>();
+      break;
+    case Kind::kDivide:
+      binary.template operator()<kDivide>();
+      break;
+    case Kind::kMaximum:
+      binary.template operator()<kMaximum>();
+      break;
+    case Kind::kMinimum:
+      binary.template operator()<kMinimum>();
+      break;
+    case Kind::kEqual:
+      binary.template operator()<kEqual>();
+      break;
+    case Kind::kNotEqual:
+      binary.template operator()<kNotEqual>();
+      break;
+    case Kind::kLess:
+      binary.template operator()<kLess>();
+      break;
+    case Kind::kLessEqual:
+      binary.template operator()<kLessEqual>();
+      break;
+    case Kind::kSubtractFrom:
+      binary.template operator()<kSubtract, true>();
+      break;
+    case Kind::kGreater:
+      binary.template operator()<kLess, true>();
+      break;
+    case Kind::kGreaterEqual:
+      binary.template operator()<kLessEqual, true>();
+      break;
+    case Kind::kSelect:
+      each([x, y = registers[step.y] + first](Vector a, auto at)
+               HWY_ATTR { return chosen(a, at.load(x), at.load(y)); });
+      break;
+    case Kind::kKeepIf:
+      each([x, y = registers[step.y] + first](Vector a, auto at)
+               HWY_ATTR { return chosen(at.load(x), a, at.load(y)); });
+      break;
+    default:
+      __builtin_unreachable();
   }
+}
+
+// Threaded code: each op tail-calls the next. A loop around one switch takes 10 to 35% longer,
+// depending on where the linker puts it.
+template <class... Vectors>
+HWY_INLINE void dispatch(const CheapOp* step, const CheapOp* end, float* const* registers,
+                         std::int64_t first, Vectors... all);
+
+template <Kind kKind, class... Vectors>
+[[gnu::flatten]] void run_from(const CheapOp* step, const CheapOp* end, float* const* registers,
+                               std::int64_t first, Vectors... all) {
+  const auto whole = [](std::int64_t i) HWY_ATTR { return WholeVector{i * kLanes}; };
+  apply(kKind, *step, registers, first, whole, all...);
+  dispatch(step + 1, end, registers, first, all...);
+}
+
+template <class... Vectors>
+HWY_INLINE void dispatch(const CheapOp* step, const CheapOp* end, float* const* registers,
+                         std::int64_t first, Vectors... all) {
+  static constexpr auto kHandlers = []<int... kKinds>(std::integer_sequence<int, kKinds...>) {
+    return std::array{&run_from<Kind{kKinds}, Vectors...>...};
+  }(std::make_integer_sequence<int, CheapOp::kKindCount>());
+  if (step != end) kHandlers[static_cast<int>(step->kind)](step, end, registers, first, all...);
 }
 
 [[gnu::flatten]] void run(std::span<const CheapOp> steps, float* const* registers,
                           std::int64_t count) {
-  const auto whole = [](std::int64_t i) HWY_ATTR { return WholeVector{i * kLanes}; };
-  const Vector a = hn::Zero(kFloats);
+  Vector a = hn::Zero(kFloats);
+  const CheapOp* const end = steps.data() + steps.size();
   std::int64_t first = 0;
   for (; first + (8 * kLanes) <= count; first += 8 * kLanes)
-    run_vectors(steps, registers, first, whole, a, a, a, a, a, a, a, a);
+    dispatch(steps.data(), end, registers, first, a, a, a, a, a, a, a, a);
   for (; first + (2 * kLanes) <= count; first += 2 * kLanes)
-    run_vectors(steps, registers, first, whole, a, a);
+    dispatch(steps.data(), end, registers, first, a, a);
   for (; first < count; first += kLanes) {
     const PartialVector rest = {0, static_cast<std::size_t>(std::min(kLanes, count - first))};
-    run_vectors(steps, registers, first, [=](std::int64_t) HWY_ATTR { return rest; }, a);
+    for (const CheapOp& step : steps)
+      apply(step.kind, step, registers, first, [=](std::int64_t) HWY_ATTR { return rest; }, a);
   }
 }
 

@@ -43,6 +43,8 @@ struct CheapOp {
     /// x ? a : y.
     kKeepIf,
   };
+  static constexpr int kKindCount = static_cast<int>(Kind::kKeepIf) + 1;
+
   Kind kind = Kind::kLoad;
   /// The numbers of the fused program's registers.
   int x = 0;
