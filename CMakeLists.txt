@@ -38,9 +38,10 @@ emmex_layer(graph)
 emmex_layer(array)
 emmex_layer(io/formats USES nlohmann_json::nlohmann_json libzip::zip ZLIB::ZLIB)
 emmex_layer(io/data USES JPEG::JPEG PNG::PNG TIFF::TIFF WebP::webp ZLIB::ZLIB)
-# These loops over pixels are left to the compiler to vectorise.
+# These loops over pixels are left to the compiler to vectorise. GCC 12 gives up on most of them
+# after a precompiled header.
 set_source_files_properties(src/io/data/colour.cc src/io/data/normalizer.cc src/io/data/resample.cc
-                            PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
+                            PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3> SKIP_PRECOMPILE_HEADERS ON)
 emmex_layer(passes)
 emmex_layer(extension)
 emmex_layer(distributed EXCEPT gloo USES nlohmann_json::nlohmann_json OpenSSL::Crypto)
