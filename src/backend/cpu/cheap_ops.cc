@@ -172,6 +172,7 @@ HWY_INLINE void dispatch(const CheapOp* step, const CheapOp* end, float* const* 
 void stream(const float* source, float* target, std::int64_t count) {
   std::int64_t i = 0;
   for (; i < count && !is_aligned(target + i); ++i) target[i] = source[i];
+  HWY_UNROLL(4)
   for (; i + kLanes <= count; i += kLanes)
     hn::Stream(hn::LoadU(kFloats, source + i), kFloats, target + i);
   std::copy(source + i, source + count, target + i);
