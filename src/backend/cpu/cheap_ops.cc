@@ -130,38 +130,42 @@ HWY_INLINE void apply(Kind kind, const CheapOp& step, float* const* registers, s
   }
 }
 
-// Threaded code: each op tail-calls the next. A loop around one switch takes 10 to 35% longer,
-// depending on where the linker puts it.
+using Steps = std::span<const CheapOp>;
+
+// Runs the ops from `step` on for the block of vectors at `first`, then all ops for each later
+// block that fits in `count`. This is threaded code: each op tail-calls the next. A loop around one
+// switch takes 10 to 35% longer, depending on where the linker puts it.
 template <class... Vectors>
-HWY_INLINE void dispatch(const CheapOp* step, const CheapOp* end, float* const* registers,
-                         std::int64_t first, Vectors... all);
+HWY_INLINE void dispatch(const CheapOp* step, Steps steps, float* const* registers,
+                         std::int64_t first, std::int64_t count, Vectors... all);
 
 template <Kind kKind, class... Vectors>
-[[gnu::flatten]] void run_from(const CheapOp* step, const CheapOp* end, float* const* registers,
-                               std::int64_t first, Vectors... all) {
+[[gnu::flatten]] void run_from(const CheapOp* step, Steps steps, float* const* registers,
+                               std::int64_t first, std::int64_t count, Vectors... all) {
+  constexpr std::int64_t kBlock = sizeof...(all) * kLanes;
   const auto whole = [](std::int64_t i) HWY_ATTR { return WholeVector{i * kLanes}; };
   apply(kKind, *step, registers, first, whole, all...);
-  dispatch(step + 1, end, registers, first, all...);
+  if (step != &steps.back()) return dispatch(step + 1, steps, registers, first, count, all...);
+  if (first + (2 * kBlock) <= count)
+    dispatch(steps.data(), steps, registers, first + kBlock, count, all...);
 }
 
 template <class... Vectors>
-HWY_INLINE void dispatch(const CheapOp* step, const CheapOp* end, float* const* registers,
-                         std::int64_t first, Vectors... all) {
+HWY_INLINE void dispatch(const CheapOp* step, Steps steps, float* const* registers,
+                         std::int64_t first, std::int64_t count, Vectors... all) {
   static constexpr auto kHandlers = []<int... kKinds>(std::integer_sequence<int, kKinds...>) {
     return std::array{&run_from<Kind{kKinds}, Vectors...>...};
   }(std::make_integer_sequence<int, CheapOp::kKindCount>());
-  if (step != end) kHandlers[static_cast<int>(step->kind)](step, end, registers, first, all...);
+  kHandlers[static_cast<int>(step->kind)](step, steps, registers, first, count, all...);
 }
 
-[[gnu::flatten]] void run(std::span<const CheapOp> steps, float* const* registers,
-                          std::int64_t count) {
+[[gnu::flatten]] void run(Steps steps, float* const* registers, std::int64_t count) {
+  if (steps.empty()) return;
   Vector a = hn::Zero(kFloats);
-  const CheapOp* const end = steps.data() + steps.size();
-  std::int64_t first = 0;
-  for (; first + (8 * kLanes) <= count; first += 8 * kLanes)
-    dispatch(steps.data(), end, registers, first, a, a, a, a, a, a, a, a);
-  for (; first + (2 * kLanes) <= count; first += 2 * kLanes)
-    dispatch(steps.data(), end, registers, first, a, a);
+  std::int64_t first = count / (8 * kLanes) * (8 * kLanes);
+  if (first > 0) dispatch(steps.data(), steps, registers, 0, count, a, a, a, a, a, a, a, a);
+  if (first + (2 * kLanes) <= count) dispatch(steps.data(), steps, registers, first, count, a, a);
+  first = count / (2 * kLanes) * (2 * kLanes);
   for (; first < count; first += kLanes) {
     const PartialVector rest = {0, static_cast<std::size_t>(std::min(kLanes, count - first))};
     for (const CheapOp& step : steps)

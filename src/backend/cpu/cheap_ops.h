@@ -53,6 +53,7 @@ struct CheapOp {
 };
 
 struct CheapOpLoops {
+  /// `count` is at most a tile, which bounds the stack where a debug build makes no tail calls.
   void (*run)(std::span<const CheapOp> steps, float* const* registers, std::int64_t count);
   /// A copy with non-temporal stores.
   void (*stream)(const float* source, float* target, std::int64_t count);

@@ -16,8 +16,8 @@ namespace emmex::backend::cpu {
 /// The target may be one of the operands. Bools are 0 and 1.
 using MapLoop = void (*)(const float* x, const float* y, const float* z, float* target,
                          std::int64_t count);
-using BlockLoop = void (*)(const Block& source, const Block& target, std::int64_t rows,
-                           std::int64_t columns);
+/// The blocks come by value, or their strides would be reloaded after every store.
+using BlockLoop = void (*)(Block source, Block target, std::int64_t rows, std::int64_t columns);
 
 /// Neighbouring windows of channels-last data that have the same taps inside it.
 struct WindowRun {

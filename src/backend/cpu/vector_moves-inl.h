@@ -117,8 +117,7 @@ HWY_INLINE float* row_of(const Block& block, std::int64_t row) {
   return reinterpret_cast<float*>(block.data + row * block.row_stride_bytes);
 }
 
-inline void copy_rows(const Block& source, const Block& target, std::int64_t rows,
-                      std::int64_t columns) {
+inline void copy_rows(Block source, Block target, std::int64_t rows, std::int64_t columns) {
   for (std::int64_t row = 0; row < rows; ++row) {
     const float* const from = row_of(source, row);
     float* const to = row_of(target, row);
@@ -126,8 +125,7 @@ inline void copy_rows(const Block& source, const Block& target, std::int64_t row
   }
 }
 
-inline void fill_rows(const Block& source, const Block& target, std::int64_t rows,
-                      std::int64_t columns) {
+inline void fill_rows(Block source, Block target, std::int64_t rows, std::int64_t columns) {
   for (std::int64_t row = 0; row < rows; ++row) {
     float value = 0;
     std::memcpy(&value, row_of(source, row), sizeof(value));
@@ -137,8 +135,7 @@ inline void fill_rows(const Block& source, const Block& target, std::int64_t row
 }
 
 // The source's columns are dense.
-inline void transpose(const Block& source, const Block& target, std::int64_t rows,
-                      std::int64_t columns) {
+inline void transpose(Block source, Block target, std::int64_t rows, std::int64_t columns) {
   const auto column_of = [&](std::int64_t column) {
     return reinterpret_cast<const float*>(source.data + column * source.column_stride_bytes);
   };
