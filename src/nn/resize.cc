@@ -203,7 +203,11 @@ ResizeTaps resize_taps(const Resize& p, const Resize::Axis& to, std::int64_t fro
 
 Value resize(Value x, const Resize& p) {
   if (p.mode != Mode::kNearest) x = as_real(x);
-  for (const Resize::Axis& axis : p.axes) x = resized_axis(x, p, axis);
+  std::vector<Resize::Axis> axes = p.axes;
+  // Only a gather along the last axis moves single elements, so it gets the fewer rows.
+  if (axes.size() > 1 && axes[0].axis == x.rank() - 1 && axes[1].size < x.shape()[axes[1].axis])
+    std::swap(axes[0], axes[1]);
+  for (const Resize::Axis& axis : axes) x = resized_axis(x, p, axis);
   return x;
 }
 

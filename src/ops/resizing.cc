@@ -26,10 +26,9 @@ constexpr std::int64_t kMaxSide = nn::kMaxResizeTaps;
 Value resized(Value x, int height_axis, const Shape& size, Mode mode, bool aligns_corners = false) {
   if (std::ranges::min(size) < 1) fail("an image can't be resized to {}", size);
   const Coordinates smooth = aligns_corners ? Coordinates::kAlignCorners : Coordinates::kHalfPixel;
-  std::vector<nn::Resize::Axis> axes = {{height_axis + 1, size[1]}, {height_axis, size[0]}};
-  // Only a gather along the last axis moves single elements, so it gets the fewer rows.
-  if (height_axis + 2 == x.rank() && size[0] < x.shape()[height_axis]) std::ranges::reverse(axes);
-  return nn::resize(x, {axes, mode, mode == Mode::kNearest ? Coordinates::kAsymmetric : smooth});
+  return nn::resize(x, {{{height_axis + 1, size[1]}, {height_axis, size[0]}},
+                        mode,
+                        mode == Mode::kNearest ? Coordinates::kAsymmetric : smooth});
 }
 
 // MXNet scales in float32 and truncates.
