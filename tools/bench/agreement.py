@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tools.build.process import RunError
+
+Arrays = Sequence[NDArray[Any]]
 
 TOLERANCE = 1e-4
 # Rounding decides some of ReLU's signs and max pooling's winners, and with them whole terms of a
@@ -37,3 +40,32 @@ def require_same_training(what: str, got: NDArray[Any], wanted: NDArray[Any]) ->
     changes = got[1:] - got[0], wanted[1:] - wanted[0]
     require_agreement(f"{what}, as the updates change them", *changes, UPDATE_TOLERANCE)
     return difference
+
+
+def require_same_calls(what: str, got: Arrays, wanted: Arrays) -> float:
+    """Takes the outputs of calls on different shapes; returns the largest difference."""
+    if len(got) != len(wanted):
+        raise RunError(f"{what}: there are {len(got)} and {len(wanted)}")
+    pairs = enumerate(zip(got, wanted))
+    return max(require_agreement(f"{what}, number {number}", *pair) for number, pair in pairs)
+
+
+def require_same_updates(what: str, got: Arrays, wanted: Arrays) -> float:
+    """As require_same_calls, where the last call repeats the one before, after an update."""
+    difference = require_same_calls(what, got[:-1], wanted[:-1])
+    require_same_training(what, np.array(got[-2:]), np.array(wanted[-2:]))
+    return difference
+
+
+def require_same_detections(what: str, got: Arrays, wanted: Arrays) -> float:
+    """Takes the boxes, scores and labels of one image after the other."""
+
+    def by_place(outputs: Arrays) -> Arrays:
+        """Rounding may swap two boxes of nearly the same score. It can't change the scores."""
+        arrays = []
+        for boxes, scores, labels in zip(outputs[::3], outputs[1::3], outputs[2::3]):
+            order = np.lexsort((boxes.sum(axis=1), labels))
+            arrays += [scores, boxes[order], scores[order], labels[order]]
+        return arrays
+
+    return require_same_calls(what, by_place(got), by_place(wanted))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -14,10 +15,10 @@ from numpy.typing import NDArray
 
 from tools.bench.idx import read_part
 from tools.bench.job import Job
-from tools.bench.networks import text, vision
+from tools.bench.networks import attention, recurrent, text, vision
 from tools.bench.networks.resnet import IMAGE_SHAPE, export_resnet
 from tools.bench.networks.seeded import save_seeded
-from tools.bench.networks.sizes import CLASSES, LSTM
+from tools.bench.networks.sizes import CLASSES, LSTM, RECURRENT_WIDTHS
 from tools.bench.networks.streams import STREAMS, stream
 from tools.build.fashion_mnist import fashion_mnist
 from tools.build.paths import EMMEX
@@ -26,7 +27,16 @@ from tools.build.process import call
 Shape = tuple[int, ...]
 Batches = tuple[NDArray[np.float32], NDArray[np.float32]]
 Kind = Literal[
-    "inference", "int8", "bfloat16", "training", "stream", "archive", "first-result", "lengths"
+    "inference",
+    "int8",
+    "bfloat16",
+    "training",
+    "stream",
+    "archive",
+    "first-result",
+    "recurrent",
+    "attention",
+    "penalty",
 ]
 NARROW_KINDS = ("int8", "bfloat16")
 CHECKED_PICTURES, CALIBRATION_PICTURES = 512, 64
@@ -38,6 +48,11 @@ def noise(shape: Shape) -> Batches:
     generator = np.random.default_rng(0)
     labels = generator.integers(0, CLASSES, (2, shape[0])).astype(np.float32)
     return generator.standard_normal((2, *shape), np.float32), labels
+
+
+def one_batch(shape: Shape) -> Batches:
+    batches, labels = noise(shape)
+    return batches[:1], labels[:1]
 
 
 def words(shape: Shape) -> Batches:
@@ -72,7 +87,8 @@ def pictures(shape: Shape, part: str = "t10k", count: int = CHECKED_PICTURES) ->
 class Case:
     kind: Kind
     network: str
-    save: Saver
+    # None where the workers build the network themselves.
+    save: Saver | None
     shape: Shape
     # Returns inputs and labels, each with the batches along the first axis.
     make_batches: Callable[[Shape], Batches] = noise
@@ -81,7 +97,7 @@ class Case:
     learning_rate: float = Job.learning_rate
 
 
-def seeded(make_symbol: Callable[..., Any], *arguments: str) -> Saver:
+def seeded(make_symbol: Callable[..., Any], *arguments: object) -> Saver:
     return lambda shape, prefix: save_seeded(make_symbol(*arguments), shape, prefix)
 
 
@@ -92,6 +108,11 @@ def save_trained(name: str, _shape: Shape, prefix: Path) -> None:
 def save_built_in(model: str, _shape: Shape, prefix: Path) -> None:
     options = ["--model", model, "--epochs", "0", "--data", str(fashion_mnist())]
     call([EMMEX, "train", *options, "--out", prefix], quiet=True)
+
+
+def save_convnet_of_any_size(shape: Shape, prefix: Path) -> None:
+    save_built_in("convnet", shape, prefix)
+    save_seeded(vision.with_pooled_head(mx.sym.load(f"{prefix}-symbol.json")), shape, prefix)
 
 
 IMAGE = (1, *IMAGE_SHAPE)
@@ -132,7 +153,15 @@ CASES |= {
     "resnet18-archive": replace(CASES["resnet18-inference"], kind="archive"),
     "resnet18-archive-32": replace(CASES["resnet18-inference-32"], kind="archive"),
     "resnet50-first-result": replace(CASES["resnet50-inference"], kind="first-result"),
-    "bert-lengths": replace(CASES["bert-inference"], kind="lengths", shape=(1, 200)),
+    "gradient-penalty": Case("penalty", "perceptron", None, (4, 32)),
+}
+for mode, (size, width) in itertools.product(("lstm", "gru"), RECURRENT_WIDTHS.items()):
+    name = f"{mode}-{size}"
+    layer = Case("recurrent", name, seeded(recurrent.layer, mode, width), (1, 100, width))
+    CASES |= {f"{name}-inference": layer, f"{name}-inference-32": batched(layer, 32)}
+# Queries, keys, values and the output's gradient.
+CASES |= {
+    name: Case("attention", name, None, (4, 8, 4096, 64), one_batch) for name in attention.NAMES
 }
 
 
@@ -160,9 +189,10 @@ def prepare(case: Case, folder: Path, threads: int) -> Job:
         precision=case.kind if case.kind in NARROW_KINDS else "float32",
         calibration=str(folder / "calibration.npy") if case.kind == "int8" else "",
     )
-    case.save(case.shape, folder / "model")
-    arrays = (mx.nd.load(job.params) or {}).items()
-    np.savez(job.weights, **{name.partition(":")[2]: array.asnumpy() for name, array in arrays})
+    if case.save:
+        case.save(case.shape, folder / "model")
+        arrays = (mx.nd.load(job.params) or {}).items()
+        np.savez(job.weights, **{key.partition(":")[2]: array.asnumpy() for key, array in arrays})
     batches, labels = case.make_batches(case.shape)
     np.save(job.batches, batches)
     if job.labels:

@@ -6,6 +6,11 @@ import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+# Where shapes change, the first calls only show the model so many sizes: they update no weights.
+SEEN_SIZES = 3
+# In place of a call's number: a decoder's likeliest token, with the keys and values it returned.
+NEXT_TOKEN = -1
+
 
 @dataclass(frozen=True)
 class Job:
@@ -29,6 +34,8 @@ class Job:
     precision: str = "float32"
     # For int8, a .npy file of other batches of the same shape.
     calibration: str = ""
+    # Where shapes change, a .npz file in place of the batches. Its arrays are named CALL.INPUT.
+    calls: str = ""
 
     @property
     def trains(self) -> bool:

@@ -32,7 +32,7 @@ def with_children(pid: int) -> list[int]:
 
 class LoadMeter:
     def __init__(self, own_pids: Sequence[int]) -> None:
-        self.own_pids = [pid for own in own_pids for pid in with_children(own)]
+        self.own_pids = {pid for own in own_pids for pid in with_children(own)}
         self.start = self.read()
 
     def read(self) -> tuple[int, int]:

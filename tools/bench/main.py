@@ -5,17 +5,19 @@ from __future__ import annotations
 import argparse
 import json
 import math
+import os
 import sys
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, closing
 from fnmatch import fnmatch
 from functools import partial
 from pathlib import Path
 
-from tools.bench import work
+from tools.bench import memory, work
 from tools.bench.agreement import require_agreement, require_same_training
 from tools.bench.cases import CASES, IMAGE, NARROW_KINDS, prepare
+from tools.bench.changing import CHANGING, prepare_calls
 from tools.bench.feeding import FEEDING_CASES
 from tools.bench.job import Job
 from tools.bench.load import TOLERABLE_LOAD, LoadMeter
@@ -23,19 +25,20 @@ from tools.bench.machine import Machine
 from tools.bench.networks.vision import gradient_shapes
 from tools.bench.precision import Reference
 from tools.bench.report import Measurement, Result, means, speedups, table
-from tools.bench.setups import SETUPS, Setup
-from tools.bench.turns import Worker, time_in_turns, time_step_by_step
-from tools.build.environments import python_of
-from tools.build.process import RunError, call, core_count, exit_on_error, say
+from tools.bench.setups import REPEAT, SETUPS, Setup, export_models
+from tools.bench.turns import Worker, time_calls, time_first_calls, time_in_turns
+from tools.build.process import RunError, core_count, exit_on_error, say
 
 KINDS = {
     **{name: str(case.kind) for name, case in CASES.items()},
+    **{name: case.kind for name, case in CHANGING.items()},
     "eager-add": "add",
     "resnet50-pushpull": "pushpull",
     **dict.fromkeys(FEEDING_CASES, "feeding"),
 }
 LEGEND = """\
 threads: {threads}; speedup: the peer's median over Emmex's, in brackets for its slower set-ups
+steps: where shapes change, the time is the mean of all steps, shown as one
 share: the plain products' rate over the peak, or for one operation its bytes' over the memory's
 top-1: how often a low-precision dtype picks float32's class; its difference is from float32's too
 """
@@ -66,6 +69,7 @@ def parse_options() -> argparse.Namespace:
     add("--case-seconds", type=float, default=30, help=limit)
     add("--data-scale", type=int, default=1, help="make iterators' files this many times as large")
     add("--json", action="store_true", help="print a list of {case, peer, speedup}")
+    add("--memory", action="store_true", help="show the memory over 2,000 sizes, and time nothing")
     options = parser.parse_args()
     for name in ("threads", "rounds", "seconds", "case-seconds", "data-scale"):
         if not 0 < getattr(options, name.replace("-", "_")) < math.inf:
@@ -101,6 +105,11 @@ def write_job(case: str, job_file: Path, options: argparse.Namespace) -> Callabl
     if feeding := FEEDING_CASES.get(case):
         job_file.write_text(json.dumps(feeding.job(job_file.parent, options.data_scale)))
         return partial(require_agreement, tolerance=feeding.tolerance)
+    if changing := CHANGING.get(case):
+        calls = [changing.checked_calls(), *changing.turns(options.rounds)]
+        count = max(map(max, calls)) + 1
+        prepare_calls(changing, count, job_file.parent, options.threads).save(job_file)
+        return changing.comparison()
     if KINDS[case] == "pushpull":
         job_file.write_text(json.dumps(gradient_shapes("resnet50_v1", IMAGE)))
     if case in CASES:
@@ -110,11 +119,23 @@ def write_job(case: str, job_file: Path, options: argparse.Namespace) -> Callabl
 
 def least_seconds(case: str, job_file: Path, machine: Machine) -> float | None:
     """What a step would take at the machine's peak."""
-    if KINDS[case] in ("inference", "training", "archive"):
+    if KINDS[case] in ("inference", "recurrent", "training", "archive"):
         return work.flops(CASES[case], Job.load(job_file)) / machine.flops
     if KINDS[case] == "stream":
         return work.moved_bytes(CASES[case], Job.load(job_file)) / machine.bandwidth
     return None
+
+
+def time_case(
+    case: str, workers: Sequence[Worker], job_file: Path, options: argparse.Namespace
+) -> list[list[float]]:
+    setups = [worker.setup for worker in workers]
+    if KINDS[case] == "first-call":
+        return time_first_calls(setups, job_file, options.rounds, options.case_seconds)
+    if changing := CHANGING.get(case):
+        turns = [changing.turns(options.rounds, repeats=each.variant == REPEAT) for each in setups]
+        return time_calls(workers, turns, options.case_seconds)
+    return time_in_turns(workers, options.rounds, options.seconds, options.case_seconds)
 
 
 def measure(
@@ -125,9 +146,7 @@ def measure(
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="emmex-bench-")))
         job_file = folder / "job.json"
         compare = write_job(case, job_file, options)
-        for model in {setup.model for setup in setups if setup.model}:
-            exporter = [*python_of("pytorch"), "-m", "tools.bench.workers.export"]
-            call([*exporter, job_file, folder / model], quiet=True)
+        export_models(setups, job_file)
         reference = Reference(Job.load(job_file)) if KINDS[case] in NARROW_KINDS else None
         workers, differences = [], []
         for setup in setups:
@@ -142,15 +161,13 @@ def measure(
                 else compare(f"{what} and {setups[0].name}", worker.outputs(), workers[0].outputs())
             )
         say(f"{case}: timing")
-        meter = LoadMeter([worker.process.pid for worker in workers])
-        if KINDS[case] == "lengths":
-            times = time_step_by_step(workers, CASES[case].shape[1])
-        else:
-            times = time_in_turns(workers, options.rounds, options.seconds, options.case_seconds)
+        # This process accounts for the workers that it starts and ends meanwhile.
+        meter = LoadMeter([os.getpid(), *(worker.process.pid for worker in workers)])
+        times = time_case(case, workers, job_file, options)
         if (share := meter.others_share()) > TOLERABLE_LOAD:
             say(f"{case}: other work took {share:.0%} of the cores, so don't trust these times")
         has_helpers = KINDS[case] in ("first-result", "pushpull")
-        peaks = [None if has_helpers else each.peak_bytes() for each in workers]
+        peaks = [None if has_helpers else each.memory_bytes("VmHWM") for each in workers]
         shares = [
             reference.share_of_same_class(w.outputs()) if reference else None for w in workers
         ]
@@ -158,9 +175,20 @@ def measure(
         return Result(case, KINDS[case], ours, peers, least_seconds(case, job_file, machine))
 
 
+def show_memory(cases: Iterable[str], threads: int) -> None:
+    able = {name: case for name, case in CHANGING.items() if case.small_sizes}
+    if not (chosen := [name for name in cases if name in able]):
+        raise RunError(f"--memory runs only {', '.join(able)}")
+    for name in chosen:
+        print(memory.growth(name, able[name], threads), flush=True)
+
+
 def main() -> None:
     options = parse_options()
     chosen = choose(options.case, options.peer)
+    if options.memory:
+        show_memory(chosen, options.threads)
+        return
     tables = sys.stderr if options.json else sys.stdout
     machine = Machine.measure(options.threads)
     print(f"{machine}\n", file=tables, flush=True)

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import mxnet as mx
 
 from tools.build.environments import python_of
 from tools.build.paths import BUILD, DEPS, ROOT
+from tools.build.process import call
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,7 @@ INDUCTOR = {
     "TORCHINDUCTOR_FREEZING": "1",
 }
 NO_TELEMETRY = {"CI": "true"}
+REPEAT = "repeat"
 
 
 def frontend(library: str, variant: str, env: Mapping[str, str], worker: str = "mxnet") -> Setup:
@@ -51,10 +53,12 @@ def frontend(library: str, variant: str, env: Mapping[str, str], worker: str = "
     return Setup(library, variant, command, {**env, "PYTHONPATH": path})
 
 
-def peer(framework: str, variant: str, env: Mapping[str, str], model: str | None = None) -> Setup:
+def peer(
+    framework: str, variant: str, env: Mapping[str, str], model: str | None = None, worker: str = ""
+) -> Setup:
     def command() -> list[str]:
         python = python_of("test" if framework == "onnxruntime" else framework)
-        return [*python, "-m", f"tools.bench.workers.{framework}_worker", variant]
+        return [*python, "-m", f"tools.bench.workers.{worker or framework}_worker", variant]
 
     return Setup(framework, variant, command, env, model)
 
@@ -83,6 +87,17 @@ def in_job(library: str, variant: str) -> Setup:
     return Setup(library, variant, lambda: [*python_of(library), *words], {**KEEP_MEMORY, **env})
 
 
+def with_repeat(ours: Setup) -> list[Setup]:
+    """The second is timed on calls that it has just made."""
+    return [ours, replace(ours, variant=REPEAT)]
+
+
+def export_models(setups: Sequence[Setup], job_file: Path) -> None:
+    for model in {setup.model for setup in setups if setup.model}:
+        exporter = [*python_of("pytorch"), "-m", "tools.bench.workers.export"]
+        call([*exporter, job_file, job_file.with_name(model)], quiet=True)
+
+
 OURS = frontend("emmex", "module", {})
 STOCK = [
     frontend("stock", "threaded", QUIET_BLAS),
@@ -95,13 +110,23 @@ RUNTIMES = [
     peer("onnxruntime", "optimized", {}, "model.onnx"),
     peer("openvino", "latency", NO_TELEMETRY, "model.onnx"),
 ]
+INFERENCE = [OURS, *STOCK[:2], peer("pytorch", "frozen", KEEP_MEMORY), COMPILED, *RUNTIMES]
+# For shapes that change.
+OUR_BLOCK = frontend("emmex", "block", {}, "mxnet_calls")
+STOCK_BLOCKS = [
+    frontend("stock", "block", QUIET_BLAS, "mxnet_calls"),
+    frontend("stock", "naive-block", NAIVE, "mxnet_calls"),
+]
+OUR_ONNX = native("emmex", "onnx", ["calls", "model.onnx"], {})
+OPEN_RUNTIME = peer("onnxruntime", "open", {}, worker="onnxruntime_calls")
 STOCK_LIBRARY = Path(mx.__file__).with_name("libmxnet.so")
 # The wheel expects the libraries that its environment has.
 STOCK_LIBRARIES = {"LD_LIBRARY_PATH": str(DEPS / "envs" / "stock" / "lib")}
 
 # For each kind of case, Emmex and then its peers.
 SETUPS: dict[str, list[Setup]] = {
-    "inference": [OURS, *STOCK[:2], peer("pytorch", "frozen", KEEP_MEMORY), COMPILED, *RUNTIMES],
+    "inference": INFERENCE,
+    "recurrent": INFERENCE,
     "int8": [OURS, *STOCK[:2], peer("pytorch", "quantized", KEEP_MEMORY), *RUNTIMES],
     # ONNX Runtime has no such kernels for x86.
     "bfloat16": [OURS, *STOCK[:2], peer("pytorch", "frozen", KEEP_MEMORY), COMPILED, RUNTIMES[1]],
@@ -120,7 +145,25 @@ SETUPS: dict[str, list[Setup]] = {
         frontend("emmex", "module", {}, "first_result"),
         frontend("stock", "threaded", QUIET_BLAS, "first_result"),
     ],
-    "lengths": [frontend("emmex", variant, {}, "lengths") for variant in ("first", "warm")],
+    "attention": [
+        frontend("emmex", "block", {}, "mxnet_attention"),
+        peer("pytorch", "fused", KEEP_MEMORY, worker="pytorch_attention"),
+    ],
+    "penalty": [frontend("emmex", variant, {}, "penalty") for variant in ("hybridized", "eager")],
+    "bilstm": [
+        OUR_BLOCK,
+        *STOCK_BLOCKS,
+        peer("pytorch", "eager", KEEP_MEMORY, worker="pytorch_calls"),
+    ],
+    "first-call": [OUR_BLOCK, *STOCK_BLOCKS],
+    "onnx": [OUR_ONNX, OPEN_RUNTIME],
+    "decoding": [OUR_ONNX, OPEN_RUNTIME],
+    "sizes": [*with_repeat(OUR_BLOCK), STOCK_BLOCKS[0]],
+    "archive-sizes": [
+        *with_repeat(native("emmex", "archive", ["calls", "model.pt"], {}, "model.pt")),
+        peer("pytorch", "archive", KEEP_MEMORY, "model.pt", "pytorch_calls"),
+    ],
+    "onnx-sizes": [*with_repeat(OUR_ONNX), OPEN_RUNTIME],
     "add": [
         adder("emmex", "c", BUILD / "lib" / "mxnet-1.9" / "libmxnet.so", {}),
         adder("stock", "threaded", STOCK_LIBRARY, {**QUIET_BLAS, **STOCK_LIBRARIES}),

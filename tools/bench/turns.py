@@ -3,25 +3,28 @@
 A worker takes a job's file and the path for its output as its last arguments. It saves the outputs
 of the checked batches as one .npy or JSON list, and prints a line. Then, for each line with a
 number of seconds, it runs steps for that long and prints the seconds of each as a JSON list.
+
+Where shapes change, it saves the outputs as .npz, and each line is a JSON list of calls to time.
 """
 
 from __future__ import annotations
 
 import json
-import math
 import os
 import re
 import signal
+import statistics
 import subprocess
 import time
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import closing, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from tools.bench.job import Job
 from tools.bench.setups import Setup
 from tools.build.paths import ROOT
 from tools.build.process import RunError
@@ -60,43 +63,75 @@ class Worker:
         os.waitid(os.P_PID, self.process.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
         return reply
 
-    def take_turn(self, seconds: float) -> list[float]:
+    def ask(self, request: float | list[int]) -> list[float]:
         assert self.process.stdin
-        self.process.stdin.write(f"{seconds}\n".encode())
+        self.process.stdin.write(f"{request}\n".encode())
         os.killpg(self.process.pid, signal.SIGCONT)
-        steps = list(json.loads(self.await_reply()))
+        return list(json.loads(self.await_reply()))
+
+    def take_turn(self, request: float | list[int]) -> list[float]:
+        steps = self.ask(request)
         # The first step finds the caches full of another's data, which only a long one outlasts.
         return steps[1:] or steps
 
-    def outputs(self) -> NDArray[Any]:
+    def outputs(self) -> Any:
+        """An array, or where shapes change, a list of them."""
         with self.output.open("rb") as file:
             is_json = file.read(1) == b"["
-        return np.array(json.loads(self.output.read_text()) if is_json else np.load(self.output))
+        saved = np.array(json.loads(self.output.read_text())) if is_json else np.load(self.output)
+        return saved if isinstance(saved, np.ndarray) else list(saved.values())
 
-    def peak_bytes(self) -> int:
+    def memory_bytes(self, field: str) -> int:
+        """The resident size: "VmRSS" for the present one, "VmHWM" for the peak."""
         status = Path(f"/proc/{self.process.pid}/status").read_text()
-        return int(re.findall(r"VmHWM:\s*(\d+) kB", status)[0]) * 1024
+        return int(re.findall(rf"{field}:\s*(\d+) kB", status)[0]) * 1024
 
     def close(self) -> None:
         with self.process, suppress(ProcessLookupError):
             os.killpg(self.process.pid, signal.SIGKILL)
 
 
-def time_in_turns(
-    workers: Sequence[Worker], rounds: int, turn_seconds: float, all_seconds: float
-) -> list[list[float]]:
-    """Returns the step times of each worker. The order rotates from round to round."""
-    times: list[list[float]] = [[] for _ in workers]
+def rotation(workers: int, rounds: int, all_seconds: float) -> Iterator[tuple[int, int]]:
+    """Yields the round and the worker of each turn. The order rotates from round to round."""
     deadline = time.monotonic() + all_seconds
     for number in range(rounds):
         if number >= LEAST_ROUNDS and time.monotonic() > deadline:
-            break
-        for place in range(len(workers)):
-            index = (number + place) % len(workers)
-            times[index] += workers[index].take_turn(turn_seconds)
+            return
+        yield from ((number, (number + place) % workers) for place in range(workers))
+
+
+def time_in_turns(
+    workers: Sequence[Worker], rounds: int, turn_seconds: float, all_seconds: float
+) -> list[list[float]]:
+    """Returns the step times of each worker."""
+    times: list[list[float]] = [[] for _ in workers]
+    for _, index in rotation(len(workers), rounds, all_seconds):
+        times[index] += workers[index].take_turn(turn_seconds)
     return times
 
 
-def time_step_by_step(workers: Sequence[Worker], steps: int) -> list[list[float]]:
-    """For steps that differ. Returns each worker one time: that of all its steps."""
-    return [[sum(each)] for each in time_in_turns(workers, steps, 0, math.inf)]
+def time_calls(
+    workers: Sequence[Worker], turns: Sequence[Sequence[list[int]]], all_seconds: float
+) -> list[list[float]]:
+    """Takes each worker's calls for each turn, and returns it one time: the mean of its turns.
+
+    They differ in their work, and a median would hide a compilation that only some of them pay for.
+    """
+    times: list[list[float]] = [[] for _ in workers]
+    for number, index in rotation(len(workers), len(turns[0]), all_seconds):
+        times[index].append(sum(workers[index].take_turn(turns[index][number])))
+    return [[statistics.mean(each)] for each in times]
+
+
+def time_first_calls(
+    setups: Sequence[Setup], job_file: Path, rounds: int, all_seconds: float
+) -> list[list[float]]:
+    """Each step is the first call of a new worker."""
+    job = replace(Job.load(job_file), checked_batches=[])
+    job.save(job_file)
+    times: list[list[float]] = [[] for _ in setups]
+    for _, index in rotation(len(setups), rounds, all_seconds):
+        with closing(Worker(setups[index], job_file, job.threads)) as worker:
+            worker.await_reply()
+            times[index] += worker.ask([0])
+    return times

@@ -9,9 +9,17 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tools.bench.agreement import require_agreement, require_same_training
+from tools.bench.agreement import (
+    require_agreement,
+    require_same_detections,
+    require_same_training,
+    require_same_updates,
+)
 from tools.bench.cases import CASES, prepare
+from tools.bench.changing import CHANGING
+from tools.bench.job import NEXT_TOKEN
 from tools.bench.main import choose
+from tools.bench.memory import LATE, resident_bytes
 from tools.bench.report import Measurement, Result, speedups
 from tools.bench.setups import OURS, Setup
 from tools.bench.turns import Worker
@@ -26,6 +34,50 @@ def test_training_agrees_with_stock_and_gives_a_ratio():
     (row,) = json.loads(printed)
     assert row.pop("speedup") > 0
     assert row == {"case": "convnet-training", "peer": "stock"}
+
+
+def test_a_new_size_agrees_with_stock_and_is_held_against_its_repeat():
+    options = ["--case", "convnet-training-new-sizes", "--rounds=1", "--json"]
+    rows = json.loads(subprocess.check_output([sys.executable, "-m", "tools.bench.main", *options]))
+    assert [row["peer"] for row in rows if row["speedup"] > 0] == ["emmex", "stock"]
+
+
+@pytest.mark.parametrize(
+    "name", [name for name, case in CHANGING.items() if case.kind not in ("decoding", "first-call")]
+)
+def test_every_timed_size_is_new(name):
+    case = CHANGING[name]
+    turns = case.turns(rounds=1000)
+    seen = {case.sizes[call] for call in case.checked_calls()}
+    assert len(seen) > 3
+    assert len(turns) >= 20
+    for untimed, *timed in turns:
+        assert case.sizes[untimed] in seen
+        for call in timed:
+            assert case.sizes[call] not in seen
+            seen.add(case.sizes[call])
+    assert not case.small_sizes or len(set(case.small_sizes[:LATE])) == LATE
+
+
+def test_a_repeat_is_timed_right_after_the_same_call():
+    case = CHANGING["bert-new-sizes"]
+    assert case.turns(2) == [[3, 4], [4, 5]]
+    assert case.turns(2, repeats=True) == [[4, 4], [5, 5]]
+
+
+def test_decoding_meets_no_length_among_the_last_256():
+    case = CHANGING["llama-decoding"]
+    lengths = []
+    for prompt, *tokens in [case.checked_calls(), *case.turns(7)]:
+        assert set(tokens) == {NEXT_TOKEN}
+        lengths += [case.sizes[prompt][0] + count for count in range(len(tokens))]
+    assert len(lengths) > 700
+    assert not any(length in lengths[:place][-256:] for place, length in enumerate(lengths))
+
+
+def test_resident_memory_is_read_after_each_count_of_sizes():
+    early, late = resident_bytes(CHANGING["convnet-training-new-sizes"], 1, [4, 6])
+    assert 2**24 < early < 2 * late < 2**33
 
 
 def test_a_worker_is_suspended_outside_its_turn(tmp_path):
@@ -70,6 +122,26 @@ def test_disagreement_is_an_error(got, wanted, message):
 def test_an_update_of_the_wrong_size_is_an_error():
     with pytest.raises(RunError, match="as the updates change them"):
         require_same_training("outputs", np.array([[1], [1.0022]]), np.array([[1], [1.002]]))
+
+
+def test_a_wrong_update_after_other_sizes_is_an_error():
+    wanted = [np.ones(2), np.ones(3), np.full(3, 1.002)]
+    assert require_same_updates("outputs", wanted, wanted) == 0
+    with pytest.raises(RunError, match="as the updates change them"):
+        require_same_updates("outputs", [*wanted[:2], np.full(3, 1.0022)], wanted)
+
+
+def test_only_boxes_of_nearly_the_same_score_may_swap():
+    boxes, labels = np.array([[0, 0, 5, 5], [1, 1, 9, 9]]), np.array([3, 3])
+
+    def swapped(*scores):
+        scores = np.array(scores)
+        got, wanted = [boxes[::-1], scores, labels], [boxes, scores, labels]
+        return require_same_detections("boxes", got, wanted)
+
+    assert swapped(0.500001, 0.5) < 1e-5
+    with pytest.raises(RunError, match="differ by"):
+        swapped(0.6, 0.5)
 
 
 def test_a_peer_alone_selects_the_cases_that_it_can_run():

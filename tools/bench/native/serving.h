@@ -3,18 +3,21 @@
 // A native worker's side of the exchange that tools/bench/turns.py describes.
 
 #include <chrono>
+#include <cstdint>
 #include <exception>
 #include <iostream>
 #include <nlohmann/json.hpp>
+#include <string>
 #include <vector>
 
 namespace bench {
 
+using Clock = std::chrono::steady_clock;
+using Seconds = std::chrono::duration<double>;
+
 /// Times `repeats` calls at once, for steps that are too short for the clock.
 template <class Step>
 void time_steps(Step step, int repeats = 1) {
-  using Clock = std::chrono::steady_clock;
-  using Seconds = std::chrono::duration<double>;
   std::cout << "ready\n" << std::flush;
   for (double seconds = 0; std::cin >> seconds;) {
     std::vector<double> times;
@@ -23,6 +26,21 @@ void time_steps(Step step, int repeats = 1) {
       const auto start = Clock::now();
       for (int i = 0; i < repeats; ++i) step();
       times.push_back(Seconds(Clock::now() - start).count() / repeats);
+    }
+    std::cout << nlohmann::json(times) << '\n' << std::flush;
+  }
+}
+
+/// Where shapes change, each line lists the calls to time.
+template <class Call>
+void time_calls(Call call) {
+  std::cout << "ready\n" << std::flush;
+  for (std::string line; std::getline(std::cin, line);) {
+    std::vector<double> times;
+    for (const std::int64_t index : nlohmann::json::parse(line)) {
+      const auto start = Clock::now();
+      call(index);
+      times.push_back(Seconds(Clock::now() - start).count());
     }
     std::cout << nlohmann::json(times) << '\n' << std::flush;
   }

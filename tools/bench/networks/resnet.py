@@ -6,31 +6,15 @@ from pathlib import Path
 from typing import Any
 
 import mxnet as mx
-from huggingface_hub import hf_hub_download
 from mxnet.gluon import nn
 from safetensors.numpy import load_file
 
-from tools.build.paths import DEPS
-from tools.build.process import RunError, say
-from tools.build.stamps import once
+from tools.bench.networks.hub import download
+from tools.build.process import RunError
 
 REPOSITORIES = {"resnet18": "timm/resnet18.a1_in1k", "resnet50": "timm/resnet50.a1_in1k"}
 IMAGE_SHAPE = (3, 224, 224)
 WEIGHTS_FILE = "model.safetensors"
-
-
-def download(repository: str) -> Path:
-    folder = DEPS / "models" / repository
-
-    def get() -> None:
-        say(f"getting the weights of {repository}")
-        try:
-            hf_hub_download(repository, WEIGHTS_FILE, local_dir=folder)
-        except Exception as error:  # The client raises those of its HTTP library too.
-            raise RunError(f"cannot download {repository}: {error}") from error
-
-    once(folder, WEIGHTS_FILE, get)
-    return folder / WEIGHTS_FILE
 
 
 class Residual(nn.HybridBlock):
@@ -105,7 +89,7 @@ class Builder:
 
 def export_resnet(name: str, prefix: Path) -> None:
     """Writes PREFIX-symbol.json and PREFIX-0000.params. The output is the logits."""
-    network = Builder(download(REPOSITORIES[name])).network()
+    network = Builder(download(REPOSITORIES[name], WEIGHTS_FILE)).network()
     network.hybridize()
     network(mx.nd.zeros((1, *IMAGE_SHAPE))).wait_to_read()  # Gluon exports the graph that it ran.
     network.export(str(prefix))

@@ -2,16 +2,32 @@
 
 from __future__ import annotations
 
+import json
 from typing import Any
 
 import mxnet as mx
 from mxnet.gluon.model_zoo import vision
+
+from tools.bench.networks.sizes import CLASSES
 
 sym = mx.sym
 
 
 def from_zoo(name: str) -> Any:
     return vision.get_model(name)(sym.var("data"))
+
+
+def vgg16_features() -> Any:
+    """Without the two dense layers and their dropout, which fix the size of the images."""
+    return vision.vgg16().features[:-4](sym.var("data"))
+
+
+def with_pooled_head(classifier: Any) -> Any:
+    """Replaces what follows the last pooling by a head that takes any size."""
+    nodes = json.loads(classifier.tojson())["nodes"]
+    last = [node["name"] for node in nodes if node["op"] == "Pooling"][-1]
+    x = sym.Pooling(classifier.get_internals()[f"{last}_output"], global_pool=True, pool_type="avg")
+    return sym.SoftmaxOutput(sym.FullyConnected(x, num_hidden=CLASSES), name="softmax")
 
 
 def classifier(name: str) -> Any:

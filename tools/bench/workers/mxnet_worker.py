@@ -44,7 +44,8 @@ def bound_module(job: Job, shape: tuple[int, ...]) -> Any:
 
 
 def hybridized(job: Job, *, is_static: bool) -> Any:
-    block = mx.gluon.SymbolBlock(mx.sym.load(job.symbol), [mx.sym.var("data")])
+    inputs = ["data", "softmax_label"] if job.trains else ["data"]
+    block = mx.gluon.SymbolBlock(mx.sym.load(job.symbol), [mx.sym.var(name) for name in inputs])
     if block.collect_params().keys():
         block.collect_params().load(job.params)
     block.hybridize(static_alloc=is_static, static_shape=is_static)

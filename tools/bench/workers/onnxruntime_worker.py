@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnxruntime
@@ -32,14 +33,16 @@ def quantized(job: Job, model: Path) -> Path:
     return result
 
 
-def make_step(job: Job, _variant: str, batches: Array) -> Step:
+def open_session(job: Job, model: Path) -> Any:
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_ALL
     options.intra_op_num_threads = job.threads
+    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+
+
+def make_step(job: Job, _variant: str, batches: Array) -> Step:
     model = Path(job.symbol).with_name("model.onnx")
-    if job.precision == "int8":
-        model = quantized(job, model)
-    session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+    session = open_session(job, quantized(job, model) if job.precision == "int8" else model)
     binding = session.io_binding()
     binding.bind_output(session.get_outputs()[0].name)
 

@@ -15,14 +15,18 @@ from tools.bench.workers.serving import Array, Step, serve
 from tools.bench.workers.to_torch import to_torch
 
 
-def training_step(job: Job, model: Any, inputs: list[Any], labels: Any) -> Step:
-    optimizer = torch.optim.SGD(
+def sgd(job: Job, model: Any) -> Any:
+    return torch.optim.SGD(
         model.parameters(),
         job.learning_rate,
         job.momentum,
         weight_decay=job.weight_decay,
         fused=True,
     )
+
+
+def training_step(job: Job, model: Any, inputs: list[Any], labels: Any) -> Step:
+    optimizer = sgd(job, model)
 
     def step(index: int) -> Callable[[], Array]:
         optimizer.zero_grad()

@@ -2,14 +2,24 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 import torch
 from torch import nn
 from torch.nn import functional
 
-from tools.bench.networks.sizes import BERT, EPSILON, LSTM, TRANSFORMER, Size
+from tools.bench.networks.sizes import (
+    BERT,
+    BILSTM,
+    EPSILON,
+    LSTM,
+    RECURRENT_WIDTHS,
+    TRANSFORMER,
+    Size,
+)
 
 Weights = Mapping[str, Any]
 
@@ -68,16 +78,44 @@ class Encoder(nn.Module):
         return x if self.head is None else self.head(x.mean(1))
 
 
+def unpacked(layer: Any, parameters: Any) -> Any:
+    """MXNet has all the weights of a recurrent layer first, and then all the biases."""
+    named = sorted(layer.named_parameters(), key=lambda each: each[0].startswith("bias"))
+    for (_, parameter), part in zip(named, parameters.split([each.numel() for _, each in named])):
+        parameter.data.copy_(part.reshape(parameter.shape))
+    return layer
+
+
+class RecurrentLayer(nn.Module):
+    def __init__(self, kind: Any, width: int, weights: Weights) -> None:
+        super().__init__()
+        self.layer = unpacked(kind(width, width), weights["layer_parameters"])
+
+    def forward(self, x: Any) -> Any:
+        return self.layer(x.transpose(0, 1))[0]
+
+
+class BiLstmClassifier(nn.Module):
+    def __init__(self, weights: Weights) -> None:
+        super().__init__()
+        self.embedding = nn.Embedding.from_pretrained(weights["embedding_weight"], freeze=False)
+        self.lstm = nn.LSTM(BILSTM.width, BILSTM.width, BILSTM.layers, bidirectional=True)
+        parts = ("i2h_weight", "h2h_weight", "i2h_bias", "h2h_bias")
+        names = itertools.product(range(BILSTM.layers), "lr", parts)
+        for parameter, (layer, direction, part) in zip(self.lstm.parameters(), names):
+            parameter.data.copy_(weights[f"lstm_{direction}{layer}_{part}"])
+        self.head = dense(weights, "head")
+
+    def forward(self, tokens: Any) -> Any:
+        return self.head(self.lstm(self.embedding(tokens.long().T))[0].mean(0))
+
+
 class Recurrent(nn.Module):
     def __init__(self, weights: Weights) -> None:
         super().__init__()
         self.embedding = nn.Embedding.from_pretrained(weights["embedding_weight"], freeze=False)
-        self.lstm = nn.LSTM(LSTM.width, LSTM.width, LSTM.layers)
-        # MXNet has all the weights first, and then all the biases.
-        named = sorted(self.lstm.named_parameters(), key=lambda each: each[0].startswith("bias"))
-        parts = weights["lstm_parameters"].split([each.numel() for _, each in named])
-        for (_, parameter), part in zip(named, parts):
-            parameter.data.copy_(part.reshape(parameter.shape))
+        lstm = nn.LSTM(LSTM.width, LSTM.width, LSTM.layers)
+        self.lstm = unpacked(lstm, weights["lstm_parameters"])
         self.head = dense(weights, "head") if "head_weight" in weights else None
 
     def forward(self, tokens: Any) -> Any:
@@ -104,6 +142,12 @@ NETWORKS: dict[str, Callable[[Weights], Any]] = {
     "transformer": lambda weights: Encoder(weights, TRANSFORMER),
     "lstm": Recurrent,
     "language-model": Recurrent,
+    "bilstm": BiLstmClassifier,
+    **{
+        f"{mode}-{size}": partial(RecurrentLayer, kind, width)
+        for mode, kind in (("lstm", nn.LSTM), ("gru", nn.GRU))
+        for size, width in RECURRENT_WIDTHS.items()
+    },
     "chain": lambda _: Function(chain),
     "softmax": lambda _: nn.Softmax(-1),
     "layer-norm": lambda weights: layer_norm(weights, "norm", 1e-5),

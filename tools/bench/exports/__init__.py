@@ -1,0 +1,1 @@
+"""The ONNX models with open dimensions, as PyTorch builds and exports them."""
