@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <initializer_list>
+#include <memory>
 #include <string>
 #include <utility>
 #include <vector>
@@ -13,7 +14,12 @@ namespace emmex {
 /// The size of an axis that inference has not found.
 inline constexpr std::int64_t kUnknownDimension = -1;
 
+class Dim;
+
 /// The dimensions of an array, or a tuple among an operator's parameters. `Shape{}` is a scalar's.
+///
+/// Inside the compiler a dimension may be symbolic, and reading it as a number pins it: what is
+/// being compiled then serves only that size. No shape that a user gets is symbolic.
 class Shape {
  public:
   Shape() = default;
@@ -32,12 +38,18 @@ class Shape {
   /// The number of elements, or kUnknownDimension; throws if it overflows.
   std::int64_t size() const;
 
-  std::int64_t operator[](int axis) const { return dimensions_[axis]; }
-  std::int64_t& operator[](int axis) { return dimensions_[axis]; }
-  std::int64_t back() const { return dimensions_.back(); }
-  auto begin() const { return dimensions_.begin(); }
-  auto end() const { return dimensions_.end(); }
-  void push_back(std::int64_t dimension) { dimensions_.push_back(dimension); }
+  std::int64_t operator[](int axis) const {
+    if (symbols_ != nullptr) pin(axis);
+    return dimensions_[axis];
+  }
+  std::int64_t& operator[](int axis) {
+    if (symbols_ != nullptr) make_plain(axis);
+    return dimensions_[axis];
+  }
+  std::int64_t back() const { return (*this)[rank() - 1]; }
+  auto begin() const { return pinned().begin(); }
+  auto end() const { return pinned().end(); }
+  void push_back(std::int64_t dimension);
 
   /// The axes from `first` up to `last`, exclusive.
   Shape axes(int first, int last) const;
@@ -50,10 +62,43 @@ class Shape {
   /// These axes followed by those of `tail`.
   Shape followed_by(const Shape& tail) const;
 
-  bool operator==(const Shape&) const = default;
+  bool operator==(const Shape& other) const {
+    if (symbols_ != nullptr || other.symbols_ != nullptr) return decide_equal(other);
+    return has_rank_ == other.has_rank_ && dimensions_ == other.dimensions_;
+  }
+
+  // For the compiler: the same without pinning.
+  Shape(std::initializer_list<Dim> dims);
+  bool is_symbolic() const { return symbols_ != nullptr && has_open_dim(); }
+  Dim dim(int axis) const;
+  /// The number of elements, or kUnknownDimension.
+  Dim count() const;
+  bool is_empty() const;
+  /// Pins every dimension.
+  void pin() const {
+    for (int axis = 0; symbols_ != nullptr && axis < rank(); ++axis) pin(axis);
+  }
+  void set(int axis, const Dim& dim);
+  void push_back(const Dim& dim);
+  Shape with(int axis, const Dim& dim) const;
+  Shape with_inserted(int axis, const Dim& dim) const;
 
  private:
+  friend class Sizes;
+  friend Shape shape_of(const std::vector<Dim>& dims);
+
+  void pin(int axis) const;
+  void make_plain(int axis);
+  const std::vector<std::int64_t>& pinned() const {
+    pin();
+    return dimensions_;
+  }
+  bool has_open_dim() const;
+  bool decide_equal(const Shape& other) const;
+
   std::vector<std::int64_t> dimensions_;
+  // Null, or one for each axis; those that are plain numbers don't count.
+  std::shared_ptr<const std::vector<Dim>> symbols_;
   bool has_rank_ = true;
 };
 

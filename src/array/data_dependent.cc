@@ -200,7 +200,7 @@ void infer_delete(const np::Delete& p, Shapes& s) {
   const Shape shape = p.axis ? s[0] : Shape{s[0].size()};
   const int axis = checked_axis(p.axis.value_or(0), shape);
   const std::int64_t count =
-      p.int_ind ? 1 : python_range(shape[axis], p.start, p.stop, p.step).count;
+      p.int_ind ? 1 : python_range(shape[axis], p.start, p.stop, p.step).count.pinned();
   s.unify(s.output(), shape.with(axis, std::max<std::int64_t>(shape[axis] - count, 0)));
 }
 

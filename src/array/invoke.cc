@@ -25,8 +25,12 @@ Context context_for(const std::vector<NDArray>& inputs, const RunOptions& option
 }
 
 graph::Signature signature_of(const std::vector<NDArray>& inputs, const RunOptions& options) {
-  graph::Signature signature = {
-      context_for(inputs, options), {}, options.training, {}, options.allows_tf32_matmul};
+  graph::Signature signature = {context_for(inputs, options),
+                                {},
+                                options.training,
+                                {},
+                                options.allows_tf32_matmul,
+                                options.tuples};
   const bool records = std::ranges::any_of(inputs, is_recorded);
   signature.inputs.reserve(inputs.size());
   for (const NDArray& input : inputs) {

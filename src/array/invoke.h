@@ -16,6 +16,8 @@ struct RunOptions {
   bool training = false;
   /// Whether matmuls on a GPU may use TF32.
   bool allows_tf32_matmul = true;
+  /// As in graph::Signature.
+  std::vector<Shape> tuples{};
 };
 
 /// Submits a Program, and records it if this thread records and an input has history.

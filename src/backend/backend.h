@@ -19,8 +19,6 @@ namespace emmex::backend {
 
 using engine::Stream;
 
-struct Routine;
-
 /// The addresses of the operands' first elements, for one launch.
 struct Launch {
   Stream& stream;
@@ -115,10 +113,6 @@ class Backend {
   virtual Stream& stream() const = 0;
   /// Null if its memory is the host's.
   virtual engine::Device* device() const { return nullptr; }
-  /// Whether a library of this back end runs the whole layer for such inputs.
-  virtual bool offers(const Routine& /*routine*/, const ir::Values& /*inputs*/) const {
-    return false;
-  }
   /// Rewrites a simplified graph to suit the back end's libraries; null if nothing needs that.
   virtual std::unique_ptr<ir::Graph> prepared(const ir::Graph& /*graph*/) const { return nullptr; }
 };

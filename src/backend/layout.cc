@@ -4,16 +4,17 @@
 #include <cstdlib>
 #include <ranges>
 
+#include "base/shape_env.h"
 #include "ir/build.h"
 
 namespace emmex::backend {
 
 Layout Layout::dense(ir::Type type, const ir::Axes& order) {
   Shape strides = type.shape;
-  std::int64_t stride = 1;
+  Dim stride = 1;
   for (const int axis : std::views::reverse(order)) {
-    strides[axis] = stride;
-    stride *= std::max<std::int64_t>(type.shape[axis], 1);
+    strides.set(axis, stride);
+    if (type.shape.dim(axis) != 0) stride *= type.shape.dim(axis);
   }
   return {std::move(type), std::move(strides)};
 }
@@ -25,7 +26,9 @@ Layout Layout::row_major(ir::Type type) {
 
 ir::Axes Layout::order() const {
   ir::Axes axes = ir::all_axes(rank());
-  std::ranges::stable_sort(axes, std::greater(), [&](int axis) { return std::abs(strides[axis]); });
+  // Any order is right, so it needs no guard.
+  std::ranges::stable_sort(axes, std::greater(),
+                           [&](int axis) { return std::abs(strides.dim(axis).hint()); });
   return axes;
 }
 
@@ -35,7 +38,7 @@ bool Layout::is_row_major() const { return matches(row_major(type)); }
 
 bool Layout::is_broadcast() const {
   for (int axis = 0; axis < rank(); ++axis) {
-    if (shape()[axis] > 1 && strides[axis] == 0) return true;
+    if (strides.dim(axis) == 0 && shape().dim(axis) > 1) return true;
   }
   return false;
 }
@@ -43,28 +46,33 @@ bool Layout::is_broadcast() const {
 bool Layout::matches(const Layout& other) const {
   if (shape() != other.shape() || size_of(dtype()) != size_of(other.dtype())) return false;
   for (int axis = 0; axis < rank(); ++axis) {
-    if (shape()[axis] > 1 && strides[axis] != other.strides[axis]) return shape().size() == 0;
+    if (!surely_equal(strides.dim(axis), other.strides.dim(axis)) && shape().dim(axis) > 1 &&
+        strides.dim(axis) != other.strides.dim(axis))
+      return shape().is_empty();
   }
   return true;
 }
 
 std::optional<Layout> Layout::reshaped(const Shape& new_shape) const {
   Layout result = row_major({dtype(), new_shape});
-  if (new_shape.size() == 0) return result;
+  if (new_shape.is_empty()) return result;
   // From the innermost axis on, new axes divide up runs of old ones that are evenly spaced.
   int old_axis = rank() - 1;
-  std::int64_t run = 1;
-  std::int64_t stride = 1;
+  Dim run = 1;
+  Dim stride = 1;
   for (int axis = new_shape.rank() - 1; axis >= 0; --axis) {
-    for (; run % new_shape[axis] != 0; --old_axis) {
-      if (shape()[old_axis] == 1) continue;
-      if (run == 1) stride = strides[old_axis];
-      if (strides[old_axis] != stride * run) return std::nullopt;
-      run *= shape()[old_axis];
+    const Dim size = new_shape.dim(axis);
+    // A size that divides the run only by chance gains nothing but a guard.
+    for (; !surely_equal(run % size, 0); --old_axis) {
+      if (old_axis < 0) return std::nullopt;
+      if (shape().dim(old_axis) == 1) continue;
+      if (surely_equal(run, 1)) stride = strides.dim(old_axis);
+      if (!surely_equal(strides.dim(old_axis), stride * run)) return std::nullopt;
+      run *= shape().dim(old_axis);
     }
-    result.strides[axis] = stride;
-    stride *= new_shape[axis];
-    run /= new_shape[axis];
+    result.strides.set(axis, stride);
+    stride *= size;
+    run = run / size;
   }
   return result;
 }
@@ -72,15 +80,20 @@ std::optional<Layout> Layout::reshaped(const Shape& new_shape) const {
 Layout Layout::stepped(const Shape& step, const Shape& part) const {
   Layout result = {{dtype(), part}, strides};
   for (int axis = 0; axis < rank(); ++axis) {
-    if (part[axis] > 1) result.strides[axis] *= step[axis];
+    if (!surely_equal(step.dim(axis), 1) && part.dim(axis) > 1)
+      result.strides.set(axis, strides.dim(axis) * step.dim(axis));
   }
   return result;
 }
 
-std::int64_t Layout::offset_bytes(const Shape& position) const {
-  std::int64_t offset = 0;
-  for (int axis = 0; axis < rank(); ++axis) offset += position[axis] * strides[axis];
-  return offset * static_cast<std::int64_t>(size_of(dtype()));
+Dim Layout::offset_bytes(const Shape& position) const {
+  Dim offset;
+  for (int axis = 0; axis < rank(); ++axis) offset += position.dim(axis) * strides.dim(axis);
+  return offset * size_of(dtype());
+}
+
+Layout Layout::with_sizes(const Sizes& sizes) const {
+  return {{dtype(), sizes(shape())}, sizes(strides)};
 }
 
 ir::Axes channels_last(int rank) {

@@ -35,7 +35,10 @@ struct Layout {
   std::optional<Layout> reshaped(const Shape& shape) const;
   /// Every step-th element, in a block of that shape.
   Layout stepped(const Shape& step, const Shape& shape) const;
-  std::int64_t offset_bytes(const Shape& position) const;
+  Dim offset_bytes(const Shape& position) const;
+
+  bool is_symbolic() const { return type.shape.is_symbolic() || strides.is_symbolic(); }
+  Layout with_sizes(const Sizes& sizes) const;
 };
 
 /// The order (batch, ..., channels), for values whose axes are (batch, channels, ...).

@@ -7,10 +7,10 @@
 #include <string>
 #include <string_view>
 
+#include "base/dim.h"
 #include "emmex/context.h"
 #include "emmex/dtype.h"
 #include "emmex/error.h"
-#include "emmex/shape.h"
 
 namespace emmex {
 
@@ -44,7 +44,7 @@ void expect(bool condition, const char* what);
 
 template <class T>
   requires std::same_as<T, emmex::Shape> || std::same_as<T, emmex::Context> ||
-           std::same_as<T, emmex::DType>
+           std::same_as<T, emmex::DType> || std::same_as<T, emmex::Dim>
 struct fmt::formatter<T> {
   constexpr auto parse(fmt::format_parse_context& context) { return context.begin(); }
   auto format(const T& value, fmt::format_context& context) const {

@@ -4,7 +4,10 @@
 
 #include <algorithm>
 
+#include "base/collections.h"
+#include "base/dim.h"
 #include "base/error.h"
+#include "base/shape_env.h"
 
 namespace emmex {
 namespace {
@@ -25,11 +28,14 @@ Shape Shape::filled(int rank, std::int64_t dimension) {
 }
 
 bool Shape::is_known() const {
+  if (symbols_ != nullptr)
+    return std::ranges::all_of(dims_of(*this), [](const Dim& dim) { return dim >= 0; });
   return has_rank_ &&
          std::ranges::all_of(dimensions_, [](auto dimension) { return dimension >= 0; });
 }
 
 std::int64_t Shape::size() const {
+  if (symbols_ != nullptr) return count().pinned();
   if (!is_known()) return kUnknownDimension;
   // An empty array's other dimensions are checked too, since its strides multiply them.
   std::int64_t size = 1;
@@ -43,29 +49,120 @@ std::int64_t Shape::size() const {
   return is_empty ? 0 : size;
 }
 
+Dim Shape::count() const {
+  if (symbols_ == nullptr) return size();
+  if (!is_known()) return kUnknownDimension;
+  Shape(dimensions_).size();  // Throws if it overflows. For other sizes, the product is a guard.
+  Dim product = 1;
+  bool has_zero = false;
+  for (const Dim& dim : dims_of(*this)) {
+    has_zero |= surely_equal(dim, 0);
+    if (!surely_equal(dim, 0)) product *= dim;
+  }
+  return has_zero ? 0 : product;
+}
+
+bool Shape::is_empty() const {
+  if (symbols_ == nullptr) return std::ranges::count(dimensions_, 0) > 0;
+  return std::ranges::any_of(dims_of(*this), [](const Dim& dim) { return dim == 0; });
+}
+
+Shape::Shape(std::initializer_list<Dim> dims) : Shape(shape_of(dims)) {}
+
+Shape shape_of(const Dims& dims) {
+  Shape shape(map_to_vector(dims, &Dim::hint));
+  if (std::ranges::any_of(dims, &Dim::is_symbolic)) shape.symbols_ = std::make_shared<Dims>(dims);
+  return shape;
+}
+
+Dim Shape::dim(int axis) const {
+  const bool is_plain = symbols_ == nullptr || (*symbols_)[axis].env() == nullptr;
+  return is_plain ? Dim(dimensions_[axis]) : (*symbols_)[axis];
+}
+
+void Shape::pin(int axis) const { (*symbols_)[axis].pinned(); }
+
+// The caller may write the number, and may hold a reference to another one.
+void Shape::make_plain(int axis) {
+  if ((*symbols_)[axis].env() == nullptr) return;
+  Dims dims = *symbols_;
+  dims[axis] = dims[axis].pinned();
+  symbols_ = std::make_shared<Dims>(std::move(dims));
+}
+
+bool Shape::has_open_dim() const { return std::ranges::any_of(*symbols_, &Dim::is_symbolic); }
+
+// One axis that differs is all that the answer no has to guard.
+bool Shape::decide_equal(const Shape& other) const {
+  if (has_rank_ != other.has_rank_ || rank() != other.rank()) return false;
+  std::optional<int> differing;
+  for (int axis = 0; axis < rank(); ++axis) {
+    if (dimensions_[axis] == other.dimensions_[axis]) continue;
+    if (!dim(axis).is_symbolic() && !other.dim(axis).is_symbolic()) return false;
+    if (!differing || std::min(dimensions_[axis], other.dimensions_[axis]) < ShapeEnv::kLeastSymbol)
+      differing = axis;
+  }
+  return differing ? dim(*differing) == other.dim(*differing) : dims_of(*this) == dims_of(other);
+}
+
+void Shape::set(int axis, const Dim& dim) {
+  if (symbols_ == nullptr && dim.env() == nullptr) {
+    dimensions_[axis] = dim.hint();
+    return;
+  }
+  Dims dims = dims_of(*this);
+  dims[axis] = dim;
+  *this = shape_of(dims);
+}
+
+void Shape::push_back(std::int64_t dimension) { push_back(Dim(dimension)); }
+
+void Shape::push_back(const Dim& dim) {
+  if (symbols_ == nullptr && dim.env() == nullptr) return dimensions_.push_back(dim.hint());
+  *this = followed_by({dim});
+}
+
 Shape Shape::axes(int first, int last) const {
+  if (symbols_ != nullptr) {
+    const Dims dims = dims_of(*this);
+    return shape_of({dims.begin() + first, dims.begin() + last});
+  }
   return Shape(std::vector<std::int64_t>(begin() + first, begin() + last));
 }
 
-Shape Shape::with(int axis, std::int64_t dimension) const {
+Shape Shape::with(int axis, std::int64_t dimension) const { return with(axis, Dim(dimension)); }
+
+Shape Shape::with(int axis, const Dim& dim) const {
   Shape result = *this;
-  result[axis] = dimension;
+  result.set(axis, dim);
   return result;
 }
 
 Shape Shape::with_inserted(int axis, std::int64_t dimension) const {
+  return with_inserted(axis, Dim(dimension));
+}
+
+Shape Shape::with_inserted(int axis, const Dim& dim) const {
+  if (symbols_ != nullptr || dim.env() != nullptr)
+    return axes(0, axis).followed_by({dim}).followed_by(axes(axis, rank()));
   Shape result = *this;
-  result.dimensions_.insert(result.dimensions_.begin() + axis, dimension);
+  result.dimensions_.insert(result.dimensions_.begin() + axis, dim.hint());
   return result;
 }
 
 Shape Shape::without(int axis) const {
+  if (symbols_ != nullptr) return axes(0, axis).followed_by(axes(axis + 1, rank()));
   Shape result = *this;
   result.dimensions_.erase(result.dimensions_.begin() + axis);
   return result;
 }
 
 Shape Shape::followed_by(const Shape& tail) const {
+  if (symbols_ != nullptr || tail.symbols_ != nullptr) {
+    Dims dims = dims_of(*this);
+    for (int axis = 0; axis < tail.rank(); ++axis) dims.push_back(tail.dim(axis));
+    return shape_of(dims);
+  }
   Shape result = *this;
   result.dimensions_.insert(result.dimensions_.end(), tail.begin(), tail.end());
   return result;

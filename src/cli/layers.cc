@@ -9,6 +9,7 @@
 #include "emmex/ops/matrix.h"
 #include "graph/inference.h"
 #include "interop/onnx/import/imported_model.h"
+#include "ir/recurrent.h"
 
 namespace emmex::cli {
 namespace {
@@ -60,6 +61,10 @@ std::int64_t flops_of(const ir::Node& node) {
   const Shape& result = node.types[0].shape;
   if (node.as<ir::MatMul>() != nullptr)
     return Shape{2, result.size(), node.inputs[0].shape().back()}.size();
+  if (const auto* layer = node.as<ir::Recurrent>()) {
+    const std::int64_t weights = weights_of(*layer, 0).input_bias.offset;
+    return Shape{2, result[0], result[1], weights}.size();
+  }
   const auto* const conv = node.as<ir::Conv>();
   if (conv == nullptr) return 0;
   const Shape& spread = conv->role == ir::Conv::Role::kForward ? result : node.inputs[0].shape();
@@ -174,7 +179,7 @@ std::vector<Layer> layers_of(const onnx::ImportedModel& model, ByName<Shape> sha
   if (!examples) return listed(model, shapes, flops);
   const std::vector<NDArray> arrays = model.with_initializers(*examples);
   model.check_inputs(arrays);
-  onnx::Interpreter interpreter(model.model(), model.proxies_of(arrays));
+  onnx::Interpreter interpreter(model.model(), onnx::Interpreter::Mode::kEager);
   interpreter.observer = [&, count = flops.begin()](const onnx::Node& node,
                                                     const onnx::Proxies& outputs,
                                                     const tracer::Operations& calls) mutable {
@@ -188,7 +193,7 @@ std::vector<Layer> layers_of(const onnx::ImportedModel& model, ByName<Shape> sha
     }
     ++count;
   };
-  interpreter.trace();
+  interpreter.trace(model.model().graph, model.proxies_of(arrays));
   return listed(model, shapes, flops);
 }
 

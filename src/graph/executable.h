@@ -28,7 +28,25 @@ struct LaunchValues {
 /// A Program's Plans for one Signature. It is immutable, so many threads may run it.
 class Executable {
  public:
-  Executable(const Program& program, const Signature& signature);
+  /// Where an input of the backward Plan comes from.
+  struct BackwardInput {
+    enum class Kind { kInput, kOutput, kOutputGradient, kTarget };
+    Kind kind;
+    int index;
+  };
+
+  /// How arrays reach the Plans, which is the same for all sizes.
+  struct Wiring {
+    Context context;
+    std::vector<int> updated_inputs{};
+    std::vector<ops::LaunchArgument> launch_arguments{};
+    std::vector<BackwardInput> backward_sources{};
+    std::vector<bool> reads_gradient{};
+    std::vector<bool> gradients_depend_on{};
+  };
+
+  Executable(std::shared_ptr<const Wiring> wiring, std::vector<ir::Type> output_types,
+             std::shared_ptr<const plan::Plan> forward, std::shared_ptr<const plan::Plan> backward);
 
   const std::vector<ir::Type>& output_types() const { return output_types_; }
 
@@ -39,9 +57,9 @@ class Executable {
   engine::Snapshot saved_for_backward(const Regions& inputs, const Regions& outputs) const;
 
   /// Whether backward() reads that output's gradient; a loss layer ignores it.
-  bool reads_gradient_of(int output) const { return reads_gradient_[output]; }
+  bool reads_gradient_of(int output) const { return wiring_->reads_gradient[output]; }
   /// Whether the gradients depend on that input's values, be it through a saved result.
-  bool gradients_depend_on(std::size_t input) const { return gradients_depend_on_[input]; }
+  bool gradients_depend_on(std::size_t input) const { return wiring_->gradients_depend_on[input]; }
   /// Submits the backward pass. `targets` has a region for each request that is not kNull.
   void backward(const engine::Snapshot& saved, const Regions& output_gradients,
                 Regions targets) const;
@@ -54,27 +72,14 @@ class Executable {
   std::string describe() const;
 
  private:
-  void compile_with_gradients(ir::Graph& graph, const Signature& signature, bool is_operator);
   void append_launch_arguments(Regions& inputs, LaunchValues& values) const;
-
-  // Where an input of the backward Plan comes from.
-  struct BackwardInput {
-    enum class Kind { kInput, kOutput, kOutputGradient, kTarget };
-    Kind kind;
-    int index;
-  };
 
   void save(BackwardInput::Kind kind, const Regions& regions, engine::Snapshot& saved) const;
 
-  Context context_;
+  std::shared_ptr<const Wiring> wiring_;
   std::vector<ir::Type> output_types_;
-  std::vector<int> updated_inputs_;
-  std::vector<ops::LaunchArgument> launch_arguments_;
   std::shared_ptr<const plan::Plan> forward_;
   std::shared_ptr<const plan::Plan> backward_;
-  std::vector<BackwardInput> backward_sources_;
-  std::vector<bool> reads_gradient_;
-  std::vector<bool> gradients_depend_on_;
 };
 
 }  // namespace emmex::graph

@@ -32,28 +32,12 @@ const ops::Operator& formula_operator() {
             for (int i = 0; const ir::Value y : primitives_in(p).outputs)
               t.unify(t.output(i++), y.dtype());
           },
-      .lower =
-          [](const void* p, ops::Inputs& in) {
-            return static_cast<const Formula*>(p)->inline_into(in.graph(), in.values());
-          }};
+      .lower = [](const void* p,
+                  ops::Inputs& in) { return inlined(primitives_in(p), in.graph(), in.values()); }};
   return *op;
 }
 
 }  // namespace
-
-ir::Values Formula::inline_into(ir::Graph& target, const ir::Values& inputs) const {
-  const ir::Origin outer = target.origin;
-  ir::ValueMap<ir::Value> copies(primitives);
-  for (std::size_t i = 0; i < inputs.size(); ++i) copies[primitives.inputs()[i]] = inputs[i];
-  for (const ir::Node* node : live_nodes(primitives)) {
-    target.origin = node->origin ? node->origin : outer;
-    for (int i = 0;
-         const ir::Value copy : target.add_node(node->primitive, copies.at(node->inputs)))
-      copies[node->output(i++)] = copy;
-  }
-  target.origin = outer;
-  return copies.at(primitives.outputs);
-}
 
 ops::Call call_of(std::shared_ptr<Formula> formula) {
   std::string& key = formula->key;
@@ -67,8 +51,7 @@ ops::Call call_of(std::shared_ptr<Formula> formula) {
     if (node.origin && std::exchange(origin, node.origin.get()) != node.origin.get())
       key += *origin;
     key += describe(node.primitive);
-    append_to_key(key, node.types[0].dtype);
-    append_to_key(key, node.types[0].shape);
+
     append(node.inputs);
   }
   append(formula->primitives.outputs);

@@ -12,9 +12,6 @@ struct Formula {
   ir::Graph primitives;
   /// Equal only for formulas that compute the same.
   std::string key;
-
-  /// Adds the primitives to the graph, and returns their outputs there.
-  ir::Values inline_into(ir::Graph& target, const ir::Values& inputs) const;
 };
 
 /// Sets the formula's key.

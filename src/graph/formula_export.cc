@@ -199,7 +199,7 @@ class FormulaWriter {
 
   Compact form(const ir::Iota& p, Value y) {
     return plain(y, "_arange",
-                 {{"start", "0"}, {"stop", number(p.size)}, {"dtype", classic_dtype(y)}});
+                 {{"start", "0"}, {"stop", number(p.count.pinned())}, {"dtype", classic_dtype(y)}});
   }
 
   Compact form(const ir::Broadcast& /*p*/, Value y) { return compact(input_of(y)); }
@@ -310,7 +310,7 @@ class FormulaWriter {
   Compact form(const ir::Sort& p, Value y) {
     return plain(y, "topk",
                  {{"axis", number(p.axis)},
-                  {"k", number(p.count)},
+                  {"k", number(p.count.pinned())},
                   {"dtype", "int64"},
                   {"is_ascend", p.descending ? "False" : "True"}});
   }

@@ -1,22 +1,15 @@
 #include "graph/program.h"
 
-#include <malloc.h>
-
 #include <algorithm>
-#include <list>
 #include <ranges>
 
 #include "base/collections.h"
 #include "base/error.h"
-#include "base/generation.h"
 #include "base/key.h"
-#include "base/lru_cache.h"
-#include "base/numpy_mode.h"
 #include "emmex/ops/layout.h"
 #include "emmex/ops/selection.h"
-#include "emmex/runtime.h"
 #include "graph/editing.h"
-#include "graph/executable.h"
+#include "graph/executable_cache.h"
 #include "graph/formula.h"
 #include "graph/gradient.h"
 #include "graph/inference.h"
@@ -25,22 +18,6 @@
 
 namespace emmex::graph {
 namespace {
-
-constexpr std::size_t kMostExecutableBytes = std::size_t{1} << 30;
-constexpr std::size_t kSharedExecutables = 4096;
-constexpr std::size_t kExecutablesPerSymbol = 256;
-
-std::size_t executables_budget() {
-  static const std::size_t budget_bytes = cache_budget(kMostExecutableBytes);
-  return budget_bytes;
-}
-
-// Single operators have their own cache, so that their many shapes never evict a model.
-LruCache<const Executable>& executables(bool of_operators) {
-  static auto* const operators = new LruCache<const Executable>(executables_budget());
-  static auto* const symbols = new LruCache<const Executable>(executables_budget());
-  return of_operators ? *operators : *symbols;
-}
 
 bool is_weight(const ops::Input& input) {
   return input.role == ops::InputRole::kWeight || input.role == ops::InputRole::kState;
@@ -105,40 +82,6 @@ ops::Lowered lower_symbol(const Symbol& symbol, const NodeOrder& order,
 
 }  // namespace
 
-// The cache keys of one symbol's Executables, which are evicted with its last Program.
-class Program::OwnKeys {
- public:
-  OwnKeys() = default;
-  OwnKeys(const OwnKeys&) = delete;
-  OwnKeys& operator=(const OwnKeys&) = delete;
-  ~OwnKeys() {
-    for (const std::string& key : oldest_first_) executables(false).erase(key);
-  }
-
-  void add(const std::string& key) {
-    std::unique_lock lock(mutex());
-    std::erase(oldest_first_, key);
-    oldest_first_.push_back(key);
-    if (oldest_first_.size() <= kExecutablesPerSymbol) return;
-    const std::string dropped = std::move(oldest_first_.front());
-    oldest_first_.pop_front();
-    const bool trims = ++drops_ % (kExecutablesPerSymbol / 2) == 0;
-    lock.unlock();
-    executables(false).erase(dropped);
-    // oneDNN's aligned blocks leave holes in the heap that glibc seldom fills, and keeps resident.
-    if (trims) ::malloc_trim(0);
-  }
-
- private:
-  static LeafMutex& mutex() {
-    static auto* const instance = new LeafMutex;
-    return *instance;
-  }
-
-  std::list<std::string> oldest_first_;
-  std::uint64_t drops_ = 0;
-};
-
 Program::Program(const ops::Call& call, const std::optional<ir::Type>& expected) {
   key_ = expected ? "into" : "op";
   if (expected) {
@@ -178,6 +121,11 @@ Program::Program(const Symbol& symbol, std::vector<bool> weights) {
   own_keys_ = std::make_shared<OwnKeys>();
 }
 
+Program::Program(Lowering lowering, std::vector<bool> weights)
+    : own_keys_(std::make_shared<OwnKeys>()),
+      lower_(std::move(lowering)),
+      weights_([weights = std::move(weights)] { return weights; }) {}
+
 Program Program::view(std::int64_t first, const Shape& shape) {
   Program result;
   result.key_ = "view";
@@ -189,7 +137,7 @@ Program Program::view(std::int64_t first, const Shape& shape) {
         .heads();
   };
   result.lower_ = [=](ops::Environment& /*environment*/, const ir::Values& inputs) {
-    const ir::Value flat = ir::reshape(inputs[0], {inputs[0].shape().size()});
+    const ir::Value flat = ir::flat(inputs[0]);
     return ops::Lowered{{ir::reshape(ir::slice_axis(flat, 0, first, first + shape.size()), shape)}};
   };
   return result;
@@ -197,12 +145,11 @@ Program Program::view(std::int64_t first, const Shape& shape) {
 
 Program Program::gradient(const std::vector<bool>& wanted) const {
   Program result;
-  if (is_shared()) {
-    result.key_ = "gradient";
-    append_to_key(result.key_, wanted.size());
-    for (const bool flag : wanted) append_to_key(result.key_, flag);
-    result.key_ += key_;
-  }
+  result.own_keys_ = own_keys_;
+  result.key_ = "gradient";
+  append_to_key(result.key_, wanted.size());
+  for (const bool flag : wanted) append_to_key(result.key_, flag);
+  result.key_ += key_;
   result.lower_ = [forward = lower_, wanted](ops::Environment& environment, const ir::Values& all) {
     const auto first_gradient = all.begin() + std::ssize(wanted);
     ir::Values sources;
@@ -225,39 +172,10 @@ std::vector<Entry> Program::replay(std::vector<Entry> inputs) const {
 }
 
 std::shared_ptr<const Executable> Program::compile(const Signature& signature) const {
-  const auto compiled = [&] {
-    const ForkDelay delay;  // oneDNN has locks of its own.
-    return std::make_shared<const Executable>(*this, signature);
-  };
-  if (!is_shared() && own_keys_ == nullptr) return compiled();
   std::string key;
   key.reserve(256);
   key += key_;
-  append_to_key(key, own_keys_.get());
-  append_to_key(key, signature.context.type);
-  append_to_key(key, signature.context.id);
-  append_to_key(key, signature.training);
-  append_to_key(key, signature.allows_tf32_matmul);
-  append_to_key(key, thread_count());
-  append_to_key(key, follows_mxnet_2());
-  append_to_key(key, has_numpy_shapes());
-  append_to_key(key, default_dtype());
-  append_to_key(key, signature.inputs.size());
-  for (const ir::Type& input : signature.inputs) {
-    append_to_key(key, input.dtype);
-    append_to_key(key, input.shape);
-  }
-  for (const GradReq request : signature.gradients) append_to_key(key, request);
-
-  LruCache<const Executable>& cache = executables(is_shared());
-  std::shared_ptr<const Executable> executable = cache.find(key);
-  if (executable != nullptr) return executable;
-  executable = compiled();
-  if (own_keys_ != nullptr) own_keys_->add(key);
-  // A minimum size for each entry bounds their count too, since few shapes ever recur.
-  const std::size_t least_bytes = is_shared() ? executables_budget() / kSharedExecutables : 0;
-  cache.insert(std::move(key), executable, std::max(least_bytes, executable->own_bytes()));
-  return executable;
+  return cached_executable(*this, std::move(key), own_keys_.get(), signature);
 }
 
 }  // namespace emmex::graph

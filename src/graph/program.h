@@ -14,6 +14,7 @@
 namespace emmex::graph {
 
 class Executable;
+class OwnKeys;
 
 /// All that the Plans depend on, besides the Program and the thread count.
 struct Signature {
@@ -24,6 +25,8 @@ struct Signature {
   std::vector<GradReq> gradients{};
   /// Whether MXNet's layers may use TF32 on a GPU, as they do there. PyTorch's matmuls don't.
   bool allows_tf32_matmul = true;
+  /// Integers that shape the Program, and which may become symbolic as dimensions do.
+  std::vector<Shape> tuples{};
 };
 
 /// A function of arrays, for inputs of any types that suit it.
@@ -36,6 +39,10 @@ class Program {
   /// that count as weights whatever reads them.
   explicit Program(const Symbol& symbol, std::vector<bool> weights = {});
 
+  using Lowering = std::function<ops::Lowered(ops::Environment&, const ir::Values&)>;
+  /// Any function of primitives. `weights` flags the inputs that seldom change.
+  Program(Lowering lowering, std::vector<bool> weights);
+
   /// The consecutive elements of one input from `first` on, in that shape.
   static Program view(std::int64_t first, const Shape& shape);
 
@@ -43,7 +50,7 @@ class Program {
   /// inputs and then the outputs' gradients, and returns the gradients of the wanted inputs.
   Program gradient(const std::vector<bool>& wanted) const;
 
-  /// Compiles, or finds the result in an LRU cache: one for operators, and one for symbols.
+  /// Compiles, or finds the result in a cache; see executable_cache.h.
   std::shared_ptr<const Executable> compile(const Signature& signature) const;
 
   ops::Lowered lower(ops::Environment& environment, const ir::Values& inputs) const {
@@ -52,19 +59,17 @@ class Program {
   /// The inputs that serve only as weights or statistics, and so seldom change in inference.
   std::vector<bool> weights() const { return weights_ ? weights_() : std::vector<bool>(); }
   /// Whether equal Programs share their Executables, which must then take their scalars at launch.
-  bool is_shared() const { return !key_.empty(); }
+  bool is_shared() const { return own_keys_ == nullptr; }
   /// Builds the Program as graph nodes on these inputs, and returns its outputs.
   std::vector<Entry> replay(std::vector<Entry> inputs) const;
 
  private:
   Program() = default;
 
-  class OwnKeys;
-
   std::string key_;
   std::shared_ptr<OwnKeys> own_keys_;
   std::function<std::vector<Entry>(std::vector<Entry>)> replay_;
-  std::function<ops::Lowered(ops::Environment&, const ir::Values&)> lower_;
+  Lowering lower_;
   std::function<std::vector<bool>()> weights_;
 };
 

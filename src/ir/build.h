@@ -15,6 +15,8 @@ Axes axis_range(int first, int last);
 Axes other_axes(int rank, const Axes& axes);
 Axes inverse_of(const Axes& permutation);
 Shape permuted(const Shape& shape, const Axes& axes);
+/// The number of elements along those axes.
+Dim count_along(const Shape& shape, const Axes& axes);
 /// The shape with size 1 on the axes.
 Shape reduced(const Shape& shape, const Axes& axes);
 /// The shape that NumPy's rules give; throws if there is none.
@@ -26,7 +28,9 @@ Value apply(Primitive primitive, Values inputs);
 Value constant(Graph& graph, Type type, double value);
 Value full_like(Value x, double value);
 Value zeros_like(Value x);
-Value iota(Graph& graph, std::int64_t size, DType dtype = DType::kInt64);
+/// A dimension as a number of rank 0.
+Value size_value(Graph& graph, const Dim& size, DType dtype);
+Value iota(Graph& graph, const Dim& size, DType dtype = DType::kInt64);
 /// The positions along one axis of `shape`, with size 1 on the other axes.
 Value positions(Graph& graph, const Shape& shape, int axis, DType dtype);
 
@@ -55,20 +59,20 @@ Value along_axis(Value vector, int axis, int rank);
 Value transpose(Value x, const Axes& axes);
 Value swap_last_axes(Value x);
 Value move_axis(Value x, int from, int to);
-Value slice_axis(Value x, int axis, std::int64_t begin, std::int64_t end);
+Value slice_axis(Value x, int axis, const Dim& begin, const Dim& end);
 /// One position of an axis, without that axis.
-Value index_axis(Value x, int axis, std::int64_t position);
+Value index_axis(Value x, int axis, const Dim& position);
 Value flip(Value x, int axis);
 /// That many copies of each element, side by side along the axis.
-Value repeat(Value x, int axis, std::int64_t count);
+Value repeat(Value x, int axis, const Dim& count);
 /// That many copies of the whole axis.
-Value tile(Value x, int axis, std::int64_t count);
+Value tile(Value x, int axis, const Dim& count);
 /// Without its first `offset` columns, or rows if negative, the diagonal of the last two axes.
 Value diagonal(Value x, std::int64_t offset = 0);
 /// Square matrices of zeros that have the last axis as such a diagonal.
 Value diagonal_matrix(Value x, std::int64_t offset = 0);
 /// The column minus the row of each element of a matrix, as int64.
-Value diagonal_offsets(Graph& graph, std::int64_t rows, std::int64_t columns);
+Value diagonal_offsets(Graph& graph, const Dim& rows, const Dim& columns);
 /// With that many copies of a number before and after each axis.
 Value pad(Value x, const Shape& before, const Shape& after, double value = 0);
 Value concatenate(const Values& parts, int axis);
@@ -106,10 +110,18 @@ Value log_softmax(Value x, int axis);
 /// The results of a host kernel.
 Values host(std::string name, const Values& inputs, std::vector<Type> results,
             HostFunction function);
-/// A copy of `x`, whose computation fails unless the condition holds everywhere.
+/// A copy of `x`, whose computation fails unless the condition holds everywhere. The message ends
+/// in the size, if there is one.
 Value provided(Value condition, Value x, const std::string& message,
-               ErrorKind kind = ErrorKind::kGeneral);
+               ErrorKind kind = ErrorKind::kGeneral, const std::optional<Dim>& size = {});
 /// An array of given numbers.
 Value table(Graph& graph, const std::vector<double>& numbers, DType dtype);
+using TableFunction = std::function<std::vector<double>(std::span<const std::int64_t> sizes)>;
+/// A table of `count` numbers that follow from some dimensions. If those are symbolic it is
+/// computed at each run, and equal names must mean equal functions.
+Value table(Graph& graph, std::string name, const Dims& sizes, const Dim& count, DType dtype,
+            const TableFunction& function);
+/// A vector of dimensions, as int64.
+Value size_vector(Graph& graph, const Shape& sizes);
 
 }  // namespace emmex::ir

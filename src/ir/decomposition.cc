@@ -1,17 +1,20 @@
 #include "ir/decomposition.h"
 
 #include <cmath>
+#include <numbers>
 
+#include "ir/attention.h"
 #include "ir/build.h"
 #include "ir/low_precision.h"
 #include "ir/math.h"
 #include "ir/numerics.h"
+#include "ir/recurrent.h"
 
 namespace emmex::ir {
 namespace {
 
 Values expand(const Softmax& p, const Values& in) {
-  if (in[0].shape().size() == 0) return in;
+  if (in[0].shape().is_empty()) return in;
   const Value x = widened(in[0]);
   const Value shifted = x - reduce(Reduction::kMax, x, {p.axis});
   const Value exponential = exp(shifted);
@@ -38,16 +41,15 @@ Statistics statistics_to_run(const Normalize& p, Value x) {
   constexpr std::int64_t kLargeSize = 1 << 17;
   constexpr std::int64_t kParts = 8;
   const Axes& axes = p.axes;
-  const bool guesses =
-      x.shape().size() >= kLargeSize && !axes.empty() && x.shape()[axes[0]] >= kParts;
-  Value average = mean(
-      guesses ? slice_axis(x, axes[0], 0, (x.shape()[axes[0]] + kParts - 1) / kParts) : x, axes);
+  const bool guesses = !axes.empty() && x.dim(axes[0]) >= kParts && x.shape().count() >= kLargeSize;
+  Value average =
+      mean(guesses ? slice_axis(x, axes[0], 0, divided_up(x.dim(axes[0]), kParts)) : x, axes);
   const Value offsets = x - average;
-  const auto count = static_cast<double>(permuted(x.shape(), axes).size());
+  const Dim count = count_along(x.shape(), axes);
   const auto sum_of = [&](Value terms) { return sum(terms, axes); };
-  const auto [squares, scale] = p.rescales
-                                    ? scaled_squares(offsets, sum_of, p.epsilon * count)
-                                    : ScaledSquares{sum_of(square(offsets)), full_like(average, 1)};
+  const auto [squares, scale] =
+      p.rescales ? scaled_squares(offsets, sum_of, p.epsilon * static_cast<double>(least(count)))
+                 : ScaledSquares{sum_of(square(offsets)), full_like(average, 1)};
   Value scaled_variance = squares / count;
   if (guesses) {
     const Value error = mean(offsets, axes);
@@ -88,17 +90,35 @@ Value expand(const LowPrecisionConv& p, const Values& in) {
                               : saturated(y, p.dtype, p.low, p.high);
 }
 
+// The DFT as a dense matrix, which takes O(n^2) time.
+Value expand(const Fft& p, Value x) {
+  const Dim length = x.dim(1);
+  const Value index = iota(x.graph(), length, DType::kFloat64);
+  const Value angle = with_axis(index, 1) * index *
+                      (-2 * std::numbers::pi / size_value(x.graph(), length, DType::kFloat64));
+  const Value matrix =
+      cast(reshape(stack({cos(angle), sin(angle)}, 2), {length, 2 * length}), x.dtype());
+  if (p.is_inverse) return matmul(reshape(x, {x.dim(0), 2 * length}), swap_last_axes(matrix));
+  return reshape(matmul(x, matrix), x.shape().followed_by({2}));
+}
+
 }  // namespace
 
 bool has_decomposition(const Primitive& primitive) {
+  if (const auto* fft = std::get_if<Fft>(&primitive)) return fft->is_real;
   return std::holds_alternative<Softmax>(primitive) ||
          std::holds_alternative<Normalize>(primitive) ||
-         std::holds_alternative<LowPrecisionConv>(primitive);
+         std::holds_alternative<LowPrecisionConv>(primitive) ||
+         std::holds_alternative<Recurrent>(primitive) ||
+         std::holds_alternative<Attention>(primitive);
 }
 
 Values decomposition(const Primitive& primitive, const Values& inputs, Form form) {
   if (const auto* softmax = std::get_if<Softmax>(&primitive)) return expand(*softmax, inputs);
   if (const auto* conv = std::get_if<LowPrecisionConv>(&primitive)) return {expand(*conv, inputs)};
+  if (const auto* p = std::get_if<Recurrent>(&primitive)) return recurrent_as_loops(*p, inputs);
+  if (const auto* p = std::get_if<Attention>(&primitive)) return {attention_as_matmuls(*p, inputs)};
+  if (const auto* p = std::get_if<Fft>(&primitive)) return {expand(*p, inputs[0])};
   return expand(std::get<Normalize>(primitive), inputs, form);
 }
 

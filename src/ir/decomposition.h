@@ -1,6 +1,6 @@
 #pragma once
 
-// Decompositions of Softmax, Normalize and LowPrecisionConv into simpler primitives.
+// Decompositions of the larger primitives into simpler ones, which may have their own.
 
 #include "ir/primitives.h"
 
@@ -12,7 +12,8 @@ enum class Form { kPlain, kToRun };
 
 bool has_decomposition(const Primitive& primitive);
 
-/// The same results from simpler primitives, for a back end without a kernel for this one.
+/// The same results from simpler primitives, for a back end without a kernel for this one. Those
+/// that only the gradient's kernel reads are left off.
 Values decomposition(const Primitive& primitive, const Values& inputs, Form form = Form::kPlain);
 
 }  // namespace emmex::ir

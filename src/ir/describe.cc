@@ -1,9 +1,10 @@
 // Primitives as text, for cache keys and the profiler.
 
 #include <array>
+#include <cmath>
 
 #include "base/error.h"
-#include "ir/primitives.h"
+#include "ir/graph.h"
 
 namespace emmex::ir {
 namespace {
@@ -25,9 +26,12 @@ std::string_view name(Reduction op) { return kReductionNames[static_cast<int>(op
 
 Shape tuple(const Axes& axes) { return Shape(std::vector<std::int64_t>(axes.begin(), axes.end())); }
 
+std::string words(const Shape& shape) { return emmex::describe(shape); }
+std::string words(const Dim& dim) { return emmex::describe(dim); }
+
 std::string words(const Window& w) {
-  return text("{} stride {} dilation {} pad {} {}", w.size, w.stride, w.dilation, w.pad_begin,
-              w.pad_end);
+  return text("{} stride {} dilation {} pad {} {}", words(w.size), words(w.stride),
+              words(w.dilation), words(w.pad_begin), words(w.pad_end));
 }
 
 std::string words(const Activation& a) {
@@ -57,17 +61,22 @@ std::string words(const Fused::Instruction& instruction) {
 
 std::string words(const Input& p) { return "input " + describe(p.type); }
 std::string words(const Constant& p) { return text("constant {} {}", p.value, describe(p.type)); }
-std::string words(const Iota& p) { return text("iota {} {}", p.dtype, p.size); }
+std::string words(const Size& p) { return text("size {} {}", p.dtype, words(p.count)); }
+std::string words(const Iota& p) { return text("iota {} {}", p.dtype, words(p.count)); }
 std::string words(const RandomBits& p) { return text("random {} {}", p.stream, describe(p.type)); }
 std::string words(const Map& p) { return std::string(name(p.op)); }
 std::string words(const Cast& p) { return text("cast {}", p.dtype); }
 std::string words(const StopGradient& /*p*/) { return "stop_gradient"; }
 std::string words(const CustomGradient& /*p*/) { return "custom_gradient"; }
-std::string words(const Broadcast& p) { return text("broadcast {}", p.shape); }
-std::string words(const Reshape& p) { return text("reshape {}", p.shape); }
+std::string words(const Broadcast& p) { return text("broadcast {}", words(p.shape)); }
+std::string words(const Reshape& p) { return text("reshape {}", words(p.shape)); }
 std::string words(const Transpose& p) { return text("transpose {}", tuple(p.axes)); }
-std::string words(const Slice& p) { return text("slice {} {} {}", p.begin, p.step, p.shape); }
-std::string words(const SliceUpdate& p) { return text("slice_update {} {}", p.begin, p.step); }
+std::string words(const Slice& p) {
+  return text("slice {} {} {}", words(p.begin), words(p.step), words(p.shape));
+}
+std::string words(const SliceUpdate& p) {
+  return text("slice_update {} {}", words(p.begin), words(p.step));
+}
 std::string words(const Concat& p) { return text("concat {}", p.axis); }
 std::string words(const Gather& p) { return text("gather {}", p.axis); }
 std::string words(const ScatterAdd& p) { return text("scatter_add {}", p.axis); }
@@ -85,7 +94,7 @@ std::string words(const Normalize& p) {
 }
 
 std::string words(const Sort& p) {
-  return text("sort {} first {}{}", p.axis, p.count, p.descending ? " descending" : "");
+  return text("sort {} first {}{}", p.axis, words(p.count), p.descending ? " descending" : "");
 }
 
 std::string words(const Host& p) {
@@ -96,7 +105,7 @@ std::string words(const Host& p) {
 
 std::string words(const Conv& p) {
   return text("{} {} groups {} of {}{}", kConvNames[static_cast<int>(p.role)], words(p.window),
-              p.groups, p.data_shape, words(p.epilogue));
+              p.groups, words(p.data_shape), words(p.epilogue));
 }
 
 std::string words(const LowPrecisionConv& p) {
@@ -105,11 +114,51 @@ std::string words(const LowPrecisionConv& p) {
 }
 
 std::string words(const Unpool& p) {
-  return text("unpool {} {} to {}", name(p.op), words(p.window), p.data_shape);
+  return text("unpool {} {} to {}", name(p.op), words(p.window), words(p.data_shape));
+}
+
+std::string words(const Fft& p) {
+  return text("{}{}fft", p.is_inverse ? "inverse " : "", p.is_real ? "real " : "");
+}
+
+std::string words(const Recurrent& p) {
+  constexpr std::array kRoles = {"", "_training", "_gradient"};
+  const auto flag = [](bool is_set, const char* word) { return is_set ? word : ""; };
+  return text("recurrent{} {} gates {} to {} to {} in {} {} {} {} within {} {} {}{}{}{}{}{}{}",
+              kRoles.at(static_cast<int>(p.role)), static_cast<int>(p.cell), p.inputs, p.width,
+              p.projection, p.directions, name(p.gate), name(p.candidate), name(p.output),
+              p.gate_limit.value_or(NAN), p.cell_min.value_or(NAN), p.cell_max.value_or(NAN),
+              flag(p.is_reversed, " reversed"), flag(p.clips_nan, " clips NaN"),
+              flag(!p.resets_after_matmul, " resets first"), flag(p.has_peepholes, " peepholes"),
+              flag(p.has_lengths, " lengths"), flag(p.allows_tf32, " (TF32 allowed)"));
+}
+
+std::string words(const Attention& p) {
+  constexpr std::array kKinds = {"scale",        "multiply",   "add",    "fill",
+                                 "add_to_later", "fill_later", "softmax"};
+  std::string result =
+      text("attention{} offset {} [", p.is_gradient ? "_gradient" : "", words(p.offset));
+  for (const ScoreStep& step : p.steps)
+    result += text("{}{} {}; ", kKinds.at(static_cast<int>(step.kind)),
+                   step.fills_where ? "" : "_unless", step.number);
+  return result + "]";
+}
+
+std::string words(const Loop& p) {
+  std::string result =
+      text("loop {}{} gate {} states {} sequences {} [", words(p.count),
+           p.is_reversed ? " reversed" : "", static_cast<int>(p.gate), p.states, p.sequences);
+  for (const Node& node : p.body->nodes()) {
+    result += text("%{} = {}", node.first_value_id, describe(node.primitive));
+    for (const Value input : node.inputs) result += text(" %{}", input.id());
+    result += "; ";
+  }
+  for (const Value output : p.body->outputs) result += text("return %{}; ", output.id());
+  return result + "]";
 }
 
 std::string words(const Fused& p) {
-  std::string result = text("fused {} [", p.shape);
+  std::string result = text("fused {} [", words(p.shape));
   for (int i = 0; i < std::ssize(p.code); ++i) result += text("r{} = {}; ", i, words(p.code[i]));
   for (const Fused::Result& out : p.results) {
     result += out.reduction ? text("{} {} r{}; ", name(*out.reduction), tuple(p.axes), out.source)
@@ -120,7 +169,7 @@ std::string words(const Fused& p) {
 
 }  // namespace
 
-std::string describe(const Type& type) { return text("{}{}", type.dtype, type.shape); }
+std::string describe(const Type& type) { return text("{}{}", type.dtype, words(type.shape)); }
 
 std::string describe(const Primitive& primitive) {
   return std::visit([](const auto& p) { return words(p); }, primitive);

@@ -41,7 +41,7 @@ bool starts_gradient(const Node& node) {
 // The gradient of a range of one axis of a value.
 struct Piece {
   int axis;
-  std::int64_t begin;
+  Dim begin;
   Value gradient;
 };
 
@@ -49,13 +49,13 @@ std::optional<Piece> piece_of(const Node& node, Value gradient) {
   const auto* slice = node.as<Slice>();
   if (slice == nullptr || slice->step != Shape::filled(slice->step.rank(), 1)) return std::nullopt;
   const Shape& whole = node.inputs[0].shape();
-  const auto axis =
-      static_cast<int>(std::ranges::mismatch(whole, slice->shape).in1 - whole.begin());
-  if (axis == whole.rank() || whole.without(axis) != slice->shape.without(axis) ||
-      slice->shape.size() == 0) {
+  int axis = 0;
+  while (axis < whole.rank() && surely_equal(whole.dim(axis), slice->shape.dim(axis))) ++axis;
+  if (axis == whole.rank() || !surely_equal(whole.without(axis), slice->shape.without(axis)) ||
+      slice->shape.is_empty()) {
     return std::nullopt;
   }
-  return Piece{axis, slice->begin[axis], gradient};
+  return Piece{axis, slice->begin.dim(axis), gradient};
 }
 
 // Takes out pieces that don't overlap, and joins them. Padding each step of a sequence with zeros
@@ -63,9 +63,9 @@ std::optional<Piece> piece_of(const Node& node, Value gradient) {
 Value join_some(std::vector<Piece>& pieces, Value whole) {
   const int axis = pieces[0].axis;
   Values parts;
-  std::int64_t end = 0;
-  const auto fill_up_to = [&](std::int64_t position) {
-    if (position == end) return;
+  Dim end;
+  const auto fill_up_to = [&](const Dim& position) {
+    if (surely_equal(position, end)) return;
     parts.push_back(
         constant(whole.graph(), {whole.dtype(), whole.shape().with(axis, position - end)}, 0));
   };
@@ -77,9 +77,9 @@ Value join_some(std::vector<Piece>& pieces, Value whole) {
     }
     fill_up_to(piece.begin);
     parts.push_back(piece.gradient);
-    end = piece.begin + piece.gradient.shape()[axis];
+    end = piece.begin + piece.gradient.dim(axis);
   }
-  fill_up_to(whole.shape()[axis]);
+  fill_up_to(whole.dim(axis));
   pieces = std::move(left);
   return concatenate(parts, axis);
 }
@@ -99,7 +99,8 @@ Values differentiate(const Values& heads, const Values& head_gradients, const Va
 
   ValueMap<std::vector<Piece>> pieces(graph);
   const auto add_pieces = [&](Value value) {
-    std::ranges::stable_sort(pieces[value], {}, &Piece::begin);
+    std::ranges::stable_sort(pieces[value], {},
+                             [](const Piece& piece) { return piece.begin.hint(); });
     while (!pieces[value].empty()) accumulate(value, join_some(pieces[value], value));
   };
 

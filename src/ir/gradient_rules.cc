@@ -7,10 +7,14 @@
 #include <numbers>
 
 #include "base/error.h"
+#include "ir/attention.h"
 #include "ir/build.h"
+#include "ir/decomposition.h"
 #include "ir/gradient.h"
+#include "ir/loop.h"
 #include "ir/math.h"
 #include "ir/numerics.h"
+#include "ir/recurrent.h"
 
 namespace emmex::ir {
 namespace {
@@ -147,7 +151,8 @@ Values gradient(const Map& p, Inputs in, Value out, Value grad) {
 }
 
 template <
-    OneOf<Input, Constant, Iota, RandomBits, StopGradient, ArgReduce, Sort, LowPrecisionConv> P>
+    OneOf<Input, Constant, Size, Iota, RandomBits, StopGradient, ArgReduce, Sort, LowPrecisionConv>
+        P>
 Values gradient(const P& /*p*/, Inputs /*in*/, Value /*out*/, Value /*grad*/) {
   return {};
 }
@@ -190,9 +195,9 @@ Values gradient(const SliceUpdate& p, Inputs in, Value /*out*/, Value grad) {
 
 Values gradient(const Concat& p, Inputs in, Value /*out*/, Value grad) {
   Values parts;
-  std::int64_t begin = 0;
+  Dim begin;
   for (const Value part : in) {
-    const std::int64_t end = begin + part.shape()[p.axis];
+    const Dim end = begin + part.dim(p.axis);
     parts.push_back(slice_axis(grad, p.axis, begin, end));
     begin = end;
   }
@@ -299,7 +304,7 @@ Values gradient(const Softmax& p, Inputs /*in*/, Value out, Value grad) {
 Values gradient(const Normalize& p, Inputs in, Inputs out, Inputs grads) {
   const Value x = in[0];
   const Value scale = in[1];
-  const double count = std::max<double>(1, permuted(x.shape(), p.axes).size());
+  const Dim count = max(1, count_along(x.shape(), p.axes));
   const Value centered = x - out[1];
   const Value inverse_deviation = out[3];
   const Value grad = grads[0] ? grads[0] : zeros_like(x);
@@ -316,7 +321,7 @@ Values gradient(const Normalize& p, Inputs in, Inputs out, Inputs grads) {
   Value offset = factor * total / -count;
   Value slope = factor * moment / -count;
   if (grads[1]) offset = offset + grads[1] / count;
-  if (grads[2]) offset = offset + centered * (grads[2] * (2 / count));
+  if (grads[2]) offset = offset + centered * (grads[2] * 2 / count);
   if (grads[3]) slope = slope - grads[3] * inverse_deviation * inverse_deviation / count;
   // The faster product underflows where the variance overflows.
   const Value along = p.rescales ? normal * slope : centered * (inverse_deviation * slope);
@@ -324,12 +329,47 @@ Values gradient(const Normalize& p, Inputs in, Inputs out, Inputs grads) {
           sum_to(grad, in[2].shape())};
 }
 
+// Each direction is the other's transpose.
+Values gradient(const Fft& p, Inputs /*in*/, Value /*out*/, Value grad) {
+  return {ir::apply(Fft{!p.is_inverse, p.is_real}, {grad})};
+}
+
+// In a graph of its own, where no operand is computed from another.
+Values decomposed_gradient(const Primitive& primitive, Inputs in, Inputs grads) {
+  Graph own;
+  Values operands;
+  for (const Value x : in) operands.push_back(own.add_input(x.type()));
+  Values given = in;
+  Values arriving;
+  for (const Value grad : grads)
+    arriving.push_back(grad ? own.add_input(given.emplace_back(grad).type()) : grad);
+  own.outputs = differentiate(decomposition(primitive, operands), arriving, operands);
+  return inlined(own, in[0].graph(), given);
+}
+
+Values gradient(const Recurrent& p, Inputs in, Inputs out, Inputs grads) {
+  if (p.role == Recurrent::Role::kTraining) return recurrent_gradients(p, in, out, grads);
+  return decomposed_gradient(p, in, grads);
+}
+
+// A mask seldom needs a gradient, and then takes the scores' memory anyway.
+Values gradient(const Attention& p, Inputs in, Inputs out, Inputs grads) {
+  Values all = std::ssize(in) > Attention::kFirstStep ? decomposed_gradient(p, in, grads)
+                                                      : Values(in.size());
+  std::ranges::copy(attention_gradients(p, in, out, grads[0]), all.begin());
+  return all;
+}
+
+Values gradient(const Loop& p, Inputs in, Inputs out, Inputs grads) {
+  return loop_gradients(p, in, out, grads);
+}
+
 }  // namespace
 
 Values input_gradients(const Node& node, const Values& output_gradients) {
   return std::visit(
       [&]<class P>(const P& p) {
-        if constexpr (OneOf<P, Normalize>) {
+        if constexpr (OneOf<P, Normalize, Recurrent, Attention, Loop>) {
           return gradient(p, node.inputs, node.outputs(), output_gradients);
         } else {
           return gradient(p, node.inputs, node.output(), output_gradients[0]);

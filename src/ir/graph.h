@@ -26,6 +26,8 @@ struct Node {
 
   Value output(int index = 0) const { return {this, index}; }
   Values outputs() const;
+  /// Whether a dimension of its results or of its parameters is.
+  bool is_symbolic() const;
   template <class P>
   const P* as() const {
     return std::get_if<P>(&primitive);
@@ -85,6 +87,11 @@ class ValueMap {
 
 /// The nodes that the outputs depend on, in order, without the inputs.
 std::vector<const Node*> live_nodes(const Graph& graph);
+
+/// Adds the graph's nodes to `target`, on these inputs, and returns its outputs there.
+Values inlined(const Graph& graph, Graph& target, const Values& inputs);
+/// The same for any of its values. An input that those don't need may be no value.
+Values inlined(const Graph& graph, Graph& target, const Values& inputs, const Values& wanted);
 
 /// How often live nodes and the outputs read each value.
 ValueMap<int> use_counts(const Graph& graph);

@@ -16,8 +16,11 @@ Value map(Opcode op, std::initializer_list<Operand> operands) {
   expect(static_cast<bool>(last), "an elementwise function has a value among its operands");
   Values inputs;
   for (const Operand& operand : operands) {
-    inputs.push_back(operand.value ? broadcast_to(operand.value, shape)
-                                   : constant(last.graph(), {last.dtype(), shape}, operand.number));
+    const Value x = operand.size.is_symbolic()
+                        ? size_value(last.graph(), operand.size, last.dtype())
+                        : operand.value;
+    inputs.push_back(x ? broadcast_to(x, shape)
+                       : constant(last.graph(), {last.dtype(), shape}, operand.number));
   }
   return ir::apply(Map{op}, std::move(inputs));
 }

@@ -8,13 +8,17 @@
 
 namespace emmex::ir {
 
-/// A value or a number; at least one operand of a function, a condition aside, must be a value.
+/// A value, a number or a dimension; at least one operand of a function, a condition aside, must be
+/// a value.
 struct Operand {
   Operand(Value given) : value(given) {}
   Operand(double given) : number(given) {}
+  Operand(Dim given) : number(static_cast<double>(given.hint())), size(std::move(given)) {}
 
   Value value;
   double number = 0;
+  /// In the place of the number, if it is symbolic.
+  Dim size;
 };
 
 Value map(Opcode op, std::initializer_list<Operand> operands);

@@ -5,6 +5,7 @@
 
 #include <array>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -106,7 +107,7 @@ struct Window {
   /// Throws if one of its numbers is out of range.
   void check() const;
   /// The window's positions along one of its axes; throws if it does not fit.
-  std::int64_t positions(int axis, std::int64_t dimension) const;
+  Dim positions(int axis, const Dim& dimension) const;
 };
 
 /// Ops that a pass fused into a MatMul or Conv, in this order. Each of the first two adds an input:
@@ -130,10 +131,16 @@ struct Constant {
   double value = 0;
 };
 
+/// A symbolic dimension as a number of rank 0. It is launched as a Constant.
+struct Size {
+  DType dtype = DType::kInt64;
+  Dim count;
+};
+
 /// 0, 1, 2 and so on, as a vector.
 struct Iota {
   DType dtype = DType::kInt64;
-  std::int64_t size = 0;
+  Dim count;
 };
 
 /// From a key of two uint64, uniform integers below 2^24 as uint32, or below 2^53 as uint64:
@@ -154,6 +161,7 @@ struct Cast {
 struct StopGradient {};
 
 /// From the operands, the result and the result's gradient, a gradient or none for each operand.
+/// It captures no Value, since its node may be copied into another graph.
 using GradientRule = std::function<Values(const Values& operands, Value result, Value grad)>;
 
 /// Returns its first input, and sends the gradient to the others by a rule of its own.
@@ -232,7 +240,7 @@ struct Scan {
 struct Sort {
   int axis = 0;
   bool descending = false;
-  std::int64_t count = 0;
+  Dim count;
 };
 
 /// (..., m, k) times (..., k, n).
@@ -306,6 +314,112 @@ struct Normalize {
   bool rescales = true;
 };
 
+/// One recurrent layer, in one direction or two. Takes (steps, batch, inputs), the parameters as
+/// one vector (see ir/recurrent.h), each state as (directions, batch, width), and perhaps int64
+/// lengths. Returns (steps, batch, directions * outputs) and the last states. Has a decomposition.
+struct Recurrent {
+  /// The value is the number of gates.
+  enum class Cell { kPlain = 1, kGru = 3, kLstm = 4 };
+  /// A pass chooses the last two, where a back end has their kernels.
+  enum class Role {
+    kForward,
+    /// Also returns each step's gates and incoming hidden state, as (directions, steps, batch,
+    /// ...).
+    kTraining,
+    /// Has the results' gradients in the place of the data and the states, and then what kTraining
+    /// adds. Returns the gradients of the gates and of the first states, and then of a GRU's hidden
+    /// matmul or of a projection's result.
+    kGradient,
+  };
+  enum Operand : std::size_t { kData, kParameters, kStates };
+
+  Cell cell = Cell::kPlain;
+  std::int64_t inputs = 0;
+  std::int64_t width = 0;
+  /// The width to which an LSTM projects its output, or 0.
+  std::int64_t projection = 0;
+  int directions = 1;
+  /// For a single direction; of two, the second is.
+  bool is_reversed = false;
+  Opcode gate = Opcode::kSigmoid;
+  /// Of the new state; a plain cell has only this one.
+  Opcode candidate = Opcode::kTanh;
+  /// Of an LSTM's cell on its way to the output.
+  Opcode output = Opcode::kTanh;
+  /// Limits the magnitude of what `gate` and `candidate` get.
+  std::optional<double> gate_limit{};
+  /// Limit an LSTM's cell. With `clips_nan`, NaN becomes the lower limit.
+  std::optional<double> cell_min{};
+  std::optional<double> cell_max{};
+  bool clips_nan = false;
+  /// Whether a GRU's reset gate scales the matmul of the hidden state, or that state before it.
+  bool resets_after_matmul = true;
+  /// For an LSTM's input, forget and output gates.
+  bool has_peepholes = false;
+  bool has_lengths = false;
+  bool allows_tf32 = false;
+  Role role = Role::kForward;
+
+  std::int64_t gate_width() const { return static_cast<int>(cell) * width; }
+  std::int64_t outputs() const { return projection > 0 ? projection : width; }
+  int state_count() const { return cell == Cell::kLstm ? 2 : 1; }
+  bool runs_backwards(int direction) const { return is_reversed || direction == 1; }
+  /// Whether its gates are the usual ones, which are all that kernels know.
+  bool is_ordinary() const {
+    const bool is_relu = cell == Cell::kPlain && candidate == Opcode::kRelu;
+    return gate == Opcode::kSigmoid && (candidate == Opcode::kTanh || is_relu) &&
+           output == Opcode::kTanh && !gate_limit && !has_peepholes;
+  }
+
+  bool operator==(const Recurrent&) const = default;
+};
+
+/// What attention does to its scores between its two matmuls.
+struct ScoreStep {
+  enum class Kind {
+    /// Multiplies by the number.
+    kScale,
+    // Each of these three takes the next input, of the scores' shape.
+    kMultiply,
+    kAdd,
+    /// Puts the number where a bool is `fills_where`.
+    kFill,
+    // A causal mask: these add or put the number where a key's position is past the query's plus
+    // Attention::offset.
+    kAddToLater,
+    kFillLater,
+    kSoftmax,
+  };
+  Kind kind = Kind::kScale;
+  double number = 0;
+  bool fills_where = true;
+
+  bool has_input() const { return kind >= Kind::kMultiply && kind <= Kind::kFill; }
+};
+
+/// From queries (..., m, k), keys (..., n, k) and values (..., n, v): the scores, put through the
+/// steps, times the values. The second result is each row's largest score and sum of exponentials.
+/// Grouped heads are keys and values that broadcast, and dropout is steps after the softmax. A pass
+/// makes it, and it has a decomposition.
+struct Attention {
+  enum Operand : int { kQuery, kKey, kValue, kFirstStep };
+
+  /// The first is a kScale, and one is the softmax. Those after it are linear.
+  std::vector<ScoreStep> steps;
+  Dim offset{};
+  /// Then it also takes both results and the first one's gradient, and returns the gradients of the
+  /// queries, the keys and the values.
+  bool is_gradient = false;
+};
+
+/// The unscaled discrete Fourier transform of (rows, length, 2), whose last axis has real and
+/// imaginary parts. With `is_real`, the signal is real and has no such axis, and there is a
+/// decomposition.
+struct Fft {
+  bool is_inverse = false;
+  bool is_real = true;
+};
+
 /// A dense, row-major array in the host's memory.
 struct HostArray {
   const Type* type;
@@ -323,11 +437,28 @@ using HostFunction = std::function<void(HostArrays in, HostArrays out)>;
 
 /// An irregular algorithm as a plain function, whose results start as zeros; it may throw.
 /// It has no gradient, so wrap it in a CustomGradient or stop the gradients of its inputs.
+/// It learns sizes from its arrays: a Shape that it captures may be symbolic, and then throws.
 struct Host {
   /// With its parameters: equal only for functions that compute the same.
   std::string name;
   std::vector<Type> results;
   HostFunction function;
+  };
+
+/// Runs a body `count` times. The inputs are the states, the sequences, and what else the body
+/// reads. The body takes the same, with one item of each sequence, and returns the next states and
+/// then its rows. The results are the last states, and the rows stacked. ir/loop.h builds one.
+struct Loop {
+  /// Which bool of rank 0 decides whether a step runs: the first state or the first item. A step
+  /// that doesn't leaves the states as they are, and its rows are zeros.
+  enum class Gate { kNone, kState, kItem };
+
+  std::shared_ptr<const Graph> body;
+  int states = 0;
+  int sequences = 0;
+  Dim count;
+  bool is_reversed = false;
+  Gate gate = Gate::kNone;
 };
 
 /// Elementwise ops and reductions over one shape, as a register program. A pass makes it.
@@ -355,15 +486,20 @@ struct Fused {
 };
 
 using Primitive =
-    std::variant<Input, Constant, Iota, RandomBits, Map, Cast, StopGradient, CustomGradient,
+    std::variant<Input, Constant, Size, Iota, RandomBits, Map, Cast, StopGradient, CustomGradient,
                  Broadcast, Reshape, Transpose, Slice, SliceUpdate, Concat, Gather, ScatterAdd,
                  ScatterSet, Reduce, ArgReduce, Scan, Sort, MatMul, Conv, LowPrecisionConv, Pool,
-                 Unpool, Softmax, Normalize, Host, Fused>;
+                 Unpool, Softmax, Normalize, Recurrent, Attention, Fft, Host, Loop, Fused>;
 
 /// The types of a primitive's results; throws if the inputs don't suit it.
 std::vector<Type> result_types(const Primitive& primitive, const Values& inputs);
 
-/// Text that is the same for two primitives only if they compute the same.
+/// Whether a dimension among its parameters is.
+bool is_symbolic(const Primitive& primitive);
+/// With numbers for its symbolic dimensions. A Loop's body keeps its own.
+Primitive with_sizes(Primitive primitive, const Sizes& sizes);
+
+/// Text that is the same for two primitives only if they compute the same. It pins nothing.
 std::string describe(const Primitive& primitive);
 std::string describe(const Type& type);
 

@@ -4,8 +4,12 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/shape_env.h"
+#include "ir/attention.h"
 #include "ir/build.h"
+#include "ir/loop.h"
 #include "ir/primitives.h"
+#include "ir/recurrent.h"
 
 namespace emmex::ir {
 namespace {
@@ -45,10 +49,11 @@ void check_slice(const Shape& whole, const Shape& begin, const Shape& step, cons
   const int rank = whole.rank();
   expect(begin.rank() == rank && step.rank() == rank && part.rank() == rank, "ranks agree");
   for (int axis = 0; axis < rank; ++axis) {
-    if (part[axis] == 0) continue;
-    const std::int64_t slack = step[axis] > 0 ? whole[axis] - 1 - begin[axis] : -begin[axis];
-    if (step[axis] == 0 || begin[axis] < 0 || begin[axis] >= whole[axis] ||
-        part[axis] - 1 > slack / step[axis]) {
+    if (part.dim(axis) == 0) continue;
+    const Dim first = begin.dim(axis);
+    const Dim stride = step.dim(axis);
+    if (stride == 0 || first < 0 || first >= whole.dim(axis) ||
+        part.dim(axis) - 1 > (stride > 0 ? whole.dim(axis) - 1 - first : -first) / stride) {
       fail("a slice of {} from {} in steps of {} leaves shape {}", part, begin, step, whole);
     }
   }
@@ -57,29 +62,30 @@ void check_slice(const Shape& whole, const Shape& begin, const Shape& step, cons
 void check_indices(Value data, Value indices, int axis) {
   expect(indices.dtype() == DType::kInt64, "indices are int64");
   check_shapes_off_axis(data.shape(), indices.shape(), axis);
-  if (data.shape()[axis] == 0 && indices.shape().size() > 0) {
+  if (data.dim(axis) == 0 && !indices.shape().is_empty()) {
     fail(ErrorKind::kIndex, "axis {} of shape {} has nothing to index", axis, data.shape());
   }
 }
 
-Shape window_result(const Window& window, const Shape& data, std::int64_t channels) {
+Shape window_result(const Window& window, const Shape& data, const Dim& channels) {
   if (data.rank() != window.rank() + 2) {
     fail("a window of {} needs data of {} axes, not {}", window.size, window.rank() + 2, data);
   }
-  Shape result = {data[0], channels};
+  Shape result = {data.dim(0), channels};
   for (int axis = 0; axis < window.rank(); ++axis) {
-    result.push_back(window.positions(axis, data[axis + 2]));
+    result.push_back(window.positions(axis, data.dim(axis + 2)));
   }
   return result;
 }
 
 Shape pooled(const Window& window, const Shape& data) {
-  return window_result(window, data, data.rank() > 1 ? data[1] : 0);
+  return window_result(window, data, data.rank() > 1 ? data.dim(1) : 0);
 }
 
 Types rule(const Input& p, const Values& /*in*/) { return {p.type}; }
 Types rule(const Constant& p, const Values& /*in*/) { return {p.type}; }
-Types rule(const Iota& p, const Values& /*in*/) { return {{p.dtype, {p.size}}}; }
+Types rule(const Size& p, const Values& /*in*/) { return {{p.dtype, {}}}; }
+Types rule(const Iota& p, const Values& /*in*/) { return {{p.dtype, {p.count}}}; }
 Types rule(const RandomBits& p, const Values& /*in*/) { return {p.type}; }
 Types rule(const Cast& p, const Values& in) { return {{p.dtype, in[0].shape()}}; }
 Types rule(const StopGradient& /*p*/, const Values& in) { return {in[0].type()}; }
@@ -94,15 +100,15 @@ Types rule(const Map& p, const Values& in) {
 }
 
 Types rule(const Broadcast& p, const Values& in) {
-  const auto fits = [](std::int64_t from, std::int64_t to) { return from == 1 || from == to; };
-  if (!std::ranges::equal(in[0].shape(), p.shape, fits)) {
+  const auto fits = [](const Dim& from, const Dim& to) { return from == 1 || from == to; };
+  if (!std::ranges::equal(dims_of(in[0].shape()), dims_of(p.shape), fits)) {
     fail("shape {} does not broadcast to {}", in[0].shape(), p.shape);
   }
   return {{in[0].dtype(), p.shape}};
 }
 
 Types rule(const Reshape& p, const Values& in) {
-  if (p.shape.size() != in[0].shape().size()) {
+  if (p.shape.count() != in[0].shape().count()) {
     fail("shape {} has {} elements, which don't fill {}", in[0].shape(), in[0].shape().size(),
          p.shape);
   }
@@ -128,12 +134,12 @@ Types rule(const SliceUpdate& p, const Values& in) {
 }
 
 Types rule(const Concat& p, const Values& in) {
-  std::int64_t dimension = 0;
+  Dim dimension;
   for (const Value part : in) {
     check_dtypes(in[0], part);
     check_shapes_off_axis(in[0].shape(), part.shape(), p.axis);
-    if (__builtin_add_overflow(dimension, part.shape()[p.axis], &dimension))
-      fail("the parts have too many elements to be joined");
+    dimension += part.dim(p.axis);
+    if (dimension < 0) fail("the parts have too many elements to be joined");
   }
   return {{in[0].dtype(), in[0].shape().with(p.axis, dimension)}};
 }
@@ -151,6 +157,19 @@ Types rule(const ScatterAdd& p, const Values& in) {
 }
 
 Types rule(const ScatterSet& p, const Values& in) { return rule(ScatterAdd{p.axis}, in); }
+Types rule(const Fft& p, const Values& in) {
+  check_floating(in[0]);
+  const Shape rows = in[0].shape().axes(0, std::min(in[0].rank(), 2));
+  const Shape pairs = rows.followed_by({2});
+  expect(rows.rank() == 2 && in[0].shape() == (p.is_real && !p.is_inverse ? rows : pairs),
+         "a transform takes rows of numbers or of pairs");
+  return {{in[0].dtype(), p.is_real && p.is_inverse ? rows : pairs}};
+}
+
+Types rule(const Recurrent& p, const Values& in) { return recurrent_types(p, in); }
+Types rule(const Attention& p, const Values& in) { return attention_types(p, in); }
+Types rule(const Loop& p, const Values& in) { return loop_types(p, in); }
+
 Types rule(const Host& p, const Values& /*in*/) { return p.results; }
 
 Types rule(const Scan& p, const Values& in) {
@@ -160,7 +179,7 @@ Types rule(const Scan& p, const Values& in) {
 
 Types rule(const Sort& p, const Values& in) {
   check_axis(p.axis, in[0].shape());
-  if (p.count < 0 || p.count > in[0].shape()[p.axis]) {
+  if (p.count < 0 || p.count > in[0].dim(p.axis)) {
     fail("axis {} of shape {} does not have {} elements", p.axis, in[0].shape(), p.count);
   }
   return {{DType::kInt64, in[0].shape().with(p.axis, p.count)}};
@@ -169,7 +188,7 @@ Types rule(const Sort& p, const Values& in) {
 Types rule(const Reduce& p, const Values& in) {
   for (const int axis : p.axes) {
     check_axis(axis, in[0].shape());
-    if (in[0].shape()[axis] == 0 && (p.op == Reduction::kMax || p.op == Reduction::kMin)) {
+    if (in[0].dim(axis) == 0 && (p.op == Reduction::kMax || p.op == Reduction::kMin)) {
       fail("axis {} of shape {} is empty, so it has no extreme", axis, in[0].shape());
     }
   }
@@ -185,11 +204,11 @@ Types rule(const MatMul& /*p*/, const Values& in) {
   const Shape& a = in[0].shape();
   const Shape& b = in[1].shape();
   const int rank = a.rank();
-  if (rank < 2 || b.rank() != rank || a.back() != b[rank - 2] ||
+  if (rank < 2 || b.rank() != rank || in[0].dim(-1) != in[1].dim(-2) ||
       a.axes(0, rank - 2) != b.axes(0, rank - 2)) {
     fail("matrices of shapes {} and {} can't be multiplied", a, b);
   }
-  return {{in[0].dtype(), a.with(rank - 1, b.back())}};
+  return {{in[0].dtype(), a.with(rank - 1, in[1].dim(-1))}};
 }
 
 Shape convolved(const Conv& p, const Values& in) {
@@ -273,31 +292,34 @@ Types rule(const Fused& p, const Values& in) {
 
 void Window::check() const {
   for (int axis = 0; axis < rank(); ++axis) {
-    if (std::min({size[axis], stride[axis], dilation[axis]}) < 1 ||
-        std::min(pad_begin[axis], pad_end[axis]) < 0 ||
-        std::max({size[axis], stride[axis], dilation[axis], pad_begin[axis], pad_end[axis]}) >
-            kMaxWindowNumber) {
+    const auto is_within = [&](const Shape& numbers, int least) {
+      return numbers.dim(axis) >= least && numbers.dim(axis) <= kMaxWindowNumber;
+    };
+    if (!is_within(size, 1) || !is_within(stride, 1) || !is_within(dilation, 1) ||
+        !is_within(pad_begin, 0) || !is_within(pad_end, 0)) {
       fail("kernel {}, stride {}, dilation {} or padding {} is out of range", size, stride,
            dilation, pad_begin);
     }
   }
 }
 
-std::int64_t Window::positions(int axis, std::int64_t dimension) const {
+Dim Window::positions(int axis, const Dim& dimension) const {
   check();
-  const std::int64_t padded = dimension + pad_begin[axis] + pad_end[axis];
-  if (span(axis) > padded) {
-    fail("kernel {} spans {} along its axis {}, but the padded data has only {}", size, span(axis),
+  const Dim padded = dimension + pad_begin.dim(axis) + pad_end.dim(axis);
+  const Dim spanned = ((size.dim(axis) - 1) * dilation[axis]) + 1;
+  if (spanned > padded) {
+    fail("kernel {} spans {} along its axis {}, but the padded data has only {}", size, spanned,
          axis, padded);
   }
-  return (padded - span(axis)) / stride[axis] + 1;
+  return ((padded - spanned) / stride[axis]) + 1;
 }
 
 std::vector<Type> result_types(const Primitive& primitive, const Values& inputs) {
+  const CheckingShapes checking;
   Types types = std::visit([&](const auto& p) { return rule(p, inputs); }, primitive);
   for (const Type& type : types) {
     if (type.shape.rank() > kMaxInnerRank) fail("{} axes are too many", type.shape.rank());
-    if (type.shape.size() < 0) fail("shape {} has an unknown or negative dimension", type.shape);
+    if (type.shape.count() < 0) fail("shape {} has an unknown or negative dimension", type.shape);
   }
   return types;
 }

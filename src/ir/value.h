@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "base/dim.h"
 #include "emmex/dtype.h"
-#include "emmex/shape.h"
 
 namespace emmex::ir {
 
@@ -15,12 +15,14 @@ struct Node;
 
 using Axes = std::vector<int>;
 
-/// What is known of a value before it is computed; every dimension is known.
+/// What is known of a value before it is computed; each dimension is a number or symbolic.
 struct Type {
   DType dtype = DType::kFloat32;
   Shape shape;
 
   std::size_t size_bytes() const;
+  /// The same without pinning.
+  Dim byte_count() const;
   bool operator==(const Type&) const = default;
 };
 
@@ -42,6 +44,8 @@ class Value {
   DType dtype() const { return type().dtype; }
   const Shape& shape() const { return type().shape; }
   int rank() const { return shape().rank(); }
+  /// A dimension that stays symbolic, where shape()[axis] would pin it. -1 is the last axis.
+  Dim dim(int axis) const { return shape().dim(axis < 0 ? axis + rank() : axis); }
 
   bool operator==(const Value&) const = default;
 

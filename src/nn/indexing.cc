@@ -36,7 +36,7 @@ MergedIndex merged_index(Value x, const Values& indices) {
   for (int axis = 0; axis < std::ssize(indices); ++axis) {
     if (!indices[axis]) continue;
     const Value next = cast(indices[axis], DType::kInt64);
-    positions = positions ? positions * static_cast<double>(x.shape()[axis]) + next : next;
+    positions = positions ? positions * x.dim(axis) + next : next;
     indexed.push_back(axis);
   }
   if (!positions) positions = constant(x.graph(), {DType::kInt64, {}}, 0);
@@ -44,7 +44,7 @@ MergedIndex merged_index(Value x, const Values& indices) {
   const int axis = are_neighbours ? indexed[0] : 0;
   ir::Axes order = ir::other_axes(x.rank(), indexed);
   const Shape merged =
-      ir::permuted(x.shape(), order).with_inserted(axis, ir::permuted(x.shape(), indexed).size());
+      ir::permuted(x.shape(), order).with_inserted(axis, ir::count_along(x.shape(), indexed));
   order.insert(order.begin() + axis, indexed.begin(), indexed.end());
   return {order, merged, axis, positions};
 }
@@ -81,22 +81,21 @@ Value scatter(Value base, Value indices, Value updates, int axis, Scatter how) {
 }
 
 ir::Slice covered_part(Value x, Value indices, int axis) {
-  const auto fits = [&](int other) { return indices.shape()[other] <= x.shape()[other]; };
+  const auto fits = [&](int other) { return indices.dim(other) <= x.dim(other); };
   if (indices.rank() != x.rank() || !std::ranges::all_of(ir::other_axes(x.rank(), {axis}), fits))
     fail("indices {} must have the rank of data {}, and be no larger except on axis {}",
          indices.shape(), x.shape(), axis);
   return {Shape::filled(x.rank(), 0), Shape::filled(x.rank(), 1),
-          indices.shape().with(axis, x.shape()[axis])};
+          indices.shape().with(axis, x.dim(axis))};
 }
 
 }  // namespace
 
-Value checked_indices(Value indices, std::int64_t size, IndexCheck check) {
-  const auto count = static_cast<double>(size);
+Value checked_indices(Value indices, const Dim& size, IndexCheck check) {
   Value counted = cast(indices, DType::kInt64);
-  if (check.allows_negative) counted = where(counted < 0, counted + count, counted);
-  return provided((counted >= 0) & (counted < count), counted,
-                  text("an index is out of range for an axis of size {}", size), check.error);
+  if (check.allows_negative) counted = where(counted < 0, counted + size, counted);
+  return provided((counted >= 0) & (counted < size), counted,
+                  "an index is out of range for an axis of size ", check.error, size);
 }
 
 Values checked_tuples(Value tuples, int axis, const Shape& indexed) {
@@ -104,7 +103,7 @@ Values checked_tuples(Value tuples, int axis, const Shape& indexed) {
     fail("indices {} don't fit the axes {}", tuples.shape(), indexed);
   Values indices;
   for (int i = 0; i < tuples.shape()[axis]; ++i)
-    indices.push_back(checked_indices(index_axis(tuples, axis, i), indexed[i]));
+    indices.push_back(checked_indices(index_axis(tuples, axis, i), indexed.dim(i)));
   if (indices.empty()) fail("indices {} name no axis", tuples.shape());
   return indices;
 }
@@ -117,13 +116,12 @@ Value index(Value x, const Values& indices) {
 Value index_put(Value x, const Values& indices, Value updates, Scatter how) {
   const MergedIndex where = merged_index(x, indices);
   const Shape shape = where.result_shape();
-  while (updates.rank() > shape.rank() && updates.shape()[0] == 1)
-    updates = index_axis(updates, 0, 0);
+  while (updates.rank() > shape.rank() && updates.dim(0) == 1) updates = index_axis(updates, 0, 0);
   if (updates.rank() > shape.rank() || ir::broadcast_shapes(updates.shape(), shape) != shape)
     fail("the values are {}, but the indices select {} of {}", updates.shape(), shape, x.shape());
   const Value base = transpose(x, where.order);
   const Value slices = reshape(broadcast_to(cast(updates, x.dtype()), shape),
-                               where.merged.with(where.axis, where.positions.shape().size()));
+                               where.merged.with(where.axis, where.positions.shape().count()));
   const Value y =
       scatter(reshape(base, where.merged), along_axis(where.positions, where.axis, slices.rank()),
               slices, where.axis, how);
@@ -143,7 +141,7 @@ Value scatter_elements(Value x, Value indices, Value updates, int axis, Scatter 
 }
 
 // float32 has the faster kernels, as far as it holds every position.
-Value one_hot(Value indices, std::int64_t depth, int axis) {
+Value one_hot(Value indices, const Dim& depth, int axis) {
   const DType dtype = depth < (1 << 24) ? DType::kFloat32 : DType::kInt64;
   return ir::equal(with_axis(cast(cast(indices, DType::kInt64), dtype), axis),
                    along_axis(iota(indices.graph(), depth, dtype), axis, indices.rank() + 1));

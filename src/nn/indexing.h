@@ -15,7 +15,7 @@ struct IndexCheck {
 };
 
 /// The indices as int64 from 0. One outside an axis of that size fails the run.
-ir::Value checked_indices(ir::Value indices, std::int64_t size, IndexCheck check = {});
+ir::Value checked_indices(ir::Value indices, const Dim& size, IndexCheck check = {});
 
 /// Checks each slice of `tuples` along `axis` against the next dimension of `indexed`.
 ir::Values checked_tuples(ir::Value tuples, int axis, const Shape& indexed);
@@ -42,6 +42,6 @@ ir::Value scatter_elements(ir::Value x, ir::Value indices, ir::Value updates, in
 
 /// Bools with a new axis of size `depth`, which are true at each index. One out of range is
 /// nowhere.
-ir::Value one_hot(ir::Value indices, std::int64_t depth, int axis);
+ir::Value one_hot(ir::Value indices, const Dim& depth, int axis);
 
 }  // namespace emmex::nn

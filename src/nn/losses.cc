@@ -19,7 +19,7 @@ Value log_sum_exp_of_shifted(Value x, const ir::Axes& axes) {
 }  // namespace
 
 Value finite_maximum(Value x, const ir::Axes& axes) {
-  if (x.shape().size() == 0)
+  if (x.shape().is_empty())
     return constant(x.graph(), {x.dtype(), ir::reduced(x.shape(), axes)}, 0);
   const Value top = stop_gradient(reduce(ir::Reduction::kMax, x, axes));
   return where(is_finite(top), top, 0);

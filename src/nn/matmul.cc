@@ -27,11 +27,11 @@ Value tensordot(Value a, Value b, const ir::Axes& a_summed, const ir::Axes& b_su
   const Shape batch = ir::permuted(a.shape(), a_batch);
   const Shape rows = ir::permuted(a.shape(), a_kept);
   const Shape columns = ir::permuted(b.shape(), b_kept);
-  const Shape lead = a_batch.empty() ? Shape() : Shape{batch.size()};
+  const Shape lead = a_batch.empty() ? Shape() : Shape{batch.count()};
   const Value left = reshape(transpose(a, joined(joined(a_batch, a_kept), a_summed)),
-                             lead.followed_by({rows.size(), summed.size()}));
+                             lead.followed_by({rows.count(), summed.count()}));
   const Value right = reshape(transpose(b, joined(joined(b_batch, b_summed), b_kept)),
-                              lead.followed_by({summed.size(), columns.size()}));
+                              lead.followed_by({summed.count(), columns.count()}));
   return reshape(ir::matmul(left, right), batch.followed_by(rows).followed_by(columns));
 }
 
@@ -39,16 +39,16 @@ Value matmul(Value a, Value b) {
   if (a.rank() == 0 || b.rank() == 0) fail("a scalar is no matrix; multiply by it instead");
   const Value left = a.rank() == 1 ? with_axis(a, 0) : a;
   const Value right = b.rank() == 1 ? with_axis(b, 1) : b;
-  if (left.shape().back() != right.shape()[right.rank() - 2])
+  if (left.dim(-1) != right.dim(-2))
     fail("shapes {} and {} differ in the axes to sum over", a.shape(), b.shape());
   const auto batch_of = [](Value x) { return x.shape().axes(0, x.rank() - 2); };
   const Shape batch = ir::broadcast_shapes(batch_of(left), batch_of(right));
   Shape result = batch;
-  if (a.rank() > 1) result.push_back(left.shape()[left.rank() - 2]);
-  if (b.rank() > 1) result.push_back(right.shape().back());
+  if (a.rank() > 1) result.push_back(left.dim(-2));
+  if (b.rank() > 1) result.push_back(right.dim(-1));
   if (right.rank() == 2) {
     // One large matmul is faster than many small ones with the same weights.
-    const Shape rows = {left.shape().without(left.rank() - 1).size(), left.shape().back()};
+    const Shape rows = {left.shape().without(left.rank() - 1).count(), left.dim(-1)};
     return reshape(ir::matmul(reshape(left, rows), right), result);
   }
   const auto spread = [&](Value x) {

@@ -25,11 +25,11 @@ Affine completed(Affine affine, Value x) {
 
 Affine spread(Affine vectors, int axis, Value x) {
   const auto along = [&](Value vector) {
-    if (vector && vector.shape().size() != x.shape()[axis])
-      fail("a parameter is {}, but must have {} numbers", vector.shape(), x.shape()[axis]);
+    if (vector && vector.shape().count() != x.dim(axis))
+      fail("a parameter is {}, but must have {} numbers", vector.shape(), x.dim(axis));
     return vector ? along_axis(vector, axis, x.rank()) : vector;
   };
-  if (!vectors.scale) vectors.scale = constant(x.graph(), {x.dtype(), {x.shape()[axis]}}, 1);
+  if (!vectors.scale) vectors.scale = constant(x.graph(), {x.dtype(), {x.dim(axis)}}, 1);
   return completed({along(vectors.scale), along(vectors.shift)}, x);
 }
 
@@ -51,7 +51,7 @@ Normalized group_norm(Value x, std::int64_t groups, Affine affine, double epsilo
   if (x.rank() < 2 || (groups > 0 ? shape[1] % groups != 0 : shape[1] != groups))
     fail("{} groups don't divide the channels of {}", groups, shape);
   const Value rows =
-      reshape(x, {shape[0], groups, groups > 0 ? shape.without(0).size() / groups : 0});
+      reshape(x, {shape.dim(0), groups, groups > 0 ? shape.without(0).count() / groups : 0});
   const Value given = affine.scale ? affine.scale : affine.shift;
   const bool is_by_group = !given || given.shape().size() == groups;
   Normalized y = normalized(rows, {{2}, epsilon}, spread(is_by_group ? affine : Affine(), 1, rows));

@@ -55,7 +55,7 @@ Value l2_norm(Value x, const Axes& axes, L2Options options) {
 }
 
 Value unit_of(Value x, const Axes& axes, Reduction extreme) {
-  if (x.shape().size() == 0)
+  if (x.shape().is_empty())
     return constant(x.graph(), {x.dtype(), ir::reduced(x.shape(), axes)}, 1);
   const Value magnitude = reduce(extreme, abs(stop_gradient(x)), axes);
   return where(is_finite(magnitude) & (magnitude > 0), magnitude, 1);
@@ -67,7 +67,7 @@ Value lp_norm(Value x, const Axes& axes, LpOptions options) {
   x = as_real(x);
   if (p == 0) return sum(cast(not_equal(x, 0), x.dtype()), axes);
   if (std::isinf(p)) return reduce(p > 0 ? Reduction::kMax : Reduction::kMin, abs(x), axes);
-  if (p == 1 || x.shape().size() == 0) return sum(options.is_signed ? x : abs(x), axes);
+  if (p == 1 || x.shape().is_empty()) return sum(options.is_signed ? x : abs(x), axes);
   const auto rule = [options](const Values& in, Value norm, Value grad) {
     const Value share = abs(divided_by_norm(in[0], norm));
     const Value is_flat = equal(share, 0);
@@ -85,7 +85,7 @@ Value lp_pool(Value x, const ir::Window& window, LpOptions options) {
   Value taps = pad_for(window, x);
   Axes tap_axes;
   for (int axis = 0; axis < window.rank(); ++axis) {
-    result[axis + 2] = window.positions(axis, x.shape()[axis + 2]);
+    result[axis + 2] = window.positions(axis, x.shape()[axis + 2]).pinned();
     const Value starts =
         iota(x.graph(), result[axis + 2]) * static_cast<double>(window.stride[axis]);
     const Value offsets =
@@ -100,8 +100,8 @@ Value lp_pool(Value x, const ir::Window& window, LpOptions options) {
 Value local_response_norm(Value x, LocalResponseOptions options) {
   const auto [size, alpha, beta, bias] = options;
   const Shape& shape = x.shape();
-  const Value lines =
-      swap_last_axes(reshape(as_real(x), {shape[0], shape[1], shape.axes(2, x.rank()).size()}));
+  const Value lines = swap_last_axes(
+      reshape(as_real(x), {shape.dim(0), shape.dim(1), shape.axes(2, x.rank()).count()}));
   const ir::Window window = {{size}, {1}, {1}, {(size - 1) / 2}, {size / 2}};
   const Value norm = l2_pool(lines, window, {static_cast<double>(size) / alpha, bias});
   // The usual exponent needs only a root, which is much faster than a power.

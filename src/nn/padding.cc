@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/shape_env.h"
 #include "ir/build.h"
 #include "ir/math.h"
 
@@ -11,20 +12,20 @@ namespace {
 
 using ir::Value;
 
-std::int64_t cut_by(std::int64_t width) { return std::max<std::int64_t>(-width, 0); }
-std::int64_t added_by(std::int64_t width) { return std::max<std::int64_t>(width, 0); }
+Dim cut_by(const Dim& width) { return max(-width, 0); }
+Dim added_by(const Dim& width) { return max(width, 0); }
 
 Value cut(Value x, const Pad& p, int axis) {
-  if (std::min(p.before[axis], p.after[axis]) >= 0) return x;
-  return slice_axis(x, axis, cut_by(p.before[axis]), x.shape()[axis] - cut_by(p.after[axis]));
+  if (surely_equal(cut_by(p.before.dim(axis)) + cut_by(p.after.dim(axis)), 0)) return x;
+  return slice_axis(x, axis, cut_by(p.before.dim(axis)), x.dim(axis) - cut_by(p.after.dim(axis)));
 }
 
 // What goes before the axis, or after it. The axis must be longer than that.
 Value border(Value x, int axis, std::int64_t width, bool is_after, Pad::Mode mode) {
   using enum Pad::Mode;
-  const std::int64_t size = x.shape()[axis];
+  const Dim size = x.dim(axis);
   const auto part = [&](bool is_last, std::int64_t skipped, std::int64_t count) {
-    const std::int64_t begin = is_last ? size - skipped - count : skipped;
+    const Dim begin = is_last ? size - skipped - count : skipped;
     return slice_axis(x, axis, begin, begin + count);
   };
   if (mode == kWrap) return part(!is_after, 0, width);
@@ -38,7 +39,7 @@ Value border(Value x, int axis, std::int64_t width, bool is_after, Pad::Mode mod
 Value extended(Value x, int axis, std::int64_t before, std::int64_t after, Pad::Mode mode) {
   using enum Pad::Mode;
   if (before == 0 && after == 0) return x;
-  if (mode < kReflect || std::max(before, after) < x.shape()[axis]) {
+  if (const CheckingShapes checking; mode < kReflect || std::max(before, after) < x.dim(axis)) {
     ir::Values parts = {x};
     if (before > 0) parts.insert(parts.begin(), border(x, axis, before, false, mode));
     if (after > 0) parts.push_back(border(x, axis, after, true, mode));
@@ -61,11 +62,15 @@ Shape padded_shape(const Shape& data, const Pad& p) {
   constexpr std::int64_t kMaxWidth = std::int64_t{1} << 40;
   Shape shape = data;
   for (int axis = 0; axis < data.rank(); ++axis) {
-    const auto [least, most] = std::minmax({p.before[axis], p.after[axis]});
-    if (data[axis] < 0) continue;
-    if (least < -data[axis] || most > kMaxWidth || cut_by(least) + cut_by(most) > data[axis] ||
-        __builtin_add_overflow(data[axis], least + most, &shape[axis]))
+    const Dim size = data.dim(axis);
+    const Dim before = p.before.dim(axis);
+    const Dim after = p.after.dim(axis);
+    if (size < 0) continue;
+    const CheckingShapes checking;
+    if (min(before, after) < -size || max(before, after) > kMaxWidth ||
+        cut_by(before) + cut_by(after) > size || size + before + after < 0)
       fail("padding of {} and {} is out of range for shape {}", p.before, p.after, data);
+    shape.set(axis, size + before + after);
   }
   return shape;
 }
@@ -75,9 +80,9 @@ Value pad_with(Value x, const Pad& p, Value filler) {
   ir::SliceUpdate place = {p.before, Shape::filled(x.rank(), 1)};
   for (int axis = 0; axis < x.rank(); ++axis) {
     x = cut(x, p, axis);
-    place.begin[axis] = added_by(p.before[axis]);
+    place.begin.set(axis, added_by(p.before.dim(axis)));
   }
-  return shape == x.shape() ? x : ir::apply(place, {broadcast_to(filler, shape), x});
+  return surely_equal(shape, x.shape()) ? x : ir::apply(place, {broadcast_to(filler, shape), x});
 }
 
 Value pad(Value x, const Pad& p) {
@@ -86,7 +91,8 @@ Value pad(Value x, const Pad& p) {
     return pad_with(x, p, constant(x.graph(), {x.dtype(), shape}, p.value));
   for (int axis = 0; axis < x.rank(); ++axis) {
     if (p.cuts_first) x = cut(x, p, axis);
-    x = extended(x, axis, added_by(p.before[axis]), added_by(p.after[axis]), p.mode);
+    x = extended(x, axis, added_by(p.before[axis]).pinned(), added_by(p.after[axis]).pinned(),
+                 p.mode);
     if (!p.cuts_first) x = cut(x, p, axis);
   }
   return x;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/shape_env.h"
 #include "ir/build.h"
 #include "ir/math.h"
 
@@ -13,8 +14,8 @@ using ir::Value;
 using ir::Window;
 
 // The padding at the end that a window needs which starts after that many strides.
-std::int64_t overhang(const Window& window, int axis, std::int64_t strides, std::int64_t size) {
-  return std::max<std::int64_t>((strides * window.stride[axis]) + window.span(axis) - size, 0);
+Dim overhang(const Window& window, int axis, const Dim& strides, const Dim& size) {
+  return max((strides * window.stride[axis]) + window.span(axis) - size, 0);
 }
 
 Value window_sums(Value x, const Window& window) {
@@ -25,12 +26,13 @@ Value window_sums(Value x, const Window& window) {
 Value window_sizes(const Pool& p, Window window, Value x) {
   Shape counted = x.shape().with(0, 1).with(1, 1);
   for (int axis = 0; p.counts_padding && axis < window.rank(); ++axis) {
-    const std::int64_t end = std::min(p.window.pad_end[axis], window.pad_end[axis]);
-    counted[axis + 2] += std::exchange(window.pad_begin[axis], 0) + end;
-    window.pad_end[axis] -= end;
+    const Dim end = min(p.window.pad_end.dim(axis), window.pad_end.dim(axis));
+    counted.set(axis + 2, counted.dim(axis + 2) + window.pad_begin.dim(axis) + end);
+    window.pad_begin.set(axis, 0);
+    window.pad_end.set(axis, window.pad_end.dim(axis) - end);
   }
   const Shape none = Shape::filled(window.rank(), 0);
-  if (window.pad_begin == none && window.pad_end == none)
+  if (surely_equal(window.pad_begin, none) && surely_equal(window.pad_end, none))
     return constant(x.graph(), {x.dtype(), {}}, static_cast<double>(window.size.size()));
   return maximum(window_sums(constant(x.graph(), {x.dtype(), counted}, 1), window), 1);
 }
@@ -40,7 +42,7 @@ Value global_pool(Value x, const Pool& p) {
   if (p.kind == Pool::Kind::kLp) return lp_norm(x, axes, p.lp);
   if (p.kind != Pool::Kind::kMax) {
     const Value total = sum(as_real(x), axes);
-    const auto count = static_cast<double>(ir::permuted(x.shape(), axes).size());
+    const Dim count = ir::count_along(x.shape(), axes);
     return p.kind == Pool::Kind::kSum ? total : total / count;
   }
   if (x.rank() < 3 || x.rank() > 5) return reduce(Reduction::kMax, x, axes);
@@ -55,20 +57,24 @@ Value global_pool(Value x, const Pool& p) {
 Window padded_window(const Pool& p, const Shape& data) {
   Window window = p.window;
   for (int axis = 0; p.last_window != Pool::LastWindow::kDrop && axis < window.rank(); ++axis) {
-    if (data[axis + 2] < 0) continue;
+    if (data.dim(axis + 2) < 0) continue;
     const std::int64_t stride = window.stride[axis];
-    const std::int64_t size = data[axis + 2] + window.pad_begin[axis];
-    const std::int64_t slack = size + window.pad_end[axis] - window.span(axis);
-    std::int64_t strides = (slack + stride - 1) / stride;
+    const Dim size = data.dim(axis + 2) + window.pad_begin.dim(axis);
+    const Dim slack = size + window.pad_end.dim(axis) - window.span(axis);
+    Dim strides = (slack + stride - 1) / stride;
     if (p.last_window == Pool::LastWindow::kEveryStride) {
       strides = (size - 1) / stride;
-    } else if (slack <= -stride) {
+    } else if (const CheckingShapes checking; slack <= -stride) {
       continue;  // No window fits.
-    } else if (p.last_window == Pool::LastWindow::kKeepIfInside && strides * stride >= size) {
-      if (slack % stride == 0) window.pad_end[axis] = 0;  // Even whole windows start there.
-      --strides;
     }
-    window.pad_end[axis] = std::max(window.pad_end[axis], overhang(window, axis, strides, size));
+    // Unless the padding is as large as the rest of a window, none can start past the data.
+    const bool may_start_outside = window.pad_end.dim(axis) + stride > window.span(axis);
+    if (p.last_window == Pool::LastWindow::kKeepIfInside && may_start_outside &&
+        strides * stride >= size) {
+      if (slack % stride == 0) window.pad_end.set(axis, 0);  // Even whole windows start there.
+      strides += -1;
+    }
+    window.pad_end.set(axis, max(window.pad_end.dim(axis), overhang(window, axis, strides, size)));
   }
   return window;
 }
@@ -112,14 +118,14 @@ ir::Values adaptive_max_pool(Value x, const Shape& grid) {
   return {x, places};
 }
 
-void share_padding(Window& window, int axis, std::int64_t total, bool has_more_at_end) {
-  window.pad_begin[axis] = has_more_at_end ? total / 2 : total - (total / 2);
-  window.pad_end[axis] = total - window.pad_begin[axis];
+void share_padding(Window& window, int axis, const Dim& total, bool has_more_at_end) {
+  window.pad_begin.set(axis, has_more_at_end ? total / 2 : total - (total / 2));
+  window.pad_end.set(axis, total - window.pad_begin.dim(axis));
 }
 
 Window with_same_padding(Window window, const Shape& data, bool has_more_at_end) {
   for (int axis = 0; axis < window.rank(); ++axis) {
-    const std::int64_t size = data[axis + 2];
+    const Dim size = data.dim(axis + 2);
     share_padding(window, axis, overhang(window, axis, (size - 1) / window.stride[axis], size),
                   has_more_at_end);
   }

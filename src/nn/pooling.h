@@ -41,7 +41,7 @@ ir::Value max_pool_argument(ir::Value x, ir::Value payload, const Pool& p);
 ir::Values adaptive_max_pool(ir::Value x, const Shape& grid);
 
 /// Shares `total` between the two ends of one of the window's axes.
-void share_padding(ir::Window& window, int axis, std::int64_t total, bool has_more_at_end);
+void share_padding(ir::Window& window, int axis, const Dim& total, bool has_more_at_end);
 
 /// The window with "same" padding, so that one starts at every stride within the input.
 ir::Window with_same_padding(ir::Window window, const Shape& data, bool has_more_at_end);

@@ -71,7 +71,7 @@ std::int64_t position_capacity(DType dtype) {
   return static_cast<std::int64_t>(highest_of(dtype)) + 1;
 }
 
-DType dtype_for_positions(DType dtype, std::int64_t size) {
+DType dtype_for_positions(DType dtype, const Dim& size) {
   for (const DType candidate : {dtype, DType::kFloat32}) {
     if (size <= position_capacity(candidate)) return candidate;
   }

@@ -21,6 +21,6 @@ std::int64_t position_capacity(DType dtype);
 
 /// `dtype` if it holds every position along an axis of that size, else the shortest of float32 and
 /// float64 that does.
-DType dtype_for_positions(DType dtype, std::int64_t size);
+DType dtype_for_positions(DType dtype, const Dim& size);
 
 }  // namespace emmex::nn

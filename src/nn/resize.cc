@@ -5,6 +5,7 @@
 #include <numbers>
 
 #include "base/error.h"
+#include "base/shape_env.h"
 #include "ir/build.h"
 #include "ir/math.h"
 
@@ -23,7 +24,7 @@ struct Taps {
 template <class Real>
 Real coordinate_in(const Resize& p, const Resize::Axis& axis, Real from, Real position) {
   using enum Resize::Coordinates;
-  const auto to = static_cast<Real>(axis.size);
+  const auto to = static_cast<Real>(axis.size.pinned());
   const bool has_step = p.arithmetic == Resize::Arithmetic::kFloat32Step;
   const auto scale = static_cast<Real>(axis.scale.value_or(to / from));
   const auto unscaled = [&](Real x) -> Real {
@@ -53,12 +54,15 @@ double coordinate_of(const Resize& p, const Resize::Axis& axis, double from, dou
   return coordinate_in(p, axis, static_cast<float>(from), static_cast<float>(position));
 }
 
+double support_of(const Resize& p) {
+  return p.mode == Mode::kLinear ? 1 : (p.mode == Mode::kCubic ? 2 : 4);
+}
+
 Taps filter_taps(const Resize& p, const Resize::Axis& axis, double from, double position) {
-  const auto to = static_cast<double>(axis.size);
+  const auto to = static_cast<double>(axis.size.pinned());
   const double scale = axis.scale.value_or(to / from);
   const double shrink = p.antialias ? std::min(scale, 1.0) : 1;
-  const double support = p.mode == Mode::kLinear ? 1 : (p.mode == Mode::kCubic ? 2 : 4);
-  const double radius = std::ceil(support / shrink);
+  const double radius = std::ceil(support_of(p) / shrink);
   if (p.antialias && 2 * radius * to > kMaxResizeTaps)
     fail(ErrorKind::kNotImplemented, "antialiasing at a scale of {} is not supported", scale);
   const double center = coordinate_of(p, axis, from, position);
@@ -75,7 +79,7 @@ Taps filter_taps(const Resize& p, const Resize::Axis& axis, double from, double 
 
 Taps taps_of(const Resize& p, const Resize::Axis& axis, double from, double position) {
   if (p.mode < Mode::kArea) return filter_taps(p, axis, from, position);
-  const auto to = static_cast<double>(axis.size);
+  const auto to = static_cast<double>(axis.size.pinned());
   if (p.mode == Mode::kAreaWhenGrowing) {
     const double first = std::floor(position * (1 / (to / from)));
     const auto rest = static_cast<float>(position + 1 - ((first + 1) * (to / from)));
@@ -93,24 +97,56 @@ Taps taps_of(const Resize& p, const Resize::Axis& axis, double from, double posi
   return taps;
 }
 
+// A table of `count` numbers for each output of the axis. `name` tells the function from others.
+template <class Function>
+Value axis_table(Value x, const Resize& p, const Resize::Axis& to, std::string_view name, int count,
+                 DType dtype, Function function) {
+  Resize options = p;
+  options.axes.clear();
+  Resize::Axis plain = to;
+  plain.size = 0;
+  const std::string key = text(
+      "resize {} {} {} {} {} {} {} {} {} {}", name, static_cast<int>(p.mode),
+      static_cast<int>(p.coordinates), static_cast<int>(p.arithmetic), p.cubic_a,
+      p.excludes_outside, to.scale.value_or(0), static_cast<int>(to.rounding), to.start, to.end);
+  return table(x.graph(), key, {x.dim(to.axis), to.size}, to.size * count, dtype,
+               [=](std::span<const std::int64_t> sizes) {
+                 Resize::Axis own = plain;
+                 own.size = sizes[1];
+                 return function(options, own, sizes[0]);
+               });
+}
+
 // A few taps are gathered one by one, and their sum fuses. Many take one gather and one reduction.
 Value interpolated(Value x, const Resize& p, const Resize::Axis& to) {
   constexpr int kMostSeparateTaps = 8;
-  const ResizeTaps taps = resize_taps(p, to, x.shape()[to.axis]);
-  const int together = taps.count <= kMostSeparateTaps ? 1 : taps.count;
+  // Where the sizes decide how many taps there are, they are pinned.
+  const bool has_fixed_count = p.mode < Mode::kArea && !p.antialias;
+  const int count = has_fixed_count ? static_cast<int>(2 * support_of(p))
+                                    : resize_taps(p, to, x.shape()[to.axis]).count;
+  const int together = count <= kMostSeparateTaps ? 1 : count;
   const Shape shape = x.shape().with(to.axis, to.size);
+  // All positions and then all weights, each tap by tap.
+  const Value all =
+      axis_table(x, p, to, "taps", 2 * count, DType::kFloat64,
+                 [count](const Resize& layer, const Resize::Axis& axis, std::int64_t from) {
+                   const ResizeTaps taps = resize_taps(layer, axis, from);
+                   std::vector<double> numbers(2 * taps.weights.size());
+                   const std::size_t outputs = taps.weights.size() / count;
+                   for (std::size_t i = 0; i < taps.weights.size(); ++i) {
+                     const std::size_t place = (i % count * outputs) + (i / count);
+                     numbers[place] = static_cast<double>(taps.positions[i]);
+                     numbers[place + taps.weights.size()] = taps.weights[i];
+                   }
+                   return numbers;
+                 });
+  const auto part = [&](int first, DType dtype) {
+    return cast(slice_axis(all, 0, first * to.size, (first + together) * to.size), dtype);
+  };
   Value total;
-  for (int first = 0; first < taps.count; first += together) {
-    std::vector<double> places;
-    std::vector<double> weights;
-    for (int tap = first; tap < first + together; ++tap) {
-      for (std::size_t i = tap; i < taps.weights.size(); i += taps.count) {
-        places.push_back(static_cast<double>(taps.positions[i]));
-        weights.push_back(taps.weights[i]);
-      }
-    }
-    const Value terms = take(x, table(x.graph(), places, DType::kInt64), to.axis) *
-                        along_axis(table(x.graph(), weights, x.dtype()), to.axis, x.rank());
+  for (int first = 0; first < count; first += together) {
+    const Value terms = take(x, part(first, DType::kInt64), to.axis) *
+                        along_axis(part(count + first, x.dtype()), to.axis, x.rank());
     if (together > 1)
       return reshape(sum(reshape(terms, shape.with_inserted(to.axis, together)), {to.axis}), shape);
     total = total ? total + terms : terms;
@@ -120,7 +156,7 @@ Value interpolated(Value x, const Resize& p, const Resize::Axis& to) {
 
 // Windows of many inputs are faster to reduce than to gather.
 Value window_means(Value x, int axis, std::int64_t count) {
-  const std::int64_t size = x.shape()[axis];
+  const Dim size = x.dim(axis);
   ir::Values means;
   for (std::int64_t i = 0; i < count; ++i)
     means.push_back(mean(
@@ -129,24 +165,25 @@ Value window_means(Value x, int axis, std::int64_t count) {
 }
 
 Value resized_axis(Value x, const Resize& p, const Resize::Axis& to) {
-  const std::int64_t from = x.shape()[to.axis];
+  const Dim from = x.dim(to.axis);
   if (to.size == from && (to.scale.value_or(1) == 1 || from == 0) && to.start == 0 && to.end == 1)
     return x;
-  if (from < 1 || to.size < 0 || to.size > kMaxResizeTaps || !(to.scale.value_or(1) > 0) ||
-      (p.mode >= Mode::kArea && from > kMaxResizeTaps))
+  if (const CheckingShapes checking; from < 1 || to.size < 0 || to.size > kMaxResizeTaps ||
+                                     !(to.scale.value_or(1) > 0) ||
+                                     (p.mode >= Mode::kArea && from > kMaxResizeTaps))
     fail("an axis of {} can't be resized to {}", from, to.size);
   constexpr std::int64_t kMostWindows = 32;
-  if (p.mode == Mode::kAdaptiveAverage && to.size <= std::min(kMostWindows, from / 4))
-    return window_means(x, to.axis, to.size);
+  if (p.mode == Mode::kAdaptiveAverage && to.size <= kMostWindows && to.size <= from / 4)
+    return window_means(x, to.axis, to.size.pinned());
   const Value y =
       p.mode == Mode::kNearest
-          ? take(x, table(x.graph(), source_positions(p, to, from), DType::kInt64), to.axis)
+          ? take(x, axis_table(x, p, to, "positions", 1, DType::kInt64, source_positions), to.axis)
           : interpolated(x, p, to);
   if (p.coordinates != Resize::Coordinates::kCrop) return y;
-  std::vector<double> is_outside(to.size);
+  std::vector<double> is_outside(to.size.pinned());
   for (double position = 0; double& flag : is_outside) {
-    const double place = coordinate_of(p, to, static_cast<double>(from), position++);
-    flag = place < 0 || place > static_cast<double>(from - 1) ? 1 : 0;
+    const double place = coordinate_of(p, to, static_cast<double>(from.pinned()), position++);
+    flag = place < 0 || place > static_cast<double>(from.pinned() - 1) ? 1 : 0;
   }
   return where(along_axis(table(x.graph(), is_outside, DType::kBool), to.axis, x.rank()),
                p.outside_value, y);
@@ -171,7 +208,7 @@ std::vector<double> source_positions(const Resize& p, const Resize::Axis& to, st
   // ONNX Runtime takes a coordinate this near to a half for one.
   constexpr double kTie = 1e-6;
   const double shift = to.rounding == kHalfUp || to.rounding == kHalfDown ? 0.5 + kTie : 0;
-  std::vector<double> places(to.size);
+  std::vector<double> places(to.size.pinned());
   for (double position = 0; double& place : places) {
     place = coordinate_of(p, to, static_cast<double>(from), position++);
     if (p.mode != Mode::kNearest) continue;
@@ -205,7 +242,7 @@ Value resize(Value x, const Resize& p) {
   if (p.mode != Mode::kNearest) x = as_real(x);
   std::vector<Resize::Axis> axes = p.axes;
   // Only a gather along the last axis moves single elements, so it gets the fewer rows.
-  if (axes.size() > 1 && axes[0].axis == x.rank() - 1 && axes[1].size < x.shape()[axes[1].axis])
+  if (axes.size() > 1 && axes[0].axis == x.rank() - 1 && axes[1].size < x.dim(axes[1].axis))
     std::swap(axes[0], axes[1]);
   for (const Resize::Axis& axis : axes) x = resized_axis(x, p, axis);
   return x;

@@ -46,7 +46,7 @@ struct Resize {
   };
   struct Axis {
     int axis;
-    std::int64_t size;
+    Dim size;
     /// By default, the ratio of the sizes.
     std::optional<double> scale{};
     Rounding rounding = Rounding::kDown;

@@ -53,7 +53,7 @@ std::vector<Output> leaky_outputs(const LeakyReLU& p) {
 
 void infer_leaky(const LeakyReLU& p, Shapes& s) {
   for (int port = s.output(); port < s.port_count(); ++port) s.equate(0, port);
-  if (has_gamma(p) && !s[1].is_known() && s[0].rank() > 1) s.unify(1, {s[0][1]});
+  if (has_gamma(p) && !s[1].is_known() && s[1].rank() < 2 && s[0].rank() > 1) s.unify(1, {s[0][1]});
 }
 
 // A vector holds a slope for each channel; any other shape is aligned with the data's first axis.
@@ -93,7 +93,7 @@ Value leaky(const LeakyReLU& p, Inputs& in) {
 Values lower_leaky(const LeakyReLU& p, Inputs& in) { return {cast(leaky(p, in), in[0].dtype())}; }
 
 Shape mask_shape(const Dropout& p, Shape shape) {
-  for (const std::int64_t axis : p.axes) shape[checked_axis(axis, shape)] = 1;
+  for (const std::int64_t axis : p.axes) shape.set(checked_axis(axis, shape), 1);
   return shape;
 }
 

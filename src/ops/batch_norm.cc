@@ -26,7 +26,7 @@ BatchNorm general(const P& p) {
 void infer_batch_norm(const BatchNorm& p, Shapes& s) {
   shape_of_data(s);
   if (!s[0].has_rank()) return;
-  const Shape channels = {s[0][checked_axis(p.axis, s[0])]};
+  const Shape channels = {s[0].dim(checked_axis(p.axis, s[0]))};
   for (const int port : ir::other_axes(s.port_count(), {0, s.output()})) s.unify(port, channels);
 }
 
@@ -46,7 +46,7 @@ nn::Normalized normalized(const BatchNorm& p, Inputs& in) {
     return nn::batch_norm_inference(in[0], axis, affine, in[kMovingMean], in[kMovingVariance],
                                     p.eps);
   const nn::Normalized y = nn::batch_norm_training(in[0], axis, affine, p.eps);
-  if (in[0].shape().size() > 0) {
+  if (!in[0].shape().is_empty()) {
     in.update(kMovingMean, nn::moving_average(in[kMovingMean], y.mean, p.momentum));
     in.update(kMovingVariance, nn::moving_average(in[kMovingVariance], y.variance, p.momentum));
   }

@@ -72,7 +72,7 @@ Value lower_nms(const BoxNms& p, Inputs& in) {
       std::max(p.score_index, p.id_index) >= shape.back())
     fail("the rows of data {} lack a column that the parameters name", shape);
   const Value x =
-      reshape(widened(in[0]), {shape.axes(0, rank - 2).size(), shape[rank - 2], shape.back()});
+      reshape(widened(in[0]), {shape.axes(0, rank - 2).count(), in[0].dim(-2), shape.back()});
   const Value boxes = slice_axis(x, 2, p.coord_start, p.coord_start + 4);
   const Value scores = index_axis(x, 2, p.score_index);
   const Value classes = p.id_index >= 0 ? trunc(index_axis(x, 2, p.id_index)) : zeros_like(scores);
@@ -101,7 +101,7 @@ Values lower_matching(const BipartiteMatching& p, Inputs& in) {
   if (std::max(rows, columns) > nn::position_capacity(in[0].dtype()))
     fail("{} can't hold the positions of scores {}; cast them to a wider dtype", in[0].dtype(),
          shape);
-  const Value scores = reshape(in[0], {shape.axes(0, rank - 2).size(), rows * columns});
+  const Value scores = reshape(in[0], {shape.axes(0, rank - 2).count(), rows * columns});
   const auto kernel = [=](ir::HostArrays given, ir::HostArrays out) {
     std::ranges::fill(out[1].elements<std::int64_t>(), -1);
     for (std::int64_t item = 0; item < given[0].shape()[0]; ++item) {

@@ -34,16 +34,16 @@ void infer_convolution(const Convolution& p, Shapes& s) {
   const ChannelOrder order(p.layout, p.kernel.rank());
   Shape data = order.shape_at(s, 0);
   const ir::Window window = checked_window(p, data);
-  const std::int64_t group_channels = data[1] < 0 ? kUnknownDimension : data[1] / p.num_group;
+  const Dim group_channels = data.dim(1) < 0 ? kUnknownDimension : data.dim(1) / p.num_group;
   order.unify(s, 1, Shape{p.num_filter, group_channels}.followed_by(p.kernel));
   order.unify(s, s.output(),
-              Shape{data[0], p.num_filter}.followed_by(positions_over(window, data)));
+              Shape{data.dim(0), p.num_filter}.followed_by(positions_over(window, data)));
 
   const Shape output = order.shape_at(s, s.output());
-  data[0] = output[0];
+  data.set(0, output.dim(0));
   for (int axis = 0; axis < window.rank(); ++axis) {
-    if (output[axis + 2] < 0 || window.stride[axis] != 1) continue;
-    data[axis + 2] = output[axis + 2] + window.span(axis) - 1 - (2 * window.pad_begin[axis]);
+    if (output.dim(axis + 2) < 0 || window.stride[axis] != 1) continue;
+    data.set(axis + 2, output.dim(axis + 2) + window.span(axis) - 1 - (2 * window.pad_begin[axis]));
   }
   order.unify(s, 0, data);
 }
@@ -63,8 +63,10 @@ Values lower_convolution(const Convolution& p, Inputs& in) {
 
 // The convolution of which this is the transpose; its data has the result's shape.
 ir::Conv transposed(const Deconvolution& p, const Shape& data) {
-  ir::Conv conv = {
-      ir::Conv::Role::kDataGradient, checked_window(p, data), p.num_group, {data[0], p.num_filter}};
+  ir::Conv conv = {ir::Conv::Role::kDataGradient,
+                   checked_window(p, data),
+                   p.num_group,
+                   {data.dim(0), p.num_filter}};
   ir::Window& window = conv.window;
   const Shape target = per_axis(p.target_shape, p.kernel, 0, "target_shape");
   const bool has_target =
@@ -72,19 +74,19 @@ ir::Conv transposed(const Deconvolution& p, const Shape& data) {
   Shape adj = per_axis(p.adj, p.kernel, 0, "adj");
   for (int axis = 0; axis < window.rank(); ++axis) {
     conv.data_shape.push_back(kUnknownDimension);
-    if (data[axis + 2] < 0) continue;
-    const std::int64_t whole =
-        Shape{data[axis + 2], window.stride[axis]}.size() - window.stride[axis] + window.span(axis);
+    if (data.dim(axis + 2) < 0) continue;
+    const Dim whole = Shape{data.dim(axis + 2), window.stride[axis]}.count() - window.stride[axis] +
+                      window.span(axis);
     if (has_target) {
       if (target[axis] > whole) fail("target_shape {} is more than data {} can fill", target, data);
-      window.pad_begin[axis] = (whole - target[axis] + 1) / 2;
-      adj[axis] = (whole - target[axis]) % 2;
+      window.pad_begin[axis] = (whole.pinned() - target[axis] + 1) / 2;
+      adj[axis] = (whole.pinned() - target[axis]) % 2;
     } else if (adj[axis] >= window.stride[axis]) {
       fail("adj {} must be less than stride {}", adj, window.stride);
     }
     window.pad_end[axis] = std::max<std::int64_t>(window.pad_begin[axis] - adj[axis], 0);
-    conv.data_shape[axis + 2] = whole - (2 * window.pad_begin[axis]) + adj[axis];
-    if (conv.data_shape.back() < 1)
+    conv.data_shape.set(axis + 2, whole - (2 * window.pad_begin[axis]) + adj[axis]);
+    if (conv.data_shape.dim(axis + 2) < 1)
       fail("pad {} leaves no output for data {}", window.pad_begin, data);
   }
   return conv;
@@ -95,7 +97,7 @@ void infer_deconvolution(const Deconvolution& p, Shapes& s) {
   const ChannelOrder order(p.layout, p.kernel.rank());
   const Shape data = order.shape_at(s, 0);
   order.unify(s, s.output(), transposed(p, data).data_shape);
-  order.unify(s, 1, Shape{data[1], p.num_filter / p.num_group}.followed_by(p.kernel));
+  order.unify(s, 1, Shape{data.dim(1), p.num_filter / p.num_group}.followed_by(p.kernel));
   s.equate_axis(0, s.output(), 0);
 }
 

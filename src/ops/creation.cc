@@ -65,7 +65,7 @@ void infer_legacy_arange(const Arange& p, Shapes& s) {
 // As in NumPy, an integer dtype truncates the start and the step.
 Value progression(ir::Graph& graph, const ir::Type& type, double start, double step,
                   std::int64_t repeat) {
-  Value index = iota(graph, type.shape.size());
+  Value index = iota(graph, type.shape.count());
   if (repeat > 1) index = index / static_cast<double>(repeat);
   if (is_floating(type.dtype)) index = cast(index, DType::kFloat64);
   return reshape(index * step + start, type.shape);
@@ -78,7 +78,7 @@ Value lower_arange(const Arange& p, Inputs& in) {
 
 void infer_arange_like(const ArangeLike& p, Shapes& s) {
   if (!p.axis) return shape_of_data(s);
-  if (s[0].has_rank()) s.unify(s.output(), {s[0][checked_axis(*p.axis, s[0])]});
+  if (s[0].has_rank()) s.unify(s.output(), {s[0].dim(checked_axis(*p.axis, s[0]))});
 }
 
 Value lower_arange_like(const ArangeLike& p, Inputs& in) {
@@ -90,12 +90,10 @@ Value lower_eye(const Eye& p, Inputs& in) {
                    static_cast<double>(p.k));
 }
 
-Value lower_shape_array(Inputs& in) {
-  return table(in.graph(), {in[0].shape().begin(), in[0].shape().end()}, DType::kInt64);
-}
+Value lower_shape_array(Inputs& in) { return size_vector(in.graph(), in[0].shape()); }
 
 Value lower_size_array(Inputs& in) {
-  return constant(in.graph(), {DType::kInt64, {1}}, static_cast<double>(in[0].shape().size()));
+  return flat(size_value(in.graph(), in[0].shape().count(), DType::kInt64));
 }
 
 Value lower_index_array(const op::IndexArray& p, Inputs& in) {

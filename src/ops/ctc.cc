@@ -92,8 +92,8 @@ void ctc_kernel(std::int64_t blank, ir::HostArrays in, ir::HostArrays out) {
 void infer_ctc(const CTCLoss& /*p*/, Shapes& s) {
   if (!s[0].has_rank()) return;
   const Shape data = s.with_rank(0, 3);
-  s.unify(1, {data[1], kUnknownDimension});
-  for (int port = 2; port <= s.output(); ++port) s.unify(port, {data[1]});
+  s.unify(1, {data.dim(1), kUnknownDimension});
+  for (int port = 2; port <= s.output(); ++port) s.unify(port, {data.dim(1)});
   s.unify(s.output(1), data);
 }
 
@@ -109,8 +109,7 @@ Value lower_ctc(const CTCLoss& p, Inputs& in) {
                             ? in.values().back()
                             : sum(cast(ir::equal(padding_so_far, 0), DType::kInt64), {1});
   const Value steps = p.use_data_lengths ? in[2]
-                                         : constant(in.graph(), {DType::kInt64, {shape[1]}},
-                                                    static_cast<double>(shape[0]));
+                                         : broadcast_to(size_value(in.graph(), shape.dim(0), DType::kInt64), {shape.dim(1)});
   // What lies past a sequence's end may be anything, NaN included.
   const Value is_in_use =
       positions(in.graph(), shape, 0, DType::kInt64) < along_axis(cast(steps, DType::kInt64), 1, 3);
@@ -118,12 +117,11 @@ Value lower_ctc(const CTCLoss& p, Inputs& in) {
   const Values results =
       host(text("ctc {}", blank),
            {scores, labels, cast(steps, DType::kInt64), cast(lengths, DType::kInt64)},
-           {{DType::kFloat64, {shape[1]}}, scores.type()},
+           {{DType::kFloat64, {shape.dim(1)}}, scores.type()},
            [=](ir::HostArrays given, ir::HostArrays out) { ctc_kernel(blank, given, out); });
-  return with_gradient(results[0], {scores},
-                       [slope = results[1]](const Values&, Value, Value grad) {
-                         return Values{slope * along_axis(grad, 1, 3)};
-                       });
+  return with_gradient(results[0], {scores, results[1]}, [](const Values& own, Value, Value grad) {
+    return Values{own[1] * along_axis(grad, 1, 3)};
+  });
 }
 
 }  // namespace

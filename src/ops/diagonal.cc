@@ -25,7 +25,7 @@ Value diagonal_across(Value x, std::int64_t offset, std::int64_t row_axis,
 Value lower_diag(const op::Diag& p, Inputs& in) {
   if (in[0].rank() == 1) return diagonal_matrix(in[0], p.k);
   const Value y = diagonal_across(in[0], p.k, p.axis1, p.axis2);
-  if (y.shape().back() == 0) fail("shape {} has no diagonal {}", in[0].shape(), p.k);
+  if (y.dim(-1) == 0) fail("shape {} has no diagonal {}", in[0].shape(), p.k);
   return y;
 }
 
@@ -39,8 +39,8 @@ Value lower_numpy_diag(const np::Offset& p, Inputs& in) {
 template <bool kLower>
 Value lower_triangle(const np::Offset& p, Inputs& in) {
   const Shape& shape = in[0].shape();
-  const std::int64_t columns = shape[checked_axis(-1, shape)];
-  const std::int64_t rows = shape.rank() > 1 ? shape[shape.rank() - 2] : columns;
+  const Dim columns = shape.dim(checked_axis(-1, shape));
+  const Dim rows = shape.rank() > 1 ? shape.dim(shape.rank() - 2) : columns;
   const Value offsets = diagonal_offsets(in.graph(), rows, columns);
   return where(kLower ? offsets <= static_cast<double>(p.k) : offsets >= static_cast<double>(p.k),
                in[0], 0);

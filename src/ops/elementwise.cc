@@ -74,8 +74,8 @@ Value lower_hard_sigmoid(const op::HardSigmoid& p, Inputs& in) {
 
 Value lower_gradient_multiplier(Inputs& in) {
   const Value factor = in.scalar(&op::Scalar::scalar, widened(in[0]).dtype());
-  return with_gradient(in[0], {in[0]}, [=](const Values&, Value, Value grad) {
-    return Values{cast(widened(grad) * factor, grad.dtype())};
+  return with_gradient(in[0], {in[0], factor}, [](const Values& own, Value, Value grad) {
+    return Values{cast(widened(grad) * own[1], grad.dtype())};
   });
 }
 
@@ -109,7 +109,7 @@ void infer_where(Shapes& s) {
   s.equate(1, 2);
   s.equate(1, s.output());
   s.equate(1, 2);
-  if (s[0].rank() == 1 && s[1].rank() > 1) s.unify(0, {s[1][0]});
+  if (s[0].rank() == 1 && s[1].rank() > 1) s.unify(0, {s[1].dim(0)});
   if (s[0].rank() > 1 || s[1].rank() == 1) s.equate(0, 1);
 }
 
@@ -263,7 +263,8 @@ void add_formulas(Registry& ops) {
   ops.add(np::polyval,
           {.doc = "The polynomial with coefficients p, the highest power's first, at each x.",
            .inputs = {"p", "x"},
-           .lower = lower_polyval});
+           .infer = [](Shapes& s) { s.equate(1, s.output()); },
+.lower = lower_polyval});
 }
 
 }  // namespace

@@ -14,16 +14,16 @@ using op::Pick;
 using op::Take;
 
 // The Gather primitive clips indices, so the other modes are applied first.
-Value indices_for(IndexMode mode, Value given, std::int64_t dimension) {
+Value indices_for(IndexMode mode, Value given, const Dim& dimension) {
   const Value indices = cast(given, DType::kInt64);
   if (mode == IndexMode::kRaise)
     return nn::checked_indices(indices, dimension, {.error = ErrorKind::kGeneral});
-  return mode == IndexMode::kClip ? indices : modulo(indices, static_cast<double>(dimension));
+  return mode == IndexMode::kClip ? indices : modulo(indices, dimension);
 }
 
 Value lower_take(const Take& p, Inputs& in) {
   const int axis = checked_axis(p.axis, in[0].shape());
-  return take(in[0], indices_for(p.mode, in[1], in[0].shape()[axis]), axis);
+  return take(in[0], indices_for(p.mode, in[1], in[0].dim(axis)), axis);
 }
 
 int axis_of(const Pick& p, const Shape& data) {
@@ -44,7 +44,7 @@ void infer_pick(const Pick& p, Shapes& s) {
 Values lower_pick(const Pick& p, Inputs& in) {
   const Shape& shape = in[0].shape();
   const int axis = axis_of(p, shape);
-  const Value indices = indices_for(p.mode, reshape(in[1], shape.with(axis, 1)), shape[axis]);
+  const Value indices = indices_for(p.mode, reshape(in[1], shape.with(axis, 1)), shape.dim(axis));
   return {reshape(gather(in[0], indices, axis), in.output_shape())};
 }
 
@@ -82,7 +82,7 @@ void add_embedding(Registry& ops, op::Function<Embedding> name, Names aliases) {
 
 Value lower_batch_take(Inputs& in) {
   const Shape& shape = in[0].shape();
-  if (shape.rank() < 2 || shape.without(shape.rank() - 1).size() != in[1].shape().size()) {
+  if (shape.rank() < 2 || shape.without(shape.rank() - 1).count() != in[1].shape().count()) {
     fail("indices {} must have an item for each row of a {}", in[1].shape(), shape);
   }
   return reshape(gather(in[0], reshape(in[1], shape.with(shape.rank() - 1, 1)), shape.rank() - 1),
@@ -91,8 +91,8 @@ Value lower_batch_take(Inputs& in) {
 
 Value lower_fill_element(Inputs& in) {
   check_rank(in[0], 2, "lhs");
-  const Shape column = {in[0].shape()[0], 1};
-  return scatter_set(in[0], nn::checked_indices(reshape(in[2], column), in[0].shape()[1]),
+  const Shape column = {in[0].dim(0), 1};
+  return scatter_set(in[0], nn::checked_indices(reshape(in[2], column), in[0].dim(1)),
                      reshape(in[1], column), 1);
 }
 

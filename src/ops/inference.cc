@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/generation.h"
 #include "base/numpy_mode.h"
+#include "base/shape_env.h"
 #include "ir/build.h"
 #include "nn/precision.h"
 #include "ops/limits.h"
@@ -27,39 +28,38 @@ std::string grounds(const Shapes& s, int port) {
   return list.empty() ? "the operator" : list;
 }
 
-// The outputs' shapes if each unknown first dimension has that size; none if that is invalid.
-std::vector<Shape> shapes_for_batch(const Shapes& s, std::int64_t batch) {
-  std::vector<Shape> shapes;
-  shapes.reserve(s.port_count());
-  for (int port = 0; port < s.input_count(); ++port)
-    shapes.push_back(s[port].rank() > 0 && s[port][0] < 0 ? s[port].with(0, batch) : s[port]);
-  Shapes trial(s.call(), shapes, std::vector(s.port_count() - s.input_count(), Shape::unknown()));
+// Lowers the operator with a symbol for each unknown dimension. What has no symbol in it is known,
+// unless the lowering has assumed more of the symbols than that its inputs agree.
+void infer_partial_shapes(Shapes& s) {
+  // Most lowerings accept it, as it has many divisors.
+  constexpr std::int64_t kHint = 5040;
+  const auto env = std::make_shared<ShapeEnv>();
+  Dims symbols;
+  std::vector<Shape> inputs;
+  for (int port = 0; port < s.input_count(); ++port) {
+    Shape& shape = inputs.emplace_back(s[port]);
+    if (!shape.has_rank() || shape.is_symbolic()) return;
+    for (int axis = 0; axis < shape.rank(); ++axis) {
+      if (shape.dim(axis) < 0)
+        shape.set(axis, symbols.emplace_back(env->symbol(static_cast<int>(symbols.size()), kHint)));
+    }
+  }
+  if (symbols.empty()) return;
+  Shapes trial(s.call(), inputs, std::vector(s.port_count() - s.input_count(), Shape::unknown()));
   try {
     shapes_by_lowering(trial);
   } catch (const Error&) {
-    return {};
-  }
-  shapes.clear();
-  for (int port = s.output(); port < s.port_count(); ++port) shapes.push_back(trial[port]);
-  return shapes;
-}
-
-// A dimension grows or shrinks with the batch if it depends on it at all, so one that is the same
-// for the smallest batch and a large one is known.
-void infer_without_batch(Shapes& s) {
-  constexpr std::int64_t kLargeBatch = 5040;
-  if (std::ranges::all_of(ir::all_axes(s.input_count()),
-                          [&](int port) { return s[port].is_known(); }))
     return;
-  const std::vector<Shape> small = shapes_for_batch(s, 1);
-  const std::vector<Shape> large = shapes_for_batch(s, kLargeBatch);
-  for (int i = 0; i < std::min(std::ssize(small), std::ssize(large)); ++i) {
-    if (small[i].rank() != large[i].rank()) continue;
-    Shape shape = small[i];
-    for (int axis = 0; axis < shape.rank(); ++axis) {
-      if (shape[axis] != large[i][axis]) shape[axis] = kUnknownDimension;
-    }
-    s.unify(s.output(i), shape);
+  }
+  if (!std::ranges::all_of(symbols, &Dim::is_symbolic) ||
+      std::ranges::any_of(env->guards(), [&](const Guard& guard) { return env->restricts(guard); }))
+    return;
+  for (int port = s.output(); port < s.port_count(); ++port) {
+    if (!trial[port].has_rank()) continue;
+    Shape known;
+    for (const Dim& dim : dims_of(trial[port]))
+      known.push_back(dim.is_symbolic() ? kUnknownDimension : dim.hint());
+    s.unify(port, known);
   }
 }
 
@@ -87,8 +87,9 @@ std::optional<Shape> merged(const Shape& a, const Shape& b) {
   if (a.rank() != b.rank()) return std::nullopt;
   Shape result = a;
   for (int axis = 0; axis < a.rank(); ++axis) {
-    if (a[axis] < 0) result[axis] = b[axis];
-    if (b[axis] >= 0 && b[axis] != result[axis]) return std::nullopt;
+    if (b.dim(axis) < 0) continue;
+    if (a.dim(axis) < 0) result.set(axis, b.dim(axis));
+    if (b.dim(axis) != result.dim(axis)) return std::nullopt;
   }
   return result;
 }
@@ -119,8 +120,8 @@ void Shapes::equate(int a, int b) {
 
 void Shapes::equate_axis(int a, int b, int axis) {
   if (values_[a].rank() <= axis || values_[b].rank() <= axis) return;
-  unify(b, values_[b].with(axis, values_[a][axis]));
-  unify(a, values_[a].with(axis, values_[b][axis]));
+  unify(b, values_[b].with(axis, values_[a].dim(axis)));
+  unify(a, values_[a].with(axis, values_[b].dim(axis)));
 }
 
 void Types::unify(int port, DType dtype) {
@@ -158,8 +159,8 @@ void broadcast_inputs(Shapes& s) {
   const Shape b = Shape::filled(rank - s[1].rank(), 1).followed_by(s[1]);
   Shape result = a;
   for (int axis = 0; axis < rank; ++axis) {
-    if (a[axis] == 1 || (a[axis] < 0 && b[axis] != 1)) result[axis] = b[axis];
-    if (b[axis] >= 0 && b[axis] != 1 && b[axis] != result[axis]) {
+    if (a.dim(axis) == 1 || (a.dim(axis) < 0 && b.dim(axis) != 1)) result.set(axis, b.dim(axis));
+    if (b.dim(axis) >= 0 && b.dim(axis) != 1 && b.dim(axis) != result.dim(axis)) {
       fail("shapes {} and {} don't broadcast together", s[0], s[1]);
     }
   }
@@ -234,10 +235,13 @@ DType as_floating(DType dtype) {
 void infer(Shapes& shapes) {
   const Call& call = shapes.call();
   for (int port = 0; port < shapes.port_count(); ++port) check_limits(shapes[port]);
-  if (call.op->infer_shapes) return call.op->infer_shapes(call.options.get(), shapes);
+  if (call.op->infer_shapes) {
+    const CheckingShapes checking;
+    return call.op->infer_shapes(call.options.get(), shapes);
+  }
   if (call.op->is_opaque()) return;
   shapes_by_lowering(shapes);
-  infer_without_batch(shapes);
+  infer_partial_shapes(shapes);
 }
 
 void shapes_by_lowering(Shapes& shapes) {
@@ -277,30 +281,35 @@ void check_rank(ir::Value x, int rank, std::string_view name) {
 
 Shape at_least_vector(const Shape& shape) { return shape.rank() == 0 ? Shape{1} : shape; }
 
-Range python_range(std::int64_t dimension, std::optional<std::int64_t> begin,
-                   std::optional<std::int64_t> end, std::optional<std::int64_t> step) {
-  const std::int64_t stride = std::clamp(step.value_or(1), -dimension - 1, dimension + 1);
+Range python_range(const Dim& dimension, const std::optional<Dim>& begin,
+                   const std::optional<Dim>& end, std::optional<std::int64_t> step) {
+  // A longer step takes one element too, and could overflow.
+  const std::int64_t longest =
+      dimension.is_symbolic() ? std::int64_t{1} << 56 : dimension.hint() + 1;
+  const std::int64_t stride = std::clamp(step.value_or(1), -longest, longest);
   if (stride == 0) fail("a slice's step must not be 0");
   const std::int64_t lowest = stride > 0 ? 0 : -1;
-  const auto resolved = [&](std::optional<std::int64_t> bound, bool is_upper) {
+  const auto resolved = [&](const std::optional<Dim>& bound, bool is_upper) -> Dim {
     if (!bound) return is_upper ? lowest + dimension : lowest;
-    return std::clamp(*bound < 0 ? *bound + dimension : *bound, lowest, lowest + dimension);
+    return clamp(*bound < 0 ? max(*bound, -dimension - 1) + dimension : *bound, lowest,
+                 lowest + dimension);
   };
-  const std::int64_t first = resolved(begin, stride < 0);
-  const std::int64_t distance = resolved(end, stride > 0) - first;
-  return {first, stride,
-          std::max<std::int64_t>((distance + stride + (stride > 0 ? -1 : 1)) / stride, 0)};
+  const Dim first = resolved(begin, stride < 0);
+  const Dim distance = resolved(end, stride > 0) - first;
+  return {first, stride, max((distance + stride + (stride > 0 ? -1 : 1)) / stride, 0)};
 }
 
 Shape reversed(const Shape& shape) {
-  return Shape(
-      std::vector(std::reverse_iterator(shape.end()), std::reverse_iterator(shape.begin())));
+  const Dims dims = dims_of(shape);
+  return shape_of({dims.rbegin(), dims.rend()});
 }
 
-Shape completed(const Shape& shape, std::int64_t size) {
-  if (size < 0 || std::ranges::count(shape, kUnknownDimension) != 1) return shape;
-  const auto axis = static_cast<int>(std::ranges::find(shape, kUnknownDimension) - shape.begin());
-  const std::int64_t others = shape.without(axis).size();
+Shape completed(const Shape& shape, const Dim& size) {
+  const Dims dims = dims_of(shape);
+  if (size < 0 || std::ranges::count(dims, Dim(kUnknownDimension)) != 1) return shape;
+  const auto axis =
+      static_cast<int>(std::ranges::find(dims, Dim(kUnknownDimension)) - dims.begin());
+  const Dim others = shape.without(axis).count();
   if (others == 0 && size == 0) return shape.with(axis, 0);
   if (others == 0 || size % others != 0) fail("{} elements don't fit shape {}", size, shape);
   return shape.with(axis, size / others);
@@ -308,7 +317,7 @@ Shape completed(const Shape& shape, std::int64_t size) {
 
 Shape flattened(const Shape& shape) {
   if (shape.rank() == 0) return {1, 1};
-  return {shape[0], shape.axes(1, shape.rank()).size()};
+  return {shape.dim(0), shape.axes(1, shape.rank()).count()};
 }
 
 }  // namespace emmex::ops

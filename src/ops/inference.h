@@ -131,16 +131,16 @@ void check_rank(ir::Value x, int rank, std::string_view name);
 /// (1,) in place of a scalar's shape, which MXNet's legacy operators never return.
 Shape at_least_vector(const Shape& shape);
 struct Range {
-  std::int64_t begin;
+  Dim begin;
   std::int64_t step;
-  std::int64_t count;
+  Dim count;
 };
 /// The positions that a slice in Python's notation takes of an axis.
-Range python_range(std::int64_t dimension, std::optional<std::int64_t> begin,
-                   std::optional<std::int64_t> end, std::optional<std::int64_t> step);
+Range python_range(const Dim& dimension, const std::optional<Dim>& begin,
+                   const std::optional<Dim>& end, std::optional<std::int64_t> step);
 Shape reversed(const Shape& shape);
 /// Fills in the unknown dimension, if there is just one, so that the shape has `size` elements.
-Shape completed(const Shape& shape, std::int64_t size);
+Shape completed(const Shape& shape, const Dim& size);
 /// (batch, everything else), with unknown dimensions where they follow from unknown ones.
 Shape flattened(const Shape& shape);
 

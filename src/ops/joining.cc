@@ -22,15 +22,15 @@ void infer_concat(const Concat& p, Shapes& s) {
   }
   if (!common.has_rank()) return;
   const int axis = checked_axis(p.dim, common);
-  std::int64_t total = 0;
+  Dim total;
   ir::Axes open;
   for (int port = 0; port < s.port_count(); ++port) s.unify(port, common);
   for (int port = 0; port < s.input_count(); ++port) {
-    if (s[port][axis] < 0) open.push_back(port);
-    total = Shape{total + std::max<std::int64_t>(s[port][axis], 0)}.size();
+    if (s[port].dim(axis) < 0) open.push_back(port);
+    total = Shape{total + max(s[port].dim(axis), 0)}.count();
   }
   if (open.empty()) s.unify(s.output(), common.with(axis, total));
-  const std::int64_t rest = s[s.output()][axis] - total;
+  const Dim rest = s[s.output()].dim(axis) - total;
   if (open.size() > kMaxOpen || rest <= 0) return;
   for (const int port : open) s.unify(port, common.with(axis, rest / std::ssize(open)));
 }
@@ -51,12 +51,12 @@ Value lower_khatri_rao(Inputs& in) {
   Value product = widened(in[0]);
   for (const Value factor : in.values()) {
     check_rank(factor, 2, "each input");
-    if (factor.shape()[1] != product.shape()[1])
+    if (factor.dim(1) != product.dim(1))
       fail("shapes {} and {} differ in their columns", in[0].shape(), factor.shape());
   }
   for (int i = 1; i < in.size(); ++i) {
     const Value pairs = with_axis(product, 1) * widened(in[i]);
-    product = reshape(pairs, {pairs.shape().axes(0, 2).size(), pairs.shape()[2]});
+    product = reshape(pairs, {pairs.shape().axes(0, 2).count(), pairs.dim(2)});
   }
   return product;
 }

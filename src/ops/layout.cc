@@ -40,7 +40,7 @@ Values lower_permuted(const P& p, Inputs& in) {
 
 void unify_broadcast(Shapes& s, const Shape& result) {
   for (int axis = 0; axis < result.rank(); ++axis) {
-    if (s[0][axis] >= 0 && s[0][axis] != 1 && s[0][axis] != result[axis])
+    if (s[0].dim(axis) >= 0 && s[0].dim(axis) != 1 && s[0].dim(axis) != result.dim(axis))
       fail("data {} does not broadcast to shape {}", s[0], result);
   }
   s.unify(s.output(), result);
@@ -54,8 +54,8 @@ void infer_broadcast_to(const op::BroadcastTo& p, Shapes& s) {
     fail("shape {} must have as many axes as data {}", p.shape, s[0]);
   Shape shape = p.shape;
   for (int axis = 0; axis < shape.rank(); ++axis) {
-    if (shape[axis] < 0 || (shape[axis] == 0 && (!has_numpy_shapes() || follows_mxnet_2())))
-      shape[axis] = s[0][axis];
+    if (shape.dim(axis) < 0 || (shape.dim(axis) == 0 && (!has_numpy_shapes() || follows_mxnet_2())))
+      shape.set(axis, s[0].dim(axis));
   }
   unify_broadcast(s, shape);
 }
@@ -69,7 +69,7 @@ void infer_tile(const op::Tile& p, Shapes& s) {
   if (!s[0].has_rank()) return;
   Shape shape = with_rank_of_reps(p, s[0]);
   for (int axis = shape.rank() - p.reps.rank(); const std::int64_t count : p.reps) {
-    shape[axis] = Shape{shape[axis], count}.size();
+    shape.set(axis, Shape{shape.dim(axis), count}.count());
     ++axis;
   }
   s.unify(s.output(), shape);
@@ -86,9 +86,9 @@ Values lower_tile(const op::Tile& p, Inputs& in) {
 
 void infer_repeat(const op::Repeat& p, Shapes& s) {
   if (!s[0].has_rank()) return;
-  const Shape data = p.axis && s[0].rank() > 0 ? s[0] : Shape{s[0].size()};
+  const Shape data = p.axis && s[0].rank() > 0 ? s[0] : Shape{s[0].count()};
   const int axis = checked_axis(p.axis.value_or(0), data);
-  s.unify(s.output(), data.with(axis, Shape{data[axis], p.repeats}.size()));
+  s.unify(s.output(), data.with(axis, Shape{data.dim(axis), p.repeats}.count()));
 }
 
 Values lower_repeat(const op::Repeat& p, Inputs& in) {
@@ -102,7 +102,7 @@ void infer_broadcast_axis(const op::BroadcastAxis& p, Shapes& s) {
     fail("axis {} and size {} must be equally long", p.axis, p.size);
   if (!s[0].has_rank()) return;
   Shape shape = s[0];
-  for (int i = 0; const int axis : distinct_axes(p.axis, shape)) shape[axis] = p.size[i++];
+  for (int i = 0; const int axis : distinct_axes(p.axis, shape)) shape.set(axis, p.size[i++]);
   unify_broadcast(s, shape);
 }
 
@@ -118,7 +118,7 @@ void infer_broadcast_like(const op::BroadcastLike& p, Shapes& s) {
   }
   Shape shape = s[0];
   for (int i = 0; const std::int64_t axis : *p.lhs_axes)
-    shape[checked_axis(axis, s[0])] = s[1][checked_axis((*p.rhs_axes)[i++], s[1])];
+    shape.set(checked_axis(axis, s[0]), s[1].dim(checked_axis((*p.rhs_axes)[i++], s[1])));
   s.unify(s.output(), shape);
 }
 
@@ -129,12 +129,12 @@ Value lower_reverse(const op::Reverse& p, Inputs& in) {
 }
 
 Shape image_shape(const Shapes& s) {
-  if (s[0].rank() != 4 || s[0].size() == 0)
+  if (s[0].rank() != 4 || s[0].count() == 0)
     fail("data is {}, but must have 4 axes and not be empty", s[0]);
   return s[0];
 }
 
-std::int64_t blocks_in(std::int64_t size, std::int64_t block) {
+Dim blocks_in(const Dim& size, const Dim& block) {
   return size < 0 ? kUnknownDimension : size / block;
 }
 
@@ -142,16 +142,18 @@ void infer_depth_to_space(const op::Blocks& p, Shapes& shapes) {
   if (!shapes[0].has_rank()) return;
   const Shape s = image_shape(shapes);
   const std::int64_t side = p.block_size;
-  const std::int64_t area = Shape{side, side}.size();
-  if (s[1] % area > 0) fail("the channels of data {} must fill blocks of {} by {}", s, side, side);
-  shapes.unify(1,
-               {s[0], blocks_in(s[1], area), Shape{s[2], side}.size(), Shape{s[3], side}.size()});
+  const Dim area = Shape{side, side}.count();
+  if (s.dim(1) % area > 0)
+    fail("the channels of data {} must fill blocks of {} by {}", s, side, side);
+  shapes.unify(1, {s.dim(0), blocks_in(s.dim(1), area), Shape{s.dim(2), side}.count(),
+                   Shape{s.dim(3), side}.count()});
 }
 
 Value lower_depth_to_space(const op::Blocks& p, Inputs& in) {
   const Shape& s = in[0].shape();
   const Shape& result = in.output_shape();
-  const Value blocks = reshape(in[0], {s[0], p.block_size, p.block_size, result[1], s[2], s[3]});
+  const Value blocks =
+      reshape(in[0], {s.dim(0), p.block_size, p.block_size, result.dim(1), s.dim(2), s.dim(3)});
   return reshape(transpose(blocks, {0, 3, 4, 1, 5, 2}), result);
 }
 
@@ -159,17 +161,17 @@ void infer_space_to_depth(const op::Blocks& p, Shapes& shapes) {
   if (!shapes[0].has_rank()) return;
   const Shape s = image_shape(shapes);
   const std::int64_t side = p.block_size;
-  if (s[2] % side > 0 || s[3] % side > 0)
+  if (s.dim(2) % side > 0 || s.dim(3) % side > 0)
     fail("blocks of {} by {} don't tile data {}", side, side, s);
-  shapes.unify(
-      1, {s[0], Shape{s[1], side, side}.size(), blocks_in(s[2], side), blocks_in(s[3], side)});
+  shapes.unify(1, {s.dim(0), Shape{s.dim(1), side, side}.count(), blocks_in(s.dim(2), side),
+                   blocks_in(s.dim(3), side)});
 }
 
 Value lower_space_to_depth(const op::Blocks& p, Inputs& in) {
   const Shape& s = in[0].shape();
   const Shape& result = in.output_shape();
-  const Value blocks =
-      reshape(in[0], {s[0], s[1], result[2], p.block_size, result[3], p.block_size});
+  const Value blocks = reshape(
+      in[0], {s.dim(0), s.dim(1), result.dim(2), p.block_size, result.dim(3), p.block_size});
   return reshape(transpose(blocks, {0, 3, 5, 1, 2, 4}), result);
 }
 

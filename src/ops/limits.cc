@@ -7,13 +7,13 @@ namespace emmex::ops {
 void check_limits(const Shape& shape) {
   if (shape.rank() > kMaxRank)
     fail("a shape has {} axes, but at most {} are supported", shape.rank(), kMaxRank);
-  if (shape.size() != kUnknownDimension) return;
+  if (shape.count() != kUnknownDimension) return;
   Shape known;
-  for (const std::int64_t dimension : shape) {
+  for (const Dim& dimension : dims_of(shape)) {
     if (dimension < kUnknownDimension) fail("shape {} has a negative dimension", shape);
     if (dimension != kUnknownDimension) known.push_back(dimension);
   }
-  known.size();
+  known.count();
 }
 
 void check_unrolled(std::int64_t count, std::string_view what) {

@@ -12,7 +12,7 @@ using op::Normalization;
 using op::RegressionOutput;
 using op::SoftmaxOutput;
 
-double as_divisor(std::int64_t count) { return static_cast<double>(count > 0 ? count : 1); }
+Dim as_divisor(const Dim& count) { return max(count, 1); }
 
 Value count_of(Value flags, DType dtype) {
   return maximum(sum(cast(flags, dtype), ir::all_axes(flags.rank())), 1);
@@ -23,9 +23,9 @@ Shape rows_classes_positions(const SoftmaxOutput& p, const Shape& data) {
   const int rank = data.rank();
   if (p.multi_output) {
     const int axis = checked_axis(1, data);
-    return {data[0], data[axis], data.axes(2, rank).size()};
+    return {data.dim(0), data.dim(axis), data.axes(2, rank).count()};
   }
-  if (p.preserve_shape && rank > 0) return {data.axes(0, rank - 1).size(), data.back(), 1};
+  if (p.preserve_shape && rank > 0) return {data.axes(0, rank - 1).count(), data.dim(rank - 1), 1};
   return flattened(data).followed_by({1});
 }
 
@@ -34,28 +34,31 @@ void infer_softmax_output(const SoftmaxOutput& p, Shapes& s) {
   shape_of_data(s);
   if (!s[0].has_rank() || s[0] == s[1]) return;
   const Shape view = rows_classes_positions(p, s[0]);
-  if (s[1].is_known() && (!view.is_known() || s[1].size() == view.without(1).size())) return;
+  if (s[1].is_known() && (!view.is_known() || s[1].count() == view.without(1).count())) return;
   s.unify(1, p.multi_output    ? view.without(1)
              : s[0].rank() > 1 ? s[0].without(s[0].rank() - 1)
-                               : Shape{view[0]});
+                               : Shape{view.dim(0)});
 }
 
 Value cross_entropy_gradient(const SoftmaxOutput& p, Value output, Value labels) {
   const Shape view = rows_classes_positions(p, output.shape());
-  if (labels.shape().size() != view.without(1).size()) {
+  if (labels.shape().count() != view.without(1).count()) {
     fail("label is {}, but the gradient of data {} needs {} labels", labels.shape(), output.shape(),
-         view.without(1).size());
+         view.without(1).count());
   }
   const Value y = reshape(output, view);
   const Value classes = reshape(trunc(cast(labels, y.dtype())), view.with(1, 1));
   const Value is_target = ir::equal(positions(y.graph(), view, 1, y.dtype()), classes);
-  const double spread = p.smooth_alpha / as_divisor(view[1] - 1);
+  const double spread =
+      p.smooth_alpha == 0
+          ? 0
+          : p.smooth_alpha / static_cast<double>(as_divisor(view.dim(1) - 1).pinned());
   Value grad = where(is_target, y - (1 - p.smooth_alpha), y - spread);
   const Value is_valid = not_equal(classes, p.ignore_label);
   if (p.use_ignore) grad = where(is_valid, grad, 0);
   if (p.normalization == Normalization::kValid) return grad / count_of(is_valid, y.dtype());
-  return grad / (as_divisor(view[2]) *
-                 (p.normalization == Normalization::kBatch ? as_divisor(view[0]) : 1));
+  return grad / (as_divisor(view.dim(2)) *
+                 (p.normalization == Normalization::kBatch ? as_divisor(view.dim(0)) : 1));
 }
 
 Values lower_softmax_output(const SoftmaxOutput& p, Inputs& in) {
@@ -80,7 +83,7 @@ void infer_regression(Shapes& s) {
   shape_of_data(s);
   if (!s[0].has_rank()) return;
   if (s[1].is_known() && (!s[0].is_known() || flattened(s[0]) == flattened(s[1]))) return;
-  s.unify(1, s[0].rank() == 2 && s[0][1] == 1 && s[1].rank() != 2 ? Shape{s[0][0]} : s[0]);
+  s.unify(1, s[0].rank() == 2 && s[0].dim(1) == 1 && s[1].rank() != 2 ? Shape{s[0].dim(0)} : s[0]);
 }
 
 void add_regression(Registry& ops, op::Function<RegressionOutput> name, std::string_view doc,
@@ -89,7 +92,8 @@ void add_regression(Registry& ops, op::Function<RegressionOutput> name, std::str
     const auto rule = [=](const Values& operands, Value y, Value /*arriving*/) {
       const Value prediction = widened(y);
       const Value error = prediction - reshape(cast(operands[1], prediction.dtype()), y.shape());
-      const double scale = p.grad_scale / as_divisor(flattened(y.shape())[1]);
+      const double scale =
+          p.grad_scale / static_cast<double>(as_divisor(flattened(y.shape()).dim(1)).pinned());
       return Values{cast(slope(error) * scale, y.dtype())};
     };
     return Values{starting_gradient(predict(in[0]), in.values(), rule)};
@@ -109,7 +113,7 @@ Values lower_make_loss(const MakeLoss& p, Inputs& in) {
     const Value loss = widened(result);
     Value grad = full_like(loss, p.grad_scale);
     if (p.normalization == Normalization::kBatch)
-      grad = grad / as_divisor(flattened(loss.shape())[0]);
+      grad = grad / as_divisor(flattened(loss.shape()).dim(0));
     if (p.normalization == Normalization::kValid)
       grad = grad / count_of(loss > p.valid_thresh, loss.dtype());
     return Values{cast(grad, result.dtype())};
@@ -119,7 +123,7 @@ Values lower_make_loss(const MakeLoss& p, Inputs& in) {
 
 void infer_cross_entropy(Shapes& s) {
   s.unify(0, {kUnknownDimension, kUnknownDimension});
-  s.unify(1, {s[0][0]});
+  s.unify(1, {s[0].dim(0)});
   s.unify(s.output(), {1});
 }
 
@@ -190,9 +194,9 @@ Value lower_sparseness(const op::SparsenessPenalty& p, Inputs& in) {
   const Value average =
       stop_gradient(p.momentum * in[1] + (1 - p.momentum) * flat(mean(in[0], {0})));
   if (in.training()) in.update(1, average);
-  return with_gradient(in[0], {in[0]}, [=](const Values&, Value, Value grad) {
-    return Values{grad + p.penalty * ((1 - p.sparseness_target) / (1 - average) -
-                                      p.sparseness_target / average)};
+  return with_gradient(in[0], {in[0], average}, [=](const Values& own, Value, Value grad) {
+    return Values{grad + p.penalty * ((1 - p.sparseness_target) / (1 - own[1]) -
+                                      p.sparseness_target / own[1])};
   });
 }
 

@@ -15,11 +15,11 @@ namespace emmex::ops {
 namespace {
 
 // The size of the axis whose positions x holds, or 0 if it holds none.
-std::int64_t searched_size(ir::Value x) {
+Dim searched_size(ir::Value x) {
   while (x.node().as<ir::Reshape>() != nullptr) x = x.node().inputs[0];
   const ir::Node& node = x.node();
-  if (const auto* p = node.as<ir::ArgReduce>()) return node.inputs[0].shape()[p->axis];
-  if (const auto* p = node.as<ir::Sort>()) return node.inputs[0].shape()[p->axis];
+  if (const auto* p = node.as<ir::ArgReduce>()) return node.inputs[0].dim(p->axis);
+  if (const auto* p = node.as<ir::Sort>()) return node.inputs[0].dim(p->axis);
   return 0;
 }
 
@@ -110,6 +110,11 @@ ir::Value Environment::scalar(int position, double value, DType dtype) {
   if (!feeds_scalars_) return ir::constant(graph_, {dtype, {}}, value);
   arguments_.push_back({position, dtype});
   return graph_.add_input({dtype, {}});
+}
+
+ir::Value Environment::constant(engine::Region region, ir::Type type) {
+  arguments_.push_back({.constant = std::move(region)});
+  return graph_.add_input(std::move(type));
 }
 
 ir::Value Environment::random_bits(ir::Type type) {

@@ -5,32 +5,44 @@
 #include <utility>
 #include <vector>
 
+#include "engine/buffer.h"
 #include "ir/graph.h"
 #include "ops/operator.h"
 
 namespace emmex::ops {
 
-/// An input of the graph that no array fills: the random key, or a parameter fed at launch.
+/// An input of the graph that no argument fills: the random key, a parameter fed at launch, or a
+/// constant.
 struct LaunchArgument {
   static constexpr int kRandomKey = -1;
   /// A position in launch_scalars(), or kRandomKey.
   int scalar = kRandomKey;
   DType dtype = DType::kUint64;
+  /// In the place of either, an array that never changes.
+  engine::Region constant{};
 };
 
 /// What the operators that are lowered into one graph share.
 class Environment {
  public:
   /// Without `feeds_scalars`, launch parameters become constants.
-  Environment(ir::Graph& graph, bool training, bool feeds_scalars)
-      : graph_(graph), training_(training), feeds_scalars_(feeds_scalars) {}
+  Environment(ir::Graph& graph, bool training, bool feeds_scalars, std::vector<Shape> tuples = {})
+      : graph_(graph),
+        training_(training),
+        feeds_scalars_(feeds_scalars),
+        tuples_(std::move(tuples)) {}
 
   ir::Graph& graph() const { return graph_; }
   bool training() const { return training_; }
+  /// The integers that the Program takes besides its arrays. They may be symbolic.
+  const std::vector<Shape>& tuples() const { return tuples_; }
   /// One for each input that lowering has added to the graph.
   const std::vector<LaunchArgument>& arguments() const { return arguments_; }
 
   ir::Value scalar(int position, double value, DType dtype);
+  ir::Value constant(engine::Region region, ir::Type type);
+  /// For the body of a loop, whose key is no argument of a launch.
+  void use_random_key(ir::Value key) { random_key_ = key; }
   /// Random bits, from a stream that no other call gets.
   ir::Value random_bits(ir::Type type);
 
@@ -38,6 +50,7 @@ class Environment {
   ir::Graph& graph_;
   bool training_;
   bool feeds_scalars_;
+  std::vector<Shape> tuples_;
   std::vector<LaunchArgument> arguments_;
   ir::Value random_key_;
   std::uint32_t streams_ = 0;

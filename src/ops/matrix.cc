@@ -15,7 +15,7 @@ void infer_dense(const Dense& p, Shapes& s) {
   if (!p.no_bias && s["bias"] != Shape{p.num_hidden, 1}) s.unify("bias", {p.num_hidden});
   if (!s[0].has_rank()) return;
   const Shape x = p.flatten || s[0].rank() == 0 ? flattened(s[0]) : s[0];
-  s.unify("weight", {p.num_hidden, x.back()});
+  s.unify("weight", {p.num_hidden, x.dim(x.rank() - 1)});
   s.unify("output", x.with(x.rank() - 1, p.num_hidden));
   if (x.rank() > 1) s.equate_axis(0, s.output(), 0);
 }
@@ -23,7 +23,7 @@ void infer_dense(const Dense& p, Shapes& s) {
 // The bias is added before the rows get their shape back, so that it fuses into the matmul.
 Values lower_dense(const Dense& p, Inputs& in) {
   const Shape& result = in.output_shape();
-  const Value x = reshape(in[0], {result.axes(0, result.rank() - 1).size(), in[1].shape()[1]});
+  const Value x = reshape(in[0], {result.axes(0, result.rank() - 1).count(), in[1].dim(1)});
   const Value y = layer_matmul(x, swap_last_axes(in[1]));
   return {reshape(p.no_bias ? y : y + along_axis(in[2], 1, 2), result)};
 }
@@ -37,16 +37,16 @@ struct Factor {
 Factor factor_of(Value x, bool sums_first_axis) {
   const int axis = checked_axis(sums_first_axis ? 0 : -1, x.shape());
   const Shape kept = x.shape().without(axis);
-  if (!sums_first_axis) return {reshape(x, {kept.size(), x.shape()[axis]}), kept};
-  return {swap_last_axes(reshape(x, {x.shape()[axis], kept.size()})), kept};
+  if (!sums_first_axis) return {reshape(x, {kept.count(), x.dim(axis)}), kept};
+  return {swap_last_axes(reshape(x, {x.dim(axis), kept.count()})), kept};
 }
 
 Values lower_dot(const Dot& p, Inputs& in) {
   const Factor a = factor_of(in[0], p.transpose_a);
   const Factor b = factor_of(in[1], !p.transpose_b);
-  if (a.matrix.shape()[1] != b.matrix.shape()[1]) {
+  if (a.matrix.dim(1) != b.matrix.dim(1)) {
     fail("lhs {} and rhs {} differ in the axis to sum over: {} against {}", in[0].shape(),
-         in[1].shape(), a.matrix.shape()[1], b.matrix.shape()[1]);
+         in[1].shape(), a.matrix.dim(1), b.matrix.dim(1));
   }
   return {reshape(matmul(a.matrix, swap_last_axes(b.matrix)),
                   at_least_vector(a.kept.followed_by(b.kept)))};
@@ -65,7 +65,7 @@ void infer_dot(const Dot& p, Shapes& s) {
   if (s[0].rank() == 0 || s[1].rank() == 0) return;
   const int a = p.transpose_a ? 0 : s[0].rank() - 1;
   const int b = p.transpose_b ? s[1].rank() - 1 : 0;
-  if (s[0][a] >= 0 && s[1][b] >= 0)
+  if (s[0].dim(a) >= 0 && s[1].dim(b) >= 0)
     s.unify(s.output(), at_least_vector(s[0].without(a).followed_by(s[1].without(b))));
   shapes_by_lowering(s);
 }
@@ -75,7 +75,7 @@ void infer_batch_dot(const Dot& p, Shapes& s) {
   if (rank >= 3 && s[1].rank() == rank && s[0].axes(rank - 2, rank).is_known() &&
       s[1].axes(rank - 2, rank).is_known()) {
     s.unify(s.output(), s[0].without(rank - (p.transpose_a ? 2 : 1))
-                            .followed_by({s[1][rank - (p.transpose_b ? 2 : 1)]}));
+                            .followed_by({s[1].dim(rank - (p.transpose_b ? 2 : 1))}));
   }
   shapes_by_lowering(s);
 }

@@ -171,7 +171,7 @@ void select_detections(const MultiBoxDetection& p, ir::HostArrays in, ir::HostAr
 Value lower_detection(const MultiBoxDetection& p, Inputs& in) {
   const Shape& shape = in[0].shape();
   if (shape.rank() != 3 || p.background_id >= shape[1] ||
-      in[1].shape() != Shape{shape[0], 4 * shape[2]} || in[2].shape() != Shape{1, shape[2], 4}) {
+      in[1].shape() != Shape{shape.dim(0), 4 * shape.dim(2)} || in[2].shape() != Shape{1, shape.dim(2), 4}) {
     fail(
         "cls_prob {}, loc_pred {} and anchor {} must be (batch, classes, anchors), (batch, 4 * "
         "anchors) and (1, anchors, 4)",
@@ -185,7 +185,7 @@ Value lower_detection(const MultiBoxDetection& p, Inputs& in) {
   const Value classes =
       where(scores >= p.threshold, cast(swap_last_axes(argmax(objects, 1)), all.dtype()), -1);
   const Value boxes = decoded_boxes(
-      reshape(widened(in[1]), {shape[0], shape[2], 4}) * variances_of(p.variances, all),
+      reshape(widened(in[1]), {shape.dim(0), shape.dim(2), 4}) * variances_of(p.variances, all),
       converted_boxes(widened(in[2]), op::BoxFormat::kCorner, op::BoxFormat::kCenter));
   const Value rows =
       cast(concatenate({classes, scores, p.clip ? clamp(boxes, 0, 1) : boxes}, 2), DType::kFloat64);

@@ -24,7 +24,7 @@ void infer_layer_norm(const LayerNorm& p, Shapes& s) {
   shape_of_data(s);
   if (!s[0].has_rank()) return;
   const int axis = checked_axis(p.axis, s[0]);
-  for (const char* name : {"gamma", "beta"}) s.unify(name, {s[0][axis]});
+  for (const char* name : {"gamma", "beta"}) s.unify(name, {s[0].dim(axis)});
   for (const char* name : {"mean", "std"}) s.unify(name, s[0].with(axis, 1));
 }
 
@@ -54,7 +54,7 @@ Values lower_lrn(const LRN& p, Inputs& in) {
 
 Values normalized_groups(const Inputs& in, std::int64_t count, double epsilon) {
   const nn::Normalized y = nn::group_norm(in[0], count, {in[1], in[2]}, epsilon);
-  const Shape groups = {in[0].shape()[0], count};
+  const Shape groups = {in[0].dim(0), count};
   return {y.result, reshape(y.mean, groups), reshape(1 / y.inverse_deviation, groups)};
 }
 
@@ -69,7 +69,7 @@ void infer_groups(std::optional<std::int64_t> count, Shapes& s) {
   const bool is_by_channel = s[1].is_known() ? s[1] != Shape{groups} : follows_mxnet_2();
   for (const int i : {1, 2}) {
     s.unify(i, {is_by_channel ? s[0][1] : groups});
-    s.unify(s.output(i), {s[0][0], groups});
+    s.unify(s.output(i), {s[0].dim(0), groups});
   }
 }
 

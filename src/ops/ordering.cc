@@ -33,12 +33,12 @@ Ranked ranked(Value data, std::optional<std::int64_t> given_axis, bool ascends,
               std::int64_t count = 0) {
   const Value x = given_axis && data.rank() > 0 ? data : flat(data);
   const int axis = checked_axis(given_axis.value_or(0), x.shape());
-  return {x, axis, ir::apply(ir::Sort{axis, !ascends, count > 0 ? count : x.shape()[axis]}, {x})};
+  return {x, axis, ir::apply(ir::Sort{axis, !ascends, count > 0 ? Dim(count) : x.dim(axis)}, {x})};
 }
 
 // A float dtype too short for the positions is widened later; an integer dtype is an error.
 Value positions_as(DType dtype, const Ranked& ranking) {
-  const std::int64_t size = ranking.data.shape()[ranking.axis];
+  const Dim size = ranking.data.dim(ranking.axis);
   if (!is_floating(dtype) && nn::dtype_for_positions(dtype, size) != dtype)
     fail("{} can't hold the positions of {} elements; give a wider dtype", dtype, size);
   return ranking.order;
@@ -46,12 +46,12 @@ Value positions_as(DType dtype, const Ranked& ranking) {
 
 template <class P>
 void infer_ranking(const P& p, Shapes& s) {
-  p.axis ? same_shapes(s) : s.unify(s.output(), {s[0].size()});
+  p.axis ? same_shapes(s) : s.unify(s.output(), {s[0].count()});
 }
 
 void infer_topk(const TopK& p, Shapes& s) {
   if (!s[0].has_rank()) return;
-  const Shape data = p.axis && s[0].rank() > 0 ? s[0] : Shape{s[0].size()};
+  const Shape data = p.axis && s[0].rank() > 0 ? s[0] : Shape{s[0].count()};
   const Shape top = p.k > 0 ? data.with(checked_axis(p.axis.value_or(0), data), p.k) : data;
   for (int port = s.output(); port < s.port_count(); ++port)
     s.unify(port, p.ret_typ == TopKResult::kMask ? s[0] : top);
@@ -104,7 +104,7 @@ void count_in_bins(ir::HostArrays in, ir::HostArrays out) {
 
 Value bin_edges(const Histogram& p, const Inputs& in) {
   if (!p.bin_cnt) {
-    if (in[1].rank() != 1 || in[1].shape()[0] < 2)
+    if (in[1].rank() != 1 || in[1].dim(0) < 2)
       fail("bins is {}, but must list 2 or more edges", in[1].shape());
     return cast(in[1], DType::kFloat64);
   }
@@ -118,7 +118,7 @@ Value bin_edges(const Histogram& p, const Inputs& in) {
 Values lower_histogram(const Histogram& p, Inputs& in) {
   const Value edges = stop_gradient(bin_edges(p, in));
   return {host("histogram", {cast(in[0], DType::kFloat64), edges},
-               {{DType::kInt64, {edges.shape()[0] - 1}}}, count_in_bins)[0],
+               {{DType::kInt64, {edges.dim(0) - 1}}}, count_in_bins)[0],
           edges};
 }
 

@@ -89,12 +89,14 @@ Value lower_border(const op::Border& p, Inputs& in) {
 std::optional<Call> call_for(const nn::Pad& layer, const ir::Type& data) {
   const auto mode = std::ranges::find(kPadModes, layer.mode) - kPadModes.begin();
   const int rank = data.shape.rank();
-  if (rank < 4 || rank > 5 || !is_floating(data.dtype) || mode == std::ssize(kPadModes))
+  if (layer.before.is_symbolic() || layer.after.is_symbolic() || rank < 4 || rank > 5 ||
+      !is_floating(data.dtype) || mode == std::ssize(kPadModes))
     return std::nullopt;
   Shape widths;
   for (int axis = 0; axis < rank; ++axis) {
     for (const std::int64_t width : {layer.before[axis], layer.after[axis]}) {
-      if (width < 0 || (width > 0 && (axis < 2 || width >= data.shape[axis]))) return std::nullopt;
+      if (width < 0 || (width > 0 && (axis < 2 || width >= data.shape.dim(axis))))
+        return std::nullopt;
       widths.push_back(width);
     }
   }

@@ -73,8 +73,8 @@ Value lower_correlation(const Correlation& p, Inputs& in) {
   const Value second = pad(widened(in[1]), padding, padding);
   const std::int64_t margin = p.max_displacement;
   const Shape inner =
-      first.shape().with(2, first.shape()[2] - 2 * margin).with(3, first.shape()[3] - 2 * margin);
-  if (inner[2] < p.kernel_size || inner[3] < p.kernel_size)
+      first.shape().with(2, first.dim(2) - 2 * margin).with(3, first.dim(3) - 2 * margin);
+  if (inner.dim(2) < p.kernel_size || inner.dim(3) < p.kernel_size)
     fail("the kernel and the displacement don't fit data {}", in[0].shape());
   const auto shifted = [&](Value x, std::int64_t down, std::int64_t right) {
     return ir::apply(ir::Slice{{0, 0, margin + down, margin + right}, {1, 1, 1, 1}, inner}, {x});

@@ -88,7 +88,8 @@ Value lower_pooling_v1(const op::PoolingV1& p, Inputs& in) {
 std::optional<Call> call_for(const nn::Pool& layer, const ir::Type& data) {
   const ir::Window& window = layer.window;
   const int rank = data.shape.rank() - 2;
-  if (rank < 1 || rank > 3 || !is_floating(data.dtype) || layer.kind == PoolKind::kLp ||
+  if (window.pad_begin.is_symbolic() || window.pad_end.is_symbolic() || rank < 1 || rank > 3 ||
+      !is_floating(data.dtype) || layer.kind == PoolKind::kLp ||
       window.pad_begin != window.pad_end || window.dilation.size() != 1)
     return std::nullopt;
   Pooling p = {.kernel = window.rank() == 0 ? Shape::filled(rank, 1) : window.size,
@@ -102,7 +103,7 @@ std::optional<Call> call_for(const nn::Pool& layer, const ir::Type& data) {
   const Shape wanted = nn::padded_window(layer, data.shape).pad_end;
   for (const auto convention : {PoolingConvention::kValid, PoolingConvention::kFull}) {
     p.pooling_convention = convention;
-    if (nn::padded_window(layer_of(p), data.shape).pad_end == wanted)
+    if (surely_equal(nn::padded_window(layer_of(p), data.shape).pad_end, wanted))
       return call_of(op::pooling, p);
   }
   return std::nullopt;

@@ -2,7 +2,6 @@
 
 #include "nn/recurrent.h"
 
-#include "backend/routines.h"
 #include "emmex/ops/sequence.h"
 #include "ops/limits.h"
 #include "ops/registry.h"
@@ -49,10 +48,10 @@ void infer_rnn(const RNN& p, Shapes& s) {
   const Shape data = s.with_rank(0, 3);
   const std::int64_t cells = p.num_layers * directions(p);
   if (data[2] >= 0) s.unify(1, {all_weights(p, data[2]) + 2 * cells * gate_rows(p)});
-  s.unify(kState, {cells, data[1], output_size(p)});
-  if (is_lstm(p)) s.unify(kCell, {cells, data[1], p.state_size});
-  if (p.use_sequence_length) s.unify("sequence_length", {data[1]});
-  s.unify(s.output(), {data[0], data[1], directions(p) * output_size(p)});
+  s.unify(kState, {cells, data.dim(1), output_size(p)});
+  if (is_lstm(p)) s.unify(kCell, {cells, data.dim(1), p.state_size});
+  if (p.use_sequence_length) s.unify("sequence_length", {data.dim(1)});
+  s.unify(s.output(), {data.dim(0), data.dim(1), directions(p) * output_size(p)});
   for (int i = 1; s.output(i) < s.port_count(); ++i) s.equate(kState + i - 1, s.output(i));
 }
 
@@ -62,90 +61,54 @@ void rnn_types(const RNN& p, Types& t) {
   check_floating(t, 0);
 }
 
-// Takes consecutive pieces of the parameters.
-class Reader {
- public:
-  Reader(Value parameters, std::int64_t position) : parameters_(parameters), position_(position) {}
-
-  Value next(const Shape& shape) {
-    const std::int64_t begin = std::exchange(position_, position_ + shape.size());
-    return reshape(slice_axis(parameters_, 0, begin, position_), shape);
-  }
-
- private:
-  Value parameters_;
-  std::int64_t position_;
-};
-
-nn::Recurrent layer_of(const RNN& p, bool is_reversed) {
+nn::Recurrent layer_of(const RNN& p, std::int64_t inputs) {
   using enum nn::Recurrent::Cell;
   return {.cell = is_lstm(p) ? kLstm : (p.mode == RnnMode::kGru ? kGru : kPlain),
-          .is_reversed = is_reversed,
-          .candidate = p.mode == RnnMode::kRnnRelu ? ir::relu : ir::tanh,
+          .inputs = inputs,
+          .width = p.state_size,
+          .projection = p.projection_size.value_or(0),
+          .directions = static_cast<int>(directions(p)),
+          .candidate = p.mode == RnnMode::kRnnRelu ? ir::Opcode::kRelu : ir::Opcode::kTanh,
           .cell_min = p.lstm_state_clip_min,
           .cell_max = p.lstm_state_clip_max,
           .clips_nan = p.lstm_state_clip_nan};
 }
 
-// `between_layers` is the dropout.
-Values unrolled(const RNN& p, const Values& in, FunctionRef<Value(Value)> between_layers) {
-  check_unrolled(Shape{in[0].shape()[0], p.num_layers, directions(p)}.size(),
-                 "steps in all layers");
+Values lower_rnn(const RNN& p, Inputs& in) {
+  if (in[0].dim(0) == 0) fail("data {} has no steps", in[0].shape());
+  check_unrolled(p.num_layers, "layers");
   Value x = widened(in[0]);
   const Value parameters = widened(in[1]);
-  Reader weights(parameters, 0);
-  Reader biases(parameters, all_weights(p, x.shape()[2]));
-  const Value lengths = p.use_sequence_length ? in.back() : Value();
-  Values hiddens;
-  Values cells;
+  // The matrices of all layers come before their biases.
+  std::int64_t next_matrix = 0;
+  std::int64_t next_bias = all_weights(p, x.shape()[2]);
+  const auto next = [&](std::int64_t& position, std::int64_t count) {
+    position += count;
+    return slice_axis(parameters, 0, position - count, position);
+  };
+  std::vector<Values> last_states(is_lstm(p) ? 2 : 1);
   for (std::int64_t layer = 0; layer < p.num_layers; ++layer) {
-    if (layer > 0) x = between_layers(x);
-    Values halves;
-    for (std::int64_t direction = 0; direction < directions(p); ++direction) {
-      const auto initial = [&](int input) {
-        return index_axis(widened(in[input]), 0, std::ssize(hiddens));
-      };
-      nn::RecurrentState state = {initial(kState), is_lstm(p) ? initial(kCell) : Value()};
-      const nn::RecurrentWeights own = {
-          weights.next({gate_rows(p), x.shape()[2]}), weights.next({gate_rows(p), output_size(p)}),
-          biases.next({1, gate_rows(p)}), biases.next({1, gate_rows(p)}),
-          p.projection_size ? weights.next({output_size(p), p.state_size}) : Value()};
-      halves.push_back(nn::recurrent(x, layer_of(p, direction == 1), own, state, lengths));
-      hiddens.push_back(state.hidden);
-      cells.push_back(state.cell);
-    }
-    x = p.bidirectional ? concatenate(halves, 2) : halves[0];
+    if (layer > 0 && p.p > 0 && in.training())
+      x = where(in.uniform(x.shape(), DType::kFloat32) >= p.p, x * (p.p < 1 ? 1 / (1 - p.p) : 0),
+                0);
+    const std::int64_t inputs = x.shape()[2];
+    const Value matrices = next(next_matrix, directions(p) * rnn_weight_count(p, inputs));
+    const Value biases = next(next_bias, directions(p) * 2 * gate_rows(p));
+    Values states;
+    for (int i = 0; i < std::ssize(last_states); ++i)
+      states.push_back(slice_axis(widened(in[kState + i]), 0, layer * directions(p),
+                                  (layer + 1) * directions(p)));
+    const Values results =
+        nn::recurrent(x, layer_of(p, inputs),
+                      p.num_layers == 1 ? parameters : ir::concatenate({matrices, biases}, 0),
+                      states, p.use_sequence_length ? in.values().back() : Value());
+    x = results[0];
+    for (std::size_t i = 0; i < last_states.size(); ++i) last_states[i].push_back(results[1 + i]);
   }
-  Values outputs = {x, stack(hiddens, 0)};
-  if (is_lstm(p)) outputs.push_back(stack(cells, 0));
-  for (Value& output : outputs) output = cast(output, in[0].dtype());
-  return outputs;
-}
-
-backend::Routine routine_for(const RNN& p) {
-  using enum backend::Recurrent::Cell;
-  const auto plain = p.mode == RnnMode::kRnnRelu ? kRelu : kTanh;
-  const auto cell = is_lstm(p) ? kLstm : (p.mode == RnnMode::kGru ? kGru : plain);
-  return {backend::Recurrent{cell, p.num_layers, p.bidirectional}};
-}
-
-Values lower_rnn(const RNN& p, Inputs& in) {
-  if (in[0].shape()[0] == 0) fail("data {} has no steps", in[0].shape());
-  const bool drops = p.p > 0 && in.training();
-  const auto dropout = [&](Value x) {
-    if (!drops) return x;
-    return where(in.uniform(x.shape(), DType::kFloat32) >= p.p, x * (p.p < 1 ? 1 / (1 - p.p) : 0),
-                 0);
-  };
-  const auto composed = [p](const Values& operands) {
-    return unrolled(p, operands, [](Value x) { return x; });
-  };
-  const bool is_ordinary = !drops && !p.use_sequence_length && !p.projection_size &&
-                           !p.lstm_state_clip_min && !p.lstm_state_clip_max;
-  Values outputs = is_ordinary && backend::LoweringFor::offers(routine_for(p), in.values())
-                       ? backend::apply(routine_for(p), in.values(), composed)
-                       : unrolled(p, in.values(), dropout);
-  if (!p.state_outputs) outputs.resize(1);
+  Values outputs = {cast(x, in[0].dtype())};
+  for (const Values& layers : last_states) {
+    if (p.state_outputs) outputs.push_back(cast(concatenate(layers, 0), in[0].dtype()));
+  }
   return outputs;
 }
 

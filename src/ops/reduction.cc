@@ -64,7 +64,7 @@ Value reduce_by(Value x, ir::Axes axes) {
 void add_arg_reduction(Registry& ops, op::Function<ArgReduction> name, std::string_view doc,
                        ir::Reduction op) {
   const auto lower = [=](const ArgReduction& p, Inputs& in) {
-    const Value x = p.axis ? in[0] : reshape(in[0], {in[0].shape().size()});
+    const Value x = p.axis ? in[0] : flat(in[0]);
     const Value index =
         ir::apply(ir::ArgReduce{op, checked_axis(p.axis.value_or(0), x.shape())}, {x});
     return Values{reshape(index, in.output_shape())};

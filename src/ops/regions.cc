@@ -77,8 +77,8 @@ void for_each_bin(const Pooler& pooler, const Shape& data, const ir::HostArray& 
 }
 
 template <class T>
-void move_taps(const Pooler& pooler, const Shape& data, bool is_transposed, ir::HostArrays in,
-               ir::HostArrays out) {
+void move_taps(const Pooler& pooler, bool is_transposed, ir::HostArrays in, ir::HostArrays out) {
+  const Shape& data = (is_transposed ? out : in)[0].shape();
   const T* const source = in[0].elements<T>().data();
   T* const target = out[0].elements<T>().data();
   for_each_bin(pooler, data, in[1], [&](std::int64_t result, std::int64_t plane, const Taps& taps) {
@@ -94,7 +94,7 @@ void move_taps(const Pooler& pooler, const Shape& data, bool is_transposed, ir::
 }
 
 Shape pooled_shape(const Pooler& pooler, Value regions) {
-  return Shape{regions.shape()[0], pooler.channels}.followed_by(pooler.grid);
+  return Shape{regions.dim(0), pooler.channels}.followed_by(pooler.grid);
 }
 
 // The map is linear, so it and its transpose are each other's gradient.
@@ -102,12 +102,12 @@ Value weighted_sums(const Pooler& pooler, const Shape& data, Value x, Value regi
                     bool is_transposed) {
   const auto kernel =
       [=, move = x.dtype() == DType::kFloat64 ? move_taps<double> : move_taps<float>](
-          ir::HostArrays in, ir::HostArrays out) { move(pooler, data, is_transposed, in, out); };
+          ir::HostArrays in, ir::HostArrays out) { move(pooler, is_transposed, in, out); };
   const Value y =
       host(text("{} {}", pooler.name, is_transposed), {x, regions},
            {{x.dtype(), is_transposed ? data : pooled_shape(pooler, regions)}}, kernel)[0];
-  return with_gradient(y, {x}, [=](const Values&, Value, Value grad) {
-    return Values{weighted_sums(pooler, data, grad, regions, !is_transposed)};
+  return with_gradient(y, {x, regions}, [=](const Values& in, Value, Value grad) {
+    return Values{weighted_sums(pooler, data, grad, in[1], !is_transposed)};
   });
 }
 

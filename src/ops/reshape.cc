@@ -22,7 +22,7 @@ Shape decoded(const Shape& codes, const Shape& data) {
   int next = 0;
   const auto take = [&] {
     if (next >= data.rank()) fail("shape {} needs more axes than data {} has", codes, data);
-    return data[next++];
+    return data.dim(next++);
   };
   Shape result;
   bool has_inferred = false;
@@ -32,15 +32,15 @@ Shape decoded(const Shape& codes, const Shape& data) {
     } else if (codes[i] == kKeepRest) {
       while (next < data.rank()) result.push_back(take());
     } else if (codes[i] == kMergeTwo) {
-      result.push_back(Shape{take(), take()}.size());
+      result.push_back(Shape{take(), take()}.count());
     } else if (codes[i] == kSplitInTwo) {
       if (i + 2 >= codes.rank() || std::min(codes[i + 1], codes[i + 2]) < kInfer ||
           std::max(codes[i + 1], codes[i + 2]) < 1) {
         fail("in shape {}, -4 needs two dimensions after it, of which one may be -1", codes);
       }
-      const std::int64_t whole = take();
+      const Dim whole = take();
       const Shape parts = completed(codes.axes(i + 1, i + 3), whole);
-      if (whole >= 0 && parts.size() != whole)
+      if (whole >= 0 && parts.count() != whole)
         fail("an axis of {} can't be split into {}", whole, parts);
       result = result.followed_by(parts);
       i += 2;
@@ -68,10 +68,10 @@ Shape requested_shape(const Reshape& p, const Shape& data) {
 
 void infer_reshape(const Reshape& p, Shapes& s) {
   if (!s[0].has_rank()) return;
-  s.unify(s.output(), completed(requested_shape(p, s[0]), s[0].size()));
-  const std::int64_t size = s[s.output()].size();
-  if (size >= 0 && s[0].is_known() && size != s[0].size()) {
-    fail("data {} has {} elements, which don't fit shape {}", s[0], s[0].size(), s[s.output()]);
+  s.unify(s.output(), completed(requested_shape(p, s[0]), s[0].count()));
+  const Dim size = s[s.output()].count();
+  if (size >= 0 && s[0].is_known() && size != s[0].count()) {
+    fail("data {} has {} elements, which don't fit shape {}", s[0], s[0].count(), s[s.output()]);
   }
   if (size > 0) s.unify(0, completed(s[0], size));
 }
@@ -91,7 +91,7 @@ void infer_expand_dims(const op::ExpandDims& p, Shapes& s) {
 void infer_squeeze(const op::Squeeze& p, Shapes& s) {
   if (!s[0].has_rank() || (!p.axis && !s[0].is_known())) return;
   ir::Axes axes = p.axis ? distinct_axes(*p.axis, s[0]) : ir::all_axes(s[0].rank());
-  if (!p.axis) std::erase_if(axes, [&](int axis) { return s[0][axis] != 1; });
+  if (!p.axis) std::erase_if(axes, [&](int axis) { return s[0].dim(axis) != 1; });
   s.unify(0, ir::reduced(s[0], axes));
   s.unify(1, at_least_vector(ir::permuted(s[0], ir::other_axes(s[0].rank(), axes))));
 }
@@ -121,7 +121,7 @@ void infer_reshape_like(const op::ReshapeLike& p, Shapes& s) {
   const Shape shape = s[0].axes(0, first)
                           .followed_by(s[1].axes(like_first, like_last))
                           .followed_by(s[0].axes(last, s[0].rank()));
-  if (shape.is_known() && s[0].is_known() && shape.size() != s[0].size())
+  if (shape.is_known() && s[0].is_known() && shape.count() != s[0].count())
     fail("lhs {} doesn't fit shape {}", s[0], shape);
   s.unify(s.output(), shape);
 }

@@ -24,9 +24,9 @@ using Coordinates = nn::Resize::Coordinates;
 constexpr std::int64_t kMaxSide = nn::kMaxResizeTaps;
 
 Value resized(Value x, int height_axis, const Shape& size, Mode mode, bool aligns_corners = false) {
-  if (std::ranges::min(size) < 1) fail("an image can't be resized to {}", size);
+  if (size.dim(0) < 1 || size.dim(1) < 1) fail("an image can't be resized to {}", size);
   const Coordinates smooth = aligns_corners ? Coordinates::kAlignCorners : Coordinates::kHalfPixel;
-  return nn::resize(x, {{{height_axis + 1, size[1]}, {height_axis, size[0]}},
+  return nn::resize(x, {{{height_axis + 1, size.dim(1)}, {height_axis, size.dim(0)}},
                         mode,
                         mode == Mode::kNearest ? Coordinates::kAsymmetric : smooth});
 }
@@ -66,8 +66,14 @@ void infer_bilinear(const BilinearResize& p, Shapes& s) {
   Shape size = s.with_rank(last, 4).axes(2, 4);
   for (int i = 0; !takes_like(p) && i < 2; ++i) {
     const std::optional<double> scale = i == 0 ? p.scale_height : p.scale_width;
-    if (size[i] >= 0 || (p.mode == ResizeMode::kSize && !scale))
-      size[i] = new_dimension(p.mode, size[i], i == 0 ? p.height : p.width, scale);
+    const bool is_given = p.mode == ResizeMode::kSize && !scale;
+    if (size.dim(i) < 0 && !is_given) continue;
+    const std::int64_t given = i == 0 ? p.height : p.width;
+    size.set(i, function_of(
+                    text("resized {} {} {}", static_cast<int>(p.mode), given, scale.value_or(NAN)),
+                    {is_given ? 0 : size.dim(i)}, [=, mode = p.mode](auto from) {
+                      return new_dimension(mode, from[0], given, scale);
+                    }));
   }
   s.unify(s.output(), s.with_rank(0, 4).axes(0, 2).followed_by(size));
 }
@@ -96,7 +102,7 @@ int height_axis(Value images) {
 
 Value resized_images(Value images, std::int64_t height, std::int64_t width, std::int64_t method) {
   const int axis = height_axis(images);
-  const bool grows = height > images.shape()[axis] || width > images.shape()[axis + 1];
+  const bool grows = method == 3 && (height > images.dim(axis) || width > images.dim(axis + 1));
   const std::array modes = {Mode::kNearest, Mode::kLinear, Mode::kCubic,
                             grows ? Mode::kAreaWhenGrowing : Mode::kArea, Mode::kLanczos};
   const DType dtype = images.dtype();
@@ -131,15 +137,15 @@ std::vector<Input> up_sampling_inputs(const UpSampling& p) {
 void infer_up_sampling(const UpSampling& p, Shapes& s) {
   if (!s[0].has_rank()) return;
   const Shape data = s.with_rank(0, 4);
-  if (is_bilinear(p)) s.unify(1, {data[1], 1, kernel_side(p), kernel_side(p)});
+  if (is_bilinear(p)) s.unify(1, {data.dim(1), 1, kernel_side(p), kernel_side(p)});
   const bool joins = !is_bilinear(p) && p.multi_input_mode == op::MultiInputMode::kConcat;
-  std::int64_t channels = data[1];
+  Dim channels = data.dim(1);
   for (int port = 1; joins && port < s.input_count(); ++port) {
     const std::int64_t more = s.with_rank(port, 4)[1];
-    channels = std::min(channels, more) < 0 ? kUnknownDimension : channels + more;
+    channels = min(channels, more) < 0 ? kUnknownDimension : channels + more;
   }
-  s.unify(s.output(),
-          {data[0], channels, Shape{data[2], p.scale}.size(), Shape{data[3], p.scale}.size()});
+  s.unify(s.output(), {data.dim(0), channels, Shape{data.dim(2), p.scale}.count(),
+                       Shape{data.dim(3), p.scale}.count()});
 }
 
 Value lower_up_sampling(const UpSampling& p, Inputs& in) {
@@ -155,9 +161,9 @@ Value lower_up_sampling(const UpSampling& p, Inputs& in) {
   Values parts;
   for (Value x : in.values()) {
     for (const int axis : {2, 3}) {
-      if (x.shape()[axis] == 0 || result[axis] % x.shape()[axis] != 0)
+      if (x.dim(axis) == 0 || result.dim(axis) % x.dim(axis) != 0)
         fail("no whole factor takes {} to {}", x.shape(), result);
-      x = repeat(x, axis, result[axis] / x.shape()[axis]);
+      x = repeat(x, axis, result.dim(axis) / x.dim(axis));
     }
     parts.push_back(x);
   }
@@ -187,13 +193,16 @@ bool repeats(const nn::Resize& layer, const nn::Resize::Axis& axis, std::int64_t
 
 std::optional<Call> call_for(const nn::Resize& layer, const ir::Type& data) {
   const Shape& from = data.shape;
+  if (from.is_symbolic() ||
+      std::ranges::any_of(layer.axes, [](auto& axis) { return axis.size.is_symbolic(); }))
+    return std::nullopt;
   if (from.rank() != 4 || from.size() == 0 || !is_floating(data.dtype) || layer.antialias ||
       layer.excludes_outside || layer.coordinates == Coordinates::kCrop)
     return std::nullopt;
   Shape to = from;
   for (const auto& axis : layer.axes) {
     if (axis.size < 1 || axis.size > kMaxSide || axis.axis < 2) return std::nullopt;
-    to[axis.axis] = axis.size;
+    to.set(axis.axis, axis.size);
   }
   const std::int64_t times = to[2] / from[2];
   const auto is_repeated = [&](const auto& axis) {

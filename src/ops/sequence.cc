@@ -18,7 +18,7 @@ template <class P>
 void infer_lengths(const P& p, Shapes& s) {
   if (!s[0].has_rank()) return;
   if (s[0].rank() < 2) fail("data is {}, but needs a time axis and a batch axis", s[0]);
-  if (p.use_sequence_length) s.unify(1, {s[0][static_cast<int>(1 - p.axis)]});
+  if (p.use_sequence_length) s.unify(1, {s[0].dim(static_cast<int>(1 - p.axis))});
 }
 
 template <class P>
@@ -38,7 +38,7 @@ Value lengths_of(const Inputs& in, int time_axis) {
 
 Value lower_last(const Sequence& p, Inputs& in) {
   const int axis = static_cast<int>(p.axis);
-  if (!p.use_sequence_length) return index_axis(in[0], axis, in[0].shape()[axis] - 1);
+  if (!p.use_sequence_length) return index_axis(in[0], axis, in[0].dim(axis) - 1);
   return reshape(gather(in[0], lengths_of(in, axis) - 1, axis), in.output_shape());
 }
 
@@ -81,10 +81,10 @@ void add_sequence(Registry& ops, op::Function<P> name, Names aliases, std::strin
 Value heads_of(const Attention& p, Value x, std::int64_t part, std::int64_t parts) {
   check_rank(x, 3, "each input");
   const Shape& s = x.shape();
-  if (s[2] % p.heads != 0 || s[2] / p.heads % parts != 0)
+  if (s.dim(2) % p.heads != 0 || s.dim(2) / p.heads % parts != 0)
     fail("{} heads of {} parts don't divide the features of {}", p.heads, parts, s);
-  return transpose(index_axis(reshape(widened(x), {s[0], Shape{s[1], p.heads}.size(), parts,
-                                                   s[2] / p.heads / parts}),
+  return transpose(index_axis(reshape(widened(x), {s.dim(0), Shape{s.dim(1), p.heads}.count(),
+                                                   parts, s.dim(2) / p.heads / parts}),
                               2, part),
                    {1, 0, 2});
 }
@@ -97,7 +97,7 @@ Value scores(Value queries, Value keys) {
 Value attended(const Attention& p, const Inputs& in, std::int64_t parts) {
   const Value y =
       transpose(matmul(widened(in[1]), heads_of(p, in[0], parts - 1, parts)), {1, 0, 2});
-  return reshape(y, {y.shape()[0], in[0].shape()[1], in[0].shape()[2] / parts});
+  return reshape(y, {y.dim(0), in[0].dim(1), in[0].dim(2) / parts});
 }
 
 void add_attention(Registry& ops, op::Function<Attention> name, std::string_view doc,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/shape_env.h"
 #include "emmex/ops/selection.h"
 #include "ops/registry.h"
 
@@ -25,12 +26,11 @@ ir::Slice slice_of(const op::Slice& p, const Shape& data) {
   }
   ir::Slice slice;
   for (int axis = 0; axis < data.rank(); ++axis) {
-    const auto [begin, step, count] =
-        python_range(std::max<std::int64_t>(data[axis], 0), item_of(p.begin, axis),
-                     item_of(p.end, axis), item_of(p.step, axis));
+    const auto [begin, step, count] = python_range(max(data.dim(axis), 0), item_of(p.begin, axis),
+                                                   item_of(p.end, axis), item_of(p.step, axis));
     slice.begin.push_back(begin);
     slice.step.push_back(step);
-    slice.shape.push_back(data[axis] < 0 ? kUnknownDimension : count);
+    slice.shape.push_back(data.dim(axis) < 0 ? kUnknownDimension : count);
   }
   return slice;
 }
@@ -38,15 +38,18 @@ ir::Slice slice_of(const op::Slice& p, const Shape& data) {
 ir::Slice slice_of(const SliceAxis& p, const Shape& data) {
   const int axis = checked_axis(p.axis, data);
   ir::Slice slice = {Shape::filled(data.rank(), 0), Shape::filled(data.rank(), 1), data};
-  if (data[axis] < 0) return slice;
-  const auto resolved = [&](std::int64_t bound) { return bound < 0 ? bound + data[axis] : bound; };
-  const std::int64_t begin = resolved(p.begin);
-  const std::int64_t end = resolved(p.end.value_or(data[axis]));
-  if (begin < 0 || begin > end || end > data[axis]) {
+  if (data.dim(axis) < 0) return slice;
+  const auto resolved = [&](std::int64_t bound) {
+    return bound < 0 ? bound + data.dim(axis) : Dim(bound);
+  };
+  const Dim begin = resolved(p.begin);
+  const Dim end = p.end ? resolved(*p.end) : data.dim(axis);
+  const CheckingShapes checking;
+  if (begin < 0 || begin > end || end > data.dim(axis)) {
     fail("the range from {} to {} is not within axis {} of shape {}", begin, end, axis, data);
   }
-  slice.begin[axis] = begin;
-  slice.shape[axis] = end - begin;
+  slice.begin.set(axis, begin);
+  slice.shape.set(axis, end - begin);
   return slice;
 }
 
@@ -67,8 +70,8 @@ void infer_slice_like(const op::SliceLike& p, Shapes& s) {
   Shape shape = s[0];
   for (const int axis :
        p.axes.rank() == 0 ? ir::all_axes(shape.rank()) : distinct_axes(p.axes, shape)) {
-    shape[axis] = s[1][checked_axis(axis, s[1])];
-    if (s[0][axis] >= 0 && shape[axis] > s[0][axis])
+    shape.set(axis, s[1].dim(checked_axis(axis, s[1])));
+    if (s[0].dim(axis) >= 0 && shape.dim(axis) > s[0].dim(axis))
       fail("data {} is too small to be cut like {}", s[0], s[1]);
   }
   s.unify(s.output(), shape);
@@ -105,14 +108,14 @@ void infer_crop(const Crop& p, Shapes& s) {
     fail("the inputs must have 4 axes, and offset and h_w 2 items");
   }
   const Shape size = s.input_count() == 2 ? like.axes(2, 4) : p.h_w;
-  if (size.size() == 0) fail("h_w or a second input must give the size to crop to");
+  if (size.is_empty()) fail("h_w or a second input must give the size to crop to");
   s.unify(s.output(), s[0].axes(0, 2).followed_by(size));
 }
 
 Value lower_crop(const Crop& p, Inputs& in) {
   Shape begin = Shape{0, 0}.followed_by(p.offset);
   for (int axis = 2; p.center_crop && axis < 4; ++axis)
-    begin[axis] = (in[0].shape()[axis] - in.output_shape()[axis]) / 2;
+    begin.set(axis, (in[0].dim(axis) - in.output_shape()[axis]) / 2);
   return part_at(begin, in);
 }
 

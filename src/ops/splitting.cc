@@ -18,21 +18,21 @@ void infer_split(const SliceChannel& p, Shapes& s) {
   const int axis = checked_axis(p.axis, s[0]);
   const bool squeezes = p.squeeze_axis && s[0].rank() > 1;
   if (p.squeeze_axis) s.unify(0, s[0].with(axis, p.num_outputs));
-  if (s[0][axis] > 0 && s[0][axis] % p.num_outputs != 0) {
+  if (s[0].dim(axis) > 0 && s[0].dim(axis) % p.num_outputs != 0) {
     fail("axis {} of shape {} can't be split into {} equal parts", axis, s[0], p.num_outputs);
   }
   const Shape part =
-      s[0].with(axis, s[0][axis] < 0 ? kUnknownDimension : s[0][axis] / p.num_outputs);
+      s[0].with(axis, s[0].dim(axis) < 0 ? kUnknownDimension : s[0].dim(axis) / p.num_outputs);
   for (int port = s.output(); port < s.port_count(); ++port) {
     s.unify(port, squeezes ? part.without(axis) : part);
     const Shape found = squeezes ? s[port].with_inserted(axis, 1) : s[port];
-    s.unify(0, found.with(axis, Shape{found[axis], p.num_outputs}.size()));
+    s.unify(0, found.with(axis, Shape{found.dim(axis), p.num_outputs}.count()));
   }
 }
 
 Values lower_split(const SliceChannel& p, Inputs& in) {
   const int axis = checked_axis(p.axis, in[0].shape());
-  const std::int64_t dimension = in[0].shape()[axis] / p.num_outputs;
+  const Dim dimension = in[0].dim(axis) / p.num_outputs;
   Values parts;
   for (std::int64_t i = 0; i < p.num_outputs; ++i) {
     parts.push_back(
@@ -42,23 +42,23 @@ Values lower_split(const SliceChannel& p, Inputs& in) {
 }
 
 // Where the parts begin, and where the last one ends. The first sections may be one longer.
-Shape bounds_of(const Split& p, std::int64_t dimension) {
+Shape bounds_of(const Split& p, const Dim& dimension) {
   Shape bounds;
   for (std::int64_t i = 0; i < p.sections; ++i)
-    bounds.push_back(i * (dimension / p.sections) + std::min(i, dimension % p.sections));
+    bounds.push_back(i * (dimension / p.sections) + min(i, dimension % p.sections));
   for (const std::int64_t index : p.sections > 0 ? Shape() : p.indices) {
-    bounds.push_back(std::clamp<std::int64_t>(index < 0 ? index + dimension : index, 0, dimension));
+    bounds.push_back(clamp(index < 0 ? index + dimension : index, 0, dimension));
   }
   return bounds.followed_by({dimension});
 }
 
 Values parts_of(const Split& p, Value x, std::int64_t given_axis) {
   const int axis = checked_axis(given_axis, x.shape());
-  const Shape bounds = bounds_of(p, x.shape()[axis]);
+  const Shape bounds = bounds_of(p, x.dim(axis));
   Values parts;
   for (int i = 0; i + 1 < bounds.rank(); ++i) {
-    const Value part = slice_axis(x, axis, bounds[i], std::max(bounds[i], bounds[i + 1]));
-    if (p.squeeze_axis && part.shape()[axis] != 1)
+    const Value part = slice_axis(x, axis, bounds.dim(i), max(bounds.dim(i), bounds.dim(i + 1)));
+    if (p.squeeze_axis && part.dim(axis) != 1)
       fail("squeeze_axis needs parts of size 1, not {}", part.shape());
     parts.push_back(p.squeeze_axis ? reshape(part, at_least_vector(part.shape().without(axis)))
                                    : part);

@@ -23,7 +23,7 @@ struct Planes {
 Planes planes_of(Value images, const Shape& leading) {
   const Shape& shape = images.shape();
   return {reshape(widened(images),
-                  leading.followed_by({leading.rank() == 0 ? shape.size() : shape[2] * shape[3]})),
+                  leading.followed_by({leading.rank() == 0 ? shape.count() : shape[2] * shape[3]})),
           static_cast<double>(shape[2]), static_cast<double>(shape[3])};
 }
 
@@ -52,7 +52,7 @@ Value interpolated(const Planes& planes, Value y, Value x, Value first = {}) {
 Value affine_grid(Value numbers, const Shape& size) {
   if (size.rank() != 2 || size.size() == 0)
     fail("target_shape is {}, but must be a height and a width", size);
-  const Value matrices = reshape(widened(numbers), {numbers.shape()[0], 2, 3, 1});
+  const Value matrices = reshape(widened(numbers), {numbers.dim(0), 2, 3, 1});
   const auto column = [&](std::int64_t index) { return slice_axis(matrices, 2, index, index + 1); };
   const auto across = [&](int axis) {
     return along_axis(
@@ -83,10 +83,10 @@ Value lower_grid(const GridGenerator& p, Inputs& in) {
 Value sampled(Value images, Value grid) {
   check_rank(images, 4, "data");
   const Shape& shape = grid.shape();
-  if (shape.rank() != 4 || shape[0] != images.shape()[0] || shape[1] != 2)
+  if (shape.rank() != 4 || grid.dim(0) != images.dim(0) || shape[1] != 2)
     fail("grid is {}, but must be ({}, 2, height, width)", shape, images.shape()[0]);
   const Planes planes = planes_of(images, images.shape().axes(0, 2));
-  const Value places = reshape(widened(grid), {shape[0], 2, shape[2] * shape[3]}) + 1;
+  const Value places = reshape(widened(grid), {grid.dim(0), 2, grid.dim(2) * grid.dim(3)}) + 1;
   return reshape(interpolated(planes, slice_axis(places, 1, 1, 2) * ((planes.height - 1) / 2),
                               slice_axis(places, 1, 0, 1) * ((planes.width - 1) / 2)),
                  shape.with(1, images.shape()[1]));
@@ -191,11 +191,11 @@ Value lower_deformable_regions(const Regions& p, Inputs& in) {
     fail("data {} needs output_dim * group_size^2 channels, and rois {} 5 columns", data,
          in[1].shape());
   }
-  const Shape shape = {in[1].shape()[0], p.output_dim,      p.pooled_size,
+  const Shape shape = {in[1].dim(0), p.output_dim,      p.pooled_size,
                        p.pooled_size,    p.sample_per_part, p.sample_per_part};
   const std::int64_t classes = p.no_trans || in[2].rank() != 4 ? 1 : in[2].shape()[1] / 2;
   if (!p.no_trans && (classes == 0 || p.output_dim % classes != 0 ||
-                      in[2].shape() != Shape{shape[0], 2 * classes, parts, parts})) {
+                      in[2].shape() != Shape{shape.dim(0), 2 * classes, parts, parts})) {
     fail("trans is {}, but must be ({}, 2 * classes, {}, {}) with classes that divide output_dim",
          in[2].shape(), shape[0], parts, parts);
   }
@@ -217,7 +217,7 @@ Value lower_deformable_regions(const Regions& p, Inputs& in) {
     if (!p.no_trans) {
       const Value part = iota(in.graph(), p.pooled_size) * static_cast<double>(parts) / bins;
       const Value shifts =
-          index_axis(reshape(widened(in[2]), {shape[0], classes, 2, parts, parts}), 2, which);
+          index_axis(reshape(widened(in[2]), {shape.dim(0), classes, 2, parts, parts}), 2, which);
       share =
           share + reshape(repeat(take(take(shifts, part, 2), part, 3), 1, p.output_dim / classes),
                           ir::reduced(shape, {4, 5})) *

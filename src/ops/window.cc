@@ -53,7 +53,7 @@ ir::Window window_of(const Shape& kernel, const Shape& stride, const Shape& dila
 Shape positions_over(const ir::Window& window, const Shape& data) {
   Shape positions;
   for (int axis = 0; axis < window.rank(); ++axis) {
-    const std::int64_t dimension = data[axis + 2];
+    const Dim dimension = data.dim(axis + 2);
     positions.push_back(dimension < 0 ? kUnknownDimension : window.positions(axis, dimension));
   }
   return positions;

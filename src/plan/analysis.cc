@@ -102,9 +102,11 @@ class Finder {
 ir::ValueMap<bool> fixed_values(const ir::Graph& graph, const std::vector<bool>& fixed_inputs) {
   ir::ValueMap<bool> is_fixed(graph);
   for (std::size_t i = 0; i < fixed_inputs.size(); ++i)
-    is_fixed[graph.inputs()[i]] = fixed_inputs[i];
+    is_fixed[graph.inputs()[i]] = fixed_inputs[i] && !graph.inputs()[i].shape().is_symbolic();
   for (const ir::Node* node : ir::live_nodes(graph)) {
-    if (!std::ranges::all_of(node->inputs, [&](ir::Value x) { return is_fixed[x]; })) continue;
+    if (!std::ranges::all_of(node->inputs, [&](ir::Value x) { return is_fixed[x]; }) ||
+        node->is_symbolic())
+      continue;
     for (const ir::Value output : node->outputs()) is_fixed[output] = true;
   }
   return is_fixed;

@@ -17,13 +17,44 @@ using backend::Layout;
 using ir::Value;
 
 struct Placed {
-  Operand operand;
+  int slot = 0;
+  Dim offset_bytes;
   Layout layout;
 };
 
 std::string words(const Layout& layout) {
-  return text(" {}/{}", ir::describe(layout.type), layout.strides);
+  return text(" {}/{}", ir::describe(layout.type), describe(layout.strides));
 }
+
+// What decides whether another kernel can take the place of this one.
+std::vector<std::string> packed_formats(const backend::Kernel& kernel, std::size_t input_count) {
+  std::vector<std::string> formats(input_count);
+  for (int i = 0; i < std::ssize(formats); ++i) {
+    if (const auto packing = kernel.packing(i)) formats[i] = packing->format;
+  }
+  return formats;
+}
+
+// A KernelRequest whose dimensions may be symbolic.
+struct OpenRequest {
+  ir::Primitive primitive;
+  std::vector<Layout> inputs;
+  std::vector<Layout> outputs;
+  bool keeps_weights = false;
+  bool shares_weights = false;
+
+  bool is_symbolic() const {
+    return ir::is_symbolic(primitive) || std::ranges::any_of(inputs, &Layout::is_symbolic) ||
+           std::ranges::any_of(outputs, &Layout::is_symbolic);
+  }
+
+  std::shared_ptr<const backend::Kernel> compile(const backend::Backend& backend,
+                                                 const Sizes& sizes) const {
+    const auto closed = [&](const Layout& layout) { return layout.with_sizes(sizes); };
+    return backend.compile({ir::with_sizes(primitive, sizes), map_to_vector(inputs, closed),
+                            map_to_vector(outputs, closed), keeps_weights, shares_weights});
+  }
+};
 
 class Chooser {
  public:
@@ -53,45 +84,56 @@ class Chooser {
     std::vector<Layout> outputs;
     outputs.reserve(graph_.outputs.size());
     for (std::size_t i = 0; i < graph_.outputs.size(); ++i) outputs.push_back(bind_output(i));
-    return {std::move(schedule_), std::move(outputs)};
+    return {std::move(schedule_), std::move(open_), std::move(outputs)};
   }
 
  private:
-  int new_slot(std::size_t size_bytes) {
-    schedule_.slots.push_back({.size_bytes = size_bytes});
-    return static_cast<int>(schedule_.slots.size()) - 1;
+  int new_slot(const Dim& size_bytes) {
+    const int slot = static_cast<int>(schedule_.slots.size());
+    schedule_.slots.push_back({.size_bytes = static_cast<std::size_t>(size_bytes.hint())});
+    slot_bytes_.push_back(size_bytes);
+    if (size_bytes.is_symbolic()) open_.slot_bytes.emplace_back(slot, size_bytes);
+    return slot;
   }
 
   Placed allocate(Layout layout) {
-    return {{new_slot(layout.type.size_bytes())}, std::move(layout)};
+    return {new_slot(layout.type.byte_count()), 0, std::move(layout)};
+  }
+
+  Operand operand_of(const Placed& input) {
+    if (!input.offset_bytes.is_symbolic()) return {input.slot, input.offset_bytes.hint()};
+    open_.offsets_bytes.push_back(input.offset_bytes);
+    return {input.slot, input.offset_bytes.hint(),
+            static_cast<int>(open_.offsets_bytes.size()) - 1};
   }
 
   std::vector<Placed> add_step(const ir::Primitive& primitive, const std::vector<Placed>& inputs,
                                const std::vector<ir::Type>& types, const ir::Axes& order,
                                Value weights = {}) {
     constexpr int kManyReaders = 4;
-    backend::KernelRequest request = {primitive};
+    OpenRequest request = {primitive};
     request.keeps_weights = weights && is_fixed_[weights] && !request_.fixed_inputs.empty();
-    request.shares_weights = weights && uses_[weights] >= kManyReaders;
+    request.shares_weights =
+        weights && uses_[weights] >= kManyReaders && !placed_[weights].layout.is_symbolic();
     KernelStep step = {.description = ir::describe(primitive), .origin = origin_};
     for (const Placed& input : inputs) {
       request.inputs.push_back(input.layout);
-      step.inputs.push_back(input.operand);
+      step.inputs.push_back(operand_of(input));
       step.description += words(input.layout);
     }
     step.description += " ->";
     std::vector<Placed> outputs;
     for (const ir::Type& type : types) {
-      // Only a host kernel has results of several ranks, and those are row-major.
+      // Results of another rank than the order's are row-major.
       const bool has_order = std::ssize(order) == type.shape.rank();
       outputs.push_back(allocate(has_order ? Layout::dense(type, order) : Layout::row_major(type)));
       request.outputs.push_back(outputs.back().layout);
-      step.outputs.push_back(outputs.back().operand.slot);
+      step.outputs.push_back(outputs.back().slot);
       step.description += words(outputs.back().layout);
     }
-    if (std::ranges::all_of(types, [](auto& type) { return type.shape.size() == 0; }))
+    if (std::ranges::all_of(types, [](auto& type) { return type.shape.is_empty(); }))
       return outputs;
-    step.kernel = backend_.compile(request);
+    compile(step, std::move(request));
     for (int i = 0; i < std::ssize(inputs); ++i) {
       const std::optional<backend::Packing> packing = step.kernel->packing(i);
       if (!packing) continue;
@@ -101,14 +143,47 @@ class Chooser {
     return outputs;
   }
 
+  // The kernel for the hints shows which inputs have to be packed.
+  void compile(KernelStep& step, OpenRequest request) {
+    const bool is_open = request.is_symbolic();
+    if (!is_open && !std::holds_alternative<ir::Loop>(request.primitive)) {
+      step.kernel = request.compile(backend_, {});
+      return;
+    }
+    const auto [known, is_new] = open_kernels_.try_emplace(
+        text("{} {} {}", step.description, request.keeps_weights, request.shares_weights));
+    auto& [number, kernel] = known->second;
+    if (is_new) {
+      OpenParts::KernelMaker make;
+      if (const auto* loop = std::get_if<ir::Loop>(&request.primitive)) {
+        make = loop_kernel(*loop, request.inputs, backend_, request_.passes);
+        kernel = make({});
+      } else {
+        kernel = request.compile(backend_, {});
+        make = [&backend = backend_, formats = packed_formats(*kernel, request.inputs.size()),
+                request = std::move(request)](const Sizes& sizes) {
+          auto made = request.compile(backend, sizes);
+          return packed_formats(*made, formats.size()) == formats ? made : nullptr;
+        };
+      }
+      number = is_open ? static_cast<int>(open_.kernels.size()) : -1;
+      if (is_open) open_.kernels.push_back(std::move(make));
+    }
+    step.kernel = kernel;
+    step.open_kernel = number;
+  }
+
+  // What is packed has one format for all sizes, so it has one size too.
   int packed(const Placed& input, const backend::Packing& packing) {
+    input.layout.shape().pin();
+    input.layout.strides.pin();
     const std::string description = "pack" + words(input.layout) + " -> " + packing.format;
     const auto [known, is_new] =
-        packed_.try_emplace({input.operand.slot, input.operand.offset_bytes, description});
+        packed_.try_emplace({input.slot, describe(input.offset_bytes), description});
     if (is_new) {
       known->second = new_slot(packing.size_bytes);
       schedule_.steps.push_back(
-          {packing.kernel, {input.operand}, {known->second}, description, origin_});
+          {packing.kernel, {operand_of(input)}, {known->second}, description, origin_});
     }
     return known->second;
   }
@@ -131,18 +206,18 @@ class Chooser {
     if (const auto* transpose = node.as<ir::Transpose>()) {
       layout = {type, ir::permuted(layout.strides, transpose->axes)};
     } else if (const auto* slice = node.as<ir::Slice>()) {
-      if (type.shape.size() > 0) result.operand.offset_bytes += layout.offset_bytes(slice->begin);
+      if (!type.shape.is_empty()) result.offset_bytes += layout.offset_bytes(slice->begin);
       layout = layout.stepped(slice->step, type.shape);
     } else if (node.as<ir::Broadcast>()) {
       for (int axis = 0; axis < layout.rank(); ++axis) {
-        if (layout.shape()[axis] == 1) layout.strides[axis] = 0;
+        if (surely_equal(layout.shape().dim(axis), 1)) layout.strides.set(axis, 0);
       }
       layout.type = type;
     } else if (const std::optional<Layout> reshaped = layout.reshaped(type.shape)) {
       layout = *reshaped;
     } else {
-      return {dense_in(node.inputs[0], ir::all_axes(layout.rank())).operand,
-              Layout::row_major(type)};
+      result = dense_in(node.inputs[0], ir::all_axes(layout.rank()));
+      layout = Layout::row_major(type);
     }
     return result;
   }
@@ -154,14 +229,15 @@ class Chooser {
     }
     if (const auto* constant = node.as<ir::Constant>()) {
       const ir::Type one = {constant->type.dtype, {}};
-      placed_[node.output()] = {
-          add_step(ir::Constant{one, constant->value}, {}, {one}, {})[0].operand,
-          {constant->type, Shape::filled(node.output().rank(), 0)}};
+      placed_[node.output()] = {add_step(ir::Constant{one, constant->value}, {}, {one}, {})[0].slot,
+                                0,
+                                {constant->type, Shape::filled(node.output().rank(), 0)}};
       return;
     }
     std::vector<Placed> inputs = placed_.at(node.inputs);
     const std::vector<Layout> layouts = map_to_vector(inputs, &Placed::layout);
-    const backend::LayoutChoice choice = backend_.choose_layouts(node, layouts);
+    const backend::LayoutChoice choice =
+        node.as<ir::Loop>() ? loop_layouts(node) : backend_.choose_layouts(node, layouts);
     for (std::size_t i = 0; i < choice.inputs.size(); ++i) {
       if (choice.inputs[i]) inputs[i] = dense_in(node.inputs[i], *choice.inputs[i]);
     }
@@ -170,7 +246,7 @@ class Chooser {
     for (int i = 0; i < std::ssize(outputs); ++i) {
       const Value output = node.output(i);
       placed_[output] = outputs[i];
-      if (!request_.carries_layouts)
+      if (!request_.passes.carry_layouts)
         placed_[output] = dense_in(output, ir::all_axes(output.rank()));
     }
   }
@@ -182,13 +258,14 @@ class Chooser {
     Placed placed = placed_[output];
     const bool is_free = number >= request_.first_free_output && placed.layout.is_dense();
     const ir::Axes order = is_free ? placed.layout.order() : ir::all_axes(output.rank());
-    const Slot& slot = schedule_.slots[placed.operand.slot];
-    if (slot.kind != Slot::Kind::kArena || slot.size_bytes != output.type().size_bytes() ||
+    const Slot& slot = schedule_.slots[placed.slot];
+    if (slot.kind != Slot::Kind::kArena ||
+        !surely_equal(slot_bytes_[placed.slot], output.type().byte_count()) ||
         !placed.layout.is_dense_in(order)) {
       placed = copy(placed, order);
     }
-    schedule_.slots[placed.operand.slot].kind = Slot::Kind::kOutput;
-    schedule_.slots[placed.operand.slot].place = number;
+    schedule_.slots[placed.slot].kind = Slot::Kind::kOutput;
+    schedule_.slots[placed.slot].place = number;
     return Layout::dense(output.type(), order);
   }
 
@@ -198,9 +275,13 @@ class Chooser {
   ir::ValueMap<bool> is_fixed_;
   ir::ValueMap<int> uses_;
   ir::ValueMap<Placed> placed_;
-  std::map<std::tuple<int, std::int64_t, std::string>, int> packed_;
+  std::map<std::tuple<int, std::string, std::string>, int> packed_;
   std::map<std::pair<int, ir::Axes>, Placed> copies_;
+  // By description: a place in OpenParts, and the kernel for the hints.
+  std::map<std::string, std::pair<int, std::shared_ptr<const backend::Kernel>>> open_kernels_;
   Schedule schedule_;
+  Dims slot_bytes_;
+  OpenParts open_;
   ir::Origin origin_;
 };
 

@@ -28,18 +28,23 @@ ir::Value with_bias_before_rounding(const ir::Node& node, const ir::Values& inpu
 }  // namespace
 
 GraphPointer decompose(const ir::Graph& graph, const backend::Backend& backend) {
-  return ir::rewrite(graph, [&](ir::Graph& target, const ir::Node& node, ir::Values inputs) {
-    switch (backend.support(node)) {
-      case backend::Support::kDecompose:
-        return ir::decomposition(node.primitive, inputs, ir::Form::kToRun);
-      case backend::Support::kWiden:
-        for (ir::Value& input : inputs) input = ir::widened(input);
-        return ir::Values{ir::cast(target.add(node.primitive, inputs), node.output().dtype())};
-      default:
-        if (const ir::Value sum = with_bias_before_rounding(node, inputs)) return ir::Values{sum};
-        return target.add_node(node.primitive, std::move(inputs));
-    }
-  });
+  bool has_more = false;
+  GraphPointer result =
+      ir::rewrite(graph, [&](ir::Graph& target, const ir::Node& node, ir::Values inputs) {
+        switch (node.as<ir::Loop>() ? backend::Support::kKernel : backend.support(node)) {
+          case backend::Support::kDecompose:
+            has_more |= node.as<ir::Attention>() || node.as<ir::Recurrent>() || node.as<ir::Fft>();
+            return ir::decomposition(node.primitive, inputs, ir::Form::kToRun);
+          case backend::Support::kWiden:
+            for (ir::Value& input : inputs) input = ir::widened(input);
+            return ir::Values{ir::cast(target.add(node.primitive, inputs), node.output().dtype())};
+          default:
+            if (const ir::Value sum = with_bias_before_rounding(node, inputs))
+              return ir::Values{sum};
+            return target.add_node(node.primitive, std::move(inputs));
+        }
+      });
+  return has_more ? decompose(*result, backend) : std::move(result);
 }
 
 }  // namespace emmex::plan

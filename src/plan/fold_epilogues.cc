@@ -55,8 +55,9 @@ std::optional<Gemm> gemm_of(Value x) {
 // The vector that x repeats along all its other axes, if it is one.
 Value vector_along(Value x, int axis) {
   const Value source = x.node().as<ir::Broadcast>() ? x.node().inputs[0] : x;
-  const std::int64_t channels = x.shape()[axis];
-  const bool is_vector = source.shape()[axis] == channels && source.shape().size() == channels;
+  const Dim channels = x.dim(axis);
+  const bool is_vector =
+      surely_equal(source.dim(axis), channels) && surely_equal(source.shape().count(), channels);
   return is_vector ? ir::reshape(source, {channels}) : Value();
 }
 
@@ -82,10 +83,10 @@ bool absorb(Gemm& gemm, Opcode op, Value other, const Shape& shape, bool may_sca
   if (gemm.activation || gemm.residual || (op != Opcode::kAdd && op != Opcode::kMultiply))
     return false;
   const bool keeps_rows = gemm.channel_axis == shape.rank() - 1 && other.rank() > 0 &&
-                          other.shape().back() == shape.back();
-  const Value vector = other.shape() == shape ? vector_along(other, gemm.channel_axis)
-                       : keeps_rows           ? vector_along(other, other.rank() - 1)
-                                              : Value();
+                          surely_equal(other.dim(-1), shape.dim(shape.rank() - 1));
+  const Value vector = surely_equal(other.shape(), shape) ? vector_along(other, gemm.channel_axis)
+                       : keeps_rows                       ? vector_along(other, other.rank() - 1)
+                                                          : Value();
   if (op == Opcode::kMultiply) {
     if (!vector || !may_scale) return false;
     gemm.weight =

@@ -144,7 +144,7 @@ class Fuser {
     if (unit == kNone || !units_[unit].is_group) return false;
     const Unit& group = units_[unit];
     const auto* reduce = root.as<ir::Reduce>();
-    return group.members[0]->inputs[0].shape() == root.inputs[0].shape() &&
+    return surely_equal(group.members[0]->inputs[0].shape(), root.inputs[0].shape()) &&
            group.instructions + tree.instructions <= kMaxInstructions &&
            (!reduce || !group.reduced_axes || *group.reduced_axes == reduce->axes) &&
            (group.readers.empty() || level_above(tree.leaves, unit) <= group.level);

@@ -41,8 +41,8 @@ Value repeated_in(Value x, int axis) {
   if (const auto* constant = x.node().as<ir::Constant>())
     return number(x, {1}, rounded_to(x.dtype(), constant->value));
   const Value source = x.node().as<ir::Broadcast>() ? x.node().inputs[0] : x;
-  const std::int64_t size = source.shape().size();
-  if (size != 1 && (axis < 0 || source.shape()[axis] != size)) return {};
+  const Dim size = source.shape().count();
+  if (size != 1 && (axis < 0 || !surely_equal(source.dim(axis), size))) return {};
   return cast(flat(source), DType::kFloat32);
 }
 
@@ -54,8 +54,8 @@ class LowPrecisionGemm {
         in_(result.node().inputs),
         shape_(result.shape()) {
     if (in_.size() > kScale) return;
-    in_.push_back(number(result, {shape_[1]}, 1));
-    in_.push_back(number(result, {shape_[1]}, 0));
+    in_.push_back(number(result, {shape_.dim(1)}, 1));
+    in_.push_back(number(result, {shape_.dim(1)}, 0));
   }
 
   Value build() const { return ir::apply(conv_, in_); }
@@ -113,9 +113,11 @@ class LowPrecisionGemm {
 
   // A dense layer's result is reshaped to have the channels last.
   int channel_axis_in(const Shape& shape) const {
-    if (shape == shape_) return 1;
-    const bool is_rows = shape_.size() == shape_[0] * shape_[1];
-    return is_rows && shape.rank() > 0 && shape.back() == shape_[1] ? shape.rank() - 1 : -1;
+    if (surely_equal(shape, shape_)) return 1;
+    const bool is_rows = surely_equal(shape_.count(), shape_.dim(0) * shape_.dim(1));
+    return is_rows && shape.rank() > 0 && surely_equal(shape.dim(shape.rank() - 1), shape_.dim(1))
+               ? shape.rank() - 1
+               : -1;
   }
 
   LowPrecisionConv conv_;

@@ -74,7 +74,7 @@ std::vector<Derivation> hoist(Schedule& schedule, const std::vector<bool>& fixed
   std::set<int> derived;
   for (int number = 0; number < std::ssize(schedule.steps); ++number) {
     const KernelStep& step = schedule.steps[number];
-    Variability result = Variability::kConstant;
+    Variability result = step.is_open() ? Variability::kVarying : Variability::kConstant;
     for (const Operand& input : step.inputs) result = std::max(result, variability[input.slot]);
     for (const int output : step.outputs) {
       if (schedule.slots[output].kind != Slot::Kind::kOutput) continue;

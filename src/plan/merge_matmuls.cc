@@ -15,10 +15,11 @@ using ir::Values;
 
 bool is_2d_matmul(Value x) { return x.node().as<ir::MatMul>() != nullptr && x.rank() == 2; }
 
-// Whether copying the operands moves less than adding the result would.
-bool is_skinny(const ir::Node& matmul) {
-  return matmul.inputs[0].shape().size() + matmul.inputs[1].shape().size() <
-         matmul.output().shape().size();
+// Whether copying the operands moves less than adding the result would. A sum's terms all do.
+bool is_skinny(Value x) {
+  while (x.node().as<ir::Transpose>()) x = x.node().inputs[0];
+  const Values& in = x.node().inputs;
+  return !is_2d_matmul(x) || in[0].shape().count() + in[1].shape().count() < x.shape().count();
 }
 
 class Merger {
@@ -28,12 +29,13 @@ class Merger {
     for (const ir::Node* node : ir::live_nodes(graph)) {
       const Value result = node->output();
 
-      if (is_2d_matmul(result)) is_sum_[result] = is_skinny(*node);
+      is_sum_[result] = is_2d_matmul(result);
       const auto* transpose = node->as<ir::Transpose>();
       const bool turns = transpose != nullptr && transpose->axes == ir::Axes{1, 0};
       if (!turns && !is_map(result, ir::Opcode::kAdd)) continue;
       is_sum_[result] =
-          std::ranges::all_of(node->inputs, [&](Value x) { return is_sum_[x] && uses_[x] == 1; });
+          std::ranges::all_of(node->inputs, [&](Value x) { return is_sum_[x] && uses_[x] == 1; }) &&
+          (turns || std::ranges::all_of(node->inputs, is_skinny));
       for (const Value input : node->inputs) is_term_[input] = is_sum_[result];
     }
   }

@@ -6,12 +6,19 @@
 #include <optional>
 
 #include "backend/backend.h"
+#include "base/rounding.h"
+#include "engine/memory.h"
 #include "ir/graph.h"
-#include "plan/schedule.h"
+#include "plan/plan_template.h"
 
 namespace emmex::plan {
 
 using GraphPointer = std::unique_ptr<ir::Graph>;
+
+/// Makes one Attention of its matmuls and softmax. Before differentiation, it also has each
+/// Recurrent keep what its gradient needs. Null for a graph that has neither.
+GraphPointer fuse_layers(const ir::Graph& graph, const backend::Backend& backend,
+                         bool is_differentiated);
 
 /// Expands or widens what the back end has no kernel for.
 GraphPointer decompose(const ir::Graph& graph, const backend::Backend& backend);
@@ -40,18 +47,23 @@ struct LayoutRequest {
   std::vector<bool> fixed_inputs;
   /// The outputs from this one on may have any dense layout; the others are row-major.
   std::size_t first_free_output = 0;
-  /// Whether a value may stay in the order that its kernel chose.
-  bool carries_layouts = true;
+  Passes passes{};
 };
 
 struct LaidOut {
   Schedule schedule;
+  OpenParts open;
   std::vector<backend::Layout> outputs;
 };
 
 /// Assigns each value a layout, turns views into strides and the other nodes into steps.
 LaidOut choose_layouts(const ir::Graph& graph, const backend::Backend& backend,
                        const LayoutRequest& request);
+
+// For ir::Loop, whose body is a PlanTemplate of its own.
+backend::LayoutChoice loop_layouts(const ir::Node& node);
+OpenParts::KernelMaker loop_kernel(const ir::Loop& p, const std::vector<backend::Layout>& inputs,
+                                   const backend::Backend& backend, const Passes& passes);
 
 /// Takes the steps that read only fixed inputs out of the schedule; it reads their results from
 /// kDerived slots.
@@ -60,11 +72,15 @@ std::vector<Derivation> hoist(Schedule& schedule, const std::vector<bool>& fixed
 /// Joins a step with the only reader of its result, where the back end has a kernel for both.
 void chain_steps(Schedule& schedule, const backend::Backend& backend);
 
+inline std::size_t aligned(std::size_t size_bytes) {
+  return rounded_up(size_bytes, engine::kAlignmentBytes);
+}
+
 /// Assigns each kArena slot an offset. With `reuse`, slots that are never live together share
 /// memory.
 void place_memory(Schedule& schedule, bool reuse);
 
-/// The values that depend on no inputs but the fixed ones.
+/// The values that depend on no inputs but the fixed ones, and on no symbolic dimension.
 ir::ValueMap<bool> fixed_values(const ir::Graph& graph, const std::vector<bool>& fixed_inputs);
 
 /// The origin "A + B", for a kernel that does the work of both.

@@ -5,8 +5,6 @@
 #include <set>
 
 #include "base/error.h"
-#include "base/rounding.h"
-#include "engine/memory.h"
 #include "plan/passes.h"
 
 namespace emmex::plan {
@@ -14,10 +12,6 @@ namespace {
 
 // Far above any machine's memory, and far below overflow.
 constexpr std::size_t kMaxArenaBytes = std::size_t{1} << 62;
-
-std::size_t aligned(std::size_t size_bytes) {
-  return rounded_up(size_bytes, engine::kAlignmentBytes);
-}
 
 // Best fit, in a range that grows at its end.
 class Arena {

@@ -1,7 +1,6 @@
 #include "plan/plan.h"
 
 #include <algorithm>
-#include <cmath>
 #include <map>
 
 #include "base/collections.h"
@@ -10,30 +9,12 @@
 #include "engine/derived.h"
 #include "engine/engine.h"
 #include "engine/placement.h"
-#include "ir/build.h"
-#include "plan/passes.h"
-#include "plan/schedule.h"
 
 namespace emmex::plan {
 namespace {
 
 // Touching this much takes about as long as waking another thread.
 constexpr std::size_t kSmallRunBytes = std::size_t{256} << 10;
-
-GraphPointer optimized(const ir::Graph& source, const backend::Backend& backend,
-                       const PlanOptions& options) {
-  const Passes& passes = options.passes;
-  GraphPointer graph = decompose(source, backend);
-  if (passes.simplify) graph = simplify(*graph);
-  if (GraphPointer prepared = backend.prepared(*graph)) graph = std::move(prepared);
-  if (GraphPointer low_precision =
-          passes.fuse_low_precision ? fuse_low_precision(*graph, backend) : nullptr)
-    graph = passes.simplify ? simplify(*low_precision) : std::move(low_precision);
-  if (passes.merge_matmuls) graph = merge_matmuls(*graph);
-  if (passes.fold_epilogues) graph = fold_epilogues(*graph, backend, options.fixed_inputs);
-  if (passes.fuse) graph = fuse(*graph, backend);
-  return graph;
-}
 
 // "Convolution 'c' + Activation 'a'" as "Convolution+Activation".
 std::string operators_in(std::string_view nodes) {
@@ -50,43 +31,33 @@ std::string operators_in(std::string_view nodes) {
 }  // namespace
 
 Plan::Plan(const ir::Graph& graph, const backend::Backend& backend, PlanOptions options)
-    : backend_(backend), role_(options.role) {
-  for (std::size_t i = options.input_layouts.size(); i < graph.inputs().size(); ++i) {
-    options.input_layouts.push_back(backend::Layout::row_major(graph.inputs()[i].type()));
-  }
-  const GraphPointer best = optimized(graph, backend, options);
-  if (best->outputs.size() == 1 && options.free_outputs == 0) {
-    const ir::Value output = best->outputs[0];
-    const auto* constant = output.node().as<ir::Constant>();
-    if (constant != nullptr && constant->value == 0 && !std::signbit(constant->value))
-      shortcut_ = Shortcut::kZeros;
-    if (output.node().as<ir::Input>() && output == best->inputs()[0] &&
-        options.input_layouts[0].is_dense_in(ir::all_axes(output.rank())))
-      shortcut_ = Shortcut::kFirstInput;
-  }
-  LaidOut laid_out =
-      choose_layouts(*best, backend,
-                     {options.input_layouts, options.fixed_inputs,
-                      graph.outputs.size() - options.free_outputs, options.passes.carry_layouts});
-  schedule_ = std::move(laid_out.schedule);
-  output_layouts_ = std::move(laid_out.outputs);
-  if (options.passes.hoist) derivations_ = hoist(schedule_, options.fixed_inputs);
-  if (options.passes.chain_steps) chain_steps(schedule_, backend);
-  place_memory(schedule_, options.passes.reuse_memory);
-  for (Derivation& derivation : derivations_) {
-    place_memory(derivation.schedule, options.passes.reuse_memory);
-  }
-  last_reader_.assign(graph.inputs().size(), -1);
+    : Plan(PlanTemplate(graph, backend, std::move(options))) {}
+
+Plan::Plan(PlanTemplate&& closed) : Plan(closed, std::move(closed).only_schedule(), {}) {}
+
+std::shared_ptr<const Plan> Plan::for_sizes(const PlanTemplate& open, const Sizes& sizes) {
+  std::optional<Schedule> schedule = open.schedule_for(sizes);
+  return schedule ? std::shared_ptr<const Plan>(new Plan(open, *std::move(schedule), sizes))
+                  : nullptr;
+}
+
+Plan::Plan(const PlanTemplate& from, Schedule schedule, const Sizes& sizes)
+    : backend_(from.backend),
+      role_(from.role),
+      shortcut_(from.shortcut),
+      schedule_(std::move(schedule)),
+      derivations_(from.derivations),
+      output_layouts_(
+          map_to_vector(from.output_layouts,
+                        [&](const backend::Layout& output) { return output.with_sizes(sizes); })),
+      last_reader_(from.input_count, -1) {
   note_readers_and_writers();
-  if (backend.device() != nullptr) prepare_for_device();
+  if (backend_.device() != nullptr) prepare_for_device();
 }
 
 std::size_t Plan::own_bytes() const {
-  std::size_t total = 0;
-  for (const KernelStep& step : schedule_.steps) total += step.kernel->own_bytes();
-  for (const Derivation& derivation : derivations_) {
-    for (const KernelStep& step : derivation.schedule.steps) total += step.kernel->own_bytes();
-  }
+  std::size_t total = schedule_.own_bytes();
+  for (const Derivation& derivation : *derivations_) total += derivation.schedule.own_bytes();
   return total;
 }
 
@@ -102,7 +73,7 @@ void Plan::prepare_for_device() {
 
 void Plan::note_readers_and_writers() {
   writer_.assign(output_layouts_.size(), -1);
-  for (const Derivation& derivation : derivations_) {
+  for (const Derivation& derivation : *derivations_) {
     for (const int source : derivation.sources) last_reader_[source] = 0;
   }
   std::map<std::size_t, int> last_step;
@@ -193,17 +164,17 @@ void Plan::run(const engine::Access& access, const StepWrapper* around_steps) co
 void Plan::run_in_place(const engine::Access& access, const StepWrapper* around_steps) const {
   if (run_lazily(access)) return;
   std::vector<std::byte*> addresses(access.reads.size() + access.writes.size() +
-                                    derivations_.size());
+                                    derivations_->size());
   const std::span inputs = std::span(addresses).first(access.reads.size());
   const std::span outputs = std::span(addresses).subspan(inputs.size(), access.writes.size());
-  const std::span derived = std::span(addresses).last(derivations_.size());
+  const std::span derived = std::span(addresses).last(derivations_->size());
   for (int i = 0; i < std::ssize(inputs); ++i) {
     if (reads(i)) inputs[i] = access.reads[i].data();
   }
   for (std::size_t i = 0; i < outputs.size(); ++i) outputs[i] = access.writes[i].data();
 
   std::vector<std::shared_ptr<const engine::Memory>> held;
-  for (const Derivation& derivation : derivations_) {
+  for (const Derivation& derivation : *derivations_) {
     const auto sources = map_to_vector(derivation.sources, [&](int i) { return &access.reads[i]; });
     const auto compute = [&](std::byte* target) {
       const auto source_addresses =

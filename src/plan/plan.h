@@ -8,45 +8,19 @@
 #include <vector>
 
 #include "engine/engine.h"
-#include "plan/schedule.h"
+#include "plan/plan_template.h"
 
 namespace emmex::plan {
 
-/// The passes that only make a Plan faster or smaller. Tests turn them off.
-struct Passes {
-  bool simplify = true;
-  bool merge_matmuls = true;
-  bool fold_epilogues = true;
-  bool fuse = true;
-  bool carry_layouts = true;
-  bool hoist = true;
-  bool chain_steps = true;
-  bool reuse_memory = true;
-  bool fuse_low_precision = true;
-};
-
-/// How the profiler shows a Plan.
-struct Role {
-  /// One call of an operator is one event; a graph has an event for each step.
-  bool is_operator = false;
-  bool is_backward = false;
-};
-
-struct PlanOptions {
-  /// Dense; row-major for the inputs past the end of the list.
-  std::vector<backend::Layout> input_layouts{};
-  /// The inputs that seldom change, so that what follows from them alone is worth keeping.
-  std::vector<bool> fixed_inputs{};
-  /// This many outputs at the end may have any dense layout; the others are row-major.
-  std::size_t free_outputs = 0;
-  Passes passes{};
-  Role role{};
-};
-
-/// A graph compiled for one back end. It is immutable, so many threads may run it.
+/// A graph compiled for one back end and for certain sizes. It is immutable, so many threads may
+/// run it.
 class Plan {
  public:
+  /// Both stages, for a graph without symbolic dimensions.
   Plan(const ir::Graph& graph, const backend::Backend& backend, PlanOptions options = {});
+  explicit Plan(PlanTemplate&& closed);
+  /// Null if the template's packed weights don't suit those sizes.
+  static std::shared_ptr<const Plan> for_sizes(const PlanTemplate& open, const Sizes& sizes);
 
   const std::vector<backend::Layout>& output_layouts() const { return output_layouts_; }
   std::size_t arena_bytes() const { return schedule_.arena_bytes; }
@@ -63,6 +37,8 @@ class Plan {
   static void submit(std::shared_ptr<const Plan> plan, engine::Access access);
 
  private:
+  Plan(const PlanTemplate& from, Schedule schedule, const Sizes& sizes);
+
   void run_in_place(const engine::Access& access, const StepWrapper* around_steps) const;
   bool only_transfers(const engine::Access& access) const;
   void prepare_for_device();
@@ -75,11 +51,10 @@ class Plan {
 
   const backend::Backend& backend_;
   Role role_;
-  // Set if the only output is zeros or a copy of the first input, which a buffer can hold lazily.
-  enum class Shortcut { kNone, kZeros, kFirstInput };
-  Shortcut shortcut_ = Shortcut::kNone;
+  using Shortcut = PlanTemplate::Shortcut;
+  Shortcut shortcut_;
   Schedule schedule_;
-  std::vector<Derivation> derivations_;
+  std::shared_ptr<const std::vector<Derivation>> derivations_;
   std::vector<backend::Layout> output_layouts_;
   engine::Cost cost_ = engine::Cost::kLarge;
   // Step numbers, or -1: the last to read each input, and the one that writes each output.

@@ -48,6 +48,11 @@ void CaptureCache::run(engine::Device& device, std::vector<std::byte*> addresses
   credit_ += 1 / kReplaysPerCapture;
 }
 
+bool KernelStep::is_open() const {
+  return open_kernel >= 0 ||
+         std::ranges::any_of(inputs, [](const Operand& input) { return input.open_offset >= 0; });
+}
+
 bool KernelStep::may_overwrite(int output, int slot) const {
   for (int i = 0; i < std::ssize(inputs); ++i) {
     if (inputs[i].slot != slot) continue;
@@ -103,6 +108,12 @@ void Schedule::launch(backend::Stream& stream, const Addresses& addresses, std::
       rethrow_at(*step.origin, error);
     }
   }
+}
+
+std::size_t Schedule::own_bytes() const {
+  std::size_t total = 0;
+  for (const KernelStep& step : steps) total += step.kernel->own_bytes();
+  return total;
 }
 
 std::string Schedule::describe() const {

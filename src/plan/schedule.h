@@ -46,6 +46,8 @@ struct Slot {
 struct Operand {
   int slot = 0;
   std::int64_t offset_bytes = 0;
+  /// Its place in OpenParts if the offset is symbolic, or -1.
+  int open_offset = -1;
 };
 
 /// One kernel launch.
@@ -57,7 +59,11 @@ struct KernelStep {
   std::string description;
   ir::Origin origin;
   std::size_t scratch_offset_bytes = 0;
+  /// Its place in OpenParts if each size needs a kernel of its own, or -1.
+  int open_kernel = -1;
 
+  /// Whether it depends on a symbolic dimension.
+  bool is_open() const;
   /// Whether that output may take the place of a slot that the step reads.
   bool may_overwrite(int output, int slot) const;
 };
@@ -82,12 +88,14 @@ struct Schedule {
   void run(const backend::Backend& backend, const Addresses& addresses,
            const StepWrapper* around_steps = nullptr) const;
 
+  /// The same on any stream, in the caller's arena.
+  void launch(backend::Stream& stream, const Addresses& addresses, std::byte* arena,
+              const StepWrapper* around_steps = nullptr) const;
+
+  /// About how much memory the steps hold.
+  std::size_t own_bytes() const;
   /// A line for each step.
   std::string describe() const;
-
- private:
-  void launch(backend::Stream& stream, const Addresses& addresses, std::byte* arena,
-              const StepWrapper* around_steps) const;
 };
 
 /// How to compute one value from fixed inputs alone.

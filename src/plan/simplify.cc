@@ -4,9 +4,11 @@
 #include <unordered_map>
 
 #include "backend/reference/table.h"
+#include "base/collections.h"
 #include "base/element.h"
 #include "base/key.h"
 #include "ir/build.h"
+#include "ir/loop.h"
 #include "plan/passes.h"
 
 namespace emmex::plan {
@@ -51,8 +53,13 @@ std::optional<double> constant_result(Opcode op, const Values& in) {
 
 class Simplifier {
  public:
+  explicit Simplifier(const ir::Graph& graph) : uses_(ir::use_counts(graph)) {}
+
   Values rewrite(ir::Graph& target, const ir::Node& node, Values inputs) {
     target_ = &target;
+    if (const auto* loop = node.as<ir::Loop>())
+      return pruned_loop(*loop, inputs,
+                         map_to_vector(node.outputs(), [&](Value y) { return uses_[y] > 0; }));
     if (node.types.size() == 1) {
       if (const Value simpler = simpler_form(node, inputs)) return {simpler};
     }
@@ -70,7 +77,13 @@ class Simplifier {
 
   Value simpler_form(const ir::Node& node, const Values& in) {
     const ir::Type& type = node.types[0];
-    if (type.shape.size() == 0) return shared(ir::Constant{type, 0}, {})[0];
+    if (type.shape.is_empty()) return shared(ir::Constant{type, 0}, {})[0];
+    // A later guard may have pinned what was symbolic.
+    if (node.as<ir::Size>() && !node.is_symbolic())
+      return shared(ir::with_sizes(node.primitive, {}), {})[0];
+    if ((node.as<ir::Reshape>() || node.as<ir::Broadcast>()) &&
+        surely_equal(in[0].shape(), type.shape))
+      return in[0];
     if (node.as<ir::StopGradient>() || node.as<ir::CustomGradient>()) return in[0];
     if (const auto* map = node.as<ir::Map>()) {
       const std::optional<double> number = constant_result(map->op, in);
@@ -87,7 +100,7 @@ class Simplifier {
     }
     if (node.as<ir::Reshape>() && source.as<ir::Reshape>()) {
       const Value first = source.inputs[0];
-      return first.type() == type ? first : shared(node.primitive, {first})[0];
+      return surely_equal(first.shape(), type.shape) ? first : shared(node.primitive, {first})[0];
     }
     if (node.as<ir::Broadcast>() && source.as<ir::Broadcast>()) {
       return shared(node.primitive, source.inputs)[0];
@@ -102,6 +115,7 @@ class Simplifier {
     return {};
   }
 
+  ir::ValueMap<int> uses_;
   ir::Graph* target_ = nullptr;
   std::unordered_map<std::string, Values> made_;
 };
@@ -109,7 +123,7 @@ class Simplifier {
 }  // namespace
 
 GraphPointer simplify(const ir::Graph& graph) {
-  Simplifier simplifier;
+  Simplifier simplifier(graph);
   return ir::rewrite(graph, [&](ir::Graph& target, const ir::Node& node, Values inputs) {
     return simplifier.rewrite(target, node, std::move(inputs));
   });

@@ -81,7 +81,7 @@ ir::ValueMap<bool> recomputable_values(const ir::Graph& joint,
       continue;
     chains[node->output()] = chain;
     is_recomputable[node->output()] =
-        is_stored[chain.root] && chain.root.type().size_bytes() <= node->types[0].size_bytes();
+        is_stored[chain.root] && size_of(chain.root.dtype()) <= size_of(node->types[0].dtype);
   }
   return is_recomputable;
 }

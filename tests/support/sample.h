@@ -12,7 +12,7 @@
 namespace emmex::testing {
 
 inline constexpr plan::Passes kNoPasses = {false, false, false, false, false,
-                                           false, false, false, false};
+                                           false, false, false, false, false};
 
 /// A row-major array outside the engine.
 struct Data {

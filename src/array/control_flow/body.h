@@ -16,6 +16,9 @@ class Body {
 
   const std::vector<int>& places() const { return places_; }
 
+  /// Null if it holds an opaque operator.
+  const graph::Program* program() const { return function_.whole_program(); }
+
   /// Takes all of the node's inputs.
   std::vector<NDArray> operator()(const std::vector<NDArray>& inputs,
                                   const ops::OpaqueInputs& run) const;

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "array/control_flow/body.h"
+#include "array/control_flow/compiled_loop.h"
 #include "array/families.h"
 #include "array/tape.h"
 #include "base/numpy_mode.h"
@@ -40,6 +40,7 @@ struct Flow {
   std::shared_ptr<const Body> condition, body, other_branch;
   /// The inputs that the states start from, or kUnread.
   std::vector<int> state_places;
+  std::shared_ptr<const CompiledLoop> compiled;
 };
 
 std::shared_ptr<const Body> body_of(const Flow& p, const Symbol& graph, const Shape& places,
@@ -90,6 +91,8 @@ void take_foreach(void* options, const Graphs& graphs) {
   if (p.in_state_index) place_indexed_states(p, *p.in_state_index, places);
   p.body = body_of(p, graphs[0], places, p.num_outputs);
   if (!p.in_state_index) place_states(p, p.in_state_locs);
+  p.compiled = std::make_shared<const CompiledLoop>(
+      CompiledLoop::Parts{p.body, p.state_places, p.in_data_locs.rank()});
 }
 
 void take_while_loop(void* options, const Graphs& graphs) {
@@ -98,6 +101,8 @@ void take_while_loop(void* options, const Graphs& graphs) {
   p.condition = body_of(p, graphs[0], p.cond_input_locs, 1);
   p.body = body_of(p, graphs[1], p.func_input_locs, p.num_outputs);
   place_states(p, p.func_var_locs);
+  p.compiled = std::make_shared<const CompiledLoop>(
+      CompiledLoop::Parts{p.body, p.state_places, 0, p.condition, p.max_iterations});
 }
 
 void take_cond(void* options, const Graphs& graphs) {
@@ -124,18 +129,18 @@ std::vector<T> infer_body(const Body& body, Ports& ports, std::vector<T> outputs
   return outputs;
 }
 
-Shape with_length(const Shape& item, std::int64_t length) {
+Shape with_length(const Shape& item, const Dim& length) {
   return item.has_rank() ? item.with_inserted(0, length) : item;
 }
 
 void infer_foreach(const Flow& p, Shapes& s) {
   std::vector<Shape> inputs = values_at<Shape>(s, 0, s.input_count());
   std::vector<Shape> outputs(p.num_outputs, Shape::unknown());
-  std::int64_t length = kUnknownDimension;
+  Dim length = kUnknownDimension;
   const int data_count = p.in_data_locs.rank();
   for (Shape& data : std::span(inputs).first(data_count)) {
     if (!data.has_rank()) continue;
-    length = std::max(length, data[ops::checked_axis(0, data)]);
+    length = max(length, data.dim(ops::checked_axis(0, data)));
     data = has_numpy_shapes() ? data.without(0) : ops::at_least_vector(data.without(0));
   }
   for (std::size_t i = 0; i < p.state_places.size(); ++i) {
@@ -258,6 +263,7 @@ OpaqueResult finish_loop(const Flow& p, op::Step<NDArray> all, std::int64_t step
 }
 
 OpaqueResult run_foreach(const Flow& p, OpaqueInputs& in) {
+  if (auto outputs = p.compiled->run(in)) return {*std::move(outputs)};
   const auto body = [&](const Arrays& items, const Arrays& states) {
     Arrays inputs = with_states(p, in.arrays, states);
     std::ranges::copy(items, inputs.begin());
@@ -269,6 +275,7 @@ OpaqueResult run_foreach(const Flow& p, OpaqueInputs& in) {
 }
 
 OpaqueResult run_while_loop(const Flow& p, OpaqueInputs& in) {
+  if (auto outputs = p.compiled->run(in)) return {*std::move(outputs)};
   std::int64_t steps = 0;
   const auto condition = [&](const Arrays& states) {
     return condition_of(p, with_states(p, in.arrays, states), in);

@@ -71,9 +71,9 @@ NDArray slice(const Job& job) {
     };
     return ops::python_range(job.inputs[0].shape()[axis], item(p.begin), item(p.end), 1);
   };
-  Positions rows(range(0).count);
-  std::ranges::generate(rows, [next = range(0).begin]() mutable { return next++; });
-  return submatrix(job.inputs[0], rows, range(1).begin, range(1).count);
+  Positions rows(range(0).count.pinned());
+  std::ranges::generate(rows, [next = range(0).begin.pinned()]() mutable { return next++; });
+  return submatrix(job.inputs[0], rows, range(1).begin.pinned(), range(1).count.pinned());
 }
 
 Result take_storage(const Call& call, const Storages& inputs) {

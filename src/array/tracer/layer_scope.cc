@@ -32,7 +32,7 @@ ir::Value LayerScope::expanded(const Proxy& proxy, int depth) {
     return value_of(proxy);
   ir::Values inputs;
   for (const Proxy& input : producer->inputs) inputs.push_back(expanded(input, depth - 1));
-  return formula->inline_into(graph_, inputs)[proxy.slot().output];
+  return inlined(formula->primitives, graph_, inputs)[proxy.slot().output];
 }
 
 Proxies LayerScope::proxies_of(const ir::Values& values) {

@@ -36,6 +36,8 @@ std::shared_ptr<const ResultTypes> result_types(const Operation& operation) {
   static auto* const cache = new LruCache<const ResultTypes>(kMostTypeRuleBytes);
   if (const graph::Formula* const formula = graph::formula_of(operation.call))
     return types_of(formula->primitives.outputs);
+  if (std::ranges::any_of(operation.inputs, [](const Proxy& x) { return x.shape().is_symbolic(); }))
+    return types_of(operation.lowered()->outputs);
   std::string key = operation.key;
   append_to_key(key, follows_mxnet_2());
   append_to_key(key, has_numpy_shapes());

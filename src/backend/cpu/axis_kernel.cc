@@ -94,10 +94,10 @@ void sort_line(const ir::Sort& p, DType dtype, Line line) {
   for (std::int64_t i = 0; i < std::ssize(line); ++i) {
     items[i] = {p.descending ? ~rank_of(line[i]) : rank_of(line[i]), i};
   }
-  const auto last = items.begin() + p.count;
+  const auto last = items.begin() + p.count.pinned();
   std::nth_element(items.begin(), last, items.end());
   std::sort(items.begin(), last);
-  for (std::int64_t i = 0; i < p.count; ++i) line[i].integer = items[i].second;
+  for (std::int64_t i = 0; i < p.count.pinned(); ++i) line[i].integer = items[i].second;
 }
 
 class AxisKernel final : public Kernel {

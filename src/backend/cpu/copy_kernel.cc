@@ -135,7 +135,8 @@ class CopyKernel final : public Kernel {
   void add_part(const Layout& input, const Layout& output, const Shape& begin, const Shape& step) {
     Part& part = parts_.emplace_back();
     if (input.shape().size() == 0) return;
-    part = {StridedCopy(input, output.stepped(step, input.shape())), output.offset_bytes(begin)};
+    part = {StridedCopy(input, output.stepped(step, input.shape())),
+            output.offset_bytes(begin).pinned()};
   }
 
   std::vector<Part> parts_;

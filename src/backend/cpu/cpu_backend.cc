@@ -33,7 +33,7 @@ bool is_matmul_or_windowed(const ir::Primitive& primitive) {
 }
 
 bool has_empty_input(const ir::Node& node) {
-  return std::ranges::any_of(node.inputs, [](ir::Value x) { return x.shape().size() == 0; });
+  return std::ranges::any_of(node.inputs, [](ir::Value x) { return x.shape().is_empty(); });
 }
 
 KernelPointer matmul_or_windowed_kernel(const KernelRequest& request) {
@@ -74,13 +74,20 @@ KernelPointer tuned_kernel(const KernelRequest& request) {
                                                        : nullptr;
 }
 
+// For a primitive that has a decomposition.
+bool has_whole_kernel(const ir::Node& node) {
+  if (node.as<ir::LowPrecisionConv>()) return has_low_precision_kernel(node);
+  if (node.as<ir::Recurrent>()) return has_recurrent_kernel(node);
+  if (node.as<ir::Attention>())
+    return node.types[0].dtype == DType::kFloat32 && !has_empty_input(node);
+  return has_softmax_norm_kernel(node);
+}
+
 class CpuBackend final : public Backend {
  public:
   Support support(const ir::Node& node) const override {
-    if (node.as<ir::LowPrecisionConv>() != nullptr)
-      return has_low_precision_kernel(node) ? Support::kKernel : Support::kDecompose;
     if (ir::has_decomposition(node.primitive))
-      return has_softmax_norm_kernel(node) ? Support::kKernel : Support::kDecompose;
+      return has_whole_kernel(node) ? Support::kKernel : Support::kDecompose;
     const DType dtype = node.output().dtype();
     const bool is_short_float = is_floating(dtype) && size_of(dtype) == 2;
     // Max pooling of an empty window returns the dtype's lowest number, which widening would
@@ -105,9 +112,11 @@ class CpuBackend final : public Backend {
     const int rank = node.output().rank();
     if (node.as<ir::MatMul>() != nullptr) return matmul_layouts(node, inputs);
     if (node.as<ir::LowPrecisionConv>() != nullptr) return low_precision_layouts(node);
-    if (ir::has_decomposition(node.primitive))
-      return {{inputs.size(), ir::all_axes(rank)}, ir::all_axes(rank)};
-    if (node.as<ir::Host>() != nullptr) return host_layouts(node);
+    if (node.as<ir::Attention>() != nullptr) return attention_layouts(node, inputs);
+    if (ir::has_decomposition(node.primitive) || node.as<ir::Host>() != nullptr)
+      return host_layouts(node);
+    // Slices are gathered fastest in the data's own order.
+    if (node.as<ir::Gather>() != nullptr) return {.output = common_order(inputs.first(1), rank)};
     if (!inputs.empty() && uses_axis_kernel(node.primitive, inputs[0].dtype())) {
       return axis_layouts(node);
     }
@@ -141,6 +150,10 @@ class CpuBackend final : public Backend {
     if (const auto* p = std::get_if<ir::Host>(&primitive)) return host_kernel(*p, request);
     if (const auto* p = std::get_if<ir::LowPrecisionConv>(&primitive))
       return low_precision_conv_kernel(*p, request);
+    if (const auto* p = std::get_if<ir::Attention>(&primitive))
+      return attention_kernel(*p, request);
+    if (const auto* p = std::get_if<ir::Recurrent>(&primitive))
+      return recurrent_kernel(*p, request);
     if (ir::has_decomposition(primitive)) return softmax_norm_kernel(request);
     if (is_one_of<ir::Iota>(primitive)) return iota_kernel(request);
     const auto is_empty = [](const Layout& input) { return input.shape().size() == 0; };

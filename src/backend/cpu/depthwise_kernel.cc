@@ -38,7 +38,7 @@ std::vector<AxisRun> runs_along(const ir::Conv& p, int axis) {
   const bool is_transposed = p.role == ir::Conv::Role::kDataGradient;
   const std::int64_t stride = window.stride[axis];
   const std::int64_t pixels = p.data_shape[axis + 2];
-  const std::int64_t positions = window.positions(axis, pixels);
+  const std::int64_t positions = window.positions(axis, pixels).pinned();
   const auto [targets, sources] =
       is_transposed ? std::pair(pixels, positions) : std::pair(positions, pixels);
   // Pixels that are a stride apart are met by the same taps.

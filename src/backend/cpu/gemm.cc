@@ -11,7 +11,6 @@
 #include "backend/cpu/vector_kernels.h"
 #include "base/error.h"
 #include "base/thread_pool.h"
-#include "emmex/runtime.h"
 
 namespace emmex::backend::cpu {
 namespace {
@@ -26,19 +25,6 @@ constexpr double kGemmGrain = 1e5;
 
 std::byte* bytes_of(const float* floats) {
   return reinterpret_cast<std::byte*>(const_cast<float*>(floats));
-}
-
-void pack_panels(const GemmLoops& loops, const float* source, const MatrixLayout& layout,
-                 std::int64_t depth, std::int64_t columns, float* panels) {
-  if (layout.column_stride == 1)
-    return loops.pack_rows(source, layout.row_stride, depth, columns, panels);
-  const std::int64_t width = loops.panel_width;
-  for (std::int64_t column = 0; column < columns; column += width, panels += depth * width) {
-    if (columns - column < width) std::fill_n(panels, depth * width, 0);
-    copy_block({bytes_of(source + (column * layout.column_stride)), 4 * layout.row_stride,
-                4 * layout.column_stride},
-               {bytes_of(panels), 4 * width, 4}, depth, std::min(width, columns - column), 4);
-  }
 }
 
 class PackKernel final : public Kernel {
@@ -86,6 +72,19 @@ class PackKernel final : public Kernel {
 bool is_read_in_place(const MatrixLayout& left) { return !left.im2col && left.column_stride == 1; }
 
 }  // namespace
+
+void pack_panels(const GemmLoops& loops, const float* source, const MatrixLayout& layout,
+                 std::int64_t depth, std::int64_t columns, float* panels) {
+  if (layout.column_stride == 1)
+    return loops.pack_rows(source, layout.row_stride, depth, columns, panels);
+  const std::int64_t width = loops.panel_width;
+  for (std::int64_t column = 0; column < columns; column += width, panels += depth * width) {
+    if (columns - column < width) std::fill_n(panels, depth * width, 0);
+    copy_block({bytes_of(source + (column * layout.column_stride)), 4 * layout.row_stride,
+                4 * layout.column_stride},
+               {bytes_of(panels), 4 * width, 4}, depth, std::min(width, columns - column), 4);
+  }
+}
 
 std::int64_t PackedLayout::chunk_depth() const {
   return std::min(depth, rounded_up(divided_up(depth, divided_up(depth, kMostChunkDepth)), 16));
@@ -137,7 +136,7 @@ void Gemm::divide_work() {
   // Reading the right operand takes about as long as this many rows' work on it.
   const double work =
       static_cast<double>(batch * (rows + 4)) * static_cast<double>(columns * depth);
-  threads_ = static_cast<int>(std::clamp<double>(work / kGemmGrain, 1, thread_count()));
+  threads_ = static_cast<int>(std::clamp<double>(work / kGemmGrain, 1, request_.threads));
   // A job packs the right operand for itself, which pays only over many rows.
   row_parts_ = divided_up(rows, request_.right ? 1024 : 192);
   column_parts_ = divided_up(columns, is_read_in_place(request_.left) ? 1024 : 4096);

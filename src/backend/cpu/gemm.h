@@ -6,6 +6,7 @@
 #include "backend/cpu/gemm_loops.h"
 #include "backend/cpu/im2col.h"
 #include "backend/cpu/kernels.h"
+#include "emmex/runtime.h"
 
 namespace emmex::backend::cpu {
 
@@ -26,6 +27,27 @@ struct PackedLayout {
   std::int64_t chunk_depth() const;
   std::int64_t padded_columns() const { return rounded_up(columns, loops->panel_width); }
   std::int64_t size() const { return depth * padded_columns(); }
+};
+
+/// Copies a block of a right operand into panels.
+void pack_panels(const GemmLoops& loops, const float* source, const MatrixLayout& layout,
+                 std::int64_t depth, std::int64_t columns, float* panels);
+
+/// Hands out consecutive pieces of a kernel's scratch, or without a start only counts them.
+class ScratchFloats {
+ public:
+  explicit ScratchFloats(std::byte* start = nullptr) : start_(start) {}
+
+  float* take(std::int64_t count) {
+    const std::size_t offset = size_bytes_;
+    size_bytes_ += rounded_up(count, kMostLanes) * sizeof(float);
+    return start_ == nullptr ? nullptr : reinterpret_cast<float*>(start_ + offset);
+  }
+  std::size_t size_bytes() const { return size_bytes_; }
+
+ private:
+  std::byte* start_;
+  std::size_t size_bytes_ = 0;
 };
 
 /// Packs a right operand. With several `taps` it is a convolution's weights: the depth runs over
@@ -62,6 +84,7 @@ class Gemm {
     std::optional<MatrixLayout> right;
     ir::Activation activation{};
     std::int64_t batch = 1;
+    int threads = thread_count();
   };
 
   /// Whether such a right operand is read as fast as a packed one.

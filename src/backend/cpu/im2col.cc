@@ -9,7 +9,7 @@ namespace emmex::backend::cpu {
 Im2col::Im2col(const ir::Window& window, const Shape& images, std::int64_t groups)
     : channels_(images[1] / groups), pixel_floats_(images[1]) {
   const auto axis_of = [&](int axis) {
-    return Axis{images[axis + 2],      window.positions(axis, images[axis + 2]),
+    return Axis{images[axis + 2],      window.positions(axis, images[axis + 2]).pinned(),
                 window.size[axis],     window.stride[axis],
                 window.dilation[axis], window.pad_begin[axis]};
   };

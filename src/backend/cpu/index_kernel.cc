@@ -103,7 +103,7 @@ class IndexKernel final : public Kernel {
     last_index_ = std::exchange(table.type.shape[axis], 1) - 1;
     index_stride_bytes_ = table.strides[axis] * static_cast<std::int64_t>(size_of(dtype_));
     loops_ = loop_nest(items.shape(), std::array{table, request.inputs[1], items},
-                       ir::all_axes(items.rank()));
+                       gathers ? items.order() : ir::all_axes(items.rank()));
     row_ = loops_.back();
     loops_.pop_back();
     if (gathers) return;

@@ -57,6 +57,14 @@ KernelPointer onednn_int8_kernel(const ir::LowPrecisionConv& p, const KernelRequ
 KernelPointer matmul_kernel(const ir::MatMul& p, const KernelRequest& request);
 LayoutChoice matmul_layouts(const ir::Node& node, std::span<const Layout> inputs);
 
+// For float32 too.
+KernelPointer attention_kernel(const ir::Attention& p, const KernelRequest& request);
+KernelPointer attention_gradient_kernel(const ir::Attention& p, const KernelRequest& request);
+LayoutChoice attention_layouts(const ir::Node& node, std::span<const Layout> inputs);
+KernelPointer recurrent_kernel(const ir::Recurrent& p, const KernelRequest& request);
+KernelPointer recurrent_gradient_kernel(const ir::Recurrent& p, const KernelRequest& request);
+bool has_recurrent_kernel(const ir::Node& node);
+
 /// For Softmax and Normalize along the last axis of row-major float32.
 KernelPointer softmax_norm_kernel(const KernelRequest& request);
 bool has_softmax_norm_kernel(const ir::Node& node);

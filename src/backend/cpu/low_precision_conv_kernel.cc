@@ -224,7 +224,7 @@ class LowPrecisionConvKernel final : public Kernel {
 
 bool has_low_precision_kernel(const ir::Node& node) {
   const ir::LowPrecisionConv& p = *node.as<ir::LowPrecisionConv>();
-  if (node.inputs[0].shape().size() == 0 || node.output().shape().size() == 0) return false;
+  if (node.inputs[0].shape().is_empty() || node.output().shape().is_empty()) return false;
   if (node.inputs[0].dtype() == DType::kBfloat16)
     return has_own_kernel(p) && low_precision_loops().multiply_bfloat16[0] != nullptr;
   if (p.dtype == DType::kBfloat16) return false;

@@ -100,7 +100,7 @@ LowPrecisionIm2col::LowPrecisionIm2col(const ir::Window& window, const Layout& i
     is_staged_ = is_staged_ || padding > 0;
     return Axis{dimension,
                 dimension + padding,
-                window.positions(axis, dimension),
+                window.positions(axis, dimension).pinned(),
                 window.size[axis],
                 window.stride[axis],
                 window.dilation[axis],

@@ -43,7 +43,7 @@ dnnl::stream& stream_for(int threads) {
   return state.stream;
 }
 
-dnnl::memory::dims dims_of(const Shape& shape) { return {shape.begin(), shape.end()}; }
+dnnl::memory::dims onednn_dims(const Shape& shape) { return {shape.begin(), shape.end()}; }
 
 dnnl::memory::data_type data_type_of(DType dtype) {
   using enum dnnl::memory::data_type;
@@ -186,11 +186,11 @@ KernelPointer with_onednn(FunctionRef<KernelPointer()> build) {
 }
 
 Desc desc_of(const Layout& layout) {
-  return {dims_of(layout.shape()), data_type_of(layout.dtype()), dims_of(layout.strides)};
+  return {onednn_dims(layout.shape()), data_type_of(layout.dtype()), onednn_dims(layout.strides)};
 }
 
 Desc any_desc(const ir::Type& type) {
-  return {dims_of(type.shape), data_type_of(type.dtype), dnnl::memory::format_tag::any};
+  return {onednn_dims(type.shape), data_type_of(type.dtype), dnnl::memory::format_tag::any};
 }
 
 dnnl::primitive_attr attributes_for(const ir::Epilogue& epilogue) {

@@ -61,8 +61,8 @@ class SoftmaxNormKernel final : public Kernel {
 
 bool has_softmax_norm_kernel(const ir::Node& node) {
   const ir::Type& type = node.types[0];
-  if (type.dtype != DType::kFloat32 || type.shape.size() == 0 || type.shape.rank() == 0 ||
-      type.shape.back() < kShortestRow)
+  if (type.dtype != DType::kFloat32 || type.shape.is_empty() || type.shape.rank() == 0 ||
+      node.output().dim(-1) < kShortestRow)
     return false;
   const int last = type.shape.rank() - 1;
   if (const auto* softmax = node.as<ir::Softmax>()) return softmax->axis == last;

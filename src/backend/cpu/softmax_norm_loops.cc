@@ -18,50 +18,14 @@ HWY_BEFORE_NAMESPACE();
 namespace emmex::backend::cpu::HWY_NAMESPACE {
 namespace {
 
-// Sums `term` over a row's vectors. Lanes add up a block in float32, and blocks add up in double.
-template <class Term>
-HWY_INLINE double sum_over(std::int64_t size, Term term) {
-  constexpr std::int64_t kBlock = 2048;
-  double total = 0;
-  for (std::int64_t first = 0; first < size;) {
-    const std::int64_t end = std::min(size, first + kBlock);
-    Vector even = hn::Zero(kFloats);
-    Vector odd = even;
-    for (; first + (2 * kLanes) <= end; first += 2 * kLanes) {
-      even += term(WholeVector{first});
-      odd += term(WholeVector{first + kLanes});
-    }
-    for (; first < end; first += kLanes) {
-      const auto count = static_cast<std::size_t>(std::min(kLanes, end - first));
-      even += hn::IfThenElseZero(hn::FirstN(kFloats, count), term(PartialVector{first, count}));
-    }
-    total += hn::ReduceSum(kFloats, even + odd);
-  }
-  return total;
-}
-
 HWY_INLINE void prefetch_next(const FloatRow& row, std::int64_t position) {
   prefetch_far(row.source + row.size + position);
   prefetch_far(row.target + row.size + position);
 }
 
-// It may miss a NaN, which then spoils the sum all the same.
-HWY_INLINE Vector largest_of(const FloatRow& row) {
-  Vector even = splat(row.source[0]);
-  Vector odd = even;
-  std::int64_t first = 0;
-  for (; first + (2 * kLanes) <= row.size; first += 2 * kLanes) {
-    even = hn::Max(even, hn::LoadU(kFloats, row.source + first));
-    odd = hn::Max(odd, hn::LoadU(kFloats, row.source + first + kLanes));
-  }
-  for (; first < row.size; first += kLanes)
-    even = hn::Max(even, hn::LoadNOr(even, kFloats, row.source + first, row.size - first));
-  return hn::MaxOfLanes(kFloats, hn::Max(even, odd));
-}
-
 void softmax(const FloatRow& given, bool is_log) {
   const FloatRow row = given;
-  const Vector largest = largest_of(row);
+  const Vector largest = largest_of(row.source, row.size);
   const double total = sum_over(row.size, [&](auto at) HWY_ATTR {
     prefetch_next(row, at.first);
     const Vector shifted = at.load(row.source) - largest;

@@ -8,6 +8,7 @@
 #define EMMEX_VECTOR_ACTIVATION_INL_H
 #endif
 
+#include <algorithm>
 #include <array>
 #include <numbers>
 
@@ -40,6 +41,58 @@ HWY_INLINE Vector exp_of_negative(Vector x) {
   const Vector power =
       hn::BitCast(kFloats, hn::ShiftLeft<23>(hn::BitCast(hn::RebindToUnsigned<Floats>(), shifted)));
   return hn::IfThenZeroElse(hn::Lt(x, splat(-87)), polynomial(rest, kSeries) * power);
+}
+
+// Near 0 it takes the Taylor series, since 1 - exp(-2x) would cancel.
+HWY_INLINE Vector hyperbolic_tangent(Vector x) {
+  constexpr std::array<float, 7> kSeries = {
+      21844.0F / 6081075, -1382.0F / 155925, 62.0F / 2835, -17.0F / 315, 2.0F / 15, -1.0F / 3, 1};
+  const Vector square = x * x;
+  const Vector small = exp_of_negative(splat(-2) * hn::Abs(x));
+  const Vector far = (splat(1) - small) / (splat(1) + small);
+  return hn::IfThenElse(hn::Lt(square, splat(0.16F)), x * polynomial(square, kSeries),
+                        hn::CopySign(far, x));
+}
+
+HWY_INLINE Vector logistic(Vector x) {
+  const Vector small = exp_of_negative(hn::Neg(hn::Abs(x)));
+  return hn::IfThenElse(hn::Lt(x, hn::Zero(kFloats)), small, splat(1)) / (splat(1) + small);
+}
+
+// Sums `term` over a row's vectors. Lanes add up a block in float32, and blocks add up in double.
+template <class Term>
+HWY_INLINE double sum_over(std::int64_t size, Term term) {
+  constexpr std::int64_t kBlock = 2048;
+  double total = 0;
+  for (std::int64_t first = 0; first < size;) {
+    const std::int64_t end = std::min(size, first + kBlock);
+    Vector even = hn::Zero(kFloats);
+    Vector odd = even;
+    for (; first + (2 * kLanes) <= end; first += 2 * kLanes) {
+      even += term(WholeVector{first});
+      odd += term(WholeVector{first + kLanes});
+    }
+    for (; first < end; first += kLanes) {
+      const auto count = static_cast<std::size_t>(std::min(kLanes, end - first));
+      even += hn::IfThenElseZero(hn::FirstN(kFloats, count), term(PartialVector{first, count}));
+    }
+    total += hn::ReduceSum(kFloats, even + odd);
+  }
+  return total;
+}
+
+// It may miss a NaN, which then spoils the sum all the same.
+HWY_INLINE Vector largest_of(const float* source, std::int64_t size) {
+  Vector even = splat(source[0]);
+  Vector odd = even;
+  std::int64_t first = 0;
+  for (; first + (2 * kLanes) <= size; first += 2 * kLanes) {
+    even = hn::Max(even, hn::LoadU(kFloats, source + first));
+    odd = hn::Max(odd, hn::LoadU(kFloats, source + first + kLanes));
+  }
+  for (; first < size; first += kLanes)
+    even = hn::Max(even, hn::LoadNOr(even, kFloats, source + first, size - first));
+  return hn::MaxOfLanes(kFloats, hn::Max(even, odd));
 }
 
 /// 1 - erf(|x|), by formula 7.1.26 of Abramowitz and Stegun.

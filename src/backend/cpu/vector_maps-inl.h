@@ -53,17 +53,6 @@ HWY_INLINE Vector error_function(Vector x) {
   return hn::IfThenElse(hn::Lt(square, splat(0.5F)), near, hn::CopySign(far, x));
 }
 
-// Near 0 it takes the Taylor series, since 1 - exp(-2x) would cancel.
-HWY_INLINE Vector hyperbolic_tangent(Vector x) {
-  constexpr std::array<float, 7> kSeries = {
-      21844.0F / 6081075, -1382.0F / 155925, 62.0F / 2835, -17.0F / 315, 2.0F / 15, -1.0F / 3, 1};
-  const Vector square = x * x;
-  const Vector small = exp_of_negative(splat(-2) * hn::Abs(x));
-  const Vector far = (splat(1) - small) / (splat(1) + small);
-  return hn::IfThenElse(hn::Lt(square, splat(0.16F)), x * polynomial(square, kSeries),
-                        hn::CopySign(far, x));
-}
-
 HWY_INLINE Vector power(Vector x, Vector y) {
   std::array<float, hn::MaxLanes(kFloats)> bases{};
   std::array<float, hn::MaxLanes(kFloats)> exponents{};
@@ -113,10 +102,8 @@ HWY_INLINE Vector compute(Vector x) {
       return hyperbolic_tangent(x);
     case kErf:
       return error_function(x);
-    case kSigmoid: {
-      const Vector small = exp_of_negative(hn::Neg(hn::Abs(x)));
-      return hn::IfThenElse(hn::Lt(x, zero), small, splat(1)) / (splat(1) + small);
-    }
+    case kSigmoid:
+      return logistic(x);
     default:
       return x;
   }

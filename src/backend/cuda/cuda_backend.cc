@@ -20,10 +20,10 @@ constexpr std::int64_t kLongestRow = 1 << 17;
 bool has_kernel(const ir::Primitive& primitive, DType operand, DType result) {
   if (const auto* map = std::get_if<ir::Map>(&primitive)) return has_expression(map->op);
   if (is_one_of<ir::MatMul, ir::Conv>(primitive)) return operand == result;
-  return is_one_of<ir::Constant, ir::Iota, ir::RandomBits, ir::Cast, ir::SliceUpdate, ir::Concat,
-                   ir::Gather, ir::ScatterAdd, ir::ScatterSet, ir::Reduce, ir::ArgReduce, ir::Scan,
-                   ir::Sort, ir::Pool, ir::Unpool, ir::Softmax, ir::Normalize, ir::Fused>(
-      primitive);
+  return is_one_of<ir::Constant, ir::Size, ir::Iota, ir::RandomBits, ir::Cast, ir::SliceUpdate,
+                   ir::Concat, ir::Gather, ir::ScatterAdd, ir::ScatterSet, ir::Reduce,
+                   ir::ArgReduce, ir::Scan, ir::Sort, ir::Pool, ir::Unpool, ir::Softmax,
+                   ir::Normalize, ir::Recurrent, ir::Attention, ir::Fft, ir::Fused>(primitive);
 }
 
 bool has_kernel(const ir::Node& node) {
@@ -33,9 +33,9 @@ bool has_kernel(const ir::Node& node) {
 
 bool works_on_rows(const ir::Node& node, const ir::Axes& axes) {
   const Shape& shape = node.inputs[0].shape();
-  const std::int64_t length = ir::permuted(shape, axes).size();
+  const Dim length = ir::count_along(shape, axes);
   const int rank = shape.rank();
-  return shape.size() > 0 && length >= kShortestRow && length <= kLongestRow &&
+  return !shape.is_empty() && length >= kShortestRow && length <= kLongestRow &&
          axes == ir::axis_range(rank - static_cast<int>(axes.size()), rank);
 }
 
@@ -112,6 +112,13 @@ struct Compiler {
                ? batch_norm_kernel(p, request)
                : kernel_of(normalize_pass(p, request));
   }
+  KernelPointer operator()(const ir::Recurrent& p) const {
+    return recurrent_kernel(gpu, p, request);
+  }
+  KernelPointer operator()(const ir::Attention& p) const {
+    return attention_kernel(gpu, p, request);
+  }
+  KernelPointer operator()(const ir::Fft& p) const { return fft_kernel(gpu, p, request); }
   template <class Other>
   KernelPointer operator()(const Other& /*p*/) const {
     return on_host(request);
@@ -127,11 +134,15 @@ class CudaBackend final : public backend::Backend {
       return ir::has_decomposition(node.primitive) ? Support::kDecompose
                                                    : backend::cpu_backend().support(node);
     }
-    if (const auto* p = node.as<ir::Softmax>())
-      return works_on_rows(node, {p->axis}) ? Support::kKernel : Support::kDecompose;
+    const auto kernel_if = [](bool has_one) {
+      return has_one ? Support::kKernel : Support::kDecompose;
+    };
+    if (const auto* p = node.as<ir::Recurrent>()) return kernel_if(takes(*p, node.inputs));
+    if (const auto* p = node.as<ir::Attention>()) return kernel_if(takes(gpu_, *p, node.inputs));
+    if (const auto* p = node.as<ir::Softmax>()) return kernel_if(works_on_rows(node, {p->axis}));
     if (const auto* p = node.as<ir::Normalize>()) {
       const bool suits_cudnn = is_batch_norm(node) && !is_better_fused(node.inputs[0]);
-      return suits_cudnn || works_on_rows(node, p->axes) ? Support::kKernel : Support::kDecompose;
+      return kernel_if(suits_cudnn || works_on_rows(node, p->axes));
     }
     return node.as<ir::ScatterAdd>() && is_short_float(node.output().dtype()) ? Support::kWiden
                                                                               : Support::kKernel;
@@ -147,6 +158,8 @@ class CudaBackend final : public backend::Backend {
 
   LayoutChoice choose_layouts(const ir::Node& node, std::span<const Layout> inputs) const override {
     if (!has_kernel(node)) return backend::cpu_backend().choose_layouts(node, inputs);
+    if (is_one_of<ir::Recurrent, ir::Attention, ir::Fft>(node.primitive))
+      return backend::host_layouts(node);
     if (node.as<ir::MatMul>()) return matmul_layouts(node, inputs);
     if (node.as<ir::Conv>()) return conv_layouts(node);
     const int rank = node.output().rank();
@@ -160,8 +173,6 @@ class CudaBackend final : public backend::Backend {
   }
 
   KernelPointer compile(const KernelRequest& request) const override {
-    if (const backend::Routine* routine = backend::routine_of(request.primitive))
-      return std::visit([&](auto& p) { return routine_kernel(gpu_, p, request); }, routine->kind);
     if (const auto* host = std::get_if<ir::Host>(&request.primitive)) {
       if (KernelPointer kernel = factorization_kernel(*host, request)) return kernel;
     }
@@ -173,10 +184,6 @@ class CudaBackend final : public backend::Backend {
 
   Stream& stream() const override { return gpu_.compute(); }
   engine::Device* device() const override { return &gpu_; }
-
-  bool offers(const backend::Routine& routine, const ir::Values& inputs) const override {
-    return std::visit([&](const auto& p) { return takes(gpu_, p, inputs); }, routine.kind);
-  }
 
   std::unique_ptr<ir::Graph> prepared(const ir::Graph& graph) const override {
     return prepare(graph, *this);

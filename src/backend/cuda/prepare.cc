@@ -1,9 +1,9 @@
 #include "backend/cuda/prepare.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "backend/cuda/libraries/kernels.h"
+#include "ir/attention_pattern.h"
 #include "ir/build.h"
 
 namespace emmex::cuda {
@@ -33,7 +33,7 @@ class Rewriter {
 
   /// The new graph's value for one that an earlier node, or the present one, reads.
   Value renamed(Value x) const { return renamed_[x]; }
-  int uses(Value x) const { return uses_[x]; }
+  const ir::ValueMap<int>& uses() const { return uses_; }
 
   /// The new value in `dtype`, if it has that or is views of a widening from it; else none.
   Value in_low_precision(Value x, DType dtype) const {
@@ -57,7 +57,7 @@ class Rewriter {
 Value computed_in_low_precision(const Rewriter& graph, Value x, DType dtype) {
   const ir::Node& node = x.node();
   int uses = 0;
-  for (const Value output : node.outputs()) uses += graph.uses(output);
+  for (const Value output : node.outputs()) uses += graph.uses()[output];
   if (x.dtype() != DType::kFloat32 || x.index() != 0 || uses != 1) return {};
   if (is_view(node)) {
     const Value source = computed_in_low_precision(graph, node.inputs[0], dtype);
@@ -77,57 +77,25 @@ Value kept_in_low_precision(const Rewriter& graph, const ir::Node& node) {
   return computed_in_low_precision(graph, node.inputs[0], dtype);
 }
 
-// From the weights of attention back to the matmul of queries and keys, or none.
-struct Scores {
-  const ir::Node* matmul = nullptr;
-  double scale = 1;
-};
-
-Scores scores_behind(const Rewriter& graph, Value x) {
-  const auto matrix_of = [](Value y) {
-    return y.shape().axes(std::max(y.rank() - 2, 0), y.rank());
-  };
-  const Shape matrix = matrix_of(x);
-  double scale = 1;
-  for (bool has_softmax = false; graph.uses(x) == 1 && matrix_of(x) == matrix;
-       x = x.node().inputs[0]) {
-    const ir::Node& node = x.node();
-    const auto* softmax = node.as<ir::Softmax>();
-    const auto* map = node.as<ir::Map>();
-    const auto* factor = map != nullptr ? node.inputs.back().node().as<ir::Constant>() : nullptr;
-    if (node.as<ir::MatMul>()) return has_softmax ? Scores{&node, scale} : Scores{};
-    if (softmax != nullptr && !has_softmax && !softmax->log && softmax->axis == x.rank() - 1) {
-      has_softmax = true;
-    } else if (has_softmax && factor != nullptr && map->op == ir::Opcode::kMultiply) {
-      scale *= factor->value;
-    } else if (has_softmax && factor != nullptr && map->op == ir::Opcode::kDivide) {
-      scale /= factor->value;
-    } else if (!node.as<ir::Reshape>() &&
-               !(node.as<ir::Cast>() && is_floating(node.inputs[0].dtype()))) {
-      break;
-    }
-  }
-  return {};
-}
-
 Value as_attention(const Rewriter& graph, const ir::Node& node, const backend::Backend& backend) {
   const ir::Type& type = node.types[0];
-  if (!is_short_float(type.dtype)) return {};
-  const auto [matmul, scale] = scores_behind(graph, node.inputs[0]);
-  if (matmul == nullptr || !(scale > 0 && std::isfinite(scale))) return {};
-  Values operands = {graph.in_low_precision(matmul->inputs[0], type.dtype),
-                     graph.in_low_precision(matmul->inputs[1], type.dtype),
-                     graph.renamed(node.inputs[1])};
-  if (!operands[0] || !operands[1]) return {};
-  operands[1] = ir::swap_last_axes(operands[1]);
-  const int rank = type.shape.rank();
-  const Shape heads =
-      rank == 4 ? type.shape.axes(0, 2) : Shape{1, type.shape.axes(0, rank - 2).size()};
-  for (Value& x : operands)
-    x = ir::reshape(x, heads.followed_by(x.shape().axes(x.rank() - 2, x.rank())));
-  const backend::Routine routine = {backend::Attention{scale}};
-  if (!backend.offers(routine, operands)) return {};
-  return ir::reshape(backend::apply(routine, operands)[0], type.shape);
+  std::optional<ir::FoundAttention> found =
+      is_short_float(type.dtype) ? attention_ending_in(node, graph.uses()) : std::nullopt;
+  if (!found) return {};
+  Values operands;
+  for (const Value x : found->operands) {
+    if (!operands.emplace_back(graph.in_low_precision(x, type.dtype))) return {};
+  }
+  if (found->batch.rank() != 2) found->batch = {1, found->batch.count()};
+  return found->build(operands, type.shape, [&](const ir::Node& fused) {
+    return backend.support(fused) == backend::Support::kKernel;
+  });
+}
+
+Value as_complex(Value x, const ir::Fft& p) {
+  const Value y = ir::apply(ir::Fft{p.is_inverse, false},
+                            {p.is_inverse ? x : ir::stack({x, zeros_like(x)}, 2)});
+  return p.is_inverse ? index_axis(y, 2, 0) : y;
 }
 
 Value with_padding_apart(const Rewriter& graph, const ir::Node& node, ir::Conv conv) {
@@ -157,6 +125,8 @@ std::unique_ptr<ir::Graph> prepare(const ir::Graph& graph, const backend::Backen
   Rewriter second(*low_precision);
   return second.run([&](const ir::Node& node) {
     if (const auto* conv = node.as<ir::Conv>()) return with_padding_apart(second, node, *conv);
+    if (const auto* fft = node.as<ir::Fft>())
+      return as_complex(second.renamed(node.inputs[0]), *fft);
     return node.as<ir::MatMul>() ? as_attention(second, node, backend) : Value();
   });
 }

@@ -8,8 +8,9 @@
 
 namespace emmex::cuda {
 
-/// Drops the casts around kernels that accumulate 16-bit floats in float32 anyway, fuses attention
-/// into one routine, and moves the padding that cuDNN can't do out of convolutions.
+/// Drops the casts around kernels that accumulate 16-bit floats in float32 anyway, fuses their
+/// attention, makes transforms complex, and moves the padding that cuDNN can't do out of
+/// convolutions.
 std::unique_ptr<ir::Graph> prepare(const ir::Graph& graph, const backend::Backend& backend);
 
 }  // namespace emmex::cuda

@@ -20,7 +20,7 @@ void evaluate(const ir::Constant& p, Tables /*in*/, Table& out) {
 }
 
 void evaluate(const ir::Iota& p, Tables /*in*/, Table& out) {
-  for (std::int64_t i = 0; i < p.size; ++i) out.cells[i] = converted(DType::kInt64, {i}, p.dtype);
+  for (std::int64_t i = 0; i < p.count; ++i) out.cells[i] = converted(DType::kInt64, {i}, p.dtype);
 }
 
 void evaluate(const ir::RandomBits& p, Tables in, Table& out) {
@@ -172,15 +172,8 @@ class ReferenceKernel final : public Kernel {
     in.reserve(inputs_.size());
     for (std::size_t i = 0; i < inputs_.size(); ++i) in.emplace_back(inputs_[i], launch.inputs[i]);
     Table out(output_.type);
-    std::visit(
-        [&](const auto& p) {
-          if constexpr (requires { evaluate(p, in, out); }) {
-            evaluate(p, in, out);
-          } else {
-            expect(false, "a primitive that is launched has a reference kernel");
-          }
-        },
-        primitive_);
+    expect(try_evaluate(primitive_, in, out),
+           "a primitive that is launched has a reference kernel");
     out.store(output_, launch.outputs[0]);
   }
 
@@ -210,6 +203,16 @@ class ReferenceBackend final : public Backend {
 };
 
 }  // namespace
+
+bool try_evaluate(const ir::Primitive& primitive, Tables in, Table& out) {
+  return std::visit(
+      [&](const auto& p) {
+        if constexpr (requires { evaluate(p, in, out); }) evaluate(p, in, out);
+        return requires { evaluate(p, in, out); };
+      },
+      primitive);
+}
+
 }  // namespace reference
 
 const Backend& reference_backend() {

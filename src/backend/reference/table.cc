@@ -31,14 +31,14 @@ Table::Table(ir::Type table_type) : type(std::move(table_type)) {
 Table::Table(const Layout& layout, const std::byte* data) : Table(layout.type) {
   auto cell = cells.begin();
   for_each_position(shape(), [&](const Shape& position) {
-    *cell++ = load(type.dtype, data + layout.offset_bytes(position));
+    *cell++ = load(type.dtype, data + layout.offset_bytes(position).pinned());
   });
 }
 
 void Table::store(const Layout& layout, std::byte* data) const {
   auto cell = cells.begin();
   for_each_position(shape(), [&](const Shape& position) {
-    put(type.dtype, *cell++, data + layout.offset_bytes(position));
+    put(type.dtype, *cell++, data + layout.offset_bytes(position).pinned());
   });
 }
 

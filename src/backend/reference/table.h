@@ -47,6 +47,9 @@ Number compute(ir::Opcode op, DType dtype, Number x, Number y = {}, Number z = {
 /// Whether `x` takes the place of `best` in a search for the first maximum or minimum, or NaN.
 bool beats(ir::Reduction op, DType dtype, Number x, Number best);
 
+/// False for a primitive that has no loop of its own here, such as a view.
+bool try_evaluate(const ir::Primitive& primitive, Tables in, Table& out);
+
 // The primitives with windows.
 void evaluate(const ir::Conv& p, Tables in, Table& out);
 void evaluate(const ir::Pool& p, Tables in, Table& out);

@@ -17,15 +17,13 @@ Values for_each_matrix(const char* name, Values inputs, const std::vector<Shape>
                        Matrices (*function)(Matrices)) {
   const Shape batch = batch_of(inputs[0]);
   const DType dtype = inputs[0].dtype();
-  const auto kernel = [=](ir::HostArrays in, ir::HostArrays out) {
-    parallel_ranges(
-        batch.size(), 1 + 256 / (in[0].shape().back() + 1),
+  const auto kernel = [function, rank = batch.rank()](ir::HostArrays in, ir::HostArrays out) { parallel_ranges(in[0].shape().axes(0, rank).size(), 1 + 256 / (in[0].shape().back() + 1),
         [&](std::int64_t begin, std::int64_t end) {
           for (std::int64_t item = begin; item < end; ++item) {
             Matrices operands;
             for (const ir::HostArray& array : in) {
               std::vector<double>& cells =
-                  operands.emplace_back(array.shape()[batch.rank()], array.shape().back()).cells;
+                  operands.emplace_back(array.shape()[rank], array.shape().back()).cells;
               std::ranges::copy(array.elements<double>().subspan(item * cells.size(), cells.size()),
                                 cells.begin());
             }
@@ -71,13 +69,16 @@ Value solve_or_zeros(Value a, Value b) {
 // Attaches to each result a gradient rule that sees its gradient, and zeros for the other results'.
 Values with_joint_gradient(const Values& results, Value a,
                            Value (*rule)(const Values& results, const Values& grads)) {
+  Values operands = results;
+  operands.insert(operands.begin(), a);
   Values wrapped;
   for (std::size_t i = 0; i < results.size(); ++i) {
-    wrapped.push_back(with_gradient(results[i], {a}, [=](const Values&, Value, Value grad) {
+    wrapped.push_back(with_gradient(results[i], operands, [=](const Values& in, Value, Value grad) {
+      const Values factors(in.begin() + 1, in.end());
       Values grads;
-      for (const Value result : results) grads.push_back(zeros_like(result));
+      for (const Value result : factors) grads.push_back(zeros_like(result));
       grads[i] = grad;
-      return Values{rule(results, grads)};
+      return Values{rule(factors, grads)};
     }));
   }
   return wrapped;

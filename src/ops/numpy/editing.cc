@@ -23,7 +23,7 @@ Value one_place(const Insert& p, const Inputs& in, std::int64_t /*dimension*/) {
 
 Value sliced_places(const Insert& p, const Inputs& in, std::int64_t dimension) {
   const auto [begin, step, count] = python_range(dimension, p.start, p.stop, p.step);
-  return iota(in.graph(), count) * static_cast<double>(step) + static_cast<double>(begin);
+  return iota(in.graph(), count) * static_cast<double>(step) + begin;
 }
 
 Value given_places(const Insert& /*p*/, const Inputs& in, std::int64_t /*dimension*/) {

@@ -19,8 +19,8 @@ void infer_dot(Shapes& s) {
   if (s[0].rank() > 0 && s[1].rank() > 0) {
     const int last = s[0].rank() - 1;
     const int summed = std::max(s[1].rank() - 2, 0);
-    if (s[1][summed] < 0) s.unify(1, s[1].with(summed, s[0][last]));
-    if (s[0][last] < 0) s.unify(0, s[0].with(last, s[1][summed]));
+    if (s[1].dim(summed) < 0) s.unify(1, s[1].with(summed, s[0].dim(last)));
+    if (s[0].dim(last) < 0) s.unify(0, s[0].with(last, s[1].dim(summed)));
     s.unify(s.output(), s[0].without(last).followed_by(s[1].without(summed)));
   }
   shapes_by_lowering(s);
@@ -29,6 +29,14 @@ void infer_dot(Shapes& s) {
 Value lower_dot(Inputs& in) {
   if (in[0].rank() == 0 || in[1].rank() == 0) return in[0] * in[1];
   return nn::tensordot(in[0], in[1], {in[0].rank() - 1}, {std::max(in[1].rank() - 2, 0)});
+}
+
+void infer_tensordot(const np::Tensordot& p, Shapes& s) {
+  const auto kept = [&](int port, const Shape& summed) {
+    return ir::permuted(s[port], ir::other_axes(s[port].rank(), distinct_axes(summed, s[port])));
+  };
+  if (s[0].rank() > 0 && s[1].rank() > 0) s.unify(s.output(), kept(0, p.a_axes_summed).followed_by(kept(1, p.b_axes_summed)));
+  shapes_by_lowering(s);
 }
 
 Value lower_tensordot(const np::Tensordot& p, Inputs& in) {
@@ -83,7 +91,7 @@ Term term_of(Value x, const std::string& subscripts) {
     const int first = static_cast<int>(term.labels.find(label));
     const int last = static_cast<int>(term.labels.rfind(label));
     if (first == last) continue;
-    if (term.value.shape()[first] != term.value.shape()[last])
+    if (term.value.dim(first) != term.value.dim(last))
       fail("'{}' names unequal axes of shape {}", label, x.shape());
     ir::Axes order = ir::other_axes(term.value.rank(), {first, last});
     order.insert(order.end(), {first, last});
@@ -121,13 +129,12 @@ void broadcast_labels(std::vector<Term>& terms) {
   std::map<char, Shape> dimensions;
   for (const auto& [value, labels] : terms) {
     for (int axis = 0; axis < value.rank(); ++axis) {
-      dimensions[labels[axis]] =
-          ir::broadcast_shapes(dimensions[labels[axis]], {value.shape()[axis]});
+      dimensions[labels[axis]] = ir::broadcast_shapes(dimensions[labels[axis]], {value.dim(axis)});
     }
   }
   for (auto& [value, labels] : terms) {
     Shape shape;
-    for (const char label : labels) shape.push_back(dimensions[label][0]);
+    for (const char label : labels) shape.push_back(dimensions[label].dim(0));
     value = broadcast_to(value, shape);
   }
 }
@@ -197,7 +204,8 @@ void add_numpy_matmul_ops(Registry& ops) {
        .inputs = {"a", "b"},
        .params = {required(&np::Tensordot::a_axes_summed, "a_axes_summed", "The axes of a."),
                   required(&np::Tensordot::b_axes_summed, "b_axes_summed", "Their partners in b.")},
-       .lower = lower_tensordot});
+       .infer = infer_tensordot,
+.lower = lower_tensordot});
   ops.add(np::tensordot_int_axes,
           {.doc = "Sums products over the last axes of a and the first of b.",
            .inputs = {"a", "b"},

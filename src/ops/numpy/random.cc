@@ -253,8 +253,8 @@ void add_discrete(Registry& ops) {
                       param(&Choice::replace, "replace", "Let a position come more than once."),
                       param(&Choice::weighted, "weighted",
                             "Take the probabilities as the last input.")},
-           .types = fixed_type<DType::kInt64>,
-           .lower = lower_choice});
+           .infer = [](const Choice& p, Shapes& s) { s.unify(s.output(), p.size.value_or(Shape())); },
+.types = fixed_type<DType::kInt64>, .lower = lower_choice});
   ops.add(np::multinomial,
           {.doc = "Counts how often each outcome comes in n trials.",
            .inputs = {when(

@@ -54,7 +54,7 @@ Value lower_logical(const Logical& p, Inputs& in) {
 
 template <ir::Reduction kOp>
 Value lower_extreme(const Extreme& p, Inputs& in) {
-  if (p.initial && in[0].shape().size() == 0)
+  if (p.initial && in[0].shape().count() == 0)
     return constant(in.graph(), {in[0].dtype(), in.output_shape()}, *p.initial);
   const Value y = reshape(reduce(kOp, in[0], axes_of(p.axis, in[0].shape())), in.output_shape());
   if (!p.initial) return y;
@@ -93,8 +93,7 @@ Value lower_mean(const Accumulation& p, Inputs& in) {
   if (is_floating(x.dtype())) return reshape(mean(x, axes), in.output_shape());
   // As in NumPy, the sum of integers wraps in the dtype that was asked for.
   const Value total = as_real(cast(sum(x, axes), in.output_dtype()));
-  return reshape(total / static_cast<double>(ir::permuted(x.shape(), axes).size()),
-                 in.output_shape());
+  return reshape(total / ir::count_along(x.shape(), axes), in.output_shape());
 }
 
 template <bool kRoot>
@@ -115,7 +114,7 @@ Values lower_average(const Average& p, Inputs& in) {
   const ir::Axes axes = axes_of(p.axis, x.shape());
   Value weights = p.weighted ? as_real(in[1]) : full_like(x, 1);
   if (weights.shape() != x.shape()) {
-    if (!p.axis || axes.size() != 1 || weights.shape() != Shape{x.shape()[axes[0]]}) {
+    if (!p.axis || axes.size() != 1 || weights.shape() != Shape{x.dim(axes[0])}) {
       fail("weights {} must have the shape of data {}, or be a vector along the one axis",
            weights.shape(), x.shape());
     }
@@ -127,7 +126,7 @@ Values lower_average(const Average& p, Inputs& in) {
 }
 
 void infer_cumsum(const np::Cumsum& p, Shapes& s) {
-  if (s[0].has_rank()) s.unify(s.output(), p.axis && s[0].rank() > 0 ? s[0] : Shape{s[0].size()});
+  if (s[0].has_rank()) s.unify(s.output(), p.axis && s[0].rank() > 0 ? s[0] : Shape{s[0].count()});
 }
 
 Value lower_cumsum(const np::Cumsum& p, Inputs& in) {

@@ -75,9 +75,9 @@ Value lower_repeats(const np::Repeats& p, Inputs& in) {
 }
 
 Value rolled(Value x, int axis, std::int64_t shift) {
-  const std::int64_t dimension = x.shape()[axis];
+  const Dim dimension = x.dim(axis);
   if (dimension == 0) return x;
-  const std::int64_t cut = (dimension - shift % dimension) % dimension;
+  const Dim cut = (dimension - shift % dimension) % dimension;
   return ir::concatenate({slice_axis(x, axis, cut, dimension), slice_axis(x, axis, 0, cut)}, axis);
 }
 

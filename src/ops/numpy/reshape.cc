@@ -26,9 +26,9 @@ void check_order(const std::string& order) {
 }
 
 void unify_reshaped(Shapes& s, const Shape& shape) {
-  s.unify(s.output(), completed(shape, s[0].size()));
-  if (s[0].is_known() && s[s.output()].size() != s[0].size()) {
-    fail("data {} has {} elements, which don't fit shape {}", s[0], s[0].size(), shape);
+  s.unify(s.output(), completed(shape, s[0].count()));
+  if (s[0].is_known() && s[s.output()].count() != s[0].count()) {
+    fail("data {} has {} elements, which don't fit shape {}", s[0], s[0].count(), shape);
   }
 }
 
@@ -42,7 +42,7 @@ Shape decoded(const Shape& codes, const Shape& data) {
   int next = 0;
   const auto take = [&] {
     if (next >= data.rank()) fail("newshape {} needs more axes than data {} has", codes, data);
-    return data[next++];
+    return data.dim(next++);
   };
   Shape result;
   for (int i = 0; i < codes.rank(); ++i) {
@@ -53,14 +53,14 @@ Shape decoded(const Shape& codes, const Shape& data) {
     } else if (codes[i] == kKeepRest) {
       while (next < data.rank()) result.push_back(take());
     } else if (codes[i] == kMergeTwo) {
-      result.push_back(Shape{take(), take()}.size());
+      result.push_back(Shape{take(), take()}.count());
     } else if (codes[i] == kSplitInTwo) {
       if (i + 2 >= codes.rank() || std::min(codes[i + 1], codes[i + 2]) < -1) {
         fail("in newshape {}, -6 needs two dimensions after it, of which one may be -1", codes);
       }
-      const std::int64_t whole = take();
+      const Dim whole = take();
       const Shape parts = completed(codes.axes(i + 1, i + 3), whole);
-      if (parts.size() != whole) fail("an axis of {} can't be split into {}", whole, parts);
+      if (parts.count() != whole) fail("an axis of {} can't be split into {}", whole, parts);
       result = result.followed_by(parts);
       i += 2;
     } else {
@@ -84,7 +84,7 @@ Value lower_squeeze(const op::Squeeze& p, Inputs& in) {
   const Shape& shape = in[0].shape();
   if (shape.rank() == 0 && (p.axis == Shape{0} || p.axis == Shape{-1})) return in[0];
   ir::Axes axes = p.axis ? distinct_axes(*p.axis, shape) : ir::all_axes(shape.rank());
-  if (!p.axis) std::erase_if(axes, [&](int axis) { return shape[axis] != 1; });
+  if (!p.axis) std::erase_if(axes, [&](int axis) { return shape.dim(axis) != 1; });
   if (ir::reduced(shape, axes) != shape)
     fail("axes {} of shape {} must have size 1", *p.axis, shape);
   return reshape(in[0], ir::permuted(shape, ir::other_axes(shape.rank(), axes)));
@@ -127,7 +127,7 @@ Value lower_broadcast_to(const op::BroadcastTo& p, Inputs& in) {
   Shape shape = p.shape;
   const int added = shape.rank() - in[0].rank();
   for (int axis = std::max(added, 0); axis < shape.rank(); ++axis) {
-    if (shape[axis] == -2) shape[axis] = in[0].shape()[axis - added];
+    if (shape.dim(axis) == -2) shape.set(axis, in[0].dim(axis - added));
   }
   return broadcast_to(in[0], shape);
 }

@@ -54,7 +54,9 @@ void translate(const onnx::ImportedModel& imported) {
         NDArray::ones(shape, port.dtype == DType::kUnknown ? DType::kFloat32 : port.dtype));
   }
   const onnx::Proxies arrays = imported.proxies_of(imported.with_initializers(inputs));
-  const tracer::Work work(onnx::Interpreter(imported.model(), arrays, kLimits).trace());
+  const tracer::Work work(
+      onnx::Interpreter(imported.model(), onnx::Interpreter::Mode::kEager, kLimits)
+          .trace(imported.model().graph, arrays));
   for (const auto& operation : work.operations()) {
     if (!std::ranges::all_of(operation->lowered()->nodes(), is_quick)) return;
   }

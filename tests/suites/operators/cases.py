@@ -21,9 +21,11 @@ class Draws:
         self.random = np.random.default_rng(zlib.crc32(seed.encode()))
         self.dtype = str(self.random.choice(dtypes))
         self.dimensions = {letter: int(self.random.integers(2, 6)) for letter in "abcdefgh"}
+        self.letters_read = set()
 
     def shape(self, text):
         """From words such as "a 3 2*b"."""
+        self.letters_read |= set(text)
         return tuple(
             int(np.prod([self.dimensions.get(part) or int(part) for part in word.split("*")]))
             for word in text.split()
@@ -109,12 +111,22 @@ class Case:
     summary: Callable | None = None
 
     def draw(self, seed):
-        draws = Draws(seed, self.dtypes)
+        """After an "@", the seed changes only the dimensions that no parameter holds."""
+        draws = Draws(seed.partition("@")[0], self.dtypes)
         arrays = [array.draw(draws) for array in self.inputs]
+        draws.letters_read.clear()
         params = {
             key: value.draw(draws) if isinstance(value, Drawn) else value
             for key, value in self.params.items()
         }
+        if "@" in seed:
+            resized = Draws(seed, [draws.dtype])
+            resized.dimensions |= {
+                letter: size
+                for letter, size in draws.dimensions.items()
+                if letter in draws.letters_read
+            }
+            arrays = [array.draw(resized) for array in self.inputs]
         return arrays, params
 
 

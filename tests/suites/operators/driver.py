@@ -11,7 +11,7 @@ from cases import STOCK
 from mxnet._ctypes.ndarray import _imperative_invoke
 from mxnet._ctypes.symbol import _symbol_creator
 from mxnet.base import _LIB, check_call
-from tables import RUNS, RUNS_2
+from tables import RESIZED_RUNS, RUNS_2
 
 from tools.conformance.libraries import require_library
 
@@ -101,11 +101,30 @@ def run_eagerly(case, values, params):
     return results
 
 
-def as_symbol(case, values, params):
-    variables = [mx.sym.var(f"x{i}", shape=x.shape, dtype=x.dtype) for i, x in enumerate(values)]
+def symbol_of(case, values, shapes, params):
+    variables = [
+        mx.sym.var(f"x{i}", shape=shape, dtype=x.dtype)
+        for i, (x, shape) in enumerate(zip(values, shapes))
+    ]
     call = (variables, {}, list(params), [str(value) for value in params.values()], "node")
-    symbol = _symbol_creator(handle_of(case.operator).value, *call, False, False)
+    return _symbol_creator(handle_of(case.operator).value, *call, False, False)
+
+
+def as_symbol(case, values, params):
+    symbol = symbol_of(case, values, [x.shape for x in values], params)
     return {"names": symbol.list_outputs(), "states": symbol.list_auxiliary_states()}
+
+
+def without_batch(case, values, params):
+    """The outputs' shapes if the first axis of the data is unknown, with None for what they lack."""
+    unknown = -1 if mx.is_np_shape() else 0
+    batch = case.inputs[0].shape.split()[:1]
+    shapes = [
+        (unknown, *x.shape[1:]) if x.ndim and declared.shape.split()[:1] == batch else x.shape
+        for x, declared in zip(values, case.inputs)
+    ]
+    outputs = symbol_of(case, values, shapes, params).infer_shape_partial()[1]
+    return [[None if size == unknown else size for size in shape or ()] for shape in outputs or ()]
 
 
 def run(name, case):
@@ -124,6 +143,8 @@ def run(name, case):
                 and "NDArray" not in describe(case.operator)[2].values()
             ):
                 results["symbol"] = as_symbol(case, values, params)
+                if values and not case.into and "@" not in name:
+                    results["partial"] = without_batch(case, values, params)
     return results
 
 
@@ -138,7 +159,7 @@ def attempt(name, case):
 if __name__ == "__main__":
     require_library(LIBRARY, mx)
     mx.npx.reset_np()
-    cases = RUNS_2 if mx.__version__.startswith("2.") else RUNS
+    cases = RUNS_2 if mx.__version__.startswith("2.") else RESIZED_RUNS
     # An oracle stands in for stock.
     runs = {
         name: attempt(name, cases[name])

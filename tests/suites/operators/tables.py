@@ -12,6 +12,8 @@ import table_updates
 import table_vision
 
 REPEATS = 3
+# The first repeat runs again at other sizes: the second size makes symbols, and the third uses them.
+RESIZES = 3
 TABLES = (
     table_elementwise,
     table_tensor,
@@ -23,14 +25,17 @@ TABLES = (
 )
 
 
-def named_runs(tables, prefix=""):
+def named_runs(tables, prefix="", resizes=0):
     counts = Counter()
     for table in tables:
         for case in table.CASES:
             counts[case.operator] += 1
             for repeat in range(REPEATS):
                 yield f"{prefix}{case.operator}-{counts[case.operator]}-{repeat}", case
+            for size in range(resizes if case.inputs else 0):
+                yield f"{prefix}{case.operator}-{counts[case.operator]}-0@{size}", case
 
 
 RUNS = dict(named_runs(TABLES))
+RESIZED_RUNS = dict(named_runs(TABLES, resizes=RESIZES))
 RUNS_2 = dict(named_runs([table_second], "2.0-"))

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from comparing import assert_close
-from tables import RUNS, RUNS_2
+from tables import RESIZED_RUNS, RUNS, RUNS_2
 
 
 def assert_same_distribution(ours, wanted):
@@ -20,9 +20,21 @@ def results_in(library, run):
     return results
 
 
-@pytest.mark.parametrize("run", RUNS)
+@pytest.mark.parametrize("run", RESIZED_RUNS)
 def test_results(run, stock, emmex):
-    compare(RUNS[run], run, stock, emmex)
+    compare(RESIZED_RUNS[run], run, stock, emmex)
+
+
+@pytest.mark.parametrize("run", [run for run, case in RUNS.items() if not case.oracle])
+def test_shapes_without_a_batch(run, stock, emmex):
+    """Whatever we infer is right, and we infer whatever stock gets right."""
+    ours, stocks = results_in(emmex, run), results_in(stock, run)
+    for index, (output, inferred) in enumerate(zip(ours["outputs"], ours.get("partial", ()))):
+        if inferred:
+            assert [size or real for size, real in zip(inferred, output.shape)] == [*output.shape]
+        theirs = stocks["partial"][index] if stocks.get("partial") else []
+        for axis, size in enumerate(theirs if len(theirs) == output.ndim else ()):
+            assert size != output.shape[axis] or inferred[axis : axis + 1] == [size], inferred
 
 
 @pytest.mark.parametrize("run", RUNS_2)

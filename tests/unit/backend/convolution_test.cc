@@ -64,7 +64,7 @@ TEST(Convolutions, OfAnyGeometryAreRight) {
       const std::int64_t least = span - window.pad_begin[axis] - window.pad_end[axis];
       data.push_back((is_usual ? span + window.stride[axis] : std::max<std::int64_t>(least, 1)) +
                      s.draws.integer(0, 12 / rank));
-      multiplications *= window.size[axis] * window.positions(axis, data.back());
+      multiplications *= window.size[axis] * window.positions(axis, data.back()).pinned();
     }
     if (multiplications > kMostMultiplications) continue;
     ++tried;

@@ -9,6 +9,7 @@
 #include "backend/cpu/vector_kernels.h"
 #include "emmex/runtime.h"
 #include "ir/build.h"
+#include "ir/loop.h"
 #include "ir/low_precision.h"
 #include "ir/math.h"
 #include "support/effort.h"
@@ -364,6 +365,30 @@ Values low_precision_maximum(Sample& s) {
       ir::apply(ir::Pool{Reduction::kMax, window}, {s.strided({dtype, shape}, {-128, 127, true})})};
 }
 
+// Steps are skipped where a flag is false.
+Values loop(Sample& s) {
+  const std::int64_t count = s.draws.integer(0, 5);
+  const Shape rows = {s.draws.integer(1, 3), 20};
+  const ir::LoopInputs inputs = {
+      {s.strided({DType::kFloat32, rows}, kSmall)},
+      {s.strided({DType::kBool, {count}}, {0, 2}),
+       s.strided({DType::kFloat32, rows.with_inserted(0, count)}, kSmall)},
+      {s.strided({DType::kFloat32, {20, 20}}, {-0.2, 0.2})}};
+  const ir::LoopResults all = ir::loop(
+      inputs, {count, s.draws.chance(0.5), ir::Loop::Gate::kItem}, [](const ir::LoopInputs& in) {
+        const Value next = tanh(ir::matmul(in.states[0], in.captured[0]) + in.sequences[1]);
+        return ir::LoopResults{{next}, {in.states[0] - next}};
+      });
+  return {all.states[0], all.rows[0]};
+}
+
+Values transforms(Sample& s) {
+  const Shape rows = s.draws.shape(2, 9);
+  return {ir::apply(ir::Fft{}, {s.strided({DType::kFloat32, rows})}),
+          ir::apply(ir::Fft{.is_inverse = true},
+                    {s.strided({DType::kFloat32, rows.followed_by({2})})})};
+}
+
 struct Case {
   const char* name;
   Values (*build)(Sample&);
@@ -401,6 +426,8 @@ constexpr Case kCases[] = {
     {"Softmax", softmax, 40, 1},
     {"Normalize", normalize, 40, 10},
     {"Rows", rows, 30, 10},
+    {"Loop", loop, 12, 4},
+    {"Fft", transforms, 4, 30},
     {"ExtremeRows", extreme_rows, 8, 10},
 };
 
@@ -468,7 +495,11 @@ INSTANTIATE_TEST_SUITE_P(Backends, Primitive,
                          });
 
 TEST(Primitives, AllHaveACase) {
-  std::set<std::size_t> seen = {ir::Primitive(ir::Fused{}).index()};
+  // Passes make Fused, a Size runs as a Constant, and sequence_layers_test.cc has the others.
+  std::set<std::size_t> seen;
+  for (const ir::Primitive& p :
+       {ir::Primitive(ir::Fused{}), {ir::Size{}}, {ir::Recurrent{}}, {ir::Attention{}}})
+    seen.insert(p.index());
   for (const Case& c : kCases) {
     for (int seed = 0; seed < std::min(c.samples, 5); ++seed) {
       Sample s(seed);

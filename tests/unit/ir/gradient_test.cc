@@ -5,7 +5,9 @@
 #include <set>
 
 #include "ir/build.h"
+#include "ir/loop.h"
 #include "ir/math.h"
+#include "nn/recurrent.h"
 #include "support/sample.h"
 
 namespace emmex::testing {
@@ -143,6 +145,45 @@ Values own_rule(Sample& s) {
   return {with_gradient(sin(stop_gradient(x)), {x}, rule)};
 }
 
+Values loops(Sample& s) {
+  const Value state = real(s, {2});
+  const Value sequence = real(s, {3, 2});
+  const Value weight = real(s, {2});
+  const auto step = [](const ir::LoopInputs& in) {
+    const Value next = tanh(in.states.back() * in.captured[0] + in.sequences.back());
+    return ir::LoopResults{{next}, {next * in.sequences.back()}};
+  };
+  // It counts its steps, and stops after the second.
+  const auto gated_step = [&](const ir::LoopInputs& in) {
+    ir::LoopResults next = step(in);
+    next.states.insert(next.states.begin(), {in.states[1] < 1, in.states[1] + 1});
+    return next;
+  };
+  const ir::LoopResults all =
+      ir::loop({{state}, {sequence}, {weight}}, {3, s.draws.chance(0.5)}, step);
+  const Values states = {ir::constant(s.graph, {DType::kBool, {}}, 1),
+                         ir::constant(s.graph, {DType::kInt64, {}}, 0), state};
+  const ir::LoopResults some = ir::loop({states, {sequence}, {weight}},
+                                        {.count = 3, .gate = ir::Loop::Gate::kState}, gated_step);
+  return {all.states[0], all.rows[0], some.states[2], some.rows[0]};
+}
+
+Values recurrent_layer(Sample& s) {
+  const ir::Recurrent p = {.cell = ir::Recurrent::Cell::kLstm,
+                           .inputs = 1,
+                           .width = 1,
+                           .directions = 2,
+                           .has_peepholes = true};
+  const Value x = real(s, {2, 1, 1});
+  const Value parameters = real(s, {parameter_count(p)}, {-1, 1});
+  return nn::recurrent(x, p, parameters, {real(s, {2, 1, 1}), real(s, {2, 1, 1})});
+}
+
+Values transforms(Sample& s) {
+  return {ir::apply(ir::Fft{}, {real(s, {2, 3})}),
+          ir::apply(ir::Fft{.is_inverse = true}, {real(s, {1, 3, 2})})};
+}
+
 struct Case {
   const char* name;
   Values (*build)(Sample&);
@@ -163,6 +204,9 @@ constexpr Case kCases[] = {
     {"BatchStatistics", batch_statistics},
     {"RowStatistics", row_statistics},
     {"CustomGradient", own_rule},
+    {"Loop", loops},
+    {"Recurrent", recurrent_layer},
+    {"Fft", transforms},
 };
 
 // A random weighting of the values. It is curved, so that even a linear rule has a second order.
@@ -220,9 +264,12 @@ INSTANTIATE_TEST_SUITE_P(Each, GradientRule, ::testing::ValuesIn(kCases),
                          [](const auto& info) { return info.param.name; });
 
 TEST(GradientRules, AllHaveACase) {
-  // Nothing varies in these, and ir::Fused comes after differentiation.
+  // Nothing varies in these, and ir::Fused comes after differentiation. Only the CPU has the
+  // gradient of ir::Attention, which sequence_layers_test.cc checks.
   std::set<std::size_t> seen;
   for (const ir::Primitive& p : {ir::Primitive(ir::Constant{}),
+                                 {ir::Size{}},
+                                 {ir::Attention{}},
                                  {ir::Iota{}},
                                  {ir::RandomBits{}},
                                  {ir::ArgReduce{}},

@@ -32,9 +32,10 @@ class Grower {
 
   void grow() {
     const Value x = draws_.chance(0.6) ? values_.back() : any_value();
-    const auto step = draws_.one_of({&Grower::elementwise, &Grower::elementwise,
-                                     &Grower::combination, &Grower::combination, &Grower::view,
-                                     &Grower::statistic, &Grower::convolution, &Grower::dense});
+    const auto step =
+        draws_.one_of({&Grower::elementwise, &Grower::elementwise, &Grower::combination,
+                       &Grower::combination, &Grower::view, &Grower::statistic,
+                       &Grower::convolution, &Grower::dense, &Grower::attention});
     values_.push_back((this->*step)(x));
   }
 
@@ -138,6 +139,10 @@ class Grower {
     return reshape(finished(matmul(rows, swap_last_axes(w)), rows), x.shape());
   }
 
+  Value attention(Value x) {
+    return matmul(softmax(matmul(x, swap_last_axes(x)) * 0.3 + weight({x.shape()[2]}), 3), x);
+  }
+
   Sample& s_;
   Draws& draws_;
   Values values_;
@@ -147,9 +152,10 @@ class Grower {
 std::vector<plan::Passes> pass_choices() {
   using plan::Passes;
   std::vector<Passes> choices = {Passes(), kNoPasses};
-  for (bool Passes::* pass : {&Passes::simplify, &Passes::merge_matmuls, &Passes::fold_epilogues,
-                              &Passes::chain_steps, &Passes::fuse, &Passes::carry_layouts,
-                              &Passes::hoist, &Passes::reuse_memory, &Passes::fuse_low_precision}) {
+  for (bool Passes::* pass :
+       {&Passes::simplify, &Passes::merge_matmuls, &Passes::fold_epilogues, &Passes::chain_steps,
+        &Passes::fuse, &Passes::carry_layouts, &Passes::hoist, &Passes::reuse_memory,
+        &Passes::fuse_low_precision, &Passes::fuse_layers}) {
     choices.emplace_back().*pass = false;
     choices.emplace_back(kNoPasses).*pass = true;
   }

@@ -13,7 +13,7 @@ constexpr std::int64_t kMostSerialUpdates = 16;
 struct Placed {
   Placed(const Layout& part, const Layout& whole, const Shape& begin, const Shape& step)
       : copy(copy_pass(part, whole.stepped(step, part.shape()))),
-        offset_bytes(whole.offset_bytes(begin)) {}
+        offset_bytes(whole.offset_bytes(begin).pinned()) {}
 
   void operator()(const Launch& launch, std::size_t input) const {
     copy(launch.stream, {launch.inputs[input], launch.outputs[0] + offset_bytes});

@@ -75,7 +75,7 @@ Pass counted_sort(const ir::Sort& p, const Layouts& operands) {
           line[2]);
   out.close();
   const Code offset = text("{} + {} * {}", line[1], place, out.number(operands[1].strides[p.axis]));
-  out.add("if ({} < {}) {}", place, out.number(p.count), arrays[1].store(offset, line[2]));
+  out.add("if ({} < {}) {}", place, out.number(p.count.pinned()), arrays[1].store(offset, line[2]));
   return out.finish();
 }
 

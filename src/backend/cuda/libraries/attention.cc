@@ -2,6 +2,7 @@
 // on, for 16-bit floats.
 
 #include <algorithm>
+#include <cmath>
 
 #include "backend/cuda/libraries/dnn.h"
 #include "base/lru_cache.h"
@@ -138,23 +139,26 @@ std::shared_ptr<const std::optional<Plan>> plan_for(Gpu& gpu, const std::vector<
 
 }  // namespace
 
-bool takes(Gpu& gpu, const backend::Attention& /*p*/, const ir::Values& inputs) {
+bool takes(Gpu& gpu, const ir::Attention& p, const ir::Values& inputs) {
   constexpr std::int64_t kWidthStep = 8;
   constexpr std::int64_t kLargestWidth = 128;
   const auto suits = [](ir::Value x) {
-    return is_short_float(x.dtype()) && suits_cudnn(x.type()) && x.shape()[2] > 1 &&
-           x.shape()[3] % kWidthStep == 0 && x.shape()[3] <= kLargestWidth;
+    return is_short_float(x.dtype()) && x.rank() == 4 && suits_cudnn(x.type()) &&
+           x.shape()[2] > 1 && x.shape()[3] % kWidthStep == 0 && x.shape()[3] <= kLargestWidth;
   };
-  return gpu.architecture() >= 80 && std::ranges::all_of(inputs, suits) &&
+  const double scale = p.steps[0].number;
+  return p.steps.size() == 2 && !p.is_gradient && scale > 0 && std::isfinite(scale) &&
+         gpu.architecture() >= 80 && std::ranges::all_of(inputs, suits) &&
          plan_for(gpu, {inputs[0].type(), inputs[1].type(), inputs[2].type()})->has_value();
 }
 
-KernelPointer routine_kernel(Gpu& gpu, const backend::Attention& p, const KernelRequest& request) {
+KernelPointer attention_kernel(Gpu& gpu, const ir::Attention& p, const KernelRequest& request) {
   const Layouts& in = request.inputs;
   const auto plan = plan_for(gpu, {in[0].type, in[1].type, in[2].type});
   Scratch scratch;
   scratch.add(plan->value().workspace_bytes);
-  const auto launch = [plan, sizes = sizes_of(request), factor = p.scale](const Launch& given) {
+  const auto launch = [plan, sizes = sizes_of(request),
+                       factor = p.steps[0].number](const Launch& given) {
     with_aligned(given, sizes, [&](const Pointers& at) {
       auto scale = static_cast<float>(factor);
       const std::array<void*, kIds.size()> places = {at[0], at[1], at[2], at[3], &scale};
@@ -174,12 +178,10 @@ KernelPointer routine_kernel(Gpu& gpu, const backend::Attention& p, const Kernel
 
 #else
 
-bool takes(Gpu& /*gpu*/, const backend::Attention& /*p*/, const ir::Values& /*inputs*/) {
-  return false;
-}
+bool takes(Gpu& /*gpu*/, const ir::Attention& /*p*/, const ir::Values& /*inputs*/) { return false; }
 
-KernelPointer routine_kernel(Gpu& /*gpu*/, const backend::Attention& /*p*/,
-                             const KernelRequest& /*request*/) {
+KernelPointer attention_kernel(Gpu& /*gpu*/, const ir::Attention& /*p*/,
+                               const KernelRequest& /*request*/) {
   fail("fused attention needs cuDNN 9.13.1 or later");
 }
 

@@ -35,11 +35,7 @@ class Transform {
 
 }  // namespace
 
-bool takes(Gpu& /*gpu*/, const backend::Fourier& /*p*/, const ir::Values& inputs) {
-  return inputs[0].shape().size() > 0;
-}
-
-KernelPointer routine_kernel(Gpu& gpu, const backend::Fourier& p, const KernelRequest& request) {
+KernelPointer fft_kernel(Gpu& gpu, const ir::Fft& p, const KernelRequest& request) {
   const Shape& shape = request.inputs[0].shape();
   const bool is_double = request.inputs[0].dtype() == DType::kFloat64;
   const LibraryCall guard(gpu.handle());

@@ -7,7 +7,6 @@
 #include <map>
 
 #include "backend/cuda/kernel.h"
-#include "backend/routines.h"
 
 namespace emmex::cuda {
 
@@ -28,16 +27,15 @@ bool is_batch_norm(const ir::Normalize& p, const ir::Type& data, const Shape& sc
                    const Shape& shift);
 KernelPointer batch_norm_kernel(const ir::Normalize& p, const KernelRequest& request);
 
-// The routines, whose operands are all row-major: recurrent.cc and attention.cc on cuDNN, and
+// Whole layers, whose operands are all row-major: recurrent.cc and attention.cc on cuDNN, and
 // fourier.cc on cuFFT.
 
-/// Whether the library runs that routine on such inputs.
-bool takes(Gpu& gpu, const backend::Recurrent& p, const ir::Values& inputs);
-bool takes(Gpu& gpu, const backend::Attention& p, const ir::Values& inputs);
-bool takes(Gpu& gpu, const backend::Fourier& p, const ir::Values& inputs);
-KernelPointer routine_kernel(Gpu& gpu, const backend::Recurrent& p, const KernelRequest& request);
-KernelPointer routine_kernel(Gpu& gpu, const backend::Attention& p, const KernelRequest& request);
-KernelPointer routine_kernel(Gpu& gpu, const backend::Fourier& p, const KernelRequest& request);
+/// Whether the library runs that layer on such inputs.
+bool takes(const ir::Recurrent& p, const ir::Values& inputs);
+bool takes(Gpu& gpu, const ir::Attention& p, const ir::Values& inputs);
+KernelPointer recurrent_kernel(Gpu& gpu, const ir::Recurrent& p, const KernelRequest& request);
+KernelPointer attention_kernel(Gpu& gpu, const ir::Attention& p, const KernelRequest& request);
+KernelPointer fft_kernel(Gpu& gpu, const ir::Fft& p, const KernelRequest& request);
 
 // factorizations.cc, on cuSOLVER
 

@@ -9,35 +9,35 @@
 namespace emmex::cuda {
 namespace {
 
-using backend::Recurrent;
+using ir::Recurrent;
 
 class Layers {
  public:
   Layers(Gpu& gpu, const Recurrent& p, const ir::Type& data, const ir::Type& state)
       : dtype_(data.dtype),
-        cells_(static_cast<int>(state.shape[0])),
-        directions_(p.is_bidirectional ? 2 : 1),
-        gates_(p.cell == Recurrent::Cell::kLstm ? 4 : (p.cell == Recurrent::Cell::kGru ? 3 : 1)),
+
+        directions_(p.directions),
+        gates_(static_cast<int>(p.cell)),
         inputs_(data.shape[2]),
         width_(state.shape[2]),
         input_(sequences(data.shape)),
         output_(sequences(data.shape.with(2, directions_ * width_))),
         state_(tensor_of(Layout::row_major(state))) {
-    constexpr std::array kModes = {CUDNN_RNN_RELU, CUDNN_RNN_TANH, CUDNN_LSTM, CUDNN_GRU};
+    const cudnnRNNMode_t plain = p.candidate == ir::Opcode::kRelu ? CUDNN_RNN_RELU : CUDNN_RNN_TANH;
+    const cudnnRNNMode_t gated = p.cell == Recurrent::Cell::kLstm ? CUDNN_LSTM : CUDNN_GRU;
     const Cudnn cudnn(gpu.compute());
     check(cudnnSetDropoutDescriptor(dropout_.get(), cudnn.handle(), 0, nullptr, 0, 0),
           "cudnnSetDropoutDescriptor");
     const auto multiplications = static_cast<double>(data.shape[0] * state.shape.size()) *
                                  static_cast<double>(gates_ * (inputs_ + width_));
     const int width = static_cast<int>(width_);
-    check(
-        cudnnSetRNNDescriptor_v8(
-            layers_.get(), CUDNN_RNN_ALGO_STANDARD, kModes.at(static_cast<int>(p.cell)),
-            CUDNN_RNN_DOUBLE_BIAS, p.is_bidirectional ? CUDNN_BIDIRECTIONAL : CUDNN_UNIDIRECTIONAL,
-            CUDNN_LINEAR_INPUT, cudnn_type(dtype_), cudnn_type(accumulator_of(dtype_)),
-            math_type(dtype_, multiplications), static_cast<int>(inputs_), width, width,
-            static_cast<int>(p.layers), dropout_.get(), CUDNN_RNN_PADDED_IO_DISABLED),
-        "cudnnSetRNNDescriptor_v8");
+    check(cudnnSetRNNDescriptor_v8(
+              layers_.get(), CUDNN_RNN_ALGO_STANDARD, gates_ == 1 ? plain : gated,
+              CUDNN_RNN_DOUBLE_BIAS, directions_ == 2 ? CUDNN_BIDIRECTIONAL : CUDNN_UNIDIRECTIONAL,
+              CUDNN_LINEAR_INPUT, cudnn_type(dtype_), cudnn_type(accumulator_of(dtype_)),
+              math_type(dtype_, multiplications), static_cast<int>(inputs_), width, width, 1,
+              dropout_.get(), CUDNN_RNN_PADDED_IO_DISABLED),
+          "cudnnSetRNNDescriptor_v8");
     check(cudnnGetRNNWeightSpaceSize(cudnn.handle(), layers_.get(), &weight_bytes_),
           "cudnnGetRNNWeightSpaceSize");
     std::size_t reserve_bytes = 0;
@@ -49,7 +49,7 @@ class Layers {
   std::size_t weight_bytes() const { return weight_bytes_; }
   std::size_t workspace_bytes() const { return workspace_bytes_; }
   std::string format() const {
-    return text("cudnn {} {} {} {} {}", cells_, directions_, gates_, inputs_, width_);
+    return text("cudnn {} {} {} {}", directions_, gates_, inputs_, width_);
   }
 
   // MXNet has all the matrices and then all the biases, each in the order of cuDNN's numbers.
@@ -59,7 +59,7 @@ class Layers {
     const Tensor vector = new_descriptor(cudnnCreateTensorDescriptor, cudnnDestroyTensorDescriptor);
     const std::byte* source = launch.inputs[0];
     for (const bool is_bias : {false, true}) {
-      for (int i = 0; i < cells_ * 2 * gates_; ++i) {
+      for (int i = 0; i < directions_ * 2 * gates_; ++i) {
         const int cell = i / (2 * gates_);
         const int part = i % (2 * gates_);
         void* matrix_place = nullptr;
@@ -68,8 +68,8 @@ class Layers {
                                       launch.outputs[0], part, matrix.get(), &matrix_place,
                                       vector.get(), &bias_place),
               "cudnnGetRNNWeightParams");
-        const std::int64_t from_below = cell < directions_ ? inputs_ : directions_ * width_;
-        const std::int64_t columns = is_bias ? 1 : (part < gates_ ? from_below : width_);
+
+        const std::int64_t columns = is_bias ? 1 : (part < gates_ ? inputs_ : width_);
         const std::size_t size_bytes = width_ * columns * size_of(dtype_);
         launch.stream.copy(source, static_cast<std::byte*>(is_bias ? bias_place : matrix_place),
                            size_bytes);
@@ -104,7 +104,7 @@ class Layers {
   }
 
   DType dtype_;
-  int cells_;
+
   int directions_;
   int gates_;
   std::int64_t inputs_;
@@ -122,7 +122,10 @@ class Layers {
 
 }  // namespace
 
-bool takes(Gpu& /*gpu*/, const Recurrent& /*p*/, const ir::Values& inputs) {
+bool takes(const Recurrent& p, const ir::Values& inputs) {
+  if (!p.is_ordinary() || p.role != Recurrent::Role::kForward || p.is_reversed || p.has_lengths ||
+      p.projection > 0 || p.cell_min || p.cell_max || !p.resets_after_matmul)
+    return false;
   constexpr std::int64_t kMostSteps = 65535;
   const ir::Type all_states = {inputs[2].dtype(),
                                inputs[2].shape().with_inserted(0, inputs[0].shape()[0])};
@@ -131,7 +134,7 @@ bool takes(Gpu& /*gpu*/, const Recurrent& /*p*/, const ir::Values& inputs) {
          std::ranges::all_of(inputs, [](ir::Value x) { return suits_cudnn(x.type()); });
 }
 
-KernelPointer routine_kernel(Gpu& gpu, const Recurrent& p, const KernelRequest& request) {
+KernelPointer recurrent_kernel(Gpu& gpu, const Recurrent& p, const KernelRequest& request) {
   const ir::Type& data = request.inputs[0].type;
   const auto layers = std::make_shared<const Layers>(gpu, p, data, request.inputs[2].type);
   const Layout lengths = Layout::row_major({DType::kInt32, {data.shape[1]}});

@@ -33,7 +33,7 @@ void write(Builder& out, const ir::Constant& p, const ir::Node& node) {
 }
 
 void write(Builder& out, const ir::Iota& p, const ir::Node& node) {
-  const std::string numbers = out.range(p.size);
+  const std::string numbers = out.range(p.count.pinned());
   out.bind(node.output(), p.dtype == DType::kInt64 ? numbers : out.cast(numbers, p.dtype));
 }
 

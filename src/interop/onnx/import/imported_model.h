@@ -1,13 +1,13 @@
 #pragma once
 
-// An ONNX model that is ready to run, with a cache of its traces.
+// An ONNX model that is ready to run, or to be exported.
 
-#include <deque>
 #include <memory>
 
 #include "emmex/io.h"
 #include "emmex/module.h"
 #include "interop/onnx/import/interpreter.h"
+#include "interop/onnx/import/runner.h"
 
 namespace emmex::onnx {
 
@@ -19,7 +19,8 @@ class ImportedModel {
   explicit ImportedModel(Model model);
   static std::shared_ptr<const ImportedModel> load(const Path& path);
 
-  const Model& model() const { return model_; }
+  const Model& model() const { return *model_; }
+  const Runner& runner() const { return *runner_; }
   /// The inputs, and then the arrays of the file.
   std::vector<NDArray> with_initializers(std::vector<NDArray> inputs) const;
   /// For each initializer, whether training should change it.
@@ -37,11 +38,8 @@ class ImportedModel {
                            bool dynamic_batch) const;
 
  private:
-  struct Specialization;
-
-  Model model_;
-  // The newest is first.
-  mutable std::deque<std::shared_ptr<const Specialization>> cache_;
+  std::shared_ptr<const Model> model_;
+  std::optional<Runner> runner_;
 };
 
 /// The module that load_onnx returns for it.

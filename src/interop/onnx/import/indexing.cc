@@ -9,7 +9,7 @@ namespace {
 
 Value gather_slices(NodeCall& s) {
   const int axis = s.axis(s[0], 0);
-  return take(s[0], s.checked_indices(s[1], s[0].shape()[axis]), axis);
+  return take(s[0], s.checked_indices(s[1], s[0].dim(axis)), axis);
 }
 
 nn::Scatter scatter_of(NodeCall& s) {
@@ -18,12 +18,12 @@ nn::Scatter scatter_of(NodeCall& s) {
 
 Value gather_elements(NodeCall& s) {
   const int axis = s.axis(s[0], 0);
-  return nn::gather_elements(s[0], s.checked_indices(s[1], s[0].shape()[axis]), axis);
+  return nn::gather_elements(s[0], s.checked_indices(s[1], s[0].dim(axis)), axis);
 }
 
 Value scatter_elements(NodeCall& s) {
   const int axis = s.axis(s[0], 0);
-  return nn::scatter_elements(s[0], s.checked_indices(s[1], s[0].shape()[axis]), s[2], axis,
+  return nn::scatter_elements(s[0], s.checked_indices(s[1], s[0].dim(axis)), s[2], axis,
                               scatter_of(s));
 }
 
@@ -47,7 +47,7 @@ Value scatter_nd(NodeCall& s) { return nn::index_put(s[0], indices_of(s, 0), s[2
 Values top_k(NodeCall& s) {
   const int axis = s.axis(s[0], -1);
   s.pass_over("sorted");
-  const std::int64_t count = s.has("k") ? s.integer("k") : s.known_integer(s[1]);
+  const Dim count = s.has("k") ? s.integer("k") : s.known_integer(s[1]);
   const Value order = ir::apply(ir::Sort{axis, s.flag("largest", true), count}, {s[0]});
   return {gather(s[0], order, axis), order};
 }
@@ -55,7 +55,7 @@ Values top_k(NodeCall& s) {
 Value triangle(NodeCall& s) {
   const Value x = s[0];
   const int rows = checked_axis(-2, x.shape());
-  const Value offsets = diagonal_offsets(s.graph(), x.shape()[rows], x.shape().back());
+  const Value offsets = diagonal_offsets(s.graph(), x.dim(rows), x.dim(-1));
   const Value limit = s.optional(1) ? as_scalar(s[1]) : s.scalar(0, DType::kInt64);
   return where(s.flag("upper", true) ? offsets >= limit : offsets <= limit, x, 0);
 }
@@ -75,9 +75,8 @@ Value tensor_scatter(NodeCall& s) {
   const int axis = s.axis(cache, -2);
   Value places = positions(s.graph(), update.shape(), axis, DType::kInt64);
   if (s.optional(2)) places = places + along_axis(s[2], 0, cache.rank());
-  if (s.choice("mode", {"linear", "circular"}) == 1)
-    places = modulo(places, static_cast<double>(cache.shape()[axis]));
-  return scatter_set(cache, s.checked_indices(places, cache.shape()[axis]), update, axis);
+  if (s.choice("mode", {"linear", "circular"}) == 1) places = modulo(places, cache.dim(axis));
+  return scatter_set(cache, s.checked_indices(places, cache.dim(axis)), update, axis);
 }
 
 }  // namespace

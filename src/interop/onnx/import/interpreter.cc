@@ -2,22 +2,23 @@
 
 #include <algorithm>
 
+#include "base/collections.h"
+#include "base/shape_env.h"
 #include "graph/formula.h"
 #include "interop/onnx/import/node_call.h"
+#include "interop/onnx/import/stages.h"
 
 namespace emmex::onnx {
 namespace {
 
 constexpr std::size_t kMaxNesting = 64;
-// Where more than this shapes the trace, it is data, which won't come again.
-constexpr std::size_t kMostInspectedBytes = 1 << 16;
-
 const Lowerings& lowerings() {
   static const Lowerings all = [] {
     Lowerings table;
-    for (const auto add : {add_control_flow, add_creation, add_elementwise, add_indexing,
-                           add_layout, add_normalization, add_matmul, add_quantization,
-                           add_recurrent, add_reductions, add_resizing, add_selection, add_windows})
+    for (const auto add :
+         {add_attention, add_control_flow, add_creation, add_elementwise, add_indexing, add_layout,
+          add_normalization, add_matmul, add_quantization, add_recurrent, add_reductions,
+          add_resizing, add_selection, add_windows})
       add(table);
     return table;
   }();
@@ -45,15 +46,19 @@ std::vector<std::vector<std::string_view>> last_reads(const Graph& graph) {
   return names;
 }
 
-std::int64_t largest_size_in(const tracer::Work& work) {
-  std::int64_t largest = 0;
+// A symbolic size if there is any.
+Dim largest_size_in(const tracer::Work& work) {
+  Dim largest;
+  const auto note = [&](const Dim& size) {
+    if (!largest.is_symbolic() && (size.is_symbolic() || size > largest)) largest = size;
+  };
   for (const auto& operation : work.operations()) {
     for (const auto& output : operation->outputs) {
-      if (const auto slot = output.lock()) largest = std::max(largest, slot->type.shape.size());
+      if (const auto slot = output.lock()) note(slot->type.shape.count());
     }
     if (const graph::Formula* const formula = graph::formula_of(operation->call)) {
       for (const ir::Node* node : live_nodes(formula->primitives))
-        largest = std::max(largest, node->types[0].shape.size());
+        note(node->as<ir::Size>() ? node->as<ir::Size>()->count : node->types[0].shape.count());
     }
   }
   return largest;
@@ -85,57 +90,49 @@ std::set<std::string> missing_operators(const Model& model) {
   return missing;
 }
 
-Interpreter::Interpreter(const Model& model, Proxies arrays, const Limits& limits)
-    : model_(model),
-      arrays_(std::move(arrays)),
-      limits_(limits),
-      is_export_(
-          std::ranges::any_of(arrays_, [](const Proxy& x) { return x.slot().is_symbolic; })) {
-  for (int i = 0; const Proxy& array : arrays_) positions_[&array.slot()] = i++;
-}
+Interpreter::Interpreter(const Model& model, Mode mode, const Limits& limits)
+    : model_(model), mode_(mode), limits_(limits) {}
 
-Proxies Interpreter::trace() {
+Proxies Interpreter::trace(const Graph& graph, const Proxies& arrays, Attributes attributes,
+                           int depth) {
+  function_attributes_ = std::move(attributes);
+  outer_depth_ = depth;
   Scope scope;
   std::size_t next = 0;
-  for (const Port& input : model_.graph.inputs) scope[input.name] = arrays_.at(next++);
-  for (const Initializer& given : model_.graph.initializers) scope[given.name] = arrays_.at(next++);
-  const Proxies outputs = trace_nodes(model_.graph, std::move(scope));
+  for (const Port& input : graph.inputs) scope[input.name] = arrays.at(next++);
+  for (const Initializer& given : graph.initializers) {
+    if (is_floating(given.array.dtype())) weights_.insert(&arrays.at(next).slot());
+    scope[given.name] = arrays.at(next++);
+  }
+  const Proxies outputs = trace_nodes(graph, std::move(scope));
   if (std::ranges::count(outputs, Proxy()) > 0) fail("an output of the graph has no value");
   return outputs;
 }
 
-std::optional<std::set<int>> Interpreter::inspected() const {
-  return has_run_ ? std::nullopt : std::optional(inspected_);
+Elements Interpreter::elements(const Proxy& proxy) {
+  const Elements* const found = known_.compute(proxy, KnownValues::Need::kRequired);
+  return found != nullptr ? *found : elements_of(evaluate({proxy})[0]);
 }
 
-std::optional<int> Interpreter::position_of(const Proxy& source) const {
-  const auto found = positions_.find(&source.slot());
-  return found != positions_.end() ? std::optional(found->second) : std::nullopt;
-}
-
-// Shapes and flags are peeked at, which leaves the trace whole. Data ends the Plan: all that is
-// still needed is computed once, and the rest of the model becomes a Plan of its own.
+// Data ends the Plan: all that is still needed is computed once, and the rest of the graph becomes
+// a Plan of its own.
 std::vector<NDArray> Interpreter::evaluate(const Proxies& proxies) {
+  if (std::ranges::none_of(proxies, [](const Proxy& x) { return x.slot().array.is_none(); }))
+    return map_to_vector(proxies, [](const Proxy& x) { return x.slot().array; });
+  if (mode_ == Mode::kLowering) need_data();
   std::optional<tracer::Work> work(std::in_place, proxies, /*starts_at_peeked=*/true);
-  if (const std::int64_t size = largest_size_in(*work); size > limits_.computed_elements)
+  for (const Proxy& source : work->sources()) {
+    if (source.slot().is_symbolic) throw NeedsData{outermost_node_, source};
+  }
+  if (const Dim size = largest_size_in(*work); size.is_symbolic()) {
+    need_data();
+  } else if (size > limits_.computed_elements) {
     fail(ErrorKind::kNotImplemented,
          "a shape or a condition depends on a tensor of {} elements, but the limit is {}", size,
          limits_.computed_elements);
-  spend_items(std::ssize(work->operations()));
-  bool reads_data = false;
-  for (const Proxy& source : work->sources()) {
-    const std::optional<int> position = position_of(source);
-    if (source.slot().is_symbolic)
-      fail(ErrorKind::kNotImplemented,
-           "a shape or a branch depends on the elements of '{}', which a fixed graph can't express",
-           model_.graph.inputs.at(position.value_or(0)).name);
-    if (position && inspected_.insert(*position).second)
-      inspected_bytes_ += source.type().size_bytes();
-    const bool is_result = !source.slot().is_borrowed && !source.slot().producer;
-    reads_data |= is_result || (position && inspected_bytes_ > kMostInspectedBytes);
   }
-  has_run_ |= reads_data;
-  if (!reads_data || is_export_ || work->operations().empty()) return work->peek({});
+  spend_items(std::ssize(work->operations()));
+  if (mode_ == Mode::kExport) return work->peek({});
   work.reset();  // Or the flush would store what it holds.
   tracer_.flush({});
   return tracer::Work(proxies).peek({});
@@ -153,6 +150,8 @@ Proxy Interpreter::proxy_named(const std::string& name) const {
 Proxies Interpreter::inline_graph(const Graph& body, const Proxies& inputs) {
   if (inputs.size() != body.inputs.size())
     fail("its body takes {} inputs, but must take {}", body.inputs.size(), inputs.size());
+  if (run_body && scopes_.size() == 1 && std::ranges::count(inputs, Proxy()) == 0)
+    return run_elsewhere(body, inputs);
   Scope scope;
   for (std::size_t i = 0; i < inputs.size(); ++i) scope[body.inputs[i].name] = inputs[i];
   for (const Initializer& given : body.initializers)
@@ -162,10 +161,30 @@ Proxies Interpreter::inline_graph(const Graph& body, const Proxies& inputs) {
   return outputs;
 }
 
+Proxies Interpreter::run_elsewhere(const Graph& body, const Proxies& inputs) {
+  spend_steps(1);
+  Body own = {*outermost_node_,
+              body,
+              function_attributes_,
+              outer_depth_ + static_cast<int>(scopes_.size()),
+              map_to_vector(body.inputs, &Port::name),
+              inputs,
+              inputs.size()};
+  for (const Initializer& given : body.initializers) {
+    own.names.push_back(given.name);
+    own.inputs.push_back(Proxy::of(given.array, /*is_weight=*/true));
+  }
+  for (const std::string& name : captured_by(body)) {
+    own.names.push_back(name);
+    own.inputs.push_back(proxy_named(name));
+  }
+  tracer_.flush({});
+  return map_to_vector(run_body(own), [](const NDArray& array) { return Proxy::of(array); });
+}
+
 void Interpreter::require_steps(std::int64_t passes, std::int64_t steps_each) const {
   if (passes > (limits_.steps - step_count_) / steps_each)
-    fail(ErrorKind::kNotImplemented, "the model has more than {} steps with its loops unrolled",
-         limits_.steps);
+    fail(ErrorKind::kNotImplemented, "the model has more than {} steps to trace", limits_.steps);
 }
 
 void Interpreter::spend_steps(std::int64_t count) {
@@ -175,15 +194,14 @@ void Interpreter::spend_steps(std::int64_t count) {
 
 void Interpreter::spend_items(std::int64_t count) {
   if (count > limits_.items - item_count_)
-    fail(
-        ErrorKind::kNotImplemented,
-        "the model's inputs, attributes and tables have more than {} items with its loops unrolled",
-        limits_.items);
+    fail(ErrorKind::kNotImplemented,
+         "the model's inputs, attributes and tables have more than {} items to trace",
+         limits_.items);
   item_count_ += count;
 }
 
 Proxies Interpreter::trace_nodes(const Graph& body, Scope scope) {
-  if (scopes_.size() > kMaxNesting)
+  if (outer_depth_ + scopes_.size() > kMaxNesting)
     fail("graphs and functions are nested more than {} deep", kMaxNesting);
   spend_steps(1 + std::ssize(body.nodes));
   spend_items(std::ssize(scope) + std::ssize(body.outputs));
@@ -191,10 +209,13 @@ Proxies Interpreter::trace_nodes(const Graph& body, Scope scope) {
   // A flush stores every tensor that still has a name.
   const auto dying = is_main ? last_reads(body) : decltype(last_reads(body))();
   scopes_.push_back(std::move(scope));
+  // A loop may try again after NeedsData.
+  const std::shared_ptr<void> leave(nullptr, [&](void*) { scopes_.pop_back(); });
   for (const Node& node : body.nodes) {
     const std::string place =
         text("{} '{}'", node.op,
              node.name.empty() && !node.outputs.empty() ? node.outputs[0] : node.name);
+    if (is_main) outermost_node_ = &node;
     try {
       const std::size_t first = tracer_.size();
       Proxies outputs = trace_node(node, place);
@@ -215,7 +236,6 @@ Proxies Interpreter::trace_nodes(const Graph& body, Scope scope) {
   }
   Proxies outputs;
   for (const Port& output : body.outputs) outputs.push_back(proxy_named(output.name));
-  scopes_.pop_back();
   return outputs;
 }
 
@@ -238,33 +258,61 @@ Proxies Interpreter::trace_node(const Node& node, const std::string& place) {
   primitive_count_ +=
       std::ssize(node_call.graph().nodes()) - std::ssize(node_call.graph().inputs());
   if (primitive_count_ > limits_.primitives)
-    fail(ErrorKind::kNotImplemented,
-         "the model has more than {} primitives with its loops unrolled", limits_.primitives);
+    fail(ErrorKind::kNotImplemented, "the model has more than {} primitives to trace",
+         limits_.primitives);
   results.resize(node.outputs.size());
   for (int i = 0; i < std::ssize(results); ++i) {
     if (!node_call.wants_output(i)) results[i] = {};
   }
   Proxies outputs = node_call.proxies_of(results);
-  if (is_export_) fold_constants(inputs, outputs);
+  fold_constants(inputs, outputs);
   return outputs;
 }
 
-// Arithmetic on shapes leaves an export only its results, which may hold for any batch size where
-// the shapes don't. Weights keep their names, and what repeats a number isn't stored.
+Proxy Interpreter::folded(const Proxy& proxy) {
+  const Elements* const found = known_.compute(proxy, KnownValues::Need::kOptional);
+  const bool is_symbolic = found != nullptr && std::ranges::any_of(*found, &Dim::is_symbolic);
+  if (found == nullptr || (is_symbolic && proxy.dtype() != DType::kInt64)) return proxy;
+  const ir::Type type = {proxy.dtype(), Sizes()(proxy.shape())};
+  Proxy result;
+  // One number can be part of a fused kernel's code, and a pattern can see it.
+  const NDArray array = is_symbolic ? NDArray() : array_of(type, *found);
+  const bool is_number = !is_symbolic && array.size() == 1 &&
+                         (is_floating(type.dtype) || std::abs((*found)[0].hint()) < INT32_MAX);
+  if (is_symbolic || (is_number && (mode_ == Mode::kLowering || type.dtype == DType::kFloat32))) {
+    tracer::LayerScope scope(tracer_);
+    const ir::Value value = is_symbolic
+                                ? reshape(size_vector(scope.graph(), shape_of(*found)), type.shape)
+                                : constant(scope.graph(), type, array.item<double>());
+    result = scope.proxies_of({value})[0];
+  } else {
+    result = Proxy::of(array, /*is_weight=*/true);
+  }
+  known_.add(result, *found);
+  return result;
+}
+
+// Arithmetic on shapes leaves only its results. An export also stores what follows from larger
+// constants, but its weights keep their names, and what repeats a number isn't stored.
 void Interpreter::fold_constants(const Proxies& inputs, Proxies& outputs) {
-  std::int64_t input_size = 0;
+  if (mode_ == Mode::kEager) return;
+  bool is_constant = mode_ == Mode::kExport;
+  Dim input_size;
   for (const Proxy& input : inputs) {
     if (!input) continue;
-    const auto& producer = input.slot().producer;
-    if (input.slot().is_symbolic || (producer && !producer->inputs.empty()) ||
-        (position_of(input) && is_floating(input.dtype())))
-      return;
-    input_size += input.shape().size();
+    const Proxy::Slot& slot = input.slot();
+    const Elements* const found = known_.find(input);
+    is_constant &= !slot.is_symbolic && (!slot.producer || slot.producer->inputs.empty()) &&
+                   !weights_.contains(&slot) && !input.shape().is_symbolic() &&
+                   (found == nullptr || std::ranges::none_of(*found, &Dim::is_symbolic));
+    if (is_constant) input_size += input.shape().count();
   }
   for (Proxy& output : outputs) {
-    if (output && output.slot().producer && !output.slot().is_symbolic &&
-        output.shape().size() <= input_size)
-      output = Proxy::of(evaluate({output})[0]);
+    if (!output || !output.slot().producer) continue;
+    const Proxy simpler = folded(output);
+    const bool stores = simpler == output && is_constant && !output.slot().is_symbolic &&
+                        !output.shape().is_symbolic() && output.shape().count() <= input_size;
+    output = stores ? Proxy::of(evaluate({output})[0]) : simpler;
   }
 }
 

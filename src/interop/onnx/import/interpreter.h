@@ -1,12 +1,12 @@
 #pragma once
 
-// Walks an ONNX model and records its nodes on the tracer, for inputs of fixed shapes. Where ONNX
-// computes a shape, an axis or a condition as a tensor, that tensor is computed now.
+// Walks an ONNX graph and records its nodes on the tracer. Where ONNX computes a shape, an axis or
+// a condition as a tensor, that tensor is computed now.
 
 #include <set>
 #include <unordered_map>
 
-#include "array/tracer/tracer.h"
+#include "interop/onnx/import/known_values.h"
 #include "interop/onnx/model.h"
 
 namespace emmex::onnx {
@@ -14,9 +14,10 @@ namespace emmex::onnx {
 using tracer::Proxies;
 using tracer::Proxy;
 
-/// Loops are unrolled and functions inlined, so a small file could ask for any amount of work.
+/// Functions are inlined, and some loops traced pass by pass, so a small file could ask for any
+/// amount of work.
 struct Limits {
-  /// Nodes, bodies and the steps of recurrent layers, each as often as it runs.
+  /// Nodes and bodies, each as often as it is traced.
   std::int64_t steps = 1'000'000;
   std::int64_t primitives = 1 << 23;
   /// The inputs, outputs and attribute items of those nodes, and the entries of their tables.
@@ -25,30 +26,61 @@ struct Limits {
   std::int64_t computed_elements = std::int64_t{1} << 32;
 };
 
+/// Thrown where a trace on placeholders can't go on without their elements.
+struct NeedsData {
+  /// Of the outermost graph.
+  const Node* node = nullptr;
+  /// The placeholder, if one is the cause.
+  Proxy source{};
+};
+
 class Interpreter {
  public:
-  /// `arrays` has one for each input of the model, and then one for each initializer. If some are
-  /// placeholders, the trace is for an export.
-  Interpreter(const Model& model, Proxies arrays, const Limits& limits = {});
+  enum class Mode {
+    /// On placeholders, for a Program.
+    kLowering,
+    /// On placeholders, for a graph of MXNet's operators.
+    kExport,
+    /// On arrays, which lets it compute anything.
+    kEager,
+  };
 
-  /// Gets each node of the main graph, its outputs, and the calls that it recorded.
+  /// A subgraph or a function, with what it reads: its inputs, and then all other names.
+  struct Body {
+    const Node& caller;
+    const Graph& graph;
+    const Attributes& attributes;
+    int depth;
+    Names names{};
+    Proxies inputs{};
+    std::size_t given_count = 0;
+  };
+
+  Interpreter(const Model& model, Mode mode, const Limits& limits = {});
+
+  /// Gets each node of the outermost graph, its outputs, and the calls that it recorded.
   std::function<void(const Node&, const Proxies&, const tracer::Operations&)> observer;
+  /// In kEager, runs a body in the place of tracing it.
+  std::function<std::vector<NDArray>(const Body&)> run_body;
 
-  /// Returns the model's outputs.
-  Proxies trace();
-  /// The positions of the arrays whose elements, and not only whose types, shaped the trace. None
-  /// if that took so much data that part of the model has run, and the trace can't serve again.
-  std::optional<std::set<int>> inspected() const;
-  /// The source's position among the arrays; none for a constant.
-  std::optional<int> position_of(const Proxy& source) const;
+  /// `arrays` has one for each input of the graph, and then one for each initializer. `attributes`
+  /// are those of the function that it is part of, and `depth` is how deep it lies.
+  Proxies trace(const Graph& graph, const Proxies& arrays, Attributes attributes = {},
+                int depth = 0);
 
   // For the nodes.
   std::int64_t opset() const { return model_.opset; }
+  Mode mode() const { return mode_; }
   tracer::Tracer& tracer() { return tracer_; }
+  KnownValues& known() { return known_; }
+  [[noreturn]] void need_data() const { throw NeedsData{outermost_node_}; }
+  /// They may be symbolic.
+  Elements elements(const Proxy& proxy);
   std::vector<NDArray> evaluate(const Proxies& proxies);
-  /// For an export: replaces the outputs by their arrays if the inputs are constants.
+  /// A constant or a vector of sizes if its elements are known, and else the proxy itself.
+  Proxy folded(const Proxy& proxy);
+  /// Replaces the outputs by constants or by sizes where their elements are known.
   void fold_constants(const Proxies& inputs, Proxies& outputs);
-  bool is_export() const { return is_export_; }
   /// Traces a subgraph's nodes, which see the names around them.
   Proxies inline_graph(const Graph& body, const Proxies& inputs);
   /// Throws unless that many passes of so many steps each are still within the limit.
@@ -60,20 +92,22 @@ class Interpreter {
   using Scope = std::unordered_map<std::string_view, Proxy>;
 
   Proxy proxy_named(const std::string& name) const;
+
+  Proxies run_elsewhere(const Graph& body, const Proxies& inputs);
   Proxies trace_nodes(const Graph& body, Scope scope);
   Proxies trace_node(const Node& node, const std::string& place);
   Proxies call(const Graph& function, Proxies inputs, Attributes attributes);
 
   const Model& model_;
-  Proxies arrays_;
+  Mode mode_;
   Limits limits_;
-  bool is_export_;
   tracer::Tracer tracer_;
-  std::unordered_map<const Proxy::Slot*, int> positions_;
-  std::set<int> inspected_;
-  std::size_t inspected_bytes_ = 0;
-  bool has_run_ = false;
+  KnownValues known_;
+  // The slots of the floating-point initializers, which an export keeps.
+  std::set<const Proxy::Slot*> weights_;
   std::vector<Scope> scopes_;
+  int outer_depth_ = 0;
+  const Node* outermost_node_ = nullptr;
   Attributes function_attributes_;
   std::int64_t step_count_ = 0;
   std::int64_t primitive_count_ = 0;

@@ -30,24 +30,24 @@ Value reshaped(NodeCall& s) {
   Shape shape = required(s, "shape", 1);
   const bool allows_zero = s.flag("allowzero");
   for (int axis = 0; axis < shape.rank(); ++axis) {
-    if (shape[axis] == 0 && !allows_zero) shape[axis] = x.shape()[checked_axis(axis, x.shape())];
+    if (!allows_zero && shape.dim(axis) == 0) shape.set(axis, x.dim(checked_axis(axis, x.shape())));
   }
-  return reshape(x, checked_shape(ops::completed(shape, x.shape().size())));
+  return reshape(x, checked_shape(ops::completed(shape, x.shape().count())));
 }
 
 Value flatten(NodeCall& s) {
   const Shape shape = s[0].shape();
   const std::int64_t given = s.integer("axis", 1);
   const int axis = given == shape.rank() ? shape.rank() : checked_axis(given, shape);
-  if (axis == 1 && shape.size() > 0) return s.apply(op::flatten, {s[0]});
-  return reshape(s[0], {shape.axes(0, axis).size(), shape.axes(axis, shape.rank()).size()});
+  if (axis == 1 && !shape.is_empty()) return s.apply(op::flatten, {s[0]});
+  return reshape(s[0], {shape.axes(0, axis).count(), shape.axes(axis, shape.rank()).count()});
 }
 
 Value squeeze(NodeCall& s) {
   const Value x = s[0];
   const std::optional<Shape> given = s.integers_or_input("axes", 1);
   ir::Axes axes = axes_or_all(given, x);
-  if (std::erase_if(axes, [&](int axis) { return x.shape()[axis] != 1; }) > 0 && given)
+  if (std::erase_if(axes, [&](int axis) { return x.dim(axis) != 1; }) > 0 && given)
     fail("the axes {} of shape {} don't all have size 1", *given, x.shape());
   return reshape(x, ir::permuted(x.shape(), ir::other_axes(x.rank(), axes)));
 }
@@ -58,7 +58,7 @@ Value unsqueeze(NodeCall& s) {
   Shape shape = checked_shape(Shape::filled(x.rank() + given.rank(), 1));
   for (int source = 0;
        const int axis : ir::other_axes(shape.rank(), ops::distinct_axes(given, shape)))
-    shape[axis] = x.shape()[source++];
+    shape.set(axis, x.dim(source++));
   return reshape(x, shape);
 }
 
@@ -72,17 +72,17 @@ Value transposed(NodeCall& s) {
 Values split(NodeCall& s) {
   const Value x = s[0];
   const int axis = s.axis(x, 0);
-  const std::int64_t dimension = x.shape()[axis];
+  const Dim dimension = x.dim(axis);
   const int count = s.output_count();
   const std::optional<Shape> sizes = s.integers_or_input("split", 1);
   if (count == 0 || s.integer("num_outputs", count) != count)
     fail("num_outputs must count its outputs");
   if (sizes) require_count(*sizes, count, "sizes");
   Values parts;
-  std::int64_t begin = 0;
+  Dim begin;
   for (int i = 0; i < count; ++i) {
-    const std::int64_t size =
-        sizes ? (*sizes)[i] : std::min((dimension + count - 1) / count, dimension - begin);
+    const Dim size =
+        sizes ? (*sizes).dim(i) : min((dimension + count - 1) / count, dimension - begin);
     if (size < 0 || size > dimension - begin || (i + 1 == count && size != dimension - begin))
       fail("its sizes don't add up to the {} of axis {}", dimension, axis);
     parts.push_back(slice_axis(x, axis, begin, begin + size));
@@ -104,12 +104,12 @@ Value slice(NodeCall& s) {
   ir::Slice part = {Shape::filled(x.rank(), 0), Shape::filled(x.rank(), 1), x.shape()};
   for (int i = 0; const int axis : axes) {
     // Unlike in Python, a start far before the axis is its first element in a backward slice too.
-    const std::int64_t dimension = x.shape()[axis];
+    const Dim dimension = x.dim(axis);
     const ops::Range range =
-        ops::python_range(dimension, std::max(starts[i], -dimension), ends[i], steps[i]);
-    part.begin[axis] = range.begin;
-    part.step[axis] = range.step;
-    part.shape[axis] = range.count;
+        ops::python_range(dimension, max(starts.dim(i), -dimension), ends.dim(i), steps[i]);
+    part.begin.set(axis, range.begin);
+    part.step.set(axis, range.step);
+    part.shape.set(axis, range.count);
     ++i;
   }
   return ir::apply(part, {x});
@@ -119,7 +119,7 @@ Value tiled(NodeCall& s) {
   Value x = s[0];
   const Shape counts = checked_shape(s.known_integers(s[1]));
   require_count(counts, x.rank(), "repeats");
-  for (int axis = 0; axis < x.rank(); ++axis) x = tile(x, axis, counts[axis]);
+  for (int axis = 0; axis < x.rank(); ++axis) x = tile(x, axis, counts.dim(axis));
   return x;
 }
 
@@ -134,8 +134,8 @@ Value pad_axes(NodeCall& s) {
   const ir::Axes axes = axes_or_all(s.integers_or_input("axes", 3), x);
   require_count(pads, 2 * axes.size(), "pads");
   for (int i = 0; const int axis : axes) {
-    layer.before[axis] = pads[i];
-    layer.after[axis] = pads[i++ + (pads.rank() / 2)];
+    layer.before.set(axis, pads.dim(i));
+    layer.after.set(axis, pads.dim(i++ + (pads.rank() / 2)));
   }
   if (s.optional(2) && layer.mode == kConstant) return nn::pad_with(x, layer, as_scalar(s[2]));
   return s.apply(nn::pad, x, layer);

@@ -12,11 +12,11 @@ namespace {
 using Kind = Attribute::Kind;
 
 // Shapes, axes and counts are short lists.
-NDArray known_list(NodeCall& step, Value x) {
+Elements known_list(NodeCall& step, Value x) {
   constexpr std::int64_t kLongestList = 1 << 20;
   if (x.shape().size() > kLongestList)
     fail("a tensor of shape {} is too large to give dimensions or axes", x.shape());
-  return step.evaluate({x})[0];
+  return step.interpreter().elements(step.proxies_of({x})[0]);
 }
 
 }  // namespace
@@ -102,35 +102,41 @@ std::optional<Shape> NodeCall::integers_or_input(std::string_view name, int inde
 }
 
 Shape NodeCall::known_integers(Value x) {
-  return Shape(known_list(*this, x).to_vector<std::int64_t>());
+  return shape_of(known_list(*this, is_floating(x.dtype()) ? cast(x, DType::kInt64) : x));
 }
 
-std::int64_t NodeCall::known_integer(Value x) {
+Dim NodeCall::known_integer(Value x) {
   if (x.shape().size() != 1) fail("a tensor of shape {} stands where one number must", x.shape());
-  return known_integers(x)[0];
+  return known_integers(x).dim(0);
 }
 
 std::vector<double> NodeCall::known_reals(Value x) {
-  return known_list(*this, x).to_vector<double>();
+  return array_of(x.type(), known_list(*this, x)).to_vector<double>();
 }
 
-Value NodeCall::checked_indices(Value indices, std::int64_t size) {
+Value NodeCall::checked_indices(Value indices, const Dim& size) {
   const Value checked = nn::checked_indices(indices, size);
-  if (!interpreter_.is_export()) return checked;
+  if (interpreter_.mode() == Interpreter::Mode::kEager) return checked;
   Proxies results = proxies_of({checked});
   interpreter_.fold_constants(proxies_of({indices}), results);
   return value_of(results[0]);
 }
 
 Value NodeCall::constant(const NDArray& array) {
-  if (array.size() != 1 || array.dtype() != DType::kFloat32)
-    return value_of(Proxy::of(array, /*is_weight=*/true));
-  // One number can be part of a fused kernel's code.
-  return ir::constant(graph(), {array.dtype(), array.shape()}, array.item());
+  const Proxy proxy = Proxy::of(array, /*is_weight=*/true);
+  if (interpreter_.mode() == Interpreter::Mode::kEager || !KnownValues::is_small(array.shape()))
+    return value_of(proxy);
+  interpreter_.known().add(proxy, elements_of(array));
+  return value_of(interpreter_.folded(proxy));
 }
 
-Value NodeCall::constant(const Integers& items) {
-  return constant(NDArray::from({std::ssize(items)}, items));
+Value NodeCall::result(const NDArray& array) {
+  return interpreter_.mode() == Interpreter::Mode::kEager ? value_of(Proxy::of(array)) : constant(array);
+}
+
+Value NodeCall::sizes(const Shape& items) {
+  if (items.is_symbolic()) return size_vector(graph(), items);
+  return constant(NDArray::from({items.rank()}, Integers(items.begin(), items.end())));
 }
 
 Values NodeCall::inline_graph(const Graph& body, const Values& inputs) {

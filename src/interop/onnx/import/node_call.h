@@ -65,16 +65,19 @@ class NodeCall : public tracer::LayerScope {
   std::vector<NDArray> evaluate(const Values& values) {
     return interpreter_.evaluate(proxies_of(values));
   }
+  /// They may be symbolic.
   Shape known_integers(Value x);
-  std::int64_t known_integer(Value x);
+  Dim known_integer(Value x);
   std::vector<double> known_reals(Value x);
 
-  /// nn::checked_indices, whose result an export stores if the indices are constants.
-  Value checked_indices(Value indices, std::int64_t size);
+  /// nn::checked_indices, folded if the indices are constants.
+  Value checked_indices(Value indices, const Dim& size);
 
   Value constant(const NDArray& array);
+  /// Like constant(), for an array that differs from call to call.
+  Value result(const NDArray& array);
   /// As a vector of int64.
-  Value constant(const Integers& items);
+  Value sizes(const Shape& items);
   Value scalar(double number, DType dtype) { return ir::constant(graph(), {dtype, {}}, number); }
   Values inline_graph(const Graph& body, const Values& inputs);
 
@@ -104,6 +107,7 @@ class Rule {
 
 using Lowerings = ByName<Rule>;
 
+void add_attention(Lowerings& table);
 void add_control_flow(Lowerings& table);
 void add_creation(Lowerings& table);
 void add_elementwise(Lowerings& table);

@@ -38,7 +38,7 @@ Values batch_norm(NodeCall& s) {
 
 // Whether MXNet's operators take inputs 1 and 2 as a scale and a shift along that axis of x.
 bool has_affine_vectors(NodeCall& s, Value x, int axis) {
-  const ir::Type vector = {x.dtype(), {x.shape()[axis]}};
+  const ir::Type vector = {x.dtype(), {x.dim(axis)}};
   return x == s[0] && s[1].type() == vector && s.optional(2) && s[2].type() == vector;
 }
 

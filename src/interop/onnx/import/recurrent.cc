@@ -2,20 +2,20 @@
 
 #include "nn/recurrent.h"
 
+#include "base/collections.h"
 #include "emmex/ops/sequence.h"
 #include "interop/onnx/import/node_call.h"
 
 namespace emmex::onnx {
 namespace {
 
-constexpr std::int64_t kMaxSteps = 20000;
-
 using Cell = nn::Recurrent::Cell;
 
 nn::Recurrent direction_of(NodeCall& s, Cell cell, std::size_t direction) {
-  static const ByName<nn::Recurrent::Activation> known = {
-      {"Relu", ir::relu}, {"Sigmoid", ir::sigmoid}, {"Tanh", ir::tanh}};
-  nn::Recurrent layer = {.cell = cell};
+  using enum ir::Opcode;
+  static const ByName<ir::Opcode> known = {{"Relu", kRelu}, {"Sigmoid", kSigmoid}, {"Tanh", kTanh}};
+  nn::Recurrent layer = {.cell = cell, .inputs = s[0].shape()[2], .width = s[2].shape()[2]};
+  layer.has_peepholes = cell == Cell::kLstm && s.optional(7);
   layer.resets_after_matmul = s.flag("linear_before_reset") || cell != Cell::kGru;
   if (s.has("clip")) layer.gate_limit = s.real("clip");
   if (!s.has("activations")) return layer;
@@ -24,7 +24,7 @@ nn::Recurrent direction_of(NodeCall& s, Cell cell, std::size_t direction) {
   if (cell == Cell::kLstm) places.push_back(&layer.output);
   const Names& names = s.attribute("activations", Attribute::Kind::kTexts).texts;
   if (names.size() < (direction + 1) * places.size()) fail("it names too few activations");
-  for (std::size_t i = direction * places.size(); nn::Recurrent::Activation* place : places) {
+  for (std::size_t i = direction * places.size(); ir::Opcode* place : places) {
     if (!known.contains(names[i])) unsupported(text("the activation '{}'", names[i]));
     *place = known.at(names[i++]);
   }
@@ -39,52 +39,51 @@ Value with_gates(Value x, const std::vector<int>& order) {
   return concatenate(gates, 0);
 }
 
-nn::RecurrentWeights weights_of(NodeCall& s, Cell cell, int direction) {
-  const std::vector<int> order = cell == Cell::kLstm  ? std::vector{0, 2, 3, 1}
-                                 : cell == Cell::kGru ? std::vector{1, 0, 2}
-                                                      : std::vector{0};
-  const auto own = [&](int input, int rank) {
-    return index_axis(widened(s.with_rank(input, rank)), 0, direction);
-  };
-  const std::int64_t rows = s[1].shape()[1];
-  const auto bias = [&](int half) {
-    if (!s.optional(3)) return ir::constant(s.graph(), {widened(s[1]).dtype(), {1, rows}}, 0);
-    return with_axis(with_gates(slice_axis(own(3, 2), 0, half * rows, (half + 1) * rows), order),
-                     0);
-  };
-  const bool has_peepholes = cell == Cell::kLstm && s.optional(7);
-  return {with_gates(own(1, 3), order),
-          with_gates(own(2, 3), order),
-          bias(0),
-          bias(1),
-          {},
-          has_peepholes ? with_axis(with_gates(own(7, 2), {0, 2, 1}), 0) : Value()};
+// Those directions' weights, in the primitive's order.
+Value parameters_of(NodeCall& s, const nn::Recurrent& layer, int first) {
+  const std::vector<int> order = layer.cell == Cell::kLstm  ? std::vector{0, 2, 3, 1}
+                                 : layer.cell == Cell::kGru ? std::vector{1, 0, 2}
+                                                            : std::vector{0};
+  const std::int64_t rows = layer.gate_width();
+  Values matrices;
+  Values biases;
+  Values peepholes;
+  for (int direction = first; direction < first + layer.directions; ++direction) {
+    const auto own = [&](int input, const Shape& shape) {
+      if (s.with_rank(input, shape.rank() + 1).shape().without(0) != shape)
+        fail("input {} is {}, but needs {} for each direction", input, s[input].shape(), shape);
+      return index_axis(widened(s[input]), 0, direction);
+    };
+    matrices.push_back(flat(with_gates(own(1, {rows, layer.inputs}), order)));
+    matrices.push_back(flat(with_gates(own(2, {rows, layer.width}), order)));
+    const Value both = s.optional(3)
+                           ? own(3, {2 * rows})
+                           : ir::constant(s.graph(), {matrices[0].dtype(), {2 * rows}}, 0);
+    for (const std::int64_t begin : {std::int64_t{0}, rows})
+      biases.push_back(with_gates(slice_axis(both, 0, begin, begin + rows), order));
+    if (layer.has_peepholes) peepholes.push_back(with_gates(own(7, {3 * layer.width}), {0, 2, 1}));
+  }
+  for (const Values& more : {biases, peepholes})
+    matrices.insert(matrices.end(), more.begin(), more.end());
+  return concatenate(matrices, 0);
 }
 
-// Whether MXNet's RNN has these options.
-bool is_ordinary(const nn::Recurrent& layer, const nn::RecurrentWeights& weights) {
-  const nn::Recurrent usual;
-  return layer.gate == usual.gate && layer.candidate == usual.candidate &&
-         layer.output == usual.output && layer.resets_after_matmul && !layer.gate_limit &&
-         !weights.peepholes;
-}
-
-// The outputs as (time, batch, directions * width), and the last states.
-Values as_one_operator(NodeCall& s, Cell cell, Value x, const Values& states,
-                       const std::vector<nn::RecurrentWeights>& weights) {
-  Values parameters;
-  for (const auto& own : weights)
-    parameters.insert(parameters.end(), {flat(own.input), flat(own.hidden)});
-  for (const auto& own : weights)
-    parameters.insert(parameters.end(), {flat(own.input_bias), flat(own.hidden_bias)});
-  Values inputs = {x, concatenate(parameters, 0)};
+// As MXNet's operator if that has the options, which an export then keeps.
+Values run_layer(NodeCall& s, const nn::Recurrent& layer, Value x, Value parameters,
+                 const Values& states, Value lengths) {
+  if (!layer.is_ordinary() || layer.is_reversed || !layer.resets_after_matmul || lengths ||
+      x.shape().is_empty() || layer.width == 0)
+    return nn::recurrent(x, layer, parameters, states, lengths);
+  Values inputs = {x, parameters};
   inputs.insert(inputs.end(), states.begin(), states.end());
-  const op::RnnMode plain = cell == Cell::kGru ? op::RnnMode::kGru : op::RnnMode::kRnnTanh;
-  const op::RNN options = {.state_size = states[0].shape()[2],
-                           .num_layers = 1,
-                           .bidirectional = weights.size() == 2,
-                           .mode = cell == Cell::kLstm ? op::RnnMode::kLstm : plain,
-                           .state_outputs = true};
+  using enum op::RnnMode;
+  const op::RnnMode plain = layer.candidate == ir::Opcode::kRelu ? kRnnRelu : kRnnTanh;
+  const op::RNN options = {
+      .state_size = layer.width,
+      .num_layers = 1,
+      .bidirectional = layer.directions == 2,
+      .mode = layer.cell == Cell::kLstm ? kLstm : (layer.cell == Cell::kGru ? kGru : plain),
+      .state_outputs = true};
   return s.apply(ops::call_of(op::rnn, options, inputs.size()), inputs);
 }
 
@@ -98,41 +97,35 @@ Values recurrent(NodeCall& s, Cell cell) {
   if (s.integer("hidden_size", width) != width ||
       s.with_rank(1, 3).shape()[1] != width * static_cast<int>(cell))
     fail("weights {} and {} don't suit its hidden size", s[1].shape(), s[2].shape());
-  if (x.shape()[0] < 1 || x.shape()[0] > kMaxSteps)
-    unsupported(text("a sequence of {} steps", x.shape()[0]));
-  s.interpreter().spend_steps(x.shape()[0] * directions);
+  if (x.dim(0) < 1) unsupported("a sequence of 0 steps");
   if (s.flag("input_forget")) unsupported("input_forget");
   const Value lengths = s.optional(4) ? s.with_rank(4, 1) : Value();
-  const Shape state_shape = {directions, x.shape()[1], width};
+  const Shape state_shape = {directions, x.dim(1), width};
   Values states;
   for (int input = 5; input < (cell == Cell::kLstm ? 7 : 6); ++input) {
     states.push_back(s.optional(input) ? swapped(widened(s.with_rank(input, 3)))
                                        : ir::constant(s.graph(), {x.dtype(), state_shape}, 0));
   }
-  std::vector<nn::Recurrent> layers;
-  std::vector<nn::RecurrentWeights> weights;
-  bool fits_operator = way != 1 && !lengths && x.shape().size() > 0 && width > 0;
-  for (int i = 0; i < directions; ++i) {
-    layers.emplace_back(direction_of(s, cell, i)).is_reversed = way == 1 || i == 1;
-    fits_operator &= is_ordinary(layers[i], weights.emplace_back(weights_of(s, cell, i)));
-  }
-
+  nn::Recurrent layer = direction_of(s, cell, 0);
   Values results;
-  if (fits_operator) {
-    results = as_one_operator(s, cell, x, states, weights);
-    const Shape by_direction = {x.shape()[0], x.shape()[1], directions, width};
-    results[0] = move_axis(reshape(results[0], by_direction), 2, 1);
+  if (way != 2 || layer == direction_of(s, cell, 1)) {
+    layer.directions = directions;
+    layer.is_reversed = way == 1;
+    results = run_layer(s, layer, x, parameters_of(s, layer, 0), states, lengths);
   } else {
-    std::vector<Values> parts(1 + states.size());
+    // The directions differ in their activations.
     for (int i = 0; i < directions; ++i) {
-      nn::RecurrentState state = {index_axis(states[0], 0, i)};
-      if (cell == Cell::kLstm) state.cell = index_axis(states[1], 0, i);
-      parts[0].push_back(nn::recurrent(x, layers[i], weights[i], state, lengths));
-      parts[1].push_back(state.hidden);
-      if (state.cell) parts[2].push_back(state.cell);
+      layer = direction_of(s, cell, i);
+      layer.is_reversed = i == 1;
+      const Values own =
+          map_to_vector(states, [&](Value state) { return slice_axis(state, 0, i, i + 1); });
+      Values found = nn::recurrent(x, layer, parameters_of(s, layer, i), own, lengths);
+      for (std::size_t j = 0; j < results.size(); ++j)
+        found[j] = ir::concatenate({results[j], found[j]}, j == 0 ? 2 : 0);
+      results = std::move(found);
     }
-    for (const Values& part : parts) results.push_back(stack(part, results.empty() ? 1 : 0));
   }
+  results[0] = move_axis(reshape(results[0], {x.dim(0), x.dim(1), directions, width}), 2, 1);
   for (Value& result : results) {
     const bool is_output = &result == results.data();
     result = cast(is_batch_first ? move_axis(result, is_output ? 2 : 1, 0) : result, s[0].dtype());

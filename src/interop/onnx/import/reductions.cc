@@ -17,7 +17,7 @@ using ir::Reduction;
 
 // Of nothing, it is the number that every other beats.
 Value extreme(Reduction op, Value x, const Axes& axes) {
-  if (ir::permuted(x.shape(), axes).size() > 0) return reduce(op, x, axes);
+  if (ir::count_along(x.shape(), axes) > 0) return reduce(op, x, axes);
   const double infinity = std::numeric_limits<double>::infinity();
   const double lowest = is_floating(x.dtype()) ? -infinity : lowest_of(x.dtype());
   const double highest = is_floating(x.dtype()) ? infinity : highest_of(x.dtype());
@@ -74,13 +74,13 @@ Value position_of(NodeCall& s, Reduction op) {
   const int axis = s.axis(x, 0);
   const bool takes_last = s.flag("select_last_index");
   const Value first = ir::apply(ir::ArgReduce{op, axis}, {takes_last ? flip(x, axis) : x});
-  return finished(s, takes_last ? static_cast<double>(x.shape()[axis] - 1) - first : first, {axis});
+  return finished(s, takes_last ? x.dim(axis) - 1 - first : first, {axis});
 }
 
 // Each element moves that many places on, and `filler` takes the first places.
 Value delayed(Value x, int axis, std::int64_t places, double filler) {
   const Shape none = Shape::filled(x.rank(), 0);
-  return slice_axis(pad(x, none.with(axis, places), none, filler), axis, 0, x.shape()[axis]);
+  return slice_axis(pad(x, none.with(axis, places), none, filler), axis, 0, x.dim(axis));
 }
 
 // In steps of doubling length.
@@ -90,7 +90,7 @@ Value running_product(Value x, int axis) {
 }
 
 Value running(NodeCall& s, Value (*scan)(Value, int), double neutral) {
-  const int axis = checked_axis(s.known_integer(s[1]), s[0].shape());
+  const int axis = checked_axis(s.known_integer(s[1]).pinned(), s[0].shape());
   const bool is_reversed = s.flag("reverse");
   const Value x = widened(is_reversed ? flip(s[0], axis) : s[0]);
   const Value y =
@@ -110,7 +110,7 @@ Rule along_one_axis(Value (*function)(Value, int)) {
     const int axis = s.axis(x, s.opset() < 13 ? 1 : -1);
     if (s.opset() >= 13) return function(x, axis);
     const Shape merged =
-        x.shape().axes(0, axis).followed_by({x.shape().axes(axis, x.rank()).size()});
+        x.shape().axes(0, axis).followed_by({x.shape().axes(axis, x.rank()).count()});
     return reshape(function(reshape(x, merged), axis), x.shape());
   };
 }

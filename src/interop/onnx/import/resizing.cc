@@ -2,8 +2,10 @@
 // times the float nearest to 0.7 is 7 there, but less in float64.
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/element.h"
+#include "base/shape_env.h"
 #include "interop/onnx/import/node_call.h"
 
 namespace emmex::onnx {
@@ -11,9 +13,20 @@ namespace {
 
 using nn::Resize;
 
-std::int64_t whole(double size) {
-  if (!(size >= 0 && size < 0x1p48)) fail("no axis can have the size {}", size);
-  return static_cast<std::int64_t>(size);
+Dim stretched(const Dim& size, float ratio, double addend) {
+  constexpr float kLargestExact = 1 << 24;
+  if (ratio >= 1 && ratio <= kLargestExact && std::trunc(ratio) == ratio) {
+    const Dim product = size * static_cast<std::int64_t>(ratio);
+    if (const CheckingShapes checking;
+        size <= INT32_MAX && product <= static_cast<std::int64_t>(kLargestExact))
+      return product;
+  }
+  // A size that is out of range is refused later.
+  return function_of(
+      text("stretched {} {}", ratio, addend), {size}, [=](std::span<const std::int64_t> from) {
+        const double product = (ratio * static_cast<float>(from[0])) + addend;
+        return product >= 0 && product < 0x1p48 ? static_cast<std::int64_t>(product) : -1;
+      });
 }
 
 // From the scales, or else from the sizes.
@@ -24,17 +37,21 @@ std::vector<Resize::Axis> scalings_of(NodeCall& s, const ir::Axes& axes,
   const Shape sizes = s.optional(3) ? checked_shape(s.known_integers(s[3])) : Shape();
   if (scales.size() + sizes.rank() != axes.size() || (!scales.empty() && sizes.rank() > 0))
     fail("it needs either a scale or a size for each of {} axes", axes.size());
+  std::vector<Resize::Axis> scalings;
+  // The default scale is the ratio of the sizes.
+  if (scales.empty() && policy == 0 && !s.flag("antialias")) {
+    for (int i = 0; i < sizes.rank(); ++i) scalings.push_back({axes[i], sizes.dim(i)});
+    return scalings;
+  }
   std::vector<float> ratios(scales.begin(), scales.end());
   for (int i = 0; i < sizes.rank(); ++i)
     ratios.push_back(static_cast<float>(sizes[i]) / static_cast<float>(dimensions[i]));
   if (policy != 0 && sizes.rank() > 0)
     std::ranges::fill(ratios, policy == 1 ? std::ranges::min(ratios) : std::ranges::max(ratios));
-  std::vector<Resize::Axis> scalings;
   for (int i = 0; i < dimensions.rank(); ++i) {
-    const double stretched = ratios[i] * static_cast<float>(dimensions[i]);
-    const std::int64_t size = scales.empty() && policy == 0
-                                  ? sizes[i]
-                                  : whole(scales.empty() ? stretched + 0.5 : stretched);
+    const Dim size = scales.empty() && policy == 0
+                         ? sizes.dim(i)
+                         : stretched(dimensions.dim(i), ratios[i], scales.empty() ? 0.5 : 0);
     scalings.push_back({axes[i], size, ratios[i]});
   }
   return scalings;
@@ -74,14 +91,20 @@ Value resize(NodeCall& s) {
     to.start = static_cast<float>(region[i]);
     to.end = static_cast<float>(region[axes.size() + i++]);
   }
-  const auto keeps_size = [&](const Resize::Axis& to) { return to.size == x.shape()[to.axis]; };
+  const auto keeps_size = [&](const Resize::Axis& to) { return to.size == x.dim(to.axis); };
   // Scales that change no size are passed over.
   if (!crops && std::ranges::all_of(layer.axes, keeps_size)) return x;
-  std::erase_if(layer.axes,
-                [&](const auto& to) { return !crops && keeps_size(to) && to.scale == 1; });
+  std::erase_if(layer.axes, [&](const auto& to) {
+    return !crops && to.scale.value_or(1) == 1 && keeps_size(to);
+  });
   for (const Resize::Axis& to : layer.axes)
-    s.interpreter().spend_items(4 * std::max(to.size, layer.antialias ? x.shape()[to.axis] : 0));
-  const Value y = s.apply(nn::resize, x, layer);
+    s.interpreter().spend_items(
+        4 * std::clamp<std::int64_t>(to.size.hint(), layer.antialias ? x.shape()[to.axis] : 0,
+                                     INT64_MAX / 4));
+  // MXNet's operator would round its coordinates in another way, and for fixed sizes only.
+  const bool is_exact =
+      layer.mode == Resize::Mode::kNearest || s.interpreter().mode() == Interpreter::Mode::kExport;
+  const Value y = is_exact ? s.apply(nn::resize, x, layer) : nn::resize(x, layer);
   if (y.dtype() == x.dtype() || is_floating(x.dtype())) return cast(y, x.dtype());
   return cast(clamp(round_half_even(y), lowest_of(x.dtype()), highest_of(x.dtype())), x.dtype());
 }

@@ -1,11 +1,14 @@
 // Operators whose result has a shape that depends on the data. They look at it now.
 
+#include "emmex/ops/selection.h"
+
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <limits>
 #include <numeric>
 
+#include "emmex/ops/layout.h"
 #include "interop/onnx/import/node_call.h"
 #include "ops/boxes.h"
 
@@ -13,32 +16,37 @@ namespace emmex::onnx {
 namespace {
 
 Integers true_positions(NodeCall& s, Value x) {
+  const NDArray flags = s.evaluate({x.dtype() == DType::kBool ? x : not_equal(x, 0)})[0];
+  Bytes bytes(flags.size_bytes());
+  flags.read_bytes(bytes);
   Integers found;
-  for (std::int64_t i = 0;
-       const bool is_true : s.evaluate({not_equal(x, 0)})[0].to_vector<bool>()) {
-    if (is_true) found.push_back(i);
-    ++i;
+  for (std::int64_t i = 0; i < std::ssize(bytes); ++i) {
+    if (bytes[i] != std::byte{0}) found.push_back(i);
   }
   return found;
 }
 
 Value non_zero(NodeCall& s) {
   const Shape shape = s[0].shape();
-  Value rest = s.constant(true_positions(s, s[0]));
-  if (shape.rank() == 0)
-    return reshape(slice_axis(with_axis(rest, 0), 0, 0, 0), {0, rest.shape()[0]});
-  Values coordinates(shape.rank());
+  Integers rest = true_positions(s, s[0]);
+  Integers coordinates(shape.rank() * rest.size());
   for (int axis = shape.rank(); axis-- > 0;) {
-    coordinates[axis] = modulo(rest, static_cast<double>(shape[axis]));
-    rest = rest / static_cast<double>(shape[axis]);
+    for (std::size_t i = axis * rest.size(); std::int64_t& position : rest) {
+      coordinates[i++] = axis == 0 ? position : position % shape[axis];
+      if (axis > 0) position /= shape[axis];
+    }
   }
-  return stack(coordinates, 0);
+  return s.result(NDArray::from({shape.rank(), std::ssize(rest)}, coordinates));
 }
 
 Value compress(NodeCall& s) {
-  const Value x = s.has("axis") ? s[0] : flat(s[0]);
+  const Value x = s.has("axis") ? s[0] : s.apply(op::reshape, {s[0]}, {.shape = {-1}});
   const int axis = s.axis(x, 0);
-  return take(x, s.checked_indices(s.constant(true_positions(s, s[1])), x.shape()[axis]), axis);
+  const Integers kept = true_positions(s, s[1]);
+  if (!kept.empty() && kept.back() >= x.dim(axis))
+    fail(ErrorKind::kIndex, "an index is out of range for an axis of size {}", x.dim(axis));
+  return s.apply(op::take, {x, s.result(NDArray::from({std::ssize(kept)}, kept))},
+                 {.axis = axis});
 }
 
 ops::Box box_at(const double* numbers, bool is_centered) {
@@ -58,7 +66,7 @@ Value suppression(NodeCall& s) {
   const auto number = [&](int input, double fallback) {
     return s.optional(input) ? s.known_reals(as_scalar(s[input]))[0] : fallback;
   };
-  const std::int64_t limit = s.optional(2) ? s.known_integer(s[2]) : 0;
+  const std::int64_t limit = s.optional(2) ? s.known_integer(s[2]).pinned() : 0;
   const double overlap = number(3, 0);
   const double least_score = number(4, -std::numeric_limits<double>::infinity());
   const bool is_centered = s.flag("center_point_box");
@@ -78,7 +86,7 @@ Value suppression(NodeCall& s) {
     for (const std::int64_t kept : ops::survivors(candidates, threshold, limit))
       selected.insert(selected.end(), {image, list % shape[1], order[kept]});
   }
-  return reshape(s.constant(selected), {std::ssize(selected) / 3, 3});
+  return s.result(NDArray::from({std::ssize(selected) / 3, 3}, selected));
 }
 
 }  // namespace

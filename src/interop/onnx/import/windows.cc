@@ -63,25 +63,27 @@ Value transposed_convolution(NodeCall& s) {
   const AutoPad mode = auto_pad(s);
   const Shape extra = checked_shape(per_axis(s, "output_padding", rank, 0));
   const std::int64_t groups = s.integer("group", 1);
-  Shape whole = {x.shape()[0], checked_shape({s[1].shape()[1], groups}).size()};
+  Shape whole = {x.dim(0), checked_shape({s[1].shape()[1], groups}).size()};
   ir::Slice part = {Shape::filled(x.rank(), 0), Shape::filled(x.rank(), 1), whole};
   Shape before = part.begin;
   Shape after = part.begin;
   for (int axis = 0; axis < rank; ++axis) {
-    const std::int64_t stretched = Shape{x.shape()[axis + 2], window.stride[axis]}.size();
-    whole.push_back(stretched - window.stride[axis] + window.span(axis));
+    const Dim stretched = Shape{x.dim(axis + 2), window.stride[axis]}.count();
+    const Dim size = stretched - window.stride[axis] + window.span(axis);
+    whole.push_back(size);
     if (extra[axis] > window.stride[axis] * window.dilation[axis])
       fail("its output_padding {} is too large", extra);
     if (s.has("output_shape") || mode >= AutoPad::kSameUpper) {
-      const std::int64_t wanted = checked_shape(per_axis(s, "output_shape", rank, stretched))[axis];
-      const std::int64_t total = whole.back() + extra[axis] - wanted;
+      const Dim wanted = s.has("output_shape")
+                             ? checked_shape(per_axis(s, "output_shape", rank, 0))[axis]
+                             : stretched;
+      const std::int64_t total = (size + extra[axis] - wanted).pinned();
       nn::share_padding(window, axis, std::max<std::int64_t>(total, 0),
                         mode == AutoPad::kSameUpper);
       window.pad_end[axis] += std::min<std::int64_t>(total, 0);
     }
     part.begin[axis + 2] = window.pad_begin[axis];
-    part.shape.push_back(whole.back() + extra[axis] - window.pad_begin[axis] -
-                         window.pad_end[axis]);
+    part.shape.push_back(size + extra[axis] - window.pad_begin[axis] - window.pad_end[axis]);
     after[axis + 2] = std::max<std::int64_t>(extra[axis] - window.pad_end[axis], 0);
   }
   if (window.pad_begin == window.pad_end && std::ranges::equal(extra, window.stride, std::less())) {
@@ -128,7 +130,7 @@ Value average_pool(NodeCall& s) {
   // doesn't. PyTorch decides for the latter, but has no dilation.
   const Window window = nn::padded_window(layer, s[0].shape());
   for (int axis = 0; layer.counts_padding && axis < window.rank(); ++axis) {
-    if (window.dilation[axis] > 1 && window.pad_end[axis] > layer.window.pad_end[axis])
+    if (window.dilation[axis] > 1 && window.pad_end.dim(axis) > layer.window.pad_end.dim(axis))
       unsupported("count_include_pad for a dilated window that ceil_mode adds");
   }
   return s.apply(nn::pool, s[0], layer);
@@ -143,7 +145,8 @@ Value lp_pool(NodeCall& s, nn::Pool layer) {
 
 Value convolved(NodeCall& s, Value x, Value weight, Value bias) {
   Window window = window_of(s, x, kernel_of(s, weight));
-  if (window.pad_begin != window.pad_end) {
+  if (window.pad_begin.is_symbolic() || window.pad_end.is_symbolic() ||
+      window.pad_begin != window.pad_end) {
     x = nn::pad_for(window, x);
     window.pad_begin = Shape::filled(window.rank(), 0);
   }

@@ -36,7 +36,7 @@ void append_to_key(std::string& key, const nn::Resize& layer) {
   const auto& [axes, mode, coordinates, arithmetic, a, antialias, excludes, outside] = layer;
   append_all(key, axes.size(), mode, coordinates, arithmetic, a, antialias, excludes, outside);
   for (const auto& [axis, size, scale, rounding, start, end] : axes)
-    append_all(key, axis, size, scale.value_or(-1), rounding, start, end);
+    append_all(key, axis, size.pinned(), scale.value_or(-1), rounding, start, end);
 }
 
 Proxies cached_formula(std::string key, const Proxies& inputs,

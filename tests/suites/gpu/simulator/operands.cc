@@ -13,11 +13,11 @@ void for_each_element(int device, const Operand& operand, FunctionRef<void(std::
   const Layout& layout = operand.layout;
   Shape at = layout.shape();
   for (int axis = 0; axis < at.rank(); ++axis) --at[axis];
-  std::byte* const first =
-      resolve_on(device, operand.address, layout.offset_bytes(at) + size_of(layout.dtype()));
+  std::byte* const first = resolve_on(device, operand.address,
+                                      layout.offset_bytes(at).pinned() + size_of(layout.dtype()));
   at = Shape::filled(at.rank(), 0);
   for (std::int64_t left = layout.shape().size(); left > 0; --left) {
-    visit(first + layout.offset_bytes(at));
+    visit(first + layout.offset_bytes(at).pinned());
     for (int axis = at.rank() - 1; axis >= 0 && ++at[axis] == layout.shape()[axis]; --axis)
       at[axis] = 0;
   }

@@ -2,6 +2,7 @@
 
 #include "emmex/autograd.h"
 #include "emmex/onnx.h"
+#include "graph/executable_cache.h"
 #include "graph/node.h"
 #include "interop/onnx/import/imported_model.h"
 #include "support/arrays.h"
@@ -14,7 +15,7 @@ using namespace messages;
 using testing::counting;
 using testing::holds;
 
-// The elements of x * w that are above w, doubled. x is too large to guard a trace.
+// The elements of x * w that are above w, doubled.
 constexpr std::int64_t kDataSize = 1 << 15;
 
 Bytes selecting_model() {
@@ -31,15 +32,15 @@ NDArray data_ending_in(const std::vector<float>& last) {
 
 TEST(OnnxImport, APlanEndsWhereAShapeDependsOnData) {
   const ImportedModel imported(read_model(selecting_model(), {}));
-  const auto rest_for = [&](const std::vector<float>& last) {
-    Interpreter interpreter(
-        imported.model(), imported.proxies_of(imported.with_initializers({data_ending_in(last)})));
-    const tracer::Work rest(interpreter.trace());
-    EXPECT_FALSE(interpreter.inspected());
-    EXPECT_EQ(rest.operations().size(), 2) << "Mul has run, once";
-    return rest.program();
+  EXPECT_EQ(imported.runner().stage_count(), 3);
+  const auto run = [&](const std::vector<float>& last) {
+    return imported.run(imported.with_initializers({data_ending_in(last)}))[0];
   };
-  EXPECT_EQ(rest_for({3, 0, 4}), rest_for({0, 5, 6}));
+  run({3, 0, 4});
+  run({3, 5, 4});
+  const std::int64_t compiled = graph::first_stage_count();
+  EXPECT_TRUE(holds(run({2, 0, 3, 4, 5}), {4}, {8, 12, 16, 20}));
+  EXPECT_EQ(graph::first_stage_count(), compiled);
 }
 
 TEST(OnnxImport, GradientsCrossTheEndOfAPlan) {

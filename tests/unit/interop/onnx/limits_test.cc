@@ -22,7 +22,7 @@ void translate(const Bytes& bytes, const Limits& limits = {}) {
   const Model read = read_model(bytes, {});
   Proxies arrays;
   for (const Initializer& given : read.graph.initializers) arrays.push_back(Proxy::of(given.array));
-  Interpreter(read, arrays, limits).trace();
+  Interpreter(read, Interpreter::Mode::kEager, limits).trace(read.graph, arrays);
 }
 
 // Doubles x at each of n passes; without n, for ever.
