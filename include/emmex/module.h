@@ -46,6 +46,8 @@ struct CheckpointOptions {
   /// Whether the graph must also serve other sizes of its inputs' first axis. Those inputs whose
   /// first dimension equals the first input's count as batched.
   bool dynamic_batch = true;
+  /// The shapes of inputs that have other open dimensions, with -1 for each of those.
+  ByName<Shape> shapes{};
 };
 
 /// A handle to a tree of parameters, buffers and attributes, with methods that compute on them.

@@ -22,7 +22,7 @@ Module module_from_onnx(std::span<const std::byte> bytes);
 struct OnnxOptions {
   /// Whether the model must take any batch size.
   bool dynamic_batch = true;
-  /// The shapes of a checkpoint's inputs, where its graph doesn't state them.
+  /// The inputs' shapes, where no graph or example tells them. -1 leaves a dimension open.
   ByName<Shape> shapes{};
   /// -1 for an input without one. By default it is 0, or 1 for what an RNN reads directly.
   ByName<int> batch_axes{};

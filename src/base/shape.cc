@@ -28,8 +28,10 @@ Shape Shape::filled(int rank, std::int64_t dimension) {
 }
 
 bool Shape::is_known() const {
-  if (symbols_ != nullptr)
+  if (symbols_ != nullptr) {
+    const CheckingShapes checking;
     return std::ranges::all_of(dims_of(*this), [](const Dim& dim) { return dim >= 0; });
+  }
   return has_rank_ &&
          std::ranges::all_of(dimensions_, [](auto dimension) { return dimension >= 0; });
 }

@@ -115,12 +115,6 @@ std::optional<Sizes> ShapeEnv::evaluate(std::span<const std::int64_t> sizes) con
   return result;
 }
 
-bool ShapeEnv::restricts(const Guard& guard) const {
-  if (guard.is_check || guard.relation == Relation::kNotZero) return false;
-  const Terms terms = terms_of(guard.expression);
-  return guard.relation != Relation::kZero || terms.size() - terms.count({}) < 2;
-}
-
 int ShapeEnv::id_of(const Dim& dim) {
   if (dim.env_ == nullptr) return constant(dim.hint_);
   expect(dim.env_.get() == this, "dimensions of one compilation meet");
@@ -317,7 +311,7 @@ int ShapeEnv::extreme(Kind kind, int a, int b) {
   if (at(difference).low >= 0) return kind == Kind::kMin ? b : a;
   if (at(difference).high <= 0) return kind == Kind::kMin ? a : b;
   // As in min(min(x, y), y).
-  for (const auto [outer, other] : {std::pair(a, b), std::pair(b, a)}) {
+  for (const auto& [outer, other] : {std::pair(a, b), std::pair(b, a)}) {
     const Kind inner = at(outer).kind;
     if ((inner == Kind::kMin || inner == Kind::kMax) &&
         std::ranges::count(at(outer).operands, other) > 0)
@@ -336,6 +330,13 @@ int ShapeEnv::function(int position, std::vector<int> operands) {
 // a - b or b - a, without a common factor: one spelling for each equality.
 int ShapeEnv::unsigned_difference(int a, int b) {
   Terms terms = terms_of(sum(a, b, -1));
+  for (const int atom : terms.size() > 1 ? terms.begin()->first : std::vector<int>()) {
+    const auto has_atom = [&](const auto& term) {
+      return std::ranges::count(term.first, atom) > 0;
+    };
+    if (at(atom).low > 0 && std::ranges::all_of(terms, has_atom))
+      terms = terms_of(quotient(polynomial(terms), atom));
+  }
   std::int64_t factor = 0;
   for (const auto& [atoms, coefficient] : terms) factor = std::gcd(factor, coefficient);
   if (!terms.empty() && terms.rbegin()->second < 0) factor = -factor;
@@ -343,14 +344,31 @@ int ShapeEnv::unsigned_difference(int a, int b) {
   return polynomial(std::move(terms));
 }
 
+// An export may assume what only an error would contradict, the ordinary way rather than that for
+// one special size, and that two open dimensions agree.
+void ShapeEnv::require_open(int id, Relation relation) const {
+  const Terms terms = terms_of(id);
+  const auto has_side = [&](bool is_positive) {
+    return std::ranges::any_of(terms, [&](const auto& term) {
+      return !term.first.empty() && (term.second > 0) == is_positive;
+    });
+  };
+  if (relation == Relation::kZero ? has_side(true) && has_side(false)
+                                  : relation == Relation::kNotZero || is_checking_shapes)
+    return;
+  std::vector<std::string> names;
+  for (int atom = 0; atom <= id; ++atom) {
+    if (at(atom).kind == Kind::kSymbol && contains(id, atom))
+      names.push_back(open_names_[at(atom).position]);
+  }
+  fail(ErrorKind::kNotImplemented, "it needs {} to be fixed",
+       join_text(names, " and ", std::identity()));
+}
+
 void ShapeEnv::add_guard(int id, Relation relation) {
   expect(!is_frozen_, "a symbolic shape is not read after its compilation");
-  if (assumed_.emplace(id, relation).second) {
-    guards_.push_back({id, relation, is_checking_shapes});
-  } else if (!is_checking_shapes) {
-    for (Guard& guard : guards_)
-      guard.is_check &= guard.expression != id || guard.relation != relation;
-  }
+  if (!open_names_.empty()) require_open(id, relation);
+  if (assumed_.emplace(id, relation).second) guards_.push_back({id, relation});
 }
 
 // Puts what an equality says of one atom into all expressions, so that later ones hold for all

@@ -32,10 +32,7 @@ struct Guard {
   enum class Relation { kZero, kNotZero, kNegative, kNotNegative };
   int expression = 0;
   Relation relation = Relation::kZero;
-  /// Whether it failing would only have meant an error; see CheckingShapes.
-  bool is_check = false;
-
-  };
+};
 
 /// The values of a ShapeEnv's expressions for certain sizes.
 class Sizes {
@@ -68,12 +65,13 @@ class ShapeEnv : public std::enable_shared_from_this<ShapeEnv> {
   /// None if they break a guard, or if an expression overflows.
   std::optional<Sizes> evaluate(std::span<const std::int64_t> sizes) const;
 
-  // For exports, which write expressions in another language.
   const std::vector<Guard>& guards() const { return guards_; }
+
+  // For exports, which write expressions in another language.
+  /// After this, a question throws if its answer would rule sizes out. Its message names the
+  /// symbols, by their positions in `names`.
+  void keep_open(std::vector<std::string> names) { open_names_ = std::move(names); }
   const Expression& at(int id) const { return expressions_[id]; }
-  /// Whether the guard chose between two ways to go on. The ordinary way, rather than that for one
-  /// special size, is no such choice; nor is it one that two open dimensions agree.
-  bool restricts(const Guard& guard) const;
   /// The expression of a Dim, with all that the guards say of its symbols put in.
   int id_of(const Dim& dim);
   Dim dim_of(int id);
@@ -114,6 +112,7 @@ class ShapeEnv : public std::enable_shared_from_this<ShapeEnv> {
   int function(int position, std::vector<int> operands);
 
   int unsigned_difference(int a, int b);
+  void require_open(int id, Guard::Relation relation) const;
   void add_guard(int id, Guard::Relation relation);
   void solve(int zero);
   bool decide_equal(int a, int b);
@@ -128,11 +127,12 @@ class ShapeEnv : public std::enable_shared_from_this<ShapeEnv> {
   // The atoms that an equality has solved for, and what each expression is with those put in.
   std::map<int, int> solved_;
   std::vector<int> resolved_;
+  std::vector<std::string> open_names_;
   bool is_frozen_ = false;
 };
 
-/// While it lives, this thread's guards are checks: where one fails, the code would throw. An
-/// export may leave those out.
+/// While it lives, this thread's guards are checks: where one fails, the code would throw, or reach
+/// the same result in another way. An export may leave those out.
 class CheckingShapes {
  public:
   CheckingShapes();

@@ -129,7 +129,7 @@ class CheckpointModel : public Model {
   }
   ArrayList weights() const override { return formats::tagged_arrays(checkpoint_); }
   Checkpoint to_checkpoint(const ByName<NDArray>& /*examples*/,
-                           bool /*dynamic_batch*/) const override {
+                           const CheckpointOptions& /*options*/) const override {
     return checkpoint_;
   }
 

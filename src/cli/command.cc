@@ -87,14 +87,20 @@ std::vector<double> Arguments::numbers(std::string_view name) const {
   });
 }
 
-Shape parse_dimensions(std::string_view option, const std::string& value) {
+Shape parse_dimensions(std::string_view option, const std::string& value, bool takes_open) {
   const auto parse = [](std::string items) {
     std::ranges::replace(items, 'x', ',');
     return parse_shape(as_tuple(items));
   };
-  return checked(
-      option, value, "positive whole numbers between commas", parse,
-      [](const Shape& shape) { return shape.rank() > 0 && std::ranges::min(shape) > 0; });
+  const auto is_size = [&](std::int64_t size) {
+    return size > 0 || (takes_open && size == kUnknownDimension);
+  };
+  return checked(option, value,
+                 takes_open ? "positive whole numbers or -1 between commas"
+                            : "positive whole numbers between commas",
+                 parse, [&](const Shape& shape) {
+                   return shape.rank() > 0 && std::ranges::all_of(shape, is_size);
+                 });
 }
 
 std::optional<Shape> size_option(const Arguments& arguments) {

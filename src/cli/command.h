@@ -59,7 +59,7 @@ class Arguments {
 };
 
 /// Positive dimensions between commas or x's, as the value of `option`.
-Shape parse_dimensions(std::string_view option, const std::string& value);
+Shape parse_dimensions(std::string_view option, const std::string& value, bool takes_open = false);
 
 /// The height and the width from --size.
 std::optional<Shape> size_option(const Arguments& arguments);

@@ -10,6 +10,7 @@
 #include "cli/outputs.h"
 #include "emmex/onnx.h"
 #include "emmex/runtime.h"
+#include "graph/open_dimensions.h"
 #include "interop/onnx/import/imported_model.h"
 #include "io/formats/checkpoint.h"
 #include "io/formats/checkpoint_files.h"
@@ -133,7 +134,9 @@ Bytes onnx_of(const Graph& graph, bool was_traced, OnnxOptions options) {
 
 Converted converted(const Model& source, const ByName<NDArray>& samples, const Path& out,
                     OnnxOptions options) {
-  Graph graph = {.checkpoint = noted_checkpoint(source, samples, options.dynamic_batch)};
+  Graph graph = {
+      .checkpoint = noted_checkpoint(
+          source, samples, {.dynamic_batch = options.dynamic_batch, .shapes = options.shapes})};
   const Checkpoint& checkpoint = graph.checkpoint;
   const std::vector<std::string> variables = checkpoint.symbol.arguments();
   std::vector<std::string> inputs = source.inputs();
@@ -185,6 +188,29 @@ ByName<NDArray> samples_for(const Converted& result, const ByName<NDArray>& samp
   return inputs;
 }
 
+struct Sample {
+  ByName<NDArray> inputs;
+  std::vector<NDArray> outputs;
+};
+
+// With sizes that the model takes for the open dimensions.
+Sample sample_of(Model& model, InputTypes types) {
+  std::vector<graph::OpenInput> inputs;
+  for (const auto& [name, shape] : types.shapes) {
+    // Most likely the batch, and then one item spares time.
+    const bool is_batch = shape.rank() > 2 && shape[0] == kUnknownDimension;
+    inputs.push_back({name, shape, is_batch ? 0 : -1});
+  }
+  Sample sample;
+  with_sample_shapes(inputs, [&](const std::vector<Shape>& shapes) {
+    for (std::size_t i = 0; i < inputs.size(); ++i) types.shapes[inputs[i].name] = shapes[i];
+    seed(0);
+    sample.inputs = model.samples(types);
+    sample.outputs = model.run(sample.inputs);
+  });
+  return sample;
+}
+
 Report convert_model(const Arguments& arguments, const Path& in, const Path& out) {
   if (kind_of(in) != ModelKind::kCheckpoint || kind_of(out) != ModelKind::kOnnx)
     refuse_options(arguments, {"--batch-axis"}, "a checkpoint that becomes an ONNX file");
@@ -196,12 +222,14 @@ Report convert_model(const Arguments& arguments, const Path& in, const Path& out
   } else {
     check_outputs(arguments, {out}, source->files());
   }
-  seed(0);
-  const ByName<NDArray> samples = source->samples(input_types(arguments, *source));
-  const std::vector<NDArray> before = source->run(samples);
+  const InputTypes types = input_types(arguments, *source, /*takes_open=*/true);
+  const auto [samples, before] = sample_of(*source, types);
   const bool has_batch = !samples.empty() && samples.at(source->inputs()[0]).shape().rank() > 0;
   OnnxOptions options = {.dynamic_batch = has_batch && !arguments.has("--fixed-batch"),
                          .batch_axes = batch_axes(arguments, *source)};
+  for (const auto& [name, shape] : types.shapes) {
+    if (!shape.is_known()) options.shapes.emplace(name, shape);
+  }
   Converted result;
   try {
     result = converted(*source, samples, out, options);
@@ -244,7 +272,9 @@ Command convert_command() {
                   {"OUT", "PATH",
                    ".onnx, .pt, or a checkpoint's prefix or PREFIX-symbol.json; for weights, "
                    ".params, .npz or .safetensors"},
-                  shape_option(),
+                  {"--shape", "[NAME=]N,C,H,W",
+                   "An input's shape, with -1 for an open dimension; repeat it for each input",
+                   true},
                   dtype_option(),
                   {"--batch-axis", "[NAME=]AXIS",
                    "From a checkpoint to ONNX: an input's batch axis, or -1 for none", true},

@@ -120,8 +120,8 @@ void read_input_attributes(ByteView file, ModelKind kind, Model& model) {
 }
 
 Checkpoint noted_checkpoint(const Model& model, const ByName<NDArray>& samples,
-                            bool dynamic_batch) {
-  Checkpoint checkpoint = model.to_checkpoint(samples, dynamic_batch);
+                            const CheckpointOptions& options) {
+  Checkpoint checkpoint = model.to_checkpoint(samples, options);
   if (samples.size() != 1) return checkpoint;
   const auto& [name, sample] = *samples.begin();
   for (const formats::Variable& variable : formats::variables_of(checkpoint.symbol)) {

@@ -20,6 +20,7 @@ Bytes with_input_attributes(Bytes file, ModelKind kind, const ByName<Attrs>& att
 void read_input_attributes(ByteView file, ModelKind kind, Model& model);
 
 /// Model::to_checkpoint, with the model's InputNote on the input variable.
-Checkpoint noted_checkpoint(const Model& model, const ByName<NDArray>& samples, bool dynamic_batch);
+Checkpoint noted_checkpoint(const Model& model, const ByName<NDArray>& samples,
+                            const CheckpointOptions& options);
 
 }  // namespace emmex::cli

@@ -86,10 +86,10 @@ ByName<DType> input_dtypes(const Arguments& arguments, const Model& model) {
   return dtypes;
 }
 
-InputTypes input_types(const Arguments& arguments, const Model& model) {
+InputTypes input_types(const Arguments& arguments, const Model& model, bool takes_open) {
   InputTypes types;
   for (const auto& [name, value] : values_by_input(arguments, "--shape", model))
-    types.shapes.emplace(name, parse_dimensions("--shape", value));
+    types.shapes.emplace(name, parse_dimensions("--shape", value, takes_open));
   types.dtypes = input_dtypes(arguments, model);
   if (types.shapes.empty()) types.shapes = assumed_shapes(model);
   return types;

@@ -16,6 +16,6 @@ ByName<std::string> values_by_input(const Arguments& arguments, std::string_view
                                     const Model& model);
 
 /// The types from --shape and --dtype; without a shape, what the model states or suggests.
-InputTypes input_types(const Arguments& arguments, const Model& model);
+InputTypes input_types(const Arguments& arguments, const Model& model, bool takes_open = false);
 
 }  // namespace emmex::cli

@@ -12,6 +12,7 @@
 #include "cli/command.h"
 #include "cli/layers.h"
 #include "emmex/io.h"
+#include "emmex/module.h"
 #include "train/input_note.h"
 
 namespace emmex::cli {
@@ -95,7 +96,8 @@ class Model {
   /// The weights, under their saved names.
   virtual ArrayList weights() const = 0;
   /// The model in MXNet's operators, with a variable for each input that it reads.
-  virtual Checkpoint to_checkpoint(const ByName<NDArray>& examples, bool dynamic_batch) const = 0;
+  virtual Checkpoint to_checkpoint(const ByName<NDArray>& examples,
+                                   const CheckpointOptions& options) const = 0;
 
   /// Noise for every input: floats from 0 to 1, and integers that are 0 or 1.
   ByName<NDArray> samples(const InputTypes& given) const;

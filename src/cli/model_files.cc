@@ -27,7 +27,7 @@ std::unique_ptr<Model> open_checkpoint(const Path& path, std::optional<Path> par
       params ? load_checkpoint(symbol, *params) : Checkpoint{load_symbol(symbol)};
   if (checkpoint.symbol.output_count() == 0) fail("{}: the graph has no output", symbol.string());
   std::unique_ptr<Model> model = model_of(checkpoint);
-  if (const auto missing = formats::missing_parameters(model->to_checkpoint({}, true));
+  if (const auto missing = formats::missing_parameters(model->to_checkpoint({}, {}));
       needs_weights && !missing.empty())
     fail("{} lacks weights that {} needs: {}", params.value_or("").string(), symbol.string(),
          formats::listing(missing));

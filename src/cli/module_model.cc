@@ -129,7 +129,7 @@ class ModuleModel : public Model {
     const ByName<NDArray> examples = samples(given);
     run(examples);
     try {
-      const Checkpoint checkpoint = to_checkpoint(examples, false);
+      const Checkpoint checkpoint = to_checkpoint(examples, {.dynamic_batch = false});
       ByName<Shape> known = formats::shapes_of(checkpoint.arrays);
       for (const std::string& name : checkpoint.symbol.arguments()) {
         if (examples.contains(name)) known.emplace(name, examples.at(name).shape());
@@ -152,8 +152,9 @@ class ModuleModel : public Model {
     return list;
   }
 
-  Checkpoint to_checkpoint(const ByName<NDArray>& examples, bool dynamic_batch) const override {
-    return module_.to_checkpoint(in_order(examples), {.dynamic_batch = dynamic_batch});
+  Checkpoint to_checkpoint(const ByName<NDArray>& examples,
+                           const CheckpointOptions& options) const override {
+    return module_.to_checkpoint(in_order(examples), options);
   }
 
  private:

@@ -119,7 +119,7 @@ Report run_quantize(const Arguments& arguments) {
       std::min(wanted, dataset.train.size()) / batch_size,
       [&](std::int64_t number) { return feeder.inputs(samples[number]); }};
   const Checkpoint quantized = passes::quantized_model(
-      noted_checkpoint(*model, calibration.batch(0), /*dynamic_batch=*/true), calibration,
+      noted_checkpoint(*model, calibration.batch(0), {}), calibration,
       method == "entropy" ? passes::Calibration::kEntropy : passes::Calibration::kMinMax,
       arguments.all("--exclude"));
 

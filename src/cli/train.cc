@@ -65,7 +65,7 @@ data::SplitOptions data_options_from(const Arguments& arguments, data::SplitOpti
 void start_from(const Path& path, RunState& state) {
   const formats::CheckpointFiles files = formats::find_checkpoint(path);
   const std::unique_ptr<Model> model = model_of(load_checkpoint(files.symbol, files.params));
-  const Checkpoint start = model->to_checkpoint({}, true);
+  const Checkpoint start = model->to_checkpoint({}, {});
   state.checkpoint.symbol = start.symbol;
   state.initial_arrays = start.arrays;
   const std::optional<ImageForm> stated = model->stated_image_form();

@@ -33,6 +33,8 @@ enum class EntryTypes {
 ir::Type classic_type(const ir::Type& type);
 
 /// A copy with MXNet's operators in the place of each formula; throws if one has no such form.
-Symbol without_formulas(const Symbol& symbol, EntryTypes types = EntryTypes::kExact);
+/// Open dimensions are read from the `inputs`, which have those shapes.
+Symbol without_formulas(const Symbol& symbol, EntryTypes types = EntryTypes::kExact,
+                        const std::vector<std::pair<Symbol, Shape>>& inputs = {});
 
 }  // namespace emmex::graph

@@ -4,12 +4,18 @@
 #include <array>
 #include <limits>
 
+#include "base/collections.h"
 #include "base/error.h"
 #include "emmex/function.h"
+#include "emmex/ops/control_flow.h"
+#include "emmex/ops/layout.h"
+#include "emmex/ops/selection.h"
 #include "graph/editing.h"
 #include "graph/formula.h"
+#include "graph/size_carriers.h"
 #include "ir/build.h"
 #include "ir/decomposition.h"
+#include "ir/loop.h"
 #include "ir/math.h"
 #include "nn/pooling.h"
 #include "ops/inference.h"
@@ -83,32 +89,43 @@ const char* operator_for(Opcode op) {
 // Padding, as the data between pieces of what it replaces.
 Value joined_with_borders(const Shape& begin, Value base, Value x) {
   for (int axis = 0; axis < x.rank(); ++axis) {
-    const std::int64_t end = begin[axis] + x.shape()[axis];
-    const auto border = [&](std::int64_t from, std::int64_t to) {
+    const Dim end = begin.dim(axis) + x.dim(axis);
+    const auto border = [&](const Dim& from, const Dim& to) {
       const Shape first =
           Shape::filled(axis, 0).followed_by(begin.axes(axis, x.rank())).with(axis, from);
       return ir::apply(
           ir::Slice{first, Shape::filled(x.rank(), 1), x.shape().with(axis, to - from)}, {base});
     };
     ir::Values parts = {x};
-    if (begin[axis] > 0) parts.insert(parts.begin(), border(0, begin[axis]));
-    if (end < base.shape()[axis]) parts.push_back(border(end, base.shape()[axis]));
+    if (begin.dim(axis) != 0) parts.insert(parts.begin(), border(0, begin.dim(axis)));
+    if (end != base.dim(axis)) parts.push_back(border(end, base.dim(axis)));
     if (parts.size() > 1) x = concatenate(parts, axis);
   }
   return x;
 }
 
+Value count_of(Value like, const Dim& count) {
+  return size_value(like.graph(), count, DType::kInt64);
+}
+
 // Where in the whole array a gather or a scatter along the axis reads or writes.
 Value flat_positions(Value data, Value indices, int axis) {
   const Shape& shape = data.shape();
-  const Value firsts = slice_axis(reshape(iota(data.graph(), shape.size()), shape), axis, 0, 1);
-  return firsts + clamp(indices, 0, static_cast<double>(shape[axis] - 1)) *
-                      static_cast<double>(shape.axes(axis + 1, shape.rank()).size());
+  const Value firsts = slice_axis(reshape(iota(data.graph(), shape.count()), shape), axis, 0, 1);
+  return firsts + minimum(maximum(indices, 0), count_of(data, shape.dim(axis) - 1)) *
+                      count_of(data, shape.axes(axis + 1, shape.rank()).count());
+}
+
+// As a bound of `slice`, which may count from the end; none if it is neither way a number.
+std::optional<std::int64_t> slice_bound(const Dim& position, const Dim& dimension) {
+  if (!position.is_symbolic()) return position.pinned();
+  const Dim from_the_end = position - dimension;
+  return from_the_end.is_symbolic() ? std::nullopt : std::optional(from_the_end.pinned());
 }
 
 class FormulaWriter {
  public:
-  explicit FormulaWriter(EntryTypes types) : types_(types) {}
+  FormulaWriter(EntryTypes types, SizeCarriers& sizes) : types_(types), sizes_(sizes) {}
 
   std::vector<Entry> write(const Formula& formula, const std::vector<Entry>& inputs) {
     const auto without_checks = [](ir::Graph& target, const ir::Node& node, const ir::Values& in) {
@@ -120,6 +137,7 @@ class FormulaWriter {
     for (auto input = inputs.begin(); const Value x : graph->inputs()) {
       const Symbol given({*input++});
       written_[x.id()] = {converted(given, x.type(), classic_type(x.type())), x.shape()};
+      sizes_.add(written_[x.id()].symbol, x.shape());
     }
     // In order, so that no recursion gets deep.
     const ir::ValueMap<int> uses = use_counts(*graph);
@@ -149,13 +167,13 @@ class FormulaWriter {
   Symbol converted(Symbol x, const ir::Type& from, const ir::Type& to) const {
     if (types_ == EntryTypes::kClassic) return x;
     if (from.dtype != to.dtype) x = compose("Cast", {x}, {{"dtype", text("{}", to.dtype)}});
-    if (from.shape == to.shape) return x;
+    if (surely_equal(from.shape, to.shape)) return x;
     return compose("_np_reshape", {x}, {{"newshape", to_string(to.shape)}});
   }
 
   Compact compact(Value y) {
     if (const auto found = written_.find(y.id()); found != written_.end()) return found->second;
-    if (y.shape().size() == 0)
+    if (y.shape().is_empty())
       fail(ErrorKind::kNotImplemented, "MXNet's graphs have no empty arrays");
     Compact result =
         std::visit([&](const auto& p) { return this->form(p, y); }, y.node().primitive);
@@ -163,11 +181,8 @@ class FormulaWriter {
   }
 
   Symbol full(Value y) {
-    auto [symbol, shape] = compact(y);
-    if (shape == y.shape()) return symbol;
-    for (int axis = 0; axis < y.rank(); ++axis)
-      shape[axis] = shape[axis] == y.shape()[axis] ? 0 : y.shape()[axis];
-    return compose("broadcast_to", {symbol}, {{"shape", to_string(shape)}});
+    const auto [symbol, shape] = compact(y);
+    return sizes_.broadcast(symbol, {classic_type(y.type()).dtype, shape}, y.shape());
   }
 
   // An operator of the primitive's inputs in full.
@@ -184,6 +199,8 @@ class FormulaWriter {
   template <class P>
   Compact form(const P& /*p*/, Value y) {
     const ir::Node& node = y.node();
+    // A loop's body still has these.
+    if (is_check(node) || passes_through(node)) return compact(input_of(y, is_check(node) ? 1 : 0));
     if (!has_decomposition(node.primitive))
       fail(ErrorKind::kNotImplemented, "MXNet has no operator for '{}'", describe(node.primitive));
     return compact(decomposition(node.primitive, node.inputs)[y.index()]);
@@ -197,7 +214,10 @@ class FormulaWriter {
     return {compose("_full", {}, attrs), ones};
   }
 
+  Compact form(const ir::Size& p, Value y) { return as_dtype_of(y, {sizes_.number(p.count), {}}); }
+
   Compact form(const ir::Iota& p, Value y) {
+    if (p.count.is_symbolic()) return {sizes_.range(p.count, y.dtype()), y.shape()};
     return plain(y, "_arange",
                  {{"start", "0"}, {"stop", number(p.count.pinned())}, {"dtype", classic_dtype(y)}});
   }
@@ -222,7 +242,12 @@ class FormulaWriter {
   }
 
   Compact form(const ir::Reshape& p, Value y) {
-    return plain(y, "Reshape", {{"shape", classic_shape(p.shape)}});
+    const Value x = input_of(y);
+    if (compact(x).shape.count() == 1 && p.shape.is_symbolic()) {
+      const Shape ones = Shape::filled(y.rank(), 1);
+      return {sizes_.reshape(compact(x).symbol, {}, ones), ones};
+    }
+    return {sizes_.reshape(full(x), x.shape(), ops::at_least_vector(p.shape)), p.shape};
   }
 
   Compact form(const ir::Transpose& p, Value y) {
@@ -230,16 +255,32 @@ class FormulaWriter {
   }
 
   Compact form(const ir::Slice& p, Value y) {
-    if (y.rank() == 0) return compact(input_of(y));
-    std::string ends;
+    const Value x = input_of(y);
+    if (y.rank() == 0) return compact(x);
+    op::Slice bounds;
+    ir::Axes others;
     for (int axis = 0; axis < y.rank(); ++axis) {
-      // An open end still holds for another batch size.
-      const std::int64_t end = p.begin[axis] + (p.shape[axis] * p.step[axis]);
-      ends += end < 0 || end >= input_of(y).shape()[axis] ? "None," : text("{},", end);
+      const std::int64_t step = p.step[axis];
+      const Dim size = x.dim(axis);
+      const Dim first = p.begin.dim(axis);
+      const Dim end = first + (y.dim(axis) * step);
+      const Dim left = step > 0 ? size - first : first + 1;
+      const bool is_open = surely_equal(y.dim(axis), divided_up(left, std::abs(step)));
+      const auto begin_bound = slice_bound(first, size);
+      const auto end_bound = is_open ? std::nullopt : slice_bound(end, size);
+      const bool has_bounds = begin_bound && (is_open || end_bound);
+      if (!has_bounds) others.push_back(axis);
+      bounds.begin.push_back(has_bounds ? begin_bound : 0);
+      bounds.end.push_back(has_bounds ? end_bound : std::nullopt);
+      bounds.step.emplace_back(has_bounds ? step : 1);
     }
-    return plain(
-        y, "slice",
-        {{"begin", to_string(p.begin)}, {"end", text("({})", ends)}, {"step", to_string(p.step)}});
+    Symbol result = op::slice(full(x), bounds);
+    for (const int axis : others) {
+      const Value places = iota(y.graph(), y.dim(axis)) * static_cast<double>(p.step[axis]) +
+                           count_of(y, p.begin.dim(axis));
+      result = op::take(result, full(places), {axis});
+    }
+    return {result, y.shape()};
   }
 
   Compact form(const ir::SliceUpdate& p, Value y) {
@@ -255,11 +296,11 @@ class FormulaWriter {
   Compact form(const ir::Gather& p, Value y) {
     const Compact indices = compact(input_of(y, 1));
     const Attrs axis = {{"axis", number(p.axis)}};
-    if (indices.shape == Shape::filled(y.rank(), 1).with(p.axis, y.shape()[p.axis])) {
+    if (surely_equal(indices.shape, Shape::filled(y.rank(), 1).with(p.axis, y.dim(p.axis)))) {
       const Symbol list = compose("Reshape", {indices.symbol}, {{"shape", "(-1,)"}});
       return {compose("take", {full(input_of(y)), list}, axis), y.shape()};
     }
-    if (y.shape()[p.axis] == 1)
+    if (y.dim(p.axis) == 1)
       return plain(y, "pick", {{"axis", number(p.axis)}, {"keepdims", "True"}});
     return compact(take(flat(input_of(y)), flat_positions(input_of(y), input_of(y, 1), p.axis), 0));
   }
@@ -352,7 +393,54 @@ class FormulaWriter {
     return plain(y, p.log ? "log_softmax" : "softmax", {{"axis", number(p.axis)}});
   }
 
+  // All results are written at once. A `foreach` needs a sequence, so one may be made up.
+  Compact form(const ir::Loop& p, Value y) {
+    const ir::Node& node = y.node();
+    ir::LoopInputs given = loop_inputs(p, node.inputs);
+    for (Value& sequence : given.sequences) sequence = p.is_reversed ? flip(sequence, 0) : sequence;
+    const auto symbols_of = [&](const ir::Values& values) {
+      return map_to_vector(values, [&](Value x) { return full(x); });
+    };
+    const auto value_for = [&](const Symbol& symbol, const ir::Type& type) {
+      const Value x = y.graph().add_input(type);
+      written_[x.id()] = {symbol, type.shape};
+      return x;
+    };
+    const auto write_step = [&](const std::vector<Symbol>& items,
+                                const std::vector<Symbol>& states) {
+      ir::Values operands;
+      for (std::size_t i = 0; i < states.size() + given.sequences.size(); ++i)
+        operands.push_back(value_for(i < states.size() ? states[i] : items[i - states.size()],
+                                     p.body->inputs()[i].type()));
+      operands.insert(operands.end(), given.captured.begin(), given.captured.end());
+      const std::vector<Symbol> results = symbols_of(gated_step(p, y.graph(), operands));
+      const auto middle = results.begin() + p.states;
+      op::Step<Symbol> step = {{middle, results.end()}, {results.begin(), middle}};
+      // A body must read all its items and states.
+      const NodeOrder body(Symbol::group(results));
+      for (const std::vector<Symbol>& variables : {items, states}) {
+        std::ranges::copy_if(variables, std::back_inserter(step.outputs), [&](const Symbol& x) {
+          return std::ranges::count(body.variables(), x.heads()[0].node.get()) == 0;
+        });
+      }
+      return step;
+    };
+    const op::Step<Symbol> loop = op::foreach<Symbol>(
+        write_step,
+        symbols_of(given.sequences.empty() ? ir::Values{iota(y.graph(), p.count)}
+                                           : given.sequences),
+        symbols_of(given.states));
+    for (int i = 0; const Value result : node.outputs()) {
+      Symbol symbol = i < p.states ? loop.states[i] : loop.outputs[i - p.states];
+      if (i >= p.states && result.rank() == 1) symbol = op::reshape(symbol, {.shape = {-1}});
+      if (i++ >= p.states && p.is_reversed) symbol = op::reverse(symbol, {{0}});
+      written_[result.id()] = {symbol, result.shape()};
+    }
+    return written_.at(y.id());
+  }
+
   EntryTypes types_;
+  SizeCarriers& sizes_;
   // By the id of a value.
   std::unordered_map<int, Compact> written_;
 };
@@ -364,7 +452,10 @@ ir::Type classic_type(const ir::Type& type) {
           ops::at_least_vector(type.shape)};
 }
 
-Symbol without_formulas(const Symbol& symbol, EntryTypes types) {
+Symbol without_formulas(const Symbol& symbol, EntryTypes types,
+                        const std::vector<std::pair<Symbol, Shape>>& inputs) {
+  SizeCarriers sizes;
+  for (const auto& [variable, shape] : inputs) sizes.add(variable, shape);
   const NodeOrder order(symbol);
   std::vector<Entry> copies(order.entry_count());
   const auto copies_of = [&](std::vector<Entry> entries) {
@@ -374,7 +465,8 @@ Symbol without_formulas(const Symbol& symbol, EntryTypes types) {
   for (const auto& node : order.nodes()) {
     const auto first = copies.begin() + order.entry_id(*node, 0);
     if (const Formula* const formula = formula_of(node->call)) {
-      std::ranges::copy(FormulaWriter(types).write(*formula, copies_of(node->inputs)), first);
+      std::ranges::copy(FormulaWriter(types, sizes).write(*formula, copies_of(node->inputs)),
+                        first);
       continue;
     }
     const auto copy = node->is_variable() ? node : with_inputs(*node, copies_of(node->inputs));

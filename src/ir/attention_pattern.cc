@@ -73,7 +73,7 @@ std::optional<Mask> linear_result(Opcode op, const Mask& x, const Mask& y) {
   if (op == Opcode::kMultiply && x.number == 1) return y;
   if (op == Opcode::kAdd)
     return Mask{x.by_row + y.by_row, x.by_column + y.by_column, x.offset + y.offset};
-  const Mask gap = {x.by_row - y.by_row, x.by_column - y.by_column, x.offset - y.offset};
+  Mask gap = {x.by_row - y.by_row, x.by_column - y.by_column, x.offset - y.offset};
   if (op == Opcode::kSubtract) return gap;
   if ((op != Opcode::kLess && op != Opcode::kLessEqual) || std::abs(gap.by_column) != 1 ||
       gap.by_row != -gap.by_column)

@@ -316,8 +316,7 @@ Value provided(Value condition, Value x, const std::string& message, ErrorKind k
     if (const std::size_t size_bytes = out[0].type->size_bytes())
       std::memcpy(out[0].data, in[1].data, size_bytes);
   };
-  const Value copy =
-      host("check " + message, operands, {x.type()}, check)[0];
+  const Value copy = host("check " + message, operands, {x.type()}, check)[0];
   return with_gradient(copy, {x}, [](const Values&, Value, Value grad) { return Values{grad}; });
 }
 
@@ -339,9 +338,9 @@ Value table(Graph& graph, std::string name, const Dims& sizes, const Dim& count,
     expect(std::ssize(numbers) == out[0].shape().size(), "a table has its size");
     std::ranges::copy(numbers, out[0].elements<double>().begin());
   };
-  return cast(
-      host(std::move(name), {size_vector(graph, shape_of(sizes))}, {{DType::kFloat64, {count}}}, fill)[0],
-      dtype);
+  return cast(host(std::move(name), {size_vector(graph, shape_of(sizes))},
+                   {{DType::kFloat64, {count}}}, fill)[0],
+              dtype);
 }
 
 Value size_vector(Graph& graph, const Shape& sizes) {

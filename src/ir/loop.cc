@@ -81,6 +81,15 @@ LoopInputs loop_inputs(const Loop& p, const Values& inputs) {
           part_of(inputs, p.states + p.sequences, std::ssize(inputs))};
 }
 
+Values gated_step(const Loop& p, Graph& graph, const Values& inputs) {
+  Values results = inlined(*p.body, graph, inputs);
+  for (int i = 0; p.gate != Loop::Gate::kNone && i < std::ssize(results); ++i) {
+    const Value runs = inputs[p.gate == Loop::Gate::kState ? 0 : p.states];
+    results[i] = where(runs, results[i], i < p.states ? inputs[i] : zeros_like(results[i]));
+  }
+  return results;
+}
+
 std::vector<Type> loop_types(const Loop& p, const Values& inputs) {
   const Graph& body = *p.body;
   expect(inputs.size() == body.inputs().size(), "a loop has its body's inputs");

@@ -33,6 +33,9 @@ LoopResults loop(const LoopInputs& inputs, const LoopOptions& options,
 /// A node's inputs, or its body's, by their roles.
 LoopInputs loop_inputs(const Loop& p, const Values& inputs);
 
+/// Adds one step to the graph, with a selection by the gate in place of skipping it.
+Values gated_step(const Loop& p, Graph& graph, const Values& inputs);
+
 std::vector<Type> loop_types(const Loop& p, const Values& inputs);
 /// A Loop in the other direction, which computes each step again from its states.
 Values loop_gradients(const Loop& p, const Values& inputs, const Values& results,

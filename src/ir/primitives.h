@@ -443,7 +443,7 @@ struct Host {
   std::string name;
   std::vector<Type> results;
   HostFunction function;
-  };
+};
 
 /// Runs a body `count` times. The inputs are the states, the sequences, and what else the body
 /// reads. The body takes the same, with one item of each sequence, and returns the next states and

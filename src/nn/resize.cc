@@ -241,8 +241,10 @@ ResizeTaps resize_taps(const Resize& p, const Resize::Axis& to, std::int64_t fro
 Value resize(Value x, const Resize& p) {
   if (p.mode != Mode::kNearest) x = as_real(x);
   std::vector<Resize::Axis> axes = p.axes;
-  // Only a gather along the last axis moves single elements, so it gets the fewer rows.
-  if (axes.size() > 1 && axes[0].axis == x.rank() - 1 && axes[1].size < x.dim(axes[1].axis))
+  // Only a gather along the last axis moves single elements, so it gets the fewer rows. Either
+  // order is right.
+  if (const CheckingShapes checking;
+      axes.size() > 1 && axes[0].axis == x.rank() - 1 && axes[1].size < x.dim(axes[1].axis))
     std::swap(axes[0], axes[1]);
   for (const Resize::Axis& axis : axes) x = resized_axis(x, p, axis);
   return x;

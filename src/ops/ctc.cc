@@ -108,8 +108,10 @@ Value lower_ctc(const CTCLoss& p, Inputs& in) {
   const Value lengths = p.use_label_lengths
                             ? in.values().back()
                             : sum(cast(ir::equal(padding_so_far, 0), DType::kInt64), {1});
-  const Value steps = p.use_data_lengths ? in[2]
-                                         : broadcast_to(size_value(in.graph(), shape.dim(0), DType::kInt64), {shape.dim(1)});
+  const Value steps =
+      p.use_data_lengths
+          ? in[2]
+          : broadcast_to(size_value(in.graph(), shape.dim(0), DType::kInt64), {shape.dim(1)});
   // What lies past a sequence's end may be anything, NaN included.
   const Value is_in_use =
       positions(in.graph(), shape, 0, DType::kInt64) < along_axis(cast(steps, DType::kInt64), 1, 3);

@@ -264,7 +264,7 @@ void add_formulas(Registry& ops) {
           {.doc = "The polynomial with coefficients p, the highest power's first, at each x.",
            .inputs = {"p", "x"},
            .infer = [](Shapes& s) { s.equate(1, s.output()); },
-.lower = lower_polyval});
+           .lower = lower_polyval});
 }
 
 }  // namespace

@@ -40,20 +40,21 @@ void infer_partial_shapes(Shapes& s) {
     Shape& shape = inputs.emplace_back(s[port]);
     if (!shape.has_rank() || shape.is_symbolic()) return;
     for (int axis = 0; axis < shape.rank(); ++axis) {
-      if (shape.dim(axis) < 0)
-        shape.set(axis, symbols.emplace_back(env->symbol(static_cast<int>(symbols.size()), kHint)));
+      if (shape.dim(axis) >= 0) continue;
+      // A symbol is at least 2, but the dimension may be 1.
+      symbols.push_back(env->symbol(static_cast<int>(symbols.size()), kHint + 1) - 1);
+      shape.set(axis, symbols.back());
     }
   }
   if (symbols.empty()) return;
+  env->keep_open(std::vector<std::string>(symbols.size()));
   Shapes trial(s.call(), inputs, std::vector(s.port_count() - s.input_count(), Shape::unknown()));
   try {
     shapes_by_lowering(trial);
   } catch (const Error&) {
     return;
   }
-  if (!std::ranges::all_of(symbols, &Dim::is_symbolic) ||
-      std::ranges::any_of(env->guards(), [&](const Guard& guard) { return env->restricts(guard); }))
-    return;
+  if (!std::ranges::all_of(symbols, &Dim::is_symbolic)) return;
   for (int port = s.output(); port < s.port_count(); ++port) {
     if (!trial[port].has_rank()) continue;
     Shape known;
@@ -83,6 +84,7 @@ template class Ports<Shape>;
 template class Ports<DType>;
 
 std::optional<Shape> merged(const Shape& a, const Shape& b) {
+  const CheckingShapes checking;
   if (!a.has_rank() || !b.has_rank()) return a.has_rank() ? a : b;
   if (a.rank() != b.rank()) return std::nullopt;
   Shape result = a;

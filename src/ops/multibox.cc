@@ -171,7 +171,8 @@ void select_detections(const MultiBoxDetection& p, ir::HostArrays in, ir::HostAr
 Value lower_detection(const MultiBoxDetection& p, Inputs& in) {
   const Shape& shape = in[0].shape();
   if (shape.rank() != 3 || p.background_id >= shape[1] ||
-      in[1].shape() != Shape{shape.dim(0), 4 * shape.dim(2)} || in[2].shape() != Shape{1, shape.dim(2), 4}) {
+      in[1].shape() != Shape{shape.dim(0), 4 * shape.dim(2)} ||
+      in[2].shape() != Shape{1, shape.dim(2), 4}) {
     fail(
         "cls_prob {}, loc_pred {} and anchor {} must be (batch, classes, anchors), (batch, 4 * "
         "anchors) and (1, anchors, 4)",

@@ -4,9 +4,11 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 
 #include "base/element.h"
+#include "base/shape_env.h"
 #include "ops/layer_calls.h"
 #include "ops/registry.h"
 
@@ -24,7 +26,8 @@ using Coordinates = nn::Resize::Coordinates;
 constexpr std::int64_t kMaxSide = nn::kMaxResizeTaps;
 
 Value resized(Value x, int height_axis, const Shape& size, Mode mode, bool aligns_corners = false) {
-  if (size.dim(0) < 1 || size.dim(1) < 1) fail("an image can't be resized to {}", size);
+  if (const CheckingShapes checking; size.dim(0) < 1 || size.dim(1) < 1)
+    fail("an image can't be resized to {}", size);
   const Coordinates smooth = aligns_corners ? Coordinates::kAlignCorners : Coordinates::kHalfPixel;
   return nn::resize(x, {{{height_axis + 1, size.dim(1)}, {height_axis, size.dim(0)}},
                         mode,
@@ -69,6 +72,12 @@ void infer_bilinear(const BilinearResize& p, Shapes& s) {
     const bool is_given = p.mode == ResizeMode::kSize && !scale;
     if (size.dim(i) < 0 && !is_given) continue;
     const std::int64_t given = i == 0 ? p.height : p.width;
+    // A power of two scales exactly, and so stays an expression that an export can write.
+    if (p.mode == ResizeMode::kSize && size.dim(i).is_symbolic() && scale && *scale >= 1 &&
+        *scale <= kMaxSide && *scale == std::exp2(std::ilogb(*scale))) {
+      size.set(i, size.dim(i) * static_cast<std::int64_t>(*scale));
+      continue;
+    }
     size.set(i, function_of(
                     text("resized {} {} {}", static_cast<int>(p.mode), given, scale.value_or(NAN)),
                     {is_given ? 0 : size.dim(i)}, [=, mode = p.mode](auto from) {
@@ -189,21 +198,52 @@ bool repeats(const nn::Resize& layer, const nn::Resize::Axis& axis, std::int64_t
   return true;
 }
 
+// Only an enlargement by a whole factor is known to be alike for all sizes.
+std::optional<Call> call_for_open_sizes(const nn::Resize& layer, const Shape& from,
+                                        const Shape& to) {
+  const std::int64_t times = to.dim(2).hint() / from.dim(2).hint();
+  if (times < 1 || times > kMaxSide ||
+      !surely_equal(to.axes(2, 4), Shape{from.dim(2) * times, from.dim(3) * times}))
+    return std::nullopt;
+  const auto is_repeated = [&](nn::Resize::Axis axis) {
+    axis.size = axis.size.hint();
+    return axis.scale.value_or(times) == static_cast<double>(times) &&
+           repeats(layer, axis, from.dim(axis.axis).hint(), times);
+  };
+  if (layer.mode == Mode::kNearest && layer.coordinates != Coordinates::kAlignCorners &&
+      std::ranges::all_of(layer.axes, is_repeated))
+    return call_of(op::up_sampling, {.scale = times});
+  const bool aligns = layer.coordinates == Coordinates::kAlignCorners;
+  const auto has_own_scale = [&](const nn::Resize::Axis& axis) {
+    return axis.scale.value_or(times) != static_cast<double>(times);
+  };
+  // ONNX Runtime's float32 coordinates are exact only for some factors.
+  const bool may_stray = layer.arithmetic == nn::Resize::Arithmetic::kFloat32Scale &&
+                         (aligns || !std::has_single_bit(static_cast<std::uint64_t>(times)));
+  if (layer.mode != Mode::kLinear || (!aligns && layer.coordinates != Coordinates::kHalfPixel) ||
+      may_stray || std::ranges::any_of(layer.axes, has_own_scale))
+    return std::nullopt;
+  const auto factor = static_cast<float>(times);
+  return call_of(op::bilinear_resize,
+                 {.scale_height = factor, .scale_width = factor, .align_corners = aligns});
+}
+
 }  // namespace
 
 std::optional<Call> call_for(const nn::Resize& layer, const ir::Type& data) {
   const Shape& from = data.shape;
-  if (from.is_symbolic() ||
-      std::ranges::any_of(layer.axes, [](auto& axis) { return axis.size.is_symbolic(); }))
-    return std::nullopt;
-  if (from.rank() != 4 || from.size() == 0 || !is_floating(data.dtype) || layer.antialias ||
+  if (from.rank() != 4 || from.is_empty() || !is_floating(data.dtype) || layer.antialias ||
       layer.excludes_outside || layer.coordinates == Coordinates::kCrop)
     return std::nullopt;
   Shape to = from;
   for (const auto& axis : layer.axes) {
-    if (axis.size < 1 || axis.size > kMaxSide || axis.axis < 2) return std::nullopt;
+    if (axis.axis < 2) return std::nullopt;
     to.set(axis.axis, axis.size);
   }
+  if (from.axes(2, 4).is_symbolic() || to.axes(2, 4).is_symbolic())
+    return call_for_open_sizes(layer, from, to);
+  if (std::ranges::min(to.axes(2, 4)) < 1 || std::ranges::max(to.axes(2, 4)) > kMaxSide)
+    return std::nullopt;
   const std::int64_t times = to[2] / from[2];
   const auto is_repeated = [&](const auto& axis) {
     return repeats(layer, axis, from[axis.axis], times);

@@ -194,7 +194,8 @@ void add_unary_ops(Registry& ops) {
             "A copy through which no gradient flows.", ir::stop_gradient);
   add_unary(ops, {{op::div_sqrt_dim}}, "Divides by the square root of the last axis's size.",
             [](Value x) {
-              return as_real(x) / std::sqrt(static_cast<double>(x.shape()[checked_axis(-1, x.shape())]));
+              return as_real(x) /
+                     std::sqrt(static_cast<double>(x.shape()[checked_axis(-1, x.shape())]));
             });
 }
 

@@ -191,8 +191,8 @@ Value lower_deformable_regions(const Regions& p, Inputs& in) {
     fail("data {} needs output_dim * group_size^2 channels, and rois {} 5 columns", data,
          in[1].shape());
   }
-  const Shape shape = {in[1].dim(0), p.output_dim,      p.pooled_size,
-                       p.pooled_size,    p.sample_per_part, p.sample_per_part};
+  const Shape shape = {in[1].dim(0),  p.output_dim,      p.pooled_size,
+                       p.pooled_size, p.sample_per_part, p.sample_per_part};
   const std::int64_t classes = p.no_trans || in[2].rank() != 4 ? 1 : in[2].shape()[1] / 2;
   if (!p.no_trans && (classes == 0 || p.output_dim % classes != 0 ||
                       in[2].shape() != Shape{shape.dim(0), 2 * classes, parts, parts})) {

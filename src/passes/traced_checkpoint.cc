@@ -3,19 +3,21 @@
 #include <algorithm>
 #include <set>
 
+#include "base/collections.h"
 #include "base/error.h"
 #include "emmex/autograd.h"
 #include "emmex/ops/elementwise.h"
 #include "graph/editing.h"
+#include "graph/open_dimensions.h"
 #include "io/formats/checkpoint.h"
-#include "passes/dynamic_batch.h"
+#include "io/formats/listing.h"
 
 namespace emmex::passes {
 namespace {
 
 using tracer::Proxies;
 using tracer::Proxy;
-using BatchSize = std::optional<std::int64_t>;
+using Shapes = std::vector<Shape>;
 
 class Exporter {
  public:
@@ -27,22 +29,28 @@ class Exporter {
     for (const auto& [name, array] : function.weights) names_.try_emplace(&array.state(), name);
   }
 
-  // Without a batch size, for that of the examples.
-  Checkpoint traced(BatchSize batch_size = {}) const {
+  Checkpoint traced(const Shapes& shapes) const {
     const autograd::Scope no_tape(false, false);
     Proxies inputs;
-    for (const auto& [name, example] : function_.inputs)
-      inputs.push_back(Proxy::placeholder({example.dtype(), shape_for(example, batch_size)}));
+    std::vector<std::pair<Symbol, Shape>> open_inputs;
+    for (const auto& [name, example] : function_.inputs) {
+      const Shape& shape = shapes[inputs.size()];
+      open_inputs.emplace_back(variables_[inputs.size()], shape);
+      inputs.push_back(Proxy::placeholder({example.dtype(), shape}));
+    }
     const Proxies outputs = function_.trace(inputs);
     const tracer::Work work(outputs);
     const Symbol recorded = work.symbol();
-    const Symbol graph = without_formulas(recorded, function_.types);
+    const Symbol graph = without_formulas(recorded, function_.types, open_inputs);
     const graph::NodeOrder before(recorded);
     const graph::NodeOrder after(graph);
     // What only a check reads is gone.
     const std::set<const graph::Node*> used(after.variables().begin(), after.variables().end());
     Checkpoint result;
     std::unordered_map<const graph::Node*, graph::Entry> replacements;
+    // These are read for their open dimensions.
+    for (const Symbol& input : variables_)
+      replacements[input.heads()[0].node.get()] = input.heads()[0];
     for (auto next = work.sources().begin(); const graph::Node* variable : before.variables()) {
       const Proxy& source = *next++;
       if (!used.contains(variable)) continue;
@@ -60,29 +68,27 @@ class Exporter {
     return result;
   }
 
-  Checkpoint dynamic() const {
-    const Checkpoint given = traced();
-    std::vector<Checkpoint> probes;
-    for (const std::int64_t size : kProbedBatchSizes) {
-      try {
-        probes.push_back(traced(size));
-      } catch (const Error& error) {
-        rethrow_at(text("for a batch of {} rather than the example's", size), error);
-      }
-    }
-    Checkpoint result =
-        with_dynamic_batch(probes, shapes_of(probes[0], kProbedBatchSizes[0]), variables_[0]);
-    const auto output_shapes = [&](const Checkpoint& graph) {
-      return graph.symbol.infer_shapes(shapes_of(graph, std::nullopt)).outputs;
+  Checkpoint open(const std::vector<graph::OpenInput>& inputs) const {
+    Checkpoint given = traced(map_to_vector(inputs, &graph::OpenInput::example));
+    const auto is_fixed = [](const graph::OpenInput& x) {
+      return x.batch_axis < 0 && x.shape.is_known();
     };
+    if (std::ranges::all_of(inputs, is_fixed)) return given;
+    Checkpoint result;
+    with_open_shapes(inputs, [&](const graph::OpenShapes& open) { result = traced(open.shapes); });
+    // Symbols stand for sizes from 2 on, and a model may treat 1 apart, as squeeze() does.
     if (output_shapes(result) != output_shapes(given))
-      fail("the model treats the example's batch size unlike others; export it for a fixed one");
+      fail("the model treats the example's sizes unlike others; export it for fixed ones");
     return result;
   }
 
-  void state_input_shapes(BatchSize batch_size) const {
-    for (auto variable = variables_.begin(); const auto& [name, example] : function_.inputs) {
-      const Shape shape = held({example.dtype(), shape_for(example, batch_size)}).shape;
+  // In a checkpoint, 0 is an unknown dimension.
+  void state_shapes(const std::vector<graph::OpenInput>& inputs) const {
+    for (auto variable = variables_.begin(); const graph::OpenInput& input : inputs) {
+      Shape shape = held({DType::kFloat32, input.shape}).shape;
+      for (int axis = 0; axis < shape.rank(); ++axis) {
+        if (axis == input.batch_axis || shape[axis] == kUnknownDimension) shape[axis] = 0;
+      }
       variable++->heads()[0].node->attrs["__shape__"] = to_string(shape);
     }
   }
@@ -92,21 +98,14 @@ class Exporter {
     return function_.types == graph::EntryTypes::kClassic ? graph::classic_type(type) : type;
   }
 
-  Shape shape_for(const NDArray& input, BatchSize batch_size) const {
-    const Shape& shape = input.shape();
-    return batch_size && shape.rank() > 0 && shape[0] == function_.inputs[0].value.shape()[0]
-               ? shape.with(0, *batch_size)
-               : shape;
-  }
-
-  ByName<Shape> shapes_of(const Checkpoint& graph, BatchSize batch_size) const {
+  Shapes output_shapes(const Checkpoint& graph) const {
     ByName<Shape> shapes = formats::shapes_of(graph.arrays);
     const std::vector<std::string> used = graph.symbol.arguments();
     for (const auto& [name, array] : function_.inputs) {
       if (std::ranges::count(used, name) > 0)
-        shapes[name] = held({array.dtype(), shape_for(array, batch_size)}).shape;
+        shapes[name] = held({array.dtype(), array.shape()}).shape;
     }
-    return shapes;
+    return graph.symbol.infer_shapes(shapes).outputs;
   }
 
   // Adds the source's array to the checkpoint, and returns its variable.
@@ -134,19 +133,38 @@ class Exporter {
   std::unordered_map<const NDArray::State*, std::string> names_;
 };
 
+std::vector<graph::OpenInput> open_inputs(const std::vector<Named<NDArray>>& examples,
+                                          const CheckpointOptions& options) {
+  const std::vector<std::string> names = map_to_vector(examples, &Named<NDArray>::name);
+  for (const auto& [name, shape] : options.shapes) {
+    if (std::ranges::count(names, name) == 0)
+      fail("'{}' is none of the model's inputs: {}", name, formats::listing(names));
+  }
+  return map_to_vector(examples, [&](const Named<NDArray>& input) {
+    const Shape example = input.value.shape();
+    const Shape shape =
+        options.shapes.contains(input.name) ? options.shapes.at(input.name) : example;
+    if (!std::ranges::equal(shape, example,
+                            [](auto a, auto b) { return a == b || a == kUnknownDimension; }))
+      fail("'{}' is to be {}, but its example is {}", input.name, shape, example);
+    const Shape first = examples[0].value.shape();
+    const bool is_batched =
+        options.dynamic_batch && first.rank() > 0 && example.rank() > 0 && example[0] == first[0];
+    return graph::OpenInput{input.name, shape, is_batched ? 0 : -1, example};
+  });
+}
+
 }  // namespace
 
 Symbol typed_variable(const std::string& name, DType dtype) {
   return Symbol::variable(name, {{"__dtype__", std::to_string(static_cast<int>(dtype))}});
 }
 
-Checkpoint checkpoint_of(const TracedFunction& function, bool dynamic_batch) {
+Checkpoint checkpoint_of(const TracedFunction& function, const CheckpointOptions& options) {
   const Exporter exporter(function);
-  const bool is_dynamic =
-      dynamic_batch && !function.inputs.empty() && function.inputs[0].value.shape().rank() > 0;
-  Checkpoint result = is_dynamic ? exporter.dynamic() : exporter.traced();
-  if (function.types == graph::EntryTypes::kClassic)
-    exporter.state_input_shapes(is_dynamic ? BatchSize(0) : std::nullopt);
+  const std::vector<graph::OpenInput> inputs = open_inputs(function.inputs, options);
+  Checkpoint result = exporter.open(inputs);
+  if (function.types == graph::EntryTypes::kClassic) exporter.state_shapes(inputs);
   return result;
 }
 

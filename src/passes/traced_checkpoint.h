@@ -20,8 +20,7 @@ struct TracedFunction {
   graph::EntryTypes types = graph::EntryTypes::kExact;
 };
 
-/// With `dynamic_batch`, the inputs whose first dimension is the first input's may change it.
-Checkpoint checkpoint_of(const TracedFunction& function, bool dynamic_batch);
+Checkpoint checkpoint_of(const TracedFunction& function, const CheckpointOptions& options);
 
 /// A variable that states its dtype.
 Symbol typed_variable(const std::string& name, DType dtype);

@@ -160,7 +160,8 @@ class Chooser {
         kernel = make({});
       } else {
         kernel = request.compile(backend_, {});
-        make = [&backend = backend_, formats = packed_formats(*kernel, request.inputs.size()),
+        auto first_formats = packed_formats(*kernel, request.inputs.size());
+        make = [&backend = backend_, formats = std::move(first_formats),
                 request = std::move(request)](const Sizes& sizes) {
           auto made = request.compile(backend, sizes);
           return packed_formats(*made, formats.size()) == formats ? made : nullptr;

@@ -33,6 +33,7 @@ std::string operators_in(std::string_view nodes) {
 Plan::Plan(const ir::Graph& graph, const backend::Backend& backend, PlanOptions options)
     : Plan(PlanTemplate(graph, backend, std::move(options))) {}
 
+// NOLINTNEXTLINE(bugprone-use-after-move): only the schedule is taken.
 Plan::Plan(PlanTemplate&& closed) : Plan(closed, std::move(closed).only_schedule(), {}) {}
 
 std::shared_ptr<const Plan> Plan::for_sizes(const PlanTemplate& open, const Sizes& sizes) {

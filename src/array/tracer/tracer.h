@@ -33,7 +33,7 @@ class Proxy {
     /// Whether it depends on a placeholder.
     bool is_symbolic = false;
     /// Its only element, where the host knows it: traced scripts do arithmetic on sizes in tensors.
-    std::optional<std::variant<bool, std::int64_t, double>> number{};
+    std::optional<std::variant<bool, Dim, double>> number{};
   };
 
   /// No tensor, as for a missing bias.

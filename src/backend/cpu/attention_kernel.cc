@@ -74,10 +74,24 @@ class AttentionKernel final : public Kernel {
     for (std::int64_t i = 0; i < rows.count; ++i) {
       float* const sums = own.sums + (i * width);
       tiles_.loops.scale(sums, width, 1 / states[i].sum, 0);
+      if (!(states[i].sum > 0) && is_all_filled(in, rows.first + i, own.scores))
+        std::fill_n(sums, width, 0);
       std::copy_n(sums, width, in.end()[-2].row(rows.first + i));
       statistics.row(rows.first + i)[0] = states[i].largest;
       statistics.row(rows.first + i)[1] = states[i].sum;
     }
+  }
+
+  // A row of NaN becomes zeros if the steps after the softmax replace every weight.
+  bool is_all_filled(const std::vector<HeadMatrix>& in, std::int64_t row, float* weights) const {
+    for (std::int64_t first = 0; first < tiles_.keys; first += Tile::kColumns) {
+      const std::int64_t count = std::min(Tile::kColumns, tiles_.keys - first);
+      std::fill_n(weights, count, NAN);
+      tiles_.apply(Steps::kAfter, false, in, row, {first, count}, weights);
+      if (std::any_of(weights, weights + count, [](float x) { return std::isnan(x); }))
+        return false;
+    }
+    return true;
   }
 
   void add_tile(const std::vector<HeadMatrix>& in, const Buffers& own, const Tile& tile,

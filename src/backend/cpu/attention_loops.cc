@@ -25,12 +25,13 @@ float exponentiate(float* scores, std::int64_t count, RunningSoftmax& state) {
   const float largest = std::max(state.largest, hn::GetLane(largest_of(scores, count)));
   const Vector shift = splat(shift_of(largest));
   const auto sum = static_cast<float>(sum_over(count, [=](auto at) HWY_ATTR {
-    const Vector exponential = exp_of_negative(at.load(scores) - shift);
+    const Vector exponential = quick_exp_of_negative(at.load(scores) - shift);
     at.store(exponential, scores);
     return exponential;
   }));
-  const float factor =
-      largest == state.largest ? 1 : hn::GetLane(exp_of_negative(splat(state.largest) - shift));
+  const float factor = largest == state.largest
+                           ? 1
+                           : hn::GetLane(quick_exp_of_negative(splat(state.largest) - shift));
   state = {largest, (state.sum * factor) + sum};
   return factor;
 }
@@ -39,7 +40,7 @@ void normalize(float* scores, std::int64_t count, RunningSoftmax state) {
   const Vector shift = splat(shift_of(state.largest));
   const Vector factor = splat(1 / state.sum);
   for_each_vector(count, [=](auto at) HWY_ATTR {
-    at.store(exp_of_negative(at.load(scores) - shift) * factor, scores);
+    at.store(quick_exp_of_negative(at.load(scores) - shift) * factor, scores);
   });
 }
 

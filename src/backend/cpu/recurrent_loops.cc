@@ -17,6 +17,22 @@ HWY_BEFORE_NAMESPACE();
 namespace emmex::backend::cpu::HWY_NAMESPACE {
 namespace {
 
+// tanh as a minimax ratio of polynomials, with a relative error of 3e-7.
+HWY_INLINE Vector squashed(Vector x) {
+  constexpr std::array<float, 5> kAbove = {1.34198288e-08F, 2.06612676e-05F, 0.00349899638F,
+                                           0.133839801F, 1};
+  constexpr std::array<float, 5> kBelow = {7.80473215e-07F, 0.000329103874F, 0.0258902069F,
+                                           0.46717301F, 1};
+  x = clamped(x, splat(-9), splat(9));
+  const Vector square = x * x;
+  return clamped(x * polynomial(square, kAbove) / polynomial(square, kBelow), splat(-1), splat(1));
+}
+
+HWY_INLINE Vector gate(Vector x) {
+  const Vector small = quick_exp_of_negative(hn::Neg(hn::Abs(x)));
+  return hn::IfThenElse(hn::Lt(x, hn::Zero(kFloats)), small, splat(1)) / (splat(1) + small);
+}
+
 template <class Lanes>
 HWY_INLINE Vector gate_sum(const CellStep& step, Lanes at, std::int64_t offset) {
   return at.load(step.from_input + offset) + at.load(step.from_hidden + offset);
@@ -40,7 +56,7 @@ HWY_INLINE Vector clipped(const CellOptions& p, Vector cell) {
 void plain(const CellOptions& p, const CellStep& step) {
   for_each_vector(p.width, [=](auto at) HWY_ATTR {
     const Vector x = gate_sum(step, at, 0);
-    const Vector y = p.is_relu ? clamped(x, splat(0), splat(INFINITY)) : hyperbolic_tangent(x);
+    const Vector y = p.is_relu ? clamped(x, splat(0), splat(INFINITY)) : squashed(x);
     at.store(y, step.output);
     if (step.kept != nullptr) at.store(y, step.kept);
   });
@@ -50,12 +66,12 @@ template <bool kIsReset>
 void gru(const CellOptions& p, const CellStep& step) {
   const std::int64_t width = p.width;
   for_each_vector(width, [=](auto at) HWY_ATTR {
-    const Vector reset = kIsReset ? splat(1) : logistic(gate_sum(step, at, 0));
-    const Vector update = logistic(gate_sum(step, at, width));
+    const Vector reset = kIsReset ? splat(1) : gate(gate_sum(step, at, 0));
+    const Vector update = gate(gate_sum(step, at, width));
     const Vector scaled =
         at.load(kIsReset ? step.third_from_hidden : step.from_hidden + (2 * width));
     const Vector fresh =
-        hyperbolic_tangent(hn::MulAdd(reset, scaled, at.load(step.from_input + (2 * width))));
+        squashed(hn::MulAdd(reset, scaled, at.load(step.from_input + (2 * width))));
     at.store(hn::MulAdd(update, at.load(step.state) - fresh, fresh), step.output);
     if (step.kept != nullptr)
       store_all(std::array{reset, update, fresh, scaled}, at, step.kept, width);
@@ -64,7 +80,7 @@ void gru(const CellOptions& p, const CellStep& step) {
 
 void gru_reset(const CellOptions& p, const CellStep& step) {
   for_each_vector(p.width, [=](auto at) HWY_ATTR {
-    at.store(logistic(gate_sum(step, at, 0)) * at.load(step.state), step.output);
+    at.store(gate(gate_sum(step, at, 0)) * at.load(step.state), step.output);
   });
 }
 
@@ -72,9 +88,9 @@ void gru_reset(const CellOptions& p, const CellStep& step) {
 void lstm(const CellOptions& p, const CellStep& step) {
   const std::int64_t width = p.width;
   for_each_vector(width, [=](auto at) HWY_ATTR {
-    const Vector input = logistic(gate_sum(step, at, 0));
-    const Vector forget = logistic(gate_sum(step, at, width));
-    const Vector fresh = hyperbolic_tangent(gate_sum(step, at, 2 * width));
+    const Vector input = gate(gate_sum(step, at, 0));
+    const Vector forget = gate(gate_sum(step, at, width));
+    const Vector fresh = squashed(gate_sum(step, at, 2 * width));
     const Vector last = at.load(step.state);
     at.store(clipped(p, hn::MulAdd(forget, last, input * fresh)), step.state);
     if (step.kept == nullptr) return;
@@ -82,8 +98,8 @@ void lstm(const CellOptions& p, const CellStep& step) {
     at.store(last, step.kept + (4 * width));
   });
   for_each_vector(width, [=](auto at) HWY_ATTR {
-    const Vector output = logistic(gate_sum(step, at, 3 * width));
-    at.store(output * hyperbolic_tangent(at.load(step.state)), step.output);
+    const Vector output = gate(gate_sum(step, at, 3 * width));
+    at.store(output * squashed(at.load(step.state)), step.output);
     if (step.kept != nullptr) at.store(output, step.kept + (3 * width));
   });
 }
@@ -123,14 +139,14 @@ void lstm_gradient(const CellOptions& p, const CellGradient& step) {
     const Vector last = at.load(step.kept + (4 * width));
     const Vector unclipped = hn::MulAdd(forget, last, input * fresh);
     const Vector cell = clipped(p, unclipped);
-    const Vector squashed = hyperbolic_tangent(cell);
+    const Vector y = squashed(cell);
     const Vector grad = at.load(step.by_output);
     const Vector by_cell =
         hn::IfThenElseZero(hn::Or(hn::Eq(cell, unclipped), hn::IsNaN(cell)),
-                           hn::MulAdd(grad * output, tanh_slope(squashed), at.load(step.by_state)));
+                           hn::MulAdd(grad * output, tanh_slope(y), at.load(step.by_state)));
     store_all(
         std::array{by_cell * fresh * logistic_slope(input), by_cell * last * logistic_slope(forget),
-                   by_cell * input * tanh_slope(fresh), grad * squashed * logistic_slope(output)},
+                   by_cell * input * tanh_slope(fresh), grad * y * logistic_slope(output)},
         at, step.by_input, width);
     at.store(by_cell * forget, step.by_state);
   });

@@ -43,6 +43,20 @@ HWY_INLINE Vector exp_of_negative(Vector x) {
   return hn::IfThenZeroElse(hn::Lt(x, splat(-87)), polynomial(rest, kSeries) * power);
 }
 
+/// Like exp_of_negative(), with a minimax polynomial and one step of reduction. Its relative error
+/// is 2e-7 near 0, and grows by 2e-9 for each unit of x.
+HWY_INLINE Vector quick_exp_of_negative(Vector x) {
+  constexpr float kRounder = 0x1.8p23F + 127;
+  constexpr std::array<float, 6> kFit = {0.00829030623F, 0.041897976F, 0.166676366F,
+                                         0.499991492F,   0.999999707F, 1};
+  const Vector shifted = hn::MulAdd(x, splat(std::numbers::log2e_v<float>), splat(kRounder));
+  const Vector rest =
+      hn::NegMulAdd(shifted - splat(kRounder), splat(std::numbers::ln2_v<float>), x);
+  const Vector power =
+      hn::BitCast(kFloats, hn::ShiftLeft<23>(hn::BitCast(hn::RebindToUnsigned<Floats>(), shifted)));
+  return hn::IfThenZeroElse(hn::Lt(x, splat(-87)), polynomial(rest, kFit) * power);
+}
+
 // Near 0 it takes the Taylor series, since 1 - exp(-2x) would cancel.
 HWY_INLINE Vector hyperbolic_tangent(Vector x) {
   constexpr std::array<float, 7> kSeries = {

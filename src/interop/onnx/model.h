@@ -30,6 +30,7 @@ struct Attribute {
   Attribute(const char* value) : kind(Kind::kText), texts{value} {}
   Attribute(const Shape& items) : kind(Kind::kIntegers), integers(items.begin(), items.end()) {}
   Attribute(Names items) : kind(Kind::kTexts), texts(std::move(items)) {}
+  Attribute(std::shared_ptr<const Graph> body) : kind(Kind::kGraph), graph(std::move(body)) {}
 
   Kind kind = Kind::kOther;
   // A single value is a list of one.
@@ -58,7 +59,6 @@ struct Node {
 struct Port {
   std::string name;
   DType dtype = DType::kUnknown;
-  /// In a model that is written, the unknown dimensions of an input are its batch axis.
   Shape shape = Shape::unknown();
   /// One for each axis, or none; empty for an axis without a name.
   Names axis_names{};
@@ -90,7 +90,7 @@ struct Model {
 /// Tensors that are stored apart are read from `folder`, and refused if there is none.
 Model read_model(ByteView bytes, const std::optional<Path>& folder);
 Bytes write_model(const Model& model);
-/// A model without functions or subgraphs, in ONNX's textual syntax. Large tensors are left out.
+/// A model without functions, in ONNX's textual syntax. Large tensors are left out.
 std::string to_text(const Model& model);
 
 /// ONNX's number for a dtype.

@@ -77,7 +77,7 @@ Module onnx::module_of(const std::shared_ptr<const ImportedModel>& imported) {
   const auto graph_for = [binding](const Module& self, const std::vector<Dynamic>& examples,
                                    const CheckpointOptions& options) {
     return binding->imported->to_checkpoint(binding->arrays(self, examples), binding->names,
-                                            options.dynamic_batch);
+                                            options);
   };
   module.define("forward", inputs, run, graph_for);
   return module;
@@ -96,7 +96,9 @@ Bytes to_onnx(const Module& module, const std::vector<Dynamic>& examples,
       fail(ErrorKind::kNotImplemented,
            "only the first axis of a module's input '{}' can vary, not axis {}", name, axis);
   }
-  return to_onnx(graph_of(module, examples, {.dynamic_batch = options.dynamic_batch}), options);
+  return to_onnx(graph_of(module, examples,
+                          {.dynamic_batch = options.dynamic_batch, .shapes = options.shapes}),
+                 options);
 }
 
 void save_onnx(const Path& path, const Module& module, const std::vector<Dynamic>& examples,

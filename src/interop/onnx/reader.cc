@@ -19,7 +19,7 @@ std::string qualified(const std::string& domain, const std::string& op) {
 }
 
 void read_shape(ByteView message, Port& port) {
-  port.shape = {};
+  port.shape = Shape();
   for (FieldReader axes(message); const auto axis = axes.next();) {
     if (port.shape.rank() == formats::kMaxRank) fail("it has too many axes");
     std::int64_t dimension = kUnknownDimension;

@@ -54,21 +54,20 @@ std::string initializer_text(const Initializer& tensor) {
                                          : joined(array.to_vector<std::int64_t>()));
 }
 
+std::string graph_text(const Graph& graph, const std::string& name);
+
 std::string attribute_text(const Attributes::value_type& named) {
   const auto& [name, value] = named;
+  if (value.graph) return text("{} = {}", name, graph_text(*value.graph, name));
   const std::string items = joined(value.integers) +
                             joined(value.reals, [](double x) { return text("{:#g}", x); }) +
                             joined(value.texts, quoted_text);
   return text("{} = {}", name, value.kind >= Attribute::Kind::kReals ? "[" + items + "]" : items);
 }
 
-}  // namespace
-
-std::string to_text(const Model& model) {
-  const Graph& graph = model.graph;
-  std::string out =
-      text("<ir_version: 8, opset_import: [\"\" : {}]>\nmain ({}) => ({})\n", model.opset,
-           joined(graph.inputs, text_of), joined(graph.outputs, text_of));
+std::string graph_text(const Graph& graph, const std::string& name) {
+  std::string out = text("{} ({}) => ({})\n", name, joined(graph.inputs, text_of),
+                         joined(graph.outputs, text_of));
   if (!graph.initializers.empty())
     out += text("<{}>\n", joined(graph.initializers, initializer_text));
   out += "{\n";
@@ -77,7 +76,14 @@ std::string to_text(const Model& model) {
     out += text("  {} = {} {}({})\n", joined(node.outputs, identifier), node.op,
                 attributes.empty() ? "" : "<" + attributes + "> ", joined(node.inputs, identifier));
   }
-  return out + "}\n";
+  return out + "}";
+}
+
+}  // namespace
+
+std::string to_text(const Model& model) {
+  return text("<ir_version: 8, opset_import: [\"\" : {}]>\n{}\n", model.opset,
+              graph_text(model.graph, "main"));
 }
 
 }  // namespace emmex::onnx

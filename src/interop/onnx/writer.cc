@@ -36,6 +36,8 @@ MessageWriter message_of(const Port& port) {
   return out;
 }
 
+MessageWriter message_of(const Graph& graph, const std::string& name);
+
 MessageWriter message_of(const std::string& name, const Attribute& value) {
   const bool is_list = value.kind >= Attribute::Kind::kReals;
   MessageWriter out;
@@ -43,6 +45,7 @@ MessageWriter message_of(const std::string& name, const Attribute& value) {
   for (const double real : value.reals) out.real(is_list ? 7 : 2, static_cast<float>(real));
   for (const std::int64_t integer : value.integers) out.integer(is_list ? 8 : 3, integer);
   for (const std::string& item : value.texts) out.string(is_list ? 9 : 4, item);
+  if (value.graph) out.message(6, message_of(*value.graph, name));
   out.integer(20, static_cast<int>(value.kind));
   return out;
 }
@@ -56,17 +59,22 @@ MessageWriter message_of(const Node& node) {
   return out;
 }
 
+MessageWriter message_of(const Graph& graph, const std::string& name) {
+  MessageWriter out;
+  for (const Node& node : graph.nodes) out.message(1, message_of(node));
+  out.string(2, name);
+  for (const Initializer& tensor : graph.initializers) out.message(5, message_of(tensor));
+  for (const Port& input : graph.inputs) out.message(11, message_of(input));
+  for (const Port& output : graph.outputs) out.message(12, message_of(output));
+  return out;
+}
+
 }  // namespace
 
 Bytes write_model(const Model& model) {
-  MessageWriter graph;
-  for (const Node& node : model.graph.nodes) graph.message(1, message_of(node));
-  graph.string(2, "main");
-  for (const Initializer& tensor : model.graph.initializers) graph.message(5, message_of(tensor));
-  for (const Port& input : model.graph.inputs) graph.message(11, message_of(input));
-  for (const Port& output : model.graph.outputs) graph.message(12, message_of(output));
   MessageWriter out;
-  out.integer(1, kIrVersion).string(2, "Emmex").string(3, version()).message(7, graph);
+  out.integer(1, kIrVersion).string(2, "Emmex").string(3, version());
+  out.message(7, message_of(model.graph, "main"));
   out.message(8, MessageWriter().string(1, "").integer(2, model.opset));
   Bytes bytes = out.take();
   if (bytes.size() > std::numeric_limits<std::int32_t>::max()) {

@@ -48,6 +48,9 @@ std::string to_string(const Type& type) {
 
 IValue::IValue() = default;
 IValue::IValue(const Proxy& proxy) : content_(fresh(proxy)) {}
+IValue::IValue(const Dim& dim)
+    : content_(dim.is_symbolic() ? Content(std::make_shared<const Dim>(dim))
+                                 : Content(dim.pinned())) {}
 IValue::IValue(const IValue& other) = default;
 IValue::IValue(IValue&& other) noexcept = default;
 IValue& IValue::operator=(const IValue& other) = default;
@@ -69,8 +72,10 @@ const void* IValue::identity() const {
 std::int64_t IValue::integer() const {
   if (const auto* flag = get<bool>()) return *flag ? 1 : 0;
   if (!is<std::int64_t>()) reject(*this, "an int");
-  return *get<std::int64_t>();
+  return is<DimPointer>() ? dim().pinned() : *get<std::int64_t>();
 }
+
+Dim IValue::dim() const { return is<DimPointer>() ? **get<DimPointer>() : integer(); }
 
 double IValue::real() const {
   if (!is_number()) reject(*this, "a number");
@@ -168,7 +173,11 @@ IValue tuple_of(IValues items, ClassPointer named) {
   return tuple;
 }
 
-IValue list_of(const Shape& integers) { return list_of(IValues(integers.begin(), integers.end())); }
+IValue list_of(const Shape& integers) {
+  IValues items(integers.rank());
+  for (int i = 0; i < integers.rank(); ++i) items[i] = integers.dim(i);
+  return list_of(std::move(items));
+}
 
 Object* module_in(const IValue& value) {
   return value.is<ObjectPointer>() && value.object().is_module ? &value.object() : nullptr;
@@ -190,7 +199,8 @@ std::string repr(const IValue& value) {
   const Nesting nesting("a value is");
   if (value.is_none()) return "None";
   if (value.is<bool>()) return value.integer() != 0 ? "True" : "False";
-  if (value.is<std::int64_t>()) return std::to_string(value.integer());
+  // Scripts format the messages of assertions that hold, which must fix no size.
+  if (value.is<std::int64_t>()) return describe(value.dim());
   if (value.is<double>()) {
     if (std::isnan(value.real())) return "nan";
     const std::string digits = text("{}", value.real());

@@ -42,12 +42,15 @@ using ListPointer = std::shared_ptr<List>;
 using ObjectPointer = std::shared_ptr<Object>;
 using TuplePointer = std::shared_ptr<Tuple>;
 
+/// An int that follows an open dimension, while a method is exported.
+using DimPointer = std::shared_ptr<const Dim>;
+
 /// A tensor is an NDArray while a module stores it, and a Tensor once a call has computed it.
 class IValue {
  public:
   using Content = std::variant<std::monostate, bool, std::int64_t, double, std::string, Context,
                                Tensor, NDArray, ListPointer, TuplePointer, DictPointer,
-                               ObjectPointer, FunctionPointer, ClassPointer>;
+                               ObjectPointer, FunctionPointer, ClassPointer, DimPointer>;
 
   IValue();
   template <class T>
@@ -55,6 +58,8 @@ class IValue {
   IValue(T content) : content_(std::move(content)) {}
   /// A tensor with a storage of its own.
   IValue(const Proxy& proxy);
+  /// An int.
+  IValue(const Dim& dim);
   // Out of line, since a variant's are slow to compile.
   IValue(const IValue& other);
   IValue(IValue&& other) noexcept;
@@ -64,7 +69,8 @@ class IValue {
 
   template <class T>
   bool is() const {
-    return std::holds_alternative<T>(content_);
+    return std::holds_alternative<T>(content_) ||
+           (std::same_as<T, std::int64_t> && std::holds_alternative<DimPointer>(content_));
   }
   /// Null for a value of another kind.
   template <class T>
@@ -81,6 +87,8 @@ class IValue {
 
   // Each throws for a value of another kind. A bool counts as an int, and an int as a float.
   std::int64_t integer() const;
+  /// Like integer(), without pinning.
+  Dim dim() const;
   double real() const;
   const std::string& string() const;
   Object& object() const;

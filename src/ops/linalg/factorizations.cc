@@ -17,7 +17,9 @@ Values for_each_matrix(const char* name, Values inputs, const std::vector<Shape>
                        Matrices (*function)(Matrices)) {
   const Shape batch = batch_of(inputs[0]);
   const DType dtype = inputs[0].dtype();
-  const auto kernel = [function, rank = batch.rank()](ir::HostArrays in, ir::HostArrays out) { parallel_ranges(in[0].shape().axes(0, rank).size(), 1 + 256 / (in[0].shape().back() + 1),
+  const auto kernel = [function, rank = batch.rank()](ir::HostArrays in, ir::HostArrays out) {
+    parallel_ranges(
+        in[0].shape().axes(0, rank).size(), 1 + 256 / (in[0].shape().back() + 1),
         [&](std::int64_t begin, std::int64_t end) {
           for (std::int64_t item = begin; item < end; ++item) {
             Matrices operands;

@@ -35,7 +35,8 @@ void infer_tensordot(const np::Tensordot& p, Shapes& s) {
   const auto kept = [&](int port, const Shape& summed) {
     return ir::permuted(s[port], ir::other_axes(s[port].rank(), distinct_axes(summed, s[port])));
   };
-  if (s[0].rank() > 0 && s[1].rank() > 0) s.unify(s.output(), kept(0, p.a_axes_summed).followed_by(kept(1, p.b_axes_summed)));
+  if (s[0].rank() > 0 && s[1].rank() > 0)
+    s.unify(s.output(), kept(0, p.a_axes_summed).followed_by(kept(1, p.b_axes_summed)));
   shapes_by_lowering(s);
 }
 
@@ -205,7 +206,7 @@ void add_numpy_matmul_ops(Registry& ops) {
        .params = {required(&np::Tensordot::a_axes_summed, "a_axes_summed", "The axes of a."),
                   required(&np::Tensordot::b_axes_summed, "b_axes_summed", "Their partners in b.")},
        .infer = infer_tensordot,
-.lower = lower_tensordot});
+       .lower = lower_tensordot});
   ops.add(np::tensordot_int_axes,
           {.doc = "Sums products over the last axes of a and the first of b.",
            .inputs = {"a", "b"},

@@ -239,22 +239,24 @@ void add_discrete(Registry& ops) {
        .lower = [](const Bernoulli& p, Inputs& in) {
          return drawn(p.is_logit ? from_logit : from_probability, numbers_of(p), p.size, false, in);
        }});
-  ops.add(np::choice,
-          {.doc = "Draws positions in a vector.",
-           .inputs = {when(
-                          +[](const Choice& p) { return !p.a || p.weighted; }, "input1"),
-                      when(
-                          +[](const Choice& p) { return !p.a && p.weighted; }, "input2")},
-           .params = {required(&Choice::a, "a",
-                               "The vector's length, or None if it is the first input.")
-                          .at_least(0),
-                      required(&Choice::size, "size", kSizeDoc).at_least(0),
-                      param(&Choice::ctx, "ctx", kContextDoc),
-                      param(&Choice::replace, "replace", "Let a position come more than once."),
-                      param(&Choice::weighted, "weighted",
-                            "Take the probabilities as the last input.")},
-           .infer = [](const Choice& p, Shapes& s) { s.unify(s.output(), p.size.value_or(Shape())); },
-.types = fixed_type<DType::kInt64>, .lower = lower_choice});
+  ops.add(
+      np::choice,
+      {.doc = "Draws positions in a vector.",
+       .inputs = {when(
+                      +[](const Choice& p) { return !p.a || p.weighted; }, "input1"),
+                  when(
+                      +[](const Choice& p) { return !p.a && p.weighted; }, "input2")},
+       .params = {required(&Choice::a, "a",
+                           "The vector's length, or None if it is the first input.")
+                      .at_least(0),
+                  required(&Choice::size, "size", kSizeDoc).at_least(0),
+                  param(&Choice::ctx, "ctx", kContextDoc),
+                  param(&Choice::replace, "replace", "Let a position come more than once."),
+                  param(&Choice::weighted, "weighted",
+                        "Take the probabilities as the last input.")},
+       .infer = [](const Choice& p, Shapes& s) { s.unify(s.output(), p.size.value_or(Shape())); },
+       .types = fixed_type<DType::kInt64>,
+       .lower = lower_choice});
   ops.add(np::multinomial,
           {.doc = "Counts how often each outcome comes in n trials.",
            .inputs = {when(

@@ -38,6 +38,12 @@ def convnet():
     return nn.Sequential(*layers, nn.Flatten(), nn.Dropout(), nn.Linear(4 * 9 * 9, 5))
 
 
+def segmenter():
+    layers = [nn.Conv2d(3, 4, 3, stride=2), nn.GroupNorm(2, 4), nn.MaxPool2d(2, ceil_mode=True)]
+    layers += [nn.Upsample(scale_factor=2.0), nn.Upsample(scale_factor=2.0, mode="bilinear")]
+    return nn.Sequential(*layers, nn.ConvTranspose2d(4, 4, 2, stride=2), nn.PixelShuffle(2))
+
+
 def save(name, module, draw, *, is_traced=False):
     module.eval()
     if is_traced:
@@ -61,3 +67,4 @@ encoder = nn.TransformerEncoderLayer(8, 2, 16, batch_first=True, activation="gel
 save("encoder", encoder, lambda n: torch.randn(n, 5, 8), is_traced=True)
 save("gate", Gate(), lambda n: torch.randn(n, 4))
 save("shade", Shade(), lambda n: torch.randint(256, (n, 9), dtype=torch.uint8), is_traced=True)
+save("segmenter", segmenter(), lambda n: torch.randn(n, 3, 8, 8))

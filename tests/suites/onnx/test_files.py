@@ -73,7 +73,7 @@ def test_external_data_must_be_what_the_model_says(folder, location, where, caus
         ("a = Foo(x) y = com.acme.Bar(a)", 18, "lacks: Foo, com.acme.Bar"),
         ("y = Relu <slope = 2> (x)", 18, "Relu 'y': its attribute 'slope' is not supported"),
         ("y = Relu(x, x)", 18, "Relu 'y': its input 1 is not supported"),
-        ("a = Relu(y) y = Relu(a)", 18, "nothing before it defines 'y'"),
+        ("a = Relu(y) y = Relu(a)", 18, "'y' is defined twice, or read before it is defined"),
         ("y = Softmax <axis = 2> (x)", 18, "Softmax 'y'.*axis 2"),
         ("i = Constant <value_int = 3> () y = Gather <axis = 1> (x, i)", 18, "out of range"),
         ("y = Relu(x)", 99, "opset 99"),

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import onnx
+import pytest
 from onnxruntime.capi.onnxruntime_pybind11_state import NotImplemented as MissingKernel
 from running import RefusalError, emmex, predict, session_of
 
@@ -31,7 +32,14 @@ def save_graph(folder, operator, params, arrays):
         np.savez(file, **dict(zip(names[1:], arrays[1:])))
 
 
-def verdict(name, folder):
+def other_sizes(x, is_open):
+    """Longer and shorter on the open axes, with the same numbers."""
+    for change in (3, -1):
+        shape = [max(size + change * flag, 1) for size, flag in zip(x.shape, is_open)]
+        yield np.resize(x, shape)
+
+
+def verdict(name, folder, leaves_all_open):
     case = RUNS[name]
     arrays, params = case.draw(name)
     arrays = [x.astype("f4") if x.dtype == "f8" else x for x in arrays]
@@ -39,8 +47,10 @@ def verdict(name, folder):
         return "no input"
     folder.mkdir()
     save_graph(folder, case.operator, params, arrays)
+    data = arrays[0]
+    shape = (-1,) * data.ndim if leaves_all_open else data.shape
     try:
-        report = emmex("convert", folder / "m", folder / "m.onnx", "--shape", str(arrays[0].shape))
+        report = emmex("convert", folder / "m", folder / "m.onnx", "--shape", f"data={shape}")
     except RefusalError as refusal:
         return f"refused: {refusal}"
     onnx.checker.check_model(folder / "m.onnx", full_check=True)
@@ -48,9 +58,13 @@ def verdict(name, folder):
         session = session_of(folder / "m.onnx")
     except MissingKernel as error:
         return f"no kernel: {error}"
-    batches = [arrays[0]] + [np.concatenate([arrays[0]] * 3)[1:]] * report["dynamic_batch"]
-    for batch in batches:
-        (wanted,) = predict(folder / "m", {"data": batch}, folder)
+    is_open = [report["dynamic_batch"]] + [False] * (data.ndim - 1)
+    for batch in [data, *other_sizes(data, [leaves_all_open or flag for flag in is_open])]:
+        try:
+            (wanted,) = predict(folder / "m", {"data": batch}, folder)
+        except RefusalError:
+            assert batch is not data
+            continue
         (got,) = session.run(None, {port.name: batch for port in session.get_inputs()})
         same_type = (got.shape, got.dtype) == (wanted.shape, wanted.dtype)
         if not same_type or not np.allclose(got, wanted, 1e-4, 1e-4, equal_nan=True):
@@ -58,12 +72,14 @@ def verdict(name, folder):
     return "right"
 
 
-def test_each_export_is_right_or_refused(tmp_path):
+@pytest.mark.parametrize(("leaves_all_open", "least"), [(False, 473), (True, 254)])
+def test_each_export_is_right_or_refused(tmp_path, leaves_all_open, least):
     names = [name for name in RUNS if name.endswith("-0") and not RUNS[name].is_random]
     with ThreadPoolExecutor(2) as pool:
-        verdicts = dict(zip(names, pool.map(lambda name: verdict(name, tmp_path / name), names)))
+        found = pool.map(lambda name: verdict(name, tmp_path / name, leaves_all_open), names)
+        verdicts = dict(zip(names, found))
     print(*(f"{name} {text}" for name, text in verdicts.items() if text != "right"), sep="\n")
     right = sum(text == "right" for text in verdicts.values())
     print(right, "of", len(verdicts), "are right")
     assert {name: text for name, text in verdicts.items() if text.startswith("wrong")} == {}
-    assert right >= 473
+    assert right >= least

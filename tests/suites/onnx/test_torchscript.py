@@ -36,6 +36,27 @@ def test_an_archive_matches_in_onnx_runtime_at_two_batch_sizes(archives, name, t
         assert_close(session.run(None, {session.get_inputs()[0].name: batch}), wanted)
 
 
+@pytest.mark.parametrize(
+    ("name", "shape", "other"),
+    [
+        ("tagger", "1,-1", (2, 11)),
+        ("encoder", "1,-1,8", (2, 9, 8)),
+        ("segmenter", "1,3,-1,-1", (2, 3, 13, 18)),
+    ],
+)
+def test_an_archive_is_exported_for_other_sizes(archives, name, shape, other, tmp_path):
+    source = archives / f"{name}.pt"
+    dtype = sample(archives, name, 1)[0].dtype
+    for copy in ("model.onnx", "model.pt"):
+        emmex("convert", source, tmp_path / copy, "--shape", shape, "--dtype", dtype)
+    session = session_of(tmp_path / "model.onnx")
+    batch = np.random.RandomState(0).uniform(0, 2, other).astype(dtype)
+    inputs = {session.get_inputs()[0].name: batch}
+    wanted = predict(source, inputs, tmp_path)
+    assert_close(session.run(None, inputs), wanted)
+    assert_close(predict(tmp_path / "model.pt", inputs, tmp_path), wanted)
+
+
 def test_predict_feeds_indices_and_names_a_dicts_entries(archives, tmp_path):
     batch, wanted = sample(archives, "tagger", 3)
     np.save(tmp_path / "words.npy", batch)

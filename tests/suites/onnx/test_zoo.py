@@ -3,7 +3,7 @@
 import numpy as np
 import onnx
 import pytest
-from running import assert_close, emmex, predict, run_script, sample, session_of
+from running import RefusalError, assert_close, emmex, predict, run_script, sample, session_of
 
 LAYERS = {"Conv", "BatchNormalization"}
 # Each with the standard forms that it must keep.
@@ -22,7 +22,7 @@ MODELS = {
     "LSTM": {"LSTM", "Gather"},
     "GRU": {"GRU"},
     "RNN": {"RNN"},
-    "flow": {"Gemm"},
+    "flow": {"Loop", "If"},
 }
 
 
@@ -93,3 +93,26 @@ def test_inspect_and_bench_agree_on_both_forms(zoo, tmp_path):
     assert any("Conv '" in layer["nodes"] for layer in layers)
     batch, wanted = sample(zoo, "resnet18_v1", 3)
     assert_close(predict(path, {"data": batch}, tmp_path), wanted)
+
+
+@pytest.mark.parametrize(
+    ("name", "shape", "other"),
+    [
+        ("resnet18_v1", "1,3,-1,-1", (2, 3, 45, 70)),
+        ("LSTM", "1,-1", (2, 19)),
+        ("flow", "1,-1,4", (2, 9, 4)),
+    ],
+)
+def test_an_export_takes_other_sizes(zoo, name, shape, other, tmp_path, predict_on_stock):
+    path = tmp_path / "model.onnx"
+    emmex("convert", zoo / f"{name}-symbol.json", path, "--shape", shape)
+    onnx.checker.check_model(path, full_check=True)
+    inputs = {"data": np.random.RandomState(0).uniform(0, 2, other).astype("f4")}
+    wanted = predict_on_stock(zoo / name, inputs)
+    assert_close(session_of(path).run(None, inputs), wanted)
+    assert_close(predict(path, inputs, tmp_path), wanted)
+
+
+def test_an_export_names_the_node_that_needs_a_fixed_size(zoo, tmp_path):
+    with pytest.raises(RefusalError, match=r"FullyConnected '.*dense0_fwd'"):
+        emmex("convert", zoo / "alexnet-symbol.json", tmp_path / "m.onnx", "--shape", "1,3,-1,-1")

@@ -116,7 +116,7 @@ def as_symbol(case, values, params):
 
 
 def without_batch(case, values, params):
-    """The outputs' shapes if the first axis of the data is unknown, with None for what they lack."""
+    """The outputs' shapes if the first axis of the data is unknown; None for what they lack."""
     unknown = -1 if mx.is_np_shape() else 0
     batch = case.inputs[0].shape.split()[:1]
     shapes = [

@@ -12,7 +12,7 @@ import table_updates
 import table_vision
 
 REPEATS = 3
-# The first repeat runs again at other sizes: the second size makes symbols, and the third uses them.
+# The first repeat runs again at other sizes: the second makes symbols, and the third uses them.
 RESIZES = 3
 TABLES = (
     table_elementwise,

@@ -64,12 +64,15 @@ outputs = [
     S.Convolution(x, kernel=(2,), num_filter=2, no_bias=True),
     S.Deconvolution(image, kernel=(3, 3), num_filter=2, stride=(2, 2), pad=(1, 1), adj=(1, 0)),
     S.BatchNorm(x, axis=-1, fix_gamma=False), S.LayerNorm(x, axis=1),
+    S.GroupNorm(image, num_groups=2),
     S.LRN(image, nsize=3, alpha=0.1), S.UpSampling(image, scale=2, sample_type="nearest"),
     S.contrib.AdaptiveAvgPooling2D(image, output_size=4), S.SoftmaxActivation(x.flatten()),
     S.SoftmaxActivation(x, mode="channel"), S.SoftmaxOutput(x, multi_output=True),
     S.softmax(x, axis=1, temperature=2), S.SoftmaxActivation(x.reshape(-1)),
     S.norm(x), S.norm(x, ord=1, axis=1, keepdims=True), S.broadcast_hypot(x, row),
-    S.contrib.BilinearResize2D(image, height=4, width=9),
+    S.contrib.BilinearResize2D(image, height=4, width=9), S.contrib.arange_like(x, axis=2),
+    S.contrib.arange_like(x, start=1, step=0.5), S.reshape_like(x, x.transpose()),
+    S.reshape_like(x, x.swapaxes(1, 2), lhs_begin=1, rhs_begin=1),
 ]  # fmt: skip
 
 graph = S.Group(outputs)

@@ -14,7 +14,7 @@ FAMILIES = """
 alexnet densenet121 inceptionv3 mobilenet0.25 mobilenetv2_0.25 resnet18_v1 resnet18_v2 squeezenet1.1
 vgg11_bn
 """
-MODELS = [*FAMILIES.split(), "LSTM", "GRU", "RNN"]
+MODELS = [*FAMILIES.split(), "LSTM", "GRU", "RNN", "flow"]
 
 
 def on_stock(script, *arguments):
@@ -41,18 +41,23 @@ def zoo(tmp_path_factory):
     return folder
 
 
+def assert_matches(results, wanted):
+    for ours, theirs in zip(results if len(wanted) > 1 else [results], wanted, strict=True):
+        difference = relative_difference(ours, theirs)
+        print(f"differs by {difference:.1e} of the largest output")
+        assert difference <= 1e-4
+
+
 @pytest.mark.parametrize("name", MODELS)
 def test_a_model_matches_in_pytorch_at_two_batch_sizes(zoo, name):
     path = exported(zoo / name)
     model = torch.jit.load(path)
     for size in (1, 3):
-        batch, wanted = tensors_in(zoo / f"{name}-{size}.npz").values()
-        assert wanted.abs().max() > 0.01
+        batch, *wanted = tensors_in(zoo / f"{name}-{size}.npz").values()
+        assert all(y.abs().max() > 0.01 for y in wanted)
         with torch.no_grad():
-            difference = relative_difference(model(batch), wanted)
-        print(f"differs by {difference:.1e} of the largest output")
-        assert difference <= 1e-4
-    assert relative_difference(run(path, (batch,))[0], wanted) <= 1e-4
+            assert_matches(model(batch), wanted)
+    assert_matches(run(path, (batch,))[0], wanted)
     path.unlink()
 
 

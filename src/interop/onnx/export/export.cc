@@ -1,10 +1,11 @@
 // From a checkpoint to an ONNX model.
 
 #include <algorithm>
+#include <ranges>
 
+#include "base/collections.h"
 #include "emmex/onnx.h"
 #include "graph/inference.h"
-#include "interop/onnx/export/batch_axis.h"
 #include "interop/onnx/export/builder.h"
 #include "io/formats/checkpoint.h"
 #include "io/formats/listing.h"
@@ -14,14 +15,19 @@ namespace emmex {
 namespace onnx {
 namespace {
 
-void drop_unused(Graph& graph) {
-  std::set<std::string> used;
+// Adds what the graph reads to `used`, also from outer graphs.
+void drop_unused(Graph& graph, std::set<std::string>& used) {
   for (const Port& output : graph.outputs) used.insert(output.name);
   const auto is_used = [&](const std::string& name) { return used.contains(name); };
-  for (std::size_t i = graph.nodes.size(); i-- > 0;) {
-    const Node& node = graph.nodes[i];
-    if (std::ranges::any_of(node.outputs, is_used))
-      used.insert(node.inputs.begin(), node.inputs.end());
+  for (Node& node : graph.nodes | std::views::reverse) {
+    if (std::ranges::none_of(node.outputs, is_used)) continue;
+    used.insert(node.inputs.begin(), node.inputs.end());
+    for (auto& [name, attribute] : node.attributes) {
+      if (!attribute.graph) continue;
+      auto body = std::make_shared<Graph>(*attribute.graph);
+      drop_unused(*body, used);
+      attribute.graph = std::move(body);
+    }
   }
   std::erase_if(graph.nodes,
                 [&](const Node& node) { return std::ranges::none_of(node.outputs, is_used); });
@@ -63,11 +69,16 @@ class Exporter {
     dtypes_ = graph::infer_entry_types(order_, dtypes);
   }
 
-  Graph graph() const {
-    if (batch_axes_.empty()) return graph_for(shapes_);
-    // What fails for the caller's own shapes is no fault of the batch axis.
-    graph_for(shapes_for(batch_size_ > 0 ? batch_size_ : 1));
-    return with_dynamic_batch([&](std::int64_t size) { return graph_for(shapes_for(size)); });
+  Graph graph(const ByName<Shape>& examples) const {
+    std::vector<graph::OpenInput> inputs;
+    for (const std::string& name : inputs_) {
+      inputs.push_back(
+          {name, shapes_.at(name), batch_axes_.contains(name) ? batch_axes_.at(name) : -1});
+      if (examples.contains(name)) inputs.back().example = examples.at(name);
+    }
+    Graph result;
+    with_open_shapes(inputs, [&](const graph::OpenShapes& open) { result = graph_for(open); });
+    return result;
   }
 
  private:
@@ -107,20 +118,17 @@ class Exporter {
     }
   }
 
-  ByName<Shape> shapes_for(std::int64_t batch_size) const {
-    ByName<Shape> shapes = shapes_;
-    for (const auto& [name, axis] : batch_axes_) shapes.at(name)[axis] = batch_size;
-    return shapes;
-  }
-
-  Graph graph_for(ByName<Shape> known) const {
-    known.merge(formats::shapes_of(weights_));
+  Graph graph_for(const graph::OpenShapes& open) const {
+    ByName<Shape> known = formats::shapes_of(weights_);
+    for (std::size_t i = 0; i < inputs_.size(); ++i) known[inputs_[i]] = open.shapes[i];
     const std::vector<Shape> shapes = graph::infer_entry_shapes(order_, known);
     graph::require_known_variables(order_, shapes);
     Builder out;
-    out.graph.inputs.resize(inputs_.size());
+    out.symbols = open.sources;
+    for (const std::string& name : inputs_) out.graph.inputs.push_back({name});
     ir::Values variables;
     std::set<std::string_view> declared;
+    ByName<ir::Type> input_types;
     for (const graph::Node* variable : order_.variables()) {
       const int entry = order_.entry_id(*variable, 0);
       const std::string& name = variable->name;
@@ -129,19 +137,17 @@ class Exporter {
       if (!declared.insert(name).second) continue;
       if (out.unique(name) != name) fail("ONNX needs a name for each variable");
       if (weights_.contains(name)) out.graph.initializers.push_back({name, weights_.at(name)});
-      if (shapes_.contains(name))
-        out.graph.inputs[std::ranges::find(inputs_, name) - inputs_.begin()] = {
-            name, dtypes_[entry], shapes[entry]};
+      if (shapes_.contains(name)) input_types[name] = variables.back().type();
     }
-    for (const graph::Entry& head : symbol_.heads())
-      out.graph.outputs.push_back({out.unique(graph::name_of(head))});
-    for (auto output = out.graph.outputs.begin();
-         const ir::Value value : write_symbol(out, symbol_, variables)) {
-      *output = {output->name, value.dtype(), value.shape()};
-      out.graph.nodes.push_back({"Identity", {out.full(value)}, {output->name}, {}, output->name});
-      ++output;
-    }
-    drop_unused(out.graph);
+    const Names names = map_to_vector(symbol_.heads(), [&](const graph::Entry& head) {
+      return out.unique(graph::name_of(head));
+    });
+    for (auto name = names.begin(); const ir::Value value : write_symbol(out, symbol_, variables))
+      out.add_output(value, *name++);
+    // Only now is it known which of the open dimensions must be equal.
+    for (Port& input : out.graph.inputs) input = out.port(input.name, input_types.at(input.name));
+    std::set<std::string> used;
+    drop_unused(out.graph, used);
     return std::move(out.graph);
   }
 
@@ -156,24 +162,29 @@ class Exporter {
   std::vector<DType> dtypes_;
 };
 
-Model exported(const Checkpoint& checkpoint, const OnnxOptions& options) {
+Model exported(const Checkpoint& checkpoint, const OnnxOptions& options,
+               const ByName<Shape>& examples = {}) {
   if (checkpoint.symbol.output_count() == 0) fail("the graph has no output");
-  return {kWrittenOpset, Exporter(checkpoint, options).graph()};
+  return {kWrittenOpset, Exporter(checkpoint, options).graph(examples)};
 }
 
 // An input that nothing reads is left out.
 Model exported(const emmex::Graph& graph, OnnxOptions options) {
-  if (!options.shapes.empty()) fail("shapes apply only to a checkpoint; a graph has its own");
   const Names variables = graph.checkpoint.symbol.arguments();
+  ByName<Shape> examples;
   for (const emmex::Graph::Value& input : graph.inputs) {
-    if (std::ranges::count(variables, input.name) == 0) continue;
+    if (std::ranges::count(variables, input.name) == 0) {
+      options.shapes.erase(input.name);
+      continue;
+    }
+    examples.emplace(input.name, input.shape);
     options.shapes.emplace(input.name, input.shape);
     options.input_order.push_back(input.name);
     if (!options.dynamic_batch || input.shape.rank() == 0) continue;
     const Shape& first = graph.inputs[0].shape;
     options.batch_axes.emplace(input.name, first.rank() > 0 && first[0] == input.shape[0] ? 0 : -1);
   }
-  return exported(graph.checkpoint, options);
+  return exported(graph.checkpoint, options, examples);
 }
 
 }  // namespace

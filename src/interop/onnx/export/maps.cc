@@ -106,7 +106,7 @@ std::string write_modulo(Builder& out, Value x, Value y) {
   const Value is_zero = equal(y, 0);
   const Names operands = {out.full(x), out.compact(where(is_zero, 1, y)).name};
   const Value remainder =
-      out.value_like(x, out.add("Mod", operands, {{"fmod", is_floating(x.dtype())}}));
+      out.value_for(x.type(), out.add("Mod", operands, {{"fmod", is_floating(x.dtype())}}));
   return out.full(
       where(is_zero, 0, where(sign(remainder) * sign(y) < 0, remainder + y, remainder)));
 }

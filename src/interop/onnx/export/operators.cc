@@ -22,6 +22,7 @@ Lowering lowering_of(Builder& out, const graph::Node& node, ir::Values inputs, c
   const std::string place = graph::place_of(node);
   const auto first_node = static_cast<int>(out.primitives.nodes().size());
   if (!node.call.op->subgraph_names.empty()) {
+    out.scope = node.name;
     try {
       return {inputs, write_control_flow(out, node.call, inputs), first_node};
     } catch (const Error& error) {

@@ -32,8 +32,18 @@ void write(Builder& out, const ir::Constant& p, const ir::Node& node) {
   out.bind(node.output(), Compact{out.scalar(p.value, p.type.dtype), {}});
 }
 
+void write(Builder& out, const ir::Size& p, const ir::Node& node) {
+  const std::string number = out.integer(p.count);
+  out.bind(node.output(), p.dtype == DType::kInt64 ? number : out.cast(number, p.dtype));
+}
+
+void write(Builder& out, const ir::Loop& p, const ir::Node& node) {
+  for (int i = 0; const Value result : write_loop(out, p, node.inputs))
+    out.bind(node.output(i++), out.compact(result));
+}
+
 void write(Builder& out, const ir::Iota& p, const ir::Node& node) {
-  const std::string numbers = out.range(p.count.pinned());
+  const std::string numbers = out.range(p.count);
   out.bind(node.output(), p.dtype == DType::kInt64 ? numbers : out.cast(numbers, p.dtype));
 }
 
@@ -63,12 +73,13 @@ void write(Builder& out, const ir::Slice& p, const ir::Node& node) {
   Shape axes;
   Shape steps;
   for (int axis = 0; axis < p.shape.rank(); ++axis) {
-    if (p.step[axis] == 1 && p.shape[axis] == node.inputs[0].shape()[axis]) continue;
-    const std::int64_t end = p.begin[axis] + (p.shape[axis] * p.step[axis]);
-    begins.push_back(p.shape[axis] == 0 ? 0 : p.begin[axis]);
-    // A negative end would count from the back.
-    ends.push_back(p.shape[axis] == 0 ? 0
-                                      : (end < 0 ? std::numeric_limits<std::int64_t>::min() : end));
+    const Dim count = p.shape.dim(axis);
+    if (p.step[axis] == 1 && surely_equal(count, node.inputs[0].shape().dim(axis))) continue;
+    const bool is_empty = surely_equal(count, 0);
+    const Dim end = p.begin.dim(axis) + (count * p.step[axis]);
+    begins.push_back(is_empty ? 0 : p.begin.dim(axis));
+    // An end below zero would count from the back, so all do that go backwards.
+    ends.push_back(is_empty ? 0 : end - (p.step[axis] < 0 ? node.inputs[0].shape().dim(axis) : 0));
     axes.push_back(axis);
     steps.push_back(p.step[axis]);
   }
@@ -81,17 +92,17 @@ void write(Builder& out, const ir::Slice& p, const ir::Node& node) {
 void write(Builder& out, const ir::SliceUpdate& p, const ir::Node& node) {
   const Value base = node.inputs[0];
   const Value part = node.inputs[1];
-  if (part.shape().size() == 0) return out.bind(node.output(), out.compact(base));
+  if (surely_equal(part.shape().count(), 0)) return out.bind(node.output(), out.compact(base));
   const Compact filler = out.compact(base);
   if (filler.shape.rank() == 0 && base.rank() > 0 && p.step == Shape::filled(base.rank(), 1)) {
     Shape pads = p.begin;
     for (int axis = 0; axis < base.rank(); ++axis)
-      pads.push_back(base.shape()[axis] - p.begin[axis] - part.shape()[axis]);
+      pads.push_back(base.shape().dim(axis) - p.begin.dim(axis) - part.shape().dim(axis));
     return out.bind(node.output(),
                     out.add("Pad", {out.full(part), out.integers(pads), filler.name}));
   }
   const Value places = ir::apply(ir::Slice{p.begin, p.step, part.shape()},
-                                 {reshape(iota(base.graph(), base.shape().size()), base.shape())});
+                                 {reshape(iota(base.graph(), base.shape().count()), base.shape())});
   const std::string updated =
       out.add("ScatterElements", out.full({flat(base), flat(places), flat(part)}));
   out.bind(node.output(), out.reshape(updated, base.shape()));
@@ -102,15 +113,18 @@ void write(Builder& out, const ir::Concat& p, const ir::Node& node) {
 }
 
 Value clamped_indices(const ir::Node& node, int axis) {
-  return clamp(node.inputs[1], 0, static_cast<double>(node.inputs[0].shape()[axis] - 1));
+  const Value indices = node.inputs[1];
+  const Dim last = node.inputs[0].shape().dim(axis) - 1;
+  return minimum(maximum(indices, 0), size_value(indices.graph(), last, indices.dtype()));
 }
 
 void write(Builder& out, const ir::Gather& p, const ir::Node& node) {
   const Value indices = clamped_indices(node, p.axis);
   const Compact given = out.compact(indices);
-  const std::int64_t count = indices.shape()[p.axis];
+  const Dim count = indices.shape().dim(p.axis);
   const std::string data = out.full(node.inputs[0]);
-  const bool takes_slices = given.shape == Shape::filled(indices.rank(), 1).with(p.axis, count);
+  const bool takes_slices =
+      surely_equal(given.shape, Shape::filled(indices.rank(), 1).with(p.axis, count));
   out.bind(node.output(),
            takes_slices
                ? out.add("Gather", {data, out.reshape(given.name, {count})}, {{"axis", p.axis}})
@@ -172,8 +186,8 @@ void write(Builder& out, const ir::MatMul& /*p*/, const ir::Node& node) {
   const Shape& shape = node.inputs[1].shape();
   const int rank = right.shape.rank();
   // ONNX broadcasts the batch axes itself.
-  const bool has_matrices =
-      rank >= 2 && right.shape.axes(rank - 2, rank) == shape.axes(shape.rank() - 2, shape.rank());
+  const bool has_matrices = rank >= 2 && surely_equal(right.shape.axes(rank - 2, rank),
+                                                      shape.axes(shape.rank() - 2, shape.rank()));
   out.bind(node.output(),
            out.add("MatMul", {out.full(node.inputs[0]),
                               has_matrices ? right.name : out.full(node.inputs[1])}));
@@ -192,8 +206,9 @@ void write(Builder& out, const ir::Pool& p, const ir::Node& node) {
   const Value padded = pad(real, Shape{0, 0}.followed_by(p.window.pad_begin),
                            Shape{0, 0}.followed_by(p.window.pad_end),
                            is_max ? std::numeric_limits<float>::lowest() : 0);
-  Attributes attributes = window_attributes(p.window);
-  attributes.erase("pads");
+  ir::Window window = p.window;
+  window.pad_begin = window.pad_end = Shape::filled(window.rank(), 0);
+  const Attributes attributes = window_attributes(window);
   std::string y = out.add(is_max ? "MaxPool" : "AveragePool", {out.full(padded)}, attributes);
   if (!is_max)
     y = out.add("Mul", {y, out.scalar(static_cast<double>(p.window.size.size()), real.dtype())});
@@ -232,8 +247,8 @@ std::string write_convolution(Builder& out, const ir::Node& node, Names inputs) 
   if (p.role == ir::Conv::Role::kForward) return out.add("Conv", std::move(inputs), attributes);
   Shape extra;
   for (int axis = 0; axis < p.window.rank(); ++axis) {
-    extra.push_back(p.data_shape[axis + 2] + p.window.pad_begin[axis] + p.window.pad_end[axis] -
-                    ((node.inputs[0].shape()[axis + 2] - 1) * p.window.stride[axis]) -
+    extra.push_back(p.data_shape.dim(axis + 2) + p.window.pad_begin[axis] + p.window.pad_end[axis] -
+                    ((node.inputs[0].shape().dim(axis + 2) - 1) * p.window.stride[axis]) -
                     p.window.span(axis));
   }
   attributes.emplace("output_padding", extra);

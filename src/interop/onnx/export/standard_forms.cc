@@ -85,6 +85,7 @@ std::string pooling(Builder& out, const Lowering& lowered) {
   const ir::Node* const node = direct_node<ir::Pool>(lowered);
   if (node == nullptr) return "";
   const ir::Window& window = node->as<ir::Pool>()->window;
+  if (window.pad_begin.is_symbolic() || window.pad_end.is_symbolic()) return "";
   for (int axis = 0; axis < window.rank(); ++axis) {
     if (window.pad_end[axis] >= window.size[axis]) return "";
   }

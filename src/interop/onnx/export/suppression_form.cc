@@ -26,10 +26,11 @@ struct Candidates {
 
 // Falls from the number of columns to 1.
 Value countdown(Value like) {
-  return static_cast<double>(like.shape()[1]) - positions(like.graph(), like.shape(), 1, kReal);
+  return size_value(like.graph(), like.shape().dim(1), kReal) -
+         positions(like.graph(), like.shape(), 1, kReal);
 }
 
-Value best_columns(Value keys, std::int64_t count) {
+Value best_columns(Value keys, const Dim& count) {
   return ir::apply(ir::Sort{1, true, count}, {keys});
 }
 
@@ -51,13 +52,13 @@ Value surviving_keys(Builder& out, Value corners, Value classes, Value keys, dou
   const Value boxes = ir::concatenate({low, maximum(low, slice_axis(corners, 2, 2, 4))}, 2);
   const std::string selected = out.add(
       "NonMaxSuppression",
-      {out.full(boxes), scores, out.integers({shape[1]}),
+      {out.full(boxes), scores, out.integers({shape.dim(1)}),
        out.constant(NDArray::from({1}, {static_cast<float>(std::clamp(threshold, 0.0, 1.0))})),
        out.constant(NDArray::from({1}, {0.5}))});
   const std::string places = out.add("Gather", {selected, out.integers({0, 2})}, {{"axis", 1}});
-  return out.value_like(keys,
-                        out.add("ScatterND", {out.filled(shape, 0, kReal), places,
-                                              out.add("GatherND", {out.full(keys), places})}));
+  return out.value_for(keys.type(),
+                       out.add("ScatterND", {out.filled(shape, 0, kReal), places,
+                                             out.add("GatherND", {out.full(keys), places})}));
 }
 
 // The best candidates in order, with a key above zero for each that is valid and that is kept.
@@ -68,11 +69,12 @@ struct Ranking {
 };
 
 Ranking ranked(Builder& out, const Candidates& in, double threshold, std::int64_t topk) {
-  const std::int64_t total = in.order.shape()[1];
+  const Dim total = in.order.shape().dim(1);
   // Ranks serve as scores, so that ties are broken as in MXNet. A float counts exactly that far.
-  if (total > (1 << 24)) fail(ErrorKind::kNotImplemented, "{} boxes are too many for ONNX", total);
+  if (const CheckingShapes checking; total > (1 << 24))
+    fail(ErrorKind::kNotImplemented, "{} boxes are too many for ONNX", total);
   const Value all_keys = where(gather(in.is_valid, in.order, 1), countdown(in.order), 0);
-  const Value best = best_columns(all_keys, topk > 0 ? std::min(topk, total) : total);
+  const Value best = best_columns(all_keys, topk > 0 ? min(topk, total) : total);
   const Value rows = gather(in.order, best, 1);
   const Value keys = gather(all_keys, best, 1);
   return {rows, keys,
@@ -80,9 +82,9 @@ Ranking ranked(Builder& out, const Candidates& in, double threshold, std::int64_
                          gather(in.classes, rows, 1), keys, threshold)};
 }
 
-Value filled_up(Value x, std::int64_t rows) {
+Value filled_up(Value x, const Dim& rows) {
   const Shape none = Shape::filled(x.rank(), 0);
-  return pad(x, none, none.with(1, rows - x.shape()[1]), -1);
+  return pad(x, none, none.with(1, rows - x.shape().dim(1)), -1);
 }
 
 // The kernels compute in float64, which few runtimes have every operator for.
@@ -91,9 +93,9 @@ Value uncast(Value x) { return x.node().as<ir::Cast>() != nullptr ? x.node().inp
 Value kept_rows(Builder& out, const op::BoxNms& p, const ir::Values& in) {
   const Ranking best =
       ranked(out, {uncast(in[0]), uncast(in[1]), in[2], in[3]}, p.overlap_thresh, p.topk);
-  const Value order = best_columns(best.kept_keys, best.rows.shape()[1]);
+  const Value order = best_columns(best.kept_keys, best.rows.shape().dim(1));
   return filled_up(where(gather(best.kept_keys, order, 1) > 0, gather(best.rows, order, 1), -1),
-                   in[3].shape()[1]);
+                   in[3].shape().dim(1));
 }
 
 // A row has a class, a score and four corners. One that is suppressed stays, with the class -1.
@@ -110,7 +112,8 @@ Value detections(Builder& out, const op::MultiBoxDetection& p, Value rows) {
   const Value is_class_column = equal(iota(rows.graph(), 6), 0);
   const Value is_blank = equal(with_axis(best.valid_keys, 2), 0) |
                          (equal(with_axis(best.kept_keys, 2), 0) & is_class_column);
-  return filled_up(where(is_blank, -1, gather(rows, with_axis(best.rows, 2), 1)), rows.shape()[1]);
+  return filled_up(where(is_blank, -1, gather(rows, with_axis(best.rows, 2), 1)),
+                   rows.shape().dim(1));
 }
 
 }  // namespace

@@ -92,7 +92,7 @@ std::vector<NDArray> ImportedModel::run(const std::vector<NDArray>& arrays) cons
 }
 
 Checkpoint ImportedModel::to_checkpoint(const std::vector<NDArray>& arrays, const Names& names,
-                                        bool dynamic_batch) const {
+                                        const CheckpointOptions& options) const {
   passes::TracedFunction function = {.types = graph::EntryTypes::kClassic};
   for (std::size_t i = 0; i < arrays.size(); ++i)
     (i < model_->graph.inputs.size() ? function.inputs : function.weights)
@@ -114,7 +114,7 @@ Checkpoint ImportedModel::to_checkpoint(const std::vector<NDArray>& arrays, cons
                : "what the model computes");
     }
   };
-  return passes::checkpoint_of(function, dynamic_batch);
+  return passes::checkpoint_of(function, options);
 }
 
 }  // namespace emmex::onnx

@@ -33,9 +33,8 @@ class ImportedModel {
   /// The arrays as an Interpreter takes them.
   Proxies proxies_of(const std::vector<NDArray>& arrays) const;
   /// The model in MXNet's operators, for arrays of these types and with a variable of each name.
-  /// With `dynamic_batch`, the inputs whose first dimension is the first input's may change it.
   Checkpoint to_checkpoint(const std::vector<NDArray>& arrays, const Names& names,
-                           bool dynamic_batch) const;
+                           const CheckpointOptions& options) const;
 
  private:
   std::shared_ptr<const Model> model_;

@@ -136,6 +136,7 @@ Elements viewed(const ir::Node& node, const Elements& source) {
 Elements moved(const ir::Node& node, const Operands& in) {
   Elements all;
   std::vector<Table> tables;
+  tables.reserve(in.size());
   for (std::size_t i = 0; i < in.size(); ++i) {
     Table& table = tables.emplace_back(ir::Type{DType::kInt64, Sizes()(node.inputs[i].shape())});
     const bool is_index = i == 1 && (node.as<ir::Gather>() || node.as<ir::ScatterSet>());

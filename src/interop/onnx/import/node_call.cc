@@ -131,7 +131,8 @@ Value NodeCall::constant(const NDArray& array) {
 }
 
 Value NodeCall::result(const NDArray& array) {
-  return interpreter_.mode() == Interpreter::Mode::kEager ? value_of(Proxy::of(array)) : constant(array);
+  return interpreter_.mode() == Interpreter::Mode::kEager ? value_of(Proxy::of(array))
+                                                          : constant(array);
 }
 
 Value NodeCall::sizes(const Shape& items) {

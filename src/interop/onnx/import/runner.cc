@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/fork.h"
 #include "base/shape_env.h"
+#include "emmex/autograd.h"
 #include "interop/onnx/import/interpreter.h"
 
 namespace emmex::onnx {
@@ -30,6 +31,34 @@ bool has_body(const Model& model, const Node& node) {
   return model.functions.contains(node.op) ||
          std::ranges::any_of(node.attributes,
                              [](const auto& entry) { return entry.second.graph != nullptr; });
+}
+
+// A Concat along the first axis as plain copies; none for any other node, or if it needs more.
+std::optional<NDArray> copied_together(const Graph& graph, const Arrays& arrays) {
+  const Node& node = graph.nodes.back();
+  const auto axis = node.attributes.find("axis");
+  if (graph.nodes.size() > 1 || graph.outputs.size() != 1 || node.op != "Concat" ||
+      node.attributes.size() != 1 || axis == node.attributes.end() ||
+      axis->second.integers != Integers{0} || autograd::is_recording())
+    return std::nullopt;
+  Arrays parts;
+  std::int64_t rows = 0;
+  for (const std::string& name : node.inputs) {
+    const auto port = std::ranges::lower_bound(graph.inputs, name, {}, &Port::name);
+    if (name.empty()) return std::nullopt;
+    const NDArray& part = parts.emplace_back(arrays[port - graph.inputs.begin()]);
+    if (part.shape().rank() == 0 || part.context() != cpu() || part.dtype() != parts[0].dtype() ||
+        part.shape().without(0) != parts[0].shape().without(0))
+      return std::nullopt;
+    rows += part.shape()[0];
+  }
+  const ir::Type type = {parts[0].dtype(), parts[0].shape().with(0, rows)};
+  Bytes bytes(type.size_bytes());
+  for (std::span rest(bytes); const NDArray& part : parts) {
+    part.read_bytes(rest.first(part.size_bytes()));
+    rest = rest.subspan(part.size_bytes());
+  }
+  return NDArray::from_bytes(type.shape, type.dtype, bytes);
 }
 
 ops::Lowered lower_stage(const Runner::Context& context, const Stage& stage,
@@ -123,6 +152,7 @@ class Runner::Step {
   }
 
   Arrays run_eagerly(const Arrays& arrays) const {
+    if (std::optional<NDArray> joined = copied_together(stage_->graph, arrays)) return {*joined};
     Interpreter interpreter(*context_.model, Interpreter::Mode::kEager);
     interpreter.run_body = [&](const Interpreter::Body& body) { return run_body(body); };
     Proxies proxies;

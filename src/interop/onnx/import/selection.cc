@@ -45,8 +45,7 @@ Value compress(NodeCall& s) {
   const Integers kept = true_positions(s, s[1]);
   if (!kept.empty() && kept.back() >= x.dim(axis))
     fail(ErrorKind::kIndex, "an index is out of range for an axis of size {}", x.dim(axis));
-  return s.apply(op::take, {x, s.result(NDArray::from({std::ssize(kept)}, kept))},
-                 {.axis = axis});
+  return s.apply(op::take, {x, s.result(NDArray::from({std::ssize(kept)}, kept))}, {.axis = axis});
 }
 
 ops::Box box_at(const double* numbers, bool is_centered) {

@@ -141,8 +141,20 @@ class Partition {
   }
 
  private:
+  bool joins_selections(const Node& node) {
+    constexpr std::size_t kFewest = 8;
+    if (node.op != "Concat") return false;
+    std::set<int> cuts;
+    for (const std::string& name : node.inputs) {
+      if (const auto found = tensors_.find(name); found != tensors_.end())
+        cuts.insert(found->second.cuts);
+    }
+    return cuts.size() >= kFewest;
+  }
+
   void place(const Node& node, bool is_isolated) {
-    Placed placed = {node, reads_of(node), 0, is_isolated || selects(node)};
+    Placed placed = {node, reads_of(node), 0,
+                     is_isolated || selects(node) || joins_selections(node)};
     // Exporters repeat a NonZero for each tensor that its mask selects from.
     if (node.op == "NonZero" && node.inputs.size() == 1 && node.outputs.size() == 1) {
       const auto [first, is_new] = selections_.try_emplace(node.inputs[0], node.outputs[0]);

@@ -13,7 +13,8 @@ struct Stage {
   Graph graph;
   /// For each input, whether its elements may decide a shape.
   std::vector<bool> is_inspected;
-  /// Whether it is one node that has to see its inputs' elements.
+  /// Whether it is one node that isn't compiled: it has to see its inputs' elements, or it joins
+  /// many selections, whose sizes would never pass the same guards twice.
   bool is_eager = false;
 };
 

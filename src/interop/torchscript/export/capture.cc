@@ -104,7 +104,7 @@ Checkpoint Module::to_checkpoint(const std::vector<Dynamic>& examples,
   function.trace = [&](const tracer::Proxies& placeholders) {
     return torchscript::traced(object_, method, examples, placeholders);
   };
-  return passes::checkpoint_of(function, options.dynamic_batch);
+  return passes::checkpoint_of(function, options);
 }
 
 }  // namespace emmex

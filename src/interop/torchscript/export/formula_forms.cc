@@ -41,6 +41,12 @@ constexpr FormulaEntry kFormulas[] = {
      "torch.dim({0}))), {1}, {2})"},
     {"broadcast_hypot", "torch.hypot({0}, {1})"},
     {"_npi_where", "torch.where(torch.ne({0}, 0), {1}, {2})"},
+    {"_npi_equal", "torch.eq({0}, {1})"},
+    {"_npi_not_equal", "torch.ne({0}, {1})"},
+    {"_npi_less", "torch.lt({0}, {1})"},
+    {"_npi_less_equal", "torch.le({0}, {1})"},
+    {"_npi_greater", "torch.gt({0}, {1})"},
+    {"_npi_greater_equal", "torch.ge({0}, {1})"},
     {"_npi_matmul", "torch.matmul({0}, {1})"},
 };
 
@@ -279,6 +285,15 @@ void add_formula_forms(Forms& forms) {
     return full(s, p.shape, p.value);
   };
   forms["_arange"] = range;
+  forms["_contrib_arange_like"] = [](const Site& s) {
+    const auto& p = s.options<op::ArangeLike>();
+    Site::require(p.repeat == 1, "repeat");
+    const std::string numbers = text(
+        "torch.type_as(torch.arange({}, dtype={}) * {} + {}, {})",
+        p.axis ? text("torch.size({}, {})", s.in[0], *p.axis) : text("torch.numel({})", s.in[0]),
+        code_of(DType::kFloat64), float_literal(p.step), float_literal(p.start), s.in[0]);
+    return p.axis ? numbers : text("torch.reshape_as({}, {})", numbers, s.in[0]);
+  };
 }
 
 }  // namespace emmex::torchscript

@@ -1,5 +1,7 @@
 // MXNet's layers as TorchScript expressions.
 
+#include <cmath>
+
 #include "emmex/ops/activation.h"
 #include "emmex/ops/convolution.h"
 #include "emmex/ops/loss.h"
@@ -171,12 +173,18 @@ std::string up_sampling(const Site& s) {
 std::string bilinear_resize(const Site& s) {
   const auto& p = s.options<op::BilinearResize>();
   const bool is_like = p.mode == op::ResizeMode::kLike;
-  Site::require(is_like || (p.mode == op::ResizeMode::kSize && !p.scale_height && !p.scale_width),
-                "a scale");
-  return text(
-      "torch.upsample_bilinear2d({}, {}, {})", s.in[0],
-      is_like ? text("torch.size({})[2:]", s.in[1]) : list_literal(Shape{p.height, p.width}),
-      bool_literal(p.align_corners));
+  Site::require(is_like || p.mode == op::ResizeMode::kSize, "this mode");
+  const auto side = [&](int axis, std::int64_t size, std::optional<double> scale) {
+    if (is_like) return text("torch.size({}, {})", s.in[1], axis);
+    if (!scale) return std::to_string(size);
+    // MXNet scales in float32, which only these do exactly.
+    Site::require(*scale > 0 && *scale == std::exp2(std::ilogb(*scale)),
+                  "a scale that is no power of two");
+    return text("int(torch.size({}, {}) * {})", s.in[0], axis, float_literal(*scale));
+  };
+  return text("torch.upsample_bilinear2d({}, [{}, {}], {})", s.in[0],
+              side(2, p.height, p.scale_height), side(3, p.width, p.scale_width),
+              bool_literal(p.align_corners));
 }
 
 // MXNet packs all weights and then all biases. PyTorch lists the four of each cell together.
@@ -248,6 +256,16 @@ void add_layer_forms(Forms& forms) {
   forms["InstanceNorm"] = [](const Site& s) {
     return text("torch.instance_norm({}, {}, {}, None, None, True, 0., {}, False)", s.in[0],
                 s.in[1], s.in[2], float_literal(s.options<op::InstanceNorm>().eps));
+  };
+  forms["GroupNorm"] = [](const Site& s) {
+    const auto& p = s.options<op::GroupNorm>();
+    Site::require(!p.output_mean_var, "output_mean_var");
+    const auto for_channels = [&](const std::string& x) {
+      return text("torch.repeat_interleave({0}, torch.size({1}, 1) // torch.numel({0}), 0)", x,
+                  s.in[0]);
+    };
+    return text("torch.group_norm({}, {}, {}, {}, {}, False)", s.in[0], p.num_groups,
+                for_channels(s.in[1]), for_channels(s.in[2]), float_literal(p.eps));
   };
   forms["LRN"] = response_norm;
   forms["Activation"] = activation;

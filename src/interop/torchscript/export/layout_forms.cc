@@ -129,6 +129,15 @@ std::string broadcast_like(const Site& s) {
 
 void add_shapes(Forms& forms) {
   forms["Reshape"] = reshaped;
+  forms["reshape_like"] = [](const Site& s) {
+    const auto& p = s.options<op::ReshapeLike>();
+    return text(
+        "torch.reshape({0}, torch.size({0})[:{2}] + torch.size({1})[{4}:{5}] + "
+        "torch.size({0})[{3}:])",
+        s.in[0], s.in[1], p.lhs_begin.value_or(0),
+        p.lhs_end ? std::to_string(*p.lhs_end) : text("torch.dim({})", s.in[0]),
+        p.rhs_begin.value_or(0), p.rhs_end ? std::to_string(*p.rhs_end) : "");
+  };
   forms["Flatten"] = [](const Site& s) {
     return text("torch.flatten(torch.unsqueeze({}, -1), 1)", s.in[0]);
   };

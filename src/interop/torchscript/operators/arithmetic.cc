@@ -35,11 +35,11 @@ std::optional<Proxy> on_host(std::string_view op, const IValues& operands) {
   const std::optional<IValue> b = int_in(operands[1]);
   if (!a || !b) return std::nullopt;
   if (op != "trunc") return proxy_of(call_operator("NumToTensor", {call_operator(op, {*a, *b})}));
-  return a->integer() >= 0 && b->integer() > 0 ? on_host("floordiv", operands) : std::nullopt;
+  return a->dim() >= 0 && b->dim() > 0 ? on_host("floordiv", operands) : std::nullopt;
 }
 
 bool has_float_and_number(const IValues& operands) {
-  return operands[0].is_tensor() && operands[1].is_number() &&
+  return operands[0].is_tensor() && operands[1].is_number() && !operands[1].is<DimPointer>() &&
          is_floating(proxy_of(operands[0]).dtype());
 }
 

@@ -46,7 +46,7 @@ Proxy scaled_dot_product(In in) {
   if (query.rank() < 2 || in[1].rank() < 2) fail("query and key need at least 2 axes");
   const auto for_each_head = [&](int index) {
     Proxy x = in[index];
-    if (!in.flag(7) || x.rank() < 3 || x.rank() != query.rank() || x.shape().size() == 0) return x;
+    if (!in.flag(7) || x.rank() < 3 || x.rank() != query.rank() || x.shape().is_empty()) return x;
     const int axis = x.rank() - 3;
     return proxy_of(
         call_operator("repeat_interleave", {x, query.shape()[axis] / x.shape()[axis], Int{axis}}));
@@ -57,8 +57,8 @@ Proxy scaled_dot_product(In in) {
   Proxy mask = in[3];
   if (in.flag(5)) {
     if (mask) fail("is_causal takes no attn_mask");
-    const Int rows = scores.shape()[scores.rank() - 2];
-    mask = combine(np::less_equal, positions(scores.shape().back()),
+    const Dim rows = scores.shape().dim(scores.rank() - 2);
+    mask = combine(np::less_equal, positions(scores.shape().dim(scores.rank() - 1)),
                    reshape(positions(rows), {rows, 1}));
   }
   if (mask)
@@ -98,16 +98,17 @@ std::pair<Proxy, Proxy> attended(const Proxies& inputs, const Heads& heads) {
     const Proxy x = is_self ? slice(packed, 2, i * width, width)
                             : linear(inputs[i], slice(heads.packed_weight, 0, i * width, width),
                                      slice(heads.packed_bias, 0, i * width, width));
-    return swap_axes(reshape(x, {x.shape()[0], x.shape()[1], heads.count, width / heads.count}), 1,
-                     2);
+    return swap_axes(
+        reshape(x, {x.shape().dim(0), x.shape().dim(1), heads.count, width / heads.count}), 1, 2);
   };
   const Proxy queries = projected(0);
   Proxy scores = attention_scores(queries, projected(1)) /
                  std::sqrt(static_cast<double>(queries.shape().back()));
   if (heads.mask) {
     const Proxy bias = bias_for(apply(np::logical_not, {heads.mask}), scores.dtype());
-    scores = scores +
-             (heads.masks_padding ? reshape(bias, {shape[0], 1, 1, scores.shape().back()}) : bias);
+    scores =
+        scores +
+        (heads.masks_padding ? reshape(bias, {shape.dim(0), 1, 1, scores.shape().dim(3)}) : bias);
   }
   const Proxy weights = cast(softmax(scores, 3), queries.dtype());
   const Proxy joined = reshape(swap_axes(matmul(weights, projected(2)), 1, 2), shape);

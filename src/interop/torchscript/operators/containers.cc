@@ -272,6 +272,7 @@ Range slice_range(Int count, const IValue& start, const IValue& stop, const IVal
 
 bool is_true(const IValue& value) {
   if (value.is_tensor()) return is_true(item_of(proxy_of(value)));
+  if (value.is<DimPointer>()) return value.dim() != 0;
   if (value.is_number()) return value.real() != 0;
   if (value.is<std::string>()) return !value.string().empty();
   if (const auto* dict = value.get<DictPointer>()) return !(*dict)->keys().empty();

@@ -48,6 +48,10 @@ Proxy drawn(const Shape& shape, DType dtype, bool is_normal) {
 Proxy progression(const IValue& start, const IValue& stop, const IValue& step, In in) {
   const bool is_whole = !start.is<double>() && !stop.is<double>() && !step.is<double>();
   const DType dtype = chosen_dtype(in, is_whole ? DType::kInt64 : DType::kFloat32);
+  if (is_whole && step.dim() == 1 && (start.is<DimPointer>() || stop.is<DimPointer>())) {
+    const Proxy x = positions(stop.dim() - start.dim());
+    return cast(surely_equal(start.dim(), 0) ? x : x + number_like(x, start), dtype);
+  }
   const double steps = std::ceil((stop.real() - start.real()) / step.real());
   if (!(steps >= 0 && steps < 0x1p62))
     fail("there is no range from {} to {} in steps of {}", str(start), str(stop), str(step));
@@ -66,8 +70,8 @@ Proxy evenly_spaced(In in) {
 }
 
 Proxy identity_matrix(In in) {
-  const Proxy rows = reshape(positions(in.integer(0)), {in.integer(0), 1});
-  return cast(combine(op::np::equal, rows, positions(in.integer(in.has(1) ? 1 : 0))),
+  const Proxy rows = reshape(positions(in.dim(0)), {in.dim(0), 1});
+  return cast(combine(op::np::equal, rows, positions(in.dim(in.has(1) ? 1 : 0))),
               chosen_dtype(in, DType::kFloat32));
 }
 
@@ -97,7 +101,7 @@ Proxy from_number(In in) {
   const IValue& number = in.value(0);
   Proxy x = filled({}, number, number.is<double>() ? DType::kFloat64 : dtype_of_number(number));
   if (number.is<double>()) x.slot().number = number.real();
-  if (number.is<std::int64_t>()) x.slot().number = number.integer();
+  if (number.is<std::int64_t>()) x.slot().number = number.dim();
   if (number.is<bool>()) x.slot().number = number.integer() != 0;
   return x;
 }
@@ -119,7 +123,7 @@ IValue converted(In in, DType dtype) { return converted(in, dtype, false, in.siz
 
 IValue overwritten(In in, Proxy source) {
   // Leading axes of size 1 may be dropped.
-  while (source.rank() > in[0].rank() && source.shape()[0] == 1)
+  while (source.rank() > in[0].rank() && source.shape().dim(0) == 1)
     source = reshape(source, source.shape().without(0));
   write(in.tensor(0), source);
   return in.value(0);

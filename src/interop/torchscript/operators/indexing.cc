@@ -42,7 +42,7 @@ Proxy nonzero(const Proxy& x) {
 Proxies columns_of(const Proxy& rows) {
   Proxies columns;
   for (Int i = 0; i < rows.shape()[1]; ++i)
-    columns.push_back(reshape(slice(rows, 1, i, 1), {rows.shape()[0]}));
+    columns.push_back(reshape(slice(rows, 1, i, 1), {rows.shape().dim(0)}));
   return columns;
 }
 
@@ -73,7 +73,7 @@ ir::Values checked(const ir::Values& in, int first) {
   if (std::ranges::count(indices, ir::Value()) == std::ssize(indices))
     fail(ErrorKind::kIndex, "at least one index must be a tensor");
   for (int axis = 0; axis < std::ssize(indices); ++axis) {
-    if (indices[axis]) indices[axis] = nn::checked_indices(indices[axis], in[0].shape()[axis]);
+    if (indices[axis]) indices[axis] = nn::checked_indices(indices[axis], in[0].shape().dim(axis));
   }
   return indices;
 }
@@ -94,7 +94,7 @@ Proxy gathered(const Proxy& x, Proxies given) {
   std::erase(given, Proxy());
   Shape block;
   for (const Proxy& index : given) block = broadcast_shapes(block, index.shape());
-  for (Proxy& index : given) index = reshape(broadcast_to(index, block), {1, block.size()});
+  for (Proxy& index : given) index = reshape(broadcast_to(index, block), {1, block.count()});
   const Proxy rows = apply(op::gather_nd, {transpose(x, Shape(order)), concatenate(given, 0)});
   return reshape(rows, block.followed_by(rows.shape().without(0)));
 }
@@ -110,7 +110,7 @@ Proxy scattered(const Proxy& x, Proxies given, const Proxy& values, bool adds) {
 Proxy put(In in) {
   const IValues& given = in.items(1);
   // One mask and one value need no positions, and so no wait.
-  if (given.size() == 1 && given[0].is_tensor() && !in.flag(3) && in[2].shape().size() == 1) {
+  if (given.size() == 1 && given[0].is_tensor() && !in.flag(3) && in[2].shape().count() == 1) {
     const Proxy mask = proxy_of(given[0]);
     const int spare = in[0].rank() - mask.rank();
     if (mask.dtype() == DType::kBool && spare >= 0 &&
@@ -126,11 +126,11 @@ Proxy put(In in) {
 Proxy along_axis(In in, std::optional<nn::Scatter> how) {
   if (in[0].rank() == 0) fail("this needs a tensor with an axis");
   const auto along = [](const ir::Values& x, int axis, nn::Scatter kind) {
-    const ir::Value indices = nn::checked_indices(x[1], x[0].shape()[axis], kFromZero);
+    const ir::Value indices = nn::checked_indices(x[1], x[0].dim(axis), kFromZero);
     if (!x[2]) return nn::gather_elements(x[0], indices, axis);
     ir::Value updates = x[2];
     for (int i = 0; i < updates.rank() && updates.rank() == indices.rank(); ++i)
-      updates = slice_axis(updates, i, 0, std::min(indices.shape()[i], updates.shape()[i]));
+      updates = slice_axis(updates, i, 0, min(indices.dim(i), updates.dim(i)));
     return nn::scatter_elements(x[0], indices, broadcast_to(updates, indices.shape()), axis, kind);
   };
   const Proxy values = how ? operand_as(in.value(3), in[0].dtype(), 0) : Proxy();
@@ -143,7 +143,7 @@ Proxies on_axis(In in) {
   if (in[0].rank() == 0 || in[2].rank() > 1)
     fail("this needs a tensor with an axis, and a vector of indices");
   Proxies all(in.axis(1, in[0].rank()) + 1);
-  all.back() = from_zero(reshape(in[2], {in[2].shape().size()}),
+  all.back() = from_zero(reshape(in[2], {in[2].shape().count()}),
                          in[0].shape()[static_cast<int>(all.size()) - 1]);
   return all;
 }
@@ -192,7 +192,7 @@ void add_indexing_operators(Table& table) {
   table.add("masked_select(Tensor self, Tensor mask)", [](In in) {
     const Shape shape = broadcast_shapes(in[0].shape(), in[1].shape());
     const auto flat = [&](const Proxy& x) {
-      return reshape(broadcast_to(x, shape), {shape.size()});
+      return reshape(broadcast_to(x, shape), {shape.count()});
     };
     return gathered(flat(in[0]), columns_of(nonzero(flat(in[1]))));
   });

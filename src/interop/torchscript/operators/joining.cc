@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/shape_env.h"
 #include "emmex/ops/layout.h"
 #include "emmex/ops/numpy_elementwise.h"
 #include "interop/torchscript/operators/dtypes.h"
@@ -43,19 +44,21 @@ Proxy tiled(const Proxy& x, const Shape& counts) {
   Shape spread;
   Shape shape;
   for (int axis = 0; axis < old.rank(); ++axis) {
-    if (counts[axis] != 1 && old[axis] != 1) {
+    const Dim count = counts.dim(axis);
+    const Dim size = old.dim(axis);
+    if (count != 1 && size != 1) {
       spaced.push_back(1);
-      spread.push_back(counts[axis]);
+      spread.push_back(count);
     }
-    shape.push_back(Shape{counts[axis], old[axis]}.size());
-    spaced.push_back(old[axis]);
-    spread.push_back(old[axis] == 1 ? counts[axis] : old[axis]);
+    shape.push_back(Shape{count, size}.count());
+    spaced.push_back(size);
+    spread.push_back(size == 1 ? count : size);
   }
   return reshape(broadcast_to(reshape(x, spaced), spread), shape);
 }
 
 Proxy flat_unless(const Proxy& x, bool has_axis) {
-  return has_axis && x.rank() > 0 ? x : reshape(x, {x.shape().size()});
+  return has_axis && x.rank() > 0 ? x : reshape(x, {x.shape().count()});
 }
 
 Proxy interleaved(In in) {
@@ -72,7 +75,7 @@ Proxy rolled(In in) {
   Proxy x = flat_unless(in[0], in.ints(2).rank() > 0);
   const Shape axes = in.ints(2).rank() > 0 ? in.ints(2) : Shape{0};
   if (shifts.rank() != axes.rank()) fail("shifts and dims must be equally long");
-  for (int i = 0; i < axes.rank() && x.shape().size() > 0; ++i) {
+  for (int i = 0; i < axes.rank() && !x.shape().is_empty(); ++i) {
     const int axis = checked_axis(axes[i], x.rank());
     const Int dimension = x.shape()[axis];
     const Int shift = (shifts[i] % dimension + dimension) % dimension;
@@ -86,8 +89,9 @@ Proxy rolled(In in) {
 Proxy triangle(In in, op::Function<> keeps) {
   const Proxy x = in[0];
   if (x.rank() < 2) fail("this needs at least 2 axes, but the shape is {}", x.shape());
-  const Int rows = x.shape()[x.rank() - 2];
-  const Proxy offsets = positions(x.shape().back()) - reshape(positions(rows), {rows, 1});
+  const Dim rows = x.shape().dim(x.rank() - 2);
+  const Proxy offsets =
+      positions(x.shape().dim(x.rank() - 1)) - reshape(positions(rows), {rows, 1});
   return where(combine(keeps, offsets, number_like(offsets, in.value(1))), x, number_like(x, 0.0));
 }
 
@@ -105,8 +109,9 @@ Proxy padded(const Proxy& x, const Shape& widths, const std::string& mode, const
     const int axis = x.rank() - 1 - pair;
     const Int width =
         std::max(layer.before[axis] = widths[2 * pair], layer.after[axis] = widths[(2 * pair) + 1]);
-    const Int size = x.shape()[axis];
-    if (width > 0 && layer.mode != kConstant &&
+    const Dim size = x.shape().dim(axis);
+    if (const CheckingShapes checking;
+        width > 0 && layer.mode != kConstant &&
         (layer.mode == kEdge ? size == 0 : width > size - (layer.mode == kReflect ? 1 : 0)))
       fail("an axis of {} can't be padded by {} in mode {}", size, width, string_literal(mode));
   }
@@ -126,10 +131,11 @@ Proxy shuffled_pixels(In in) {
     fail("the channels of shape {} can't be spread by {}", old, factor);
   const Shape batch = old.axes(0, rank - 3);
   const Int channels = old[rank - 3] / factor / factor;
-  const Proxy x =
-      reshape(in[0], {batch.size(), channels, factor, factor, old[rank - 2], old[rank - 1]});
-  return reshape(transpose(x, {0, 1, 4, 2, 5, 3}),
-                 batch.followed_by({channels, old[rank - 2] * factor, old[rank - 1] * factor}));
+  const Proxy x = reshape(
+      in[0], {batch.count(), channels, factor, factor, old.dim(rank - 2), old.dim(rank - 1)});
+  return reshape(
+      transpose(x, {0, 1, 4, 2, 5, 3}),
+      batch.followed_by({channels, old.dim(rank - 2) * factor, old.dim(rank - 1) * factor}));
 }
 
 }  // namespace

@@ -14,7 +14,8 @@ namespace emmex::torchscript {
 namespace {
 
 Proxy checked_matmul(const Proxy& a, int a_rank, const Proxy& b, int b_rank) {
-  if (a.rank() != a_rank || b.rank() != b_rank || (a_rank == 3 && a.shape()[0] != b.shape()[0]))
+  if (a.rank() != a_rank || b.rank() != b_rank ||
+      (a_rank == 3 && a.shape().dim(0) != b.shape().dim(0)))
     fail("shapes {} and {} don't suit a matmul of {} axes with {}", a.shape(), b.shape(), a_rank,
          b_rank);
   return matmul(a, b);
@@ -58,7 +59,7 @@ void add_matmul_operators(Table& table) {
             [](In in) { return checked_matmul(in[0], 1, in[1], 1); });
   table.add("outer|ger(Tensor self, Tensor vec2)", [](In in) {
     if (in[0].rank() != 1 || in[1].rank() != 1) fail("outer needs two vectors");
-    return call_operator("mul", {reshape(in[0], {in[0].shape()[0], 1}), in.value(1)});
+    return call_operator("mul", {reshape(in[0], {in[0].shape().dim(0), 1}), in.value(1)});
   });
   table.add("addmm(Tensor self, Tensor mat1, Tensor mat2, Scalar beta=1, Scalar alpha=1)",
             [](In in) { return addmm(in, 2); });

@@ -27,8 +27,7 @@ ir::Values normalized_values(const ir::Values& x, bool is_by_instance, double mo
                              double epsilon) {
   const Shape& shape = x[kInput].shape();
   if (shape.rank() < (is_by_instance ? 3 : 2)) fail("shape {} has too few axes", shape);
-  const auto count =
-      static_cast<double>(shape.with(1, 1).with(0, is_by_instance ? 1 : shape[0]).size());
+  const Dim count = shape.with(1, 1).with(0, is_by_instance ? 1 : shape.dim(0)).count();
   if (count <= 1) fail(ErrorKind::kValue, "training needs more than one value for each channel");
   const nn::Affine affine = {x[kWeight], x[kBias]};
   const nn::Normalized y = is_by_instance ? nn::group_norm(x[kInput], shape[1], affine, epsilon)
@@ -37,8 +36,9 @@ ir::Values normalized_values(const ir::Values& x, bool is_by_instance, double mo
     if (is_by_instance) observed = ir::mean(observed, {0});
     return running ? nn::moving_average(running, observed, 1 - momentum) : running;
   };
+  const auto samples = static_cast<double>(x[kVariance] ? count.pinned() : 2);
   return {cast(y.result, x[kInput].dtype()), moved(x[kMean], y.mean),
-          moved(x[kVariance], y.variance * (count / (count - 1)))};
+          moved(x[kVariance], y.variance * (samples / (samples - 1)))};
 }
 
 Proxy normalized_by_input(In in, bool is_by_instance) {
@@ -103,7 +103,8 @@ Proxy group_normalized(In in) {
   const Shape channels = {channels_of(x)};
   if (in.integer(1) < 1 || channels[0] % in.integer(1) != 0)
     fail("{} channels can't be split into {} groups", channels[0], in.integer(1));
-  const Proxy planes = reshape(x, {x.shape()[0], channels[0], x.shape().axes(2, x.rank()).size()});
+  const Proxy planes =
+      reshape(x, {x.shape().dim(0), channels[0], x.shape().axes(2, x.rank()).count()});
   return reshape(apply(op::group_norm,
                        {planes, given_or(in[2], channels, 1, x.dtype()),
                         given_or(in[3], channels, 0, x.dtype())},

@@ -14,6 +14,9 @@ namespace {
 using Bits = std::uint64_t;
 
 bool are_ints(In in) { return !in.value(0).is<double>() && !in.value(1).is<double>(); }
+bool are_open(In in) {
+  return are_ints(in) && (in.value(0).is<DimPointer>() || in.value(1).is<DimPointer>());
+}
 Bits bits(In in, int index) { return static_cast<Bits>(in.integer(index)); }
 IValue wrapped(Bits result) { return static_cast<Int>(result); }
 
@@ -25,12 +28,17 @@ std::pair<Int, Int> floor_divide(Int x, Int y) {
   return {x / y - (rounds_down ? 1 : 0), x % y + (rounds_down ? y : 0)};
 }
 
+// Dim's division truncates, which is Python's for these.
+bool divides_openly(In in) { return are_open(in) && least(in.dim(0)) >= 0 && least(in.dim(1)) > 0; }
+
 IValue quotient(In in) {
+  if (divides_openly(in)) return in.dim(0) / in.dim(1);
   if (are_ints(in)) return floor_divide(in.integer(0), in.integer(1)).first;
   return std::floor(in.real(0) / in.real(1));
 }
 
 IValue number_remainder(In in) {
+  if (divides_openly(in)) return in.dim(0) % in.dim(1);
   if (are_ints(in)) return floor_divide(in.integer(0), in.integer(1)).second;
   return std::fmod(in.real(1) + std::fmod(in.real(0), in.real(1)), in.real(1));
 }
@@ -40,16 +48,18 @@ Int whole(double x) {
   return static_cast<Int>(x);
 }
 
-IValue as_int(const IValue& x) { return x.is<double>() ? whole(x.real()) : x.integer(); }
+IValue as_int(const IValue& x) { return x.is<double>() ? whole(x.real()) : x.dim(); }
 
 template <class Compare>
 IValue compared(In in) {
   if (in.value(0).is<std::string>()) return Compare()(in.string(0), in.string(1));
+  if (are_open(in)) return Compare()(in.dim(0), in.dim(1));
   return are_ints(in) ? Compare()(in.integer(0), in.integer(1)) : Compare()(in.real(0), in.real(1));
 }
 
 template <bool kLargest>
 IValue extreme_number(In in) {
+  if (are_open(in)) return kLargest ? max(in.dim(0), in.dim(1)) : min(in.dim(0), in.dim(1));
   const bool takes_first = compared<std::less<>>(in).integer() != kLargest;
   const IValue& chosen = in.value(takes_first ? 0 : 1);
   return are_ints(in) ? chosen : chosen.real();
@@ -72,12 +82,15 @@ void add_arithmetic(Table& table) {
     table.add(text("{}(Scalar a, Scalar b)", name), handler);
   };
   add("add", [](In in) {
+    if (are_open(in)) return IValue(in.dim(0) + in.dim(1));
     return are_ints(in) ? wrapped(bits(in, 0) + bits(in, 1)) : in.real(0) + in.real(1);
   });
   add("sub", [](In in) {
+    if (are_open(in)) return IValue(in.dim(0) - in.dim(1));
     return are_ints(in) ? wrapped(bits(in, 0) - bits(in, 1)) : in.real(0) - in.real(1);
   });
   add("mul", [](In in) {
+    if (are_open(in)) return IValue(in.dim(0) * in.dim(1));
     return are_ints(in) ? wrapped(bits(in, 0) * bits(in, 1)) : in.real(0) * in.real(1);
   });
   add("div", [](In in) -> IValue { return in.real(0) / in.real(1); });
@@ -116,7 +129,9 @@ void add_number_functions(Table& table) {
     table.add_handler(text("{}(float a)", name),
                       [of = function](In in) -> IValue { return of(in.real(0)); });
   }
-  table.add("neg(int a)", [](In in) { return wrapped(-bits(in, 0)); });
+  table.add("neg(int a)", [](In in) {
+    return in.value(0).is<DimPointer>() ? IValue(-in.dim(0)) : wrapped(-bits(in, 0));
+  });
   table.add("neg(float a)", [](In in) { return -in.real(0); });
   table.add("abs(int a)",
             [](In in) { return wrapped(in.integer(0) < 0 ? -bits(in, 0) : bits(in, 0)); });

@@ -4,6 +4,7 @@
 
 #include "base/collections.h"
 #include "base/parse.h"
+#include "base/shape_env.h"
 #include "interop/torchscript/conversion.h"
 #include "interop/torchscript/operators/dtypes.h"
 #include "interop/torchscript/tensors/run.h"
@@ -220,9 +221,9 @@ Proxies Arguments::proxies(int index) const {
 
 Shape Arguments::ints(int index) const {
   if (!has(index)) return {};
-  if (value(index).is_number()) return {integer(index)};
+  if (value(index).is_number()) return {dim(index)};
   Shape numbers;
-  for (const IValue& item : items(index)) numbers.push_back(item.integer());
+  for (const IValue& item : items(index)) numbers.push_back(item.dim());
   return numbers;
 }
 
@@ -233,6 +234,14 @@ int checked_axis(std::int64_t axis, int rank) {
   if (axis < -count || axis >= count)
     fail(ErrorKind::kIndex, "dim {} is out of range for a tensor with {} axes", axis, rank);
   return static_cast<int>(axis < 0 ? axis + count : axis);
+}
+
+Dim checked_position(const Dim& position, const Dim& count) {
+  if (!position.is_symbolic() && !count.is_symbolic())
+    return checked_position(position.pinned(), count.pinned());
+  const CheckingShapes checking;
+  checked_position(position.hint(), count.hint());
+  return position < 0 ? position + count : position;
 }
 
 std::int64_t checked_position(std::int64_t position, std::int64_t count) {
@@ -318,6 +327,7 @@ IValue call_operator(const Operator& op, const Actuals& actuals, int version) {
   for (const auto& overload : op.overloads) {
     std::optional<IValues> values = bound(*overload, actuals);
     if (!values) continue;
+    Run::note_operator(op.name);
     IValue result = overload->handler(Arguments(std::move(*values), version));
     const bool takes_container = !actuals.values.empty() && actuals.values[0].is<ListPointer>() &&
                                  overload->formals[0].kind != "Tensor[]";

@@ -35,6 +35,7 @@ class Arguments {
   /// The elements of each tensor in a list.
   Proxies proxies(int index) const;
   std::int64_t integer(int index) const { return value(index).integer(); }
+  Dim dim(int index) const { return value(index).dim(); }
   double real(int index) const { return value(index).real(); }
   bool flag(int index) const { return has(index) && integer(index) != 0; }
   const std::string& string(int index) const { return value(index).string(); }
@@ -74,6 +75,7 @@ void write_result(const Tensor& target, const Proxy& result);
 int checked_axis(std::int64_t axis, int rank);
 /// The position counted from 0; throws an index error if there is none.
 std::int64_t checked_position(std::int64_t position, std::int64_t count);
+Dim checked_position(const Dim& position, const Dim& count);
 Proxy proxy_of(const IValue& tensor);
 /// Casts a 16-bit float to float32; any other proxy, or none, is returned as it is.
 Proxy widened(const Proxy& x);

@@ -25,7 +25,7 @@ IValue as_list(In in) {
 
 IValue dimension(In in) {
   if (in[0].rank() == 0) fail(ErrorKind::kIndex, "a tensor with no axes has no dimension");
-  return in[0].shape()[in.has(1) ? in.axis(1, in[0].rank()) : 0];
+  return in[0].shape().dim(in.has(1) ? in.axis(1, in[0].rank()) : 0);
 }
 
 IValue is_row_major(In in) {
@@ -47,7 +47,7 @@ void add_query_operators(Table& table) {
   table.add("size(Tensor self, int dim)", dimension);
   table.add("len(Tensor self)", dimension);
   table.add("dim|ndim(Tensor self)", [](In in) -> std::int64_t { return in[0].rank(); });
-  table.add("numel(Tensor self)", [](In in) { return in[0].shape().size(); });
+  table.add("numel(Tensor self)", [](In in) { return in[0].shape().count(); });
   table.add("dtype(Tensor self)", [](In in) { return code_of(in[0].dtype()); });
   table.add("is_floating_point(Tensor self)", [](In in) { return is_floating(in[0].dtype()); });
   table.add("is_contiguous(Tensor self, int memory_format=0)", is_row_major);

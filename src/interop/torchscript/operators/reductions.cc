@@ -27,10 +27,10 @@ struct Reduced {
   /// The result's shape.
   Shape shape;
 
-  Int count() const {
+  Dim count() const {
     Shape dimensions;
-    for (const Int axis : axes) dimensions.push_back(x.shape()[static_cast<int>(axis)]);
-    return dimensions.size();
+    for (const Int axis : axes) dimensions.push_back(x.shape().dim(static_cast<int>(axis)));
+    return dimensions.count();
   }
 };
 
@@ -46,7 +46,7 @@ Reduced reduced(const Proxy& x, const Shape& given, bool keeps_axes) {
   for (int axis = 0; axis < x.rank(); ++axis) {
     if (is_reduced[axis]) result.axes.push_back(axis);
     if (!is_reduced[axis] || keeps_axes)
-      result.shape.push_back(is_reduced[axis] ? 1 : x.shape()[axis]);
+      result.shape.push_back(is_reduced[axis] ? 1 : x.shape().dim(axis));
   }
   return result;
 }
@@ -106,7 +106,7 @@ IValue first_in_order(const Proxy& given, Int dim, std::optional<Int> count, boo
   const Int k = count.value_or(x.shape()[axis]);
   if (k < 0 || k > x.shape()[axis]) fail("k is {}, but the axis has {} items", k, x.shape()[axis]);
   const Shape shape = given.rank() == 0 ? Shape{} : x.shape().with(axis, k);
-  if (shape.size() == 0)
+  if (shape.is_empty())
     return values_and_indices(filled(shape, 0.0, x.dtype()), filled(shape, 0.0, DType::kInt64));
   const Proxies both =
       apply_all(op::topk, {x}, {axis, k, op::TopKResult::kBoth, !descends, DType::kInt64});
@@ -115,7 +115,7 @@ IValue first_in_order(const Proxy& given, Int dim, std::optional<Int> count, boo
 
 // The axes stay. A norm of norms is the norm of all, except for the order 0.
 Proxy norm_over(const Proxy& x, const Shape& axes, double order) {
-  if (x.shape().size() == 0 && order >= 0 && !std::isinf(order)) return sum(x, axes);
+  if (x.shape().is_empty() && order >= 0 && !std::isinf(order)) return sum(x, axes);
   if (order == 1 || order == 2)
     return apply(op::norm, {x}, {.ord = static_cast<Int>(order), .axis = axes, .keepdims = true});
   if (std::isinf(order))
@@ -129,7 +129,7 @@ Proxy norm_over(const Proxy& x, const Shape& axes, double order) {
 Proxy spread(In in, bool is_root, const Shape& axes, double correction, bool keeps_axes) {
   const Reduced r = reduced(cast(in[0], float_dtype(in, in.size())), axes, keeps_axes);
   const Proxy centred = r.x - mean(r.x, r.axes);
-  const double divisor = std::max(static_cast<double>(r.count()) - correction, 0.0);
+  const double divisor = std::max(static_cast<double>(r.count().pinned()) - correction, 0.0);
   return reshape(is_root ? norm_over(centred, r.axes, 2) / std::sqrt(divisor)
                          : sum(centred * centred, r.axes) / divisor,
                  r.shape);

@@ -26,10 +26,14 @@ Shape resized_shape(const Proxy& x, const Shape& size, const IValues& scales) {
     const bool has_scale = i < std::ssize(scales) && (size.rank() == 0 || !scales[i].is_none());
     const double scale = has_scale ? scales[i].real() : 1;
     if (!(scale > 0 && scale < 1e9)) fail("the scale {} is out of range", scale);
-    if (size.rank() == 0)
-      result.push_back(static_cast<Int>(static_cast<double>(x.shape()[i + 2]) * scale));
-    if (x.shape()[i + 2] < 1 || repeated_length(1, result[i]) < 1)
-      fail("an axis of {} can't be resized to {}", x.shape()[i + 2], result[i]);
+    const Dim from = x.shape().dim(i + 2);
+    if (size.rank() == 0) {
+      const bool is_whole = from.is_symbolic() && scale == std::trunc(scale);
+      result.push_back(is_whole ? from * static_cast<Int>(scale)
+                                : static_cast<Int>(static_cast<double>(from.pinned()) * scale));
+    }
+    if (from.hint() < 1 || repeated_length(1, result.dim(i).hint()) < 1)
+      fail("an axis of {} can't be resized to {}", from, result.dim(i));
   }
   return result;
 }
@@ -52,20 +56,25 @@ Proxy resized(const Proxy& x, Filter filter, const Shape& given, const IValues& 
   if (is_nearest) layer.coordinates = filter == Filter::kNearest ? kAsymmetric : kCenter;
   if (aligns_corners && !is_smooth) layer.coordinates = kAlignCorners;
   // PyTorch's kernel for small images passes over the scale of an axis that stays or doubles.
-  const bool is_small =
-      filter == Filter::kNearest && size.rank() == 2 && size[0] <= kSmallImage - size[1];
+  const auto ignores_scale = [&](int i, const Dim& from) {
+    const bool is_exact =
+        surely_equal(size.dim(i), from) ? scales[i].real() == 1 : scales[i].real() == 2;
+    return filter == Filter::kNearest && size.rank() == 2 &&
+           (size.dim(i) == from || size.dim(i) == 2 * from) &&
+           (is_exact || size.dim(0) <= kSmallImage - size.dim(1));
+  };
   for (int i = size.rank(); i-- > 0;) {
-    const Int from = x.shape()[i + 2];
-    nn::Resize::Axis axis = {i + 2, size[i]};
+    const Dim from = x.shape().dim(i + 2);
+    nn::Resize::Axis axis = {i + 2, size.dim(i)};
     if (i < std::ssize(scales) && !scales[i].is_none() && !aligns_corners &&
-        !(is_small && (size[i] == from || size[i] == 2 * from)))
+        !ignores_scale(i, from))
       axis.scale = scales[i].real();
     // With antialiasing, aligned corners change only the scale.
     if (aligns_corners && is_smooth)
-      axis.scale = size[i] > 1 && from > 1
-                       ? static_cast<double>(size[i] - 1) / static_cast<double>(from - 1)
+      axis.scale = size[i] > 1 && from.pinned() > 1
+                       ? static_cast<double>(size[i] - 1) / static_cast<double>(from.pinned() - 1)
                        : INFINITY;
-    if (size[i] != from || is_nearest || filter == Filter::kCubic) layer.axes.push_back(axis);
+    if (size.dim(i) != from || is_nearest || filter == Filter::kCubic) layer.axes.push_back(axis);
   }
   return cast(apply(nn::resize, x, layer), x.dtype());
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/shape_env.h"
 #include "interop/torchscript/operators/containers.h"
 #include "interop/torchscript/operators/dtypes.h"
 #include "interop/torchscript/operators/operator.h"
@@ -16,11 +17,12 @@ using Kind = ViewStep::Kind;
 const Shape& shape_of(const Tensor& x) { return x->proxy.shape(); }
 
 // Infers the -1, if there is one, so that the shape has `size` elements.
-Shape completed(const Shape& shape, Int size) {
-  if (shape.rank() > 64 ||
-      std::ranges::any_of(shape, [](Int dimension) { return dimension < -1; }) ||
-      std::ranges::count(shape, -1) > 1 ||
-      (std::ranges::count(shape, -1) == 1 && std::ranges::count(shape, 0) > 0))
+Shape completed(const Shape& shape, const Dim& size) {
+  const Shape hints = Sizes()(shape);
+  if (hints.rank() > 64 ||
+      std::ranges::any_of(hints, [](Int dimension) { return dimension < -1; }) ||
+      std::ranges::count(hints, -1) > 1 ||
+      (std::ranges::count(hints, -1) == 1 && std::ranges::count(hints, 0) > 0))
     fail("{} is no shape", shape);
   return ops::completed(shape, size);
 }
@@ -30,36 +32,45 @@ int real_axis(In in, int index) {
   return in.axis(index, in[0].rank());
 }
 
-Tensor narrowed(const Tensor& x, int axis, const Range& range) {
+Tensor narrowed(const Tensor& x, int axis, const Dim& begin, const Dim& count, Int step = 1) {
   return view(x, {Kind::kSlice,
-                  shape_of(x).with(axis, range.count),
+                  shape_of(x).with(axis, count),
                   {axis},
-                  range.begin,
-                  range.count > 1 ? range.step : 1});
+                  begin,
+                  count.is_symbolic() || count > 1 ? step : 1});
 }
 
-Tensor selected(const Tensor& x, int axis, Int position) {
-  return view_as(narrowed(x, axis, {checked_position(position, shape_of(x)[axis]), 1, 1}),
+Tensor selected(const Tensor& x, int axis, const Dim& position) {
+  return view_as(narrowed(x, axis, checked_position(position, shape_of(x).dim(axis)), 1),
                  shape_of(x).without(axis));
 }
 
 IValue sliced(In in) {
   const int axis = real_axis(in, 1);
-  if (in.has(4) && in.integer(4) <= 0)
-    fail(ErrorKind::kValue, "a tensor's slice needs a step above 0");
-  return narrowed(in.tensor(0), axis,
-                  slice_range(in[0].shape()[axis], in.value(2), in.value(3), in.value(4)));
+  const Int step = in.has(4) ? in.integer(4) : 1;
+  if (step <= 0) fail(ErrorKind::kValue, "a tensor's slice needs a step above 0");
+  const Dim size = in[0].shape().dim(axis);
+  const auto bound = [&](int index, const Dim& fallback) {
+    // No dimension is this large, and saved code has the largest int for an open end.
+    constexpr Int kBeyond = Int{1} << 56;
+    if (!in.has(index)) return fallback;
+    const Dim given = in.dim(index);
+    if (given.hint() >= kBeyond || given.hint() <= -kBeyond) return given.hint() > 0 ? size : 0;
+    return clamp(given < 0 ? given + size : given, 0, size);
+  };
+  const Dim begin = bound(2, 0);
+  const Dim length = max(bound(3, size) - begin, 0);
+  return narrowed(in.tensor(0), axis, begin,
+                  step >= Int{1} << 56 ? min(length, 1) : divided_up(length, step), step);
 }
 
 IValue narrow(In in) {
   const int axis = real_axis(in, 1);
-  const Int dimension = in[0].shape()[axis];
-  const Int begin =
-      in.integer(2) == dimension ? dimension : checked_position(in.integer(2), dimension);
-  if (in.integer(3) < 0 || in.integer(3) > dimension - begin)
-    fail(ErrorKind::kIndex, "{} items from {} on exceed the size {}", in.integer(3), begin,
-         dimension);
-  return narrowed(in.tensor(0), axis, {begin, 1, in.integer(3)});
+  const Dim dimension = in[0].shape().dim(axis);
+  const Dim begin = in.dim(2) == dimension ? dimension : checked_position(in.dim(2), dimension);
+  if (const CheckingShapes checking; in.dim(3) < 0 || in.dim(3) > dimension - begin)
+    fail(ErrorKind::kIndex, "{} items from {} on exceed the size {}", in.dim(3), begin, dimension);
+  return narrowed(in.tensor(0), axis, begin, in.dim(3));
 }
 
 Tensor permuted_view(const Tensor& x, const Shape& given) {
@@ -69,7 +80,7 @@ Tensor permuted_view(const Tensor& x, const Shape& given) {
   for (const Int axis : given) axes.push_back(checked_axis(axis, old.rank()));
   if (!std::ranges::is_permutation(axes, axes_of(old.rank())))
     fail("{} is no order of the axes of shape {}", given, old);
-  for (const Int axis : axes) shape.push_back(old[static_cast<int>(axis)]);
+  for (const Int axis : axes) shape.push_back(old.dim(static_cast<int>(axis)));
   return view(x, {Kind::kPermute, shape, axes});
 }
 
@@ -89,7 +100,7 @@ IValue reversed_axes(In in) {
 Tensor expanded(const Tensor& x, Shape shape) {
   const int added = shape.rank() - shape_of(x).rank();
   for (int axis = std::max(added, 0); axis < shape.rank() && added >= 0; ++axis) {
-    if (shape[axis] == -1) shape[axis] = shape_of(x)[axis - added];
+    if (shape.dim(axis) == -1) shape.set(axis, shape_of(x).dim(axis - added));
   }
   if (added < 0 || !shape.is_known()) fail("shape {} can't be expanded to {}", shape_of(x), shape);
   return view(x, {Kind::kExpand, shape});
@@ -101,7 +112,7 @@ IValue squeezed(In in) {
   for (const Int axis : in.ints(1)) may_go[checked_axis(axis, old.rank())] = true;
   Shape shape;
   for (int axis = 0; axis < old.rank(); ++axis) {
-    if (old[axis] != 1 || !may_go[axis]) shape.push_back(old[axis]);
+    if (!may_go[axis] || old.dim(axis) != 1) shape.push_back(old.dim(axis));
   }
   return view_as(in.tensor(0), shape);
 }
@@ -112,7 +123,7 @@ IValue flattened(In in) {
   const int end = in.axis(2, old.rank()) + 1;
   if (first >= end) fail("start_dim must not come after end_dim");
   return reshaped(in.tensor(0), old.axes(0, first)
-                                    .followed_by({old.axes(first, end).size()})
+                                    .followed_by({old.axes(first, end).count()})
                                     .followed_by(old.axes(end, old.rank())));
 }
 
@@ -120,7 +131,7 @@ IValue unflattened(In in) {
   const int axis = real_axis(in, 1);
   const Shape old = in[0].shape();
   return view_as(in.tensor(0), old.axes(0, axis)
-                                   .followed_by(completed(in.ints(2), old[axis]))
+                                   .followed_by(completed(in.ints(2), old.dim(axis)))
                                    .followed_by(old.axes(axis + 1, old.rank())));
 }
 
@@ -130,7 +141,7 @@ IValue parts_of(In in, int axis, const Shape& sizes) {
   const Int dimension = in[0].shape()[axis];
   for (const Int size : sizes) {
     if (size < 0 || size > dimension - begin) break;
-    parts.emplace_back(narrowed(in.tensor(0), axis, {std::exchange(begin, begin + size), 1, size}));
+    parts.emplace_back(narrowed(in.tensor(0), axis, std::exchange(begin, begin + size), size));
   }
   if (begin != dimension || std::ssize(parts) != sizes.rank())
     fail("the sizes {} must add up to the size {}", sizes, dimension);
@@ -179,7 +190,8 @@ IValue grid(In in) {
   IValues lines;
   for (int i = 0; i < count; ++i) {
     const int axis = in.string(1) == "xy" && count > 1 && i < 2 ? 1 - i : i;
-    const Shape shape = Shape::filled(count, 1).with(axis, proxy_of(in.items(0)[i]).shape().size());
+    const Shape shape =
+        Shape::filled(count, 1).with(axis, proxy_of(in.items(0)[i]).shape().count());
     lines.push_back(call_operator("view", {in.items(0)[i], list_of(shape)}));
   }
   return call_operator("broadcast_tensors", {list_of(std::move(lines))});
@@ -189,10 +201,10 @@ IValue grid(In in) {
 
 void add_view_operators(Table& table) {
   table.add("view|_unsafe_view(Tensor self, int... size)", [](In in) {
-    return view_as(in.tensor(0), completed(in.ints(1), in[0].shape().size()));
+    return view_as(in.tensor(0), completed(in.ints(1), in[0].shape().count()));
   });
   table.add("reshape(Tensor self, int... shape)", [](In in) {
-    return reshaped(in.tensor(0), completed(in.ints(1), in[0].shape().size()));
+    return reshaped(in.tensor(0), completed(in.ints(1), in[0].shape().count()));
   });
   table.add("view_as(Tensor self, Tensor other)",
             [](In in) { return view_as(in.tensor(0), in[1].shape()); });
@@ -235,7 +247,7 @@ void add_view_operators(Table& table) {
             [](In in) { return view(in.tensor(0), {Kind::kDetach, in[0].shape()}); });
 
   table.add("select(Tensor self, int dim, int index)",
-            [](In in) { return selected(in.tensor(0), real_axis(in, 1), in.integer(2)); });
+            [](In in) { return selected(in.tensor(0), real_axis(in, 1), in.dim(2)); });
   table.add("slice(Tensor self, int dim=0, int? start=None, int? end=None, int? step=None)",
             sliced);
   table.add("narrow(Tensor self, int dim, int start, int length)", narrow);

@@ -36,30 +36,36 @@ void append_to_key(std::string& key, const nn::Resize& layer) {
   const auto& [axes, mode, coordinates, arithmetic, a, antialias, excludes, outside] = layer;
   append_all(key, axes.size(), mode, coordinates, arithmetic, a, antialias, excludes, outside);
   for (const auto& [axis, size, scale, rounding, start, end] : axes)
-    append_all(key, axis, size.pinned(), scale.value_or(-1), rounding, start, end);
+    append_all(key, axis, size.hint(), scale.value_or(-1), rounding, start, end);
 }
 
 Proxies cached_formula(std::string key, const Proxies& inputs,
-                       FunctionRef<ir::Values(const ir::Values&)> function) {
+                       FunctionRef<ir::Values(ir::Graph&, const ir::Values&)> function) {
   static auto* const cache = new LruCache<const CachedFormula>(cache_budget(kMostFormulaBytes));
-  for (const Proxy& input : inputs)
-    append_all(key, input ? input.dtype() : DType::kUnknown, input ? input.shape() : Shape());
-  std::shared_ptr<const CachedFormula> cached = cache->find(key);
+  // An export's symbols mean nothing to a later call.
+  const bool is_kept = !Run::current().is_capturing();
+  for (const Proxy& input : inputs) {
+    if (is_kept)
+      append_all(key, input ? input.dtype() : DType::kUnknown, input ? input.shape() : Shape());
+  }
+  std::shared_ptr<const CachedFormula> cached = is_kept ? cache->find(key) : nullptr;
   if (cached == nullptr) {
     CachedFormula made;
     tracer::Tracer scratch;
     tracer::LayerScope scope(scratch, /*has_lasting_tables=*/true);
+    if (!is_kept)
+      scope.graph().origin = std::make_shared<const std::string>(Run::current().operator_name());
     ir::Values values;
     for (const Proxy& input : inputs) {
       made.inputs.push_back(input ? Proxy::placeholder(input.type()) : input);
       values.push_back(scope.value_of(made.inputs.back()));
     }
-    made.outputs = scope.proxies_of(function(values));
+    made.outputs = scope.proxies_of(function(scope.graph(), values));
     std::size_t size_bytes = scope.graph().nodes().size() * 2 * sizeof(ir::Node);
     for (const ir::Node& node : scope.graph().nodes())
       size_bytes += node.as<ir::Host>() && node.inputs.empty() ? node.types[0].size_bytes() : 0;
     cached = std::make_shared<const CachedFormula>(std::move(made));
-    cache->insert(std::move(key), cached, size_bytes);
+    if (is_kept) cache->insert(std::move(key), cached, size_bytes);
   }
 
   const auto actual = [&](const Proxy& proxy) {

@@ -17,7 +17,7 @@ void append_to_key(std::string& key, const nn::Resize& layer);
 
 /// Records `function`, or what it recorded before for that key and inputs of those types.
 Proxies cached_formula(std::string key, const Proxies& inputs,
-                       FunctionRef<ir::Values(const ir::Values&)> function);
+                       FunctionRef<ir::Values(ir::Graph&, const ir::Values&)> function);
 
 /// Records function(values of the inputs, options...). An absent input becomes an empty Value. The
 /// function can't capture, so that the options are all that it depends on.
@@ -27,9 +27,10 @@ auto formula(const Proxies& inputs, Function function, const Options&... options
   std::string key;
   append_to_key(key, &typeid(Function));
   (append_to_key(key, options), ...);
-  Proxies results = cached_formula(std::move(key), inputs, [&](const ir::Values& values) {
-    return ir::Values{function(values, options...)};
-  });
+  Proxies results =
+      cached_formula(std::move(key), inputs, [&](ir::Graph&, const ir::Values& values) {
+        return ir::Values{function(values, options...)};
+      });
   if constexpr (std::same_as<decltype(function({}, options...)), ir::Value>) {
     return results[0];
   } else {

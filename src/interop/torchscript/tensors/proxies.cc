@@ -20,13 +20,30 @@
 #include "emmex/ops/reduction.h"
 #include "emmex/ops/selection.h"
 #include "emmex/ops/softmax.h"
+#include "interop/torchscript/tensors/formulas.h"
 
 namespace emmex::torchscript {
 namespace {
 
 namespace np = op::np;
 
-bool is_classic(const Shape& shape) { return shape.rank() > 0 && shape.size() > 0; }
+bool is_classic(const Shape& shape) { return shape.rank() > 0 && !shape.is_empty(); }
+
+// An operator's options can't hold an open dimension, and so an export records primitives.
+Proxy with_open_sizes(const Proxies& inputs,
+                      FunctionRef<ir::Value(ir::Graph&, const ir::Values&)> function) {
+  Proxy result = cached_formula("", inputs, [&](ir::Graph& graph, const ir::Values& values) {
+    return ir::Values{function(graph, values)};
+  })[0];
+  result.slot().is_symbolic = true;
+  return result;
+}
+
+ir::Slice slice_of(const Shape& whole, int axis, const Dim& begin, const Dim& count,
+                   std::int64_t step) {
+  return {Shape::filled(whole.rank(), 0).with(axis, begin),
+          Shape::filled(whole.rank(), 1).with(axis, step), whole.with(axis, count)};
+}
 
 Proxy with_rank(const Proxy& x, int rank) {
   return reshape(x, Shape::filled(rank - x.rank(), 1).followed_by(x.shape()));
@@ -38,7 +55,6 @@ op::Slice range_along(const Proxy& x, int axis, std::int64_t begin, std::int64_t
   for (auto* bounds : {&range.begin, &range.end, &range.step}) bounds->resize(axis + 1);
   const std::int64_t end = count == 0 ? begin : begin + (count - 1) * step + 1;
   range.begin[axis] = begin;
-  // An open end still holds for another batch size.
   if (count == 0 || x.shape()[axis] - end >= step) range.end[axis] = end;
   range.step[axis] = step;
   return range;
@@ -68,6 +84,11 @@ Shape axes_of(int rank) {
 
 Proxy filled(const Shape& shape, const IValue& number, DType dtype) {
   if (!shape.is_known()) fail("a tensor can't have the shape {}", shape);
+  if (number.is<DimPointer>()) {
+    return with_open_sizes({}, [&](ir::Graph& graph, const ir::Values&) {
+      return broadcast_to(size_value(graph, number.dim(), dtype), shape);
+    });
+  }
   const bool exceeds_double = !number.is<double>() && std::abs(number.real()) >= 0x1p53;
   const double value = dtype == DType::kBool ? (number.real() != 0 ? 1 : 0) : number.real();
   const Shape ones = Shape::filled(std::max(shape.rank(), 1), 1);
@@ -80,9 +101,13 @@ Proxy number_like(const Proxy& like, const IValue& number) {
   return filled(Shape::filled(like.rank(), 1), number, like.dtype());
 }
 
-Proxy positions(std::int64_t count) {
+Proxy positions(const Dim& count) {
+  if (count.is_symbolic())
+    return with_open_sizes({},
+                           [&](ir::Graph& graph, const ir::Values&) { return iota(graph, count); });
   if (count == 0) return filled({0}, 0.0, DType::kInt64);
-  return apply(op::arange, {}, {.stop = static_cast<double>(count), .dtype = DType::kInt64});
+  return apply(op::arange, {},
+               {.stop = static_cast<double>(count.pinned()), .dtype = DType::kInt64});
 }
 
 Proxy table(const Shape& shape, const IValues& numbers, DType dtype) {
@@ -110,7 +135,10 @@ Proxy without_gradient(const Proxy& x) {
 }
 
 Proxy reshape(const Proxy& x, const Shape& shape) {
-  if (x.shape() == shape) return x;
+  if (surely_equal(x.shape(), shape)) return x;
+  if (shape.is_symbolic())
+    return with_open_sizes({x},
+                           [&](ir::Graph&, const ir::Values& in) { return reshape(in[0], shape); });
   if (is_classic(shape) && is_classic(x.shape())) return apply(op::reshape, {x}, {.shape = shape});
   return apply(np::reshape, {x}, {shape});
 }
@@ -121,6 +149,9 @@ Proxy broadcast_to(const Proxy& x, const Shape& shape) {
     fail("shape {} does not broadcast to {}", x.shape(), shape);
   Proxy source = with_rank(x, shape.rank());
   if (source.shape() == shape) return source;
+  if (shape.is_symbolic())
+    return with_open_sizes(
+        {source}, [&](ir::Graph&, const ir::Values& in) { return broadcast_to(in[0], shape); });
   return apply(is_classic(shape) ? op::broadcast_to : np::broadcast_to, {source}, {shape});
 }
 
@@ -132,17 +163,29 @@ Proxy swap_axes(const Proxy& x, int a, int b) {
   return transpose(x, axes_of(x.rank()).with(a, b).with(b, a));
 }
 
-Proxy slice(const Proxy& x, int axis, std::int64_t begin, std::int64_t count, std::int64_t step) {
-  if (count == x.shape()[axis]) return x;
-  const op::Slice range = range_along(x, axis, begin, count, step);
-  if (step == 1) return apply(op::slice_axis, {x}, {axis, begin, range.end[axis]});
+Proxy slice(const Proxy& x, int axis, const Dim& begin, const Dim& count, std::int64_t step) {
+  if (surely_equal(count, x.shape().dim(axis))) return x;
+  if (Shape{begin, count, x.shape().dim(axis)}.is_symbolic()) {
+    return with_open_sizes({x}, [&](ir::Graph&, const ir::Values& in) {
+      return ir::apply(slice_of(x.shape(), axis, begin, count, step), in);
+    });
+  }
+  const op::Slice range = range_along(x, axis, begin.pinned(), count.pinned(), step);
+  if (step == 1) return apply(op::slice_axis, {x}, {axis, begin.pinned(), range.end[axis]});
   return apply(op::slice, {x}, range);
 }
 
-Proxy with_slice(const Proxy& x, const Proxy& part, int axis, std::int64_t begin,
-                 std::int64_t step) {
-  if (part.shape() == x.shape()) return part;
-  return apply(op::slice_assign, {x, part}, range_along(x, axis, begin, part.shape()[axis], step));
+Proxy with_slice(const Proxy& x, const Proxy& part, int axis, const Dim& begin, std::int64_t step) {
+  if (surely_equal(part.shape(), x.shape())) return part;
+  const Dim count = part.shape().dim(axis);
+  if (Shape{begin, count, x.shape().dim(axis)}.is_symbolic()) {
+    const ir::Slice place = slice_of(x.shape(), axis, begin, count, step);
+    return with_open_sizes({x, part}, [&](ir::Graph&, const ir::Values& in) {
+      return ir::apply(ir::SliceUpdate{place.begin, place.step}, in);
+    });
+  }
+  return apply(op::slice_assign, {x, part},
+               range_along(x, axis, begin.pinned(), count.pinned(), step));
 }
 
 Proxy concatenate(const Proxies& parts, int axis) {
@@ -195,7 +238,7 @@ Proxy matmul(const Proxy& a, const Proxy& b) {
 }
 
 Proxy linear(const Proxy& x, const Proxy& weight, const Proxy& bias) {
-  if (weight.rank() != 2 || x.rank() < 2 || !is_classic(x.shape()) || weight.shape().size() == 0 ||
+  if (weight.rank() != 2 || x.rank() < 2 || !is_classic(x.shape()) || weight.shape().is_empty() ||
       (bias && bias.shape() != Shape{weight.shape()[0]})) {
     const Proxy product = matmul(x, weight.rank() == 2 ? swap_axes(weight, 0, 1) : weight);
     return bias ? product + bias : product;
@@ -234,7 +277,7 @@ IValues elements_of(const Proxy& x) {
 }
 
 IValue item_of(const Proxy& x) {
-  if (x.shape().size() != 1)
+  if (x.shape().count() != 1)
     fail(ErrorKind::kValue, "a tensor of shape {} is not one number", x.shape());
   return elements_of(x)[0];
 }

@@ -32,7 +32,7 @@ Proxy filled(const Shape& shape, const IValue& number, DType dtype);
 /// A number that broadcasts to `like`, and has its dtype.
 Proxy number_like(const Proxy& like, const IValue& number);
 /// 0, 1, 2 and so on, as int64.
-Proxy positions(std::int64_t count);
+Proxy positions(const Dim& count);
 /// A constant tensor of these numbers, in row-major order.
 Proxy table(const Shape& shape, const IValues& numbers, DType dtype);
 
@@ -44,11 +44,9 @@ Proxy broadcast_to(const Proxy& x, const Shape& shape);
 Proxy transpose(const Proxy& x, const Shape& axes);
 Proxy swap_axes(const Proxy& x, int a, int b);
 /// Takes `count` positions of an axis.
-Proxy slice(const Proxy& x, int axis, std::int64_t begin, std::int64_t count,
-            std::int64_t step = 1);
+Proxy slice(const Proxy& x, int axis, const Dim& begin, const Dim& count, std::int64_t step = 1);
 /// `x` with the slice that starts at `begin` replaced by `part`.
-Proxy with_slice(const Proxy& x, const Proxy& part, int axis, std::int64_t begin,
-                 std::int64_t step);
+Proxy with_slice(const Proxy& x, const Proxy& part, int axis, const Dim& begin, std::int64_t step);
 Proxy concatenate(const Proxies& parts, int axis);
 /// Whole slices, whose positions may count from the end; one out of range is an error.
 Proxy take(const Proxy& x, const Proxy& indices, int axis);

@@ -123,6 +123,10 @@ Run& Run::current() {
   return *current_run;
 }
 
+void Run::note_operator(std::string_view name) {
+  if (current_run != nullptr) current_run->operator_name_ = name;
+}
+
 Proxies Run::add(const ops::Call& call, const Proxies& inputs) {
   if (is_capturing() && tracer_.size() >= kMaxCapturedOperations)
     fail("the graph would have more than {} operators", kMaxCapturedOperations);

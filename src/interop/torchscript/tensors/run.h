@@ -25,6 +25,9 @@ class Run {
   Run& operator=(const Run&) = delete;
 
   static Run& current();
+  /// Tells the current Run, if there is one, which operator the script has reached.
+  static void note_operator(std::string_view name);
+  std::string_view operator_name() const { return operator_name_; }
   bool is_capturing() const { return purpose_ == Purpose::kCapture; }
   /// Has the recorded work run in training mode, for the dropout of a recurrent layer.
   void require_training() { options_.training = true; }
@@ -67,6 +70,7 @@ class Run {
 
   Purpose purpose_;
   Run* outer_;
+  std::string_view operator_name_;
   tracer::Tracer tracer_;
   RunOptions options_ = {.allows_tf32_matmul = false};
   std::vector<Borrowed> borrowed_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/shape_env.h"
 #include "interop/torchscript/tensors/proxies.h"
 #include "interop/torchscript/tensors/run.h"
 
@@ -16,7 +17,9 @@ constexpr const char* kUnknownSharing =
     "whether reshape, flatten or contiguous made a copy here depends on PyTorch's memory layout, "
     "so a write to one of the two tensors is refused; use view() to share or clone() to copy";
 
+// Strides decide only what shares memory, for which an open dimension's hint stands in.
 Shape row_major_strides(const Shape& shape) {
+  if (shape.is_symbolic()) return row_major_strides(Sizes()(shape));
   Shape strides = shape;
   std::int64_t stride = shape.size() == 0 ? 0 : 1;
   for (int axis = shape.rank() - 1; axis >= 0; --axis) {
@@ -28,6 +31,8 @@ Shape row_major_strides(const Shape& shape) {
 
 // Each new axis must lie within a run of old axes that are evenly spaced in memory.
 std::optional<Shape> reshaped_strides(const Shape& old, const Shape& strides, const Shape& shape) {
+  if (old.is_symbolic() || shape.is_symbolic())
+    return reshaped_strides(Sizes()(old), strides, Sizes()(shape));
   if (old.size() <= 1) return row_major_strides(shape);
   Shape result = shape;
   int next = old.rank() - 1;
@@ -48,7 +53,7 @@ std::optional<Shape> reshaped_strides(const Shape& old, const Shape& strides, co
 }
 
 Shape strides_after(const ViewStep& step, const Shape& shape, Shape strides) {
-  if (step.kind == Kind::kSlice && step.shape[static_cast<int>(step.axes[0])] > 1)
+  if (step.kind == Kind::kSlice && step.shape.dim(static_cast<int>(step.axes[0])).hint() > 1)
     strides[static_cast<int>(step.axes[0])] *= step.step;
   if (step.kind == Kind::kPermute) {
     Shape permuted;
@@ -58,7 +63,7 @@ Shape strides_after(const ViewStep& step, const Shape& shape, Shape strides) {
   if (step.kind != Kind::kExpand) return strides;
   const int added = step.shape.rank() - shape.rank();
   for (int axis = 0; axis < shape.rank(); ++axis) {
-    if (shape[axis] != step.shape[axis + added]) strides[axis] = 0;
+    if (shape.dim(axis).hint() != step.shape.dim(axis + added).hint()) strides[axis] = 0;
   }
   return Shape::filled(added, 0).followed_by(strides);
 }
@@ -71,7 +76,7 @@ Proxy stepped(const Proxy& x, const ViewStep& step) {
       return transpose(x, step.axes);
     case Kind::kSlice: {
       const int axis = static_cast<int>(step.axes[0]);
-      return slice(x, axis, step.begin, step.shape[axis], step.step);
+      return slice(x, axis, step.begin, step.shape.dim(axis), step.step);
     }
     case Kind::kExpand:
       return broadcast_to(x, step.shape);
@@ -90,7 +95,7 @@ Proxy with_view_replaced(const Proxy& whole, const ViewStep& step, const Proxy& 
       inverse[static_cast<int>(step.axes[axis])] = axis;
     return transpose(part, inverse);
   }
-  if (part.shape().size() != whole.shape().size())
+  if (part.shape().count() != whole.shape().count())
     fail("a tensor that expand() made can't be written to, as its elements share memory");
   return reshape(part, whole.shape());
 }
@@ -106,7 +111,7 @@ Tensor extended(const Tensor& source, ViewStep step, std::optional<Shape> stride
 }
 
 void check_size(const Shape& old, const Shape& shape) {
-  if (!shape.is_known() || old.size() != shape.size())
+  if (!shape.is_known() || old.count() != shape.count())
     fail("a tensor of shape {} can't take the shape {}", old, shape);
 }
 
@@ -136,7 +141,7 @@ void write(const Tensor& tensor, const Proxy& proxy) {
   const Proxy old = read(tensor);
   Storage& storage = *tensor->storage;
   Proxy part = broadcast_to(cast(proxy, old.dtype()), old.shape());
-  if (part == old || old.shape().size() == 0) return;
+  if (part == old || old.shape().is_empty()) return;
   if (!storage.origin.is_none()) {
     Run::current().check_writable(storage.origin);
   } else if (storage.alias_group != nullptr && storage.alias_group->includes_an_array) {
@@ -176,7 +181,7 @@ Tensor view_as(const Tensor& source, const Shape& shape) {
 Tensor reshaped(const Tensor& source, const Shape& shape) {
   const Shape old = read(source).shape();
   check_size(old, shape);
-  if (old == shape) return source;
+  if (surely_equal(old, shape)) return source;
   if (!source->strides) return possible_view_of(source, reshape(read(source), shape));
   if (reshaped_strides(old, *source->strides, shape)) return view_as(source, shape);
   return fresh(reshape(read(source), shape));
@@ -202,7 +207,7 @@ Tensor possible_view_of(const Tensor& source, Proxy proxy) {
 }
 
 std::optional<bool> is_contiguous(const Tensor& tensor) {
-  const Shape& shape = tensor->proxy.shape();
+  const Shape shape = Sizes()(tensor->proxy.shape());
   if (shape.size() <= 1) return true;
   if (!tensor->strides) return std::nullopt;
   const Shape wanted = row_major_strides(shape);
@@ -214,12 +219,15 @@ std::optional<bool> is_contiguous(const Tensor& tensor) {
 
 bool has_ordered_axes(const Tensor& tensor) {
   const Shape& shape = tensor->proxy.shape();
-  if (std::ranges::count(shape, 1) + 1 >= shape.rank()) return true;
+  int long_axes = 0;
+  for (int axis = 0; axis < shape.rank(); ++axis) long_axes += shape.dim(axis).hint() != 1 ? 1 : 0;
+  if (long_axes <= 1) return true;
   if (!tensor->strides) return false;
   std::int64_t inner = 0;
   for (int axis = shape.rank() - 1; axis >= 0; --axis) {
     const std::int64_t stride = (*tensor->strides)[axis];
-    if (shape[axis] > 1 && stride != 0 && stride < std::exchange(inner, stride)) return false;
+    if (shape.dim(axis).hint() > 1 && stride != 0 && stride < std::exchange(inner, stride))
+      return false;
   }
   return true;
 }

@@ -33,7 +33,7 @@ struct ViewStep {
   Shape shape;
   /// The axes of a permutation, or the one of a slice.
   Shape axes{};
-  std::int64_t begin = 0;
+  Dim begin{};
   std::int64_t step = 1;
 };
 

@@ -61,6 +61,28 @@ TEST(OnnxExport, ALoopStopsWhereItsInputSays) {
   EXPECT_TRUE(holds(run(bytes, {NDArray::full({1}, 0.25)})[1], {1}, {4}));
 }
 
+TEST(OnnxExport, ALoopThatNeverRunsGivesZeros) {
+  const op::Step<Symbol> loop = op::while_loop<Symbol>(
+      [](const Symbols& states) { return apply("_lesser_scalar", states, {{"scalar", "10"}}); },
+      [](const Symbols& states) { return op::Step<Symbol>{{states[0] + 1}, {states[0] * 2}}; },
+      {Symbol::variable("x")}, 2);
+  const Bytes bytes =
+      to_onnx(Checkpoint{loop.outputs[0]}, {.dynamic_batch = false, .shapes = {{"x", {1}}}});
+  EXPECT_TRUE(holds(run(bytes, {NDArray::full({1}, 11)})[0], {2, 1}, {0, 0}));
+}
+
+TEST(OnnxExport, LeavesAnyDimensionOfAModuleOpen) {
+  Module module("M");
+  module.define(R"(
+def forward(self, x):
+  rows = x.reshape(x.size(0) * x.size(1), x.size(2))[1:] / x.size(1)
+  return rows + torch.arange(x.size(2))
+)");
+  const Bytes bytes = to_onnx(module, {counting({1, 4, 4})}, {.shapes = {{"x", {1, -1, -1}}}});
+  EXPECT_TRUE(holds(run(bytes, {counting({1, 2, 3})})[0], {1, 3}, {1.5, 3, 4.5}));
+  EXPECT_TRUE(holds(run(bytes, {counting({3, 1, 1})})[0], {2, 1}, {1, 2}));
+}
+
 TEST(OnnxExport, RefusesWithTheCause) {
   const Symbol x = Symbol::variable("x");
   const ByName<Shape> shapes = {{"x", {2, 2}}};
@@ -77,7 +99,10 @@ TEST(OnnxExport, RefusesWithTheCause) {
        "only to a dynamic batch"},
       {apply("Reshape", {x}, {{"shape", "(4,)"}}),
        {.shapes = shapes},
-       "doesn't serve every batch size"},
+       "Reshape 'node': it needs the batch size to be fixed"},
+      {apply("Reshape", {x}, {{"shape", "(0, 224)"}}),
+       {.shapes = {{"x", {1, -1}}}},
+       "Reshape 'node': it needs axis 1 of 'x' to be fixed"},
       {apply("FullyConnected", {x}, {{"num_hidden", "1"}}),
        {.shapes = shapes},
        "the weight 'node_weight'"},

@@ -43,6 +43,24 @@ TEST(OnnxImport, APlanEndsWhereAShapeDependsOnData) {
   EXPECT_EQ(graph::first_stage_count(), compiled);
 }
 
+TEST(OnnxImport, JoinsManySelections) {
+  Messages nodes;
+  Names parts;
+  for (const char letter : std::string_view("abcdefgh")) {
+    const std::string name(1, letter);
+    nodes.push_back(node("Greater", {"x", "w"}, {name + "_mask"}));
+    nodes.push_back(node("Compress", {"x", name + "_mask"}, {parts.emplace_back(name)}));
+  }
+  nodes.push_back(node("Concat", parts, {"y"}, {attribute("axis", 0)}));
+  const Module module = module_from_onnx(
+      model(graph_with(nodes, {"x"}, {"y"}, {tensor("w", NDArray::full({1}, 2))})));
+  EXPECT_TRUE(
+      holds(module.forward({NDArray::from({2}, {1, 3})}).tensor(), {8}, {3, 3, 3, 3, 3, 3, 3, 3}));
+  EXPECT_TRUE(holds(module.forward({NDArray::from({2}, {1, 2})}).tensor(), {0}, {}));
+  EXPECT_TRUE(
+      holds(module.forward({NDArray::from({2}, {4, 3})}).tensor().slice(13, 16), {3}, {3, 4, 3}));
+}
+
 TEST(OnnxImport, GradientsCrossTheEndOfAPlan) {
   const Module module = module_from_onnx(selecting_model());
   const NDArray weight = module.parameters().at(0);

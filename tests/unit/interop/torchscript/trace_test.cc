@@ -108,17 +108,42 @@ TEST(Capture, RefusesWhatAGraphCannotDo) {
       {"x += 1\n  return x", "changes an input or a member"},
       {"self.calls += 1\n  return x", "changes an input or a member"},
       {"self.weight.add_(1)\n  return x", "can't change a parameter"},
-      {"return x / x.size(0)", "depends on the batch size"},
+      {"return x / math.sqrt(x.size(0))", "needs the batch size to be fixed"},
       {"return x.squeeze()", "unlike others"},
   };
   for (const auto& [body, message] : cases) {
     const Module module = scripted(body);
     EXPECT_TRUE(fails_with(message, [&] { module.to_checkpoint({counting({1, 2})}); })) << body;
   }
-  const Checkpoint fixed =
-      scripted("return x / x.size(0)").to_checkpoint({counting({2})}, {.dynamic_batch = false});
-  EXPECT_TRUE(
-      holds(Module::from_checkpoint(fixed).forward({counting({2})}).tensor(), {2}, {0, 0.5}));
+  const Checkpoint fixed = scripted("return x / math.sqrt(x.size(0))")
+                               .to_checkpoint({counting({4})}, {.dynamic_batch = false});
+  EXPECT_TRUE(holds(Module::from_checkpoint(fixed).forward({counting({4})}).tensor(), {4},
+                    {0, 0.5, 1, 1.5}));
+}
+
+TEST(Capture, ServesEverySizeOfItsOpenDimensions) {
+  for (const char* body : {
+           "return x / x.size(0) + x.size(1)",
+           "return x.reshape(x.size(1), x.size(0))",
+           "return x[:, 1:] - x[:, :-1]",
+           "return x[:, -1] + x[:, :3].sum(1)",
+           "return x[:, ::2] * x[:, x.size(1) // 2].unsqueeze(1)",
+           "return torch.cat([x, x.new_ones(x.size(0), 2 * x.size(1) + 1)], 1).flatten()",
+           "return x @ torch.ones(x.size(1), x.size(1)).triu()",
+           "return x.repeat(2, 1) + torch.arange(1, x.size(1) + 1)",
+           "y = x.clone()\n  y[:, 1:] += 1\n  return y",
+           "return x.gather(1, x[:, :1].long().clamp(0, 1).expand(-1, 2))",
+       }) {
+    const Module module = scripted(body);
+    const Checkpoint graph = module.to_checkpoint({counting({1, 4})}, {.shapes = {{"x", {1, -1}}}});
+    const Module archive = Module::from_bytes(Module::from_checkpoint(graph).to_bytes());
+    for (const Shape& shape : {Shape{1, 2}, Shape{3, 3}, Shape{2, 7}}) {
+      const NDArray wanted = module.forward({counting(shape)}).tensor();
+      EXPECT_TRUE(holds(archive.forward({counting(shape)}).tensor(), wanted.shape(),
+                        wanted.to_vector<double>()))
+          << body;
+    }
+  }
 }
 
 }  // namespace

@@ -1,11 +1,12 @@
 // Control flow on symbols: the bodies are called once, on placeholders, and become subgraphs.
 
+#include "emmex/ops/control_flow.h"
+
 #include <algorithm>
 #include <map>
 
 #include "base/collections.h"
 #include "base/error.h"
-#include "emmex/ops/control_flow.h"
 #include "graph/editing.h"
 
 namespace emmex::op {
