@@ -213,6 +213,7 @@ std::optional<Elements> result_of(const ir::Node& node, const Operands& in, Need
     return onnx::elements_of(*table);
   if (graph::is_check(node) && std::ranges::count(*in[0], Dim(0)) == 0) return *in[1];
   std::vector<Table> tables;
+  tables.reserve(in.size());
   for (std::size_t i = 0; i < in.size(); ++i)
     tables.push_back(table_of(node.inputs[i].type(), *in[i]));
   Table result({type.dtype, Sizes()(type.shape)});
