@@ -57,15 +57,15 @@ std::vector<Shapes> size_choices(const std::vector<OpenInput>& inputs) {
 
 OpenShapes symbols_for(const std::vector<OpenInput>& inputs, const Shapes& hints,
                        std::int64_t batch_hint) {
-  OpenShapes open = {std::make_shared<ShapeEnv>(), hints, {}};
+  const auto env = std::make_shared<ShapeEnv>();
+  OpenShapes open = {hints, {}};
   std::vector<std::string> names;
   const auto symbol = [&](const OpenShapes::Source& source, std::int64_t hint) {
     open.sources.push_back(source);
     names.push_back(source.is_batch
                         ? "the batch size"
                         : text("axis {} of '{}'", source.axis, inputs[source.input].name));
-    return open.env->symbol(static_cast<int>(names.size()) - 1,
-                            std::max(hint, ShapeEnv::kLeastSymbol));
+    return env->symbol(static_cast<int>(names.size()) - 1, std::max(hint, ShapeEnv::kLeastSymbol));
   };
   std::optional<Dim> batch;
   for (int i = 0; i < std::ssize(inputs); ++i) {
@@ -76,7 +76,7 @@ OpenShapes symbols_for(const std::vector<OpenInput>& inputs, const Shapes& hints
       open.shapes[i].set(axis, *batch);
     }
   }
-  open.env->keep_open(std::move(names));
+  env->keep_open(std::move(names));
   return open;
 }
 
@@ -106,10 +106,11 @@ void with_sample_shapes(const std::vector<OpenInput>& inputs,
 
 void with_open_shapes(const std::vector<OpenInput>& inputs,
                       FunctionRef<void(const OpenShapes&)> write) {
-  // What fails for fixed sizes too is no fault of the symbols.
-  bool has_symbols = false;
-  for (const OpenInput& input : inputs)
-    has_symbols |= input.batch_axis >= 0 || std::ranges::count(input.shape, kUnknownDimension) > 0;
+  const bool has_batch =
+      std::ranges::any_of(inputs, [](const OpenInput& x) { return x.batch_axis >= 0; });
+  const bool has_symbols = has_batch || std::ranges::any_of(inputs, [](const OpenInput& x) {
+                             return std::ranges::count(x.shape, kUnknownDimension) > 0;
+                           });
   std::optional<Error> first_error;
   for (const Shapes& hints : has_symbols ? size_choices(inputs) : std::vector<Shapes>()) {
     // Primes, which few other dimensions equal.
@@ -119,9 +120,11 @@ void with_open_shapes(const std::vector<OpenInput>& inputs,
       } catch (const Error& error) {
         if (!first_error) first_error = error;
       }
+      if (!has_batch) break;
     }
   }
-  with_sample_shapes(inputs, [&](const Shapes& shapes) { write({nullptr, shapes, {}}); });
+  // What fails for fixed sizes too is no fault of the symbols.
+  with_sample_shapes(inputs, [&](const Shapes& shapes) { write({shapes, {}}); });
   if (first_error) throw Error(*first_error);
 }
 

@@ -24,7 +24,6 @@ struct OpenShapes {
     bool is_batch = false;
   };
 
-  std::shared_ptr<ShapeEnv> env;
   /// One for each input.
   std::vector<Shape> shapes;
   /// Where each symbol can be read, by its position.

@@ -39,6 +39,10 @@ Proxy with_open_sizes(const Proxies& inputs,
   return result;
 }
 
+bool is_open_slice(const Proxy& x, int axis, const Dim& begin, const Dim& count) {
+  return begin.is_symbolic() || count.is_symbolic() || x.shape().dim(axis).is_symbolic();
+}
+
 ir::Slice slice_of(const Shape& whole, int axis, const Dim& begin, const Dim& count,
                    std::int64_t step) {
   return {Shape::filled(whole.rank(), 0).with(axis, begin),
@@ -165,7 +169,7 @@ Proxy swap_axes(const Proxy& x, int a, int b) {
 
 Proxy slice(const Proxy& x, int axis, const Dim& begin, const Dim& count, std::int64_t step) {
   if (surely_equal(count, x.shape().dim(axis))) return x;
-  if (Shape{begin, count, x.shape().dim(axis)}.is_symbolic()) {
+  if (is_open_slice(x, axis, begin, count)) {
     return with_open_sizes({x}, [&](ir::Graph&, const ir::Values& in) {
       return ir::apply(slice_of(x.shape(), axis, begin, count, step), in);
     });
@@ -178,7 +182,7 @@ Proxy slice(const Proxy& x, int axis, const Dim& begin, const Dim& count, std::i
 Proxy with_slice(const Proxy& x, const Proxy& part, int axis, const Dim& begin, std::int64_t step) {
   if (surely_equal(part.shape(), x.shape())) return part;
   const Dim count = part.shape().dim(axis);
-  if (Shape{begin, count, x.shape().dim(axis)}.is_symbolic()) {
+  if (is_open_slice(x, axis, begin, count)) {
     const ir::Slice place = slice_of(x.shape(), axis, begin, count, step);
     return with_open_sizes({x, part}, [&](ir::Graph&, const ir::Values& in) {
       return ir::apply(ir::SliceUpdate{place.begin, place.step}, in);
