@@ -28,10 +28,7 @@ HWY_INLINE Vector squashed(Vector x) {
   return clamped(x * polynomial(square, kAbove) / polynomial(square, kBelow), splat(-1), splat(1));
 }
 
-HWY_INLINE Vector gate(Vector x) {
-  const Vector small = quick_exp_of_negative(hn::Neg(hn::Abs(x)));
-  return hn::IfThenElse(hn::Lt(x, hn::Zero(kFloats)), small, splat(1)) / (splat(1) + small);
-}
+HWY_INLINE Vector gate(Vector x) { return logistic<quick_exp_of_negative>(x); }
 
 template <class Lanes>
 HWY_INLINE Vector gate_sum(const CellStep& step, Lanes at, std::int64_t offset) {

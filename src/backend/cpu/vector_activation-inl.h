@@ -26,10 +26,18 @@ HWY_INLINE Vector polynomial(Vector x, const std::array<float, kCount>& highest_
   return total;
 }
 
+// Adding this rounds to a whole number, and leaves that plus the exponent's bias in the low bits.
+inline constexpr float kRounder = 0x1.8p23F + 127;
+
+// `shifted` holds the power of two of exp(x), as kRounder leaves it, and `factor` is the rest.
+HWY_INLINE Vector exp_from_parts(Vector x, Vector shifted, Vector factor) {
+  const Vector power =
+      hn::BitCast(kFloats, hn::ShiftLeft<23>(hn::BitCast(hn::RebindToUnsigned<Floats>(), shifted)));
+  return hn::IfThenZeroElse(hn::Lt(x, splat(-87)), factor * power);
+}
+
 /// For x up to 0, or NaN. Results below 2e-38 are 0.
 HWY_INLINE Vector exp_of_negative(Vector x) {
-  // Adding this rounds to a whole number, and leaves that plus the exponent's bias in the low bits.
-  constexpr float kRounder = 0x1.8p23F + 127;
   constexpr float kLog2High = 0.693359375F;
   constexpr auto kLog2Low = static_cast<float>(std::numbers::ln2 - kLog2High);
   constexpr std::array<float, 8> kSeries = {1.0F / 5040, 1.0F / 720, 1.0F / 120, 1.0F / 24,
@@ -38,23 +46,18 @@ HWY_INLINE Vector exp_of_negative(Vector x) {
   const Vector whole = shifted - splat(kRounder);
   const Vector rest =
       hn::NegMulAdd(whole, splat(kLog2Low), hn::NegMulAdd(whole, splat(kLog2High), x));
-  const Vector power =
-      hn::BitCast(kFloats, hn::ShiftLeft<23>(hn::BitCast(hn::RebindToUnsigned<Floats>(), shifted)));
-  return hn::IfThenZeroElse(hn::Lt(x, splat(-87)), polynomial(rest, kSeries) * power);
+  return exp_from_parts(x, shifted, polynomial(rest, kSeries));
 }
 
 /// Like exp_of_negative(), with a minimax polynomial and one step of reduction. Its relative error
 /// is 2e-7 near 0, and grows by 2e-9 for each unit of x.
 HWY_INLINE Vector quick_exp_of_negative(Vector x) {
-  constexpr float kRounder = 0x1.8p23F + 127;
   constexpr std::array<float, 6> kFit = {0.00829030623F, 0.041897976F, 0.166676366F,
                                          0.499991492F,   0.999999707F, 1};
   const Vector shifted = hn::MulAdd(x, splat(std::numbers::log2e_v<float>), splat(kRounder));
   const Vector rest =
       hn::NegMulAdd(shifted - splat(kRounder), splat(std::numbers::ln2_v<float>), x);
-  const Vector power =
-      hn::BitCast(kFloats, hn::ShiftLeft<23>(hn::BitCast(hn::RebindToUnsigned<Floats>(), shifted)));
-  return hn::IfThenZeroElse(hn::Lt(x, splat(-87)), polynomial(rest, kFit) * power);
+  return exp_from_parts(x, shifted, polynomial(rest, kFit));
 }
 
 // Near 0 it takes the Taylor series, since 1 - exp(-2x) would cancel.
@@ -68,8 +71,9 @@ HWY_INLINE Vector hyperbolic_tangent(Vector x) {
                         hn::CopySign(far, x));
 }
 
+template <Vector (*kExp)(Vector) = exp_of_negative>
 HWY_INLINE Vector logistic(Vector x) {
-  const Vector small = exp_of_negative(hn::Neg(hn::Abs(x)));
+  const Vector small = kExp(hn::Neg(hn::Abs(x)));
   return hn::IfThenElse(hn::Lt(x, hn::Zero(kFloats)), small, splat(1)) / (splat(1) + small);
 }
 
