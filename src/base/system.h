@@ -22,6 +22,8 @@ std::vector<std::string> cpu_features();
 /// A null value removes the variable.
 void set_environment_variable(const char* name, const char* value);
 
+inline constexpr std::size_t kHugePageBytes = std::size_t{2} << 20;
+
 /// Fresh pages, huge ones where the size allows; null if the system has none to give.
 std::byte* map_pages(std::size_t size_bytes);
 void unmap_pages(std::byte* pages, std::size_t size_bytes);

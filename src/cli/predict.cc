@@ -233,7 +233,21 @@ class Runner {
   std::optional<std::int64_t> batch_size_;
 };
 
-std::vector<Prediction> predict_all(const Arguments& arguments, const ImageInput& images,
+// Asking whether a shape fits may cost as much as a run, so only a failure asks.
+std::vector<NDArray> run_arrays(ArrayList list, Runner& runner, const Scaling& scaling,
+                                const Model& model) {
+  try {
+    return runner.run(inputs_from(list, model, scaling));
+  } catch (const Error&) {
+    if (list.arrays.size() != 1 || list.arrays[0].is_none() || model.inputs().size() != 1) throw;
+    const std::optional<NDArray> batch = with_missing_axes(list.arrays[0], model);
+    if (!batch) throw;
+    list.arrays[0] = *batch;
+  }
+  return runner.run(inputs_from(list, model, scaling));
+}
+
+std::vector<Prediction> predict_all(const Arguments& arguments, ImageInput& images,
                                     const Scaling& scaling, Model& model) {
   std::optional<std::int64_t> batch_size = arguments.integer("--batch-size", 1);
   if (!batch_size && model.inputs().size() == 1 && train::read_note(model.only_input())) {
@@ -246,8 +260,7 @@ std::vector<Prediction> predict_all(const Arguments& arguments, const ImageInput
   for (const std::string& path : arguments.all("INPUT")) {
     const bool is_arrays = formats::holds_arrays(path);
     predictions.push_back(parse_file(path, [&](ByteView bytes) -> Prediction {
-      if (is_arrays)
-        return {path, runner.run(inputs_from(arrays_from_bytes(bytes), model, scaling))};
+      if (is_arrays) return {path, run_arrays(arrays_from_bytes(bytes), runner, scaling, model)};
       if (!data::is_image(bytes))
         fail("this is no {} image, and no .npy or .npz file", data::kImageFormats);
       const NDArray batch = images.batch_of(data::decode_image(bytes), model, scaling);
@@ -300,7 +313,7 @@ Report run_predict(const Arguments& arguments) {
   check_options(arguments);
   apply_threads_option(arguments);
   const Context device = device_from(arguments);
-  const ImageInput images(arguments);
+  ImageInput images(arguments);
   const Scaling scaling(arguments);
   Ranking ranking;
   ranking.top = arguments.integer("--top", 1).value_or(ranking.top);

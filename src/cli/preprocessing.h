@@ -2,6 +2,7 @@
 
 // Turns images and arrays into a model's inputs: resizing, layout and normalization.
 
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -39,17 +40,23 @@ class ImageInput {
   explicit ImageInput(const Arguments& arguments);
 
   /// Resizes and normalizes the image, and returns a batch of one.
-  NDArray batch_of(data::Image image, const Model& model, const Scaling& scaling) const;
+  NDArray batch_of(data::Image image, const Model& model, const Scaling& scaling);
 
  private:
   ImageForm form_for(const data::Image& image, const Model& model) const;
 
   std::optional<Shape> size_;
   bool is_bgr_;
+  // By height and width, since finding one may cost a run of the model.
+  std::map<std::pair<std::int64_t, std::int64_t>, ImageForm> forms_;
 };
 
 /// Whether it holds floats or uint8 pixels, and not indices or flags.
 bool holds_reals(const NDArray& array);
+
+/// The array with the batch axis or a grey image's channel axis added; none if it fits the model's
+/// only input as it is. Throws if no such shape fits.
+std::optional<NDArray> with_missing_axes(const NDArray& array, const Model& model);
 
 /// A file's arrays as the model's inputs: one array for its only input, else each by its name.
 ByName<NDArray> inputs_from(const ArrayList& list, const Model& model, const Scaling& scaling);

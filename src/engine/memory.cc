@@ -4,15 +4,13 @@
 #include <bit>
 #include <cstdint>
 #include <cstdlib>
-#include <deque>
-#include <new>
 
 #include "base/error.h"
-#include "base/fork.h"
 #include "base/lru_cache.h"
 #include "base/profiler.h"
 #include "base/system.h"
 #include "engine/driver.h"
+#include "engine/page_pool.h"
 
 namespace emmex::engine {
 namespace {
@@ -26,7 +24,6 @@ constexpr bool kIsChecked = false;
 
 // malloc reuses smaller blocks well; larger ones it returns to the system, to fault in again.
 constexpr std::size_t kSmallestPooledBytes = kIsChecked ? SIZE_MAX : std::size_t{64} << 10;
-constexpr std::size_t kSpareAllowanceBytes = std::size_t{32} << 20;
 
 // Eight sizes to each power of two, so that nearly equal requests share blocks.
 std::size_t size_class(std::size_t size_bytes) {
@@ -41,79 +38,8 @@ std::byte* aligned_block(std::size_t size_bytes) {
                                                                   : nullptr;
 }
 
-// Keeps at most as many spare bytes as were ever in use at once.
-class PagePool {
- public:
-  std::byte* take(std::size_t size) {
-    const std::scoped_lock lock(mutex_);
-    std::byte* pages = take_spare(size);
-    if (pages == nullptr) pages = take_fresh(size);
-    if (pages == nullptr) return nullptr;
-    used_bytes_ += size;
-    peak_bytes_ = std::max(peak_bytes_, used_bytes_);
-    return pages;
-  }
-
-  void release(std::byte* pages, std::size_t size) {
-    const std::scoped_lock lock(mutex_);
-    used_bytes_ -= size;
-    try {
-      spares_.push_front({pages, size});
-    } catch (const std::bad_alloc&) {
-      return unmap_pages(pages, size);
-    }
-    spare_bytes_ += size;
-    trim_to(std::max(kSpareAllowanceBytes, peak_bytes_));
-  }
-
-  void release_spares() {
-    const std::scoped_lock lock(mutex_);
-    trim_to(0);
-  }
-
- private:
-  struct Block {
-    std::byte* pages;
-    std::size_t size;
-  };
-
-  std::byte* take_spare(std::size_t size) {
-    const auto found = std::ranges::find(spares_, size, &Block::size);
-    if (found == spares_.end()) return nullptr;
-    std::byte* const pages = found->pages;
-    spares_.erase(found);
-    spare_bytes_ -= size;
-    return pages;
-  }
-
-  // The system would grant pages past the limit, and kill the process when it touches them.
-  std::byte* take_fresh(std::size_t size) {
-    if (size > limit_bytes_ - used_bytes_) return nullptr;
-    trim_to(limit_bytes_ - used_bytes_ - size);
-    if (std::byte* const pages = map_pages(size)) return pages;
-    trim_to(0);
-    return map_pages(size);
-  }
-
-  void trim_to(std::size_t limit_bytes) {
-    for (; spare_bytes_ > limit_bytes; spares_.pop_back()) {
-      unmap_pages(spares_.back().pages, spares_.back().size);
-      spare_bytes_ -= spares_.back().size;
-    }
-  }
-
-  const std::size_t limit_bytes_ = memory_limit_bytes();
-  // The block that was freed last comes first, since it may still be in cache.
-  std::deque<Block> spares_;
-  std::size_t spare_bytes_ = 0;
-  std::size_t used_bytes_ = 0;
-  std::size_t peak_bytes_ = 0;
-  // Last, since it must not be made and then lost to an exception.
-  LeafMutex mutex_;
-};
-
 PagePool& page_pool() {
-  static auto* const pool = new PagePool;
+  static auto* const pool = new PagePool(memory_limit_bytes());
   return *pool;
 }
 

@@ -78,17 +78,6 @@ LeafMutex& own_keys_mutex() {
   return *mutex;
 }
 
-// Returns the key that has to go in exchange, if any.
-std::optional<std::string> add_newest(std::list<std::string>& keys, const std::string& key) {
-  const std::scoped_lock lock(own_keys_mutex());
-  std::erase(keys, key);
-  keys.push_back(key);
-  if (keys.size() <= kEntriesPerGraph) return std::nullopt;
-  std::string dropped = std::move(keys.front());
-  keys.pop_front();
-  return dropped;
-}
-
 void append_all_but_sizes(std::string& key, const Signature& signature) {
   append_to_key(key, signature.context.type);
   append_to_key(key, signature.context.id);
@@ -179,13 +168,24 @@ std::shared_ptr<const Executable> made_in_family(const Program& program, std::st
 
 }  // namespace
 
+std::optional<std::string> OwnKeys::Recent::add(const std::string& key) {
+  const std::scoped_lock lock(own_keys_mutex());
+  const auto [entry, is_new] = keys.insert(key);
+  if (!is_new) return std::nullopt;
+  oldest_first.push_back(entry);
+  if (keys.size() <= kEntriesPerGraph) return std::nullopt;
+  std::string dropped = std::move(keys.extract(oldest_first.front()).value());
+  oldest_first.pop_front();
+  return dropped;
+}
+
 OwnKeys::~OwnKeys() {
-  for (const std::string& key : executables_) cache_of<Executable>(false).erase(key);
-  for (const std::string& key : families_) cache_of<Family>(false).erase(key);
+  for (const std::string& key : executables_.keys) cache_of<Executable>(false).erase(key);
+  for (const std::string& key : families_.keys) cache_of<Family>(false).erase(key);
 }
 
 void OwnKeys::add_executable(const std::string& key) {
-  const std::optional<std::string> dropped = add_newest(executables_, key);
+  const std::optional<std::string> dropped = executables_.add(key);
   if (!dropped) return;
   cache_of<Executable>(false).erase(*dropped);
   // oneDNN's aligned blocks leave holes in the heap that glibc seldom fills, and keeps resident.
@@ -193,7 +193,7 @@ void OwnKeys::add_executable(const std::string& key) {
 }
 
 void OwnKeys::add_family(const std::string& key) {
-  if (const auto dropped = add_newest(families_, key)) cache_of<Family>(false).erase(*dropped);
+  if (const auto dropped = families_.add(key)) cache_of<Family>(false).erase(*dropped);
 }
 
 std::shared_ptr<const Executable> cached_executable(const Program& program, std::string key,

@@ -3,6 +3,7 @@
 // The caches of compiled Programs, and the choice of which dimensions are symbolic.
 
 #include <list>
+#include <set>
 
 #include "graph/program.h"
 
@@ -20,9 +21,16 @@ class OwnKeys {
   void add_family(const std::string& key);
 
  private:
-  // Oldest first.
-  std::list<std::string> executables_;
-  std::list<std::string> families_;
+  struct Recent {
+    /// Returns the key that has to go in exchange, if any.
+    std::optional<std::string> add(const std::string& key);
+
+    std::set<std::string> keys;
+    std::list<std::set<std::string>::iterator> oldest_first;
+  };
+
+  Recent executables_;
+  Recent families_;
   std::uint64_t drops_ = 0;
 };
 

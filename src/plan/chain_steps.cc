@@ -16,6 +16,7 @@ void chain_steps(Schedule& schedule, const backend::Backend& backend) {
            second.inputs[0].slot == slot && second.inputs[0].offset_bytes == 0;
   };
   std::vector<KernelStep> steps;
+  steps.reserve(schedule.steps.size());
   for (KernelStep& step : schedule.steps) {
     auto chain = !steps.empty() && feeds_only(steps.back(), step)
                      ? backend.chained(steps.back().kernel, step.kernel)
@@ -28,7 +29,8 @@ void chain_steps(Schedule& schedule, const backend::Backend& backend) {
     first.kernel = std::move(chain);
     first.inputs.insert(first.inputs.end(), step.inputs.begin() + 1, step.inputs.end());
     first.outputs = step.outputs;
-    first.description += ", then " + step.description;
+    first.description =
+        std::make_shared<const std::string>(*first.description + ", then " + *step.description);
     first.origin = joined(first.origin, step.origin);
   }
   schedule.steps = std::move(steps);

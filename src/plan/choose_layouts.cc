@@ -115,13 +115,14 @@ class Chooser {
     request.keeps_weights = weights && is_fixed_[weights] && !request_.fixed_inputs.empty();
     request.shares_weights =
         weights && uses_[weights] >= kManyReaders && !placed_[weights].layout.is_symbolic();
-    KernelStep step = {.description = ir::describe(primitive), .origin = origin_};
+    KernelStep step = {.origin = origin_};
+    std::string description = ir::describe(primitive);
     for (const Placed& input : inputs) {
       request.inputs.push_back(input.layout);
       step.inputs.push_back(operand_of(input));
-      step.description += words(input.layout);
+      description += words(input.layout);
     }
-    step.description += " ->";
+    description += " ->";
     std::vector<Placed> outputs;
     for (const ir::Type& type : types) {
       // Results of another rank than the order's are row-major.
@@ -129,10 +130,11 @@ class Chooser {
       outputs.push_back(allocate(has_order ? Layout::dense(type, order) : Layout::row_major(type)));
       request.outputs.push_back(outputs.back().layout);
       step.outputs.push_back(outputs.back().slot);
-      step.description += words(outputs.back().layout);
+      description += words(outputs.back().layout);
     }
     if (std::ranges::all_of(types, [](auto& type) { return type.shape.is_empty(); }))
       return outputs;
+    step.description = std::make_shared<const std::string>(std::move(description));
     compile(step, std::move(request));
     for (int i = 0; i < std::ssize(inputs); ++i) {
       const std::optional<backend::Packing> packing = step.kernel->packing(i);
@@ -151,7 +153,7 @@ class Chooser {
       return;
     }
     const auto [known, is_new] = open_kernels_.try_emplace(
-        text("{} {} {}", step.description, request.keeps_weights, request.shares_weights));
+        text("{} {} {}", *step.description, request.keeps_weights, request.shares_weights));
     auto& [number, kernel] = known->second;
     if (is_new) {
       OpenParts::KernelMaker make;
@@ -183,8 +185,11 @@ class Chooser {
         packed_.try_emplace({input.slot, describe(input.offset_bytes), description});
     if (is_new) {
       known->second = new_slot(packing.size_bytes);
-      schedule_.steps.push_back(
-          {packing.kernel, {operand_of(input)}, {known->second}, description, origin_});
+      schedule_.steps.push_back({packing.kernel,
+                                 {operand_of(input)},
+                                 {known->second},
+                                 std::make_shared<const std::string>(description),
+                                 origin_});
     }
     return known->second;
   }

@@ -1,8 +1,6 @@
 // The memory planner: assigns intermediate results their offsets in one arena.
 
 #include <algorithm>
-#include <map>
-#include <set>
 
 #include "base/error.h"
 #include "plan/passes.h"
@@ -13,59 +11,62 @@ namespace {
 // Far above any machine's memory, and far below overflow.
 constexpr std::size_t kMaxArenaBytes = std::size_t{1} << 62;
 
-// Best fit, in a range that grows at its end.
+// Best fit, in a range that grows at its end. Gaps are few, so a list beats a tree.
 class Arena {
  public:
   std::size_t size_bytes() const { return end_; }
 
   std::size_t take(std::size_t size) {
     if (size == 0) return 0;
-    const auto fit = gaps_by_size_.lower_bound({size, 0});
-    if (fit != gaps_by_size_.end()) {
-      const auto [gap_size, offset] = *fit;
-      remove_gap(gaps_.find(offset));
-      if (gap_size > size) add_gap(offset + size, gap_size - size);
-      return offset;
+    auto fit = gaps_.end();
+    for (auto gap = gaps_.begin(); gap != gaps_.end(); ++gap) {
+      if (gap->size >= size && (fit == gaps_.end() || gap->size < fit->size)) fit = gap;
+      if (gap->size == size) break;
     }
+    if (fit == gaps_.end()) return grow(size);
+    const std::size_t offset = fit->offset;
+    *fit = {offset + size, fit->size - size};
+    if (fit->size == 0) gaps_.erase(fit);
+    return offset;
+  }
+
+  void release(std::size_t offset, std::size_t size) {
+    if (size == 0) return;
+    const auto after = std::ranges::lower_bound(gaps_, offset, {}, &Gap::offset);
+    const bool joins_after = after != gaps_.end() && after->offset == offset + size;
+    if (joins_after) size += after->size;
+    if (after != gaps_.begin() && after[-1].end() == offset) {
+      after[-1].size += size;
+      if (joins_after) gaps_.erase(after);
+    } else if (joins_after) {
+      *after = {offset, size};
+    } else {
+      gaps_.insert(after, {offset, size});
+    }
+  }
+
+ private:
+  struct Gap {
+    std::size_t offset;
+    std::size_t size;
+
+    std::size_t end() const { return offset + size; }
+  };
+
+  std::size_t grow(std::size_t size) {
     std::size_t offset = end_;
-    if (!gaps_.empty() && gaps_.rbegin()->first + gaps_.rbegin()->second == end_) {
-      offset = gaps_.rbegin()->first;
-      remove_gap(std::prev(gaps_.end()));
+    if (!gaps_.empty() && gaps_.back().end() == end_) {
+      offset = gaps_.back().offset;
+      gaps_.pop_back();
     }
     end_ = offset + size;
     if (end_ > kMaxArenaBytes) fail("out of memory: the intermediate results are too large");
     return offset;
   }
 
-  void release(std::size_t offset, std::size_t size) {
-    if (size == 0) return;
-    if (const auto after = gaps_.find(offset + size); after != gaps_.end()) {
-      size += after->second;
-      remove_gap(after);
-    }
-    if (auto before = gaps_.lower_bound(offset); before != gaps_.begin()) {
-      if (--before; before->first + before->second == offset) {
-        offset = before->first;
-        size += before->second;
-        remove_gap(before);
-      }
-    }
-    add_gap(offset, size);
-  }
-
- private:
-  void add_gap(std::size_t offset, std::size_t size) {
-    gaps_.emplace(offset, size);
-    gaps_by_size_.emplace(size, offset);
-  }
-  void remove_gap(std::map<std::size_t, std::size_t>::iterator gap) {
-    gaps_by_size_.erase({gap->second, gap->first});
-    gaps_.erase(gap);
-  }
-
   std::size_t end_ = 0;
-  std::map<std::size_t, std::size_t> gaps_;
-  std::set<std::pair<std::size_t, std::size_t>> gaps_by_size_;
+  // By offset.
+  std::vector<Gap> gaps_;
 };
 
 }  // namespace

@@ -206,7 +206,7 @@ void Plan::run_profiled(const engine::Access& access, const std::string& custom_
     const std::string name = (role_.is_backward ? "_backward_" : "") + operators_in(nodes);
     const profiler::Span span(custom_operator.empty() ? "operator" : "Custom Operator",
                               custom_operator.empty() ? name : custom_operator + "::" + name, nodes,
-                              step.description);
+                              *step.description);
     work();
     if (const auto finished = backend_.stream().record()) finished->wait();
   };

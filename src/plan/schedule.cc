@@ -125,7 +125,7 @@ std::string Schedule::describe() const {
       lines += " " + name_of(slots[input.slot], input.slot);
       if (input.offset_bytes != 0) lines += text("+{}", input.offset_bytes);
     }
-    lines += ": " + step.description + "\n";
+    lines += ": " + *step.description + "\n";
   }
   return lines;
 }

@@ -56,7 +56,8 @@ struct KernelStep {
   std::vector<Operand> inputs;
   std::vector<int> outputs;
   /// The primitive and its layouts: all that the results depend on, besides the inputs' values.
-  std::string description;
+  /// The Plans of all sizes share it.
+  std::shared_ptr<const std::string> description;
   ir::Origin origin;
   std::size_t scratch_offset_bytes = 0;
   /// Its place in OpenParts if each size needs a kernel of its own, or -1.

@@ -39,9 +39,10 @@ void stream_transposed(const Block& source, const Block& target, std::int64_t ro
 // Copies between two layouts of one shape, in blocks of rows and columns.
 class StridedCopy {
  public:
-  StridedCopy(const Layout& source, const Layout& target)
-      : element_bytes_(size_of(source.dtype())),
-        loops_(loop_nest(source.shape(), std::array{source, target}, target.order())) {
+  StridedCopy(Layout from, Layout to) : element_bytes_(size_of(from.dtype())) {
+    const std::array both = {std::move(from), std::move(to)};
+    const auto& [source, target] = both;
+    loops_ = loop_nest(source.shape(), both, target.order());
     // Columns follow the target; if the source runs along another loop, that one supplies the rows.
     const auto dense_in_source = std::find_if(loops_.begin(), loops_.end() - 1, [&](auto& loop) {
       return loop.stride_bytes[0] == static_cast<std::int64_t>(element_bytes_);
@@ -53,8 +54,8 @@ class StridedCopy {
     columns_ = loops_.back();
     block_columns_ = std::min(columns_.count, transposes ? kTransposedColumns : kBlockElements);
     block_rows_ = std::min(rows_.count, kBlockElements / block_columns_);
-    loops_[loops_.size() - 2] = in_blocks(rows_, block_rows_);
-    loops_.back() = in_blocks(columns_, block_columns_);
+    loops_[loops_.size() - 2] = in_blocks(std::move(loops_[loops_.size() - 2]), block_rows_);
+    loops_.back() = in_blocks(std::move(loops_.back()), block_columns_);
     streams_ = transposes && element_bytes_ == 4 && columns_.stride_bytes[1] == 4 &&
                block_columns_ == kTransposedColumns &&
                source.type.size_bytes() >= kSmallestStreamedBytes;
@@ -100,6 +101,7 @@ class CopyKernel final : public Kernel {
     const Layout& output = request.outputs[0];
     const Shape ones = Shape::filled(output.rank(), 1);
     Shape begin = Shape::filled(output.rank(), 0);
+    parts_.reserve(request.inputs.size());
     if (const auto* concat = std::get_if<ir::Concat>(&request.primitive)) {
       for (const Layout& part : request.inputs) {
         add_part(part, output, begin, ones);

@@ -36,9 +36,11 @@ void copy_elements(const Block& source, const Block& target, std::int64_t rows,
 std::vector<Loop> loop_nest(const Shape& shape, std::span<const Layout> operands,
                             const ir::Axes& order) {
   std::vector<Loop> loops;
+  loops.reserve(std::max<std::size_t>(order.size(), 2));
   for (const int axis : order) {
     if (shape[axis] == 1) continue;
     Loop loop = {shape[axis]};
+    loop.stride_bytes.reserve(operands.size());
     for (const Layout& operand : operands) {
       const auto element_bytes = static_cast<std::int64_t>(size_of(operand.dtype()));
       loop.stride_bytes.push_back(

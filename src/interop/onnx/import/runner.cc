@@ -9,6 +9,7 @@
 #include "base/shape_env.h"
 #include "emmex/autograd.h"
 #include "interop/onnx/import/interpreter.h"
+#include "interop/onnx/import/twin_stages.h"
 
 namespace emmex::onnx {
 namespace {
@@ -34,19 +35,16 @@ bool has_body(const Model& model, const Node& node) {
 }
 
 // A Concat along the first axis as plain copies; none for any other node, or if it needs more.
-std::optional<NDArray> copied_together(const Graph& graph, const Arrays& arrays) {
+std::optional<NDArray> copied_together(const Graph& graph, const Arrays& parts) {
   const Node& node = graph.nodes.back();
   const auto axis = node.attributes.find("axis");
   if (graph.nodes.size() > 1 || graph.outputs.size() != 1 || node.op != "Concat" ||
-      node.attributes.size() != 1 || axis == node.attributes.end() ||
-      axis->second.integers != Integers{0} || autograd::is_recording())
+      node.inputs.size() != parts.size() || node.attributes.size() != 1 ||
+      axis == node.attributes.end() || axis->second.integers != Integers{0} ||
+      autograd::is_recording())
     return std::nullopt;
-  Arrays parts;
   std::int64_t rows = 0;
-  for (const std::string& name : node.inputs) {
-    const auto port = std::ranges::lower_bound(graph.inputs, name, {}, &Port::name);
-    if (name.empty()) return std::nullopt;
-    const NDArray& part = parts.emplace_back(arrays[port - graph.inputs.begin()]);
+  for (const NDArray& part : parts) {
     if (part.shape().rank() == 0 || part.context() != cpu() || part.dtype() != parts[0].dtype() ||
         part.shape().without(0) != parts[0].shape().without(0))
       return std::nullopt;
@@ -127,11 +125,6 @@ class Runner::Step {
     return run(arrays);
   }
 
-  std::vector<int> inputs;
-  std::size_t first_output = 0;
-  /// The arrays that nothing reads after it.
-  std::vector<int> last_reads;
-
  private:
   // Such as a loop whose states grow, or a branch that selects. The nodes that may be like it go
   // apart too, so that one more try is enough.
@@ -201,31 +194,37 @@ Runner::Runner(const Context& context, const Graph& graph, const Names& inputs,
     if (found == numbers.end()) fail("nothing defines '{}' before it is read", port.name);
     return found->second;
   };
-  std::unordered_map<int, Step*> last_readers;
-  for (Stage& stage : stages_of(graph, weights, isolated)) {
-    const std::vector<int> reads = map_to_vector(stage.graph.inputs, number_of);
-    const std::size_t first_output = array_count_;
-    for (const Port& output : stage.graph.outputs)
+  std::vector<Stage> stages = stages_of(graph, weights, isolated);
+  std::vector<Twin> twins = twins_among(stages, weights);
+  std::unordered_map<int, std::size_t> last_readers;
+  for (std::size_t i = 0; i < stages.size(); ++i) {
+    Call& call = calls_.emplace_back();
+    call.inputs = map_to_vector(stages[i].graph.inputs, number_of);
+    call.fillers = std::move(twins[i].fillers);
+    call.first_output = array_count_;
+    for (const Port& output : stages[i].graph.outputs)
       numbers[output.name] = static_cast<int>(array_count_++);
-    Step& step = *steps_.emplace_back(std::make_unique<Step>(context, std::move(stage), weights));
-    step.inputs = reads;
-    step.first_output = first_output;
-    for (const int number : reads) last_readers[number] = &step;
+    call.step =
+        twins[i].first < i
+            ? calls_[twins[i].first].step
+            : std::make_shared<const Step>(
+                  context, std::move(twins[i].shared).value_or(std::move(stages[i])), weights);
+    for (const int number : call.inputs) last_readers[number] = i;
   }
   outputs_ = map_to_vector(graph.outputs, number_of);
   for (const int number : outputs_) last_readers.erase(number);
-  for (const auto& [number, step] : last_readers) step->last_reads.push_back(number);
+  for (const auto& [number, call] : last_readers) calls_[call].last_reads.push_back(number);
 }
-
-Runner::~Runner() = default;
 
 std::vector<NDArray> Runner::run(std::vector<NDArray> arrays) const {
   arrays.resize(array_count_);
   const auto at = [&](int number) { return arrays[number]; };
-  for (const auto& step : steps_) {
-    std::ranges::move(step->run(map_to_vector(step->inputs, at)),
-                      arrays.begin() + static_cast<std::ptrdiff_t>(step->first_output));
-    for (const int number : step->last_reads) arrays[number] = {};
+  for (const Call& call : calls_) {
+    Arrays inputs = map_to_vector(call.inputs, at);
+    inputs.insert(inputs.end(), call.fillers.begin(), call.fillers.end());
+    std::ranges::move(call.step->run(inputs),
+                      arrays.begin() + static_cast<std::ptrdiff_t>(call.first_output));
+    for (const int number : call.last_reads) arrays[number] = {};
   }
   return map_to_vector(outputs_, at);
 }

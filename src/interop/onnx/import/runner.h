@@ -26,20 +26,27 @@ class Runner {
   /// define. `weights` and `isolated` are as for stages_of.
   Runner(const Context& context, const Graph& graph, const Names& inputs,
          const ByName<bool>& weights, const std::set<const Node*>& isolated = {});
-  Runner(const Runner&) = delete;
-  Runner& operator=(const Runner&) = delete;
-  ~Runner();
 
   /// Autograd records it like a list of operators.
   std::vector<NDArray> run(std::vector<NDArray> arrays) const;
 
-  std::size_t stage_count() const { return steps_.size(); }
+  std::size_t stage_count() const { return calls_.size(); }
 
  private:
   class Step;
 
-  std::vector<std::unique_ptr<Step>> steps_;
-  // Arrays are numbered: the inputs, and then each step's outputs.
+  struct Call {
+    /// Twin stages share it.
+    std::shared_ptr<const Step> step;
+    std::vector<int> inputs;
+    std::vector<NDArray> fillers;
+    std::size_t first_output = 0;
+    /// The arrays that nothing reads after it.
+    std::vector<int> last_reads;
+  };
+
+  std::vector<Call> calls_;
+  // Arrays are numbered: the inputs, and then each call's outputs.
   std::size_t array_count_ = 0;
   std::vector<int> outputs_;
 };

@@ -245,13 +245,14 @@ class Partition {
     }
     for (const int index : all) {
       stage.graph.nodes.push_back(nodes_[index].node);
+      for (const std::string& name : nodes_[index].reads) {
+        if (inputs.erase(name) == 0) continue;
+        stage.graph.inputs.push_back({name});
+        stage.is_inspected.push_back(inspected.contains(name));
+      }
       for (const std::string& name : nodes_[index].node.outputs) {
         if (own.contains(index) && crossing.contains(name)) stage.graph.outputs.push_back({name});
       }
-    }
-    for (const std::string& name : inputs) {
-      stage.graph.inputs.push_back({name});
-      stage.is_inspected.push_back(inspected.contains(name));
     }
     return stage;
   }

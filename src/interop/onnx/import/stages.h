@@ -8,7 +8,7 @@
 
 namespace emmex::onnx {
 
-/// Some of a graph's nodes, as a graph without initializers.
+/// Some of a graph's nodes, as a graph without initializers. Its inputs are in order of first use.
 struct Stage {
   Graph graph;
   /// For each input, whether its elements may decide a shape.
