@@ -98,9 +98,8 @@ void ExecutableTemplate::compile_with_gradients(ir::Graph& graph, const Signatur
 }
 
 std::shared_ptr<const Executable> ExecutableTemplate::for_sizes(const Sizes& sizes) const {
-  auto forward = plan::Plan::for_sizes(*forward_, sizes);
-  auto backward = forward && backward_ ? plan::Plan::for_sizes(*backward_, sizes) : nullptr;
-  if (forward == nullptr || (backward_ && backward == nullptr)) return nullptr;
+  auto forward = std::make_shared<const plan::Plan>(*forward_, sizes);
+  auto backward = backward_ ? std::make_shared<const plan::Plan>(*backward_, sizes) : nullptr;
   const auto closed = [&](const ir::Type& type) { return ir::Type{type.dtype, sizes(type.shape)}; };
   return std::make_shared<const Executable>(wiring_, map_to_vector(output_types_, closed),
                                             std::move(forward), std::move(backward));
@@ -115,7 +114,8 @@ std::shared_ptr<const Executable> ExecutableTemplate::only_executable() && {
 }
 
 std::size_t ExecutableTemplate::own_bytes() const {
-  return forward_->schedule.own_bytes() + (backward_ ? backward_->schedule.own_bytes() : 0);
+  return forward_->for_hints.schedule.own_bytes() +
+         (backward_ ? backward_->for_hints.schedule.own_bytes() : 0);
 }
 
 }  // namespace emmex::graph

@@ -13,7 +13,6 @@ class ExecutableTemplate {
  public:
   ExecutableTemplate(const Program& program, const Signature& signature);
 
-  /// Null if its packed weights don't suit those sizes.
   std::shared_ptr<const Executable> for_sizes(const Sizes& sizes) const;
   /// For a Signature without symbolic dimensions.
   std::shared_ptr<const Executable> only_executable() &&;

@@ -22,19 +22,6 @@ struct Placed {
   Layout layout;
 };
 
-std::string words(const Layout& layout) {
-  return text(" {}/{}", ir::describe(layout.type), describe(layout.strides));
-}
-
-// What decides whether another kernel can take the place of this one.
-std::vector<std::string> packed_formats(const backend::Kernel& kernel, std::size_t input_count) {
-  std::vector<std::string> formats(input_count);
-  for (int i = 0; i < std::ssize(formats); ++i) {
-    if (const auto packing = kernel.packing(i)) formats[i] = packing->format;
-  }
-  return formats;
-}
-
 // A KernelRequest whose dimensions may be symbolic.
 struct OpenRequest {
   ir::Primitive primitive;
@@ -84,7 +71,7 @@ class Chooser {
     std::vector<Layout> outputs;
     outputs.reserve(graph_.outputs.size());
     for (std::size_t i = 0; i < graph_.outputs.size(); ++i) outputs.push_back(bind_output(i));
-    return {std::move(schedule_), std::move(open_), std::move(outputs)};
+    return {std::move(schedule_), std::move(step_inputs_), std::move(open_), std::move(outputs)};
   }
 
  private:
@@ -115,14 +102,13 @@ class Chooser {
     request.keeps_weights = weights && is_fixed_[weights] && !request_.fixed_inputs.empty();
     request.shares_weights =
         weights && uses_[weights] >= kManyReaders && !placed_[weights].layout.is_symbolic();
-    KernelStep step = {.origin = origin_};
-    std::string description = ir::describe(primitive);
+    Wiring step = {.description = ir::describe(primitive), .origin = origin_};
     for (const Placed& input : inputs) {
       request.inputs.push_back(input.layout);
       step.inputs.push_back(operand_of(input));
-      description += words(input.layout);
+      step.description += words(input.layout);
     }
-    description += " ->";
+    step.description += " ->";
     std::vector<Placed> outputs;
     for (const ir::Type& type : types) {
       // Results of another rank than the order's are row-major.
@@ -130,68 +116,41 @@ class Chooser {
       outputs.push_back(allocate(has_order ? Layout::dense(type, order) : Layout::row_major(type)));
       request.outputs.push_back(outputs.back().layout);
       step.outputs.push_back(outputs.back().slot);
-      description += words(outputs.back().layout);
+      step.description += words(outputs.back().layout);
     }
     if (std::ranges::all_of(types, [](auto& type) { return type.shape.is_empty(); }))
       return outputs;
-    step.description = std::make_shared<const std::string>(std::move(description));
-    compile(step, std::move(request));
-    for (int i = 0; i < std::ssize(inputs); ++i) {
-      const std::optional<backend::Packing> packing = step.kernel->packing(i);
-      if (!packing) continue;
-      step.inputs[i] = {packed(inputs[i], *packing)};
-    }
-    schedule_.steps.push_back(std::move(step));
+    step_inputs_.push_back(request.inputs);
+    auto kernel = compile(step, std::move(request));
+    schedule_.steps.push_back({std::move(kernel), std::make_shared<const Wiring>(std::move(step))});
     return outputs;
   }
 
-  // The kernel for the hints shows which inputs have to be packed.
-  void compile(KernelStep& step, OpenRequest request) {
+  // Returns the kernel for the hints.
+  std::shared_ptr<const backend::Kernel> compile(Wiring& step, OpenRequest request) {
     const bool is_open = request.is_symbolic();
-    if (!is_open && !std::holds_alternative<ir::Loop>(request.primitive)) {
-      step.kernel = request.compile(backend_, {});
-      return;
-    }
+    const auto* loop = std::get_if<ir::Loop>(&request.primitive);
+    if (!is_open && loop == nullptr) return request.compile(backend_, {});
     const auto [known, is_new] = open_kernels_.try_emplace(
-        text("{} {} {}", *step.description, request.keeps_weights, request.shares_weights));
+        text("{} {} {}", step.description, request.keeps_weights, request.shares_weights));
     auto& [number, kernel] = known->second;
     if (is_new) {
-      OpenParts::KernelMaker make;
-      if (const auto* loop = std::get_if<ir::Loop>(&request.primitive)) {
+      const std::size_t input_count = request.inputs.size();
+      OpenKernel::Maker make;
+      if (loop != nullptr) {
         make = loop_kernel(*loop, request.inputs, backend_, request_.passes);
-        kernel = make({});
       } else {
-        kernel = request.compile(backend_, {});
-        auto first_formats = packed_formats(*kernel, request.inputs.size());
-        make = [&backend = backend_, formats = std::move(first_formats),
-                request = std::move(request)](const Sizes& sizes) {
-          auto made = request.compile(backend, sizes);
-          return packed_formats(*made, formats.size()) == formats ? made : nullptr;
+        make = [&backend = backend_, request = std::move(request)](const Sizes& sizes) {
+          return request.compile(backend, sizes);
         };
       }
+      kernel = make({});
       number = is_open ? static_cast<int>(open_.kernels.size()) : -1;
-      if (is_open) open_.kernels.push_back(std::move(make));
+      if (is_open)
+        open_.kernels.push_back({std::move(make), packed_formats(*kernel, input_count), origin_});
     }
-    step.kernel = kernel;
     step.open_kernel = number;
-  }
-
-  // What is packed has one format for all sizes, so it has one size too.
-  int packed(const Placed& input, const backend::Packing& packing) {
-    input.layout.shape().pin();
-    input.layout.strides.pin();
-    const std::string description = "pack" + words(input.layout) + " -> " + packing.format;
-    const auto [known, is_new] =
-        packed_.try_emplace({input.slot, describe(input.offset_bytes), description});
-    if (is_new) {
-      known->second = new_slot(packing.size_bytes);
-      schedule_.steps.push_back({packing.kernel,
-                                 {operand_of(input)},
-                                 {known->second},
-                                 std::make_shared<const std::string>(description),
-                                 origin_});
-    }
-    return known->second;
+    return kernel;
   }
 
   Placed copy(const Placed& source, const ir::Axes& order) {
@@ -281,11 +240,12 @@ class Chooser {
   ir::ValueMap<bool> is_fixed_;
   ir::ValueMap<int> uses_;
   ir::ValueMap<Placed> placed_;
-  std::map<std::tuple<int, std::string, std::string>, int> packed_;
+
   std::map<std::pair<int, ir::Axes>, Placed> copies_;
   // By description: a place in OpenParts, and the kernel for the hints.
   std::map<std::string, std::pair<int, std::shared_ptr<const backend::Kernel>>> open_kernels_;
   Schedule schedule_;
+  StepLayouts step_inputs_;
   Dims slot_bytes_;
   OpenParts open_;
   ir::Origin origin_;

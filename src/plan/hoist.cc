@@ -20,7 +20,7 @@ std::set<int> steps_behind(const Schedule& schedule, const std::vector<int>& wri
     const int step = writers.back();
     writers.pop_back();
     if (step == kNoStep || !steps.insert(step).second) continue;
-    for (const Operand& input : schedule.steps[step].inputs) {
+    for (const Operand& input : schedule.steps[step].inputs()) {
       if (schedule.slots[input.slot].kind != Slot::Kind::kDerived) {
         writers.push_back(writer_of[input.slot]);
       }
@@ -47,9 +47,9 @@ Derivation derivation_of(const Schedule& whole, const std::vector<int>& writer_o
     number = known->second;
   };
   for (const int number : steps_behind(whole, writer_of, {writer_of[wanted]})) {
-    KernelStep& step = derivation.schedule.steps.emplace_back(whole.steps[number]);
-    for (Operand& input : step.inputs) renumber(input.slot);
-    for (int& output : step.outputs) renumber(output);
+    Wiring& wiring = derivation.schedule.steps.emplace_back(whole.steps[number]).rewire();
+    for (Operand& input : wiring.inputs) renumber(input.slot);
+    for (int& output : wiring.outputs) renumber(output);
   }
   derivation.recipe = derivation.schedule.describe();
   return derivation;
@@ -74,18 +74,18 @@ std::vector<Derivation> hoist(Schedule& schedule, const std::vector<bool>& fixed
   std::set<int> derived;
   for (int number = 0; number < std::ssize(schedule.steps); ++number) {
     const KernelStep& step = schedule.steps[number];
-    Variability result = step.is_open() ? Variability::kVarying : Variability::kConstant;
-    for (const Operand& input : step.inputs) result = std::max(result, variability[input.slot]);
-    for (const int output : step.outputs) {
+    Variability result = step.wiring->is_open() ? Variability::kVarying : Variability::kConstant;
+    for (const Operand& input : step.inputs()) result = std::max(result, variability[input.slot]);
+    for (const int output : step.outputs()) {
       if (schedule.slots[output].kind != Slot::Kind::kOutput) continue;
       output_writers.push_back(number);
       result = Variability::kVarying;
     }
-    for (const int output : step.outputs) {
+    for (const int output : step.outputs()) {
       variability[output] = result;
       writer_of[output] = number;
     }
-    for (const Operand& input : step.inputs) {
+    for (const Operand& input : step.inputs()) {
       const bool is_computed = schedule.slots[input.slot].kind == Slot::Kind::kArena;
       if (result == Variability::kVarying && is_computed &&
           variability[input.slot] == Variability::kFixed) {

@@ -15,21 +15,22 @@ using Gate = ir::Loop::Gate;
 
 class LoopKernel final : public backend::Kernel {
  public:
-  LoopKernel(const ir::Loop& p, std::shared_ptr<const PlanTemplate> body, Schedule schedule,
+  LoopKernel(const ir::Loop& p, const PlanTemplate& body, Hoisted steps,
              const std::vector<backend::Layout>& sequences, const Sizes& sizes)
       : states_(p.states),
         count_(sizes(p.count)),
         is_reversed_(p.is_reversed),
         gate_(p.gate),
-        body_(std::move(body)),
-        schedule_(std::move(schedule)) {
-    for (const backend::Layout& output : body_->output_layouts)
+        device_(body.backend.device()),
+        schedule_(std::move(steps.schedule)),
+        derivations_(std::move(steps.derivations)) {
+    for (const backend::Layout& output : body.output_layouts)
       output_bytes_.push_back(output.with_sizes(sizes).type.size_bytes());
     for (const backend::Layout& sequence : sequences)
       item_strides_bytes_.push_back(sizes(sequence.strides.dim(0)) * size_of(sequence.dtype()));
     for (int i = 0; i < states_; ++i) reserve(output_bytes_[i]);
     std::size_t arena_bytes = schedule_.arena_bytes;
-    for (const Derivation& derivation : *body_->derivations) {
+    for (const Derivation& derivation : *derivations_) {
       reserve(derivation.size_bytes);
       arena_bytes = std::max(arena_bytes, derivation.schedule.arena_bytes);
     }
@@ -87,7 +88,7 @@ class LoopKernel final : public backend::Kernel {
   // What the body computes from captured values alone, such as packed weights.
   std::vector<std::byte*> derive(const Launch& launch, std::byte* arena) const {
     std::vector<std::byte*> derived;
-    for (const Derivation& derivation : *body_->derivations) {
+    for (const Derivation& derivation : *derivations_) {
       std::byte* const target = launch.scratch + places_[states_ + derived.size()];
       const auto sources =
           map_to_vector(derivation.sources, [&](int i) { return launch.inputs[i]; });
@@ -98,10 +99,9 @@ class LoopKernel final : public backend::Kernel {
   }
 
   bool is_true(const std::byte* flag) const {
-    engine::Device* const device = body_->backend.device();
-    if (device == nullptr) return *flag != std::byte{0};
+    if (device_ == nullptr) return *flag != std::byte{0};
     std::byte copy{};
-    device->compute().download(flag, &copy, 1);
+    device_->compute().download(flag, &copy, 1);
     return copy != std::byte{0};
   }
 
@@ -110,8 +110,8 @@ class LoopKernel final : public backend::Kernel {
       std::byte* const rows = launch.outputs[i] + (first * output_bytes_[i]);
       const std::size_t size_bytes = count * output_bytes_[i];
       if (size_bytes == 0) continue;
-      if (engine::Device* const device = body_->backend.device()) {
-        device->compute().upload(std::vector<std::byte>(size_bytes).data(), rows, size_bytes);
+      if (device_ != nullptr) {
+        device_->compute().upload(std::vector<std::byte>(size_bytes).data(), rows, size_bytes);
       } else {
         std::memset(rows, 0, size_bytes);
       }
@@ -122,8 +122,9 @@ class LoopKernel final : public backend::Kernel {
   std::int64_t count_;
   bool is_reversed_;
   Gate gate_;
-  std::shared_ptr<const PlanTemplate> body_;
+  engine::Device* device_;
   Schedule schedule_;
+  std::shared_ptr<const std::vector<Derivation>> derivations_;
   std::vector<std::int64_t> output_bytes_;
   std::vector<std::int64_t> item_strides_bytes_;
   // In scratch: a second place for each state, what is derived, and the body's arena.
@@ -141,8 +142,8 @@ backend::LayoutChoice loop_layouts(const ir::Node& node) {
   return choice;
 }
 
-OpenParts::KernelMaker loop_kernel(const ir::Loop& p, const std::vector<backend::Layout>& inputs,
-                                   const backend::Backend& backend, const Passes& passes) {
+OpenKernel::Maker loop_kernel(const ir::Loop& p, const std::vector<backend::Layout>& inputs,
+                              const backend::Backend& backend, const Passes& passes) {
   const int first_captured = p.states + p.sequences;
   PlanOptions options = {inputs, std::vector(inputs.size(), true), 0, passes};
   std::fill_n(options.fixed_inputs.begin(), first_captured, false);
@@ -150,10 +151,8 @@ OpenParts::KernelMaker loop_kernel(const ir::Loop& p, const std::vector<backend:
     options.input_layouts[i] = {p.body->inputs()[i].type(), inputs[i].strides.without(0)};
   const auto body = std::make_shared<const PlanTemplate>(*p.body, backend, options);
   const std::vector sequences(inputs.begin() + p.states, inputs.begin() + first_captured);
-  return [=](const Sizes& sizes) -> std::shared_ptr<const backend::Kernel> {
-    std::optional<Schedule> schedule = body->schedule_for(sizes);
-    if (!schedule) return nullptr;
-    return std::make_shared<LoopKernel>(p, body, *std::move(schedule), sequences, sizes);
+  return [=](const Sizes& sizes) {
+    return std::make_shared<const LoopKernel>(p, *body, body->for_sizes(sizes), sequences, sizes);
   };
 }
 

@@ -52,6 +52,7 @@ struct LayoutRequest {
 
 struct LaidOut {
   Schedule schedule;
+  StepLayouts step_inputs;
   OpenParts open;
   std::vector<backend::Layout> outputs;
 };
@@ -60,10 +61,19 @@ struct LaidOut {
 LaidOut choose_layouts(const ir::Graph& graph, const backend::Backend& backend,
                        const LayoutRequest& request);
 
+/// For a step's description.
+std::string words(const backend::Layout& layout);
+
+/// Adds a step before each kernel that reads an input packed. Returns whether the steps serve all
+/// sizes for which the kernels want the same formats.
+bool pack_inputs(Schedule& schedule, const StepLayouts& step_inputs, const Sizes& sizes);
+/// The format in which the kernel reads each input; empty for one that isn't packed.
+std::vector<std::string> packed_formats(const backend::Kernel& kernel, std::size_t input_count);
+
 // For ir::Loop, whose body is a PlanTemplate of its own.
 backend::LayoutChoice loop_layouts(const ir::Node& node);
-OpenParts::KernelMaker loop_kernel(const ir::Loop& p, const std::vector<backend::Layout>& inputs,
-                                   const backend::Backend& backend, const Passes& passes);
+OpenKernel::Maker loop_kernel(const ir::Loop& p, const std::vector<backend::Layout>& inputs,
+                              const backend::Backend& backend, const Passes& passes);
 
 /// Takes the steps that read only fixed inputs out of the schedule; it reads their results from
 /// kDerived slots.

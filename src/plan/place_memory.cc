@@ -75,7 +75,7 @@ void place_memory(Schedule& schedule, bool reuse) {
   std::vector<Slot>& slots = schedule.slots;
   std::vector<const KernelStep*> last_reader(slots.size());
   for (const KernelStep& step : schedule.steps) {
-    for (const Operand& input : step.inputs) last_reader[input.slot] = &step;
+    for (const Operand& input : step.inputs()) last_reader[input.slot] = &step;
   }
   Arena arena;
   std::vector<bool> holds_memory(slots.size());
@@ -86,29 +86,29 @@ void place_memory(Schedule& schedule, bool reuse) {
   };
 
   for (KernelStep& step : schedule.steps) {
-    for (int i = 0; i < std::ssize(step.outputs); ++i) {
-      Slot& output = slots[step.outputs[i]];
+    for (int i = 0; i < std::ssize(step.outputs()); ++i) {
+      Slot& output = slots[step.outputs()[i]];
       if (output.kind != Slot::Kind::kArena) continue;
-      const auto donor = std::ranges::find_if(step.inputs, [&](const Operand& input) {
+      const auto donor = std::ranges::find_if(step.inputs(), [&](const Operand& input) {
         return reuse && holds_memory[input.slot] && last_reader[input.slot] == &step &&
                slots[input.slot].size_bytes == output.size_bytes &&
                step.may_overwrite(i, input.slot);
       });
-      if (donor == step.inputs.end()) {
+      if (donor == step.inputs().end()) {
         output.place = arena.take(aligned(output.size_bytes));
       } else {
         output.place = slots[donor->slot].place;
         holds_memory[donor->slot] = false;
       }
-      holds_memory[step.outputs[i]] = true;
+      holds_memory[step.outputs()[i]] = true;
     }
     const std::size_t scratch_bytes = aligned(step.kernel->scratch_bytes());
     step.scratch_offset_bytes = arena.take(scratch_bytes);
     if (reuse) arena.release(step.scratch_offset_bytes, scratch_bytes);
-    for (const Operand& input : step.inputs) {
+    for (const Operand& input : step.inputs()) {
       if (last_reader[input.slot] == &step) release(input.slot);
     }
-    for (const int output : step.outputs) {
+    for (const int output : step.outputs()) {
       if (last_reader[output] == nullptr) release(output);
     }
   }

@@ -1,7 +1,6 @@
 #include "plan/plan.h"
 
 #include <algorithm>
-#include <map>
 
 #include "base/collections.h"
 #include "base/error.h"
@@ -36,18 +35,15 @@ Plan::Plan(const ir::Graph& graph, const backend::Backend& backend, PlanOptions 
 // NOLINTNEXTLINE(bugprone-use-after-move): only the schedule is taken.
 Plan::Plan(PlanTemplate&& closed) : Plan(closed, std::move(closed).only_schedule(), {}) {}
 
-std::shared_ptr<const Plan> Plan::for_sizes(const PlanTemplate& open, const Sizes& sizes) {
-  std::optional<Schedule> schedule = open.schedule_for(sizes);
-  return schedule ? std::shared_ptr<const Plan>(new Plan(open, *std::move(schedule), sizes))
-                  : nullptr;
-}
+Plan::Plan(const PlanTemplate& open, const Sizes& sizes)
+    : Plan(open, open.for_sizes(sizes), sizes) {}
 
-Plan::Plan(const PlanTemplate& from, Schedule schedule, const Sizes& sizes)
+Plan::Plan(const PlanTemplate& from, Hoisted steps, const Sizes& sizes)
     : backend_(from.backend),
       role_(from.role),
       shortcut_(from.shortcut),
-      schedule_(std::move(schedule)),
-      derivations_(from.derivations),
+      schedule_(std::move(steps.schedule)),
+      derivations_(std::move(steps.derivations)),
       output_layouts_(
           map_to_vector(from.output_layouts,
                         [&](const backend::Layout& output) { return output.with_sizes(sizes); })),
@@ -77,22 +73,24 @@ void Plan::note_readers_and_writers() {
   for (const Derivation& derivation : *derivations_) {
     for (const int source : derivation.sources) last_reader_[source] = 0;
   }
-  std::map<std::size_t, int> last_step;
+  std::vector<int> last_step(writer_.size(), -1);
   double touched_bytes = 0;
   for (int number = 0; number < std::ssize(schedule_.steps); ++number) {
-    for (const Operand& input : schedule_.steps[number].inputs) {
+    for (const Operand& input : schedule_.steps[number].inputs()) {
       const Slot& slot = schedule_.slots[input.slot];
       if (slot.kind == Slot::Kind::kInput) last_reader_[slot.place] = number;
       if (slot.kind == Slot::Kind::kOutput) last_step[slot.place] = number;
       touched_bytes += static_cast<double>(slot.size_bytes);
     }
-    for (const int output : schedule_.steps[number].outputs) {
+    for (const int output : schedule_.steps[number].outputs()) {
       const Slot& slot = schedule_.slots[output];
       if (slot.kind == Slot::Kind::kOutput) last_step[slot.place] = writer_[slot.place] = number;
       touched_bytes += static_cast<double>(slot.size_bytes);
     }
   }
-  for (const auto& [output, step] : last_step) outputs_by_last_step_.emplace_back(step, output);
+  for (std::size_t output = 0; output < last_step.size(); ++output) {
+    if (last_step[output] >= 0) outputs_by_last_step_.emplace_back(last_step[output], output);
+  }
   std::ranges::sort(outputs_by_last_step_);
   if (touched_bytes <= kSmallRunBytes) cost_ = engine::Cost::kSmall;
 }
@@ -104,12 +102,12 @@ bool Plan::may_share(std::size_t output, std::size_t input, const engine::Access
   if (last_reader_[input] > writer_[output] || written.offset_bytes != read.offset_bytes)
     return false;
   const KernelStep& step = schedule_.steps[writer_[output]];
-  const auto place = std::ranges::find_if(step.outputs, [&](int slot) {
+  const auto place = std::ranges::find_if(step.outputs(), [&](int slot) {
     return schedule_.slots[slot].kind == Slot::Kind::kOutput &&
            schedule_.slots[slot].place == output;
   });
   // The inputs have the first slots.
-  return step.may_overwrite(static_cast<int>(place - step.outputs.begin()),
+  return step.may_overwrite(static_cast<int>(place - step.outputs().begin()),
                             static_cast<int>(input));
 }
 
@@ -202,11 +200,11 @@ void Plan::run_in_place(const engine::Access& access, const StepWrapper* around_
 
 void Plan::run_profiled(const engine::Access& access, const std::string& custom_operator) const {
   const auto timed = [&](const KernelStep& step, FunctionRef<void()> work) {
-    const std::string nodes = step.origin == nullptr ? "" : *step.origin;
+    const std::string nodes = step.wiring->origin == nullptr ? "" : *step.wiring->origin;
     const std::string name = (role_.is_backward ? "_backward_" : "") + operators_in(nodes);
     const profiler::Span span(custom_operator.empty() ? "operator" : "Custom Operator",
                               custom_operator.empty() ? name : custom_operator + "::" + name, nodes,
-                              *step.description);
+                              step.wiring->description);
     work();
     if (const auto finished = backend_.stream().record()) finished->wait();
   };

@@ -19,8 +19,7 @@ class Plan {
   /// Both stages, for a graph without symbolic dimensions.
   Plan(const ir::Graph& graph, const backend::Backend& backend, PlanOptions options = {});
   explicit Plan(PlanTemplate&& closed);
-  /// Null if the template's packed weights don't suit those sizes.
-  static std::shared_ptr<const Plan> for_sizes(const PlanTemplate& open, const Sizes& sizes);
+  Plan(const PlanTemplate& open, const Sizes& sizes);
 
   const std::vector<backend::Layout>& output_layouts() const { return output_layouts_; }
   std::size_t arena_bytes() const { return schedule_.arena_bytes; }
@@ -37,7 +36,7 @@ class Plan {
   static void submit(std::shared_ptr<const Plan> plan, engine::Access access);
 
  private:
-  Plan(const PlanTemplate& from, Schedule schedule, const Sizes& sizes);
+  Plan(const PlanTemplate& from, Hoisted steps, const Sizes& sizes);
 
   void run_in_place(const engine::Access& access, const StepWrapper* around_steps) const;
   bool only_transfers(const engine::Access& access) const;

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "base/collections.h"
 #include "base/error.h"
 #include "ir/build.h"
 #include "plan/passes.h"
@@ -35,9 +36,19 @@ PlanTemplate::Shortcut shortcut_of(const ir::Graph& graph, const PlanOptions& op
   return is_first && options.input_layouts[0].is_row_major() ? kFirstInput : kNone;
 }
 
-Schedule finished(Schedule schedule, const PlanTemplate& from) {
-  if (from.passes.chain_steps) chain_steps(schedule, from.backend);
-  place_memory(schedule, from.passes.reuse_memory);
+using Kernels = std::vector<std::shared_ptr<const backend::Kernel>>;
+
+Schedule with_sizes(Schedule schedule, const OpenParts& open, const Kernels& kernels,
+                    const Sizes& sizes) {
+  for (const auto& [slot, size] : open.slot_bytes) schedule.slots[slot].size_bytes = sizes(size);
+  const auto is_open = [](const Operand& input) { return input.open_offset >= 0; };
+  for (KernelStep& step : schedule.steps) {
+    if (step.wiring->open_kernel >= 0) step.kernel = kernels[step.wiring->open_kernel];
+    if (open.offsets_bytes.empty() || std::ranges::none_of(step.inputs(), is_open)) continue;
+    for (Operand& input : step.rewire().inputs) {
+      if (is_open(input)) input.offset_bytes = sizes(open.offsets_bytes[input.open_offset]);
+    }
+  }
   return schedule;
 }
 
@@ -48,7 +59,8 @@ PlanTemplate::PlanTemplate(const ir::Graph& graph, const backend::Backend& chose
     : backend(chosen_backend),
       passes(options.passes),
       role(options.role),
-      input_count(graph.inputs().size()) {
+      input_count(graph.inputs().size()),
+      fixed_inputs_(options.fixed_inputs) {
   for (std::size_t i = options.input_layouts.size(); i < input_count; ++i)
     options.input_layouts.push_back(backend::Layout::row_major(graph.inputs()[i].type()));
   const GraphPointer best = optimized(graph, backend, options);
@@ -56,37 +68,47 @@ PlanTemplate::PlanTemplate(const ir::Graph& graph, const backend::Backend& chose
   LaidOut laid_out = choose_layouts(*best, backend,
                                     {options.input_layouts, options.fixed_inputs,
                                      graph.outputs.size() - options.free_outputs, passes});
-  schedule = std::move(laid_out.schedule);
   open = std::move(laid_out.open);
   output_layouts = std::move(laid_out.outputs);
-  std::vector<Derivation> hoisted;
-  if (passes.hoist) hoisted = hoist(schedule, options.fixed_inputs);
-  for (Derivation& derivation : hoisted) place_memory(derivation.schedule, passes.reuse_memory);
-  derivations = std::make_shared<const std::vector<Derivation>>(std::move(hoisted));
+  if (!open.kernels.empty()) unpacked_ = laid_out.schedule;
+  packs_any_size_ = pack_inputs(laid_out.schedule, laid_out.step_inputs, {});
+  if (!open.kernels.empty()) step_inputs_ = std::move(laid_out.step_inputs);
+  for_hints = hoisted(std::move(laid_out.schedule));
 }
 
-std::optional<Schedule> PlanTemplate::schedule_for(const Sizes& sizes) const& {
-  Schedule result = schedule;
-  for (const auto& [slot, size] : open.slot_bytes) result.slots[slot].size_bytes = sizes(size);
-  std::vector<std::shared_ptr<const backend::Kernel>> kernels(open.kernels.size());
-  for (KernelStep& step : result.steps) {
-    for (Operand& input : step.inputs) {
-      if (input.open_offset >= 0) input.offset_bytes = sizes(open.offsets_bytes[input.open_offset]);
-    }
-    if (step.open_kernel < 0) continue;
-    auto& kernel = kernels[step.open_kernel];
+Hoisted PlanTemplate::for_sizes(const Sizes& sizes) const {
+  bool packs_as_hints = packs_any_size_;
+  const Kernels kernels = map_to_vector(open.kernels, [&](const OpenKernel& each) {
     try {
-      if (kernel == nullptr) kernel = open.kernels[step.open_kernel](sizes);
+      auto kernel = each.make(sizes);
+      packs_as_hints &= packed_formats(*kernel, each.formats.size()) == each.formats;
+      return kernel;
     } catch (const Error& error) {
-      if (step.origin == nullptr) throw;
-      rethrow_at(*step.origin, error);
+      if (each.origin == nullptr) throw;
+      rethrow_at(*each.origin, error);
     }
-    if (kernel == nullptr) return std::nullopt;
-    step.kernel = kernel;
-  }
-  return finished(std::move(result), *this);
+  });
+  if (packs_as_hints)
+    return finished({with_sizes(for_hints.schedule, open, kernels, sizes), for_hints.derivations});
+  Schedule schedule = with_sizes(unpacked_, open, kernels, sizes);
+  pack_inputs(schedule, step_inputs_, sizes);
+  return finished(hoisted(std::move(schedule)));
 }
 
-Schedule PlanTemplate::only_schedule() && { return finished(std::move(schedule), *this); }
+Hoisted PlanTemplate::only_schedule() && { return finished(std::move(for_hints)); }
+
+Hoisted PlanTemplate::hoisted(Schedule schedule) const {
+  std::vector<Derivation> derivations;
+  if (passes.hoist) derivations = hoist(schedule, fixed_inputs_);
+  for (Derivation& derivation : derivations) place_memory(derivation.schedule, passes.reuse_memory);
+  return {std::move(schedule),
+          std::make_shared<const std::vector<Derivation>>(std::move(derivations))};
+}
+
+Hoisted PlanTemplate::finished(Hoisted steps) const {
+  if (passes.chain_steps) chain_steps(steps.schedule, backend);
+  place_memory(steps.schedule, passes.reuse_memory);
+  return steps;
+}
 
 }  // namespace emmex::plan

@@ -41,17 +41,33 @@ struct PlanOptions {
   Role role{};
 };
 
+/// A kernel that each size needs anew.
+struct OpenKernel {
+  using Maker = std::function<std::shared_ptr<const backend::Kernel>(const Sizes&)>;
+
+  Maker make;
+  /// How the one for the hints wants each input packed.
+  std::vector<std::string> formats;
+  ir::Origin origin;
+};
+
 /// What depends on symbolic dimensions in a Schedule, whose own numbers are their hints.
 struct OpenParts {
-  /// Null where those sizes need a kernel that reads its inputs packed in another way.
-  using KernelMaker = std::function<std::shared_ptr<const backend::Kernel>(const Sizes&)>;
-
   /// Pairs of a slot and its size.
   std::vector<std::pair<int, Dim>> slot_bytes;
   /// By Operand::open_offset.
   Dims offsets_bytes;
-  /// By KernelStep::open_kernel. Equal steps, as of a model's equal layers, share one.
-  std::vector<KernelMaker> kernels;
+  /// By Wiring::open_kernel. Equal steps, as of a model's equal layers, share one.
+  std::vector<OpenKernel> kernels;
+};
+
+/// The layouts of each step's inputs.
+using StepLayouts = std::vector<std::vector<backend::Layout>>;
+
+/// A schedule, and what fills its kDerived slots.
+struct Hoisted {
+  Schedule schedule;
+  std::shared_ptr<const std::vector<Derivation>> derivations;
 };
 
 /// A graph after the passes, with its layouts and with the kernels that no symbolic dimension
@@ -62,10 +78,10 @@ struct PlanTemplate {
 
   PlanTemplate(const ir::Graph& graph, const backend::Backend& backend, PlanOptions options = {});
 
-  /// The second stage: compiles the open kernels, and places memory. None as for a KernelMaker.
-  std::optional<Schedule> schedule_for(const Sizes& sizes) const&;
+  /// The second stage: compiles the open kernels, and places memory.
+  Hoisted for_sizes(const Sizes& sizes) const;
   /// The same without a copy, for a template that has no open parts.
-  Schedule only_schedule() &&;
+  Hoisted only_schedule() &&;
 
   const backend::Backend& backend;
   Passes passes;
@@ -73,10 +89,20 @@ struct PlanTemplate {
   std::size_t input_count;
   /// What the only output is, if that.
   Shortcut shortcut = Shortcut::kNone;
-  Schedule schedule;
+  Hoisted for_hints;
   OpenParts open;
-  std::shared_ptr<const std::vector<Derivation>> derivations;
   std::vector<backend::Layout> output_layouts;
+
+ private:
+  Hoisted hoisted(Schedule schedule) const;
+  Hoisted finished(Hoisted steps) const;
+
+  // For sizes at which a kernel wants its inputs packed in another way, as when Winograd's method
+  // starts to pay.
+  Schedule unpacked_;
+  StepLayouts step_inputs_;
+  std::vector<bool> fixed_inputs_;
+  bool packs_any_size_ = true;
 };
 
 }  // namespace emmex::plan

@@ -48,15 +48,21 @@ void CaptureCache::run(engine::Device& device, std::vector<std::byte*> addresses
   credit_ += 1 / kReplaysPerCapture;
 }
 
-bool KernelStep::is_open() const {
+bool Wiring::is_open() const {
   return open_kernel >= 0 ||
          std::ranges::any_of(inputs, [](const Operand& input) { return input.open_offset >= 0; });
 }
 
+Wiring& KernelStep::rewire() {
+  const auto own = std::make_shared<Wiring>(*wiring);
+  wiring = own;
+  return *own;
+}
+
 bool KernelStep::may_overwrite(int output, int slot) const {
-  for (int i = 0; i < std::ssize(inputs); ++i) {
-    if (inputs[i].slot != slot) continue;
-    if (inputs[i].offset_bytes != 0 || !kernel->may_overwrite(output, i)) return false;
+  for (int i = 0; i < std::ssize(inputs()); ++i) {
+    if (inputs()[i].slot != slot) continue;
+    if (inputs()[i].offset_bytes != 0 || !kernel->may_overwrite(output, i)) return false;
   }
   return true;
 }
@@ -92,20 +98,20 @@ void Schedule::launch(backend::Stream& stream, const Addresses& addresses, std::
   operands.reserve(16);
   for (const KernelStep& step : steps) {
     operands.clear();
-    for (const Operand& input : step.inputs) {
+    for (const Operand& input : step.inputs()) {
       operands.push_back(address_of(input.slot) + input.offset_bytes);
     }
-    for (const int output : step.outputs) operands.push_back(address_of(output));
+    for (const int output : step.outputs()) operands.push_back(address_of(output));
     const std::span all = operands;
     const auto launch_step = [&] {
-      step.kernel->launch({stream, all.first(step.inputs.size()), all.last(step.outputs.size()),
+      step.kernel->launch({stream, all.first(step.inputs().size()), all.last(step.outputs().size()),
                            arena + step.scratch_offset_bytes});
     };
     try {
       around_steps == nullptr ? launch_step() : (*around_steps)(step, launch_step);
     } catch (const Error& error) {
-      if (step.origin == nullptr) throw;
-      rethrow_at(*step.origin, error);
+      if (step.wiring->origin == nullptr) throw;
+      rethrow_at(*step.wiring->origin, error);
     }
   }
 }
@@ -119,13 +125,13 @@ std::size_t Schedule::own_bytes() const {
 std::string Schedule::describe() const {
   std::string lines;
   for (const KernelStep& step : steps) {
-    for (const int output : step.outputs) lines += name_of(slots[output], output) + " ";
+    for (const int output : step.outputs()) lines += name_of(slots[output], output) + " ";
     lines += "<-";
-    for (const Operand& input : step.inputs) {
+    for (const Operand& input : step.inputs()) {
       lines += " " + name_of(slots[input.slot], input.slot);
       if (input.offset_bytes != 0) lines += text("+{}", input.offset_bytes);
     }
-    lines += ": " + *step.description + "\n";
+    lines += ": " + step.wiring->description + "\n";
   }
   return lines;
 }

@@ -50,21 +50,31 @@ struct Operand {
   int open_offset = -1;
 };
 
-/// One kernel launch.
-struct KernelStep {
-  std::shared_ptr<const backend::Kernel> kernel;
-  std::vector<Operand> inputs;
-  std::vector<int> outputs;
+/// What a step reads and writes.
+struct Wiring {
+  std::vector<Operand> inputs{};
+  std::vector<int> outputs{};
   /// The primitive and its layouts: all that the results depend on, besides the inputs' values.
-  /// The Plans of all sizes share it.
-  std::shared_ptr<const std::string> description;
-  ir::Origin origin;
-  std::size_t scratch_offset_bytes = 0;
+  std::string description{};
+  ir::Origin origin{};
   /// Its place in OpenParts if each size needs a kernel of its own, or -1.
   int open_kernel = -1;
 
   /// Whether it depends on a symbolic dimension.
   bool is_open() const;
+};
+
+/// One kernel launch.
+struct KernelStep {
+  std::shared_ptr<const backend::Kernel> kernel;
+  /// The Plans of all sizes share it.
+  std::shared_ptr<const Wiring> wiring;
+  std::size_t scratch_offset_bytes = 0;
+
+  const std::vector<Operand>& inputs() const { return wiring->inputs; }
+  const std::vector<int>& outputs() const { return wiring->outputs; }
+  /// Gives it a copy of its wiring, to be changed.
+  Wiring& rewire();
   /// Whether that output may take the place of a slot that the step reads.
   bool may_overwrite(int output, int slot) const;
 };

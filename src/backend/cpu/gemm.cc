@@ -110,7 +110,9 @@ bool Gemm::reads_unpacked(std::int64_t rows, const MatrixLayout& left, const Mat
 Gemm::Gemm(Request request)
     : request_(request),
       form_{request_.depth, request_.columns},
-      uses_dots_(request_.right && reads_unpacked(request_.rows, request_.left, *request_.right)) {
+      uses_dots_(request_.right && reads_unpacked(request_.rows, request_.left, *request_.right)),
+      chunk_depth_(uses_dots_ ? request_.depth : form_.chunk_depth()),
+      padded_columns_(form_.padded_columns()) {
   const std::int64_t chunk = form_.chunk_depth();
   const std::int64_t widest = 4 * form_.loops->panel_width;
   // Without prepacking a job has more rows, which are read again for each block, so blocks are
@@ -166,6 +168,10 @@ std::size_t Gemm::scratch_bytes() const {
 
 void Gemm::run(FunctionRef<GemmOperands(std::int64_t)> operands, std::byte* scratch) const {
   const std::int64_t jobs = row_parts_ * column_parts_ * depth_parts_;
+  // A recurrent layer's step may take no longer than sharing it out.
+  if (threads_ * jobs * request_.batch == 1)
+    return run_block({0, request_.rows}, {0, request_.columns}, {0, request_.depth}, operands(0),
+                     reinterpret_cast<float*>(scratch));
   const std::int64_t task_floats = left_floats_ + right_floats_;
   float* const parts = reinterpret_cast<float*>(scratch) + (threads_ * task_floats);
   // No result depends on which thread takes a job.
@@ -190,13 +196,12 @@ void Gemm::run_job(std::int64_t job, GemmOperands operands, float* scratch) cons
     const std::int64_t first = units * part / parts * unit;
     return Range{first, std::min(whole, units * (part + 1) / parts * unit) - first};
   };
-  const std::int64_t chunk_depth = uses_dots_ ? request_.depth : form_.chunk_depth();
   const Range rows =
       part_of(request_.rows, kStripRows, row_parts_, job / column_parts_ % row_parts_);
   const Range columns =
       part_of(request_.columns, form_.loops->panel_width, column_parts_, job % column_parts_);
   const Range depth =
-      part_of(request_.depth, chunk_depth, depth_parts_, job / (row_parts_ * column_parts_));
+      part_of(request_.depth, chunk_depth_, depth_parts_, job / (row_parts_ * column_parts_));
   operands.skip(rows.first * request_.columns);
   run_block(rows, columns, depth, operands, scratch);
 }
@@ -213,12 +218,11 @@ void Gemm::run_rows(Range rows, GemmOperands operands, std::byte* scratch) const
 // The result and the residual start at the first row.
 void Gemm::run_block(Range rows, Range columns, Range depth, const GemmOperands& operands,
                      float* scratch) const {
-  const std::int64_t chunk_depth = uses_dots_ ? request_.depth : form_.chunk_depth();
   const std::int64_t end_column = columns.first + columns.count;
   const std::int64_t end_depth = depth.first + depth.count;
 
-  for (std::int64_t k = depth.first; k < end_depth; k += chunk_depth) {
-    const Range chunk = {k, std::min(chunk_depth, end_depth - k)};
+  for (std::int64_t k = depth.first; k < end_depth; k += chunk_depth_) {
+    const Range chunk = {k, std::min(chunk_depth_, end_depth - k)};
     const bool is_last = k + chunk.count == end_depth && depth.count == request_.depth;
     const LeftBlock left = left_block(operands.left, rows, chunk, scratch);
     for (std::int64_t column = columns.first; column < end_column; column += block_columns_) {
@@ -236,7 +240,7 @@ void Gemm::run_block(Range rows, Range columns, Range depth, const GemmOperands&
       if (!request_.right) {
         // After a chunk's last block comes the first of the next chunk.
         const bool wraps = column + block.count == end_column;
-        const std::int64_t next_depth = std::min(chunk_depth, request_.depth - k - chunk.count);
+        const std::int64_t next_depth = std::min(chunk_depth_, request_.depth - k - chunk.count);
         gemm.upcoming = wraps ? operands.right + ((k + chunk.count) * form_.padded_columns()) +
                                     (columns.first * next_depth)
                               : gemm.right.data + (block.count * chunk.count);
@@ -302,7 +306,7 @@ LeftBlock Gemm::left_block(const float* data, Range rows, Range depth, float* sc
 RightBlock Gemm::right_block(const float* data, Range depth, Range columns, float* scratch) const {
   const std::int64_t width = form_.loops->panel_width;
   if (!request_.right) {
-    return {data + (depth.first * form_.padded_columns()) + (columns.first * depth.count), width,
+    return {data + (depth.first * padded_columns_) + (columns.first * depth.count), width,
             depth.count * width};
   }
   const MatrixLayout& right = *request_.right;

@@ -118,6 +118,8 @@ class Gemm {
   Request request_;
   PackedLayout form_;
   bool uses_dots_;
+  std::int64_t chunk_depth_;
+  std::int64_t padded_columns_;
   int threads_ = 1;
   // A job takes one part of each dimension. Parts of the depth (split-K) have separate results,
   // which are added up.

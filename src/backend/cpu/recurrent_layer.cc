@@ -17,6 +17,8 @@ constexpr std::int64_t kFewestPackedSteps = 4;
 constexpr std::int64_t kMostPrivateFloats = 96 << 10;
 // Multiply-adds that are worth waking another thread for.
 constexpr std::int64_t kLayerGrain = 100'000;
+// A small layer's steps run on one thread, which has to fetch what another has multiplied for it.
+constexpr std::int64_t kFewestSharedProducts = 1'000'000;
 // Gates that are worth sharing among threads.
 constexpr std::int64_t kGateGrain = 2048;
 
@@ -116,13 +118,16 @@ const float* RecurrentLayer::bias(const Launch& launch, const ir::WeightBlock& b
 
 Gemm RecurrentLayer::gemm(std::int64_t rows, std::int64_t row_stride, const Matrix& matrix,
                           std::int64_t count) const {
+  const bool is_shared = (!runs_side_by_side_ || parts.size() == 1) &&
+                         count * rows * matrix.depth * matrix.columns >=
+                             (runs_side_by_side_ ? kFewestSharedProducts : 0);
   return Gemm({.rows = rows,
                .columns = matrix.columns,
                .depth = matrix.depth,
                .left = {row_stride},
                .right = is_packed_ ? std::nullopt : std::optional(matrix.layout),
                .batch = count,
-               .threads = runs_side_by_side_ && parts.size() > 1 ? 1 : thread_count()});
+               .threads = is_shared ? thread_count() : 1});
 }
 
 void RecurrentLayer::for_each_part(FunctionRef<void(std::size_t)> run) const {

@@ -236,5 +236,27 @@ TEST(ChangingShapes, ASizeThatBreaksAGuardCompilesOnceMore) {
   }
 }
 
+// Winograd's method takes over from 12 tiles on, and packs the filters in another way.
+TEST(ChangingShapes, AnotherPackingCompilesNothing) {
+  const auto convolution = [] {
+    const auto lower = [](ops::Environment&, const Values& in) {
+      const ir::Window window = {{3, 3}, {1, 1}, {1, 1}, {1, 1}, {1, 1}};
+      return ops::Lowered{
+          {ir::apply(ir::Conv{ir::Conv::Role::kForward, window, 1, in[0].shape()}, in)}};
+    };
+    return graph::Program(lower, {false, true});
+  };
+  Draws draws(0);
+  const graph::Program program = convolution();
+  const NDArray filters = noise(draws, {kChannels, kChannels, 3, 3}, 0.2);
+  for (int call = 0; const std::int64_t side : {5, 6, 24, 7, 20}) {
+    const NDArray x = noise(draws, {1, kChannels, side, side}, 1);
+    const std::int64_t compiled = graph::first_stage_count();
+    const NDArray y = run(program, {x, filters}, {}, {})[0];
+    EXPECT_EQ(graph::first_stage_count() - compiled, call++ < 2 ? 1 : 0) << side;
+    EXPECT_EQ(y.to_vector(), run(convolution(), {x, filters}, {}, {})[0].to_vector()) << side;
+  }
+}
+
 }  // namespace
 }  // namespace emmex::testing

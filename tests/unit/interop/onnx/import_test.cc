@@ -61,6 +61,35 @@ TEST(OnnxImport, JoinsManySelections) {
       holds(module.forward({NDArray::from({2}, {4, 3})}).tensor().slice(13, 16), {3}, {3, 4, 3}));
 }
 
+// Output i has the places where x is above i, times i; the last alone has it plus i.
+TEST(OnnxImport, StagesThatAreAlikeCompileOnce) {
+  constexpr int kCount = 20;
+  Messages nodes;
+  Messages bounds;
+  Names outputs;
+  for (int i = 0; i < kCount; ++i) {
+    const auto own = [i](const char* name) { return name + std::to_string(i); };
+    const NDArray number = NDArray::full({1}, i);
+    bounds.push_back(tensor(own("bound"), number));
+    nodes.insert(nodes.end(), {node("Greater", {"x", own("bound")}, {own("mask")}),
+                               node("NonZero", {own("mask")}, {own("places")}),
+                               node("Cast", {own("places")}, {own("kept")},
+                                    {attribute("to", code_of(DType::kFloat32))}),
+                               node("Shape", {own("kept")}, {own("shape")}),
+                               node("ConstantOfShape", {own("shape")}, {own("filled")},
+                                    {tensor_attribute("value", number)}),
+                               node(i + 1 < kCount ? "Mul" : "Add", {own("kept"), own("filled")},
+                                    {outputs.emplace_back(own("y"))})});
+  }
+  const Module module = module_from_onnx(model(graph_with(nodes, {"x"}, outputs, bounds)));
+  const std::int64_t compiled = graph::first_stage_count();
+  const std::vector<NDArray> results = module.forward({NDArray::from({3}, {30, 2, 40})}).tensors();
+  EXPECT_LT(graph::first_stage_count() - compiled, kCount);
+  EXPECT_TRUE(holds(results[1], {1, 3}, {0, 1, 2}));
+  for (int i = 2; i + 1 < kCount; ++i) EXPECT_TRUE(holds(results[i], {1, 2}, {0, 2.0 * i})) << i;
+  EXPECT_TRUE(holds(results.back(), {1, 2}, {19, 21}));
+}
+
 TEST(OnnxImport, GradientsCrossTheEndOfAPlan) {
   const Module module = module_from_onnx(selecting_model());
   const NDArray weight = module.parameters().at(0);

@@ -37,6 +37,13 @@ inline Message attribute(std::string_view name, const Attribute& value) {
   return out;
 }
 
+inline Message tensor_attribute(std::string_view name, const NDArray& array) {
+  return Message()
+      .string(1, name)
+      .integer(20, static_cast<int>(Attribute::Kind::kTensor))
+      .message(5, tensor("", array));
+}
+
 inline Message body(std::string_view name, const Message& graph) {
   return Message()
       .string(1, name)
