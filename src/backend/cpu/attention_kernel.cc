@@ -107,13 +107,18 @@ class AttentionKernel final : public Kernel {
          rows.count,
          columns.count,
          tiles_.width});
-    for (std::int64_t i = 0; i < rows.count; ++i) {
-      float* const scores = own.scores + (i * Tile::kStride);
-      tiles_.apply(Steps::kBefore, false, in, rows.first + i, columns, scores);
-      const float factor = tiles_.loops.exponentiate(scores, columns.count, states[i]);
-      if (!is_first && factor != 1) tiles_.loops.scale(own.sums + (i * width), width, factor, 0);
-      tiles_.apply(Steps::kAfter, false, in, rows.first + i, columns, scores);
+    const auto apply = [&](Steps steps) {
+      for (std::int64_t i = 0; i < tile.rows.count; ++i)
+        tiles_.apply(steps, false, in, tile.rows.first + i, tile.columns,
+                     own.scores + (i * Tile::kStride));
+    };
+    apply(Steps::kBefore);
+    std::array<float, Tile::kRows> factors;
+    tiles_.loops.exponentiate(own.scores, Tile::kStride, columns.count, states, factors.data());
+    for (std::int64_t i = 0; !is_first && i < rows.count; ++i) {
+      if (factors[i] != 1) tiles_.loops.scale(own.sums + (i * width), width, factors[i], 0);
     }
+    apply(Steps::kAfter);
     tiles_.gemm.multiply({{own.scores, Tile::kStride, 1},
                           packs_values_
                               ? tiles_.packed_block(own.values, width, false, columns)

@@ -21,19 +21,27 @@ namespace {
 // softmax would.
 HWY_INLINE float shift_of(float largest) { return largest == -INFINITY ? 0 : largest; }
 
-float exponentiate(float* scores, std::int64_t count, RunningSoftmax& state) {
-  const float largest = std::max(state.largest, hn::GetLane(largest_of(scores, count)));
-  const Vector shift = splat(shift_of(largest));
-  const auto sum = static_cast<float>(sum_over(count, [=](auto at) HWY_ATTR {
-    const Vector exponential = quick_exp_of_negative(at.load(scores) - shift);
-    at.store(exponential, scores);
-    return exponential;
-  }));
-  const float factor = largest == state.largest
-                           ? 1
-                           : hn::GetLane(quick_exp_of_negative(splat(state.largest) - shift));
-  state = {largest, (state.sum * factor) + sum};
-  return factor;
+// The maxima come first, so that no row's exponentials wait for theirs.
+void exponentiate(float* scores, std::int64_t row_stride, std::int64_t count,
+                  std::span<RunningSoftmax> states, float* factors) {
+  for (std::int64_t i = 0; i < std::ssize(states); ++i) {
+    const float last = states[i].largest;
+    const float largest = std::max(last, hn::GetLane(largest_of(scores + (i * row_stride), count)));
+    states[i].largest = largest;
+    factors[i] = largest == last ? 0 : last - largest;
+  }
+  for_each_vector(std::ssize(states), [=](auto at) HWY_ATTR {
+    at.store(quick_exp_of_negative(at.load(factors)), factors);
+  });
+  for (std::int64_t i = 0; i < std::ssize(states); ++i, scores += row_stride) {
+    const Vector shift = splat(shift_of(states[i].largest));
+    Vector sum = hn::Zero(kFloats);
+    for_each_vector(count, [&](auto at) HWY_ATTR {
+      at.store(quick_exp_of_negative(at.load(scores) - shift), scores);
+      sum += at.load(scores);
+    });
+    states[i].sum = (states[i].sum * factors[i]) + hn::ReduceSum(kFloats, sum);
+  }
 }
 
 void normalize(float* scores, std::int64_t count, RunningSoftmax state) {

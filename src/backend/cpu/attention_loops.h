@@ -3,6 +3,7 @@
 // The passes of attention over one row of scores, compiled for each Highway target.
 
 #include <cstdint>
+#include <span>
 
 namespace emmex::backend::cpu {
 
@@ -14,9 +15,10 @@ struct RunningSoftmax {
 };
 
 struct AttentionLoops {
-  /// Replaces scores by their exponentials, and updates the state. Returns the factor for what was
-  /// summed with the earlier state.
-  float (*exponentiate)(float* scores, std::int64_t count, RunningSoftmax& state);
+  /// Replaces rows of scores by their exponentials, and updates each row's state. `factors` gets
+  /// those for what was summed with the earlier states.
+  void (*exponentiate)(float* scores, std::int64_t row_stride, std::int64_t count,
+                       std::span<RunningSoftmax> states, float* factors);
   /// Replaces scores by their softmax, given the state at the row's end.
   void (*normalize)(float* scores, std::int64_t count, RunningSoftmax state);
   /// x = x * factor + addend.

@@ -101,16 +101,18 @@ HWY_INLINE double sum_over(std::int64_t size, Term term) {
 
 // It may miss a NaN, which then spoils the sum all the same.
 HWY_INLINE Vector largest_of(const float* source, std::int64_t size) {
-  Vector even = splat(source[0]);
-  Vector odd = even;
+  std::array<Vector, 4> parts;
+  parts.fill(splat(source[0]));
   std::int64_t first = 0;
-  for (; first + (2 * kLanes) <= size; first += 2 * kLanes) {
-    even = hn::Max(even, hn::LoadU(kFloats, source + first));
-    odd = hn::Max(odd, hn::LoadU(kFloats, source + first + kLanes));
+  for (; first + (4 * kLanes) <= size; first += 4 * kLanes) {
+    HWY_UNROLL(4)
+    for (std::int64_t i = 0; i < 4; ++i)
+      parts[i] = hn::Max(parts[i], hn::LoadU(kFloats, source + first + (i * kLanes)));
   }
+  Vector all = hn::Max(hn::Max(parts[0], parts[1]), hn::Max(parts[2], parts[3]));
   for (; first < size; first += kLanes)
-    even = hn::Max(even, hn::LoadNOr(even, kFloats, source + first, size - first));
-  return hn::MaxOfLanes(kFloats, hn::Max(even, odd));
+    all = hn::Max(all, hn::LoadNOr(all, kFloats, source + first, size - first));
+  return hn::MaxOfLanes(kFloats, all);
 }
 
 /// 1 - erf(|x|), by formula 7.1.26 of Abramowitz and Stegun.
