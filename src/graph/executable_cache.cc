@@ -6,6 +6,7 @@
 #include <malloc.h>
 
 #include <algorithm>
+#include <map>
 
 #include "base/generation.h"
 #include "base/key.h"
@@ -30,11 +31,16 @@ struct GuardedTemplate {
   std::shared_ptr<const ShapeEnv> env;
   /// The positions among the sizes that were constants, with their values.
   std::vector<std::pair<int, std::int64_t>> constants;
+  /// Pairs of positions that share a symbol.
+  std::vector<std::pair<int, int>> equals;
   ExecutableTemplate compiled;
 
   std::shared_ptr<const Executable> for_sizes(const Numbers& sizes) const {
     for (const auto& [position, value] : constants) {
       if (sizes[position] != value) return nullptr;
+    }
+    for (const auto& [position, other] : equals) {
+      if (sizes[position] != sizes[other]) return nullptr;
     }
     const std::optional<Sizes> values = env->evaluate(sizes);
     return values ? compiled.for_sizes(*values) : nullptr;
@@ -103,11 +109,15 @@ void for_each_shape(SignatureOrConst& signature, auto visit) {
   for (auto& tuple : signature.tuples) visit(tuple);
 }
 
-// Weights stay constant in inference, where what is packed of them is kept.
-std::shared_ptr<const Executable> compile_into(Family& family, const Program& program,
-                                               Signature signature) {
+// Weights stay constant in inference, where what is packed of them is kept. An axis that has
+// changed in the same way in several inputs, as in the caches of a decoder's layers, gets one
+// symbol, so that those layers share their kernels.
+std::shared_ptr<const Executable> compile_into(Family& family, const Numbers& earlier_sizes,
+                                               const Program& program, Signature signature) {
   const auto env = std::make_shared<ShapeEnv>();
   std::vector<std::pair<int, std::int64_t>> constants;
+  std::vector<std::pair<int, int>> equals;
+  std::map<std::tuple<int, std::int64_t, std::int64_t>, int> first_positions;
   std::vector<bool> is_weight;
   if (!signature.training && signature.gradients.empty() &&
       std::ranges::count(family.has_varied, true) > 0)
@@ -119,7 +129,13 @@ std::shared_ptr<const Executable> compile_into(Family& family, const Program& pr
       const std::int64_t size = family.last_sizes[position];
       if (family.has_varied[position] && !is_weight[number] && size >= ShapeEnv::kLeastSymbol &&
           size <= kLargestSymbol) {
-        shape.set(axis, env->symbol(position, size));
+        const int first =
+            earlier_sizes[position] == size
+                ? position
+                : first_positions.try_emplace({axis, earlier_sizes[position], size}, position)
+                      .first->second;
+        if (first != position) equals.emplace_back(position, first);
+        shape.set(axis, env->symbol(first, size));
       } else {
         constants.emplace_back(position, size);
       }
@@ -133,9 +149,10 @@ std::shared_ptr<const Executable> compile_into(Family& family, const Program& pr
   env->freeze();
   std::shared_ptr<const Executable> executable = compiled.for_sizes({});
   if (serves_others) {
-    family.templates.insert(family.templates.begin(),
-                            std::make_shared<const GuardedTemplate>(
-                                GuardedTemplate{env, std::move(constants), std::move(compiled)}));
+    family.templates.insert(
+        family.templates.begin(),
+        std::make_shared<const GuardedTemplate>(
+            GuardedTemplate{env, std::move(constants), std::move(equals), std::move(compiled)}));
     family.templates.resize(std::min(family.templates.size(), kTemplatesPerFamily));
   }
   return executable;
@@ -149,7 +166,8 @@ std::shared_ptr<const Executable> made_in_family(const Program& program, std::st
     sizes.insert(sizes.end(), shape.begin(), shape.end());
   });
   Family family = {sizes, std::vector<bool>(sizes.size())};
-  if (const auto known = cache_of<Family>(own_keys == nullptr).find(key)) {
+  const auto known = cache_of<Family>(own_keys == nullptr).find(key);
+  if (known != nullptr) {
     for (const auto& candidate : known->templates) {
       if (auto executable = candidate->for_sizes(sizes)) return executable;
     }
@@ -157,7 +175,8 @@ std::shared_ptr<const Executable> made_in_family(const Program& program, std::st
     for (std::size_t i = 0; i < sizes.size(); ++i)
       family.has_varied[i] = known->has_varied[i] || known->last_sizes[i] != sizes[i];
   }
-  std::shared_ptr<const Executable> executable = compile_into(family, program, signature);
+  std::shared_ptr<const Executable> executable =
+      compile_into(family, known != nullptr ? known->last_sizes : sizes, program, signature);
   std::size_t size_bytes = sizes.size() * sizeof(sizes[0]);
   for (const auto& each : family.templates) size_bytes += each->compiled.own_bytes();
   if (own_keys != nullptr) own_keys->add_family(key);

@@ -124,11 +124,12 @@ class ChainKernel final : public Kernel {
 }  // namespace
 
 KernelPointer chain_kernel(const KernelPointer& first, const KernelPointer& second) {
+  const auto next = std::dynamic_pointer_cast<const LinewiseKernel>(second);
+  if (next == nullptr) return nullptr;
   const auto* const chain = dynamic_cast<const ChainKernel*>(first.get());
   Stages stages = chain != nullptr ? chain->stages()
                                    : Stages{std::dynamic_pointer_cast<const LinewiseKernel>(first)};
-  const auto next = std::dynamic_pointer_cast<const LinewiseKernel>(second);
-  if (stages.back() == nullptr || next == nullptr || next->traits().span == 0 ||
+  if (stages.back() == nullptr || next->traits().span == 0 ||
       next->traits().source != stages.back()->traits().result)
     return nullptr;
   stages.push_back(next);

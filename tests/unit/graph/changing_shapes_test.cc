@@ -236,6 +236,20 @@ TEST(ChangingShapes, ASizeThatBreaksAGuardCompilesOnceMore) {
   }
 }
 
+TEST(ChangingShapes, SizesThatChangedTogetherMayPart) {
+  const graph::Program program(
+      [](ops::Environment&, const Values& in) {
+        return ops::Lowered{{ir::concatenate({in[0], -in[1]}, 0)}};
+      },
+      {});
+  for (const auto& [first, second] : {std::pair{2, 2}, {3, 3}, {4, 4}, {4, 2}, {2, 5}}) {
+    std::vector<double> wanted(first, 1);
+    wanted.resize(first + second, -1);
+    EXPECT_TRUE(holds(run(program, {NDArray::ones({first}), NDArray::ones({second})}, {}, {})[0],
+                      {first + second}, wanted));
+  }
+}
+
 // Winograd's method takes over from 12 tiles on, and packs the filters in another way.
 TEST(ChangingShapes, AnotherPackingCompilesNothing) {
   const auto convolution = [] {
