@@ -183,4 +183,15 @@ std::string debug_text(const Symbol& symbol) {
   return out;
 }
 
+Shape foreach_places(const Shape& data, const Shape& states, const Shape& rest) {
+  const Shape variables = data.followed_by(states).followed_by(rest);
+  Shape places = Shape::filled(variables.rank(), -1);
+  for (int input = 0; input < variables.rank(); ++input) {
+    if (variables[input] < 0 || variables[input] >= places.rank())
+      fail("the body has no variable {}", variables[input]);
+    places[static_cast<int>(variables[input])] = input;
+  }
+  return places;
+}
+
 }  // namespace emmex::graph

@@ -44,4 +44,8 @@ std::vector<Entry> cut_subgraph(const Symbol& symbol);
 /// The graph as MXNet prints it.
 std::string debug_text(const Symbol& symbol);
 
+/// For each variable of a `_foreach` body, the node's input that it stands for. The node's
+/// attributes say the reverse, for its data, its states and the rest.
+Shape foreach_places(const Shape& data, const Shape& states, const Shape& rest);
+
 }  // namespace emmex::graph

@@ -8,6 +8,7 @@
 #include "base/numpy_mode.h"
 #include "emmex/autograd.h"
 #include "emmex/ops/control_flow.h"
+#include "graph/editing.h"
 #include "ops/registry.h"
 
 namespace emmex::control_flow {
@@ -80,13 +81,7 @@ void place_indexed_states(Flow& p, const Shape& indices, Shape& variable_places)
 void take_foreach(void* options, const Graphs& graphs) {
   Flow& p = *static_cast<Flow*>(options);
   p.input_count = p.num_args - 1;
-  const Shape variables = p.in_data_locs.followed_by(p.in_state_locs).followed_by(p.remain_locs);
-  Shape places = Shape::filled(variables.rank(), -1);
-  for (int input = 0; input < variables.rank(); ++input) {
-    if (variables[input] < 0 || variables[input] >= places.rank())
-      fail("the body has no variable {}", variables[input]);
-    places[static_cast<int>(variables[input])] = input;
-  }
+  Shape places = graph::foreach_places(p.in_data_locs, p.in_state_locs, p.remain_locs);
   if (p.in_data_locs.rank() == 0) fail("there is no data to go along");
   if (p.in_state_index) place_indexed_states(p, *p.in_state_index, places);
   p.body = body_of(p, graphs[0], places, p.num_outputs);

@@ -64,8 +64,12 @@ class AttentionKernel final : public Kernel {
     const float bound = tiles_.may_skip ? key_norm * std::abs(tiles_.scale) *
                                               tiles_.largest_norm(in[kQuery], rows, tiles_.width)
                                         : 0;
-    for (std::int64_t first = 0, end = tiles_.keys; first < end; first += Tile::kColumns) {
-      add_tile(in, own, {rows, {first, std::min(Tile::kColumns, end - first)}}, states);
+    for (std::int64_t first = 0, end = tiles_.keys; first < end;) {
+      const std::int64_t count =
+          first == 0 ? tiles_.first_tile_columns(rows)
+                     : std::min(Tile::kColumns - (first % Tile::kColumns), end - first);
+      add_tile(in, own, {rows, {first, count}}, states);
+      first += count;
       if (tiles_.may_skip && end == tiles_.keys)
         end = tiles_.visible_keys(rows, bound,
                                   std::ranges::min(states, {}, &RunningSoftmax::largest).largest);

@@ -46,7 +46,7 @@ AttentionTiles::AttentionTiles(const ir::Attention& p, const KernelRequest& requ
                                        divided_up(queries, Tile::kRows));
   threads = static_cast<int>(std::min<std::int64_t>(threads, heads * parts));
   const Kind last = steps_[softmax_ - 1].kind;
-  may_skip = keys > Tile::kColumns / 4 && queries > kStripRows &&
+  may_skip = keys > Tile::kRows && queries > kStripRows &&
              (last == Kind::kFillLater || (last == Kind::kAddToLater && softmax_ == 2));
   for (int next = ir::Attention::kFirstStep; const ir::ScoreStep& step : steps_)
     step_inputs_.push_back(step.has_input() ? next++ : 0);
@@ -104,8 +104,9 @@ RightBlock AttentionTiles::packed_block(const float* packed, std::int64_t matrix
                                         bool is_transposed, Gemm::Range columns) const {
   const std::int64_t panel = gemm.panel_width;
   if (is_transposed) return {packed + (columns.first * matrix_width), panel, matrix_width * panel};
-  return {packed + (columns.first * rounded_up(matrix_width, panel)), panel,
-          std::min(Tile::kColumns, keys - columns.first) * panel};
+  const std::int64_t start = columns.first / Tile::kColumns * Tile::kColumns;
+  return {packed + (start * rounded_up(matrix_width, panel)) + ((columns.first - start) * panel),
+          panel, std::min(Tile::kColumns, keys - start) * panel};
 }
 
 void AttentionTiles::scale_queries(const HeadMatrix& source, Gemm::Range rows,
@@ -126,6 +127,14 @@ float AttentionTiles::largest_norm(const HeadMatrix& source, Gemm::Range rows,
   return std::sqrt(largest);
 }
 
+std::int64_t AttentionTiles::first_tile_columns(Gemm::Range rows) const {
+  const std::int64_t most = std::min(Tile::kColumns, keys);
+  if (!may_skip) return most;
+  return std::min(most,
+                  rounded_up(std::clamp<std::int64_t>(rows.first + rows.count + offset_, 1, most),
+                             gemm.panel_width));
+}
+
 std::int64_t AttentionTiles::visible_keys(Gemm::Range rows, float bound, float least) const {
   // More than the range of the exponential, also after the rounding of large numbers.
   const double margin = 100 + (1e-3 * std::abs(least));
@@ -136,7 +145,7 @@ std::int64_t AttentionTiles::visible_keys(Gemm::Range rows, float bound, float l
 }
 
 void AttentionTiles::apply(Steps which, bool is_gradient, const std::vector<HeadMatrix>& in,
-                           std::int64_t row, Gemm::Range columns, float* scores) const {
+                           std::int64_t row, const Gemm::Range& columns, float* scores) const {
   const std::ptrdiff_t first = which == Steps::kBefore ? 1 : softmax_ + 1;
   const std::ptrdiff_t end = which == Steps::kBefore ? softmax_ : std::ssize(steps_);
   for (std::ptrdiff_t i = first; i < end; ++i) {
@@ -146,8 +155,8 @@ void AttentionTiles::apply(Steps which, bool is_gradient, const std::vector<Head
 }
 
 void AttentionTiles::apply_step(const ir::ScoreStep& step, bool is_gradient,
-                                const HeadMatrix& input, std::int64_t row, Gemm::Range columns,
-                                float* scores) const {
+                                const HeadMatrix& input, std::int64_t row,
+                                const Gemm::Range& columns, float* scores) const {
   const auto number = static_cast<float>(step.number);
   const std::int64_t count = columns.count;
   const std::int64_t place = (row * input.row_stride) + (columns.first * input.column_stride);
@@ -170,6 +179,7 @@ void AttentionTiles::apply_step(const ir::ScoreStep& step, bool is_gradient,
   }
   const std::int64_t visible =
       std::clamp<std::int64_t>(row + offset_ + 1 - columns.first, 0, count);
+  if (visible == count) return;
   if (step.kind == Kind::kAddToLater)
     return loops.scale(scores + visible, count - visible, 1, number);
   std::fill(scores + visible, scores + count, filler);

@@ -9,8 +9,8 @@ namespace emmex::backend::cpu {
 
 /// Some rows and columns of the scores of one head. A tile of them fits the L2 cache.
 struct Tile {
-  static constexpr std::int64_t kRows = 96;
-  static constexpr std::int64_t kColumns = 256;
+  static constexpr std::int64_t kRows = 48;
+  static constexpr std::int64_t kColumns = 512;
   static constexpr std::int64_t kStride = uneven_stride(kColumns);
 
   Gemm::Range rows;
@@ -51,6 +51,8 @@ class AttentionTiles {
   void scale_queries(const HeadMatrix& source, Gemm::Range rows, float* target) const;
   /// The largest norm of some rows, or NaN.
   float largest_norm(const HeadMatrix& source, Gemm::Range rows, std::int64_t matrix_width) const;
+  /// Under a causal mask it ends near the diagonal, since the rest may not count.
+  std::int64_t first_tile_columns(Gemm::Range rows) const;
   /// How many of the first keys can count for these queries. The others are so far below `least`,
   /// which each row's largest score reaches, that their exponentials are 0. `bound` is at least any
   /// score's magnitude before the steps.
@@ -59,7 +61,7 @@ class AttentionTiles {
   enum class Steps { kBefore, kAfter };
   /// Applies the steps on one side of the softmax, or their transposes, to a row of a tile.
   void apply(Steps which, bool is_gradient, const std::vector<HeadMatrix>& in, std::int64_t row,
-             Gemm::Range columns, float* scores) const;
+             const Gemm::Range& columns, float* scores) const;
 
   const GemmLoops& gemm = gemm_loops();
   const AttentionLoops& loops = attention_loops();
@@ -77,7 +79,7 @@ class AttentionTiles {
 
  private:
   void apply_step(const ir::ScoreStep& step, bool is_gradient, const HeadMatrix& input,
-                  std::int64_t row, Gemm::Range columns, float* scores) const;
+                  std::int64_t row, const Gemm::Range& columns, float* scores) const;
 
   std::vector<ir::ScoreStep> steps_;
   // For each step, the number of its input.

@@ -134,7 +134,7 @@ TEST_P(SequenceLayers, AttentionAgreesWithItsMatmuls) {
     const std::int64_t groups = is_long ? 1 : d.integer(1, 2);
     const std::int64_t heads = groups * (is_long ? 1 : d.integer(1, 3));
     const std::int64_t queries = is_long ? 110 : d.one_of({1, 2, 5, 13});
-    const std::int64_t keys = is_long ? 270 : d.one_of({1, 6, 70});
+    const std::int64_t keys = is_long ? 530 : d.one_of({1, 6, 70});
     const std::int64_t width = is_long ? 3 : d.one_of({1, 8, 19});
     const Value query = transpose(real(s, {batch, queries, heads, width}), {0, 2, 1, 3});
     const Value key = repeat(real(s, {batch, groups, keys, width}), 1, heads / groups);

@@ -4,6 +4,7 @@
 
 #include "base/collections.h"
 #include "base/parse.h"
+#include "graph/editing.h"
 #include "graph/node.h"
 #include "interop/onnx/export/builder.h"
 #include "ir/build.h"
@@ -131,10 +132,8 @@ Values write_operator_loop(Builder& out, const Body& body, const Shape& state_va
 Values write_foreach(Builder& out, const Symbol& symbol, const Attrs& attrs, const Values& given) {
   const Shape data = parse_shape(attrs.at("in_data_locs"));
   const Shape states = parse_shape(attrs.at("in_state_locs"));
-  Body body = {symbol, Shape::filled(static_cast<int>(given.size()), 0)};
-  for (int place = 0; const std::int64_t variable :
-                      data.followed_by(states).followed_by(parse_shape(attrs.at("remain_locs"))))
-    body.places[static_cast<int>(variable)] = place++;
+  const Body body = {symbol,
+                     graph::foreach_places(data, states, parse_shape(attrs.at("remain_locs")))};
   return write_operator_loop(out, body, states, given[0].shape().dim(0), data.rank(), nullptr,
                              given);
 }

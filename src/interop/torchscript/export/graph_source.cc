@@ -7,6 +7,7 @@
 
 #include "base/collections.h"
 #include "base/parse.h"
+#include "graph/editing.h"
 #include "graph/inference.h"
 #include "interop/torchscript/export/forms.h"
 #include "interop/torchscript/graph_method.h"
@@ -182,13 +183,9 @@ class Writer {
       return write_loop(call, places("func_input_locs"), places("func_var_locs"), 0,
                         attrs.at("max_iterations"), inputs);
     const Shape data = places("in_data_locs");
-    Shape body_places = Shape::filled(static_cast<int>(inputs.size()), 0);
-    for (int place = 0;
-         const std::int64_t variable :
-         data.followed_by(places("in_state_locs")).followed_by(places("remain_locs")))
-      body_places[static_cast<int>(variable)] = place++;
-    return write_loop(call, body_places, places("in_state_locs"), data.rank(),
-                      text("torch.size({}, 0)", inputs[0].name), inputs);
+    const Shape states = places("in_state_locs");
+    return write_loop(call, graph::foreach_places(data, states, places("remain_locs")), states,
+                      data.rank(), text("torch.size({}, 0)", inputs[0].name), inputs);
   }
 
   Operands write_cond(const ops::Call& call, const std::array<Shape, 2>& places,
