@@ -1,6 +1,7 @@
 // `emmex predict` and `emmex inspect`, on models whose answers can be worked out by hand.
 
 #include "emmex/io.h"
+#include "emmex/module.h"
 #include "emmex/ops.h"
 #include "unit/cli/program.h"
 #include "unit/io/data/samples.h"
@@ -60,6 +61,18 @@ TEST_F(Predict, JoinsInputsOfAnyDTypeWithOrWithoutABatchAxis) {
   const NDArray output = predicted("line one.npy batch.npy").arrays.at(0);
   EXPECT_EQ(output.shape(), (Shape{3, 3}));
   EXPECT_THAT(output.slice(0, 2).to_vector(), ElementsAre(5, 6, 21, 1, 2, 13));
+}
+
+TEST_F(Predict, RunsAModelOnNothingButAnArrayThatFits) {
+  Module module("Picky");
+  module.define(R"(
+def forward(self, x):
+  if bool(x.sum() == 0):
+    raise Exception("a blank input")
+  return x * 2
+)");
+  module.save(folder_ / "picky.pt");
+  EXPECT_THAT(predicted("picky.pt batch.npy").arrays.at(0).to_vector(), ElementsAre(2, 4, -40, 8));
 }
 
 TEST_F(Predict, FeedsSeveralInputsByName) {
