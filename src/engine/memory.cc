@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/lru_cache.h"
 #include "base/profiler.h"
+#include "base/rounding.h"
 #include "base/system.h"
 #include "engine/driver.h"
 #include "engine/page_pool.h"
@@ -29,7 +30,7 @@ constexpr std::size_t kSmallestPooledBytes = kIsChecked ? SIZE_MAX : std::size_t
 std::size_t size_class(std::size_t size_bytes) {
   if (kIsChecked || size_bytes > PTRDIFF_MAX) return size_bytes;
   const std::size_t step = std::max(kAlignmentBytes, std::bit_floor(size_bytes) / 8);
-  return (size_bytes + step - 1) / step * step;
+  return rounded_up(size_bytes, step);
 }
 
 std::byte* aligned_block(std::size_t size_bytes) {

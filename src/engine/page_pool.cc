@@ -6,6 +6,7 @@
 #include <mutex>
 #include <new>
 
+#include "base/rounding.h"
 #include "base/system.h"
 
 namespace emmex::engine {
@@ -13,13 +14,11 @@ namespace {
 
 constexpr std::size_t kSpareAllowanceBytes = std::size_t{32} << 20;
 
-std::size_t in_whole(std::size_t size, std::size_t unit) { return (size + unit - 1) / unit * unit; }
-
 }  // namespace
 
 std::byte* PagePool::take(std::size_t size_bytes) {
   if (size_bytes > limit_bytes_) return nullptr;
-  const std::size_t size = in_whole(size_bytes, getpagesize());
+  const std::size_t size = rounded_up(size_bytes, getpagesize());
   const std::scoped_lock lock(mutex_);
   std::byte* pages = take_spare(size);
   if (pages == nullptr) pages = take_fresh(size);
@@ -30,7 +29,7 @@ std::byte* PagePool::take(std::size_t size_bytes) {
 }
 
 void PagePool::release(std::byte* pages, std::size_t size_bytes) {
-  const std::size_t size = in_whole(size_bytes, getpagesize());
+  const std::size_t size = rounded_up(size_bytes, getpagesize());
   const std::scoped_lock lock(mutex_);
   used_bytes_ -= size;
   add_spare({pages, size});
@@ -61,7 +60,7 @@ std::byte* PagePool::take_spare(std::size_t size) {
 std::byte* PagePool::take_fresh(std::size_t size) {
   if (used_bytes_ + size > limit_bytes_) return nullptr;
   trim_to(limit_bytes_ - used_bytes_ - size);
-  const std::size_t mapped = in_whole(size, kHugePageBytes);
+  const std::size_t mapped = rounded_up(size, kHugePageBytes);
   std::byte* pages = map_pages(mapped);
   if (pages == nullptr) {
     trim_to(0);
@@ -92,7 +91,7 @@ void PagePool::trim_to(std::size_t limit_bytes) {
   while (spare_bytes_ > limit_bytes) {
     Block& oldest = spares_.front();
     const std::size_t size =
-        std::min(oldest.size, in_whole(spare_bytes_ - limit_bytes, getpagesize()));
+        std::min(oldest.size, rounded_up(spare_bytes_ - limit_bytes, getpagesize()));
     oldest.size -= size;
     unmap_pages(oldest.pages + oldest.size, size);
     spare_bytes_ -= size;

@@ -240,7 +240,6 @@ class Chooser {
   ir::ValueMap<bool> is_fixed_;
   ir::ValueMap<int> uses_;
   ir::ValueMap<Placed> placed_;
-
   std::map<std::pair<int, ir::Axes>, Placed> copies_;
   // By description: a place in OpenParts, and the kernel for the hints.
   std::map<std::string, std::pair<int, std::shared_ptr<const backend::Kernel>>> open_kernels_;

@@ -241,7 +241,7 @@ void Gemm::run_block(Range rows, Range columns, Range depth, const GemmOperands&
         // After a chunk's last block comes the first of the next chunk.
         const bool wraps = column + block.count == end_column;
         const std::int64_t next_depth = std::min(chunk_depth_, request_.depth - k - chunk.count);
-        gemm.upcoming = wraps ? operands.right + ((k + chunk.count) * form_.padded_columns()) +
+        gemm.upcoming = wraps ? operands.right + ((k + chunk.count) * padded_columns_) +
                                     (columns.first * next_depth)
                               : gemm.right.data + (block.count * chunk.count);
         gemm.upcoming_floats =
