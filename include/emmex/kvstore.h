@@ -77,8 +77,9 @@ class KVStore {
   /// 9 + 2 * rank for one worker.
   int dead_node_count(int nodes, double silence_seconds = 60) const;
 
-  /// Waits until every server's controller has taken it. 1 to 4 are MXNet's own: 1 has the servers
-  /// keep float32 copies of float16 values, and the others are refused.
+  /// Waits until every server has applied this worker's earlier pushes, and its controller has
+  /// taken the command. 1 to 4 are MXNet's own: 1 has the servers keep float32 copies of float16
+  /// values, and the others are refused.
   void send_command(int command, const std::string& body) const;
   /// Does the work of a server or the scheduler until the workers have ended. The controller and
   /// the updater run on this thread.

@@ -20,7 +20,7 @@ Client::Client(Job& job) : job_(job), links_(job.settings().servers) {
 }
 
 void Client::submit(std::vector<Request> requests, const engine::Region& sequence, int priority) {
-  engine::Access access = {{}, {sequence}};
+  engine::Access access = {{transfers_}, {sequence}};
   for (const Request& request : requests) {
     if (request.message.values.buffer) access.reads.push_back(request.message.values);
     if (request.destination.buffer) access.writes.push_back(request.destination);
@@ -35,6 +35,8 @@ void Client::submit(std::vector<Request> requests, const engine::Region& sequenc
 }
 
 void Client::ask_all(const Message& message) {
+  // A push may still wait for its gradient, and a new optimizer must not overtake it.
+  engine::run_now({{}, {transfers_}}, [](const engine::Access&) {});
   std::vector<Request> requests;
   requests.reserve(links_.size());
   for (int server = 0; server < server_count(); ++server) requests.push_back({server, message});

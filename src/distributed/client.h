@@ -26,7 +26,7 @@ class Client {
   /// Sends the requests in the order of `sequence`. Its next transfer starts once these are sent,
   /// and answered if they get a reply.
   void submit(std::vector<Request> requests, const engine::Region& sequence, int priority);
-  /// Sends a message to every server, and waits for the replies.
+  /// Sends a message to every server after all earlier requests, and waits for the replies.
   void ask_all(const Message& message);
   /// Picks the least loaded server for a value of that size.
   int place(std::size_t size_bytes);
@@ -50,6 +50,8 @@ class Client {
 
   Job& job_;
   std::deque<Link> links_;
+  /// Every transfer reads it, so a write waits for them all.
+  engine::Region transfers_ = new_sequence();
 };
 
 }  // namespace emmex::distributed

@@ -25,6 +25,14 @@ struct HeldPart {
   std::vector<std::deque<Message>> waiting{};
 };
 
+struct WorkerState {
+  /// How many of its requests wait, over all keys.
+  std::size_t waiting_count = 0;
+  /// Its commands wait behind those, since a new optimizer is not for earlier pushes.
+  std::deque<Message> commands{};
+  bool has_ended = false;
+};
+
 struct Reply {
   Message message;
   bool is_last = false;
@@ -90,7 +98,7 @@ class Server {
       : job_(job),
         hooks_(hooks),
         queues_(std::make_shared<Queues>(job.settings().workers)),
-        has_ended_(job.settings().workers) {
+        workers_(job.settings().workers) {
     job.on_failure([queues = queues_] {
       queues->requests.close();
       for (Mailbox<Reply>& replies : queues->replies) replies.close();
@@ -110,6 +118,7 @@ class Server {
         --working;
       } else {
         take(worker, std::move(request));
+        run_ready_commands();
       }
     }
   }
@@ -123,13 +132,15 @@ class Server {
       HeldPart& part = found->second;
       check_rows(request, part.stored.shape());
       part.waiting[worker].push_back(std::move(request));
+      ++workers_[worker].waiting_count;
       return advance(part);
     }
+    if (header.type == MessageType::kCommand)
+      return workers_[worker].commands.push_back(std::move(request));
     Reply reply = {{{.request_id = header.request_id}}, header.type == MessageType::kGoodbye};
     if (header.type == MessageType::kInit) init(request);
-    if (header.type == MessageType::kCommand) reply.message.text = error_of_command(request);
     if (header.type == MessageType::kGoodbye) {
-      has_ended_[worker] = true;
+      workers_[worker].has_ended = true;
       for (auto& [channel, part] : parts_) advance(part);
     }
     queues_->replies[worker].put(std::move(reply));
@@ -144,8 +155,19 @@ class Server {
     check_rows(request, shape);
     const NDArray value = array_in(request, shape, dtype_named(facts.at("dtype").string()));
     parts_[request.header.subject] = {
-        key, value, {}, std::vector<std::deque<Message>>(has_ended_.size())};
+        key, value, {}, std::vector<std::deque<Message>>(workers_.size())};
     hooks_.on_key(key, static_cast<int>(facts.at("number").integer()));
+  }
+
+  void run_ready_commands() {
+    for (int worker = 0; worker < std::ssize(workers_); ++worker) {
+      if (workers_[worker].waiting_count > 0) continue;
+      for (auto& commands = workers_[worker].commands; !commands.empty(); commands.pop_front()) {
+        const Message& command = commands.front();
+        queues_->replies[worker].put(
+            {{{.request_id = command.header.request_id}, error_of_command(command)}});
+      }
+    }
   }
 
   std::string error_of_command(const Message& request) {
@@ -168,24 +190,29 @@ class Server {
       for (int worker = 0; worker < std::ssize(part.waiting); ++worker) serve_alone(part, worker);
       if (std::ranges::any_of(part.waiting, is_empty)) break;
       std::vector<Message> round;
-      for (std::deque<Message>& queue : part.waiting) {
-        round.push_back(std::move(queue.front()));
-        queue.pop_front();
+      for (int worker = 0; worker < std::ssize(part.waiting); ++worker) {
+        round.push_back(std::move(part.waiting[worker].front()));
+        pop_waiting(part, worker);
       }
       update(part, round);
     }
     if (std::ranges::all_of(part.waiting, is_empty)) return;
     for (int worker = 0; worker < std::ssize(part.waiting); ++worker) {
-      if (!has_ended_[worker] || !part.waiting[worker].empty()) continue;
+      if (!workers_[worker].has_ended || !part.waiting[worker].empty()) continue;
       job_.fail(text("{} has ended, but {} still waits for its push", job_.name_of(worker),
                      name_of(part.key)));
     }
   }
 
+  void pop_waiting(HeldPart& part, int worker) {
+    part.waiting[worker].pop_front();
+    --workers_[worker].waiting_count;
+  }
+
   // Serves one worker's requests, up to its first push that needs the other workers.
   void serve_alone(HeldPart& part, int worker) {
-    for (std::deque<Message>& queue = part.waiting[worker]; !queue.empty(); queue.pop_front()) {
-      const Message& request = queue.front();
+    for (; !part.waiting[worker].empty(); pop_waiting(part, worker)) {
+      const Message& request = part.waiting[worker].front();
       if (request.header.type == MessageType::kPull) {
         const NDArray values = request.header.form == Form::kRows
                                    ? sparse::read_at(part.stored, Storage::kRowSparse, request.rows)
@@ -216,7 +243,7 @@ class Server {
   Job& job_;
   const ServerHooks& hooks_;
   std::shared_ptr<Queues> queues_;
-  std::vector<bool> has_ended_;
+  std::vector<WorkerState> workers_;
   std::map<std::int64_t, HeldPart> parts_;
   bool is_multi_precision_ = false;
 };

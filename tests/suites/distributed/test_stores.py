@@ -158,6 +158,29 @@ def test_an_optimizer_that_takes_norms_sees_a_large_array_whole(job):
     np.testing.assert_allclose(result, updated_by_norms("local").asnumpy(), rtol=1e-3)
 
 
+def updated_by_two_optimizers(kind):
+    store, weight = mx.kv.create(kind), mx.nd.zeros(3)
+    store.init(0, weight)
+    for learning_rate in (1, 100):
+        store.set_optimizer(mx.optimizer.SGD(learning_rate=learning_rate))
+        # The push waits for its gradient on the worker, and for later workers on the server.
+        time.sleep(0.5 * store.rank)
+        ones = mx.nd.ones((1024, 1024))
+        for _ in range(4):
+            ones = mx.nd.dot(ones, ones) / 1024
+        store.push(0, ones[0, :3])
+    store.pull(0, out=weight)
+    return weight
+
+
+@pytest.mark.parametrize(
+    ("kind", "workers"), [("dist_sync", 1), ("dist_sync", 2), ("dist_async", 1)]
+)
+def test_a_new_optimizer_leaves_earlier_pushes_to_the_old_one(job, kind, workers):
+    results = job.run(updated_by_two_optimizers, kind, workers=workers, servers=2)
+    assert results == [[-101 * workers] * 3] * workers
+
+
 def test_an_asynchronous_push_waits_for_no_other_worker(job):
     def program():
         store, value = mx.kv.create("dist_async"), mx.nd.zeros(1)
