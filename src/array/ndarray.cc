@@ -175,6 +175,12 @@ void NDArray::write_bytes(std::span<const std::byte> bytes) const {
   });
 }
 
+std::vector<std::byte> bytes_of(const NDArray& array) {
+  std::vector<std::byte> bytes(array.size_bytes());
+  array.read_bytes(bytes);
+  return bytes;
+}
+
 void NDArray::read_bytes(std::span<std::byte> bytes) const {
   check_bytes(state().type, bytes.size());
   if (sparse::is_sparse(*this)) return sparse::converted(*this, Storage::kDense).read_bytes(bytes);

@@ -49,4 +49,7 @@ NDArray array_over(engine::Region region, ir::Type type);
 const engine::Region& region_of(const NDArray& array);
 std::vector<engine::Region> regions_of(const std::vector<NDArray>& arrays);
 
+/// Waits for an array's elements, and returns a copy of their bytes.
+std::vector<std::byte> bytes_of(const NDArray& array);
+
 }  // namespace emmex

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "array/state.h"
 #include "base/parse.h"
 #include "io/formats/checkpoint.h"
 #include "io/formats/json.h"
@@ -101,9 +102,7 @@ std::string text_named(const ArrayList& list, std::string_view name) {
   if (index == list.names.size() || list.arrays[index].is_none()) {
     fail("it is no state of a training run: it lacks '{}'", name);
   }
-  Bytes bytes(list.arrays[index].size_bytes());
-  list.arrays[index].read_bytes(bytes);
-  return std::string(chars_of(bytes));
+  return std::string(chars_of(bytes_of(list.arrays[index])));
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "array/state.h"
 #include "base/element.h"
 #include "base/rounding.h"
 #include "base/thread_pool.h"
@@ -31,8 +32,7 @@ Dataset over_records(const Path& records, const Path& index,
 void place(const NDArray& array, const Shape& larger, std::span<std::byte> target) {
   const Shape& shape = array.shape();
   if (shape == larger) return array.read_bytes(target);
-  Bytes bytes(array.size_bytes());
-  array.read_bytes(bytes);
+  const Bytes bytes = bytes_of(array);
   const std::size_t line_bytes = shape.back() * size_of(array.dtype());
   for (std::size_t line = 0; line * line_bytes < bytes.size(); ++line) {
     std::size_t offset = 0;

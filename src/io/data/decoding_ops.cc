@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "array/state.h"
 #include "emmex/ops/decoding.h"
 #include "io/data/decode.h"
 #include "io/data/families.h"
@@ -31,8 +32,7 @@ OpaqueResult result_from(data::Image image, const Decoding& p, const OpaqueInput
 
 OpaqueResult run_imdecode(const Decoding& p, OpaqueInputs& in) {
   if (in.arrays[0].dtype() != DType::kUint8) fail("buf is {}, not uint8", in.arrays[0].dtype());
-  Bytes bytes(in.arrays[0].size_bytes());
-  in.arrays[0].read_bytes(bytes);
+  const Bytes bytes = bytes_of(in.arrays[0]);
   return result_from(data::decode_image(bytes, channels_for(p), orientation_for(p)), p, in);
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "array/state.h"
 #include "array/tracer/layer_scope.h"
 #include "backend/reference/table.h"
 #include "base/collections.h"
@@ -241,8 +242,7 @@ std::optional<std::vector<Elements>> results_of(const ir::Graph& graph, const Op
 }  // namespace
 
 Elements elements_of(const NDArray& array) {
-  std::vector<std::byte> bytes(array.size_bytes());
-  array.read_bytes(bytes);
+  const Bytes bytes = bytes_of(array);
   return elements_of(Table(backend::Layout::row_major(array.state().type), bytes.data()));
 }
 

@@ -8,6 +8,7 @@
 #include <limits>
 #include <numeric>
 
+#include "array/state.h"
 #include "emmex/ops/layout.h"
 #include "interop/onnx/import/node_call.h"
 #include "ops/boxes.h"
@@ -17,8 +18,7 @@ namespace {
 
 Integers true_positions(NodeCall& s, Value x) {
   const NDArray flags = s.evaluate({x.dtype() == DType::kBool ? x : not_equal(x, 0)})[0];
-  Bytes bytes(flags.size_bytes());
-  flags.read_bytes(bytes);
+  const Bytes bytes = bytes_of(flags);
   Integers found;
   for (std::int64_t i = 0; i < std::ssize(bytes); ++i) {
     if (bytes[i] != std::byte{0}) found.push_back(i);

@@ -2,6 +2,7 @@
 
 #include <unordered_map>
 
+#include "array/state.h"
 #include "base/error.h"
 #include "base/key.h"
 #include "interop/onnx/import/known_values.h"
@@ -18,12 +19,6 @@ bool has_filler(const Node& node) {
   return node.op == "ConstantOfShape" && node.inputs.size() == 1 && node.attributes.size() == 1 &&
          value != node.attributes.end() && !value->second.tensor.is_none() &&
          value->second.tensor.size() == 1;
-}
-
-Bytes bytes_of(const NDArray& array) {
-  Bytes bytes(array.size_bytes());
-  array.read_bytes(bytes);
-  return bytes;
 }
 
 void append_list(std::string& key, const auto& items) {
@@ -43,7 +38,7 @@ bool append_attribute(std::string& key, const Attribute& attribute) {
   if (tensor.is_none()) return attribute.graph == nullptr;
   if (!KnownValues::is_small(tensor.shape())) return false;
   append_to_key(key, tensor.dtype());
-  append_list(key, to_string(tensor.shape()));
+  append_to_key(key, tensor.shape());
   append_list(key, bytes_of(tensor));
   return true;
 }

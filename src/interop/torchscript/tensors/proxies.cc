@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "array/invoke.h"
+#include "array/state.h"
 #include "base/collections.h"
 #include "base/element.h"
 #include "base/error.h"
@@ -265,9 +266,7 @@ std::optional<IValue> known_number(const Proxy& x) {
 
 IValues elements_of(const Proxy& x) {
   if (const std::optional<IValue> number = known_number(x)) return {*number};
-  const NDArray array = Run::current().compute(x);
-  std::vector<std::byte> bytes(array.size_bytes());
-  array.read_bytes(bytes);
+  const std::vector<std::byte> bytes = bytes_of(Run::current().compute(x));
   IValues elements;
   for (std::size_t offset = 0; offset < bytes.size(); offset += size_of(x.dtype())) {
     if (is_floating(x.dtype())) {
