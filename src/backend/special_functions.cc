@@ -38,16 +38,18 @@ double polygamma(double x, double order) {
   if (x < kFarNegative) x = kFarNegative + std::fmod(x, 1);
   double total = 0;
   const int steps = x < 20 + order ? static_cast<int>(20 + order - x) + 1 : 0;
-  for (int step = 0; step < steps; ++step) total += std::pow(x + step, -order - 1);
+  const auto term = [order](double at) { return order == 0 ? 1 / at : std::pow(at, -order - 1); };
+  for (int step = 0; step < steps; ++step) total += term(x + step);
   x += steps;
-  total += (order == 0 ? -std::log(x) : std::pow(x, -order) / order) + std::pow(x, -order - 1) / 2;
-  double factor = std::pow(x, -order - 2) * (order + 1) / 2;
+  const double last = term(x);
+  total += (order == 0 ? -std::log(x) : std::pow(x, -order) / order) + last / 2;
+  double factor = last / x * (order + 1) / 2;
   for (double k = 2; const double bernoulli : kBernoulli) {
     total += bernoulli * factor;
     factor *= (order + k) * (order + k + 1) / ((k + 1) * (k + 2) * x * x);
     k += 2;
   }
-  return total * std::tgamma(order + 1) * (std::fmod(order, 2) == 0 ? -1 : 1);
+  return order == 0 ? -total : total * std::tgamma(order + 1) * (std::fmod(order, 2) == 0 ? -1 : 1);
 }
 
 // std::lgamma writes a global.
@@ -66,6 +68,28 @@ double modulo(double x, double y) {
 
 double special_function(ir::Opcode op, double x, double y) {
   switch (op) {
+    case kSqrt:
+      return std::sqrt(x);
+    case kExp:
+      return std::exp(x);
+    case kExpm1:
+      return std::expm1(x);
+    case kLog:
+      return std::log(x);
+    case kLog1p:
+      return std::log1p(x);
+    case kSin:
+      return std::sin(x);
+    case kCos:
+      return std::cos(x);
+    case kTanh:
+      return std::tanh(x);
+    case kErf:
+      return std::erf(x);
+    case kSigmoid:
+      return 1 / (1 + std::exp(-x));
+    case kPower:
+      return std::pow(x, y);
     case kLog2:
       return std::log2(x);
     case kLog10:

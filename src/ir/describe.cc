@@ -10,13 +10,13 @@ namespace emmex::ir {
 namespace {
 
 constexpr std::array<std::string_view, kOpcodeCount> kOpcodeNames = {
-    "copy",       "negate", "abs",       "sign",    "relu",  "floor",     "ceil",
-    "trunc",      "sqrt",   "exp",       "expm1",   "log",   "log1p",     "sin",
-    "cos",        "tanh",   "erf",       "sigmoid", "add",   "subtract",  "multiply",
-    "divide",     "power",  "maximum",   "minimum", "equal", "not_equal", "less",
-    "less_equal", "select", "log2",      "log10",   "cbrt",  "tan",       "asin",
-    "acos",       "atan",   "sinh",      "cosh",    "asinh", "acosh",     "atanh",
-    "erfinv",     "gamma",  "log_gamma", "modulo",  "atan2", "hypot",     "polygamma"};
+    "copy",      "negate",  "abs",       "sign",     "relu",       "floor",      "ceil",  "trunc",
+    "sqrt",      "exp",     "expm1",     "log",      "log1p",      "sin",        "cos",   "tanh",
+    "erf",       "sigmoid", "add",       "subtract", "multiply",   "divide",     "power", "maximum",
+    "minimum",   "equal",   "not_equal", "less",     "less_equal", "select",     "log2",  "log10",
+    "cbrt",      "tan",     "asin",      "acos",     "atan",       "sinh",       "cosh",  "asinh",
+    "acosh",     "atanh",   "erfinv",    "gamma",    "log_gamma",  "modulo",     "atan2", "hypot",
+    "polygamma", "and",     "or",        "xor",      "shift_left", "shift_right"};
 constexpr std::array<std::string_view, 4> kReductionNames = {"sum", "product", "max", "min"};
 constexpr std::array<std::string_view, 3> kConvNames = {"conv", "conv_data_gradient",
                                                         "conv_weight_gradient"};

@@ -134,6 +134,7 @@ Values map_gradient(const Map& p, Inputs in, Value out, Value grad) {
     case Opcode::kPolygamma:
       return {grad * map(Opcode::kPolygamma, {in[0], in[1] + 1})};
     default:
+      if (is_bitwise(p.op)) return {};
       if (is_special(p.op)) return {grad * special_derivative(p.op, in[0], out)};
       return {unary_gradient(p.op, in[0], out, grad)};
   }

@@ -52,7 +52,7 @@ enum class Opcode {
   kLessEqual,
   // A bool, and the two values to choose from.
   kSelect,
-  // Special functions, too rare for vector code. One operand.
+  // Special functions. One operand.
   kLog2,
   kLog10,
   kCbrt,
@@ -74,13 +74,18 @@ enum class Opcode {
   kAtan2,
   kHypot,
   kPolygamma,
+  // Two integers. A distance that is negative or past the last bit shifts all bits out.
+  kAnd,
+  kOr,
+  kXor,
+  kShiftLeft,
+  kShiftRight,
 };
 
-inline constexpr int kCommonOpcodeCount = static_cast<int>(Opcode::kSelect) + 1;
-inline constexpr int kOpcodeCount = static_cast<int>(Opcode::kPolygamma) + 1;
+inline constexpr int kOpcodeCount = static_cast<int>(Opcode::kShiftRight) + 1;
 
-/// Whether it is one of the special functions, which have no vector code.
-constexpr bool is_special(Opcode op) { return op > Opcode::kSelect; }
+constexpr bool is_bitwise(Opcode op) { return op >= Opcode::kAnd; }
+constexpr bool is_special(Opcode op) { return op > Opcode::kSelect && !is_bitwise(op); }
 constexpr int arity_of(Opcode op) {
   if (op == Opcode::kSelect) return 3;
   return op < (is_special(op) ? Opcode::kModulo : Opcode::kAdd) ? 1 : 2;
@@ -89,6 +94,10 @@ constexpr bool is_comparison(Opcode op) { return op >= Opcode::kEqual && op < Op
 /// Whether it is a transcendental op, or as slow as one, like a square root or a remainder.
 constexpr bool is_transcendental(Opcode op) {
   return (op >= Opcode::kSqrt && op < Opcode::kAdd) || op == Opcode::kPower || is_special(op);
+}
+/// Whether it computes with integers as such. The other ops take them as float64.
+constexpr bool takes_integers(Opcode op) {
+  return !is_transcendental(op) || op == Opcode::kPower || op == Opcode::kModulo;
 }
 
 enum class Reduction { kSum, kProduct, kMax, kMin };

@@ -96,6 +96,7 @@ Types rule(const Map& p, const Values& in) {
   for (const Value operand : in) check_shapes(in[0].shape(), operand.shape());
   if (in.size() > 1) check_dtypes(in[in.size() - 2], in.back());
   expect(p.op != Opcode::kSelect || in[0].dtype() == DType::kBool, "a condition is bool");
+  expect(!is_bitwise(p.op) || !is_floating(in[0].dtype()), "bits are those of integers");
   return {{is_comparison(p.op) ? DType::kBool : in.back().dtype(), in[0].shape()}};
 }
 

@@ -1,4 +1,4 @@
-// Functions of two integers, as host kernels.
+// Functions of two integers.
 
 #include <numeric>
 
@@ -35,23 +35,9 @@ std::int64_t least_common_multiple(std::int64_t x, std::int64_t y) {
   return x == 0 || y == 0 ? 0 : magnitude(x) / std::gcd(magnitude(x), magnitude(y)) * magnitude(y);
 }
 
-// As in NumPy, a negative distance shifts all bits out.
-bool shifts_all(std::int64_t distance) { return distance < 0 || distance > 63; }
-
-Value shifted_left(Value x, Value y) {
-  return of_integers("shift left", x, y,
-                     [](std::int64_t a, std::int64_t b) { return shifts_all(b) ? 0 : a << b; });
-}
-
-Value shifted_right(Value x, Value y) {
-  if (x.dtype() != DType::kUint64)
-    return of_integers("shift right", x, y, [](std::int64_t a, std::int64_t b) {
-      return a >> (shifts_all(b) ? 63 : b);
-    });
-  return of_integers("shift right unsigned", x, y,
-                     [](std::int64_t a, std::int64_t b) -> std::int64_t {
-                       return shifts_all(b) ? 0 : static_cast<std::uint64_t>(a) >> b;
-                     });
+template <ir::Opcode kOp>
+Value on_bits(Value x, Value y) {
+  return ir::map(kOp, {x, y});
 }
 
 }  // namespace
@@ -63,42 +49,30 @@ void add_bitwise_ops(Registry& ops) {
               Domain::kInteger},
              {{kNumpy, np::lcm}, {kNumpyScalar, np::lcm_scalar}});
   add_binary(ops,
-             {"The bits that both operands have.",
-              [](Value x, Value y) {
-                return of_integers("and", x, y,
-                                   [](std::int64_t a, std::int64_t b) { return a & b; });
-              },
-              Domain::kInteger},
+             {"The bits that both operands have.", on_bits<ir::Opcode::kAnd>, Domain::kInteger},
              {{kNumpy, np::bitwise_and}, {kNumpyScalar, np::bitwise_and_scalar}});
-  add_binary(ops,
-             {"The bits that either operand has.",
-              [](Value x, Value y) {
-                return of_integers("or", x, y,
-                                   [](std::int64_t a, std::int64_t b) { return a | b; });
-              },
-              Domain::kInteger},
+  add_binary(ops, {"The bits that either operand has.", on_bits<ir::Opcode::kOr>, Domain::kInteger},
              {{kNumpy, np::bitwise_or}, {kNumpyScalar, np::bitwise_or_scalar}});
   add_binary(ops,
-             {"The bits that just one operand has.",
-              [](Value x, Value y) {
-                return of_integers("xor", x, y,
-                                   [](std::int64_t a, std::int64_t b) { return a ^ b; });
-              },
-              Domain::kInteger},
+             {"The bits that just one operand has.", on_bits<ir::Opcode::kXor>, Domain::kInteger},
              {{kNumpy, np::bitwise_xor}, {kNumpyScalar, np::bitwise_xor_scalar}});
   add_binary(ops,
              {"The greatest common divisor.",
               [](Value x, Value y) { return of_integers("gcd", x, y, greatest_common_divisor); },
               Domain::kInteger},
              {{kNumpy, np::gcd}, {kNumpyScalar, np::gcd_scalar}});
-  add_binary(ops, {"The first operand's bits, moved up.", shifted_left, Domain::kInteger},
-             {{kNumpy, np::bitwise_left_shift},
-              {kNumpyScalar, np::bitwise_left_shift_scalar},
-              {kNumpyScalarFirst, np::rbitwise_left_shift_scalar}});
-  add_binary(ops, {"The first operand's bits, moved down.", shifted_right, Domain::kInteger},
-             {{kNumpy, np::bitwise_right_shift},
-              {kNumpyScalar, np::bitwise_right_shift_scalar},
-              {kNumpyScalarFirst, np::rbitwise_right_shift_scalar}});
+  add_binary(
+      ops,
+      {"The first operand's bits, moved up.", on_bits<ir::Opcode::kShiftLeft>, Domain::kInteger},
+      {{kNumpy, np::bitwise_left_shift},
+       {kNumpyScalar, np::bitwise_left_shift_scalar},
+       {kNumpyScalarFirst, np::rbitwise_left_shift_scalar}});
+  add_binary(
+      ops,
+      {"The first operand's bits, moved down.", on_bits<ir::Opcode::kShiftRight>, Domain::kInteger},
+      {{kNumpy, np::bitwise_right_shift},
+       {kNumpyScalar, np::bitwise_right_shift_scalar},
+       {kNumpyScalarFirst, np::rbitwise_right_shift_scalar}});
 }
 
 }  // namespace emmex::ops

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "backend/cpu/attention_tiles.h"
-#include "backend/cpu/vector_kernels.h"
+#include "backend/cpu/element_loops.h"
 #include "base/thread_pool.h"
 
 namespace emmex::backend::cpu {
@@ -42,8 +42,8 @@ class AttentionGradientKernel final : public Kernel {
       for (; head < end; ++head) {
         float* const total = part_at(head * tiles_.parts);
         for (std::int64_t part = 1; part < tiles_.parts; ++part) {
-          vector_kernels().map[static_cast<int>(ir::Opcode::kAdd)](
-              total, total + (part * part_floats_), nullptr, total, part_floats_);
+          map_loop(ir::Opcode::kAdd, DType::kFloat32)(total, total + (part * part_floats_), nullptr,
+                                                      total, part_floats_);
         }
         store(tiles_.matrices_of(launch, head), total);
       }

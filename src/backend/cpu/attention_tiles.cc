@@ -5,7 +5,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "backend/cpu/vector_kernels.h"
+#include "backend/cpu/element_loops.h"
 #include "base/collections.h"
 #include "base/thread_pool.h"
 #include "emmex/runtime.h"
@@ -168,7 +168,7 @@ void AttentionTiles::apply_step(const ir::ScoreStep& step, bool is_gradient,
     const float* const other = input.row(0) + place;
     if (is_repeated) return loops.scale(scores, count, adds ? 1 : *other, adds ? *other : 0);
     const ir::Opcode op = adds ? ir::Opcode::kAdd : ir::Opcode::kMultiply;
-    return vector_kernels().map[static_cast<int>(op)](scores, other, nullptr, scores, count);
+    return map_loop(op, DType::kFloat32)(scores, other, nullptr, scores, count);
   }
   const float filler = is_gradient ? 0 : number;
   if (step.kind == Kind::kFill) {

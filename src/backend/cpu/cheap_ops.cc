@@ -29,10 +29,10 @@ HWY_INLINE bool is_aligned(const float* address) {
 // Runs one op on the vectors from `first` on; `lanes_of(i)` loads and stores vector i. The
 // accumulator is a parameter pack, since an array or an unrolled loop would keep it on the stack.
 template <class LanesOf, std::same_as<Vector>... Vectors>
-HWY_INLINE void apply(Kind kind, const CheapOp& step, float* const* registers, std::int64_t first,
+HWY_INLINE void apply(Kind kind, const CheapOp& step, void* const* registers, std::int64_t first,
                       LanesOf lanes_of, Vectors&... all) {
   constexpr std::size_t kVectors = sizeof...(all);
-  float* const x = registers[step.x] + first;
+  float* const x = static_cast<float*>(registers[step.x]) + first;
   const auto each = [&](auto body) HWY_ATTR {
     std::int64_t i = 0;
     ((all = body(all, lanes_of(i++))), ...);
@@ -118,12 +118,12 @@ HWY_INLINE void apply(Kind kind, const CheapOp& step, float* const* registers, s
       binary.template operator()<kLessEqual, true>();
       break;
     case Kind::kSelect:
-      each([x, y = registers[step.y] + first](Vector a, auto at)
-               HWY_ATTR { return chosen(a, at.load(x), at.load(y)); });
+      each([x, y = static_cast<float*>(registers[step.y]) + first](Vector a, auto at)
+               HWY_ATTR { return compute<kSelect>(a, at.load(x), at.load(y)); });
       break;
     case Kind::kKeepIf:
-      each([x, y = registers[step.y] + first](Vector a, auto at)
-               HWY_ATTR { return chosen(at.load(x), a, at.load(y)); });
+      each([x, y = static_cast<float*>(registers[step.y]) + first](Vector a, auto at)
+               HWY_ATTR { return compute<kSelect>(at.load(x), a, at.load(y)); });
       break;
     default:
       __builtin_unreachable();
@@ -136,11 +136,11 @@ using Steps = std::span<const CheapOp>;
 // block that fits in `count`. This is threaded code: each op tail-calls the next. A loop around one
 // switch takes 10 to 35% longer, depending on where the linker puts it.
 template <class... Vectors>
-HWY_INLINE void dispatch(const CheapOp* step, Steps steps, float* const* registers,
+HWY_INLINE void dispatch(const CheapOp* step, Steps steps, void* const* registers,
                          std::int64_t first, std::int64_t count, Vectors... all);
 
 template <Kind kKind, class... Vectors>
-[[gnu::flatten]] void run_from(const CheapOp* step, Steps steps, float* const* registers,
+[[gnu::flatten]] void run_from(const CheapOp* step, Steps steps, void* const* registers,
                                std::int64_t first, std::int64_t count, Vectors... all) {
   constexpr std::int64_t kBlock = sizeof...(all) * kLanes;
   const auto whole = [](std::int64_t i) HWY_ATTR { return WholeVector{i * kLanes}; };
@@ -151,7 +151,7 @@ template <Kind kKind, class... Vectors>
 }
 
 template <class... Vectors>
-HWY_INLINE void dispatch(const CheapOp* step, Steps steps, float* const* registers,
+HWY_INLINE void dispatch(const CheapOp* step, Steps steps, void* const* registers,
                          std::int64_t first, std::int64_t count, Vectors... all) {
   static constexpr auto kHandlers = []<int... kKinds>(std::integer_sequence<int, kKinds...>) {
     return std::array{&run_from<Kind{kKinds}, Vectors...>...};
@@ -159,7 +159,7 @@ HWY_INLINE void dispatch(const CheapOp* step, Steps steps, float* const* registe
   kHandlers[static_cast<int>(step->kind)](step, steps, registers, first, count, all...);
 }
 
-[[gnu::flatten]] void run(Steps steps, float* const* registers, std::int64_t count) {
+[[gnu::flatten]] void run(Steps steps, void* const* registers, std::int64_t count) {
   if (steps.empty()) return;
   Vector a = hn::Zero(kFloats);
   std::int64_t first = count / (8 * kLanes) * (8 * kLanes);

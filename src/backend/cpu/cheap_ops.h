@@ -1,7 +1,8 @@
 #pragma once
 
-// Runs consecutive cheap elementwise ops (add, multiply, compare, select) of a fused program on an
-// accumulator: a few vectors that stay in CPU registers, so that most results are never stored.
+// Runs consecutive cheap elementwise ops (add, multiply, compare, select) on float32 of a fused
+// program on an accumulator: a few vectors that stay in CPU registers, so that most results are
+// never stored.
 
 #include <cstdint>
 #include <span>
@@ -54,7 +55,7 @@ struct CheapOp {
 
 struct CheapOpLoops {
   /// `count` is at most a tile, which bounds the stack where a debug build makes no tail calls.
-  void (*run)(std::span<const CheapOp> steps, float* const* registers, std::int64_t count);
+  void (*run)(std::span<const CheapOp> steps, void* const* registers, std::int64_t count);
   /// A copy with non-temporal stores.
   void (*stream)(const float* source, float* target, std::int64_t count);
   /// A fence, after which other threads see the non-temporal stores.

@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "backend/backend.h"
+#include "backend/cpu/element_loops.h"
 #include "backend/cpu/kernels.h"
+#include "base/element.h"
 #include "ir/build.h"
 #include "ir/decomposition.h"
 
@@ -11,21 +13,8 @@ namespace emmex::backend {
 namespace cpu {
 namespace {
 
-// Fused kernels compute in float32, so they serve the dtypes that it holds exactly.
-bool fits_register(DType dtype) { return dtype == DType::kFloat32 || size_of(dtype) <= 2; }
-
-bool computes_in_register(DType dtype) { return fits_register(dtype) && is_floating(dtype); }
-
-bool is_register_work(const ir::Primitive& primitive, DType operand) {
-  if (const auto* map = std::get_if<ir::Map>(&primitive)) {
-    if (ir::is_special(map->op)) return false;
-    const bool only_chooses = map->op == ir::Opcode::kSelect || ir::is_comparison(map->op);
-    return only_chooses ? fits_register(operand) : computes_in_register(operand);
-  }
-  if (const auto* cast = std::get_if<ir::Cast>(&primitive)) {
-    return cast->dtype == DType::kFloat32 || (fits_register(cast->dtype) && fits_register(operand));
-  }
-  return is_one_of<ir::Reduce>(primitive) && computes_in_register(operand);
+bool is_fusible(const ir::Primitive& primitive) {
+  return is_one_of<ir::Map, ir::Cast, ir::Reduce>(primitive);
 }
 
 bool is_matmul_or_windowed(const ir::Primitive& primitive) {
@@ -36,38 +25,35 @@ bool has_empty_input(const ir::Node& node) {
   return std::ranges::any_of(node.inputs, [](ir::Value x) { return x.shape().is_empty(); });
 }
 
-KernelPointer matmul_or_windowed_kernel(const KernelRequest& request) {
-  const ir::Primitive& primitive = request.primitive;
-  if (const auto* p = std::get_if<ir::MatMul>(&primitive)) return matmul_kernel(*p, request);
-  if (const auto* p = std::get_if<ir::Conv>(&primitive)) return conv_kernel(*p, request);
-  if (const auto* p = std::get_if<ir::Unpool>(&primitive)) return unpool_kernel(*p, request);
-  return pool_kernel(std::get<ir::Pool>(primitive), request);
-}
-
-bool is_low_precision_max_pool(const KernelRequest& request) {
+// A result that has elements, though an input has none.
+KernelPointer empty_input_kernel(const KernelRequest& request) {
+  const Layout& output = request.outputs[0];
+  if (is_one_of<ir::ScatterAdd, ir::ScatterSet>(request.primitive))
+    return copy_kernel({ir::Map{ir::Opcode::kCopy}, {request.inputs[0]}, {output}});
+  double value = 0;
+  if (const auto* p = std::get_if<ir::Reduce>(&request.primitive))
+    value = neutral_of(p->op, output.dtype());
   const auto* pool = std::get_if<ir::Pool>(&request.primitive);
-  const DType dtype = request.inputs[0].dtype();
-  return pool != nullptr && pool->op == ir::Reduction::kMax && request.inputs.size() == 1 &&
-         (dtype == DType::kUint8 || dtype == DType::kInt8 || dtype == DType::kBfloat16);
-}
-
-bool uses_axis_kernel(const ir::Primitive& primitive, DType operand) {
-  return is_one_of<ir::Reduce, ir::ArgReduce, ir::Scan, ir::Sort>(primitive) &&
-         !is_register_work(primitive, operand);
+  if (pool != nullptr && pool->op == ir::Reduction::kMax && request.inputs.size() == 1)
+    value = lowest_of(output.dtype());
+  return copy_kernel({ir::Constant{output.type, value}, {}, {output}});
 }
 
 // The optimized kernel for non-empty inputs, or null if there is none.
 KernelPointer tuned_kernel(const KernelRequest& request) {
   const ir::Primitive& primitive = request.primitive;
   const DType operand = request.inputs.back().dtype();
-  if (is_register_work(primitive, operand)) return fused_kernel(lone_program(request), request);
-  if (is_matmul_or_windowed(primitive) &&
-      (operand == DType::kFloat32 || is_low_precision_max_pool(request)))
-    return matmul_or_windowed_kernel(request);
+  if (is_fusible(primitive)) return fused_kernel(lone_program(request), request);
   if (is_one_of<ir::Gather, ir::ScatterAdd, ir::ScatterSet>(primitive))
     return index_kernel(request);
-  if (uses_axis_kernel(primitive, operand)) return axis_kernel(request);
-  if (is_one_of<ir::Map, ir::Cast>(primitive)) return map_64bit_kernel(request);
+  if (is_one_of<ir::ArgReduce, ir::Sort>(primitive)) return order_kernel(request);
+  if (const auto* p = std::get_if<ir::Scan>(&primitive)) return scan_kernel(*p, request);
+  if (const auto* p = std::get_if<ir::Pool>(&primitive)) return pool_kernel(p->window, request);
+  if (const auto* p = std::get_if<ir::Unpool>(&primitive)) return pool_kernel(p->window, request);
+  if (operand == DType::kFloat32) {
+    if (const auto* p = std::get_if<ir::MatMul>(&primitive)) return matmul_kernel(*p, request);
+    if (const auto* p = std::get_if<ir::Conv>(&primitive)) return conv_kernel(*p, request);
+  }
   if (is_one_of<ir::MatMul>(primitive)) return matmul_64bit_kernel(request);
   const auto* conv = std::get_if<ir::Conv>(&primitive);
   return conv != nullptr && operand == DType::kFloat64 ? conv_64bit_kernel(*conv, request)
@@ -100,8 +86,7 @@ class CpuBackend final : public Backend {
   }
 
   bool can_fuse(const ir::Node& node) const override {
-    return !node.inputs.empty() && !has_empty_input(node) &&
-           is_register_work(node.primitive, node.inputs.back().dtype());
+    return is_fusible(node.primitive) && !has_empty_input(node);
   }
 
   bool takes_epilogue(const ir::Node& node) const override {
@@ -113,13 +98,11 @@ class CpuBackend final : public Backend {
     if (node.as<ir::MatMul>() != nullptr) return matmul_layouts(node, inputs);
     if (node.as<ir::LowPrecisionConv>() != nullptr) return low_precision_layouts(node);
     if (node.as<ir::Attention>() != nullptr) return attention_layouts(node, inputs);
-    if (ir::has_decomposition(node.primitive) || node.as<ir::Host>() != nullptr)
+    if (ir::has_decomposition(node.primitive) || is_one_of<ir::Host, ir::Scan>(node.primitive))
       return host_layouts(node);
     // Slices are gathered fastest in the data's own order.
     if (node.as<ir::Gather>() != nullptr) return {.output = common_order(inputs.first(1), rank)};
-    if (!inputs.empty() && uses_axis_kernel(node.primitive, inputs[0].dtype())) {
-      return axis_layouts(node);
-    }
+    if (is_one_of<ir::ArgReduce, ir::Sort>(node.primitive)) return order_layouts(node);
     if (!is_matmul_or_windowed(node.primitive)) {
       const bool follows_inputs =
           is_one_of<ir::Map, ir::Cast, ir::Reduce, ir::Fused, ir::Concat, ir::SliceUpdate>(
@@ -157,9 +140,8 @@ class CpuBackend final : public Backend {
     if (ir::has_decomposition(primitive)) return softmax_norm_kernel(request);
     if (is_one_of<ir::Iota>(primitive)) return iota_kernel(request);
     const auto is_empty = [](const Layout& input) { return input.shape().size() == 0; };
-    if (std::ranges::none_of(request.inputs, is_empty)) {
-      if (KernelPointer kernel = tuned_kernel(request)) return kernel;
-    }
+    if (std::ranges::any_of(request.inputs, is_empty)) return empty_input_kernel(request);
+    if (KernelPointer kernel = tuned_kernel(request)) return kernel;
     return reference_backend().compile(request);
   }
 

@@ -4,8 +4,9 @@
 #include <vector>
 
 #include "backend/cpu/depthwise_loops.h"
+#include "backend/cpu/element_loops.h"
 #include "backend/cpu/linewise.h"
-#include "backend/cpu/vector_kernels.h"
+#include "backend/cpu/loops.h"
 #include "base/thread_pool.h"
 #include "emmex/runtime.h"
 #include "ir/primitives.h"
@@ -228,7 +229,7 @@ class WeightGradientKernel final : public Kernel {
     const auto totals_of = [&](int task) {
       return reinterpret_cast<float*>(launch.scratch) + (2L * task * uneven_stride(size));
     };
-    const MapLoop add = vector_kernels().map[static_cast<int>(ir::Opcode::kAdd)];
+    const MapLoop add = map_loop(ir::Opcode::kAdd, DType::kFloat32);
     const DepthwiseLoops& loops = depthwise_loops();
     parallel_tasks(tasks_, [&](int task) {
       float* const totals = totals_of(task);

@@ -1,35 +1,20 @@
-// Interprets a fused elementwise and reduction program, tile by tile. A register is a tile of
-// floats in the L1 cache, or points straight at an operand's memory where that is dense float32.
+// Interprets a fused elementwise and reduction program, tile by tile. A register is a tile in the
+// L1 cache, or points straight at an operand's memory where that is dense.
 
 #include <algorithm>
-#include <cmath>
 
 #include "backend/cpu/fused_program.h"
 #include "backend/cpu/kernels.h"
-#include "backend/cpu/vector_kernels.h"
-#include "base/element.h"
 #include "base/thread_pool.h"
 
 namespace emmex::backend::cpu {
 namespace {
 
-using ir::Reduction;
 using Operand = FusedProgram::Operand;
 using Reducer = FusedProgram::Reducer;
 
-// Lanes add up in float32 for this many tiles, then move to double, so that long sums stay exact.
+// Lanes add up for this many tiles, and then move to the totals.
 constexpr int kTilesPerFlush = 32;
-
-float neutral_of(Reduction op) {
-  constexpr std::array<float, 4> kNeutrals = {0, 1, -INFINITY, INFINITY};
-  return kNeutrals[static_cast<int>(op)];
-}
-
-double combined(Reduction op, double x, double y) {
-  if (op == Reduction::kSum) return x + y;
-  if (op == Reduction::kProduct) return x * y;
-  return (op == Reduction::kMax ? x > y : x < y) || std::isnan(x) ? x : y;
-}
 
 // One thread's state during a launch.
 class Task {
@@ -38,10 +23,10 @@ class Task {
       : program_(program),
         tiling_(program.tiling),
         launch_(launch),
-        kernels_(vector_kernels()),
         index_(index),
-        register_size_(program.register_size()),
-        memory_(reinterpret_cast<float*>(launch.scratch) + index * program.floats_per_task()),
+        memory_(launch.scratch + index * program.bytes_per_task()),
+        staging_(own_tile(program.code.register_count)),
+        partial_(staging_ + 8 * program.register_elements()),
         registers_(program.code.register_count),
         loaded_(program.input_count),
         // An in-place result is already in cache, so it gains nothing from non-temporal stores.
@@ -49,9 +34,8 @@ class Task {
                  std::ranges::find_first_of(launch.outputs, launch.inputs) ==
                      launch.outputs.end()) {
     for (int i = 0; i < std::ssize(registers_); ++i) registers_[i] = own_tile(i);
-    for (int i = 0; i < std::ssize(program.code.constants); ++i) {
-      fill(own_tile(program.input_count + i), program.code.constants[i]);
-    }
+    for (const auto& [place, value] : program.code.constants)
+      fill(place.dtype, value, own_tile(place.number), program.register_elements());
   }
 
   void run() {
@@ -63,7 +47,7 @@ class Task {
       const std::int64_t first = share(tiles, index_);
       for (std::int64_t group = 0; group < tiling_.group_count; ++group) {
         Cursor at(tiling_.loops, group * tiles + first);
-        reduce_tiles(at, share(tiles, index_ + 1) - first, totals_of(index_, group));
+        reduce_tiles(at, share(tiles, index_ + 1) - first, group);
       }
       return finish_streams();
     }
@@ -72,9 +56,10 @@ class Task {
     for (std::int64_t left = share(tiling_.group_count, index_ + 1) - first; left > 0; --left) {
       if (program_.reducers.empty()) {
         run_tile(at);
+      } else if (tiling_.reduces_whole_rows()) {
+        reduce_whole_rows(at);
       } else {
-        reduce_tiles(at, tiles, totals_of(index_, 0));
-        store_totals(at, totals_of(index_, 0));
+        reduce_tiles(at, tiles, 0);
       }
       at.advance();
     }
@@ -83,18 +68,17 @@ class Task {
 
   // Joins the tasks' parts of each group, always in the same order.
   void merge_split_groups() {
-    const std::int64_t count = tiling_.totals_per_group();
     for (std::int64_t group = 0; group < tiling_.group_count; ++group) {
-      double* const totals = totals_of(0, group);
-      for (int task = 1; task < tiling_.task_count; ++task) {
-        const double* const part = totals_of(task, group);
-        for (std::int64_t i = 0; i < count * std::ssize(program_.reducers); ++i) {
-          totals[i] = combined(program_.reducers[i / count].op, totals[i], part[i]);
-        }
-      }
       const Cursor at(tiling_.loops, group * tiling_.tiles_per_group);
       measure_tile(at);
-      store_totals(at, totals);
+      for (const Reducer& reducer : program_.reducers) {
+        std::byte* const totals = totals_of(group, reducer);
+        for (int task = 1; task < tiling_.task_count; ++task) {
+          reducer.combine_wide(totals, totals + task * program_.bytes_per_task(), nullptr, totals,
+                               total_count());
+        }
+        store_totals(at, reducer, reducer.wide, totals);
+      }
     }
   }
 
@@ -109,18 +93,13 @@ class Task {
     if (streams_) cheap_loops_.finish_streams();
   }
 
-  float* own_tile(std::int64_t index) const { return memory_ + index * register_size_; }
-  std::byte* staging() const {
-    return reinterpret_cast<std::byte*>(own_tile(std::ssize(registers_)));
+  std::byte* own_tile(std::int64_t index) const {
+    return memory_ + index * program_.register_bytes();
   }
-  double* totals_of(int task, std::int64_t group) const {
-    float* const end = memory_ + (task + 1 - index_) * program_.floats_per_task();
-    return reinterpret_cast<double*>(end) - program_.totals_per_task() +
-           group * std::ssize(program_.reducers) * tiling_.totals_per_group();
-  }
-  void fill(float* tile, float value) const {
-    kernels_.fill_rows({reinterpret_cast<std::byte*>(&value), 0, 0},
-                       {reinterpret_cast<std::byte*>(tile), 0, 4}, 1, register_size_);
+  std::byte* totals_of(std::int64_t group, const Reducer& reducer) const {
+    const std::int64_t number =
+        group * std::ssize(program_.reducers) + (&reducer - program_.reducers.data());
+    return partial_ + 8 * program_.register_elements() + number * program_.total_bytes();
   }
 
   Block block_of(const Cursor& at, int operand) const {
@@ -129,8 +108,8 @@ class Task {
     return {data + at.offset_bytes(operand), tiling_.rows.stride_bytes[operand],
             tiling_.columns.stride_bytes[operand]};
   }
-  Block packed(void* data, const Operand& operand) const {
-    return {static_cast<std::byte*>(data), columns_ * operand.element_bytes, operand.element_bytes};
+  static Block packed(void* data, std::int64_t columns, const Operand& operand) {
+    return {static_cast<std::byte*>(data), columns * operand.element_bytes, operand.element_bytes};
   }
 
   void measure_tile(const Cursor& at) {
@@ -140,39 +119,22 @@ class Task {
         std::min(tiling_.tile_columns,
                  tiling_.columns.count - at.index(tiling_.column_loop) * tiling_.tile_columns);
   }
+  std::int64_t total_rows() const { return tiling_.reduces_rows ? 1 : rows_; }
+  std::int64_t total_columns() const { return tiling_.reduces_columns ? 1 : columns_; }
+  std::int64_t total_count() const { return total_rows() * total_columns(); }
 
   void load(const Cursor& at, int input) {
     const Operand& operand = program_.operands[input];
-    float*& target = registers_[input];
     const Block source = block_of(at, input);
-    if (operand.is_direct()) {
-      target = reinterpret_cast<float*>(source.data);
+    if (operand.is_dense) {
+      registers_[input] = source.data;
       return;
     }
     const std::int64_t count = rows_ * columns_;
     if (loaded_[input].source == source.data && loaded_[input].count >= count) return;
     loaded_[input] = {source.data, count};
-    if (operand.dtype == DType::kFloat32) {
-      return copy_block(source, packed(target, operand), rows_, columns_, sizeof(float));
-    }
-    if (!operand.is_dense) {
-      copy_block(source, packed(staging(), operand), rows_, columns_, operand.element_bytes);
-    }
-    kernels_.to_float(operand.dtype, operand.is_dense ? source.data : staging(), target, count);
-  }
-
-  void store(const Cursor& at, int output) {
-    const Operand& operand = program_.operands[program_.input_count + output];
-    const Block target = block_of(at, program_.input_count + output);
-    float* const values = registers_[program_.code.results[output]];
-    if (operand.dtype == DType::kFloat32) {
-      return copy_block(packed(values, operand), target, rows_, columns_, sizeof(float));
-    }
-    kernels_.from_float(operand.dtype, values, operand.is_dense ? target.data : staging(),
-                        rows_ * columns_);
-    if (!operand.is_dense) {
-      copy_block(packed(staging(), operand), target, rows_, columns_, operand.element_bytes);
-    }
+    copy_block(source, packed(registers_[input], columns_, operand), rows_, columns_,
+               operand.element_bytes);
   }
 
   void run_tile(const Cursor& at) {
@@ -180,87 +142,93 @@ class Task {
     const std::int64_t count = rows_ * columns_;
     for (int input = 0; input < program_.input_count; ++input) load(at, input);
     for (const auto [output, target] : program_.direct_outputs)
-      registers_[target] =
-          reinterpret_cast<float*>(block_of(at, program_.input_count + output).data);
+      registers_[target] = block_of(at, program_.input_count + output).data;
     for (const TileStep& step : streams_ ? program_.streaming_steps : program_.code.steps) {
-      const float* const x = registers_[step.operands[0]];
+      const auto [x, y, z] = step.operands;
       if (step.kind == TileStep::Kind::kCheapOps) {
         cheap_loops_.run(step.cheap_ops, registers_.data(), count);
-      } else if (step.kind == TileStep::Kind::kRound) {
-        kernels_.from_float(step.dtype, x, staging(), count);
-        kernels_.to_float(step.dtype, staging(), registers_[step.target], count);
+      } else if (step.kind == TileStep::Kind::kConvert) {
+        convert(step.dtype, registers_[x], step.to, registers_[step.target], count);
       } else {
-        kernels_.map[static_cast<int>(step.op)](x, registers_[step.operands[1]],
-                                                registers_[step.operands[2]],
-                                                registers_[step.target], count);
+        step.loop(registers_[x], registers_[y], registers_[z], registers_[step.target], count);
       }
     }
-    for (const int output : program_.stored) store(at, output);
-  }
-
-  // Leaves the cursor on the last of the tiles.
-  void reduce_tiles(Cursor& at, std::int64_t tiles, double* totals) {
-    const std::int64_t count = tiling_.totals_per_group();
-    const int reducers = static_cast<int>(program_.reducers.size());
-    for (int i = 0; i < reducers; ++i) {
-      std::fill_n(totals + i * count, count, neutral_of(program_.reducers[i].op));
-    }
-    for (std::int64_t tile = 0; tile < tiles; ++tile) {
-      if (tile > 0) at.advance();
-      if (tile % kTilesPerFlush == 0) {
-        for (const Reducer& reducer : program_.reducers)
-          fill(registers_[reducer.lanes], neutral_of(reducer.op));
-      }
-      run_tile(at);
-      if ((tile + 1) % kTilesPerFlush != 0 && tile + 1 < tiles) continue;
-      for (int i = 0; i < reducers; ++i) {
-        const Reducer& reducer = program_.reducers[i];
-        flush(reducer.op, registers_[reducer.lanes], totals + i * count);
-      }
+    for (const int output : program_.stored) {
+      const Operand& operand = program_.operands[program_.input_count + output];
+      copy_block(packed(registers_[program_.code.results[output].number], columns_, operand),
+                 block_of(at, program_.input_count + output), rows_, columns_,
+                 operand.element_bytes);
     }
   }
 
-  void flush(Reduction op, float* lanes, double* totals) const {
+  void reduce_whole_rows(const Cursor& at) {
+    run_tile(at);
+    for (const Reducer& reducer : program_.reducers) {
+      reducer.reduce_rows(registers_[reducer.source.number], rows_, columns_, partial_);
+      store_totals(at, reducer, reducer.source.dtype, partial_);
+    }
+  }
+
+  // Leaves the cursor on the last of the tiles. A task's part of a group stays in its totals.
+  void reduce_tiles(Cursor& at, std::int64_t tiles, std::int64_t group) {
+    for (std::int64_t first = 0; first < tiles; first += kTilesPerFlush) {
+      for (const Reducer& reducer : program_.reducers) {
+        const DType dtype = reducer.source.dtype;
+        fill(dtype, neutral_of(reducer.op, dtype), registers_[reducer.lanes],
+             program_.register_elements());
+      }
+      for (std::int64_t tile = first; tile < std::min(tiles, first + kTilesPerFlush); ++tile) {
+        if (tile > 0) at.advance();
+        run_tile(at);
+      }
+      for (const Reducer& reducer : program_.reducers) {
+        const void* const part = folded_lanes(reducer);
+        if (tiles <= kTilesPerFlush && !tiling_.splits_groups) {
+          store_totals(at, reducer, reducer.source.dtype, part);
+          continue;
+        }
+        std::byte* const totals = totals_of(group, reducer);
+        convert(reducer.source.dtype, part, reducer.wide, first == 0 ? totals : staging_,
+                total_count());
+        if (first > 0) reducer.combine_wide(totals, staging_, nullptr, totals, total_count());
+        if (first + kTilesPerFlush >= tiles && !tiling_.splits_groups)
+          store_totals(at, reducer, reducer.wide, totals);
+      }
+    }
+  }
+
+  // One element for each total.
+  const void* folded_lanes(const Reducer& reducer) const {
+    auto* const lanes = static_cast<std::byte*>(registers_[reducer.lanes]);
     std::int64_t rows = tiling_.reduces_rows ? tiling_.tile_rows : rows_;
     const std::int64_t columns = tiling_.reduces_columns ? tiling_.tile_columns : columns_;
-    for (; tiling_.reduces_rows && rows > 1; rows -= rows / 2) {
-      kernels_.map[static_cast<int>(opcode_of(op))](lanes, lanes + (rows - rows / 2) * columns,
-                                                    nullptr, lanes, rows / 2 * columns);
-    }
-    for (std::int64_t i = 0; i < (tiling_.reduces_columns ? rows : rows * columns); ++i) {
-      totals[i] = combined(op, totals[i],
-                           tiling_.reduces_columns
-                               ? kernels_.reduce[static_cast<int>(op)](lanes + i * columns, columns)
-                               : lanes[i]);
-    }
+    const std::size_t row_bytes = columns * size_of(reducer.source.dtype);
+    for (; tiling_.reduces_rows && rows > 1; rows -= rows / 2)
+      reducer.combine(lanes, lanes + (rows - rows / 2) * row_bytes, nullptr, lanes,
+                      rows / 2 * columns);
+    if (!tiling_.reduces_columns) return lanes;
+    reducer.reduce_rows(lanes, rows, columns, partial_);
+    return partial_;
   }
 
-  void store_totals(const Cursor& at, const double* totals) const {
-    const std::int64_t rows = tiling_.reduces_rows ? 1 : rows_;
-    const std::int64_t columns = tiling_.reduces_columns ? 1 : columns_;
-    for (const Reducer& reducer : program_.reducers) {
-      const int operand = program_.input_count + reducer.output;
-      const Block target = block_of(at, operand);
-      for (std::int64_t row = 0; row < rows; ++row) {
-        for (std::int64_t column = 0; column < columns; ++column) {
-          store_real(
-              program_.operands[operand].dtype, totals[row * columns + column],
-              target.data + row * target.row_stride_bytes + column * target.column_stride_bytes);
-        }
-      }
-      totals += tiling_.totals_per_group();
-    }
+  void store_totals(const Cursor& at, const Reducer& reducer, DType dtype,
+                    const void* totals) const {
+    const Operand& operand = program_.operands[program_.input_count + reducer.output];
+    convert(dtype, totals, operand.dtype, staging_, total_count());
+    copy_block(packed(staging_, total_columns(), operand),
+               block_of(at, program_.input_count + reducer.output), total_rows(), total_columns(),
+               operand.element_bytes);
   }
 
   const FusedProgram& program_;
   const Tiling& tiling_;
   const Launch& launch_;
-  const VectorKernels& kernels_;
   const CheapOpLoops& cheap_loops_ = cheap_op_loops();
   int index_;
-  std::int64_t register_size_;
-  float* memory_;
-  std::vector<float*> registers_;
+  std::byte* memory_;
+  std::byte* staging_;
+  std::byte* partial_;
+  std::vector<void*> registers_;
   std::vector<Loaded> loaded_;
   bool streams_;
   // The current tile's dimensions.
@@ -274,7 +242,7 @@ class FusedKernel final : public Kernel {
       : program_(fused, request), inputs_(request.inputs), outputs_(request.outputs) {
     // A result that is an unchanged input is read after the other results are written.
     can_work_in_place_ = std::ranges::none_of(
-        program_.code.results, [&](int source) { return source < program_.input_count; });
+        program_.code.results, [&](auto source) { return source.number < program_.input_count; });
   }
 
   void launch(const Launch& launch) const override {
@@ -284,7 +252,7 @@ class FusedKernel final : public Kernel {
   }
 
   std::size_t scratch_bytes() const override {
-    return program_.tiling.task_count * program_.floats_per_task() * sizeof(float);
+    return program_.tiling.task_count * program_.bytes_per_task();
   }
 
   bool may_overwrite(int output, int input) const override {

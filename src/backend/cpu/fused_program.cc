@@ -25,12 +25,18 @@ int task_count_for(const ir::Fused& program) {
 using ir::Opcode;
 using ir::Reduction;
 
+// A few registers of this many elements stay in the L1 cache.
+std::int64_t tile_elements_for(const TileCode& code) {
+  constexpr std::int64_t kBytes = 2048;
+  return std::max<std::int64_t>(kBytes / code.element_bytes, 512);
+}
+
 // In elements. A smaller array is probably in the L2 cache already.
 constexpr std::int64_t kSmallestPrefetched = 1 << 17;
 
 }  // namespace
 
-Tiling::Tiling(const ir::Fused& program, const KernelRequest& request) {
+Tiling::Tiling(const ir::Fused& program, const TileCode& code, const KernelRequest& request) {
   std::vector<Layout> operands = request.inputs;
   ir::Axes order = common_order(request.inputs, program.shape.rank());
   std::optional<std::size_t> reduced_operand;
@@ -52,11 +58,15 @@ Tiling::Tiling(const ir::Fused& program, const KernelRequest& request) {
   columns = nest[last];
   reduces_rows = is_reduced(rows);
   reduces_columns = is_reduced(columns);
+  std::int64_t tile = tile_elements_for(code);
+  // A larger tile lets a row be reduced at once, with no lanes to fill and to add to.
+  if (reduces_columns && !reduces_rows && columns.count <= 4 * tile && code.register_count <= 3)
+    tile *= 4;
   // A sum down the rows walks a strip to its end, and a thin one would use little of each page.
-  const std::int64_t widest = reduces_rows && !reduces_columns ? 2 * kTileElements : kTileElements;
+  const std::int64_t widest = reduces_rows && !reduces_columns ? 2 * tile : tile;
   const std::int64_t pieces = divided_up(columns.count, widest);
-  tile_columns = std::min(columns.count, rounded_up(divided_up(columns.count, pieces), 16));
-  tile_rows = std::clamp<std::int64_t>(kTileElements / tile_columns, 1, rows.count);
+  tile_columns = std::min(columns.count, rounded_up(divided_up(columns.count, pieces), tile / 32));
+  tile_rows = std::clamp<std::int64_t>(tile / tile_columns, 1, rows.count);
   nest[last - 1] = in_blocks(rows, tile_rows);
   nest[last] = in_blocks(columns, tile_columns);
 
@@ -75,38 +85,33 @@ Tiling::Tiling(const ir::Fused& program, const KernelRequest& request) {
     task_count = static_cast<int>(std::min<std::int64_t>(task_count, group_count));
 }
 
-Opcode opcode_of(Reduction op) {
-  constexpr std::array kOpcodes = {Opcode::kAdd, Opcode::kMultiply, Opcode::kMaximum,
-                                   Opcode::kMinimum};
-  return kOpcodes[static_cast<int>(op)];
-}
-
 FusedProgram::FusedProgram(const ir::Fused& fused, const KernelRequest& request)
     : input_count(static_cast<int>(request.inputs.size())),
-      tiling(fused, request),
-      code(tile_code(fused, input_count)) {
+      code(tile_code(fused, input_count)),
+      tiling(fused, code, request) {
   for (const Layout& input : request.inputs) add_operand(input);
   // Results leave last, since an input that they overwrite may be read until then.
   std::vector<int> read_afterwards;
   for (int i = 0; i < std::ssize(fused.results); ++i) {
     add_operand(request.outputs[i]);
-    const int source = code.results[i];
     if (const auto op = fused.results[i].reduction) {
       read_afterwards.push_back(add_reducer(*op, i));
-    } else if (operands.back().is_direct()) {
-      direct_outputs.push_back({i, code.register_count++});
-      code.steps.push_back({.operands = {source}, .target = direct_outputs.back().target});
-      read_afterwards.push_back(direct_outputs.back().target);
+    } else if (operands.back().is_dense) {
+      read_afterwards.push_back(add_direct_output(i));
     } else {
       stored.push_back(i);
-      read_afterwards.push_back(source);
+      read_afterwards.push_back(code.results[i].number);
     }
   }
   std::vector<bool> is_read(code.register_count);
   for (const int number : read_afterwards) is_read[number] = true;
   code.steps = with_cheap_ops_grouped(code.steps, std::move(is_read));
   if (fused.shape.size() >= kSmallestPrefetched) add_prefetches();
-  if (fused.shape.size() * sizeof(float) >= kSmallestStreamedBytes && !direct_outputs.empty())
+  const auto is_float32 = [&](DirectOutput x) {
+    return code.results[x.output].dtype == DType::kFloat32;
+  };
+  if (fused.shape.size() * sizeof(float) >= kSmallestStreamedBytes &&
+      std::ranges::any_of(direct_outputs, is_float32))
     streaming_steps = with_streamed_outputs();
 }
 
@@ -118,7 +123,7 @@ void FusedProgram::add_prefetches() {
   if (code.steps.back().kind != TileStep::Kind::kCheapOps)
     code.steps.push_back({.kind = TileStep::Kind::kCheapOps});
   const auto prefetch = [&](int operand, int number) {
-    if (!operands[operand].is_direct() || inner->stride_bytes[operand] == 0) return;
+    if (!operands[operand].is_dense_float32() || inner->stride_bytes[operand] == 0) return;
     code.steps.back().cheap_ops.push_back({.kind = CheapOp::Kind::kPrefetch,
                                            .x = number,
                                            .distance = inner->stride_bytes[operand] / 4});
@@ -129,12 +134,14 @@ void FusedProgram::add_prefetches() {
 
 std::vector<TileStep> FusedProgram::with_streamed_outputs() const {
   std::vector<TileStep> steps = code.steps;
-  std::vector<CheapOp>& last = steps.back().cheap_ops;
-  for (const DirectOutput& output : direct_outputs) {
-    std::erase_if(last, [&](const CheapOp& step) {
-      return step.kind == CheapOp::Kind::kPrefetch && step.x == output.target;
-    });
-    std::ranges::find(last, output.target, &CheapOp::x)->kind = CheapOp::Kind::kStream;
+  for (TileStep& step : steps) {
+    for (const DirectOutput& output : direct_outputs) {
+      std::erase_if(step.cheap_ops, [&](const CheapOp& op) {
+        return op.kind == CheapOp::Kind::kPrefetch && op.x == output.target;
+      });
+      const auto store = std::ranges::find(step.cheap_ops, output.target, &CheapOp::x);
+      if (store != step.cheap_ops.end()) store->kind = CheapOp::Kind::kStream;
+    }
   }
   return steps;
 }
@@ -148,18 +155,45 @@ void FusedProgram::add_operand(const Layout& layout) {
   operands.push_back({layout.dtype(), bytes, is_dense});
 }
 
-// Returns the register that holds the partial results.
+// Returns the register that points at it.
+int FusedProgram::add_direct_output(int output) {
+  const auto [source, dtype] = code.results[output];
+  const int target = code.register_count++;
+  direct_outputs.push_back({output, target});
+  // The copy of a float32 joins the cheap ops, and any other would be a pass of its own.
+  if (dtype != DType::kFloat32 && code.results.size() == 1 && !code.steps.empty() &&
+      code.steps.back().target == source) {
+    code.steps.back().target = target;
+  } else {
+    code.steps.push_back({.dtype = dtype, .operands = {source}, .target = target});
+  }
+  return target;
+}
+
+// Returns the register that is left to reduce after a tile.
 int FusedProgram::add_reducer(Reduction op, int output) {
-  const int source = code.results[output];
+  const auto [source, dtype] = code.results[output];
+  // A sum of bools is one too.
+  if (op == Reduction::kSum && operands.back().dtype == DType::kBool) op = Reduction::kMax;
+  const DType wide = is_floating(dtype) ? DType::kFloat64 : dtype;
   const int lanes = code.register_count++;
-  reducers.push_back({op, output, lanes});
+  reducers.push_back({op,
+                      output,
+                      {source, dtype},
+                      lanes,
+                      wide,
+                      reduce_loop(op, dtype),
+                      map_loop(opcode_of(op), dtype),
+                      map_loop(opcode_of(op), wide)});
+  if (tiling.reduces_whole_rows()) return source;
   // Inserted right after the op that computes the source, while that is still in CPU registers.
   const auto maker = std::ranges::find(code.steps | std::views::reverse, source, &TileStep::target);
   code.steps.insert(
       maker.base(),
-      op == Reduction::kSum
+      op == Reduction::kSum && dtype == DType::kFloat32
           ? TileStep{.kind = TileStep::Kind::kAccumulate, .operands = {source}, .target = lanes}
-          : TileStep{.op = opcode_of(op), .operands = {lanes, source}, .target = lanes});
+          : TileStep{
+                .op = opcode_of(op), .dtype = dtype, .operands = {lanes, source}, .target = lanes});
   return lanes;
 }
 

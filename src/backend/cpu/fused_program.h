@@ -8,13 +8,10 @@
 
 namespace emmex::backend::cpu {
 
-/// A few registers of this many floats stay in the L1 cache.
-inline constexpr std::int64_t kTileElements = 512;
-
 /// How a fused kernel walks its shape. A tile is a piece of one row, or several whole rows.
 /// Operands are numbered inputs first.
 struct Tiling {
-  Tiling(const ir::Fused& program, const KernelRequest& request);
+  Tiling(const ir::Fused& program, const TileCode& code, const KernelRequest& request);
 
   /// Over tiles, with the reduced loops innermost.
   std::vector<Loop> loops;
@@ -36,14 +33,15 @@ struct Tiling {
   /// Whether each task takes a part of every group, and not some of the groups.
   bool splits_groups = false;
 
+  /// Whether each row of a tile is all that goes into one total.
+  bool reduces_whole_rows() const {
+    return reduces_columns && !reduces_rows && tiles_per_group == 1;
+  }
   /// The totals that a whole tile adds to.
   std::int64_t totals_per_group() const {
     return (reduces_rows ? 1 : tile_rows) * (reduces_columns ? 1 : tile_columns);
   }
 };
-
-/// The binary op of a reduction.
-ir::Opcode opcode_of(ir::Reduction op);
 
 /// All of a fused kernel that is fixed at compile time.
 struct FusedProgram {
@@ -53,40 +51,46 @@ struct FusedProgram {
     /// Whether a tile's elements lie one after the other.
     bool is_dense;
 
-    bool is_direct() const { return is_dense && dtype == DType::kFloat32; }
+    bool is_dense_float32() const { return is_dense && dtype == DType::kFloat32; }
   };
 
-  // An output that is dense float32, so that the register `target` points straight at it.
+  // An output that is dense, so that the register `target` points straight at it.
   struct DirectOutput {
     int output;
     int target;
   };
 
-  /// A reduction, with the register `lanes` that holds its partial results.
   struct Reducer {
     ir::Reduction op;
     int output;
+    TileCode::Register source;
+    /// The register that holds the partial results of several tiles.
     int lanes;
+    /// That of the totals. Those of float32 are float64, so that long sums stay exact.
+    DType wide;
+    ReduceLoop reduce_rows;
+    MapLoop combine;
+    MapLoop combine_wide;
   };
 
   FusedProgram(const ir::Fused& fused, const KernelRequest& request);
 
   // Whole cache lines, and no more than a small shape needs.
-  std::int64_t register_size() const {
-    return (tiling.tile_rows * tiling.tile_columns + 15) / 16 * 16;
+  std::int64_t register_elements() const {
+    return (tiling.tile_rows * tiling.tile_columns + 63) / 64 * 64;
   }
-  std::int64_t totals_per_task() const {
+  std::int64_t register_bytes() const { return register_elements() * code.element_bytes; }
+  std::int64_t total_bytes() const { return (tiling.totals_per_group() + 7) / 8 * 64; }
+  // The registers, two tiles of scratch for any dtype, and the totals.
+  std::int64_t bytes_per_task() const {
     const std::int64_t groups = tiling.splits_groups ? tiling.group_count : 1;
-    return (groups * std::ssize(reducers) * tiling.totals_per_group() + 7) / 8 * 8;
-  }
-  // The registers, scratch for a tile of any dtype, and the totals.
-  std::int64_t floats_per_task() const {
-    return (code.register_count + 2) * register_size() + 2 * totals_per_task();
+    return code.register_count * register_bytes() + 16 * register_elements() +
+           groups * std::ssize(reducers) * total_bytes();
   }
 
   int input_count;
-  Tiling tiling;
   TileCode code;
+  Tiling tiling;
   std::vector<Operand> operands;
   std::vector<int> stored;
   std::vector<Reducer> reducers;
@@ -97,6 +101,7 @@ struct FusedProgram {
  private:
   void add_operand(const Layout& layout);
   int add_reducer(ir::Reduction op, int output);
+  int add_direct_output(int output);
   void add_prefetches();
   std::vector<TileStep> with_streamed_outputs() const;
 };

@@ -8,7 +8,8 @@
 #include <cstring>
 #include <utility>
 
-#include "backend/cpu/vector_kernels.h"
+#include "backend/cpu/element_loops.h"
+#include "backend/cpu/loops.h"
 #include "base/error.h"
 #include "base/thread_pool.h"
 
@@ -255,7 +256,7 @@ void Gemm::run_block(Range rows, Range columns, Range depth, const GemmOperands&
 
 void Gemm::add_parts(const GemmOperands& operands, const float* parts) const {
   const std::int64_t columns = request_.columns;
-  const MapLoop add = vector_kernels().map[static_cast<int>(ir::Opcode::kAdd)];
+  const MapLoop add = map_loop(ir::Opcode::kAdd, DType::kFloat32);
   parallel_ranges(request_.rows, divided_up(kGrain, columns), [&](auto begin, auto end) {
     for (std::int64_t offset = begin * columns; offset < end * columns; offset += columns) {
       float* const row = operands.result + offset;

@@ -6,84 +6,70 @@
 #include <cstring>
 #include <utility>
 
+#include "backend/cpu/element_loops.h"
 #include "backend/cpu/kernels.h"
 #include "backend/cpu/loops.h"
-#include "base/element.h"
 #include "base/thread_pool.h"
 #include "ir/build.h"
 
 namespace emmex::backend::cpu {
 namespace {
 
-// One row of indices. `table` is the array that they index; `items` are the gathered or scattered
-// values.
-struct IndexRow {
-  std::byte* table;
-  const std::byte* indices;
-  std::byte* items;
-  std::int64_t count;
-  const std::int64_t* stride_bytes;
+constexpr std::int64_t kBlockElements = 4096;
+
+// Rows by columns of indices. `table` is the array that they index; `items` are the gathered or
+// scattered values.
+struct IndexBlock {
+  Block table;
+  Block indices;
+  Block items;
+  std::int64_t rows;
+  std::int64_t columns;
   std::int64_t last_index;
   std::int64_t index_stride_bytes;
-  DType dtype;
 
-  std::byte* place(std::int64_t i) const {
-    std::int64_t index = 0;
-    std::memcpy(&index, indices + i * stride_bytes[1], sizeof(index));
-    return table + i * stride_bytes[0] +
-           std::clamp<std::int64_t>(index, 0, last_index) * index_stride_bytes;
+  static std::byte* at(const Block& block, std::int64_t row, std::int64_t column) {
+    return block.data + row * block.row_stride_bytes + column * block.column_stride_bytes;
   }
-  std::byte* item(std::int64_t i) const { return items + i * stride_bytes[2]; }
-  bool is_one_block(std::int64_t element_bytes) const {
-    return stride_bytes[1] == 0 && stride_bytes[0] == element_bytes &&
-           stride_bytes[2] == element_bytes;
+  std::byte* place(std::int64_t row, std::int64_t column) const {
+    std::int64_t index = 0;
+    std::memcpy(&index, at(indices, row, column), sizeof(index));
+    return at(table, row, column) +
+           std::clamp<std::int64_t>(index, 0, last_index) * index_stride_bytes;
   }
 };
 
-using RowFunction = void (*)(IndexRow);
+enum class Move { kGather, kSet, kAdd, kOr };
 
-template <int kBytes>
-void gather_row(IndexRow row) {
-  if (row.is_one_block(kBytes)) {
-    std::memcpy(row.items, row.place(0), row.count * kBytes);
-    return;
-  }
-  for (std::int64_t i = 0; i < row.count; ++i) std::memcpy(row.item(i), row.place(i), kBytes);
-}
-
-template <int kBytes>
-void set_row(IndexRow row) {
-  for (std::int64_t i = 0; i < row.count; ++i) std::memcpy(row.place(i), row.item(i), kBytes);
-}
-
-template <class T>
-void add_row(IndexRow row) {
-  if (row.is_one_block(sizeof(T))) {
-    auto* const sums = reinterpret_cast<T*>(row.place(0));
-    const auto* const items = reinterpret_cast<const T*>(row.items);
-    for (std::int64_t i = 0; i < row.count; ++i) sums[i] += items[i];
-    return;
-  }
-  for (std::int64_t i = 0; i < row.count; ++i) {
-    *reinterpret_cast<T*>(row.place(i)) += *reinterpret_cast<const T*>(row.item(i));
+template <Move kMove, class T>
+void move_elements(const IndexBlock block) {
+  for (std::int64_t row = 0; row < block.rows; ++row) {
+    for (std::int64_t column = 0; column < block.columns; ++column) {
+      T& place = *reinterpret_cast<T*>(block.place(row, column));
+      T& item = *reinterpret_cast<T*>(IndexBlock::at(block.items, row, column));
+      if constexpr (kMove == Move::kGather) item = place;
+      if constexpr (kMove == Move::kSet) place = item;
+      if constexpr (kMove == Move::kAdd) place += item;
+      if constexpr (kMove == Move::kOr) place |= item;
+    }
   }
 }
 
-void add_integer_row(IndexRow row) {
-  for (std::int64_t i = 0; i < row.count; ++i) {
-    const auto old = static_cast<std::uint64_t>(load_integer(row.dtype, row.place(i)));
-    store_integer(row.dtype, old + load_integer(row.dtype, row.item(i)), row.place(i));
-  }
-}
+using BlockFunction = void (*)(IndexBlock);
 
-RowFunction row_function(const ir::Primitive& primitive, DType dtype) {
-  constexpr std::array kGather = {gather_row<1>, gather_row<2>, gather_row<4>, gather_row<8>};
-  constexpr std::array kSet = {set_row<1>, set_row<2>, set_row<4>, set_row<8>};
-  const int width = std::countr_zero(size_of(dtype));
-  if (std::holds_alternative<ir::Gather>(primitive)) return kGather[width];
-  if (std::holds_alternative<ir::ScatterSet>(primitive)) return kSet[width];
-  if (!is_floating(dtype)) return add_integer_row;
-  return dtype == DType::kFloat32 ? add_row<float> : add_row<double>;
+template <Move kMove>
+constexpr std::array<BlockFunction, 4> kBySize = {
+    move_elements<kMove, std::uint8_t>, move_elements<kMove, std::uint16_t>,
+    move_elements<kMove, std::uint32_t>, move_elements<kMove, std::uint64_t>};
+
+BlockFunction element_function(const ir::Primitive& primitive, DType dtype) {
+  const int size = std::countr_zero(size_of(dtype));
+  if (is_one_of<ir::Gather>(primitive)) return kBySize<Move::kGather>[size];
+  if (is_one_of<ir::ScatterSet>(primitive)) return kBySize<Move::kSet>[size];
+  if (dtype == DType::kBool) return move_elements<Move::kOr, std::uint8_t>;
+  if (!is_floating(dtype)) return kBySize<Move::kAdd>[size];
+  return dtype == DType::kFloat32 ? move_elements<Move::kAdd, float>
+                                  : move_elements<Move::kAdd, double>;
 }
 
 int axis_of(const ir::Primitive& primitive) {
@@ -95,17 +81,29 @@ int axis_of(const ir::Primitive& primitive) {
 class IndexKernel final : public Kernel {
  public:
   explicit IndexKernel(const KernelRequest& request)
-      : dtype_(request.outputs[0].dtype()), function_(row_function(request.primitive, dtype_)) {
+      : element_bytes_(static_cast<std::int64_t>(size_of(request.outputs[0].dtype()))),
+        move_elements_(element_function(request.primitive, request.outputs[0].dtype())) {
     const bool gathers = request.inputs.size() == 2;
     const int axis = axis_of(request.primitive);
     Layout table = gathers ? request.inputs[0] : request.outputs[0];
     const Layout& items = gathers ? request.outputs[0] : request.inputs[2];
     last_index_ = std::exchange(table.type.shape[axis], 1) - 1;
-    index_stride_bytes_ = table.strides[axis] * static_cast<std::int64_t>(size_of(dtype_));
+    index_stride_bytes_ = table.strides[axis] * element_bytes_;
     loops_ = loop_nest(items.shape(), std::array{table, request.inputs[1], items},
                        gathers ? items.order() : ir::all_axes(items.rank()));
-    row_ = loops_.back();
-    loops_.pop_back();
+    rows_ = loops_[loops_.size() - 2];
+    columns_ = loops_.back();
+    moves_rows_ =
+        columns_.stride_bytes == std::vector<std::int64_t>{element_bytes_, 0, element_bytes_} &&
+        columns_.count * element_bytes_ >= 64;
+    block_columns_ = std::min(columns_.count, kBlockElements);
+    block_rows_ = std::min(rows_.count, (moves_rows_ ? 4 : 1) * kBlockElements / block_columns_);
+    // Updates go in their order.
+    if (block_columns_ < columns_.count) block_rows_ = 1;
+    loops_[loops_.size() - 2] = in_blocks(rows_, block_rows_);
+    loops_.back() = in_blocks(columns_, block_columns_);
+    if (const DType dtype = items.dtype(); is_one_of<ir::ScatterAdd>(request.primitive))
+      add_ = map_loop(dtype == DType::kBool ? ir::Opcode::kOr : ir::Opcode::kAdd, dtype);
     if (gathers) return;
     const ir::Primitive copy = ir::Map{ir::Opcode::kCopy};
     copy_base_ = copy_kernel({copy, {request.inputs[0]}, request.outputs});
@@ -114,14 +112,27 @@ class IndexKernel final : public Kernel {
   void launch(const Launch& launch) const override {
     std::byte* const table = copy_base_ ? launch.outputs[0] : launch.inputs[0];
     std::byte* const items = copy_base_ ? launch.inputs[2] : launch.outputs[0];
+    const int last = static_cast<int>(loops_.size()) - 1;
     const auto walk = [&](std::int64_t begin, std::int64_t end) {
       for (Cursor at(loops_, begin); begin < end; ++begin, at.advance()) {
-        function_({table + at.offset_bytes(0), launch.inputs[1] + at.offset_bytes(1),
-                   items + at.offset_bytes(2), row_.count, row_.stride_bytes.data(), last_index_,
-                   index_stride_bytes_, dtype_});
+        const auto block_of = [&](int operand, std::byte* data) {
+          return Block{data + at.offset_bytes(operand), rows_.stride_bytes[operand],
+                       columns_.stride_bytes[operand]};
+        };
+        const IndexBlock block = {
+            block_of(0, table),
+            block_of(1, launch.inputs[1]),
+            block_of(2, items),
+            std::min(block_rows_, rows_.count - at.index(last - 1) * block_rows_),
+            std::min(block_columns_, columns_.count - at.index(last) * block_columns_),
+            last_index_,
+            index_stride_bytes_};
+        moves_rows_ ? move_rows(block) : move_elements_(block);
       }
     };
-    if (!copy_base_) return parallel_ranges(iteration_count(loops_), 1 + kGrain / row_.count, walk);
+    if (!copy_base_)
+      return parallel_ranges(iteration_count(loops_), kGrain / (block_rows_ * block_columns_),
+                             walk);
     // Updates may hit the same element, so one thread applies them in order.
     copy_base_->launch({launch.stream, launch.inputs.first(1), launch.outputs, nullptr});
     walk(0, iteration_count(loops_));
@@ -132,12 +143,36 @@ class IndexKernel final : public Kernel {
   }
 
  private:
-  DType dtype_;
-  RowFunction function_;
+  void move_rows(const IndexBlock& block) const {
+    // The processor can't guess where the next rows are, though it does follow a long one.
+    constexpr std::int64_t kRowsAhead = 6;
+    const std::int64_t bytes = block.columns * element_bytes_;
+    for (std::int64_t row = 0; row < block.rows; ++row) {
+      const std::byte* const later = block.place(std::min(row + kRowsAhead, block.rows - 1), 0);
+      for (std::int64_t line = 0; line < std::min<std::int64_t>(bytes, 512); line += 64)
+        __builtin_prefetch(later + line);
+      std::byte* const place = block.place(row, 0);
+      std::byte* const item = IndexBlock::at(block.items, row, 0);
+      if (add_ != nullptr) {
+        add_(place, item, nullptr, place, block.columns);
+      } else {
+        std::memcpy(copy_base_ ? place : item, copy_base_ ? item : place, bytes);
+      }
+    }
+  }
+
+  std::int64_t element_bytes_;
+  BlockFunction move_elements_;
+  MapLoop add_ = nullptr;
+  // Whether each index stands for a dense row.
+  bool moves_rows_ = false;
   std::int64_t last_index_ = 0;
   std::int64_t index_stride_bytes_ = 0;
   std::vector<Loop> loops_;
-  Loop row_;
+  Loop rows_;
+  Loop columns_;
+  std::int64_t block_rows_ = 1;
+  std::int64_t block_columns_ = 1;
   KernelPointer copy_base_;
 };
 

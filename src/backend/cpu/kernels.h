@@ -19,17 +19,17 @@ KernelPointer fused_kernel(const ir::Fused& program, const KernelRequest& reques
 KernelPointer random_kernel(const ir::RandomBits& p, const KernelRequest& request);
 /// For Gather, ScatterAdd and ScatterSet.
 KernelPointer index_kernel(const KernelRequest& request);
-
-// Scalar kernels for what the float32 vector loops can't compute exactly, such as float64 and
-// int64.
 KernelPointer iota_kernel(const KernelRequest& request);
-/// For Map and Cast.
-KernelPointer map_64bit_kernel(const KernelRequest& request);
+/// For a row-major array.
+KernelPointer scan_kernel(const ir::Scan& p, const KernelRequest& request);
+/// For ArgReduce and Sort.
+KernelPointer order_kernel(const KernelRequest& request);
+LayoutChoice order_layouts(const ir::Node& node);
+/// For Pool and Unpool, with channels last.
+KernelPointer pool_kernel(const ir::Window& window, const KernelRequest& request);
+
 KernelPointer matmul_64bit_kernel(const KernelRequest& request);
 KernelPointer conv_64bit_kernel(const ir::Conv& p, const KernelRequest& request);
-/// For Reduce, ArgReduce, Scan and Sort, with their axes innermost.
-KernelPointer axis_kernel(const KernelRequest& request);
-LayoutChoice axis_layouts(const ir::Node& node);
 
 // For float32, with channels last.
 KernelPointer conv_kernel(const ir::Conv& p, const KernelRequest& request);
@@ -39,9 +39,6 @@ KernelPointer depthwise_kernel(const ir::Conv& p, const KernelRequest& request);
 KernelPointer im2col_conv_kernel(const ir::Conv& p, const KernelRequest& request);
 KernelPointer winograd_kernel(const ir::Conv& p, const KernelRequest& request);
 KernelPointer winograd_weight_kernel(Tiles tiles);
-/// Also does max pooling of int8, uint8 and bfloat16.
-KernelPointer pool_kernel(const ir::Pool& p, const KernelRequest& request);
-KernelPointer unpool_kernel(const ir::Unpool& p, const KernelRequest& request);
 
 // For LowPrecisionConv, with channels last.
 bool has_low_precision_kernel(const ir::Node& node);

@@ -1,9 +1,12 @@
 #include "backend/cpu/loops.h"
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <cstring>
 
 #include "backend/cpu/vector_kernels.h"
+#include "base/element.h"
 
 namespace emmex::backend::cpu {
 namespace {
@@ -14,22 +17,26 @@ bool continues(const Loop& outer, const Loop& inner) {
 }
 
 template <std::size_t kBytes>
-void copy_elements(const Block& source, const Block& target, std::int64_t rows,
-                   std::int64_t columns) {
+void copy_elements(Block source, Block target, std::int64_t rows, std::int64_t columns) {
+  // The longer loop goes inside.
+  if (columns < 8 && rows > columns) {
+    std::swap(rows, columns);
+    for (Block* const block : {&source, &target})
+      std::swap(block->row_stride_bytes, block->column_stride_bytes);
+  }
   const std::int64_t source_step = source.column_stride_bytes;
   const std::int64_t target_step = target.column_stride_bytes;
   for (std::int64_t row = 0; row < rows; ++row) {
-    const std::byte* from = source.data + row * source.row_stride_bytes;
-    std::byte* to = target.data + row * target.row_stride_bytes;
-    if (source_step == kBytes && target_step == kBytes) {
-      std::memcpy(to, from, columns * kBytes);
-      continue;
-    }
-    for (std::int64_t column = 0; column < columns; ++column) {
+    const std::byte* const from = source.data + row * source.row_stride_bytes;
+    std::byte* const to = target.data + row * target.row_stride_bytes;
+#pragma GCC unroll 4
+    for (std::int64_t column = 0; column < columns; ++column)
       std::memcpy(to + column * target_step, from + column * source_step, kBytes);
-    }
   }
 }
+
+constexpr std::array kElementCopies = {copy_elements<1>, copy_elements<2>,  copy_elements<4>,
+                                       copy_elements<8>, copy_elements<16>, copy_elements<32>};
 
 }  // namespace
 
@@ -95,22 +102,31 @@ std::int64_t iteration_count(std::span<const Loop> loops) {
 
 void copy_block(const Block& source, const Block& target, std::int64_t rows, std::int64_t columns,
                 std::size_t element_bytes) {
-  if (element_bytes == 4 && target.column_stride_bytes == 4) {
-    const VectorKernels& kernels = vector_kernels();
-    if (source.column_stride_bytes == 0) return kernels.fill_rows(source, target, rows, columns);
-    if (source.column_stride_bytes == 4) return kernels.copy_rows(source, target, rows, columns);
-    if (source.row_stride_bytes == 4) return kernels.transpose(source, target, rows, columns);
+  const auto bytes = static_cast<std::int64_t>(element_bytes);
+  const int size = std::countr_zero(element_bytes);
+  if (target.column_stride_bytes != bytes)
+    return kElementCopies[size](source, target, rows, columns);
+  const VectorKernels& kernels = vector_kernels();
+  const std::int64_t step = source.column_stride_bytes;
+  if (columns * bytes >= kernels.vector_bytes) {
+    if (step == 0) return kernels.fill_rows[size](source, target, rows, columns);
+    if (step == bytes) return kernels.copy_rows(source, target, rows, columns * bytes);
+    if (step == -bytes) return kernels.reverse_rows[size](source, target, rows, columns);
+  } else if (const std::uint64_t row = columns * bytes; step == bytes && std::has_single_bit(row)) {
+    return kElementCopies[std::countr_zero(row)](source, target, rows, 1);
   }
-  switch (element_bytes) {
-    case 1:
-      return copy_elements<1>(source, target, rows, columns);
-    case 2:
-      return copy_elements<2>(source, target, rows, columns);
-    case 4:
-      return copy_elements<4>(source, target, rows, columns);
-    default:
-      return copy_elements<8>(source, target, rows, columns);
-  }
+  if (bytes == 4 && source.row_stride_bytes == 4 && step != 0 && std::min(rows, columns) >= 4)
+    return kernels.transpose(source, target, rows, columns);
+  kElementCopies[size](source, target, rows, columns);
+}
+
+void fill(DType dtype, double value, void* target, std::int64_t count) {
+  alignas(8) std::array<std::byte, 8> element;
+  store_real(dtype, value, element.data());
+  const std::size_t bytes = size_of(dtype);
+  copy_block({element.data(), 0, 0},
+             {static_cast<std::byte*>(target), 0, static_cast<std::int64_t>(bytes)}, 1, count,
+             bytes);
 }
 
 }  // namespace emmex::backend::cpu

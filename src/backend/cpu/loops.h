@@ -54,5 +54,7 @@ struct Block {
 /// Copies rows by columns elements between any strides, which may transpose or broadcast.
 void copy_block(const Block& source, const Block& target, std::int64_t rows, std::int64_t columns,
                 std::size_t element_bytes);
+/// Sets dense elements to the number.
+void fill(DType dtype, double value, void* target, std::int64_t count);
 
 }  // namespace emmex::backend::cpu

@@ -2,9 +2,13 @@
 // forward pass.
 
 #include <algorithm>
+#include <numeric>
+#include <utility>
 
+#include "backend/cpu/element_loops.h"
 #include "backend/cpu/kernels.h"
 #include "backend/cpu/vector_kernels.h"
+#include "base/element.h"
 #include "base/thread_pool.h"
 
 namespace emmex::backend::cpu {
@@ -17,6 +21,7 @@ class WindowRows {
       : window_(std::move(window)),
         data_(Layout::dense(data.type, channels_last(data.rank()))),
         pooled_shape_(pooled.shape()),
+        lowest_(lowest_of(data.dtype())),
         rows_per_image_(pooled_shape_.axes(2, pooled_shape_.rank() - 1).size()) {}
 
   std::int64_t images() const { return pooled_shape_[0]; }
@@ -41,8 +46,12 @@ class WindowRows {
       for (std::int64_t column = 0, count = 0; column < pooled_shape_.back(); column += count) {
         extend(row_taps, last, column, taps);
         count = std::max<std::int64_t>(whole_windows_from(last, column), 1);
-        visit({taps, count, window_.stride[last] * channels, channels},
-              row / rows_per_image_ * image_size(), row * row_size() + column * channels);
+        // With a stride of 1, the windows of a run are as good as more channels.
+        const std::int64_t stride = window_.stride[last];
+        const WindowRun run = stride == 1
+                                  ? WindowRun{taps, 1, 0, count * channels, lowest_}
+                                  : WindowRun{taps, count, stride * channels, channels, lowest_};
+        visit(run, row / rows_per_image_ * image_size(), row * row_size() + column * channels);
       }
     }
   }
@@ -78,85 +87,97 @@ class WindowRows {
   ir::Window window_;
   Layout data_;
   Shape pooled_shape_;
+  double lowest_;
   std::int64_t rows_per_image_;
 };
 
-float* floats(std::byte* data) { return reinterpret_cast<float*>(data); }
+PoolLoop PoolLoops::* loop_for(const KernelRequest& request) {
+  if (const auto* unpool = std::get_if<ir::Unpool>(&request.primitive))
+    return unpool->op == ir::Reduction::kSum ? &PoolLoops::unpool_sum : &PoolLoops::unpool_max;
+  if (request.inputs.size() == 2) return &PoolLoops::pick_at_max;
+  return std::get<ir::Pool>(request.primitive).op == ir::Reduction::kSum ? &PoolLoops::sum
+                                                                         : &PoolLoops::max;
+}
 
+// A dtype that has no loop is converted, as whole operands in the scratch memory.
 class PoolKernel final : public Kernel {
  public:
-  PoolKernel(const ir::Pool& p, const KernelRequest& request)
-      : op_(p.op),
-        dtype_(request.inputs[0].dtype()),
-        rows_(p.window, request.inputs[0], request.outputs[0]),
-        grain_(kGrain / rows_.row_size() / p.window.size.size()) {}
+  PoolKernel(const ir::Window& window, const KernelRequest& request)
+      : unpools_(is_one_of<ir::Unpool>(request.primitive)),
+        dtype_(request.outputs[0].dtype()),
+        working_(dtype_),
+        rows_(window, unpools_ ? request.outputs[0] : request.inputs[0],
+              unpools_ ? request.inputs[0] : request.outputs[0]),
+        grain_(kGrain / rows_.row_size() / window.size.size()) {
+    const auto loop = loop_for(request);
+    if (vector_kernels().pool_loops(dtype_).*loop == nullptr)
+      working_ = is_floating(dtype_) ? DType::kFloat32 : DType::kInt64;
+    loop_ = vector_kernels().pool_loops(working_).*loop;
+    if (working_ == dtype_) return;
+    for (const Layout& input : request.inputs) converted_sizes_.push_back(input.shape().size());
+    converted_sizes_.push_back(request.outputs[0].shape().size());
+  }
 
   void launch(const Launch& launch) const override {
-    const VectorKernels& kernels = vector_kernels();
-    const auto pool = [&](const WindowRun& run, std::int64_t image, std::int64_t offset) {
-      if (dtype_ != DType::kFloat32) {
-        return kernels.pool_low_precision_max(dtype_, run,
-                                              launch.inputs[0] + (image * size_of(dtype_)),
-                                              launch.outputs[0] + (offset * size_of(dtype_)));
-      }
-      const float* const data = floats(launch.inputs[0]) + image;
-      float* const pooled = floats(launch.outputs[0]) + offset;
-      if (launch.inputs.size() == 2) {
-        kernels.pick_at_max(run, data, floats(launch.inputs[1]) + image, pooled);
-      } else {
-        (op_ == ir::Reduction::kSum ? kernels.pool_sum : kernels.pool_max)(run, data, pooled);
-      }
-    };
-    parallel_ranges(rows_.images() * rows_.rows_per_image(), grain_,
-                    [&](auto begin, auto end) { rows_.for_each_run(begin, end, pool); });
+    std::array<std::byte*, 2> inputs{};
+    std::ranges::copy(launch.inputs, inputs.begin());
+    if (working_ == dtype_) return run(inputs[0], inputs[1], launch.outputs[0]);
+    std::byte* next = launch.scratch;
+    for (std::size_t i = 0; i < launch.inputs.size(); ++i) {
+      inputs[i] = std::exchange(next, next + converted_sizes_[i] * size_of(working_));
+      convert_all(dtype_, launch.inputs[i], working_, inputs[i], converted_sizes_[i]);
+    }
+    run(inputs[0], inputs[1], next);
+    convert_all(working_, next, dtype_, launch.outputs[0], converted_sizes_.back());
+  }
+
+  std::size_t scratch_bytes() const override {
+    return std::reduce(converted_sizes_.begin(), converted_sizes_.end()) * size_of(working_);
   }
 
  private:
-  ir::Reduction op_;
-  DType dtype_;
-  WindowRows rows_;
-  std::int64_t grain_;
-};
+  static void convert_all(DType from, const std::byte* source, DType to, std::byte* target,
+                          std::int64_t count) {
+    parallel_ranges(count, kGrain, [&](std::int64_t begin, std::int64_t end) {
+      convert(from, source + begin * size_of(from), to, target + begin * size_of(to), end - begin);
+    });
+  }
 
-class UnpoolKernel final : public Kernel {
- public:
-  UnpoolKernel(const ir::Unpool& p, const KernelRequest& request)
-      : op_(p.op), rows_(p.window, request.outputs[0], request.inputs[0]) {}
-
-  void launch(const Launch& launch) const override {
-    const VectorKernels& kernels = vector_kernels();
-    float* const target = floats(launch.outputs[0]);
-    const auto unpool = [&](const WindowRun& run, std::int64_t image, std::int64_t offset) {
-      const float* const pooled = floats(launch.inputs[0]) + offset;
-      if (op_ == ir::Reduction::kSum) {
-        kernels.unpool_sum(run, pooled, target + image);
-      } else {
-        kernels.unpool_max(run, pooled, floats(launch.inputs[1]) + image, target + image);
-      }
+  void run(const std::byte* first, const std::byte* second, std::byte* target) const {
+    const std::size_t bytes = size_of(working_);
+    const auto visit = [&](const WindowRun& run, std::int64_t image, std::int64_t pooled) {
+      loop_(run, first + (unpools_ ? pooled : image) * bytes,
+            second == nullptr ? nullptr : second + image * bytes,
+            target + (unpools_ ? image : pooled) * bytes);
     };
-    // Windows may overlap, so each image stays with one thread.
     const std::int64_t rows = rows_.rows_per_image();
+    if (!unpools_) {
+      return parallel_ranges(rows_.images() * rows, grain_,
+                             [&](auto begin, auto end) { rows_.for_each_run(begin, end, visit); });
+    }
+    // Windows may overlap, so each image stays with one thread.
     parallel_ranges(rows_.images(), kGrain / rows_.image_size(), [&](auto begin, auto end) {
       for (std::int64_t image = begin; image < end; ++image) {
-        std::fill_n(target + image * rows_.image_size(), rows_.image_size(), 0.0F);
-        rows_.for_each_run(image * rows, (image + 1) * rows, unpool);
+        fill(working_, 0, target + image * rows_.image_size() * bytes, rows_.image_size());
+        rows_.for_each_run(image * rows, (image + 1) * rows, visit);
       }
     });
   }
 
- private:
-  ir::Reduction op_;
+  bool unpools_;
+  DType dtype_;
+  DType working_;
   WindowRows rows_;
+  std::int64_t grain_;
+  PoolLoop loop_ = nullptr;
+  // The inputs', and then the result's.
+  std::vector<std::int64_t> converted_sizes_;
 };
 
 }  // namespace
 
-KernelPointer pool_kernel(const ir::Pool& p, const KernelRequest& request) {
-  return std::make_shared<PoolKernel>(p, request);
-}
-
-KernelPointer unpool_kernel(const ir::Unpool& p, const KernelRequest& request) {
-  return std::make_shared<UnpoolKernel>(p, request);
+KernelPointer pool_kernel(const ir::Window& window, const KernelRequest& request) {
+  return std::make_shared<PoolKernel>(window, request);
 }
 
 }  // namespace emmex::backend::cpu

@@ -3,8 +3,8 @@
 
 #include <algorithm>
 
+#include "backend/cpu/element_loops.h"
 #include "backend/cpu/recurrent_layer.h"
-#include "backend/cpu/vector_kernels.h"
 
 namespace emmex::backend::cpu {
 namespace {
@@ -94,7 +94,7 @@ class RecurrentGradientKernel final : public Kernel {
     const auto gather = [&](std::int64_t item) {
       float* const total = by_outputs + (item * outputs);
       if (!is_valid(item)) return void(std::fill_n(total, outputs, 0));
-      vector_kernels().map[static_cast<int>(ir::Opcode::kAdd)](
+      map_loop(ir::Opcode::kAdd, DType::kFloat32)(
           layer_.sequence(launch.inputs[0], part, step, item), carried + (item * outputs), nullptr,
           total, outputs);
       std::fill_n(carried + (item * outputs), outputs, 0);

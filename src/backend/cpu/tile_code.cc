@@ -17,77 +17,153 @@ int operand_count(const Instruction& instruction) {
   return instruction.kind == Kind::kCast ? 1 : 0;
 }
 
+using ir::Opcode;
+using Register = TileCode::Register;
+
+// Whether it makes nothing but 0 and 1 of those.
+bool keeps_flags(Opcode op) {
+  return op == Opcode::kMultiply || (op >= Opcode::kMaximum && op <= Opcode::kSelect) ||
+         (op >= Opcode::kAnd && op <= Opcode::kXor);
+}
+
+// A value is held in its own dtype, and converted for each step that computes in another. Only a
+// bool stays in the dtype that it was compared in, so that a choice by it needs no conversion.
 class Assembler {
  public:
   Assembler(const ir::Fused& program, int input_count)
-      : program_(program), register_of_(program.code.size()), uses_left_(program.code.size()) {
+      : program_(program), held_(program.code.size()), uses_left_(program.code.size()) {
     code_.register_count = input_count;
-    for (int i = 0; i < std::ssize(program.code); ++i) {
-      const Instruction& instruction = program.code[i];
+    for (const Instruction& instruction : program.code) {
       for (int k = 0; k < operand_count(instruction); ++k) ++uses_left_[instruction.operands[k]];
-      if (instruction.kind == Kind::kInput) register_of_[i] = instruction.operands[0];
-      if (instruction.kind == Kind::kConstant) {
-        register_of_[i] = code_.register_count++;
-        code_.constants.push_back(
-            static_cast<float>(rounded_to(instruction.dtype, instruction.constant)));
-      }
     }
     for (const ir::Fused::Result& result : program.results) ++uses_left_[result.source];
-    first_temporary_ = code_.register_count;
   }
 
   TileCode assemble() && {
     for (int i = 0; i < std::ssize(program_.code); ++i) {
-      if (operand_count(program_.code[i]) > 0) emit(i);
+      const Instruction& instruction = program_.code[i];
+      if (instruction.kind == Kind::kInput) {
+        held_[i] = {instruction.operands[0], instruction.dtype};
+        note_width(instruction.dtype);
+      }
+      if (instruction.kind == Kind::kMap) held_[i] = mapped(instruction);
+      if (instruction.kind == Kind::kCast) held_[i] = cast(instruction);
+      release_unused(instruction, held_[i]);
     }
-    for (const ir::Fused::Result& result : program_.results) {
-      code_.results.push_back(register_of_[result.source]);
+    for (const auto& [source, reduction] : program_.results) {
+      const DType own = program_.code[source].dtype;
+      code_.results.push_back(operand(source, reduction ? working_dtype(held_dtype(source)) : own));
     }
     return std::move(code_);
   }
 
  private:
-  void emit(int index) {
+  DType held_dtype(int index) const {
     const Instruction& instruction = program_.code[index];
-    TileStep step = {.op = instruction.op, .dtype = instruction.dtype};
-    for (int k = 0; k < operand_count(instruction); ++k) {
-      const int operand = instruction.operands[k];
-      step.operands[k] = register_of_[operand];
-      if (--uses_left_[operand] == 0 && step.operands[k] >= first_temporary_) {
-        free_.push_back(step.operands[k]);
-      }
-    }
-    step.target = register_of_[index] = take_register();
-    const bool needs_rounding = instruction.dtype != DType::kFloat32;
-    if (instruction.kind == Kind::kCast) {
-      step.kind = needs_rounding ? TileStep::Kind::kRound : TileStep::Kind::kMap;
-      step.op = ir::Opcode::kCopy;
-    }
-    code_.steps.push_back(step);
-    // Rounding after each step keeps a fused result equal to the unfused one.
-    if (instruction.kind == Kind::kMap && needs_rounding && is_floating(instruction.dtype)) {
-      code_.steps.push_back({TileStep::Kind::kRound, {}, step.dtype, {step.target}, step.target});
-    }
+    return instruction.kind == Kind::kConstant ? instruction.dtype : held_[index].dtype;
   }
 
-  int take_register() {
-    if (free_.empty()) return code_.register_count++;
-    const int taken = free_.back();
+  Register mapped(const Instruction& instruction) {
+    const Opcode op = instruction.op;
+    const int arity = ir::arity_of(op);
+    const bool takes_bools = program_.code[instruction.operands[arity - 1]].dtype == DType::kBool;
+    DType dtype = working_dtype(op, program_.code[instruction.operands[arity - 1]].dtype);
+    for (int k = 0; k < arity && takes_bools && keeps_flags(op) && !ir::is_bitwise(op); ++k) {
+      if (held_dtype(instruction.operands[k]) != DType::kBool)
+        dtype = held_dtype(instruction.operands[k]);
+    }
+    TileStep step = {.op = op, .dtype = dtype};
+    for (int k = 0; k < arity; ++k)
+      step.operands[k] = operand(instruction.operands[k], dtype).number;
+    const Register result = add_step(std::move(step), dtype);
+    // Rounding after each step keeps a fused result equal to the unfused one.
+    const bool is_done =
+        instruction.dtype == DType::kBool ? keeps_flags(op) : instruction.dtype == dtype;
+    return is_done ? result : converted(result, instruction.dtype);
+  }
+
+  Register cast(const Instruction& instruction) {
+    const int source = instruction.operands[0];
+    const Register x = operand(source, held_dtype(source));
+    if (instruction.dtype == DType::kBool && x.dtype == DType::kFloat32) {
+      const int zero = constant(x.dtype, 0).number;
+      return add_step({.op = Opcode::kNotEqual, .operands = {x.number, zero}}, x.dtype);
+    }
+    return converted(x, instruction.dtype);
+  }
+
+  Register operand(int index, DType dtype) {
+    const Instruction& instruction = program_.code[index];
+    if (instruction.kind == Kind::kConstant) {
+      const double value = instruction.constant;
+      return constant(dtype,
+                      dtype == instruction.dtype ? value : rounded_to(instruction.dtype, value));
+    }
+    const Register x = held_[index];
+    if (x.dtype == dtype) return x;
+    return instruction.kind == Kind::kInput ? converted_input(x, dtype) : converted(x, dtype);
+  }
+
+  Register constant(DType dtype, double value) {
+    note_width(dtype);
+    return code_.constants.emplace_back(TileCode::Constant{{code_.register_count++, dtype}, value})
+        .place;
+  }
+
+  // Once, and before all other steps, where it parts no run of cheap ops.
+  Register converted_input(Register input, DType dtype) {
+    for (const TileStep& step : std::span(code_.steps).first(input_conversions_)) {
+      if (step.operands[0] == input.number && step.to == dtype) return {step.target, dtype};
+    }
+    note_width(dtype);
+    const Register result = {code_.register_count++, dtype};
+    code_.steps.insert(
+        code_.steps.begin() + input_conversions_++,
+        {TileStep::Kind::kConvert, {}, input.dtype, {input.number}, result.number, dtype});
+    return result;
+  }
+
+  Register converted(Register x, DType dtype) {
+    const auto kind = x.dtype == dtype ? TileStep::Kind::kMap : TileStep::Kind::kConvert;
+    return add_step({.kind = kind, .dtype = x.dtype, .operands = {x.number}, .to = dtype}, dtype);
+  }
+
+  Register add_step(TileStep step, DType dtype) {
+    if (free_.empty()) free_.push_back(code_.register_count++);
+    step.target = taken_.emplace_back(free_.back());
     free_.pop_back();
-    return taken;
+    note_width(dtype);
+    return {code_.steps.emplace_back(std::move(step)).target, dtype};
+  }
+
+  // Frees the registers that the instruction took on its way, and those of operands that are spent.
+  void release_unused(const Instruction& instruction, Register result) {
+    std::erase(taken_, result.number);
+    for (int k = 0; k < operand_count(instruction); ++k) {
+      const int operand = instruction.operands[k];
+      if (--uses_left_[operand] == 0 && operand_count(program_.code[operand]) > 0)
+        taken_.push_back(held_[operand].number);
+    }
+    free_.insert(free_.end(), taken_.begin(), taken_.end());
+    taken_.clear();
+  }
+
+  void note_width(DType dtype) {
+    code_.element_bytes = std::max(code_.element_bytes, static_cast<std::int64_t>(size_of(dtype)));
   }
 
   const ir::Fused& program_;
   TileCode code_;
-  std::vector<int> register_of_;
+  std::vector<Register> held_;
   std::vector<int> uses_left_;
   std::vector<int> free_;
-  int first_temporary_ = 0;
+  // By the current instruction.
+  std::vector<int> taken_;
+  int input_conversions_ = 0;
 };
 
 // The rest turns consecutive cheap elementwise ops into CheapOps on an accumulator.
 
-using ir::Opcode;
 using OpKind = CheapOp::Kind;
 
 // The CheapOp to use if the accumulator holds the first operand, and if it holds the second.
@@ -117,7 +193,8 @@ constexpr std::array<Forms, 15> kForms = {{
 
 const Forms* forms_of(const TileStep& step) {
   const auto* const found = std::ranges::find(kForms, step.op, &Forms::op);
-  return step.kind != TileStep::Kind::kRound && found != kForms.end() ? found : nullptr;
+  const bool is_float32 = step.kind != TileStep::Kind::kConvert && step.dtype == DType::kFloat32;
+  return is_float32 && found != kForms.end() ? found : nullptr;
 }
 
 // Appends the op and a store of its result. `held` is the register that the accumulator equals
@@ -171,6 +248,7 @@ std::vector<TileStep> with_cheap_ops_grouped(const std::vector<TileStep>& steps,
     const Forms* const forms = forms_of(step);
     if (forms == nullptr) {
       result.push_back(step);
+      if (step.kind == TileStep::Kind::kMap) result.back().loop = map_loop(step.op, step.dtype);
       continue;
     }
     if (result.empty() || result.back().kind != TileStep::Kind::kCheapOps) {

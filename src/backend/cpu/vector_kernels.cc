@@ -15,7 +15,6 @@
 // foreach_target.h must come first.
 #include <hwy/highway.h>
 
-#include "backend/cpu/vector_maps-inl.h"
 #include "backend/cpu/vector_moves-inl.h"
 #include "backend/cpu/vector_pooling-inl.h"
 
@@ -24,20 +23,14 @@ namespace emmex::backend::cpu::HWY_NAMESPACE {
 
 const VectorKernels* kernels_of_target() {
   static constexpr VectorKernels kKernels = {
-      .map = map_loops(std::make_integer_sequence<int, ir::kCommonOpcodeCount>()),
-      .reduce = {reduce_loop<ir::Opcode::kAdd>, reduce_loop<ir::Opcode::kMultiply>,
-                 reduce_loop<ir::Opcode::kMaximum>, reduce_loop<ir::Opcode::kMinimum>},
-      .to_float = to_float,
-      .from_float = from_float,
+      .fill_rows = {fill_rows<std::uint8_t>, fill_rows<std::uint16_t>, fill_rows<std::uint32_t>,
+                    fill_rows<std::uint64_t>},
+      .reverse_rows = {reverse_rows<std::uint8_t>, reverse_rows<std::uint16_t>,
+                       reverse_rows<std::uint32_t>, reverse_rows<std::uint64_t>},
       .copy_rows = copy_rows,
-      .fill_rows = fill_rows,
       .transpose = transpose,
-      .pool_sum = pool_sum,
-      .pool_max = pool_max,
-      .pool_low_precision_max = pool_low_precision_max,
-      .pick_at_max = pick_at_max,
-      .unpool_sum = unpool_sum,
-      .unpool_max = unpool_max};
+      .vector_bytes = sizeof(Vector),
+      .pool_loops = pool_loops};
   return &kKernels;
 }
 

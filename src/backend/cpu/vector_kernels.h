@@ -1,6 +1,7 @@
 #pragma once
 
-// Loops over floats, compiled for each Highway target. None touches memory past its count.
+// The loops of copies and pooling, compiled for each Highway target. None touches memory past its
+// count.
 
 #include <array>
 #include <cstdint>
@@ -13,9 +14,6 @@
 
 namespace emmex::backend::cpu {
 
-/// The target may be one of the operands. Bools are 0 and 1.
-using MapLoop = void (*)(const float* x, const float* y, const float* z, float* target,
-                         std::int64_t count);
 /// The blocks come by value, or their strides would be reloaded after every store.
 using BlockLoop = void (*)(Block source, Block target, std::int64_t rows, std::int64_t columns);
 
@@ -26,28 +24,35 @@ struct WindowRun {
   std::int64_t count;
   std::int64_t step;
   std::int64_t channels;
+  /// The maximum of no taps.
+  double lowest;
+};
+
+/// Each takes what its primitive does: a maximum's loops get a second input.
+using PoolLoop = void (*)(const WindowRun& run, const void* first, const void* second,
+                          void* target);
+
+struct PoolLoops {
+  PoolLoop sum;
+  PoolLoop max;
+  PoolLoop pick_at_max;
+  PoolLoop unpool_sum;
+  PoolLoop unpool_max;
 };
 
 struct VectorKernels {
-  std::array<MapLoop, ir::kCommonOpcodeCount> map;
-  /// For each ir::Reduction, a loop that reduces all the values to one.
-  std::array<float (*)(const float* x, std::int64_t count), 4> reduce;
-  void (*to_float)(DType dtype, const std::byte* source, float* target, std::int64_t count);
-  void (*from_float)(DType dtype, const float* source, std::byte* target, std::int64_t count);
-
-  // For elements of four bytes, and targets whose rows are dense.
+  // For targets whose rows are dense, and at least a vector long. There is a loop for each size of
+  // element, by its logarithm.
+  std::array<BlockLoop, 4> fill_rows;
+  std::array<BlockLoop, 4> reverse_rows;
+  /// Counts its columns in bytes.
   BlockLoop copy_rows;
-  BlockLoop fill_rows;
+  /// For elements of four bytes, and rows of any length.
   BlockLoop transpose;
+  std::int64_t vector_bytes;
 
-  void (*pool_sum)(const WindowRun& run, const float* data, float* pooled);
-  void (*pool_max)(const WindowRun& run, const float* data, float* pooled);
-  /// For uint8, int8 and bfloat16.
-  void (*pool_low_precision_max)(DType dtype, const WindowRun& run, const std::byte* data,
-                                 std::byte* pooled);
-  void (*pick_at_max)(const WindowRun& run, const float* data, const float* values, float* pooled);
-  void (*unpool_sum)(const WindowRun& run, const float* pooled, float* target);
-  void (*unpool_max)(const WindowRun& run, const float* pooled, const float* data, float* target);
+  /// For float32, float64, int64 and uint64. int8, uint8 and bfloat16 have only `max`.
+  PoolLoops (*pool_loops)(DType dtype);
 };
 
 /// The loops of the best Highway target that the processor has, or of the one that was selected.

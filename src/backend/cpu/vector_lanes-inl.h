@@ -62,40 +62,46 @@ HWY_INLINE Vector as_floats(V x) {
   }
 }
 
-struct WholeVector {
+/// As many elements as a vector has lanes of that type.
+template <class Lane>
+struct WholeVectorOf {
   std::int64_t first;
 
   template <class T>
   HWY_INLINE auto load(const T* data) const {
-    return hn::LoadU(hn::Rebind<T, Floats>(), data + first);
+    return hn::LoadU(hn::Rebind<T, hn::ScalableTag<Lane>>(), data + first);
   }
   template <class V, class T>
   HWY_INLINE void store(V vector, T* data) const {
-    hn::StoreU(vector, hn::Rebind<T, Floats>(), data + first);
+    hn::StoreU(vector, hn::DFromV<V>(), data + first);
   }
 };
 
-struct PartialVector {
+template <class Lane>
+struct PartialVectorOf {
   std::int64_t first;
   std::size_t count;
 
   template <class T>
   HWY_INLINE auto load(const T* data) const {
-    return hn::LoadN(hn::Rebind<T, Floats>(), data + first, count);
+    return hn::LoadN(hn::Rebind<T, hn::ScalableTag<Lane>>(), data + first, count);
   }
   template <class V, class T>
   HWY_INLINE void store(V vector, T* data) const {
-    hn::StoreN(vector, hn::Rebind<T, Floats>(), data + first, count);
+    hn::StoreN(vector, hn::DFromV<V>(), data + first, count);
   }
 };
 
-/// Calls `body` with a WholeVector for each that fits, then with a PartialVector for the rest.
-template <class Body>
+using WholeVector = WholeVectorOf<float>;
+using PartialVector = PartialVectorOf<float>;
+
+/// Calls `body` with a whole vector for each that fits, then with a partial one for the rest.
+template <class Lane = float, class Body>
 HWY_INLINE void for_each_vector(std::int64_t count, Body body) {
-  const auto lanes = static_cast<std::int64_t>(hn::Lanes(kFloats));
+  const auto lanes = static_cast<std::int64_t>(hn::Lanes(hn::ScalableTag<Lane>()));
   std::int64_t first = 0;
-  for (; first + lanes <= count; first += lanes) body(WholeVector{first});
-  if (first < count) body(PartialVector{first, static_cast<std::size_t>(count - first)});
+  for (; first + lanes <= count; first += lanes) body(WholeVectorOf<Lane>{first});
+  if (first < count) body(PartialVectorOf<Lane>{first, static_cast<std::size_t>(count - first)});
 }
 
 }  // namespace emmex::backend::cpu::HWY_NAMESPACE

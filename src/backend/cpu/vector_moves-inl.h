@@ -1,4 +1,4 @@
-// Copies and conversions.
+// Copies of blocks.
 // Included once for each target by vector_kernels.cc.
 
 #if defined(EMMEX_VECTOR_MOVES_INL_H) == defined(HWY_TARGET_TOGGLE)
@@ -12,126 +12,56 @@
 
 #include "backend/cpu/vector_kernels.h"
 #include "backend/cpu/vector_lanes-inl.h"
-#include "base/element.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace emmex::backend::cpu::HWY_NAMESPACE {
 
-template <class T>
-void promote(const std::byte* source, float* target, std::int64_t count) {
-  const auto* const from = reinterpret_cast<const T*>(source);
-  for_each_vector(count, [=](auto at) HWY_ATTR { at.store(as_floats(at.load(from)), target); });
-}
-
-template <class T>
-void convert_64bit(const std::byte* source, float* target, std::int64_t count) {
-  const auto* const from = reinterpret_cast<const T*>(source);
-  for (std::int64_t i = 0; i < count; ++i) target[i] = static_cast<float>(from[i]);
-}
-
-inline void promote_bool(const std::byte* source, float* target, std::int64_t count) {
-  promote<std::uint8_t>(source, target, count);
-  for_each_vector(count,
-                  [=](auto at) HWY_ATTR { at.store(hn::Min(at.load(target), splat(1)), target); });
-}
-
-// Without an instruction for it, Highway's float16 loses infinities and NaN.
-inline constexpr bool kHasFloat16 = HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3;
-
-inline void to_float(DType dtype, const std::byte* source, float* target, std::int64_t count) {
-  switch (dtype) {
-    case DType::kFloat16:
-      if (kHasFloat16) return promote<hwy::float16_t>(source, target, count);
-      break;
-    case DType::kBfloat16:
-      return promote<hwy::bfloat16_t>(source, target, count);
-    case DType::kBool:
-      return promote_bool(source, target, count);
-    case DType::kUint8:
-      return promote<std::uint8_t>(source, target, count);
-    case DType::kInt8:
-      return promote<std::int8_t>(source, target, count);
-    case DType::kUint16:
-      return promote<std::uint16_t>(source, target, count);
-    case DType::kInt16:
-      return promote<std::int16_t>(source, target, count);
-    case DType::kUint32:
-      return promote<std::uint32_t>(source, target, count);
-    case DType::kInt32:
-      return promote<std::int32_t>(source, target, count);
-    case DType::kUint64:
-      return convert_64bit<std::uint64_t>(source, target, count);
-    case DType::kInt64:
-      return convert_64bit<std::int64_t>(source, target, count);
-    case DType::kFloat64:
-      return convert_64bit<double>(source, target, count);
-    default:
-      break;
-  }
-  const std::size_t element_bytes = size_of(dtype);
-  for (std::int64_t i = 0; i < count; ++i) {
-    target[i] = static_cast<float>(load_real(dtype, source + i * element_bytes));
-  }
-}
-
-template <class T>
-void demote(const float* source, std::byte* target, std::int64_t count) {
-  const hn::Rebind<T, Floats> target_tag;
-  for_each_vector(count, [=](auto at) HWY_ATTR {
-    if constexpr (hwy::IsSpecialFloat<T>()) {
-      at.store(hn::DemoteTo(target_tag, at.load(source)), reinterpret_cast<T*>(target));
-    } else {
-      const hn::RebindToSigned<Floats> integers;
-      const auto is_zero = hn::RebindMask(integers, hn::Eq(at.load(source), splat(0)));
-      at.store(hn::DemoteTo(target_tag, hn::IfThenZeroElse(is_zero, hn::Set(integers, 1))),
-               reinterpret_cast<T*>(target));
-    }
-  });
-}
-
-// Signed and unsigned wrap alike. Returns false if a value is NaN or too large for this way.
-inline bool demote_to_bytes(const float* source, std::byte* target, std::int64_t count) {
-  auto fits = hn::Eq(splat(0), splat(0));
-  for_each_vector(count, [&](auto at) HWY_ATTR {
-    const Vector x = at.load(source);
-    fits = hn::And(fits, hn::Lt(hn::Abs(x), splat(0x1p31F)));
-    const auto whole =
-        hn::BitCast(hn::RebindToUnsigned<Floats>(), hn::ConvertTo(hn::RebindToSigned<Floats>(), x));
-    at.store(hn::TruncateTo(hn::Rebind<std::uint8_t, Floats>(), whole),
-             reinterpret_cast<std::uint8_t*>(target));
-  });
-  return hn::AllTrue(kFloats, fits);
-}
-
-inline void from_float(DType dtype, const float* source, std::byte* target, std::int64_t count) {
-  if (dtype == DType::kFloat16 && kHasFloat16) return demote<hwy::float16_t>(source, target, count);
-  if (dtype == DType::kBfloat16) return demote<hwy::bfloat16_t>(source, target, count);
-  if (dtype == DType::kBool) return demote<std::uint8_t>(source, target, count);
-  const std::size_t element_bytes = size_of(dtype);
-  if (element_bytes == 1 && demote_to_bytes(source, target, count)) return;
-  for (std::int64_t i = 0; i < count; ++i) store_real(dtype, source[i], target + i * element_bytes);
-}
-
 // Vectors of floats move any four bytes unchanged.
-HWY_INLINE float* row_of(const Block& block, std::int64_t row) {
-  return reinterpret_cast<float*>(block.data + row * block.row_stride_bytes);
+template <class T = float>
+HWY_INLINE T* row_of(const Block& block, std::int64_t row) {
+  return reinterpret_cast<T*>(block.data + row * block.row_stride_bytes);
+}
+
+// Stores vector_at(the source's row, i) at each i. The last vector of a row overlaps the one
+// before, since some processors take as long for a masked store as for twenty whole ones.
+template <class T, class VectorAt>
+HWY_INLINE void store_rows(Block source, Block target, std::int64_t rows, std::int64_t columns,
+                           VectorAt vector_at) {
+  const hn::ScalableTag<T> d;
+  const auto lanes = static_cast<std::int64_t>(hn::Lanes(d));
+  for (std::int64_t row = 0; row < rows; ++row) {
+    const auto at = vector_at(row_of<T>(source, row));
+    T* const to = row_of<T>(target, row);
+    HWY_UNROLL(2)
+    for (std::int64_t i = 0; i + lanes < columns; i += lanes) hn::StoreU(at(i), d, to + i);
+    hn::StoreU(at(columns - lanes), d, to + columns - lanes);
+  }
 }
 
 inline void copy_rows(Block source, Block target, std::int64_t rows, std::int64_t columns) {
-  for (std::int64_t row = 0; row < rows; ++row) {
-    const float* const from = row_of(source, row);
-    float* const to = row_of(target, row);
-    for_each_vector(columns, [=](auto at) HWY_ATTR { at.store(at.load(from), to); });
-  }
+  store_rows<std::uint8_t>(source, target, rows, columns, [](const std::uint8_t* from) HWY_ATTR {
+    return [from](std::int64_t i)
+               HWY_ATTR { return hn::LoadU(hn::ScalableTag<std::uint8_t>(), from + i); };
+  });
 }
 
-inline void fill_rows(Block source, Block target, std::int64_t rows, std::int64_t columns) {
-  for (std::int64_t row = 0; row < rows; ++row) {
-    float value = 0;
-    std::memcpy(&value, row_of(source, row), sizeof(value));
-    float* const to = row_of(target, row);
-    for_each_vector(columns, [=](auto at) HWY_ATTR { at.store(splat(value), to); });
-  }
+template <class T>
+void fill_rows(Block source, Block target, std::int64_t rows, std::int64_t columns) {
+  store_rows<T>(source, target, rows, columns, [](const T* from) HWY_ATTR {
+    T value;
+    std::memcpy(&value, from, sizeof(T));
+    return [value](std::int64_t) HWY_ATTR { return hn::Set(hn::ScalableTag<T>(), value); };
+  });
+}
+
+template <class T>
+void reverse_rows(Block source, Block target, std::int64_t rows, std::int64_t columns) {
+  store_rows<T>(source, target, rows, columns, [](const T* from) HWY_ATTR {
+    return [from](std::int64_t i) HWY_ATTR {
+      const hn::ScalableTag<T> d;
+      return hn::Reverse(d, hn::LoadU(d, from + 1 - i - static_cast<std::int64_t>(hn::Lanes(d))));
+    };
+  });
 }
 
 // The source's columns are dense.

@@ -8,127 +8,140 @@
 #define EMMEX_VECTOR_POOLING_INL_H
 #endif
 
-#include <limits>
-
 #include "backend/cpu/vector_kernels.h"
 #include "backend/cpu/vector_lanes-inl.h"
-#include "base/element.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace emmex::backend::cpu::HWY_NAMESPACE {
 
 /// Calls body(channels, the window's offset in the data, its offset in the pooled result).
-template <class Body>
+template <class Lane, class Body>
 HWY_INLINE void for_each_window(const WindowRun run, Body body) {
   for (std::int64_t window = 0; window < run.count; ++window) {
-    for_each_vector(run.channels,
-                    [&](auto at) HWY_ATTR { body(at, window * run.step, window * run.channels); });
-  }
-}
-
-/// Returns the maximum, and tells `on_better` in which lanes each tap beats those before it.
-template <class At, class T, class OnBetter>
-HWY_INLINE Vector find_maximum(std::span<const std::int64_t> taps, At at, const T* data,
-                               OnBetter on_better) {
-  Vector best = as_floats(at.load(data + taps[0]));
-  for (std::size_t i = 1; i < taps.size(); ++i) {
-    const Vector x = as_floats(at.load(data + taps[i]));
-    const auto is_better = hn::AndNot(hn::Le(x, best), hn::Eq(best, best));
-    best = hn::IfThenElse(is_better, x, best);
-    on_better(is_better, i);
-  }
-  return best;
-}
-
-inline void pool_sum(const WindowRun& run, const float* data, float* pooled) {
-  for_each_window(run, [=](auto at, std::int64_t from, std::int64_t to) HWY_ATTR {
-    Vector total = splat(0);
-    for (const std::int64_t tap : run.taps) total += at.load(data + from + tap);
-    at.store(total, pooled + to);
-  });
-}
-
-inline void pool_max(const WindowRun& run, const float* data, float* pooled) {
-  for_each_window(run, [=](auto at, std::int64_t from, std::int64_t to) HWY_ATTR {
-    at.store(run.taps.empty() ? splat(std::numeric_limits<float>::lowest())
-                              : find_maximum(run.taps, at, data + from, [](auto, auto) HWY_ATTR {}),
-             pooled + to);
-  });
-}
-
-template <class T>
-void pool_byte_max(const WindowRun& given, const T* data, T* pooled) {
-  const WindowRun run = given;  // Byte stores could alias the original.
-  const hn::ScalableTag<T> bytes;
-  for (std::int64_t window = 0; window < run.count; ++window) {
-    for (std::int64_t first = 0; first < run.channels; first += 4 * kLanes) {
-      const auto count = static_cast<std::size_t>(run.channels - first);
-      auto best = hn::Set(bytes, std::numeric_limits<T>::lowest());
-      for (const std::int64_t tap : run.taps)
-        best = hn::Max(best, hn::LoadN(bytes, data + (window * run.step) + tap + first, count));
-      hn::StoreN(best, bytes, pooled + (window * run.channels) + first, count);
-    }
-  }
-}
-
-inline void pool_bfloat16_max(const WindowRun& run, const hwy::bfloat16_t* data,
-                              hwy::bfloat16_t* pooled) {
-  const auto lowest = static_cast<float>(lowest_of(DType::kBfloat16));
-  for_each_window(run, [=](auto at, std::int64_t from, std::int64_t to) HWY_ATTR {
-    const Vector best = run.taps.empty()
-                            ? splat(lowest)
-                            : find_maximum(run.taps, at, data + from, [](auto, auto) HWY_ATTR {});
-    at.store(hn::DemoteTo(hn::Rebind<hwy::bfloat16_t, Floats>(), best), pooled + to);
-  });
-}
-
-inline void pool_low_precision_max(DType dtype, const WindowRun& run, const std::byte* data,
-                                   std::byte* pooled) {
-  const auto pool = [&]<class T>(void (*loop)(const WindowRun&, const T*, T*)) {
-    loop(run, reinterpret_cast<const T*>(data), reinterpret_cast<T*>(pooled));
-  };
-  if (dtype == DType::kBfloat16) return pool(pool_bfloat16_max);
-  dtype == DType::kInt8 ? pool(pool_byte_max<std::int8_t>) : pool(pool_byte_max<std::uint8_t>);
-}
-
-inline void pick_at_max(const WindowRun& run, const float* data, const float* values,
-                        float* pooled) {
-  for_each_window(run, [=](auto at, std::int64_t from, std::int64_t to) HWY_ATTR {
-    Vector picked = splat(0);
-    if (!run.taps.empty()) {
-      picked = at.load(values + from + run.taps[0]);
-      find_maximum(run.taps, at, data + from, [&](auto is_better, std::size_t i) HWY_ATTR {
-        picked = hn::IfThenElse(is_better, at.load(values + from + run.taps[i]), picked);
-      });
-    }
-    at.store(picked, pooled + to);
-  });
-}
-
-inline void unpool_sum(const WindowRun& run, const float* pooled, float* target) {
-  for_each_window(run, [=](auto at, std::int64_t to, std::int64_t from) HWY_ATTR {
-    const Vector x = at.load(pooled + from);
-    for (const std::int64_t tap : run.taps)
-      at.store(at.load(target + to + tap) + x, target + to + tap);
-  });
-}
-
-inline void unpool_max(const WindowRun& run, const float* pooled, const float* data,
-                       float* target) {
-  if (run.taps.empty()) return;
-  const hn::RebindToUnsigned<Floats> indices;
-  for_each_window(run, [=](auto at, std::int64_t to, std::int64_t from) HWY_ATTR {
-    auto winner = hn::Zero(indices);
-    find_maximum(run.taps, at, data + to, [&](auto is_better, std::size_t i) HWY_ATTR {
-      winner = hn::IfThenElse(hn::RebindMask(indices, is_better), hn::Set(indices, i), winner);
+    for_each_vector<Lane>(run.channels, [&](auto at) HWY_ATTR {
+      body(at, window * run.step, window * run.channels);
     });
-    const Vector x = at.load(pooled + from);
-    for (std::size_t i = 0; i < run.taps.size(); ++i) {
-      const auto won = hn::RebindMask(kFloats, hn::Eq(winner, hn::Set(indices, i)));
-      float* const place = target + to + run.taps[i];
-      at.store(at.load(place) + hn::IfThenElseZero(won, x), place);
+  }
+}
+
+// The elements are T, and the vectors have lanes of Lane.
+template <class T, class Lane = T>
+struct Pooling {
+  static constexpr hn::ScalableTag<Lane> kTag{};
+  using V = hn::Vec<hn::ScalableTag<Lane>>;
+
+  /// Returns the maximum, and tells `on_better` in which lanes each tap beats those before it.
+  template <class At, class OnBetter>
+  static HWY_INLINE V find_maximum(std::span<const std::int64_t> taps, At at, const T* data,
+                                   OnBetter on_better) {
+    const auto tap = [&](std::size_t i) HWY_ATTR {
+      if constexpr (std::is_same_v<T, Lane>) {
+        return at.load(data + taps[i]);
+      } else {
+        return as_floats(at.load(data + taps[i]));
+      }
+    };
+    V best = tap(0);
+    for (std::size_t i = 1; i < taps.size(); ++i) {
+      const V x = tap(i);
+      const auto is_better = hn::AndNot(hn::Le(x, best), hn::Eq(best, best));
+      best = sizeof(T) == 1 ? hn::Max(x, best) : hn::IfThenElse(is_better, x, best);
+      on_better(is_better, i);
     }
-  });
+    return best;
+  }
+
+  static void sum(const WindowRun& run, const void* data, const void* /*second*/, void* pooled) {
+    for_each_window<Lane>(run, [=](auto at, std::int64_t from, std::int64_t to) HWY_ATTR {
+      V total = hn::Zero(kTag);
+      for (const std::int64_t tap : run.taps)
+        total += at.load(static_cast<const T*>(data) + from + tap);
+      at.store(total, static_cast<T*>(pooled) + to);
+    });
+  }
+
+  static void max(const WindowRun& run, const void* data, const void* /*second*/, void* pooled) {
+    for_each_window<Lane>(run, [=](auto at, std::int64_t from, std::int64_t to) HWY_ATTR {
+      const V best = run.taps.empty()
+                         ? hn::Set(kTag, static_cast<Lane>(run.lowest))
+                         : find_maximum(run.taps, at, static_cast<const T*>(data) + from,
+                                        [](auto, auto) HWY_ATTR {});
+      if constexpr (std::is_same_v<T, Lane>) {
+        at.store(best, static_cast<T*>(pooled) + to);
+      } else {
+        at.store(hn::DemoteTo(hn::Rebind<T, Floats>(), best), static_cast<T*>(pooled) + to);
+      }
+    });
+  }
+
+  static void pick_at_max(const WindowRun& run, const void* data, const void* values,
+                          void* pooled) {
+    for_each_window<Lane>(run, [=](auto at, std::int64_t from, std::int64_t to) HWY_ATTR {
+      const T* const choices = static_cast<const T*>(values) + from;
+      V picked = hn::Zero(kTag);
+      if (!run.taps.empty()) {
+        picked = at.load(choices + run.taps[0]);
+        find_maximum(run.taps, at, static_cast<const T*>(data) + from,
+                     [&](auto is_better, std::size_t i) HWY_ATTR {
+                       picked = hn::IfThenElse(is_better, at.load(choices + run.taps[i]), picked);
+                     });
+      }
+      at.store(picked, static_cast<T*>(pooled) + to);
+    });
+  }
+
+  static void unpool_sum(const WindowRun& run, const void* pooled, const void* /*second*/,
+                         void* target) {
+    for_each_window<Lane>(run, [=](auto at, std::int64_t to, std::int64_t from) HWY_ATTR {
+      const V x = at.load(static_cast<const T*>(pooled) + from);
+      for (const std::int64_t tap : run.taps) {
+        T* const place = static_cast<T*>(target) + to + tap;
+        at.store(at.load(place) + x, place);
+      }
+    });
+  }
+
+  static void unpool_max(const WindowRun& run, const void* pooled, const void* data, void* target) {
+    if (run.taps.empty()) return;
+    const hn::RebindToUnsigned<hn::ScalableTag<Lane>> indices;
+    for_each_window<Lane>(run, [=](auto at, std::int64_t to, std::int64_t from) HWY_ATTR {
+      auto winner = hn::Zero(indices);
+      find_maximum(run.taps, at, static_cast<const T*>(data) + to,
+                   [&](auto is_better, std::size_t i) HWY_ATTR {
+                     winner = hn::IfThenElse(hn::RebindMask(indices, is_better),
+                                             hn::Set(indices, i), winner);
+                   });
+      const V x = at.load(static_cast<const T*>(pooled) + from);
+      for (std::size_t i = 0; i < run.taps.size(); ++i) {
+        const auto won = hn::RebindMask(kTag, hn::Eq(winner, hn::Set(indices, i)));
+        T* const place = static_cast<T*>(target) + to + run.taps[i];
+        at.store(at.load(place) + hn::IfThenElseZero(won, x), place);
+      }
+    });
+  }
+
+  static constexpr PoolLoops all() { return {sum, max, pick_at_max, unpool_sum, unpool_max}; }
+};
+
+inline PoolLoops pool_loops(DType dtype) {
+  switch (dtype) {
+    case DType::kFloat32:
+      return Pooling<float>::all();
+    case DType::kFloat64:
+      return Pooling<double>::all();
+    case DType::kInt64:
+      return Pooling<std::int64_t>::all();
+    case DType::kUint64:
+      return Pooling<std::uint64_t>::all();
+    case DType::kInt8:
+      return {.max = Pooling<std::int8_t>::max};
+    case DType::kUint8:
+      return {.max = Pooling<std::uint8_t>::max};
+    case DType::kBfloat16:
+      return {.max = Pooling<hwy::bfloat16_t, float>::max};
+    default:
+      return {};
+  }
 }
 
 }  // namespace emmex::backend::cpu::HWY_NAMESPACE

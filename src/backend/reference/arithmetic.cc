@@ -27,26 +27,6 @@ double real_result(ir::Opcode op, double x, double y) {
       return std::ceil(x);
     case kTrunc:
       return std::trunc(x);
-    case kSqrt:
-      return std::sqrt(x);
-    case kExp:
-      return std::exp(x);
-    case kExpm1:
-      return std::expm1(x);
-    case kLog:
-      return std::log(x);
-    case kLog1p:
-      return std::log1p(x);
-    case kSin:
-      return std::sin(x);
-    case kCos:
-      return std::cos(x);
-    case kTanh:
-      return std::tanh(x);
-    case kErf:
-      return std::erf(x);
-    case kSigmoid:
-      return 1 / (1 + std::exp(-x));
     case kAdd:
       return x + y;
     case kSubtract:
@@ -55,14 +35,13 @@ double real_result(ir::Opcode op, double x, double y) {
       return x * y;
     case kDivide:
       return x / y;
-    case kPower:
-      return std::pow(x, y);
+
     case kMaximum:
       return x > y || std::isnan(x) ? x : y;
     case kMinimum:
       return x < y || std::isnan(x) ? x : y;
     default:
-      return ir::is_special(op) ? special_function(op, x, y) : x;
+      return ir::is_transcendental(op) ? special_function(op, x, y) : x;
   }
 }
 
@@ -71,21 +50,6 @@ bool comparison(ir::Opcode op, T x, T y) {
   if (op == kEqual) return x == y;
   if (op == kNotEqual) return x != y;
   return op == kLess ? x < y : x <= y;
-}
-
-template <class T>
-std::uint64_t integer_power(T base, T exponent) {
-  const auto bits = static_cast<std::uint64_t>(base);
-  if (exponent < T{1}) {
-    if (exponent == 0) return 1;
-    if (bits != 1 && bits != ~std::uint64_t{0}) return 0;
-    return exponent % 2 == 0 ? 1 : bits;
-  }
-  std::uint64_t result = 1;
-  for (std::uint64_t factor = bits; exponent > 0; exponent /= 2, factor *= factor) {
-    if (exponent % 2 == 1) result *= factor;
-  }
-  return result;
 }
 
 // Unsigned arithmetic wraps where signed arithmetic would be undefined.
@@ -109,15 +73,21 @@ std::uint64_t integer_result(ir::Opcode op, T x, T y) {
     case kMultiply:
       return a * b;
     case kDivide:
-      if (y == 0) return 0;
-      return std::is_signed_v<T> && y == T(-1) ? -a : x / y;
-    case kModulo: {
-      if (y == 0 || (std::is_signed_v<T> && y == T(-1))) return 0;
-      const T rest = x % y;
-      return rest != 0 && (rest > 0) != (y > 0) ? rest + y : rest;
-    }
+      return integer_function<kDivide>(x, y);
+    case kModulo:
+      return integer_function<kModulo>(x, y);
     case kPower:
-      return integer_power(x, y);
+      return integer_function<kPower>(x, y);
+    case kAnd:
+      return a & b;
+    case kOr:
+      return a | b;
+    case kXor:
+      return a ^ b;
+    case kShiftLeft:
+      return integer_function<kShiftLeft>(x, y);
+    case kShiftRight:
+      return integer_function<kShiftRight>(x, y);
     case kMaximum:
       return std::max(x, y);
     case kMinimum:
@@ -135,7 +105,7 @@ Number compute(ir::Opcode op, DType dtype, Number x, Number y, Number z) {
     if (ir::is_comparison(op)) return {.integer = comparison(op, x.real, y.real)};
     return {.real = real_result(op, x.real, y.real)};
   }
-  if (ir::is_transcendental(op) && op != kPower && op != kModulo) {
+  if (!ir::takes_integers(op)) {
     return number_of(dtype, real_result(op, converted(dtype, x, DType::kFloat64).real,
                                         converted(dtype, y, DType::kFloat64).real));
   }

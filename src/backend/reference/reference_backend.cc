@@ -125,11 +125,17 @@ void evaluate(const ir::Reduce& p, Tables in, Table& out) {
                                  Opcode::kMinimum};
   const DType dtype = out.type.dtype;
   std::ranges::fill(out.cells, number_of(dtype, p.op == ir::Reduction::kProduct ? 1 : 0));
+  // In float64, a long sum would be less exact than the kernels'.
+  std::vector<long double> sums(p.op == ir::Reduction::kSum && is_floating(dtype) ? out.cells.size() : 0, -0.0L);
   Shape target;
   for_each_position(in[0].shape(), [&](const Shape& at) {
     target = at;
     for (const int axis : p.axes) target[axis] = 0;
     Number& total = out[target];
+    if (!sums.empty()) {
+      total.real = static_cast<double>(sums[out.index_of(target)] += in[0][at].real);
+      return;
+    }
     total =
         target == at ? in[0][at] : compute(kSteps[static_cast<int>(p.op)], dtype, total, in[0][at]);
   });

@@ -58,7 +58,7 @@ Values every_map(Sample& s) {
   Values results = {where(s.strided({DType::kBool, x.shape()}), x, y)};
   for (int code = 0; code < ir::kOpcodeCount; ++code) {
     const auto op = static_cast<Opcode>(code);
-    if (op == Opcode::kSelect) continue;
+    if (op == Opcode::kSelect || (is_bitwise(op) && is_floating(x.dtype()))) continue;
     results.push_back(ir::apply(ir::Map{op}, arity_of(op) == 1 ? Values{x} : Values{x, y}));
   }
   return results;
@@ -443,9 +443,8 @@ class Primitive : public ::testing::TestWithParam<std::tuple<Case, std::string>>
   }
 };
 
-// The reference sums float64 in float64, one term after the other, so its own error is up to a
-// rounding for each. The CPU adds in that order too, but a GPU doesn't.
-double error_of_reference(const ir::Graph& graph) {
+// A GPU's thread adds its terms one after the other, which errs by up to a rounding for each.
+double error_of_sums(const ir::Graph& graph) {
   std::int64_t terms = 0;
   for (const ir::Node& node : graph.nodes()) {
     if (node.as<ir::Reduce>() || node.as<ir::Softmax>() || node.as<ir::Normalize>())
@@ -471,7 +470,7 @@ TEST_P(Primitive, AgreesWithTheReference) {
       for (std::size_t i = 0; i < want.size(); ++i) {
         double tolerance = tolerance_of(want[i].type.dtype);
         if (is_on_gpu() && want[i].type.dtype == DType::kFloat64)
-          tolerance += error_of_reference(s.graph);
+          tolerance += error_of_sums(s.graph);
         ASSERT_TRUE(agree(got[i], want[i], tolerance, c.floor))
             << "seed " << seed << ", output " << i << ", "
             << ir::describe(s.graph.outputs[i].node().primitive) << "\n"

@@ -41,7 +41,8 @@ Values special_functions(Sample& s) {
   const Value y = real(s, {3}, {1.3, 1.9});
   Values results = {ir::map(Opcode::kAcosh, {y}), ir::map(Opcode::kPolygamma, {y, 1}),
                     modulo(y + 2, x + 2)};
-  for (int code = ir::kCommonOpcodeCount; code < static_cast<int>(Opcode::kPolygamma); ++code) {
+  for (int code = static_cast<int>(Opcode::kLog2); code < static_cast<int>(Opcode::kPolygamma);
+       ++code) {
     const auto op = static_cast<Opcode>(code);
     if (op != Opcode::kAcosh)
       results.push_back(ir::apply(ir::Map{op}, arity_of(op) == 1 ? Values{x} : Values{x, y}));

@@ -35,7 +35,8 @@ const std::map<ir::Opcode, const char*>& functions() {
 std::string_view symbol_of(ir::Opcode op) {
   static const auto* const symbols = new std::map<ir::Opcode, std::string_view>{
       {kAdd, "+"},    {kSubtract, "-"},  {kMultiply, "*"}, {kDivide, "/"},
-      {kEqual, "=="}, {kNotEqual, "!="}, {kLess, "<"},     {kLessEqual, "<="}};
+      {kEqual, "=="}, {kNotEqual, "!="}, {kLess, "<"},     {kLessEqual, "<="},
+      {kAnd, "&"},    {kOr, "|"},        {kXor, "^"}};
   const auto found = symbols->find(op);
   return found == symbols->end() ? "" : found->second;
 }
@@ -76,6 +77,9 @@ Code integer_result(ir::Opcode op, DType dtype, const Code& x, const Code& y) {
     case kAdd:
     case kSubtract:
     case kMultiply:
+    case kAnd:
+    case kOr:
+    case kXor:
       return text("({0}){1} {2} ({0}){3}", bits, x, symbol_of(op), y);
     case kDivide:
       return text("quotient({})", operands_64bit);
@@ -83,6 +87,11 @@ Code integer_result(ir::Opcode op, DType dtype, const Code& x, const Code& y) {
       return text("modulo({})", operands_64bit);
     case kPower:
       return text("power({})", operands_64bit);
+    case kShiftLeft:
+      return text("(u64){1} > 63 ? 0 : (u64){0} << {1}", x, y);
+    case kShiftRight:
+      return text("(u64){1} > 63 ? ({0} > 0 || {0} == 0 ? 0LL : -1LL) : ({2}){0} >> {1}", x, y,
+                  dtype == DType::kUint64 ? "u64" : "i64");
     default:
       return x;
   }
@@ -116,7 +125,7 @@ Code converted(DType from, DType to, const Code& x) {
   return text("(({})to_{}({}))", value_type(to), to == DType::kUint64 ? "u64" : "i64", x);
 }
 
-bool has_expression(ir::Opcode op) { return op <= kHypot; }
+bool has_expression(ir::Opcode op) { return op != kPolygamma; }
 
 Code mapped(ir::Opcode op, DType dtype, const Codes& operands) {
   const Code& x = operands[0];
@@ -129,7 +138,7 @@ Code mapped(ir::Opcode op, DType dtype, const Codes& operands) {
   // Rounding after each step keeps a fused result equal to the unfused one.
   if (is_floating(dtype))
     return converted(accumulator_of(dtype), dtype, real_result(op, dtype == DType::kFloat64, x, y));
-  if (ir::is_transcendental(op) && op != kPower && op != kModulo)
+  if (!ir::takes_integers(op))
     return converted(DType::kFloat64, dtype, real_result(op, true, "(double)" + x, "(double)" + y));
   return text("(({})({}))", value_type(dtype), integer_result(op, dtype, x, y));
 }

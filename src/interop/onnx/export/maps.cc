@@ -125,6 +125,7 @@ Value through_int32(Opcode op, const ir::Values& inputs) {
 Compact write_map(Builder& out, Opcode op, const ir::Values& inputs) {
   const Value x = inputs[0];
   const Value y = inputs.back();
+  if (is_bitwise(op)) fail(ErrorKind::kNotImplemented, "operators on bits can't be exported");
   if (!is_floating(y.dtype())) {
     if (op == Opcode::kFloor || op == Opcode::kCeil || op == Opcode::kTrunc) return out.compact(x);
     if (size_of(y.dtype()) < 4) return out.compact(through_int32(op, inputs));

@@ -41,7 +41,7 @@ TEST_F(Kernels, HaveEveryMapAndCastForEveryDType) {
     const Value y = s.input(x.type(), kAnyValue);
     for (int code = 0; code < ir::kOpcodeCount; ++code) {
       const auto op = static_cast<ir::Opcode>(code);
-      if (op != ir::Opcode::kSelect)
+      if (op != ir::Opcode::kSelect && !(is_bitwise(op) && is_floating(dtype)))
         s.graph.outputs.push_back(
             ir::apply(ir::Map{op}, arity_of(op) == 1 ? Values{x} : Values{x, y}));
     }
