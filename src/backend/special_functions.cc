@@ -13,7 +13,7 @@ using std::numbers::pi;
 // Winitzki's approximation, refined by Halley's method; erfc keeps the precision in the tails.
 double erfinv(double x) {
   const double size = std::abs(x);
-  if (size == 1) return std::copysign(INFINITY, x);
+  if (size >= 1) return size == 1 ? std::copysign(INFINITY, x) : NAN;
   constexpr double kFit = 0.147;
   const double logarithm = std::log1p(-size * size);
   const double middle = 2 / (pi * kFit) + logarithm / 2;
@@ -37,19 +37,24 @@ double polygamma(double x, double order) {
   // So far out, only the poles nearby matter, and those repeat.
   if (x < kFarNegative) x = kFarNegative + std::fmod(x, 1);
   double total = 0;
-  const int steps = x < 20 + order ? static_cast<int>(20 + order - x) + 1 : 0;
-  const auto term = [order](double at) { return order == 0 ? 1 / at : std::pow(at, -order - 1); };
+  const auto term = [order](double at) {
+    return order > 1 ? std::pow(at, -order - 1) : 1 / (order == 0 ? at : at * at);
+  };
+  const double far = order > 1 ? 20 + order : 14;
+  const int steps = x < far ? static_cast<int>(far - x) + 1 : 0;
   for (int step = 0; step < steps; ++step) total += term(x + step);
   x += steps;
   const double last = term(x);
-  total += (order == 0 ? -std::log(x) : std::pow(x, -order) / order) + last / 2;
-  double factor = last / x * (order + 1) / 2;
+  total += (order == 0 ? -std::log(x) : last * x / order) + last / 2;
+  const double inverse = 1 / x;
+  double factor = last * inverse * (order + 1) / 2;
   for (double k = 2; const double bernoulli : kBernoulli) {
     total += bernoulli * factor;
-    factor *= (order + k) * (order + k + 1) / ((k + 1) * (k + 2) * x * x);
+    factor *= (order + k) * (order + k + 1) / ((k + 1) * (k + 2)) * inverse * inverse;
     k += 2;
   }
-  return order == 0 ? -total : total * std::tgamma(order + 1) * (std::fmod(order, 2) == 0 ? -1 : 1);
+  for (int k = 1; k <= order; ++k) total *= -k;
+  return -total;
 }
 
 // std::lgamma writes a global.

@@ -310,7 +310,8 @@ Value provided(Value condition, Value x, const std::string& message, ErrorKind k
   Values operands = {condition, stop_gradient(x)};
   if (size) operands.push_back(size_value(x.graph(), *size, DType::kInt64));
   const auto check = [=](HostArrays in, HostArrays out) {
-    if (std::ranges::count(in[0].elements<std::uint8_t>(), 0) > 0)
+    if (in[0].type->size_bytes() > 0 &&
+        std::memchr(in[0].data, 0, in[0].type->size_bytes()) != nullptr)
       throw Error(
           in.size() > 2 ? text("{}{}", message, in[2].elements<std::int64_t>()[0]) : message, kind);
     if (const std::size_t size_bytes = out[0].type->size_bytes())

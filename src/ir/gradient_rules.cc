@@ -215,13 +215,16 @@ Values gradient(const ScatterAdd& p, Inputs in, Value /*out*/, Value grad) {
 
 // Of several updates for one place, only the one that stays has a gradient.
 Values gradient(const ScatterSet& p, Inputs in, Value /*out*/, Value grad) {
-  const Value turns =
-      broadcast_to(positions(grad.graph(), in[1].shape(), p.axis, DType::kInt64), in[1].shape());
-  const Value winners =
-      ir::apply(p, {constant(grad.graph(), {DType::kInt64, grad.shape()}, 0), in[1], turns});
+  // An index that stands for a whole slice wins or loses for all of it.
+  const Value spread = in[1].node().as<Broadcast>() ? in[1].node().inputs[0] : in[1];
+  const Value indices = broadcast_to(spread, spread.shape().with(p.axis, in[1].dim(p.axis)));
+  const Value turns = broadcast_to(positions(grad.graph(), indices.shape(), p.axis, DType::kInt64),
+                                   indices.shape());
+  const Type places = {DType::kInt64, indices.shape().with(p.axis, grad.dim(p.axis))};
+  const Value winners = ir::apply(p, {constant(grad.graph(), places, 0), indices, turns});
   return {ir::apply(p, {grad, in[1], zeros_like(in[2])}),
           {},
-          where(equal(gather(winners, in[1], p.axis), turns), gather(grad, in[1], p.axis), 0)};
+          where(equal(gather(winners, indices, p.axis), turns), gather(grad, in[1], p.axis), 0)};
 }
 
 Values gradient(const Scan& p, Inputs /*in*/, Value /*out*/, Value grad) {

@@ -1,6 +1,6 @@
 // Functions of two integers.
 
-#include <numeric>
+#include <utility>
 
 #include "ops/binary_forms.h"
 
@@ -27,12 +27,16 @@ Value of_integers(const char* name, Value x, Value y,
 // In unsigned numbers, which wrap.
 std::uint64_t magnitude(std::int64_t n) { return n < 0 ? -static_cast<std::uint64_t>(n) : n; }
 
+// Euclid's way takes half as long as that of std::gcd on small numbers.
 std::int64_t greatest_common_divisor(std::int64_t x, std::int64_t y) {
-  return std::gcd(magnitude(x), magnitude(y));
+  std::uint64_t divisor = magnitude(x);
+  for (std::uint64_t rest = magnitude(y); rest != 0;) divisor = std::exchange(rest, divisor % rest);
+  return divisor;
 }
 
 std::int64_t least_common_multiple(std::int64_t x, std::int64_t y) {
-  return x == 0 || y == 0 ? 0 : magnitude(x) / std::gcd(magnitude(x), magnitude(y)) * magnitude(y);
+  const std::uint64_t divisor = greatest_common_divisor(x, y);
+  return divisor == 0 ? 0 : magnitude(x) / divisor * magnitude(y);
 }
 
 template <ir::Opcode kOp>
@@ -45,7 +49,10 @@ Value on_bits(Value x, Value y) {
 void add_bitwise_ops(Registry& ops) {
   add_binary(ops,
              {"The least common multiple.",
-              [](Value x, Value y) { return of_integers("lcm", x, y, least_common_multiple); },
+              [](Value x, Value y) {
+                return x.dtype() == DType::kBool ? x & y
+                                                 : of_integers("lcm", x, y, least_common_multiple);
+              },
               Domain::kInteger},
              {{kNumpy, np::lcm}, {kNumpyScalar, np::lcm_scalar}});
   add_binary(ops,
@@ -58,7 +65,11 @@ void add_bitwise_ops(Registry& ops) {
              {{kNumpy, np::bitwise_xor}, {kNumpyScalar, np::bitwise_xor_scalar}});
   add_binary(ops,
              {"The greatest common divisor.",
-              [](Value x, Value y) { return of_integers("gcd", x, y, greatest_common_divisor); },
+              [](Value x, Value y) {
+                return x.dtype() == DType::kBool
+                           ? x | y
+                           : of_integers("gcd", x, y, greatest_common_divisor);
+              },
               Domain::kInteger},
              {{kNumpy, np::gcd}, {kNumpyScalar, np::gcd_scalar}});
   add_binary(

@@ -17,8 +17,12 @@ using Table = std::vector<std::vector<double>>;
 
 constexpr double kImpossible = -std::numeric_limits<double>::infinity();
 
-double log_sum(double x, double y) {
-  return y == kImpossible ? x : std::max(x, y) + std::log1p(std::exp(-std::abs(x - y)));
+double log_sum(double x, double y, double z = kImpossible) {
+  // With the largest in x, that one needs no exponential.
+  if (y > x) std::swap(x, y);
+  if (z > x) std::swap(x, z);
+  if (y == kImpossible && z == kImpossible) return x;
+  return x + std::log(1 + std::exp(y - x) + (z == kImpossible ? 0 : std::exp(z - x)));
 }
 
 // The forward variables: for each step and place in the path, the log probability of arriving
@@ -27,10 +31,11 @@ Table arrivals(const Path& path, const Table& scores) {
   Table table(scores.size(), std::vector(path.size(), kImpossible));
   std::fill_n(table[0].begin(), std::min<std::size_t>(path.size(), 2), 0);
   for (std::size_t t = 1; t < scores.size(); ++t) {
-    for (std::size_t s = 0; s < path.size(); ++s) {
-      const std::size_t reach = s >= 2 && path[s] != path[s - 2] ? 2 : std::min<std::size_t>(s, 1);
-      for (std::size_t from = s - reach; from <= s; ++from)
-        table[t][s] = log_sum(table[t][s], table[t - 1][from] + scores[t - 1][from]);
+    const auto leaving = [&](std::size_t s) { return table[t - 1][s] + scores[t - 1][s]; };
+    table[t][0] = leaving(0);
+    for (std::size_t s = 1; s < path.size(); ++s) {
+      const bool may_skip = s >= 2 && path[s] != path[s - 2];
+      table[t][s] = log_sum(leaving(s), leaving(s - 1), may_skip ? leaving(s - 2) : kImpossible);
     }
   }
   return table;

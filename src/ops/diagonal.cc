@@ -1,6 +1,7 @@
 // Operators on the diagonals and triangles of matrices.
 
 #include <algorithm>
+#include <numeric>
 
 #include "emmex/ops/numpy_creation.h"
 #include "emmex/ops/numpy_layout.h"
@@ -19,7 +20,17 @@ Value diagonal_across(Value x, std::int64_t offset, std::int64_t row_axis,
   const ir::Axes plane = distinct_axes({row_axis, column_axis}, x.shape());
   ir::Axes order = ir::other_axes(x.rank(), plane);
   order.insert(order.end(), plane.begin(), plane.end());
-  return diagonal(transpose(x, order), offset);
+  if (std::ranges::is_sorted(order) || x.shape().is_empty())
+    return diagonal(transpose(x, order), offset);
+  // Across other axes, that would copy the whole array first.
+  const Dim row = clamp(-Dim(std::max(offset, -INT64_MAX)), 0, x.dim(plane[0]));
+  const Dim column = clamp(offset, 0, x.dim(plane[1]));
+  const Dim count = min(x.dim(plane[0]) - row, x.dim(plane[1]) - column);
+  const Value rows = slice_axis(x, plane[0], row, row + count);
+  const Value columns = iota(x.graph(), count) + size_value(x.graph(), column, DType::kInt64);
+  const Value places =
+      broadcast_to(along_axis(columns, plane[0], x.rank()), rows.shape().with(plane[1], 1));
+  return index_axis(transpose(gather(rows, places, plane[1]), order), x.rank() - 1, 0);
 }
 
 Value lower_diag(const op::Diag& p, Inputs& in) {
@@ -52,19 +63,28 @@ Value lower_tri(const np::Eye& p, Inputs& in) {
          static_cast<double>(p.k);
 }
 
-// Row by row, so that the first of the sorted flags are the positions in the triangle.
 Values lower_tril_indices(const np::TriangleIndices& given, Inputs& in) {
   np::TriangleIndices p = given;  // As in NumPy, a negative dimension counts as 0.
   p.n = std::max<std::int64_t>(p.n, 0);
   p.m = std::max<std::int64_t>(p.m, 0);
-  const Value is_outside = flat(diagonal_offsets(in.graph(), p.n, p.m) > static_cast<double>(p.k));
   // Rows grow by one element from the first that has any, until they are full.
   const std::int64_t k = std::clamp(p.k, -p.n, p.m);
   const std::int64_t first = std::clamp<std::int64_t>(-k, 0, p.n);
   const std::int64_t full = std::clamp(p.m - k - 1, first, p.n);
   const std::int64_t count = (full - first) * (first + full + 2 * k + 1) / 2 + (p.n - full) * p.m;
-  const Value places = slice_axis(sort_order(is_outside, 0), 0, 0, count);
-  return {places / static_cast<double>(p.m), modulo(places, static_cast<double>(p.m))};
+  const ir::Type type = {DType::kInt64, {count}};
+  const auto list = [=](ir::HostArrays /*in*/, ir::HostArrays out) {
+    auto rows = out[0].elements<std::int64_t>().begin();
+    auto columns = out[1].elements<std::int64_t>().begin();
+    for (std::int64_t row = first; row < p.n; ++row) {
+      const std::int64_t length = std::min(row + k + 1, p.m);
+      rows = std::fill_n(rows, length, row);
+      std::iota(columns, columns + length, 0);
+      columns += length;
+    }
+  };
+  return in.graph().add_node(ir::Host{text("triangle {} {} {}", p.n, p.m, k), {type, type}, list},
+                             {});
 }
 
 // With `wrap`, the diagonal of a tall matrix starts again after a gap of one row.

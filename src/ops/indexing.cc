@@ -101,8 +101,15 @@ void infer_one_hot(const op::OneHot& p, Shapes& s) {
 }
 
 Value lower_one_hot(const op::OneHot& p, Inputs& in) {
-  return where(nn::one_hot(in[0], p.depth, in[0].rank()),
-               constant(in.graph(), {p.dtype, {}}, p.on_value), p.off_value);
+  const Value on = constant(in.graph(), {p.dtype, {}}, p.on_value);
+  const int axis = in[0].rank();
+  if (p.depth < 16) return where(nn::one_hot(in[0], p.depth, axis), on, p.off_value);
+  // A long row is faster filled than compared.
+  const Value places = with_axis(cast(stop_gradient(in[0]), DType::kInt64), axis);
+  const Value is_inside = (places >= 0) & (places < static_cast<double>(p.depth));
+  return scatter_set(
+      constant(in.graph(), {p.dtype, in[0].shape().followed_by({p.depth})}, p.off_value), places,
+      where(is_inside, on, p.off_value), axis);
 }
 
 void infer_onehot_encode(Shapes& s) {

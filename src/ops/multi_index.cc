@@ -103,8 +103,11 @@ Value lower_unravel(const Ravel& p, Inputs& in) {
   check_ravel_shape(p.shape);
   Values indices(p.shape.rank(), cast(in[0], DType::kInt64));
   for (int axis = p.shape.rank() - 1; axis > 0; --axis) {
-    indices[axis] = modulo(indices[0], static_cast<double>(p.shape[axis]));
-    indices[0] = indices[0] / static_cast<double>(p.shape[axis]);
+    const auto size = static_cast<double>(p.shape[axis]);
+    const Value quotient = indices[0] / size;
+    const Value rest = indices[0] - quotient * size;
+    indices[axis] = where(rest < 0, rest + size, rest);
+    indices[0] = quotient;
   }
   return stack(indices, 0);
 }

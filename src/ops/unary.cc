@@ -79,6 +79,11 @@ Value bitwise_not(Value x) {
   return x.dtype() == DType::kBool ? ir::equal(x, 0) : -x - 1;
 }
 
+// No integer is infinite or NaN, so none has to be read.
+Value floats_or_zeros(Value x) {
+  return is_floating(x.dtype()) ? widened(x) : constant(x.graph(), {DType::kFloat32, x.shape()}, 0);
+}
+
 void flag_type(Types& t) {
   if (t[t.output()] != DType::kUnknown && t[t.output()] != DType::kBool)
     fail(ErrorKind::kType, "the output is {}, but must be bool", t[t.output()]);
@@ -161,19 +166,21 @@ void add_logic(Registry& ops) {
   add_unary(ops, {{op::logical_not}}, "1 for zero, else 0.", is_zero);
   add_unary(ops, {numpy(np::logical_not)}, "Whether each element is zero.", is_zero, flag_type);
   add_unary(ops, {numpy(np::bitwise_not)}, "Inverts each bit.", bitwise_not);
-  add_unary(ops, {numpy(np::is_nan)}, "Whether each element is NaN.", ir::is_nan, flag_type);
+  add_unary(
+      ops, {numpy(np::is_nan)}, "Whether each element is NaN.",
+      [](Value x) { return is_nan(floats_or_zeros(x)); }, flag_type);
   add_unary(
       ops, {numpy(np::is_finite)}, "Whether each element is finite.",
-      [](Value x) { return is_finite(as_real(x)); }, flag_type);
+      [](Value x) { return is_finite(floats_or_zeros(x)); }, flag_type);
   add_unary(
       ops, {numpy(np::is_inf)}, "Whether each element is infinite.",
-      [](Value x) { return ir::equal(abs(as_real(x)), kInfinity); }, flag_type);
+      [](Value x) { return ir::equal(abs(floats_or_zeros(x)), kInfinity); }, flag_type);
   add_unary(
       ops, {numpy(np::is_posinf)}, "Whether each element is plus infinity.",
-      [](Value x) { return ir::equal(as_real(x), kInfinity); }, flag_type);
+      [](Value x) { return ir::equal(floats_or_zeros(x), kInfinity); }, flag_type);
   add_unary(
       ops, {numpy(np::is_neginf)}, "Whether each element is minus infinity.",
-      [](Value x) { return ir::equal(as_real(x), -kInfinity); }, flag_type);
+      [](Value x) { return ir::equal(floats_or_zeros(x), -kInfinity); }, flag_type);
 }
 
 }  // namespace

@@ -111,8 +111,9 @@ bool Plan::may_share(std::size_t output, std::size_t input, const engine::Access
                             static_cast<int>(input));
 }
 
-// The outputs that must go through a temporary, since something that they overlap is still needed.
-std::vector<std::size_t> Plan::outputs_to_stage(const engine::Access& access) const {
+// What must go through a temporary, where an output overlaps something that is still needed. Of an
+// input and an output, it is the smaller. The inputs are numbered first.
+std::vector<std::size_t> Plan::regions_to_stage(const engine::Access& access) const {
   const std::size_t input_count = access.reads.size();
   std::vector<std::pair<std::uint64_t, std::size_t>> by_buffer;
   by_buffer.reserve(input_count + access.writes.size());
@@ -125,14 +126,17 @@ std::vector<std::size_t> Plan::outputs_to_stage(const engine::Access& access) co
   for (auto entry = by_buffer.rbegin(); entry != by_buffer.rend(); ++entry) {
     if (entry->second < input_count) continue;
     const std::size_t output = entry->second - input_count;
+    const engine::Region& written = access.writes[output];
     for (auto other = entry + 1; other != by_buffer.rend() && other->first == entry->first;
          ++other) {
-      if (other->second < input_count
-              ? !may_share(output, other->second, access)
-              : access.writes[output].overlaps(access.writes[other->second - input_count])) {
-        staged.push_back(output);
-        break;
-      }
+      const std::size_t number = other->second;
+      if (number < input_count ? may_share(output, number, access)
+                               : !written.overlaps(access.writes[number - input_count]))
+        continue;
+      const bool stages_input =
+          number < input_count && access.reads[number].size_bytes < written.size_bytes;
+      staged.push_back(stages_input ? number : entry->second);
+      if (!stages_input) break;
     }
   }
   return staged;
@@ -185,16 +189,21 @@ void Plan::run_in_place(const engine::Access& access, const StepWrapper* around_
     derived[held.size() - 1] = held.back()->data();
   }
 
-  const std::vector<std::size_t> staged = outputs_to_stage(access);
+  const std::vector<std::size_t> staged = regions_to_stage(access);
   std::vector<engine::Memory> temporaries;
-  for (const std::size_t output : staged) {
-    outputs[output] =
-        temporaries.emplace_back(access.writes[output].size_bytes, backend_.device()).data();
+  for (const std::size_t number : staged) {
+    const bool is_input = number < inputs.size();
+    const std::size_t size_bytes =
+        (is_input ? access.reads[number] : access.writes[number - inputs.size()]).size_bytes;
+    std::byte* const temporary = temporaries.emplace_back(size_bytes, backend_.device()).data();
+    if (is_input) backend_.stream().copy(addresses[number], temporary, size_bytes);
+    addresses[number] = temporary;
   }
   schedule_.run(backend_, {inputs, outputs, derived}, around_steps);
-  for (const std::size_t output : staged) {
-    backend_.stream().copy(outputs[output], access.writes[output].data(),
-                           access.writes[output].size_bytes);
+  for (const std::size_t number : staged) {
+    if (number < inputs.size()) continue;
+    const engine::Region& written = access.writes[number - inputs.size()];
+    backend_.stream().copy(addresses[number], written.data(), written.size_bytes);
   }
 }
 

@@ -46,7 +46,7 @@ class Plan {
   bool run_lazily(const engine::Access& access) const;
   void note_readers_and_writers();
   bool may_share(std::size_t output, std::size_t input, const engine::Access& access) const;
-  std::vector<std::size_t> outputs_to_stage(const engine::Access& access) const;
+  std::vector<std::size_t> regions_to_stage(const engine::Access& access) const;
 
   const backend::Backend& backend_;
   Role role_;

@@ -48,6 +48,20 @@ struct Convert {
   }
 };
 
+// Before AVX-512 the exact way takes a dozen steps, which most numbers don't need.
+struct FromInt64 {
+  template <class D, class V>
+  static HWY_INLINE hn::Vec<D> of(D to, V x) {
+    const hn::DFromV<V> from;
+    const hn::RebindToUnsigned<decltype(from)> bits;
+    const auto shifted = hn::BitCast(bits, hn::Add(x, hn::Set(from, std::int64_t{1} << 31)));
+    if (!hn::AllTrue(bits, hn::Eq(hn::ShiftRight<32>(shifted), hn::Zero(bits))))
+      return Convert::of(to, x);
+    const auto low = hn::TruncateTo(hn::Rebind<std::uint32_t, D>(), hn::BitCast(bits, x));
+    return Convert::of(to, hn::BitCast(hn::Rebind<std::int32_t, D>(), low));
+  }
+};
+
 // To 0 and 1.
 struct IsNotZero {
   template <class D, class V>
@@ -110,9 +124,10 @@ MapLoop direct_loop(DType from, DType to) {
     if (to == kBool)
       return is_single ? elementwise<IsNotZero, 1, float, std::uint8_t>
                        : elementwise<IsNotZero, 1, double, std::uint8_t>;
-    if (is_floating(to)) return is_single ? kConvert<float, double> : kConvert<double, float>;
-    return !is_single && to == kInt64 ? kConvert<double, std::int64_t> : nullptr;
+    if (!is_floating(to)) return nullptr;
+    return is_single ? kConvert<float, double> : kConvert<double, float>;
   }
+  if (from == kInt64 && to == kFloat32) return elementwise<FromInt64, 1, std::int64_t, float>;
   return visit_integer(from, [to]<class From>() -> MapLoop {
     if (to == kBool) return elementwise<IsNotZero, 1, MakeUnsigned<From>, std::uint8_t>;
     if (to == kFloat32) return kConvert<From, float>;
@@ -168,6 +183,8 @@ void convert_piece(DType from, const std::byte* source, DType to, std::byte* tar
                        : to_int32(reinterpret_cast<const double*>(source), whole, count))
     return convert(kInt32, whole, to, target, count);
   if (to == kUint64) return convert_one_by_one(from, source, to, target, count);
+  if (from == kFloat64 && to == kInt64)
+    return kConvert<double, std::int64_t>(source, nullptr, nullptr, target, count);
   through(from == kFloat32 ? kFloat64 : kInt64);
 }
 

@@ -50,22 +50,29 @@ class StridedCopy {
     const bool transposes =
         dense_in_source != loops_.end() - 1 && loops_.back().stride_bytes[0] != 0;
     if (transposes) std::rotate(dense_in_source, dense_in_source + 1, loops_.end() - 1);
-    rows_ = loops_[loops_.size() - 2];
+    // Where the two inner loops are tiny, a longer one takes the rows, and the other goes inside
+    // it.
+    auto rows = loops_.end() - 2;
+    if (rows->count * loops_.back().count < 32)
+      rows = std::ranges::max_element(loops_.begin(), loops_.end() - 1, {}, &Loop::count);
+    row_loop_ = static_cast<int>(rows - loops_.begin());
+    column_loop_ = static_cast<int>(loops_.size()) - 1;
+    rows_ = *rows;
     columns_ = loops_.back();
     block_columns_ = std::min(columns_.count, transposes ? kTransposedColumns : kBlockElements);
     block_rows_ = std::min(rows_.count, kBlockElements / block_columns_);
-    loops_[loops_.size() - 2] = in_blocks(std::move(loops_[loops_.size() - 2]), block_rows_);
+    *rows = in_blocks(std::move(*rows), block_rows_);
     loops_.back() = in_blocks(std::move(loops_.back()), block_columns_);
     streams_ = transposes && element_bytes_ == 4 && columns_.stride_bytes[1] == 4 &&
                block_columns_ == kTransposedColumns &&
                source.type.size_bytes() >= kSmallestStreamedBytes;
     // Non-temporal stores gain nothing from locality, so the blocks follow the source's order.
-    if (streams_) std::swap(loops_[loops_.size() - 2], loops_.back());
+    if (!streams_) return;
+    std::swap(*rows, loops_.back());
+    std::swap(row_loop_, column_loop_);
   }
 
   void run(std::byte* source, std::byte* target) const {
-    const int row_loop = static_cast<int>(loops_.size()) - (streams_ ? 1 : 2);
-    const int column_loop = row_loop + (streams_ ? -1 : 1);
     const auto copy_blocks = [&](std::int64_t begin, std::int64_t end) {
       for (Cursor at(loops_, begin); begin < end; ++begin, at.advance()) {
         const Block from = {source + at.offset_bytes(0), rows_.stride_bytes[0],
@@ -73,9 +80,9 @@ class StridedCopy {
         const Block to = {target + at.offset_bytes(1), rows_.stride_bytes[1],
                           columns_.stride_bytes[1]};
         const std::int64_t rows =
-            std::min(block_rows_, rows_.count - at.index(row_loop) * block_rows_);
+            std::min(block_rows_, rows_.count - at.index(row_loop_) * block_rows_);
         const std::int64_t columns =
-            std::min(block_columns_, columns_.count - at.index(column_loop) * block_columns_);
+            std::min(block_columns_, columns_.count - at.index(column_loop_) * block_columns_);
         streams_ ? stream_transposed(from, to, rows, columns)
                  : copy_block(from, to, rows, columns, element_bytes_);
       }
@@ -89,6 +96,8 @@ class StridedCopy {
   std::vector<Loop> loops_;
   Loop rows_;
   Loop columns_;
+  int row_loop_ = 0;
+  int column_loop_ = 0;
   std::int64_t block_rows_ = 1;
   std::int64_t block_columns_ = 1;
   bool streams_ = false;

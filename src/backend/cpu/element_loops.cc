@@ -1,5 +1,6 @@
 #include "backend/cpu/element_loops.h"
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <cstring>
@@ -30,6 +31,42 @@ struct Compute {
   }
 };
 
+// Highway divides integers through floats, which is fastest for 32 bits.
+template <ir::Opcode kOp>
+struct Divide {
+  template <class D, class V>
+  static HWY_INLINE V quotient(D d, V x, V y) {
+    const V zero = hn::Zero(d);
+    if constexpr (sizeof(hn::TFromD<D>) == 8) {
+      const hn::Rebind<std::int32_t, D> half;
+      const V sizes = hn::Or(compute<kAbs>(x), compute<kAbs>(y));
+      if (hn::AllTrue(d, hn::Eq(hn::ShiftRight<31>(sizes), zero))) {
+        const auto narrow = [&](V v) HWY_ATTR {
+          return hn::DemoteTo(half, hn::BitCast(hn::RebindToSigned<D>(), v));
+        };
+        return hn::BitCast(d,
+                           hn::PromoteTo(hn::RebindToSigned<D>(), hn::Div(narrow(x), narrow(y))));
+      }
+    }
+    const V result = hn::Div(x, y);
+    return hwy::IsSigned<hn::TFromD<D>>()
+               ? hn::IfThenElse(hn::Eq(y, hn::Not(zero)), compute<kNegate>(x), result)
+               : result;
+  }
+
+  template <class D, class V>
+  static HWY_INLINE V of(D d, V x, V y) {
+    const V zero = hn::Zero(d);
+    V result = quotient(d, x, y);
+    if constexpr (kOp == kModulo) {
+      const V rest = hn::Sub(x, hn::Mul(result, y));
+      result = hn::IfThenElse(hn::And(hn::Ne(rest, zero), hn::Lt(hn::Xor(rest, y), zero)),
+                              hn::Add(rest, y), rest);
+    }
+    return hn::IfThenZeroElse(hn::Eq(y, zero), result);
+  }
+};
+
 template <class T, T (*kFunction)(T, T)>
 void one_by_one(const void* x, const void* y, const void* /*z*/, void* target, std::int64_t count) {
   for (std::int64_t i = 0; i < count; ++i)
@@ -48,8 +85,9 @@ using LaneFor =
 
 template <ir::Opcode kOp, class T>
 constexpr MapLoop loop_of() {
-  if constexpr (hwy::IsInteger<T>() &&
-                (kOp == kDivide || kOp == kModulo || kOp == kPower || kOp >= kShiftLeft)) {
+  if constexpr (hwy::IsInteger<T>() && (kOp == kDivide || kOp == kModulo)) {
+    return elementwise<Divide<kOp>, 2, T>;
+  } else if constexpr (hwy::IsInteger<T>() && (kOp == kPower || kOp >= kShiftLeft)) {
     return one_by_one<T, integer_function<kOp, T>>;
   } else if constexpr (hwy::IsInteger<T>() && kOp >= kFloor && kOp <= kTrunc) {
     return loop_of<kCopy, T>();
@@ -85,11 +123,17 @@ void reduce_rows(const void* x, std::int64_t rows, std::int64_t columns, void* t
     std::int64_t i = 1;
     if (columns >= kStep) {
       auto all = at(0);
-      // Only one op of each round waits for the round before.
-      for (i = kStep; i + (4 * kStep) <= columns; i += 4 * kStep) {
-        all =
-            compute<kOp>(all, compute<kOp>(compute<kOp>(at(i), at(i + kStep)),
-                                           compute<kOp>(at(i + (2 * kStep)), at(i + (3 * kStep)))));
+      const auto four = [=](std::int64_t k) HWY_ATTR {
+        return compute<kOp>(compute<kOp>(at(k), at(k + kStep)),
+                            compute<kOp>(at(k + (2 * kStep)), at(k + (3 * kStep))));
+      };
+      // As a tree, so that few ops wait for each other, and a sum is rounded few times in a row.
+      for (i = kStep; i + (4 * kStep) <= columns;) {
+        auto part = four(i);
+        const std::int64_t end = std::min(columns, i + (64 * kStep));
+        for (i += 4 * kStep; i + (4 * kStep) <= end; i += 4 * kStep)
+          part = compute<kOp>(part, four(i));
+        all = compute<kOp>(all, part);
       }
       for (; i + kStep <= columns; i += kStep) all = compute<kOp>(all, at(i));
       total = folded_lanes<kOp>(all);

@@ -87,6 +87,8 @@ class Task {
   struct Loaded {
     const std::byte* source = nullptr;
     std::int64_t count = 0;
+    /// Whether it is the same as for the tile before, so that its conversions are too.
+    bool is_kept = false;
   };
 
   void finish_streams() const {
@@ -131,7 +133,8 @@ class Task {
       return;
     }
     const std::int64_t count = rows_ * columns_;
-    if (loaded_[input].source == source.data && loaded_[input].count >= count) return;
+    loaded_[input].is_kept = loaded_[input].source == source.data && loaded_[input].count >= count;
+    if (loaded_[input].is_kept) return;
     loaded_[input] = {source.data, count};
     copy_block(source, packed(registers_[input], columns_, operand), rows_, columns_,
                operand.element_bytes);
@@ -148,6 +151,7 @@ class Task {
       if (step.kind == TileStep::Kind::kCheapOps) {
         cheap_loops_.run(step.cheap_ops, registers_.data(), count);
       } else if (step.kind == TileStep::Kind::kConvert) {
+        if (step.keeps_target && loaded_[x].is_kept) continue;
         convert(step.dtype, registers_[x], step.to, registers_[step.target], count);
       } else {
         step.loop(registers_[x], registers_[y], registers_[z], registers_[step.target], count);

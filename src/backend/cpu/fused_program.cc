@@ -1,6 +1,7 @@
 #include "backend/cpu/fused_program.h"
 
 #include <algorithm>
+#include <bit>
 #include <ranges>
 
 #include "backend/cpu/gemm_loops.h"
@@ -25,10 +26,13 @@ int task_count_for(const ir::Fused& program) {
 using ir::Opcode;
 using ir::Reduction;
 
-// A few registers of this many elements stay in the L1 cache.
+// The registers stay in the L1 cache, and a tile is long enough to hide what it costs to start one.
 std::int64_t tile_elements_for(const TileCode& code) {
-  constexpr std::int64_t kBytes = 2048;
-  return std::max<std::int64_t>(kBytes / code.element_bytes, 512);
+  constexpr std::uint64_t kRegisterFileBytes = 16384;
+  const std::uint64_t register_bytes =
+      std::bit_floor(kRegisterFileBytes / (code.register_count + 1));
+  return std::max<std::int64_t>(std::max<std::int64_t>(register_bytes, 2048) / code.element_bytes,
+                                512);
 }
 
 // In elements. A smaller array is probably in the L2 cache already.
@@ -65,7 +69,8 @@ Tiling::Tiling(const ir::Fused& program, const TileCode& code, const KernelReque
   // A sum down the rows walks a strip to its end, and a thin one would use little of each page.
   const std::int64_t widest = reduces_rows && !reduces_columns ? 2 * tile : tile;
   const std::int64_t pieces = divided_up(columns.count, widest);
-  tile_columns = std::min(columns.count, rounded_up(divided_up(columns.count, pieces), tile / 32));
+  tile_columns = std::min(columns.count,
+                          rounded_up(divided_up(columns.count, pieces), 64 / code.element_bytes));
   tile_rows = std::clamp<std::int64_t>(tile / tile_columns, 1, rows.count);
   nest[last - 1] = in_blocks(rows, tile_rows);
   nest[last] = in_blocks(columns, tile_columns);
@@ -162,7 +167,7 @@ int FusedProgram::add_direct_output(int output) {
   direct_outputs.push_back({output, target});
   // The copy of a float32 joins the cheap ops, and any other would be a pass of its own.
   if (dtype != DType::kFloat32 && code.results.size() == 1 && !code.steps.empty() &&
-      code.steps.back().target == source) {
+      code.steps.back().target == source && !code.steps.back().keeps_target) {
     code.steps.back().target = target;
   } else {
     code.steps.push_back({.dtype = dtype, .operands = {source}, .target = target});

@@ -76,7 +76,8 @@ HWY_INLINE Attempt<Vector> attempt(Vector x, Vector /*y*/) {
   const auto always = hn::Eq(splat(0), splat(0));
   switch (kOp) {
     case kExp:
-      return {hn::Exp(kFloats, hn::Max(x, splat(-105))), hn::Le(x, splat(88))};
+      // The formula holds up to 88, but gives 0 for the denormal results.
+      return {exp_of_negative(x), hn::Or(within(x, -87, 88), hn::Lt(x, splat(-104)))};
     case kExpm1:
       return {hn::Expm1(kFloats, x), within(x, -100, 88)};
     case kLog:
@@ -208,7 +209,8 @@ HWY_INLINE Attempt<Wide> attempt(Wide x, Wide y) {
     case kAtan2:
       return {hn::Atan2(kDoubles, x, y), hn::And(is_positive(size), is_positive(hn::Abs(y)))};
     default:
-      return {hn::Sqrt((x * x) + (y * y)), within(size + hn::Abs(y), 0, 1e300)};
+      return {hn::Sqrt((x * x) + (y * y)),
+              hn::Or(within(size + hn::Abs(y), 1e-140, 1e140), hn::Eq(size + hn::Abs(y), wide(0)))};
   }
 }
 
@@ -256,8 +258,8 @@ template <ir::Opcode kOp, class T>
 constexpr MapLoop loop_of() {
   constexpr int kArity = ir::arity_of(kOp);
   // The other formulas lose more than a few of float64's bits.
-  constexpr bool kSuitsFloat64 =
-      kOp == kExp || kOp == kLog || kOp == kTanh || kOp == kSigmoid || kOp == kErfinv;
+  constexpr bool kSuitsFloat64 = kOp == kExp || kOp == kLog || kOp == kTanh || kOp == kSigmoid ||
+                                 kOp == kErfinv || kOp == kHypot;
   if constexpr (!ir::is_transcendental(kOp) || kOp == kSqrt) {
     return nullptr;
   } else if constexpr (kOp == kPolygamma || (sizeof(T) == 8 && !kSuitsFloat64)) {

@@ -46,8 +46,9 @@ class Assembler {
         held_[i] = {instruction.operands[0], instruction.dtype};
         note_width(instruction.dtype);
       }
-      if (instruction.kind == Kind::kMap) held_[i] = mapped(instruction);
-      if (instruction.kind == Kind::kCast) held_[i] = cast(instruction);
+      const bool computes = instruction.kind == Kind::kMap && instruction.op != Opcode::kCopy;
+      if (operand_count(instruction) > 0)
+        held_[i] = computes ? mapped(instruction) : cast(instruction);
       release_unused(instruction, held_[i]);
     }
     for (const auto& [source, reduction] : program_.results) {
@@ -119,7 +120,7 @@ class Assembler {
     const Register result = {code_.register_count++, dtype};
     code_.steps.insert(
         code_.steps.begin() + input_conversions_++,
-        {TileStep::Kind::kConvert, {}, input.dtype, {input.number}, result.number, dtype});
+        {TileStep::Kind::kConvert, {}, input.dtype, {input.number}, result.number, dtype, true});
     return result;
   }
 

@@ -26,6 +26,8 @@ struct TileStep {
   int target = 0;
   /// What kConvert converts to.
   DType to = DType::kFloat32;
+  /// Whether it converts an input into a register that no other step writes.
+  bool keeps_target = false;
   MapLoop loop = nullptr;
   std::vector<CheapOp> cheap_ops{};
 };

@@ -46,7 +46,7 @@ void infer_reduction(const P& p, Shapes& s) {
 
 template <bool kAll>
 Value lower_logical(const Logical& p, Inputs& in) {
-  const Value deciding = kAll ? ir::equal(in[0], 0) : not_equal(in[0], 0);
+  const Value deciding = kAll ? ir::equal(in[0], 0) : cast(in[0], DType::kBool);
   const Value count = reshape(sum(cast(deciding, DType::kFloat32), axes_of(p.axis, in[0].shape())),
                               in.output_shape());
   return kAll ? ir::equal(count, 0) : count > 0;

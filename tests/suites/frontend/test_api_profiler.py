@@ -79,3 +79,19 @@ def test_a_bad_setting_is_named(emmex, setting):
     assert f"'{next(iter(setting))}'" in emmex(
         lambda: raised(profiler.set_config, **setting).message
     )
+
+
+def test_adding_to_a_slice_copies_no_table(emmex):
+    def run():
+        table = mx.nd.arange(1000 * 1000).reshape(1000, 1000)
+        table.wait_to_read()
+        profiler.set_config(aggregate_stats=True, profile_memory=True)
+        profiler.set_state("run")
+        table[2, 3:6] += 1
+        table[2, 4:7] = table[2, 3:6]
+        (memory,) = totals()["Memory"]["Device Storage"].values()
+        return table[2, 2:8].asnumpy().tolist(), memory["Max"] - memory["Min"]
+
+    row, growth_kb = emmex(run)
+    assert row == [2002, 2004, 2004, 2005, 2006, 2007]
+    assert growth_kb < 100

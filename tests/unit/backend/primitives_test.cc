@@ -65,10 +65,29 @@ Values every_map(Sample& s) {
 }
 
 Values every_cast(Sample& s) {
-  const Value x = any_operand(s);
+  const double size = s.draws.one_of({3.0, 300.0, 1e5, 5e9, 2e19});
+  const Value x =
+      s.strided({s.draws.any_dtype(), s.draws.any_shape()}, {-size, size, s.draws.chance(0.5)});
   Values results;
   for (int code = 0; code < kDTypeCount; ++code) results.push_back(cast(x, dtype_from_code(code)));
   return results;
+}
+
+// One fused kernel, whose registers hold several dtypes. All of its numbers are whole.
+Values mixed_chain(Sample& s) {
+  const Shape shape = filled_shape(s);
+  const auto operand = [&](DType dtype) {
+    return cast(s.strided({DType::kUint8, shape}, {0, 4}), dtype);
+  };
+  Value x = operand(s.draws.any_dtype());
+  Value flag = x > 1;
+  for (int step = s.draws.integer(1, 3); step > 0; --step) {
+    const Value y = operand(s.draws.any_dtype());
+    x = where(flag, cast(x, y.dtype()) + y, y);
+    flag = s.draws.chance(0.5) ? flag | (x < y) : not_equal(flag, cast(x, DType::kBool));
+  }
+  const ir::Axes axes = s.draws.axes(x.rank());
+  return {x, flag, reduce(Reduction::kMax, x, axes), sum(flag, axes)};
 }
 
 Values views(Sample& s) {
@@ -118,6 +137,26 @@ Values orders(Sample& s) {
   const int axis = any_axis(s, x.shape());
   const std::int64_t count = s.draws.integer(0, static_cast<int>(x.shape()[axis]));
   return {ir::apply(ir::Sort{axis, s.draws.chance(0.5), count}, {x})};
+}
+
+// Few of a long line, which are found by blocks. Neighbouring large integers differ in their last
+// bits alone.
+Values first_few(Sample& s) {
+  const DType dtype = s.draws.any_dtype();
+  const double size = s.draws.one_of({5.0, 1e4, 1e18});
+  Value x = s.input({dtype, {s.draws.integer(100, 700)}}, {-size, size, s.draws.chance(0.5)});
+  if (!is_floating(dtype)) x = ir::concatenate({x + 1, x}, 0);
+  return {ir::apply(ir::Sort{0, s.draws.chance(0.5), s.draws.one_of({1, 2, 9, 100})}, {x})};
+}
+
+// Each index stands for a row that is long enough to move as a whole.
+Values row_indices(Sample& s) {
+  const Shape shape = {s.draws.integer(1, 9), s.draws.one_of({16, 70, 4100})};
+  const Value x = s.input({s.draws.any_dtype(), shape});
+  const Value indices = broadcast_to(s.input({DType::kInt64, {8, 1}}, {-1, 9}), shape.with(0, 8));
+  const Value updates = s.input({x.dtype(), indices.shape()});
+  return {gather(x, indices, 0), ir::apply(ir::ScatterAdd{0}, {x, indices, updates}),
+          ir::apply(ir::ScatterSet{0}, {x, indices, updates})};
 }
 
 Values scans(Sample& s) {
@@ -265,9 +304,9 @@ Values rectified_nan(Sample& s) {
 Values pool(Sample& s) {
   const ir::Window window = s.draws.window(s.draws.integer(1, 3));
   const Reduction op = s.draws.one_of({Reduction::kSum, Reduction::kMax});
-  const Value x = s.strided(
-      {s.draws.floating_dtype(), image_shape(s, window.rank(), s.draws.one_of({1, 3, 16, 21}))},
-      {-3, 3, op == Reduction::kMax});
+  const Value x = s.strided({s.draws.chance(0.7) ? s.draws.floating_dtype() : s.draws.any_dtype(),
+                             image_shape(s, window.rank(), s.draws.one_of({1, 3, 16, 21}))},
+                            {-3, 3, op == Reduction::kMax});
   const Value y = ir::apply(ir::Pool{op, window}, {x});
   const ir::Unpool unpool = {op, window, x.shape()};
   if (op == Reduction::kSum) return {y, ir::apply(unpool, {s.strided(y.type())})};
@@ -402,12 +441,15 @@ constexpr Case kCases[] = {
     {"Iota", iota, 10, 0},
     {"RandomBits", random_bits, 20, 0},
     {"Map", every_map, 50, 1e-4},
-    {"Cast", every_cast, 50, 0},
+    {"Cast", every_cast, 100, 0},
+    {"MixedChain", mixed_chain, 80, 0},
     {"Views", views, 100, 0},
     {"SliceUpdate", slice_update, 60, 0},
     {"Concat", concat, 60, 0},
     {"GatherAndScatter", gather_and_scatter, 30, 4},
     {"Sort", orders, 40, 0},
+    {"FirstFew", first_few, 30, 0},
+    {"RowIndices", row_indices, 12, 8},
     {"Scan", scans, 40, 0},
     {"Host", host_kernel, 10, 0},
     {"Extremes", extremes, 120, 0},
