@@ -16,6 +16,7 @@ from pathlib import Path
 
 from tools.bench import memory, work
 from tools.bench.agreement import require_agreement, require_same_training
+from tools.bench.breadth import main as breadth
 from tools.bench.cases import CASES, IMAGE, NARROW_KINDS, prepare
 from tools.bench.changing import CHANGING, prepare_calls
 from tools.bench.feeding import FEEDING_CASES
@@ -35,6 +36,10 @@ KINDS = {
     "eager-add": "add",
     "resnet50-pushpull": "pushpull",
     **dict.fromkeys(FEEDING_CASES, "feeding"),
+}
+SUITES = {
+    "breadth": "time 420 other cases through the Python frontend, at one thread; takes only --case",
+    "sweep": "like --breadth, for each operator in each dtype on a million elements",
 }
 LEGEND = """\
 threads: {threads}; speedup: the peer's median over Emmex's, in brackets for its slower set-ups
@@ -70,11 +75,14 @@ def parse_options() -> argparse.Namespace:
     add("--data-scale", type=int, default=1, help="make iterators' files this many times as large")
     add("--json", action="store_true", help="print a list of {case, peer, speedup}")
     add("--memory", action="store_true", help="show the memory over 2,000 sizes, and time nothing")
+    wide = parser.add_mutually_exclusive_group()
+    for suite, what in SUITES.items():
+        wide.add_argument(f"--{suite}", action="store_const", const=suite, dest="suite", help=what)
     options = parser.parse_args()
     for name in ("threads", "rounds", "seconds", "case-seconds", "data-scale"):
         if not 0 < getattr(options, name.replace("-", "_")) < math.inf:
             parser.error(f"--{name} must be a positive number")
-    for pattern in options.case or ():
+    for pattern in () if options.suite else options.case or ():
         if not any(fnmatch(case, pattern) for case in KINDS):
             parser.error(f"--case {pattern} names none of {', '.join(KINDS)}")
     return options
@@ -185,6 +193,9 @@ def show_memory(cases: Iterable[str], threads: int) -> None:
 
 def main() -> None:
     options = parse_options()
+    if options.suite:
+        breadth.run(options.suite, options.case or ["*"])
+        return
     chosen = choose(options.case, options.peer)
     if options.memory:
         show_memory(chosen, options.threads)

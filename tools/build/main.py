@@ -66,7 +66,7 @@ def build_only(arguments: Sequence[str]) -> None:
 
 def bench(arguments: Sequence[str]) -> None:
     if not {"--help", "-h"} & set(arguments):
-        build(["emmex_cli", "bench_programs", "mxnet_1_9"], terse=EMMEX.exists())
+        build(["emmex_cli", "bench_programs", "mxnet_1_9", "mxnet_2_0"], terse=EMMEX.exists())
     python = python_of("stock")
     os.chdir(ROOT)
     become([*python, "-m", "tools.bench.main", *arguments])

@@ -110,15 +110,18 @@ class Case:
     # Where results are equal only up to an order or a sign: what to compare of them.
     summary: Callable | None = None
 
+    def draw_params(self, draws):
+        return {
+            key: value.draw(draws) if isinstance(value, Drawn) else value
+            for key, value in self.params.items()
+        }
+
     def draw(self, seed):
         """After an "@", the seed changes only the dimensions that no parameter holds."""
         draws = Draws(seed.partition("@")[0], self.dtypes)
         arrays = [array.draw(draws) for array in self.inputs]
         draws.letters_read.clear()
-        params = {
-            key: value.draw(draws) if isinstance(value, Drawn) else value
-            for key, value in self.params.items()
-        }
+        params = self.draw_params(draws)
         if "@" in seed:
             resized = Draws(seed, [draws.dtype])
             resized.dimensions |= {

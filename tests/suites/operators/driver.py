@@ -7,8 +7,8 @@ import sys
 
 import mxnet as mx
 import numpy as np
+from calling import bound_call, describe, handle_of, with_input_count
 from cases import STOCK
-from mxnet._ctypes.ndarray import _imperative_invoke
 from mxnet._ctypes.symbol import _symbol_creator
 from mxnet.base import _LIB, check_call
 from tables import RESIZED_RUNS, RUNS_2
@@ -19,23 +19,6 @@ LIBRARY, RESULT_FILE = sys.argv[1:3]
 DEVICE = mx.Context(sys.argv[3] if len(sys.argv) > 3 else "cpu")
 
 
-def handle_of(name):
-    handle = ctypes.c_void_p()
-    check_call(_LIB.NNGetOpHandle(name.encode(), ctypes.byref(handle)))
-    return handle
-
-
-def describe(name):
-    """The operator's own name, the parameter that counts its inputs, and its arguments' types."""
-    own, doc, counter, result = (ctypes.c_char_p() for _ in range(4))
-    count = ctypes.c_uint()
-    names, types, docs = (ctypes.POINTER(ctypes.c_char_p)() for _ in range(3))
-    places = (own, doc, count, names, types, docs, counter, result)
-    check_call(_LIB.MXSymbolGetAtomicSymbolInfo(handle_of(name), *map(ctypes.byref, places)))
-    arguments = {names[i].decode(): types[i].decode() for i in range(count.value)}
-    return own.value.decode(), counter.value.decode(), arguments
-
-
 def listing():
     count, names = ctypes.c_uint(), ctypes.POINTER(ctypes.c_char_p)()
     check_call(_LIB.MXListAllOpNames(ctypes.byref(count), ctypes.byref(names)))
@@ -43,17 +26,7 @@ def listing():
 
 
 def invoke(case, arrays, params):
-    into = [arrays[index] for index in case.into] or None
-    # An operator without inputs gets the arrays only to write to.
-    inputs = (
-        arrays
-        if any("NDArray" in text for text in describe(case.operator)[2].values()) or not into
-        else []
-    )
-    if not inputs and "ctx" in describe(case.operator)[2]:
-        params = params | {"ctx": DEVICE}
-    call = (inputs, list(params), list(params.values()), into, False, True)
-    return _imperative_invoke(handle_of(case.operator).value, *call)
+    return bound_call(case, arrays, params, DEVICE)()
 
 
 def heads_for(outputs):
@@ -131,8 +104,7 @@ def run(name, case):
     values, params = case.draw(name)
     for device in (mx.cpu(), DEVICE):
         mx.random.seed(1, device)
-    if counter := describe(case.operator)[1]:
-        params.setdefault(counter, len(values))
+    params = with_input_count(case, params)
     with DEVICE, mx.np_shape(case.operator.startswith("_np")):
         results = run_eagerly(case, values, params)
         # Stock has no working symbols for its oldest functions and for some updates.
