@@ -5,6 +5,7 @@ channels:
 dependencies:
   - onednn=3.13.*=threadpool*
   - libhwy=1.4.*
+  - openblas=0.3.*=pthreads*
   - libjpeg-turbo=3.*
   - libpng=1.6.*
   - libtiff=4.*

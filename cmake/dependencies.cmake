@@ -23,6 +23,15 @@ find_path(EMMEX_UTFCPP_HEADERS utf8/checked.h PATH_SUFFIXES utf8cpp REQUIRED)
 add_library(utf8cpp::headers INTERFACE IMPORTED)
 target_include_directories(utf8cpp::headers INTERFACE "${EMMEX_UTFCPP_HEADERS}")
 
+# A static OpenBLAS is Emmex's own, with its symbols hidden and its thread count apart from that of
+# any other BLAS in the process. src/ops/linalg/lapack.cc has the two wrappers.
+find_library(EMMEX_OPENBLAS_ARCHIVE libopenblas.a PATH_SUFFIXES openblas-pthread REQUIRED)
+cmake_path(GET EMMEX_OPENBLAS_ARCHIVE FILENAME openblas_name)
+add_library(OpenBLAS::lapack STATIC IMPORTED)
+set_target_properties(OpenBLAS::lapack PROPERTIES IMPORTED_LOCATION "${EMMEX_OPENBLAS_ARCHIVE}")
+target_link_options(OpenBLAS::lapack INTERFACE "LINKER:--exclude-libs=${openblas_name}"
+  LINKER:--wrap=openblas_num_threads_env,--wrap=_gfortran_concat_string)
+
 if(NOT DNNL_CPU_THREADING_RUNTIME STREQUAL "THREADPOOL")
   message(FATAL_ERROR "Emmex needs oneDNN built with ONEDNN_CPU_RUNTIME=THREADPOOL, but the one "
                       "in ${dnnl_DIR} uses ${DNNL_CPU_THREADING_RUNTIME}")

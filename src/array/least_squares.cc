@@ -1,6 +1,7 @@
 // The shape of the residuals depends on the matrix's rank, so this operator is opaque.
 
 #include <algorithm>
+#include <limits>
 
 #include "array/families.h"
 #include "emmex/ops/numpy_elementwise.h"
@@ -9,6 +10,7 @@
 #include "emmex/ops/numpy_products.h"
 #include "emmex/ops/numpy_reduction.h"
 #include "ir/numerics.h"
+#include "ops/linalg/matrix.h"
 #include "ops/registry.h"
 
 namespace emmex::ops {
@@ -26,6 +28,38 @@ double cutoff_of(const LeastSquares& p, const NDArray& a) {
   return p.rcond > 0 && p.rcond < 1 ? p.rcond : epsilon / 2;
 }
 
+struct Fit {
+  NDArray x;
+  NDArray singular_values;
+  std::int64_t rank = 0;
+};
+
+// In float64 whatever the dtype, as in NumPy: float32's noise would pass for singular values.
+Fit fitted(const NDArray& a, const NDArray& b, double cutoff, Context context) {
+  const auto [rows, columns, count] = std::array{a.shape()[0], a.shape()[1], b.shape()[1]};
+  const std::int64_t longer = std::max(rows, columns);
+  if (a.size() == 0) {
+    return {NDArray::zeros({columns, count}, a.dtype(), context),
+            NDArray::zeros({0}, a.dtype(), context)};
+  }
+  if (longer * std::max(count, std::min(rows, columns)) > std::numeric_limits<int>::max())
+    fail("A {} and B {} are too large for LAPACK's 32-bit sizes", a.shape(), b.shape());
+  std::vector<double> matrix = np::transpose(a).to_vector<double>();
+  const std::vector<double> given = b.to_vector<double>();
+  // LAPACK needs at least one right-hand side.
+  std::vector<double> sides(longer * std::max<std::int64_t>(count, 1));
+  for (std::int64_t i = 0; i < rows * count; ++i)
+    sides[(i % count * longer) + (i / count)] = given[i];
+  std::vector<double> values(std::min(rows, columns));
+  const int rank = linalg::solve_least_squares(matrix, static_cast<int>(rows),
+                                               static_cast<int>(columns), sides, cutoff, values);
+  std::vector<double> x(columns * count);
+  for (std::int64_t i = 0; i < columns * count; ++i)
+    x[i] = sides[(i % count * longer) + (i / count)];
+  return {NDArray::from({columns, count}, x, context).as_type(a.dtype()),
+          NDArray::from({std::ssize(values)}, values, context).as_type(a.dtype()), rank};
+}
+
 OpaqueResult solved(const LeastSquares& p, const std::vector<NDArray>& arrays, Context context) {
   const NDArray& a = arrays[0];
   const NDArray& given = arrays[1];
@@ -35,20 +69,12 @@ OpaqueResult solved(const LeastSquares& p, const std::vector<NDArray>& arrays, C
          a.shape(), given.shape());
   const auto [rows, columns] = std::pair(a.shape()[0], a.shape()[1]);
   const NDArray b = given.view({rows, rank_of_b == 1 ? 1 : given.shape()[1]});
-  const auto zeros = [&](const Shape& shape) { return NDArray::zeros(shape, a.dtype(), context); };
-  const double cutoff = cutoff_of(p, a);
-  const NDArray values =
-      a.size() == 0 ? zeros({0}) : np::svd.all<NDArray>({rows > columns ? np::transpose(a) : a})[1];
-  const std::vector<double> sizes = values.to_vector<double>();
-  const std::int64_t rank =
-      std::ranges::count_if(sizes, [&](double size) { return size > cutoff * sizes[0]; });
+  const auto [x, values, rank] = fitted(a, b, cutoff_of(p, a), context);
   const bool is_trivial = a.size() == 0 || b.size() == 0;
-  const NDArray x = is_trivial ? zeros({columns, b.shape()[1]})
-                               : np::matmul(np::pinv_scalar_rcond(a, {.rcond = cutoff}), b);
   const NDArray misses = is_trivial ? b : np::subtract(b, np::matmul(a, x));
   const NDArray residuals = rank == columns && rows > columns
                                 ? np::sum(np::square(misses), {.axis = Shape{0}})
-                                : zeros({0});
+                                : NDArray::zeros({0}, a.dtype(), context);
   return {{x.view(given.shape().with(0, columns)), residuals,
            NDArray::full({}, static_cast<double>(rank), DType::kInt64, context), values}};
 }

@@ -10,7 +10,7 @@ from typing import Any
 from tools.build import gloo
 
 # Compiled into our own files, so no library of theirs shows that they are there.
-HEADER_ONLY = ("cli11", "dlpack", "nlohmann_json", "utfcpp")
+COMPILED_IN = ("cli11", "dlpack", "nlohmann_json", "openblas", "utfcpp")
 
 
 def licence_folders(package: dict[str, Any], environment: Path) -> set[Path]:
@@ -28,7 +28,7 @@ def write_notices(installed: Path, environment: Path) -> None:
     lines = []
     for record in sorted(environment.glob("conda-meta/*.json")):
         package = json.loads(record.read_text())
-        if package["name"] in HEADER_ONLY or bundled.intersection(package["files"]):
+        if package["name"] in COMPILED_IN or bundled.intersection(package["files"]):
             lines.append(f"{package['name']} {package['version']}: {package.get('license')}\n")
             for texts in licence_folders(package, environment):
                 shutil.copytree(texts, folder / package["name"], dirs_exist_ok=True)

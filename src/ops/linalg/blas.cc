@@ -66,15 +66,19 @@ Value lower_gemm(const Gemm& p, Inputs& in) {
   return product + widened(in[2]) * p.beta;
 }
 
-template <Value (*kFunction)(Value, Value)>
-Value lower_triangular(const Triangular& p, Inputs& in) {
-  const Value a = flipped_if(p.transpose != p.rightside, triangle(in[0], p.lower));
-  return flipped_if(p.rightside, kFunction(a, flipped_if(p.rightside, in[1]))) * p.alpha;
+Value lower_trmm(const Triangular& p, Inputs& in) {
+  const Value a = flipped_if(p.transpose, triangle(in[0], p.lower));
+  const Value b = flipped_if(false, in[1]);
+  return (p.rightside ? matmul(b, a) : matmul(a, b)) * p.alpha;
+}
+
+Value lower_trsm(const Triangular& p, Inputs& in) {
+  return solve_triangular(widened(in[0]), widened(in[1]), {p.lower, p.transpose, p.rightside}) *
+         p.alpha;
 }
 
 Value lower_potri(const Cholesky& p, Inputs& in) {
-  const Value root = inverse(flipped_if(!p.lower, triangle(in[0], p.lower)));
-  return matmul(swap_last_axes(root), root);
+  return cholesky_inverse(flipped_if(!p.lower, in[0]));
 }
 
 Value diagonal_of(Value a, std::int64_t offset) {
@@ -166,9 +170,9 @@ void add_matmuls(Registry& ops) {
                       p.alpha;
              });
   add_linalg(ops, op::linalg_trmm, "alpha times the product of a triangular A and B.", {"A", "B"},
-             triangular, lower_triangular<ir::matmul>);
+             triangular, lower_trmm);
   add_linalg(ops, op::linalg_trsm, "alpha times the product of a triangular A's inverse and B.",
-             {"A", "B"}, triangular, lower_triangular<solve>);
+             {"A", "B"}, triangular, lower_trsm);
 }
 
 void add_factorizations(Registry& ops) {
@@ -183,7 +187,7 @@ void add_factorizations(Registry& ops) {
              [](Inputs& in) { return inverse(widened(in[0])); }, {"_npi_inv"});
   add_linalg(
       ops, op::linalg_det, "The determinant.", {"A"}, {},
-      [](Inputs& in) { return with_legacy_rank(determinant(in[0])); }, {"_npi_det"},
+      [](Inputs& in) { return with_legacy_rank(determinant(widened(in[0]))); }, {"_npi_det"},
       first_of_outputs(3));
   add_linalg(
       ops, op::linalg_slogdet, "The determinant's sign, and the logarithm of its absolute value.",

@@ -1,57 +1,84 @@
 #pragma once
 
-// Factorisations of one matrix on the host, in double precision.
+// The host kernels of the factorizations, in float32 or float64. Matrices are row-major, so LAPACK
+// sees each transposed.
 
+#include <array>
 #include <cstdint>
 #include <span>
-#include <vector>
+
+#include "ir/primitives.h"
 
 namespace emmex::ops::linalg {
 
-struct Matrix {
-  Matrix(std::int64_t row_count, std::int64_t column_count)
-      : rows(row_count), columns(column_count), cells(rows * columns) {}
-  static Matrix identity(std::int64_t side);
+/// Matrices with at most this many rows are factorized in float64, which costs no more there. They
+/// are eliminated by plain loops, since a call of LAPACK would take longer than the work.
+inline constexpr int kMostTinyRows = 8;
 
-  double& operator()(std::int64_t row, std::int64_t column) {
-    return cells[row * columns + column];
-  }
-  double operator()(std::int64_t row, std::int64_t column) const {
-    return cells[row * columns + column];
-  }
-  std::span<double> row(std::int64_t index) {
-    return std::span(cells).subspan(index * columns, columns);
-  }
+/// One thread's part of a batch. Results start as zeros.
+struct Items {
+  /// A batch of matrices, vectors or numbers.
+  struct Array {
+    std::byte* data = nullptr;
+    std::int64_t item_size = 0;
 
-  std::int64_t rows;
-  std::int64_t columns;
-  std::vector<double> cells;
+    template <class T>
+    T* at(std::int64_t item) const {
+      return reinterpret_cast<T*>(data) + (item * item_size);
+    }
+  };
+
+  std::int64_t begin = 0;
+  std::int64_t end = 0;
+  /// Of the first input's matrices.
+  int rows = 0;
+  int columns = 0;
+  bool is_float64 = false;
+  /// Whether the batch is one matrix, which leaves the other threads free.
+  bool is_alone = false;
+  /// Those that the kernel wasn't given are null.
+  std::array<Array, 2> in{};
+  std::array<Array, 3> out{};
+
+  bool is_tiny() const { return rows <= kMostTinyRows; }
 };
 
-using Matrices = std::vector<Matrix>;
-
-struct Determinant {
-  /// 0 for a singular matrix.
-  double sign;
-  double log_size;
+/// Which system a triangular matrix poses.
+struct TriangularForm {
+  /// The triangle that is read.
+  bool is_lower = true;
+  bool is_transposed = false;
+  /// x a = b, and not a x = b.
+  bool is_on_right = false;
 };
 
-/// Overwrites b with the solution of a x = b, or with zeros if a is singular.
-Determinant solve_in_place(Matrix a, Matrix& b);
+/// From a and b: x in a x = b, or zeros if a is singular. Then, as float64, the determinant's sign
+/// and the logarithm of its absolute value.
+void solve_systems(const Items& items);
+/// From a and b, x. Throws if a is singular.
+void solve_triangular_systems(const Items& items, TriangularForm form);
 /// The lower factor; reads only the lower triangle.
-Matrix cholesky_factor(const Matrix& a);
+void cholesky_factors(const Items& items);
+/// From a lower Cholesky factor, the inverse of the matrix that it stands for.
+void cholesky_inverses(const Items& items);
 /// Q and L, for a matrix that is not tall, with LAPACK's signs.
-Matrices lq_factors(Matrix a);
+void lq_factors(const Items& items);
 
-// Each vector has the sign that makes its largest element positive.
+// Each vector has the sign that makes its largest element positive. Given only one result, these
+// compute only the values.
 
-/// The eigenvectors as rows, and a row of ascending eigenvalues.
-Matrices symmetric_eigensystem(Matrix a);
-/// The eigenvectors and eigenvalues of any matrix, in no particular order; throws if an eigenvalue
-/// is not real.
-Matrices general_eigensystem(const Matrix& a);
-/// For a matrix that is not tall: the left vectors as rows, a row of descending singular values,
-/// and the right vectors as rows.
-Matrices singular_system(Matrix a);
+/// The eigenvectors as rows, and the ascending eigenvalues.
+void symmetric_eigensystems(const Items& items);
+/// The same for any matrix, in LAPACK's order; throws if an eigenvalue is not real.
+void general_eigensystems(const Items& items);
+/// For a matrix that is not tall: the left vectors as rows, the descending singular values, and the
+/// right vectors as rows.
+void singular_systems(const Items& items);
+
+/// Overwrites the first elements of each column of b with those of the shortest x that brings a x
+/// closest to it, and returns a's rank. Here a and b are column-major, and b's columns are as long
+/// as a's longer side. Singular values up to `cutoff` times the largest count as zero.
+int solve_least_squares(std::span<double> a, int rows, int columns, std::span<double> b,
+                        double cutoff, std::span<double> singular_values);
 
 }  // namespace emmex::ops::linalg

@@ -1,239 +1,242 @@
-// The factorisations that iterate: Jacobi's rotations, and shifted QR steps.
+// The factorizations by orthogonal transformations: LQ, eigensystems and the SVD.
 
 #include <algorithm>
 #include <cmath>
-#include <complex>
+#include <limits>
 #include <numeric>
-#include <tuple>
+#include <span>
+#include <vector>
 
 #include "base/error.h"
+#include "ops/linalg/lapack.h"
 #include "ops/linalg/matrix.h"
 
 namespace emmex::ops::linalg {
 namespace {
 
-constexpr int kMaxSweeps = 100;
-constexpr double kPrecision = 0x1p-52;
+// The workspace of one routine, for matrices of one shape.
+template <class T>
+class Workspace {
+ public:
+  /// Calls routine(work, lwork, info), and before its first call asks it for the size. Returns
+  /// whether it succeeded.
+  bool run(auto routine) {
+    int status = 0;
+    if (cells_.empty()) {
+      T wanted = 0;
+      const int query = -1;
+      routine(&wanted, &query, &status);
+      // A float may have rounded it down.
+      const double size = (wanted * (1 + 0x1p-22)) + 1;
+      if (size < 1 || size > std::numeric_limits<int>::max())
+        fail("a matrix is too large for LAPACK's 32-bit sizes");
+      cells_.resize(static_cast<std::size_t>(size));
+    }
+    const auto size = static_cast<int>(cells_.size());
+    routine(cells_.data(), &size, &status);
+    return status == 0;
+  }
 
-double dot(std::span<const double> x, std::span<const double> y) {
-  return std::inner_product(x.begin(), x.end(), y.begin(), 0.0);
+ private:
+  std::vector<T> cells_;
+};
+
+template <class T>
+double length_of(std::span<T> x) {
+  const auto square = [](double element) { return element * element; };
+  return std::sqrt(std::transform_reduce(x.begin(), x.end(), 0.0, std::plus(), square));
 }
 
-void scale(std::span<double> x, double factor) {
-  for (double& element : x) element *= factor;
-}
-
-double sign_of_largest(std::span<const double> x) {
-  return *std::ranges::max_element(x, {}, [](double element) { return std::abs(element); }) < 0 ? -1
-                                                                                                : 1;
-}
-
-void check_finite(const Matrix& a) {
-  if (!std::isfinite(dot(a.cells, a.cells)))
+template <class T>
+void check_finite(std::span<T> cells) {
+  if (!std::isfinite(length_of(cells)))
     fail("a matrix has elements that are not finite, or too large");
 }
 
-struct Rotation {
-  /// The Jacobi rotation that diagonalizes the symmetric matrix (first, both; both, second).
-  Rotation(double first, double second, double both) {
-    const double ratio = (second - first) / (2 * both);
-    const double tangent = std::copysign(1.0, ratio) / (std::abs(ratio) + std::hypot(1.0, ratio));
-    cosine = 1 / std::hypot(1.0, tangent);
-    sine = tangent * cosine;
-  }
-  void turn(double& x, double& y) const {
-    std::tie(x, y) = std::pair(cosine * x - sine * y, sine * x + cosine * y);
-  }
-  void turn_rows(Matrix& a, std::int64_t i, std::int64_t j) const {
-    for (std::int64_t k = 0; k < a.columns; ++k) turn(a(i, k), a(j, k));
-  }
+template <class T>
+std::span<const T> finite_matrix(const Items& items, std::int64_t item) {
+  const std::span<const T> cells(items.in[0].at<T>(item), items.in[0].item_size);
+  check_finite(cells);
+  return cells;
+}
 
-  double cosine;
-  double sine;
-};
+template <class T>
+void scale_by(std::span<T> x, double factor) {
+  for (T& element : x) element *= static_cast<T>(factor);
+}
 
-// Visits each pair of rows until `improve` finds nothing to do for any.
-void sweep(std::int64_t rows, auto improve) {
-  bool has_changed = true;
-  for (int round = 0; has_changed && round < kMaxSweeps; ++round) {
-    has_changed = false;
-    for (std::int64_t i = 0; i < rows; ++i) {
-      for (std::int64_t j = i + 1; j < rows; ++j) has_changed = improve(i, j) || has_changed;
+// Of elements that are equal but for rounding the first counts, so that the sign of a vector such
+// as (1, -1) depends on neither the dtype nor the processor.
+template <class T>
+double sign_of_largest(std::span<T> x) {
+  T largest = 0;
+  for (const T element : x) largest = std::max(largest, std::abs(element));
+  largest *= 1 - (8 * std::numeric_limits<T>::epsilon());
+  const auto first = std::ranges::find_if(x, [&](T y) { return std::abs(y) >= largest; });
+  return first != x.end() && *first < 0 ? -1 : 1;
+}
+
+template <class T>
+std::span<T> row_of(T* matrix, std::int64_t row, std::int64_t columns) {
+  return {matrix + (row * columns), static_cast<std::size_t>(columns)};
+}
+
+template <class T>
+void transpose_square(const T* source, std::int64_t side, T* target) {
+  for (std::int64_t i = 0; i < side; ++i) {
+    for (std::int64_t j = 0; j < side; ++j) target[(i * side) + j] = source[(j * side) + i];
+  }
+}
+
+// The QR factorization of the transpose.
+template <class T>
+void find_lq_factors(const Items& items) {
+  const int m = items.columns;
+  const int n = items.rows;
+  std::vector<T> scales(n);
+  Workspace<T> factorizing;
+  Workspace<T> expanding;
+  for (std::int64_t item = items.begin; n > 0 && item < items.end; ++item) {
+    T* const q = items.out[0].at<T>(item);
+    std::copy_n(items.in[0].at<T>(item), items.in[0].item_size, q);
+    factorizing.run([&](T* work, const int* size, int* status) {
+      lapack<T>().geqrf(&m, &n, q, &m, scales.data(), work, size, status);
+    });
+    for (std::int64_t row = 0; row < n; ++row)
+      std::copy_n(q + (row * m), row + 1, items.out[1].at<T>(item) + (row * n));
+    expanding.run([&](T* work, const int* size, int* status) {
+      lapack<T>().orgqr(&m, &n, &n, q, &m, scales.data(), work, size, status);
+    });
+  }
+}
+
+template <class T>
+void find_symmetric_eigensystems(const Items& items) {
+  const int n = items.rows;
+  const bool has_vectors = items.out[1].data != nullptr;
+  const int integer_count = 3 + (5 * n);
+  std::vector<int> integers(integer_count);
+  std::vector<T> copy(has_vectors ? 0 : items.in[0].item_size);
+  Workspace<T> workspace;
+  for (std::int64_t item = items.begin; n > 0 && item < items.end; ++item) {
+    T* const a = has_vectors ? items.out[0].at<T>(item) : copy.data();
+    T* const values = items.out[has_vectors ? 1 : 0].at<T>(item);
+    std::ranges::copy(finite_matrix<T>(items, item), a);
+    const bool has_converged = workspace.run([&](T* work, const int* size, int* status) {
+      lapack<T>().syevd(has_vectors ? "V" : "N", "L", &n, a, &n, values, work, size,
+                        integers.data(), &integer_count, status, 1, 1);
+    });
+    if (!has_converged) fail("the eigenvalues don't converge");
+    for (int i = 0; has_vectors && i < n; ++i)
+      scale_by(row_of(a, i, n), sign_of_largest(row_of(a, i, n)));
+  }
+}
+
+template <class T>
+void find_general_eigensystems(const Items& items) {
+  // Rounding to float32 can part a double eigenvalue into a pair that is this far from real.
+  constexpr double kMaxImaginaryShare = 1e-3;
+  const int n = items.rows;
+  const bool has_vectors = items.out[1].data != nullptr;
+  std::vector<T> a(items.in[0].item_size);
+  std::vector<T> imaginary(n);
+  Workspace<T> workspace;
+  for (std::int64_t item = items.begin; n > 0 && item < items.end; ++item) {
+    const std::span<const T> matrix = finite_matrix<T>(items, item);
+    T* const vectors = has_vectors ? items.out[0].at<T>(item) : nullptr;
+    T* const values = items.out[has_vectors ? 1 : 0].at<T>(item);
+    transpose_square(matrix.data(), n, a.data());
+    const bool has_converged = workspace.run([&](T* work, const int* size, int* status) {
+      lapack<T>().geev("N", has_vectors ? "V" : "N", &n, a.data(), &n, values, imaginary.data(),
+                       nullptr, &n, vectors, &n, work, size, status, 1, 1);
+    });
+    if (!has_converged) fail("the eigenvalues don't converge");
+    if (std::ranges::max(imaginary) > kMaxImaginaryShare * length_of(matrix))
+      fail(ErrorKind::kNotImplemented, "complex eigenvalues are not supported");
+    for (int i = 0; has_vectors && i < n; ++i) {
+      const std::span<T> vector = row_of(vectors, i, n);
+      // Such a pair has one vector, stored as its real part and then its imaginary one.
+      if (imaginary[i] < 0) std::ranges::copy(row_of(vectors, i - 1, n), vector.begin());
+      scale_by(vector, sign_of_largest(vector) / length_of(vector));
     }
   }
 }
 
-// Sorts a row of values, and the rows of the matrices with them.
-void sort_system(Matrix& values, std::initializer_list<Matrix*> matrices, auto comes_first) {
-  for (auto value = values.cells.begin(); value != values.cells.end(); ++value) {
-    const auto best = std::min_element(value, values.cells.end(), comes_first);
-    if (best == value) continue;
-    std::iter_swap(value, best);
-    for (Matrix* const matrix : matrices)
-      std::ranges::swap_ranges(matrix->row(value - values.cells.begin()),
-                               matrix->row(best - values.cells.begin()));
-  }
-}
-
-// Starts from the axis that the rows above have least of.
-void complete_basis(Matrix& a, std::int64_t row) {
-  std::vector<double> taken(a.columns);
-  for (std::int64_t i = 0; i < row * a.columns; ++i)
-    taken[i % a.columns] += a.cells[i] * a.cells[i];
-  const std::int64_t axis = std::ranges::min_element(taken) - taken.begin();
-  for (std::int64_t k = 0; k < a.columns; ++k) {
-    a(row, k) = k == axis ? 1 : 0;
-    for (std::int64_t above = 0; above < row; ++above) a(row, k) -= a(above, axis) * a(above, k);
-  }
-}
-
-using Complex = std::complex<double>;
-using ComplexMatrix = std::vector<std::vector<Complex>>;
-
-// The Schur form: a = q t q*, with t upper triangular.
-struct Schur {
-  ComplexMatrix t;
-  ComplexMatrix q;
-
-  // The similarity on two neighbouring axes whose left side takes (x, y) to (r, 0).
-  void rotate(std::size_t k, Complex x, Complex y) {
-    if (y == 0.0) return;
-    const double length = std::hypot(std::abs(x), std::abs(y));
-    const Complex c = x / length;
-    const Complex s = y / length;
-    const auto mix = [](Complex& u, Complex& v, Complex by_u, Complex by_v) {
-      std::tie(u, v) = std::pair(by_u * u + by_v * v, conj(by_u) * v - conj(by_v) * u);
-    };
-    for (std::size_t j = 0; j < t.size(); ++j) {
-      mix(t[k][j], t[k + 1][j], conj(c), conj(s));
-    }
-    for (std::size_t i = 0; i < t.size(); ++i) {
-      mix(t[i][k], t[i][k + 1], c, s);
-      mix(q[i][k], q[i][k + 1], c, s);
+// The left vectors of the transpose are our right ones.
+template <class T>
+void find_singular_systems(const Items& items) {
+  const int m = items.columns;
+  const int n = items.rows;
+  const bool has_vectors = items.out[1].data != nullptr;
+  std::vector<T> a(items.in[0].item_size);
+  std::vector<T> left_columns(items.out[0].item_size);
+  std::vector<int> integers(8L * n);
+  Workspace<T> workspace;
+  for (std::int64_t item = items.begin; n > 0 && item < items.end; ++item) {
+    T* const values = items.out[has_vectors ? 1 : 0].at<T>(item);
+    T* const right = items.out[2].at<T>(item);
+    std::ranges::copy(finite_matrix<T>(items, item), a.begin());
+    const bool has_converged = workspace.run([&](T* work, const int* size, int* status) {
+      lapack<T>().gesdd(has_vectors ? "S" : "N", &m, &n, a.data(), &m, values, right, &m,
+                        left_columns.data(), &n, work, size, integers.data(), status, 1);
+    });
+    if (!has_converged) fail("the singular values don't converge");
+    if (!has_vectors) continue;
+    T* const left = items.out[0].at<T>(item);
+    transpose_square(left_columns.data(), n, left);
+    for (int i = 0; i < n; ++i) {
+      const double sign = sign_of_largest(row_of(right, i, m));
+      scale_by(row_of(right, i, m), sign);
+      scale_by(row_of(left, i, n), sign);
     }
   }
-
-  // With Wilkinson's shift, which every tenth step disturbs to break a cycle.
-  void step(std::size_t first, std::size_t last, int count) {
-    const Complex half = (t[last - 1][last - 1] - t[last][last]) / 2.0;
-    const Complex root = std::sqrt(half * half + t[last - 1][last] * t[last][last - 1]);
-    const Complex shift =
-        t[last][last] +
-        (std::abs(half + root) < std::abs(half - root) ? half + root : half - root) +
-        (count % 10 == 0 ? std::abs(t[last][last - 1]) : 0);
-    rotate(first, t[first][first] - shift, t[first + 1][first]);
-    for (std::size_t k = first + 1; k < last; ++k) rotate(k, t[k][k - 1], t[k + 1][k - 1]);
-  }
-};
-
-Schur schur_form(const Matrix& a, double negligible) {
-  const auto side = static_cast<std::size_t>(a.rows);
-  const ComplexMatrix zeros(side, std::vector<Complex>(side));
-  Schur form = {zeros, zeros};
-  for (std::size_t i = 0; i < side; ++i) {
-    std::copy_n(&a.cells[i * side], side, form.t[i].begin());
-    form.q[i][i] = 1;
-  }
-  for (std::size_t column = 0; column + 2 < side; ++column) {
-    for (std::size_t row = side - 2; row > column; --row)
-      form.rotate(row, form.t[row][column], form.t[row + 1][column]);
-  }
-  for (std::size_t last = side - 1; last > 0; --last) {
-    for (int count = 1; std::abs(form.t[last][last - 1]) > negligible; ++count) {
-      if (count > 10 * kMaxSweeps) fail("the eigenvalues don't converge");
-      std::size_t first = last - 1;
-      while (first > 0 && std::abs(form.t[first][first - 1]) > negligible) --first;
-      form.step(first, last, count);
-    }
-  }
-  return form;
-}
-
-void find_eigenvector(const Schur& form, std::size_t index, double negligible,
-                      std::span<double> result) {
-  std::vector<Complex> y(index + 1);
-  y[index] = 1;
-  for (std::size_t i = index; i-- > 0;) {
-    const Complex gap = form.t[index][index] - form.t[i][i];
-    y[i] = std::inner_product(y.begin(), y.end(), form.t[i].begin(), Complex()) /
-           (std::abs(gap) > negligible ? gap : negligible);
-  }
-  std::vector<Complex> x;
-  for (const auto& row : form.q)
-    x.push_back(std::inner_product(y.begin(), y.end(), row.begin(), Complex()));
-  const Complex largest = std::ranges::max(x, {}, [](Complex z) { return std::abs(z); });
-  std::ranges::transform(x, result.begin(), [&](Complex z) { return (z / largest).real(); });
-  scale(result, 1 / std::sqrt(dot(result, result)));
 }
 
 }  // namespace
 
-Matrices symmetric_eigensystem(Matrix a) {
-  check_finite(a);
-  const double negligible = kPrecision * std::sqrt(dot(a.cells, a.cells)) / 16;
-  Matrix vectors = Matrix::identity(a.rows);
-  sweep(a.rows, [&](std::int64_t i, std::int64_t j) {
-    if (std::abs(a(i, j)) <= negligible) return false;
-    const Rotation rotation(a(i, i), a(j, j), a(i, j));
-    rotation.turn_rows(a, i, j);
-    rotation.turn_rows(vectors, i, j);
-    for (std::int64_t k = 0; k < a.rows; ++k) rotation.turn(a(k, i), a(k, j));
-    a(i, j) = a(j, i) = 0;
-    return true;
-  });
-  Matrix values(1, a.rows);
-  for (std::int64_t i = 0; i < a.rows; ++i) {
-    values.cells[i] = a(i, i);
-    scale(vectors.row(i), sign_of_largest(vectors.row(i)));
-  }
-  sort_system(values, {&vectors}, std::less());
-  return {vectors, values};
+void lq_factors(const Items& items) {
+  (items.is_float64 ? find_lq_factors<double> : find_lq_factors<float>)(items);
 }
 
-Matrices general_eigensystem(const Matrix& a) {
-  // Rounding to float32 can part a double eigenvalue into a pair that is this far from real.
-  constexpr double kMaxImaginaryShare = 1e-3;
-  check_finite(a);
-  Matrices system = {Matrix(a.rows, a.rows), Matrix(1, a.rows)};
-  if (a.rows == 0) return system;
-  const double size = std::sqrt(dot(a.cells, a.cells)) + 1e-280;
-  const Schur form = schur_form(a, kPrecision * size);
-  for (std::int64_t i = 0; i < a.rows; ++i) {
-    if (std::abs(form.t[i][i].imag()) > kMaxImaginaryShare * size)
-      fail(ErrorKind::kNotImplemented, "complex eigenvalues are not supported");
-    system[1].cells[i] = form.t[i][i].real();
-    find_eigenvector(form, i, kPrecision * size, system[0].row(i));
-  }
-  return system;
+void symmetric_eigensystems(const Items& items) {
+  (items.is_float64 ? find_symmetric_eigensystems<double>
+                    : find_symmetric_eigensystems<float>)(items);
 }
 
-// One-sided Jacobi (Hestenes): rotates the rows until they are orthogonal.
-Matrices singular_system(Matrix a) {
+void general_eigensystems(const Items& items) {
+  (items.is_float64 ? find_general_eigensystems<double> : find_general_eigensystems<float>)(items);
+}
+
+void singular_systems(const Items& items) {
+  (items.is_float64 ? find_singular_systems<double> : find_singular_systems<float>)(items);
+}
+
+int solve_least_squares(std::span<double> a, int rows, int columns, std::span<double> b,
+                        double cutoff, std::span<double> singular_values) {
   check_finite(a);
-  const double negligible = kPrecision * std::sqrt(dot(a.cells, a.cells));
-  Matrix left = Matrix::identity(a.rows);
-  sweep(a.rows, [&](std::int64_t i, std::int64_t j) {
-    const double first = dot(a.row(i), a.row(i));
-    const double second = dot(a.row(j), a.row(j));
-    const double both = dot(a.row(i), a.row(j));
-    if (std::abs(both) <= 4 * kPrecision * std::sqrt(first) * std::sqrt(second) ||
-        std::sqrt(std::min(first, second)) <= negligible)
-      return false;
-    const Rotation rotation(first, second, both);
-    rotation.turn_rows(a, i, j);
-    rotation.turn_rows(left, i, j);
-    return true;
-  });
-  Matrix values(1, a.rows);
-  for (std::int64_t i = 0; i < a.rows; ++i) values.cells[i] = std::sqrt(dot(a.row(i), a.row(i)));
-  sort_system(values, {&left, &a}, std::greater());
-  for (std::int64_t i = 0; i < a.rows; ++i) {
-    if (values.cells[i] <= negligible) complete_basis(a, i);
-    const double sign = sign_of_largest(a.row(i));
-    scale(a.row(i), sign / std::sqrt(dot(a.row(i), a.row(i))));
-    scale(left.row(i), sign);
+  const int longer = std::max(rows, columns);
+  const auto count = static_cast<int>(b.size() / longer);
+  // LAPACK would complain on stdout about a column that is not finite.
+  std::vector<int> spoiled;
+  for (int i = 0; i < count; ++i) {
+    const std::span<double> column = row_of(b.data(), i, longer);
+    if (std::ranges::all_of(column, [](double x) { return std::isfinite(x); })) continue;
+    spoiled.push_back(i);
+    std::ranges::fill(column, 0);
   }
-  return {left, values, a};
+  // It needs 11 for each singular value, and 3 more for each time that their number can be halved.
+  std::vector<int> integers(singular_values.size() * (11 + (3 * 32)));
+  int rank = 0;
+  const bool has_converged =
+      Workspace<double>().run([&](double* work, const int* size, int* status) {
+        lapack<double>().gelsd(&rows, &columns, &count, a.data(), &rows, b.data(), &longer,
+                               singular_values.data(), &cutoff, &rank, work, size, integers.data(),
+                               status);
+      });
+  if (!has_converged) fail("the singular values don't converge");
+  for (const int i : spoiled)
+    std::ranges::fill(row_of(b.data(), i, longer), std::numeric_limits<double>::quiet_NaN());
+  return rank;
 }
 
 }  // namespace emmex::ops::linalg

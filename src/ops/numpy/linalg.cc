@@ -25,10 +25,14 @@ Value lower_solve(Inputs& in) {
 
 Values values_and_columns(const Values& system) { return {system[1], swap_last_axes(system[0])}; }
 
-Values lower_eigh(const np::Symmetric& p, Inputs& in) {
+// With the chosen triangle below.
+Value symmetric_operand(const np::Symmetric& p, Inputs& in) {
   side_of(in[0]);
-  return values_and_columns(
-      symmetric_eigen(as_real(p.UPLO == np::Half::kLower ? in[0] : swap_last_axes(in[0]))));
+  return as_real(p.UPLO == np::Half::kLower ? in[0] : swap_last_axes(in[0]));
+}
+
+Values lower_eigh(const np::Symmetric& p, Inputs& in) {
+  return values_and_columns(symmetric_eigen(symmetric_operand(p, in)));
 }
 
 Value pseudo_inverse(Value a, Value cutoff) {
@@ -86,7 +90,7 @@ Value matrix_norm(const Norm& p, Value x, const ir::Axes& axes) {
   const Value unit = nn::unit_of(matrices, {x.rank() - 2, x.rank() - 1});
   const Value a = matrices / unit;
   const Value norm = reduce(p.flag == 2 ? kSum : extreme,
-                            svd(is_tall(a) ? swap_last_axes(a) : a)[1], {x.rank() - 2});
+                            singular_values(is_tall(a) ? swap_last_axes(a) : a), {x.rank() - 2});
   return where(ir::equal(norm, 0), 0, norm) * reshape(unit, norm.shape());
 }
 
@@ -123,7 +127,7 @@ Value lower_rank(const np::MatrixRank& p, Inputs& in) {
   const Value a = stop_gradient(widened(in[0]));
   if (a.rank() < 2) return total(cast(not_equal(a, 0), DType::kInt64)) > 0;
   if (a.shape().size() == 0) return constant(in.graph(), {DType::kInt64, batch_of(a)}, 0);
-  const Value values = svd(is_tall(a) ? swap_last_axes(a) : a)[1];
+  const Value values = singular_values(is_tall(a) ? swap_last_axes(a) : a);
   const auto longer = static_cast<double>(std::max(a.shape().back(), a.shape()[a.rank() - 2]));
   const Value limit =
       in.size() == 2 ? with_axis(cast(in[1], a.dtype()), in[1].rank())
@@ -203,7 +207,7 @@ void add_numpy_linalg_ops(Registry& ops) {
   ops.add(np::eigvals, {.doc = "The eigenvalues, which must be real.",
                         .inputs = {"A"},
                         .types = floating_result,
-                        .lower = [](Inputs& in) { return general_eigen(as_real(in[0]))[1]; }});
+                        .lower = [](Inputs& in) { return general_eigenvalues(as_real(in[0])); }});
   ops.add(np::eigh,
           {.doc = "A symmetric matrix's ascending eigenvalues, and its eigenvectors as columns.",
            .inputs = {"A"},
@@ -211,12 +215,13 @@ void add_numpy_linalg_ops(Registry& ops) {
            .params = half,
            .types = floating_result,
            .lower = lower_eigh});
-  ops.add(np::eigvalsh,
-          {.doc = "A symmetric matrix's ascending eigenvalues.",
-           .inputs = {"A"},
-           .params = half,
-           .types = floating_result,
-           .lower = [](const np::Symmetric& p, Inputs& in) { return lower_eigh(p, in)[0]; }});
+  ops.add(np::eigvalsh, {.doc = "A symmetric matrix's ascending eigenvalues.",
+                         .inputs = {"A"},
+                         .params = half,
+                         .types = floating_result,
+                         .lower = [](const np::Symmetric& p, Inputs& in) {
+                           return symmetric_eigenvalues(symmetric_operand(p, in));
+                         }});
   ops.add(np::pinv, {.doc = kPinvDoc,
                      .inputs = {"A", "rcond"},
                      .params = {param(&np::PseudoInverse::hermitian, "hermitian", kNoEffect)},

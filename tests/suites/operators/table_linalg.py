@@ -19,6 +19,10 @@ def as_tensor(x):
 REGULAR = Array("a b b", -1, 1, transform=dominant)
 DEFINITE = Array("a b b", transform=definite)
 LOWER = Array("a b b", -1, 1, transform=lambda x: np.tril(dominant(x)))
+# Matrices of over 8 rows go to LAPACK, in their own dtype.
+LARGE_REGULAR = Array("2 11 11", -1, 1, transform=dominant)
+LARGE_DEFINITE = Array("2 11 11", -1, 1, transform=definite)
+LARGE_LOWER = Array("2 11 11", -1, 1, transform=lambda x: np.tril(dominant(x)))
 TENSOR = Array("6 6", -1, 1, transform=as_tensor)
 
 
@@ -59,6 +63,12 @@ CASES = [
     *rows("_linalg_potri _linalg_sumlogdiag", LOWER),
     *rows("_linalg_inverse _linalg_det _linalg_slogdet", REGULAR),
     *rows("_linalg_gelqf", "a 3 5"),
+    *rows("_linalg_trsm _linalg_trmm", LARGE_LOWER, "2 11 11", transpose=FLAG, rightside=FLAG),
+    *rows("_linalg_potrf", LARGE_DEFINITE),
+    *rows("_linalg_potri", LARGE_LOWER),
+    *rows("_linalg_inverse _linalg_slogdet _linalg_gelqf", LARGE_REGULAR),
+    *rows("_npi_solve", LARGE_REGULAR, "2 11 c"),
+    *forward("_npi_eigvalsh", LARGE_DEFINITE),
     *own_gradient("_npi_svd", "a 3 5", _summary=lambda *factors: [np.abs(x) for x in factors]),
     *rows("_linalg_extractdiag _linalg_makediag", "a b b", offset=OFFSET),
     *rows("_linalg_extracttrian", "a b b", offset=OFFSET, lower=FLAG),

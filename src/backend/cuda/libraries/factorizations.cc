@@ -1,4 +1,4 @@
-// cuSOLVER for the float64 host kernels of ops/linalg/factorizations.cc. Its matrices are
+// cuSOLVER, in float64, for the host kernels of ops/linalg/factorizations.cc. Its matrices are
 // column-major, so it sees each of ours transposed. A matrix that it can't factorise goes to the
 // host kernel, which has the errors and the conventions for that.
 
@@ -38,7 +38,7 @@ Layout transposed(const Shape& shape) { return Layout::dense({DType::kFloat64, s
 // waits for the GPU anyway.
 class Job {
  public:
-  Job(const Launch& launch, const Shape& shape)
+  Job(const Launch& launch, const Shape& shape, const Layouts& inputs, const Layouts& outputs)
       : launch(launch),
         shape(shape),
         count(shape[0]),
@@ -48,6 +48,21 @@ class Job {
         guard_(queue_.gpu().handle()) {
     solver = solver_on(queue_.gpu());
     statuses_ = take<int>(count);
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      inputs_.push_back(place_for(inputs[i], launch.inputs[i]));
+      if (is_converted(inputs[i]))
+        run(copy_pass(inputs[i], doubles(inputs[i].shape())), launch.inputs[i], inputs_[i]);
+    }
+    for (std::size_t i = 0; i < outputs.size(); ++i)
+      outputs_.push_back(place_for(outputs[i], launch.outputs[i]));
+  }
+
+  /// Rounds the results that aren't float64.
+  void store(const Layouts& outputs) const {
+    for (std::size_t i = 0; i < outputs.size(); ++i) {
+      if (is_converted(outputs[i]))
+        run(copy_pass(doubles(outputs[i].shape()), outputs[i]), outputs_[i], launch.outputs[i]);
+    }
   }
 
   template <class T = double>
@@ -55,8 +70,8 @@ class Job {
     const std::size_t size_bytes = std::max<std::int64_t>(size, 1) * sizeof(T);
     return reinterpret_cast<T*>(memory_.emplace_back(size_bytes, queue_).data());
   }
-  double* input(int i) const { return reinterpret_cast<double*>(launch.inputs[i]); }
-  double* output(int i) const { return reinterpret_cast<double*>(launch.outputs[i]); }
+  double* input(int i) const { return inputs_[i]; }
+  double* output(int i) const { return outputs_[i]; }
   /// Item `i` of a batch that has the shape of the matrices.
   double* matrix(double* batch, std::int64_t i) const { return batch + i * rows * columns; }
   int* status(std::int64_t i) const { return statuses_ + i; }
@@ -87,10 +102,19 @@ class Job {
   cusolverDnHandle_t solver = nullptr;
 
  private:
+  static bool is_converted(const Layout& x) {
+    return x.dtype() != DType::kFloat64 && x.shape().size() > 0;
+  }
+  double* place_for(const Layout& x, std::byte* data) {
+    return is_converted(x) ? take(x.shape().size()) : reinterpret_cast<double*>(data);
+  }
+
   Queue& queue_;
   LibraryCall guard_;
   std::vector<engine::Memory> memory_;
   int* statuses_ = nullptr;
+  std::vector<double*> inputs_;
+  std::vector<double*> outputs_;
 };
 
 bool is_finite(Job& job) {
@@ -101,9 +125,10 @@ bool is_finite(Job& job) {
       program.reducing(program.map(ir::Opcode::kMultiply, {x, x}), ir::Reduction::kSum, {0}), {all},
       {doubles({1})});
   double* const total = job.take(1);
+  auto* const source = reinterpret_cast<std::byte*>(job.input(0));
   auto* const result = reinterpret_cast<std::byte*>(total);
   kernel->launch({job.launch.stream,
-                  job.launch.inputs.first(1),
+                  {&source, 1},
                   {&result, 1},
                   job.take<std::byte>(static_cast<std::int64_t>(kernel->scratch_bytes()))});
   return std::isfinite(job.read(total, 1)[0]);
@@ -118,6 +143,15 @@ Pass lower_triangles(const Shape& shape) {
   const Code element = arrays[0].load(out.offset(at, layouts[0].strides));
   out.add(arrays[1].store(out.offset(at, layouts[1].strides),
                           text("{} <= {} ? {} : 0", at[2], at[1], element)));
+  return out.finish();
+}
+
+Pass identities(const Shape& shape) {
+  Writer out;
+  const Layout layout = doubles(shape);
+  const Array cells = out.array(layout);
+  const Codes at = out.each_element(layout);
+  out.add(cells.store(out.offset(at, layout.strides), text("{} == {} ? 1 : 0", at[2], at[1])));
   return out.finish();
 }
 
@@ -178,34 +212,72 @@ bool cholesky(Job& job) {
   return job.has_succeeded();
 }
 
-// It factorises the matrix itself, not its transpose, so that the pivots are the host's.
+// The LU factors of column-major matrices, in their place.
+struct Lu {
+  Lu(Job& job, double* matrices) : cells(matrices), pivots(job.take<int>(job.count * job.rows)) {
+    const int n = job.rows;
+    int size = 0;
+    check(cusolverDnDgetrf_bufferSize(job.solver, n, n, cells, n, &size), "getrf");
+    double* const work = job.take(size);
+    for (std::int64_t i = 0; i < job.count; ++i) {
+      check(cusolverDnDgetrf(job.solver, n, n, job.matrix(cells, i), n, work, pivots + i * n,
+                             job.status(i)),
+            "getrf");
+    }
+  }
+
+  /// Solves for row-major right-hand sides, which are rows or columns. The target may be the
+  /// source.
+  void solve(Job& job, std::int64_t count, bool are_rows, double* source, double* target) const {
+    if (count == 0) return;
+    const int n = job.rows;
+    const Shape sides = job.shape.with(2, count);
+    const Layout given = are_rows ? transposed(sides) : doubles(sides);
+    double* const b = job.take(sides.size());
+    job.run(copy_pass(given, transposed(sides)), source, b);
+    for (std::int64_t i = 0; i < job.count; ++i) {
+      check(cusolverDnDgetrs(job.solver, CUBLAS_OP_N, n, static_cast<int>(count),
+                             job.matrix(cells, i), n, pivots + i * n, b + i * n * count, n,
+                             job.status(i)),
+            "getrs");
+    }
+    job.run(copy_pass(transposed(sides), given), b, target);
+  }
+
+  double* cells;
+  int* pivots;
+};
+
+double* transposed_copy(Job& job, double* matrices) {
+  double* const copy = job.take(job.shape.size());
+  job.run(copy_pass(doubles(job.shape), transposed(job.shape)), matrices, copy);
+  return copy;
+}
+
 bool solve(Job& job, std::int64_t right_sides) {
-  const int n = job.rows;
-  double* const a = job.take(job.shape.size());
-  job.run(copy_pass(doubles(job.shape), transposed(job.shape)), job.input(0), a);
-  int* const pivots = job.take<int>(job.count * n);
-  int size = 0;
-  check(cusolverDnDgetrf_bufferSize(job.solver, n, n, a, n, &size), "getrf");
-  double* const work = job.take(size);
-  for (std::int64_t i = 0; i < job.count; ++i) {
-    check(cusolverDnDgetrf(job.solver, n, n, job.matrix(a, i), n, work, pivots + i * n,
-                           job.status(i)),
-          "getrf");
-  }
+  const Lu lu(job, transposed_copy(job, job.input(0)));
   if (!job.has_succeeded()) return false;
-  job.run(determinants(job.count, n), a, pivots, job.output(1), job.output(2));
-  if (right_sides == 0) return true;
-  const Shape sides = job.shape.with(2, right_sides);
-  double* const b = job.take(sides.size());
-  job.run(copy_pass(doubles(sides), transposed(sides)), job.input(1), b);
-  for (std::int64_t i = 0; i < job.count; ++i) {
-    check(cusolverDnDgetrs(job.solver, CUBLAS_OP_N, n, static_cast<int>(right_sides),
-                           job.matrix(a, i), n, pivots + i * n, b + i * n * right_sides, n,
-                           job.status(i)),
-          "getrs");
-  }
-  job.run(copy_pass(transposed(sides), doubles(sides)), b, job.output(0));
+  job.run(determinants(job.count, job.rows), lu.cells, lu.pivots, job.output(1), job.output(2));
+  lu.solve(job, right_sides, false, job.input(1), job.output(0));
   return true;
+}
+
+// With `is_lower_system`, it solves for the first input's triangle as a lower one.
+bool solve_triangular(Job& job, bool reads_lower, bool is_lower_system, std::int64_t right_sides,
+                      bool are_rows, double* source) {
+  double* const lower = job.take(job.shape.size());
+  job.run(lower_triangles(job.shape),
+          reads_lower ? job.input(0) : transposed_copy(job, job.input(0)), lower);
+  const Lu lu(job, is_lower_system ? transposed_copy(job, lower) : lower);
+  if (!job.has_succeeded()) return false;
+  lu.solve(job, right_sides, are_rows, source, job.output(0));
+  return true;
+}
+
+bool cholesky_inverse(Job& job) {
+  job.run(identities(job.shape), job.output(0));
+  return solve_triangular(job, true, true, job.rows, false, job.output(0)) &&
+         solve_triangular(job, true, false, job.rows, false, job.output(0));
 }
 
 bool lq(Job& job) {
@@ -232,17 +304,17 @@ bool lq(Job& job) {
   return job.has_succeeded();
 }
 
-bool symmetric_eigen(Job& job) {
+bool symmetric_eigen(Job& job, double* vectors, double* values) {
   const int n = job.rows;
-  double* const a = job.copy_of_input(job.output(0));
+  double* const a = job.copy_of_input(vectors);
   int size = 0;
   check(cusolverDnDsyevd_bufferSize(job.solver, CUSOLVER_EIG_MODE_VECTOR, CUBLAS_FILL_MODE_UPPER, n,
-                                    a, n, job.output(1), &size),
+                                    a, n, values, &size),
         "syevd");
   double* const work = job.take(size);
   for (std::int64_t i = 0; i < job.count; ++i) {
     check(cusolverDnDsyevd(job.solver, CUSOLVER_EIG_MODE_VECTOR, CUBLAS_FILL_MODE_UPPER, n,
-                           job.matrix(a, i), n, job.output(1) + i * n, work, size, job.status(i)),
+                           job.matrix(a, i), n, values + i * n, work, size, job.status(i)),
           "syevd");
   }
   job.run(with_positive_rows(job.count * n, n, 0), a, a);
@@ -250,7 +322,7 @@ bool symmetric_eigen(Job& job) {
 }
 
 // The transpose is tall, as gesvd needs. Its left vectors are our right ones.
-bool svd(Job& job) {
+bool svd(Job& job, double* left_rows, double* values, double* right) {
   const int m = job.columns;
   const int n = job.rows;
   const Shape squares = job.shape.with(2, n);
@@ -261,13 +333,13 @@ bool svd(Job& job) {
   double* const work = job.take(size);
   double* const unconverged = job.take(n);
   for (std::int64_t i = 0; i < job.count; ++i) {
-    check(cusolverDnDgesvd(job.solver, 'S', 'S', m, n, job.matrix(a, i), m, job.output(1) + i * n,
-                           job.matrix(job.output(2), i), m, left + i * n * n, n, work, size,
-                           unconverged, job.status(i)),
+    check(cusolverDnDgesvd(job.solver, 'S', 'S', m, n, job.matrix(a, i), m, values + i * n,
+                           job.matrix(right, i), m, left + i * n * n, n, work, size, unconverged,
+                           job.status(i)),
           "gesvd");
   }
-  job.run(copy_pass(transposed(squares), doubles(squares)), left, job.output(0));
-  job.run(with_positive_rows(job.count * n, m, n), job.output(2), job.output(0));
+  job.run(copy_pass(transposed(squares), doubles(squares)), left, left_rows);
+  job.run(with_positive_rows(job.count * n, m, n), right, left_rows);
   return job.has_succeeded();
 }
 
@@ -275,10 +347,30 @@ bool svd(Job& job) {
 std::function<bool(Job&)> method_for(const std::string& name, const KernelRequest& request) {
   if (name == "solve")
     return [sides = request.inputs[1].shape().back()](Job& job) { return solve(job, sides); };
+  if (name.starts_with("triangular_solve")) {
+    const auto has = [&](const char* word) { return name.find(word) != std::string::npos; };
+    const bool is_lower = has("lower");
+    const bool is_on_right = has("right");
+    const bool flips = has("transposed") != is_on_right;
+    const Shape& b = request.inputs[1].shape();
+    return [=, sides = b[b.rank() - (is_on_right ? 2 : 1)]](Job& job) {
+      return solve_triangular(job, is_lower, is_lower != flips, sides, is_on_right, job.input(1));
+    };
+  }
   if (name == "cholesky") return cholesky;
+  if (name == "cholesky_inverse") return cholesky_inverse;
   if (name == "lq") return lq;
-  if (name == "symmetric_eigen") return symmetric_eigen;
-  return name == "svd" ? svd : nullptr;
+  if (name == "symmetric_eigen")
+    return [](Job& job) { return symmetric_eigen(job, job.output(0), job.output(1)); };
+  if (name == "symmetric_eigenvalues")
+    return [](Job& job) { return symmetric_eigen(job, job.take(job.shape.size()), job.output(0)); };
+  if (name == "svd")
+    return [](Job& job) { return svd(job, job.output(0), job.output(1), job.output(2)); };
+  if (name != "singular_values") return nullptr;
+  return [](Job& job) {
+    return svd(job, job.take(job.count * job.rows * job.rows), job.output(0),
+               job.take(job.shape.size()));
+  };
 }
 
 }  // namespace
@@ -293,10 +385,13 @@ KernelPointer factorization_kernel(const ir::Host& p, const KernelRequest& reque
     return x.shape().size() > std::numeric_limits<int>::max();
   };
   if (shape[1] < kFewestRows || std::ranges::any_of(request.inputs, is_huge)) return nullptr;
-  const auto launch = [=, fallback = on_host(request)](const Launch& operands) {
+  const auto launch = [=, inputs = request.inputs, outputs = request.outputs,
+                       fallback = on_host(request)](const Launch& operands) {
     const bool is_done = [&] {
-      Job job(operands, shape);
-      return is_finite(job) && method(job);
+      Job job(operands, shape, inputs, outputs);
+      if (!is_finite(job) || !method(job)) return false;
+      job.store(outputs);
+      return true;
     }();
     if (!is_done) fallback->launch(operands);
   };

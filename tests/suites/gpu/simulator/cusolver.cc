@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <vector>
 
 #include "ops/linalg/matrix.h"
 #include "suites/gpu/simulator/machine.h"
@@ -17,9 +18,6 @@ struct cusolverDnContext {
 };
 
 namespace {
-
-using ops::linalg::Matrices;
-using ops::linalg::Matrix;
 
 constexpr int kWorkspaceSize = 100;
 
@@ -36,13 +34,21 @@ struct Columns {
   }
   double& operator()(int row, int column) const { return cells[column * rows + row]; }
 
-  Matrix transposed() const {
-    Matrix result(columns, rows);
-    std::copy_n(cells, rows * columns, result.cells.begin());
-    return result;
-  }
-  void take_negated_rows(const Matrix& source) const {
-    std::ranges::transform(source.cells, cells, std::negate());
+  std::vector<double> copy() const { return {cells, cells + (rows * columns)}; }
+  void negate() const { std::transform(cells, cells + (rows * columns), cells, std::negate()); }
+
+  // For the host's kernels, which see it transposed.
+  ops::linalg::Items as_input(std::vector<double>& copied, std::array<double*, 3> results) const {
+    const auto array_of = [](double* data, int size) {
+      return ops::linalg::Items::Array{reinterpret_cast<std::byte*>(data), size};
+    };
+    return {.end = 1,
+            .rows = columns,
+            .columns = rows,
+            .is_float64 = true,
+            .in = {array_of(copied.data(), rows * columns)},
+            .out = {array_of(results[0], columns * columns), array_of(results[1], columns),
+                    array_of(results[2], rows * columns)}};
   }
 
   // Applies 1 - scale v v', for the v that is 1 at row k and below that `vectors`' column k.
@@ -198,9 +204,9 @@ cusolverStatus_t cusolverDnDorgqr(cusolverDnHandle_t handle, int m, int n, int c
                                   int /*size*/, int* status) {
   return run(__func__, handle, workspace, status, [=] {
     const Columns q(data, m, n, leading);
-    Matrix copy = q.transposed();
+    std::vector<double> copy = q.copy();
     Columns vectors = q;
-    vectors.cells = copy.cells.data();
+    vectors.cells = copy.data();
     for (int i = 0; i < m * n; ++i) q.cells[i] = i % m == i / m ? 1 : 0;
     for (int k = count - 1; k >= 0; --k) q.reflect(vectors, k, on_host(scales, count)[k], 0);
     return 0;
@@ -212,9 +218,9 @@ cusolverStatus_t cusolverDnDsyevd(cusolverDnHandle_t handle, cusolverEigMode_t, 
                                   double* workspace, int /*size*/, int* status) {
   return run(__func__, handle, workspace, status, [=] {
     const Columns a(data, n, n, leading);
-    const Matrices system = ops::linalg::symmetric_eigensystem(a.transposed());
-    a.take_negated_rows(system[0]);
-    std::ranges::copy(system[1].cells, on_host(values, n));
+    std::vector<double> copy = a.copy();
+    ops::linalg::symmetric_eigensystems(a.as_input(copy, {a.cells, on_host(values, n)}));
+    a.negate();
     return 0;
   });
 }
@@ -226,11 +232,15 @@ cusolverStatus_t cusolverDnDgesvd(cusolverDnHandle_t handle, signed char left_fo
                                   int* status) {
   if (m < n || left_form != 'S' || right_form != 'S') return CUSOLVER_STATUS_INVALID_VALUE;
   return run(__func__, handle, workspace, status, [=] {
-    const Matrices system = ops::linalg::singular_system(Columns(data, m, n, leading).transposed());
-    Columns(u, m, n, u_leading).take_negated_rows(system[2]);
+    const Columns a(data, m, n, leading);
+    const Columns left(u, m, n, u_leading);
     const Columns right(vt, n, n, vt_leading);
-    for (int i = 0; i < n * n; ++i) right(i / n, i % n) = -system[0].cells[i];
-    std::ranges::copy(system[1].cells, on_host(values, n));
+    std::vector<double> copy = a.copy();
+    std::vector<double> right_rows = right.copy();
+    ops::linalg::singular_systems(
+        a.as_input(copy, {right_rows.data(), on_host(values, n), left.cells}));
+    left.negate();
+    for (int i = 0; i < n * n; ++i) right(i / n, i % n) = -right_rows[i];
     return 0;
   });
 }

@@ -208,6 +208,20 @@ TEST_F(Libraries, FactorizeWithCusolver) {
   EXPECT_TRUE(agrees_with_cpu({square, wide}, "_npi_solve", {}, kDouble, "cusolverDnDgetrs"));
   EXPECT_TRUE(agrees_with_cpu({wide}, "_linalg_gelqf", {}, kDouble, "cusolverDnDorgqr"));
   EXPECT_TRUE(agrees_with_cpu({wide}, "_npi_svd", {}, kDouble, "cusolverDnDgesvd"));
+  EXPECT_TRUE(agrees_with_cpu({definite}, "_npi_eigvalsh", {}, kDouble, "cusolverDnDsyevd"));
+  EXPECT_TRUE(agrees_with_cpu({wide}, "_npi_norm",
+                              {{"ord", "2"}, {"axis", "(1, 2)"}, {"flag", "2"}}, kDouble,
+                              "cusolverDnDgesvd"));
+  for (int form = 0; form < 8; ++form) {
+    const Attrs attrs = {{"lower", std::to_string(form & 1)},
+                         {"transpose", std::to_string(form >> 1 & 1)},
+                         {"rightside", std::to_string(form >> 2)}};
+    EXPECT_TRUE(agrees_with_cpu({definite, form < 4 ? wide : wide.view({2, 40, 33})},
+                                "_linalg_trsm", attrs, kDouble, "cusolverDnDgetrs"));
+  }
+  EXPECT_TRUE(agrees_with_cpu({definite}, "_linalg_potri", {}, kDouble, "cusolverDnDgetrs"));
+  EXPECT_TRUE(agrees_with_cpu({definite.as_type(DType::kFloat32)}, "_linalg_potrf", {}, 1e-3,
+                              "cusolverDnDpotrf"));
 
   const NDArray zeros = NDArray::zeros({40, 40}, DType::kFloat32, gpu());
   EXPECT_TRUE(holds(invoke("_linalg_det", {zeros})[0], {1}, {0}));
