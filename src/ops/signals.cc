@@ -50,15 +50,14 @@ void add_signals_ops(Registry& ops) {
            .types = floating_types,
            .lower = lower_count_sketch});
   ops.add(op::fft, {.doc = "The Fourier transform of the last axis, as pairs of real and imaginary "
-                           "parts. Takes quadratic time.",
+                           "parts.",
                     .params = unused,
                     .types = floating_types,
                     .lower = lower_fft});
-  ops.add(op::ifft,
-          {.doc = "The real part of the inverse of fft, times the length. Takes quadratic time.",
-           .params = unused,
-           .types = floating_types,
-           .lower = lower_ifft});
+  ops.add(op::ifft, {.doc = "The real part of the inverse of fft, times the length.",
+                     .params = unused,
+                     .types = floating_types,
+                     .lower = lower_ifft});
 }
 
 }  // namespace emmex::ops

@@ -9,6 +9,12 @@
 namespace emmex::plan {
 namespace {
 
+// A 64-bit index stays as it is.
+ir::Value with_32_bits(ir::Value x) {
+  if (is_floating(x.dtype())) return ir::widened(x);
+  return size_of(x.dtype()) < 4 ? ir::cast(x, DType::kInt32) : x;
+}
+
 // A layer's bias joins the float32 sums of a widened MatMul or Conv, so that they are rounded once.
 ir::Value with_bias_before_rounding(const ir::Node& node, const ir::Values& inputs) {
   if (!is_map(node.output(), ir::Opcode::kAdd) || !ir::is_16_bit_float(node.output().dtype()))
@@ -36,7 +42,7 @@ GraphPointer decompose(const ir::Graph& graph, const backend::Backend& backend) 
             has_more |= node.as<ir::Attention>() || node.as<ir::Recurrent>() || node.as<ir::Fft>();
             return ir::decomposition(node.primitive, inputs, ir::Form::kToRun);
           case backend::Support::kWiden:
-            for (ir::Value& input : inputs) input = ir::widened(input);
+            for (ir::Value& input : inputs) input = with_32_bits(input);
             return ir::Values{ir::cast(target.add(node.primitive, inputs), node.output().dtype())};
           default:
             if (const ir::Value sum = with_bias_before_rounding(node, inputs))

@@ -20,10 +20,9 @@ inline constexpr Function<CountSketch> count_sketch{"_contrib_count_sketch"};
 struct Fourier {
   std::int64_t compute_size = 128;
 };
-/// The Fourier transform of the last axis, as pairs of real and imaginary parts. Takes quadratic
-/// time.
+/// The Fourier transform of the last axis, as pairs of real and imaginary parts.
 inline constexpr Function<Fourier> fft{"_contrib_fft"};
-/// The real part of the inverse of fft, times the length. Takes quadratic time.
+/// The real part of the inverse of fft, times the length.
 inline constexpr Function<Fourier> ifft{"_contrib_ifft"};
 
 }  // namespace emmex::op

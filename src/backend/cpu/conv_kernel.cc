@@ -1,4 +1,5 @@
-// Chooses a convolution's algorithm (Winograd, depthwise, im2col), with oneDNN for the rest.
+// Chooses a convolution's algorithm (Winograd, depthwise, im2col), with oneDNN and the
+// channels-first kernels for the rest.
 
 #include "backend/cpu/onednn.h"
 
@@ -32,6 +33,14 @@ Geometry geometry_of(const ir::Window& window) {
   return {dims(window.stride), gaps, dims(window.pad_begin), dims(window.pad_end)};
 }
 
+// Null where oneDNN has only its reference loops or a plain GEMM.
+KernelPointer if_tuned(const dnnl::primitive_desc& description, std::vector<OnednnOperand> inputs,
+                       OnednnOperand output, const ir::Epilogue& epilogue = {}) {
+  const std::string_view name = description.impl_info_str();
+  if (name.starts_with("ref") || name.find("gemm:") != std::string_view::npos) return nullptr;
+  return onednn_kernel(description, std::move(inputs), std::move(output), epilogue);
+}
+
 KernelPointer build(const ir::Conv& p, const KernelRequest& request) {
   using enum ir::Conv::Role;
   const std::vector<Layout>& in = request.inputs;
@@ -55,20 +64,20 @@ KernelPointer build(const ir::Conv& p, const KernelRequest& request) {
   if (p.role == kForward) {
     std::vector<OnednnOperand> inputs = {{DNNL_ARG_SRC, data}, {DNNL_ARG_WEIGHTS, weight}};
     if (p.epilogue.bias) inputs.push_back({DNNL_ARG_BIAS, bias});
-    return onednn_kernel(forward, std::move(inputs), {DNNL_ARG_DST, result}, p.epilogue);
+    return if_tuned(forward, std::move(inputs), {DNNL_ARG_DST, result}, p.epilogue);
   }
   if (p.role == kDataGradient) {
-    return onednn_kernel(dnnl::convolution_backward_data::primitive_desc(
-                             onednn_engine(), direct, data, packed, result, stride, gaps, before,
-                             after, forward, attributes),
-                         {{DNNL_ARG_DIFF_DST, result}, {DNNL_ARG_WEIGHTS, weight}},
-                         {DNNL_ARG_DIFF_SRC, data});
+    return if_tuned(dnnl::convolution_backward_data::primitive_desc(
+                        onednn_engine(), direct, data, packed, result, stride, gaps, before, after,
+                        forward, attributes),
+                    {{DNNL_ARG_DIFF_DST, result}, {DNNL_ARG_WEIGHTS, weight}},
+                    {DNNL_ARG_DIFF_SRC, data});
   }
-  return onednn_kernel(dnnl::convolution_backward_weights::primitive_desc(
-                           onednn_engine(), direct, data, packed, result, stride, gaps, before,
-                           after, forward, attributes),
-                       {{DNNL_ARG_SRC, data}, {DNNL_ARG_DIFF_DST, result}},
-                       {DNNL_ARG_DIFF_WEIGHTS, weight});
+  return if_tuned(dnnl::convolution_backward_weights::primitive_desc(
+                      onednn_engine(), direct, data, packed, result, stride, gaps, before, after,
+                      forward, attributes),
+                  {{DNNL_ARG_SRC, data}, {DNNL_ARG_DIFF_DST, result}},
+                  {DNNL_ARG_DIFF_WEIGHTS, weight});
 }
 
 KernelPointer build_int8(const ir::LowPrecisionConv& p, const KernelRequest& request) {
@@ -98,6 +107,17 @@ KernelPointer build_int8(const ir::LowPrecisionConv& p, const KernelRequest& req
       std::move(inputs), {DNNL_ARG_DST, result});
 }
 
+// What conv_layouts chose. Where both layouts are the same, whichever kernel is faster.
+bool has_channels_first(const ir::Conv& p, const KernelRequest& request) {
+  const Layout& other =
+      p.role == ir::Conv::Role::kWeightGradient ? request.inputs[1] : request.outputs[0];
+  const ir::Axes last = channels_last(other.rank());
+  if (other.dtype() != DType::kFloat32 || !other.is_dense_in(last) ||
+      !request.inputs[0].is_dense_in(last))
+    return true;
+  return other.shape()[1] == 1 && request.inputs[0].shape()[1] == 1;
+}
+
 }  // namespace
 
 bool has_exact_onednn_int8() {
@@ -113,10 +133,13 @@ KernelPointer onednn_int8_kernel(const ir::LowPrecisionConv& p, const KernelRequ
 }
 
 KernelPointer conv_kernel(const ir::Conv& p, const KernelRequest& request) {
+  if (has_channels_first(p, request)) return planar_conv_kernel(p, request);
   for (const auto make : {winograd_kernel, depthwise_kernel, im2col_conv_kernel}) {
     if (KernelPointer kernel = make(p, request)) return kernel;
   }
-  return with_onednn([&] { return build(p, request); });
+  const KernelPointer kernel =
+      p.window.rank() <= 3 ? with_onednn([&] { return build(p, request); }) : nullptr;
+  return kernel ? kernel : transposing_conv_kernel(p, request);
 }
 
 }  // namespace emmex::backend::cpu

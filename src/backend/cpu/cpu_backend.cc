@@ -62,21 +62,20 @@ KernelPointer tuned_kernel(const KernelRequest& request) {
   const DType operand = request.inputs.back().dtype();
   if (is_register_work(primitive, operand)) return fused_kernel(lone_program(request), request);
   if (is_matmul_or_windowed(primitive) &&
-      (operand == DType::kFloat32 || is_low_precision_max_pool(request)))
+      (operand == DType::kFloat32 || is_one_of<ir::MatMul, ir::Conv>(primitive) ||
+       is_low_precision_max_pool(request)))
     return matmul_or_windowed_kernel(request);
   if (is_one_of<ir::Gather, ir::ScatterAdd, ir::ScatterSet>(primitive))
     return index_kernel(request);
   if (uses_axis_kernel(primitive, operand)) return axis_kernel(request);
   if (is_one_of<ir::Map, ir::Cast>(primitive)) return map_64bit_kernel(request);
-  if (is_one_of<ir::MatMul>(primitive)) return matmul_64bit_kernel(request);
-  const auto* conv = std::get_if<ir::Conv>(&primitive);
-  return conv != nullptr && operand == DType::kFloat64 ? conv_64bit_kernel(*conv, request)
-                                                       : nullptr;
+  return nullptr;
 }
 
 // For a primitive that has a decomposition.
 bool has_whole_kernel(const ir::Node& node) {
   if (node.as<ir::LowPrecisionConv>()) return has_low_precision_kernel(node);
+  if (node.as<ir::Fft>()) return !has_empty_input(node);
   if (node.as<ir::Recurrent>()) return has_recurrent_kernel(node);
   if (node.as<ir::Attention>())
     return node.types[0].dtype == DType::kFloat32 && !has_empty_input(node);
@@ -86,6 +85,9 @@ bool has_whole_kernel(const ir::Node& node) {
 class CpuBackend final : public Backend {
  public:
   Support support(const ir::Node& node) const override {
+    if (is_one_of<ir::MatMul, ir::Conv, ir::Fft>(node.primitive) &&
+        size_of(node.output().dtype()) < 4)
+      return Support::kWiden;
     if (ir::has_decomposition(node.primitive))
       return has_whole_kernel(node) ? Support::kKernel : Support::kDecompose;
     const DType dtype = node.output().dtype();
@@ -110,7 +112,8 @@ class CpuBackend final : public Backend {
 
   LayoutChoice choose_layouts(const ir::Node& node, std::span<const Layout> inputs) const override {
     const int rank = node.output().rank();
-    if (node.as<ir::MatMul>() != nullptr) return matmul_layouts(node, inputs);
+    if (node.as<ir::MatMul>() != nullptr) return matmul_layouts(inputs);
+    if (node.as<ir::Conv>() != nullptr) return conv_layouts(node, inputs);
     if (node.as<ir::LowPrecisionConv>() != nullptr) return low_precision_layouts(node);
     if (node.as<ir::Attention>() != nullptr) return attention_layouts(node, inputs);
     if (ir::has_decomposition(node.primitive) || node.as<ir::Host>() != nullptr)
@@ -126,16 +129,7 @@ class CpuBackend final : public Backend {
               node.primitive);
       return {.output = follows_inputs ? common_order(inputs, rank) : ir::all_axes(rank)};
     }
-    LayoutChoice choice = {{inputs.size(), channels_last(rank)}, channels_last(rank)};
-    if (const auto* conv = node.as<ir::Conv>()) {
-      if (conv->role == ir::Conv::Role::kWeightGradient) {
-        choice.output = ir::all_axes(rank);
-      } else {
-        choice.inputs[1] = ir::all_axes(rank);
-      }
-      if (conv->epilogue.bias) choice.inputs[2] = ir::all_axes(1);
-    }
-    return choice;
+    return {{inputs.size(), channels_last(rank)}, channels_last(rank)};
   }
 
   KernelPointer compile(const KernelRequest& request) const override {
@@ -154,6 +148,7 @@ class CpuBackend final : public Backend {
       return attention_kernel(*p, request);
     if (const auto* p = std::get_if<ir::Recurrent>(&primitive))
       return recurrent_kernel(*p, request);
+    if (const auto* p = std::get_if<ir::Fft>(&primitive)) return fft_kernel(*p, request);
     if (ir::has_decomposition(primitive)) return softmax_norm_kernel(request);
     if (is_one_of<ir::Iota>(primitive)) return iota_kernel(request);
     const auto is_empty = [](const Layout& input) { return input.shape().size() == 0; };

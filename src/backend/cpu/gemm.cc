@@ -142,8 +142,10 @@ void Gemm::divide_work() {
   // A job packs the right operand for itself, which pays only over many rows.
   row_parts_ = divided_up(rows, request_.right ? 1024 : 192);
   column_parts_ = divided_up(columns, is_read_in_place(request_.left) ? 1024 : 4096);
-  if (batch == 1 && !uses_dots_ && depth >= 8 * std::max(rows, columns)) {
+  if (batch == 1 && depth >= 8 * std::max(rows, columns) &&
+      (!uses_dots_ || columns <= form_.loops->panel_width)) {
     depth_parts_ = std::min<std::int64_t>(threads_, depth / form_.chunk_depth());
+    if (uses_dots_) chunk_depth_ = divided_up(depth, depth_parts_);
   }
   const std::int64_t strips = divided_up(rows, kStripRows);
   const std::int64_t panels = divided_up(columns, form_.loops->panel_width);

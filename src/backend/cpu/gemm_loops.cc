@@ -183,6 +183,13 @@ void multiply(const GemmBlock& p) {
   }
 }
 
+HWY_INLINE void store_dot(const GemmBlock& p, std::int64_t row, std::int64_t column, float total) {
+  const std::int64_t offset = (row * p.result.row_stride) + column;
+  if (p.result.bias != nullptr) total += p.result.bias[column];
+  if (p.result.addend != nullptr) total += p.result.addend[offset];
+  p.result.data[offset] = total;
+}
+
 template <std::size_t kColumns>
 HWY_INLINE void dot_columns(const GemmBlock& p, std::int64_t row, std::int64_t column) {
   const float* const a = p.left.data + (row * p.left.row_stride);
@@ -202,14 +209,9 @@ HWY_INLINE void dot_columns(const GemmBlock& p, std::int64_t row, std::int64_t c
     }
     next += kColumns * kLanes;
   });
-  const std::int64_t offset = (row * p.result.row_stride) + column;
   HWY_UNROLL(8)
-  for (std::size_t i = 0; i < kColumns; ++i) {
-    float total = hn::ReduceSum(kFloats, sums[i]);
-    if (p.result.bias != nullptr) total += p.result.bias[column + i];
-    if (p.result.addend != nullptr) total += p.result.addend[offset + i];
-    p.result.data[offset + i] = total;
-  }
+  for (std::size_t i = 0; i < kColumns; ++i)
+    store_dot(p, row, column + i, hn::ReduceSum(kFloats, sums[i]));
 }
 
 void multiply_by_dots(const GemmBlock& p) {
@@ -219,7 +221,11 @@ void multiply_by_dots(const GemmBlock& p) {
     for (std::int64_t row = 0; row < p.rows; ++row) dot_columns<kAtOnce>(p, row, column);
   }
   for (std::int64_t row = 0; row < p.rows; ++row) {
-    for (std::int64_t last = column; last < p.columns; ++last) dot_columns<1>(p, row, last);
+    for (std::int64_t last = column; last < p.columns; ++last) {
+      store_dot(p, row, last,
+                dot_product(p.left.data + (row * p.left.row_stride),
+                            p.right.data + (last * p.right.panel_stride), p.depth));
+    }
     activate(p.result.activation, p.result.data + (row * p.result.row_stride), p.columns);
   }
 }

@@ -12,12 +12,6 @@ namespace {
 
 using Role = ir::Conv::Role;
 
-bool is_pointwise(const ir::Window& window) {
-  const Shape zeros = Shape::filled(window.rank(), 0);
-  return window.size.size() == 1 && window.stride.size() == 1 && window.pad_begin == zeros &&
-         window.pad_end == zeros;
-}
-
 MatrixLayout im2col_of(const ir::Conv& p) {
   if (is_pointwise(p.window)) return {p.data_shape[1], 1};
   return {.im2col = Im2col(p.window, p.data_shape, p.groups)};
@@ -128,6 +122,12 @@ bool suits_onednn_weight_gradient(const ir::Conv& p) {
 }
 
 }  // namespace
+
+bool is_pointwise(const ir::Window& window) {
+  const Shape zeros = Shape::filled(window.rank(), 0);
+  return window.size.size() == 1 && window.stride.size() == 1 && window.pad_begin == zeros &&
+         window.pad_end == zeros;
+}
 
 KernelPointer im2col_conv_kernel(const ir::Conv& p, const KernelRequest& request) {
   const bool is_plain = is_pointwise(p.window);

@@ -25,14 +25,23 @@ KernelPointer index_kernel(const KernelRequest& request);
 KernelPointer iota_kernel(const KernelRequest& request);
 /// For Map and Cast.
 KernelPointer map_64bit_kernel(const KernelRequest& request);
-KernelPointer matmul_64bit_kernel(const KernelRequest& request);
-KernelPointer conv_64bit_kernel(const ir::Conv& p, const KernelRequest& request);
 /// For Reduce, ArgReduce, Scan and Sort, with their axes innermost.
 KernelPointer axis_kernel(const KernelRequest& request);
 LayoutChoice axis_layouts(const ir::Node& node);
 
-// For float32, with channels last.
+// For dtypes of 32 and 64 bits.
 KernelPointer conv_kernel(const ir::Conv& p, const KernelRequest& request);
+LayoutChoice conv_layouts(const ir::Node& node, std::span<const Layout> inputs);
+/// With channels first. It serves any geometry.
+KernelPointer planar_conv_kernel(const ir::Conv& p, const KernelRequest& request);
+/// The same for other layouts, through copies.
+KernelPointer transposing_conv_kernel(const ir::Conv& p, const KernelRequest& request);
+/// Whether the images are their own im2col matrices.
+bool is_pointwise(const ir::Window& window);
+/// Whether Winograd's method pays for large images, given the lesser of the channels and filters.
+bool suits_winograd(const ir::Conv& p, std::int64_t channels);
+
+// For float32, with channels last.
 // Each of these is null where its method doesn't apply or isn't faster.
 KernelPointer chain_kernel(const KernelPointer& first, const KernelPointer& second);
 KernelPointer depthwise_kernel(const ir::Conv& p, const KernelRequest& request);
@@ -53,11 +62,17 @@ bool has_exact_onednn_int8();
 /// An int8 convolution on oneDNN, which takes no residual.
 KernelPointer onednn_int8_kernel(const ir::LowPrecisionConv& p, const KernelRequest& request);
 
-/// For float32.
+// For dtypes of 32 and 64 bits.
 KernelPointer matmul_kernel(const ir::MatMul& p, const KernelRequest& request);
-LayoutChoice matmul_layouts(const ir::Node& node, std::span<const Layout> inputs);
+LayoutChoice matmul_layouts(std::span<const Layout> inputs);
+/// These two take no epilogue. The second is null unless the matrices are small.
+KernelPointer typed_matmul_kernel(const KernelRequest& request);
+KernelPointer small_matmul_kernel(const KernelRequest& request);
 
-// For float32 too.
+/// For real signals of float32 and float64.
+KernelPointer fft_kernel(const ir::Fft& p, const KernelRequest& request);
+
+// For float32.
 KernelPointer attention_kernel(const ir::Attention& p, const KernelRequest& request);
 KernelPointer attention_gradient_kernel(const ir::Attention& p, const KernelRequest& request);
 LayoutChoice attention_layouts(const ir::Node& node, std::span<const Layout> inputs);

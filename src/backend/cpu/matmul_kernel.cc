@@ -1,5 +1,5 @@
-// Batched float32 MatMul on our GEMM. Operands may have any strides, so a transposed, sliced or
-// broadcast one is never copied whole.
+// Chooses a MatMul's kernel, and runs float32 on our GEMM. Operands may have any strides, so a
+// transposed, sliced or broadcast one is never copied whole.
 
 #include "backend/cpu/gemm.h"
 #include "ir/build.h"
@@ -15,16 +15,31 @@ MatrixLayout matrix_layout_of(const Layout& layout) {
   return {stride(layout.rank() - 2), stride(layout.rank() - 1)};
 }
 
+Layout transposed(const Layout& layout) {
+  ir::Axes axes = ir::all_axes(layout.rank());
+  std::swap(axes[layout.rank() - 2], axes[layout.rank() - 1]);
+  return {{layout.dtype(), ir::permuted(layout.shape(), axes)}, ir::permuted(layout.strides, axes)};
+}
+
+// A matrix times a column would use one lane of each vector. The transposed product is one row,
+// with the same elements in the same order.
+bool is_better_swapped(const ir::MatMul& p, const KernelRequest& request) {
+  const Shape& result = request.outputs[0].shape();
+  return result.back() == 1 && result[result.rank() - 2] > 1 && !p.epilogue.bias;
+}
+
 class MatMulKernel final : public Kernel {
  public:
   MatMulKernel(const ir::MatMul& p, const KernelRequest& request)
       : epilogue_(p.epilogue),
-        left_(request.inputs[0]),
-        right_(request.inputs[1]),
+        is_swapped_(is_better_swapped(p, request)),
+        left_(is_swapped_ ? transposed(request.inputs[1]) : request.inputs[0]),
+        right_(is_swapped_ ? transposed(request.inputs[0]) : request.inputs[1]),
         batch_(left_.shape().axes(0, left_.rank() - 2)),
         rows_(left_.shape()[left_.rank() - 2]),
         form_{left_.shape().back(), right_.shape().back()},
-        is_packed_((request.keeps_weights || request.shares_weights) && batch_.size() == 1 &&
+        is_packed_(!is_swapped_ && (request.keeps_weights || request.shares_weights) &&
+                   batch_.size() == 1 &&
                    !Gemm::reads_unpacked(rows_, matrix_layout_of(left_), matrix_layout_of(right_))),
         gemm_({rows_, form_.columns, form_.depth, matrix_layout_of(left_),
                is_packed_ ? std::nullopt : std::optional(matrix_layout_of(right_)),
@@ -33,6 +48,7 @@ class MatMulKernel final : public Kernel {
   void launch(const Launch& launch) const override {
     const auto operands_at = [&](std::int64_t number) {
       GemmOperands operands = operands_of(launch, epilogue_);
+      if (is_swapped_) std::swap(operands.left, operands.right);
       operands.skip(number * rows_ * form_.columns);
       for (int axis = batch_.rank() - 1; axis >= 0; number /= batch_[axis--]) {
         operands.left += number % batch_[axis] * left_.strides[axis];
@@ -56,6 +72,7 @@ class MatMulKernel final : public Kernel {
 
  private:
   ir::Epilogue epilogue_;
+  bool is_swapped_;
   Layout left_;
   Layout right_;
   Shape batch_;
@@ -67,24 +84,18 @@ class MatMulKernel final : public Kernel {
 
 }  // namespace
 
-LayoutChoice matmul_layouts(const ir::Node& node, std::span<const Layout> inputs) {
-  const int rank = inputs[0].rank();
-  LayoutChoice choice = {.output = ir::all_axes(rank)};
-  ir::Axes transposed = choice.output;
-  std::swap(transposed[rank - 2], transposed[rank - 1]);
-  for (const Layout& input : inputs) {
-    const bool is_factor = choice.inputs.size() < 2;
-    if (is_factor && node.output().dtype() == DType::kFloat32) {
-      choice.inputs.emplace_back();
-    } else {
-      const bool is_transposed = is_factor && input.is_dense_in(transposed);
-      choice.inputs.emplace_back(is_transposed ? transposed : ir::all_axes(input.rank()));
-    }
-  }
+LayoutChoice matmul_layouts(std::span<const Layout> inputs) {
+  LayoutChoice choice = {{std::nullopt, std::nullopt}, ir::all_axes(inputs[0].rank())};
+  for (const Layout& input : inputs.subspan(2))
+    choice.inputs.emplace_back(ir::all_axes(input.rank()));
   return choice;
 }
 
 KernelPointer matmul_kernel(const ir::MatMul& p, const KernelRequest& request) {
+  if (request.inputs.size() == 2 && !p.epilogue.activation) {
+    if (KernelPointer kernel = small_matmul_kernel(request)) return kernel;
+  }
+  if (request.outputs[0].dtype() != DType::kFloat32) return typed_matmul_kernel(request);
   return std::make_shared<MatMulKernel>(p, request);
 }
 

@@ -10,6 +10,7 @@
 
 #include <hwy/highway.h>
 
+#include <array>
 #include <cstdint>
 #include <type_traits>
 
@@ -22,6 +23,8 @@ using Floats = hn::ScalableTag<float>;
 using Vector = hn::Vec<Floats>;
 inline constexpr Floats kFloats;
 inline constexpr std::int64_t kLanes = hn::MaxLanes(kFloats);
+template <class T>
+inline constexpr std::int64_t kLanesOf = hn::MaxLanes(hn::ScalableTag<T>());
 inline constexpr std::int64_t kLineBytes = 64;
 
 HWY_INLINE Vector splat(float value) { return hn::Set(kFloats, value); }
@@ -33,6 +36,36 @@ HWY_INLINE void prefetch_far(const void* address) { __builtin_prefetch(address, 
 /// Keeps the compiler from working out an offset for each unrolled step, and spilling them.
 HWY_INLINE void keep_apart(const float*& first, const float*& second, const float*& third) {
   asm("" : "+r"(first), "+r"(second), "+r"(third));
+}
+
+/// Keeps an address in a register, where the compiler would add it up anew from its parts.
+template <class T>
+HWY_INLINE void keep_whole(const T*& address) {
+  asm("" : "+r"(address));
+}
+
+/// Stores the lanes that fall before `end`. A whole store is much faster than a partial one.
+template <class T, class V>
+HWY_INLINE void store_before(const T* end, V vector, T* target) {
+  if (end - target >= kLanesOf<T>) return hn::StoreU(vector, hn::DFromV<V>(), target);
+  hn::StoreN(vector, hn::DFromV<V>(), target, end - target);
+}
+
+template <class T>
+HWY_INLINE T dot_product(const T* x, const T* y, std::int64_t count) {
+  const hn::ScalableTag<T> d;
+  std::array sums = {hn::Zero(d), hn::Zero(d), hn::Zero(d), hn::Zero(d)};
+  std::int64_t i = 0;
+  while (i + (4 * kLanesOf<T>) <= count) {
+    HWY_UNROLL(4)
+    for (auto& sum : sums) {
+      sum = hn::MulAdd(hn::LoadU(d, x + i), hn::LoadU(d, y + i), sum);
+      i += kLanesOf<T>;
+    }
+  }
+  for (; i < count; i += kLanesOf<T>)
+    sums[0] = hn::MulAdd(hn::LoadN(d, x + i, count - i), hn::LoadN(d, y + i, count - i), sums[0]);
+  return hn::ReduceSum(d, (sums[0] + sums[1]) + (sums[2] + sums[3]));
 }
 
 /// sum + x * y. Left to itself, GCC moves running sums between registers, and spills some on the

@@ -201,23 +201,27 @@ bool is_switched_on() {
   return is_on;
 }
 
-// The transforms pay only over enough channels, and the filters' over enough tiles. Tiles that hang
+// The filters' transform pays only over enough tiles. Tiles that hang
 // over the edge waste their share.
 bool is_profitable(const Tiles& tiles, const Shape& output, bool keeps_weights) {
   const std::int64_t pixels = output.size() / output[1];
-  return std::min(tiles.input_channels(), tiles.output_channels()) >= 16 &&
-         tiles.count() >= (keeps_weights ? 12 : 32) &&
+  return tiles.count() >= (keeps_weights ? 12 : 32) &&
          2 * pixels >= tiles.count() * kTileOutputs * kTileOutputs;
 }
 
 }  // namespace
 
+bool suits_winograd(const ir::Conv& p, std::int64_t channels) {
+  const Shape ones = {1, 1};
+  return p.window.size == Shape{3, 3} && p.window.stride == ones && p.window.dilation == ones &&
+         p.groups == 1 && is_switched_on() && channels >= 16;
+}
+
 KernelPointer winograd_kernel(const ir::Conv& p, const KernelRequest& request) {
   const ir::Window& window = p.window;
-  const Shape ones = {1, 1};
-  if (window.size != Shape{3, 3} || window.stride != ones || window.dilation != ones ||
-      p.groups != 1 || !is_switched_on())
-    return nullptr;
+  const Shape& weights =
+      (p.role == Role::kWeightGradient ? request.outputs[0] : request.inputs[1]).shape();
+  if (!suits_winograd(p, std::min(weights[0], weights[1]))) return nullptr;
   const bool is_transposed = p.role == Role::kDataGradient;
   const auto pad = [&](int axis) {
     return is_transposed ? 2 - window.pad_begin[axis] : window.pad_begin[axis];

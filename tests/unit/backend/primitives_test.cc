@@ -205,6 +205,34 @@ Values large_matmul(Sample& s) {
   return {with_epilogue(s, ir::matmul(a, b), 1)};
 }
 
+Values large_typed_matmul(Sample& s) {
+  Shape dimensions = {s.draws.one_of({1, 2, 7, 23}), s.draws.integer(1, 40),
+                      s.draws.one_of({1, 2, 9, 30})};
+  dimensions[s.draws.integer(0, 2)] = s.draws.integer(380, 1200);
+  const DType dtype = s.draws.one_of({DType::kFloat64, DType::kInt8, DType::kInt32, DType::kInt64});
+  const Range range = is_floating(dtype) ? kSmall : Range();
+  return {ir::matmul(s.strided({dtype, {dimensions[0], dimensions[1]}}, range),
+                     s.strided({dtype, {dimensions[1], dimensions[2]}}, range))};
+}
+
+// Long enough for threads to share the depth.
+Values matrix_times_vector(Sample& s) {
+  const std::int64_t rows = s.draws.one_of({1, 5, 300});
+  const std::int64_t depth = rows > 5 ? 77 : 50'001;
+  const Range range = {-0.1, 0.1};
+  const Value product = ir::matmul(s.input({DType::kFloat32, {rows, depth}}, range),
+                                   s.input({DType::kFloat32, {depth, 1}}, range));
+  return {with_epilogue(s, product, 1)};
+}
+
+Values small_matmuls(Sample& s) {
+  const DType dtype = s.draws.one_of({DType::kFloat32, DType::kFloat64, DType::kInt32});
+  const Shape batch = {s.draws.integer(1, 300), s.draws.integer(1, 3)};
+  const Shape sides = s.draws.shape(3, 9);
+  return {ir::matmul(s.strided({dtype, batch.followed_by({sides[0], sides[1]})}, kSmall),
+                     s.strided({dtype, batch.followed_by({sides[1], sides[2]})}, kSmall))};
+}
+
 Shape image_shape(Sample& s, int rank, std::int64_t channels) {
   Shape shape = {s.draws.integer(1, 3), channels};
   while (shape.rank() < rank + 2) shape.push_back(s.draws.integer(5, rank == 3 ? 6 : 11));
@@ -250,6 +278,18 @@ Values many_channel_conv(Sample& s) {
   const Value x = s.strided({DType::kFloat32, shape}, kSmall);
   return conv_and_gradients(s, window, groups, x,
                             s.strided({x.dtype(), weights.followed_by(window.size)}, kSmall));
+}
+
+// Images that are large enough to be taken with their channels first.
+Values wide_conv(Sample& s) {
+  const std::int64_t groups = s.draws.one_of({1, 1, 3});
+  const std::int64_t channels = s.draws.integer(1, 3);
+  const std::int64_t side = s.draws.one_of({1, 2, 3});
+  const ir::Window window = {{side, side}, {1, 1}, {1, 1}, {side / 2, 0}, {0, side / 2}};
+  const Value x =
+      s.input({DType::kFloat32, {2, groups * channels, 13, s.draws.integer(13, 20)}}, kSmall);
+  const Shape weights = {groups * s.draws.one_of({1, 3, 7}), channels, side, side};
+  return conv_and_gradients(s, window, groups, x, s.input({x.dtype(), weights}, kSmall));
 }
 
 // The last ReLU must not hide a NaN from the user, wherever it runs.
@@ -383,10 +423,10 @@ Values loop(Sample& s) {
 }
 
 Values transforms(Sample& s) {
-  const Shape rows = s.draws.shape(2, 9);
-  return {ir::apply(ir::Fft{}, {s.strided({DType::kFloat32, rows})}),
-          ir::apply(ir::Fft{.is_inverse = true},
-                    {s.strided({DType::kFloat32, rows.followed_by({2})})})};
+  const Shape rows = {s.draws.integer(1, 19), s.draws.one_of({1, 2, 7, 17, 24, 26, 47, 55, 64})};
+  const DType dtype = s.draws.one_of({DType::kFloat32, DType::kFloat64});
+  return {ir::apply(ir::Fft{}, {s.strided({dtype, rows})}),
+          ir::apply(ir::Fft{.is_inverse = true}, {s.strided({dtype, rows.followed_by({2})})})};
 }
 
 struct Case {
@@ -416,8 +456,12 @@ constexpr Case kCases[] = {
     {"Products", products, 40, 0},
     {"MatMul", matmul, 60, 4},
     {"LargeMatMul", large_matmul, 40, 30},
+    {"LargeTypedMatMul", large_typed_matmul, 30, 30},
+    {"MatrixTimesVector", matrix_times_vector, 8, 30},
+    {"SmallMatMuls", small_matmuls, 20, 4},
     {"Conv", conv, 40, 30},
     {"ManyChannelConv", many_channel_conv, 30, 30},
+    {"WideConv", wide_conv, 12, 30},
     {"IntegerConv", integer_conv, 60, 100},
     {"Bfloat16Layer", bfloat16_layer, 20, 4},
     {"LowPrecisionMaximum", low_precision_maximum, 20, 0},
@@ -427,7 +471,7 @@ constexpr Case kCases[] = {
     {"Normalize", normalize, 40, 10},
     {"Rows", rows, 30, 10},
     {"Loop", loop, 12, 4},
-    {"Fft", transforms, 4, 30},
+    {"Fft", transforms, 30, 30},
     {"ExtremeRows", extreme_rows, 8, 10},
 };
 
@@ -454,6 +498,13 @@ double error_of_reference(const ir::Graph& graph) {
   return static_cast<double>(terms) * 0x1p-53;
 }
 
+// No back end adds a matmul's terms in the reference's order. The reference's Fourier transform is
+// a matmul, with rounded angles of up to 2 pi times the length.
+double error_of_reference_matmul(const ir::Node& node) {
+  if (node.as<ir::Fft>()) return 7 * static_cast<double>(node.inputs[0].shape()[1]) * 0x1p-53;
+  return node.as<ir::MatMul>() ? static_cast<double>(node.inputs[0].shape().back()) * 0x1p-53 : 0;
+}
+
 TEST_P(Primitive, AgreesWithTheReference) {
   const Case& c = std::get<0>(GetParam());
   // On a GPU nearly every sample compiles kernels of its own, and most of all an unfused one.
@@ -472,6 +523,8 @@ TEST_P(Primitive, AgreesWithTheReference) {
         double tolerance = tolerance_of(want[i].type.dtype);
         if (is_on_gpu() && want[i].type.dtype == DType::kFloat64)
           tolerance += error_of_reference(s.graph);
+        if (want[i].type.dtype == DType::kFloat64)
+          tolerance += error_of_reference_matmul(s.graph.outputs[i].node());
         ASSERT_TRUE(agree(got[i], want[i], tolerance, c.floor))
             << "seed " << seed << ", output " << i << ", "
             << ir::describe(s.graph.outputs[i].node().primitive) << "\n"
