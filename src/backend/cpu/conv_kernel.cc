@@ -2,6 +2,7 @@
 // channels-first kernels for the rest.
 
 #include "backend/cpu/onednn.h"
+#include "backend/cpu/planar_conv.h"
 
 namespace emmex::backend::cpu {
 namespace {
@@ -107,6 +108,28 @@ KernelPointer build_int8(const ir::LowPrecisionConv& p, const KernelRequest& req
       std::move(inputs), {DNNL_ARG_DST, result});
 }
 
+// oneDNN's AVX-512 weight gradient steps through the padding before an axis, the data and the
+// padding after it, as if a window could not hang over both ends. Where one does, it takes wrong
+// taps or writes past the weights.
+bool is_onednn_weight_gradient_right(const ir::Conv& p) {
+  for (int axis = 0; axis < p.window.rank(); ++axis) {
+    if (p.data_shape[axis + 2] < p.window.span(axis) + p.window.stride[axis] ||
+        2 * std::max(p.window.pad_begin[axis], p.window.pad_end[axis]) > p.window.span(axis))
+      return false;
+  }
+  return true;
+}
+
+// Its vectors run along a group's output channels, and its data gradient visits every tap at every
+// pixel, even if the window has far fewer positions.
+bool suits_onednn(const ir::Conv& p, const ConvSizes& sizes) {
+  if (p.window.rank() > 3) return false;
+  if (p.role == ir::Conv::Role::kWeightGradient) return is_onednn_weight_gradient_right(p);
+  if (p.role == ir::Conv::Role::kForward) return !sizes.is_direct() || sizes.positions.back() < 6;
+  return sizes.channels >= 8 &&
+         sizes.image.size() / p.window.stride.size() <= 4 * sizes.positions.size();
+}
+
 // What conv_layouts chose. Where both layouts are the same, whichever kernel is faster.
 bool has_channels_first(const ir::Conv& p, const KernelRequest& request) {
   const Layout& other =
@@ -137,8 +160,9 @@ KernelPointer conv_kernel(const ir::Conv& p, const KernelRequest& request) {
   for (const auto make : {winograd_kernel, depthwise_kernel, im2col_conv_kernel}) {
     if (KernelPointer kernel = make(p, request)) return kernel;
   }
-  const KernelPointer kernel =
-      p.window.rank() <= 3 ? with_onednn([&] { return build(p, request); }) : nullptr;
+  const KernelPointer kernel = suits_onednn(p, ConvSizes(p, request))
+                                   ? with_onednn([&] { return build(p, request); })
+                                   : nullptr;
   return kernel ? kernel : transposing_conv_kernel(p, request);
 }
 

@@ -6,16 +6,14 @@
 
 namespace emmex::backend::cpu {
 
-Im2col::Im2col(const ir::Window& window, const Shape& images, std::int64_t groups)
-    : channels_(images[1] / groups), pixel_floats_(images[1]) {
+Im2col::Im2col(const ir::Window& window, const Shape& images) : channels_(images[1]) {
   const auto axis_of = [&](int axis) {
     return Axis{images[axis + 2],      window.positions(axis, images[axis + 2]).pinned(),
                 window.size[axis],     window.stride[axis],
                 window.dilation[axis], window.pad_begin[axis]};
   };
   across_ = axis_of(window.rank() - 1);
-  if (window.rank() >= 2) down_ = axis_of(window.rank() - 2);
-  if (window.rank() == 3) deep_ = axis_of(0);
+  if (window.rank() == 2) down_ = axis_of(0);
 }
 
 // Neighbouring window positions that touch no padding have evenly strided patches, and are copied
@@ -30,34 +28,23 @@ void Im2col::gather(const float* images, std::int64_t first_row, std::int64_t ro
   const std::int64_t end_inner =
       std::min(across_.positions, slack < 0 ? 0 : (slack / across_.stride) + 1);
   const std::int64_t line_columns = across_.taps * channels_;
-  // The first column lies in this line of taps, and these count it along each axis.
+  // The first column lies in this line of taps.
   const std::int64_t first_line = first_column / line_columns;
-  const std::int64_t first_deep_tap = first_line / down_.taps;
-  const std::int64_t first_down_tap = first_line % down_.taps;
-  const bool are_taps_adjacent = across_.dilation == 1 && channels_ == pixel_floats_;
 
   for (std::int64_t row = first_row, count = 0; row < first_row + rows; row += count) {
     const std::int64_t place = row % across_.positions;
     const std::int64_t line = row / across_.positions;
-    const std::int64_t plane = line / down_.positions;
+    const std::int64_t item = line / down_.positions;
     const std::int64_t left = across_.start_of(place);
     const bool is_inner = left >= 0 && place < end_inner;
     count = is_inner ? std::min(end_inner - place, first_row + rows - row) : 1;
-    const std::int64_t taps_at_once = is_inner && are_taps_adjacent ? across_.taps : 1;
+    const std::int64_t taps_at_once = is_inner && across_.dilation == 1 ? across_.taps : 1;
     const std::int64_t top = down_.start_of(line % down_.positions);
-    const std::int64_t item = deep_.positions == 1 ? plane : plane / deep_.positions;
-    std::int64_t z =
-        deep_.start_of(plane - (item * deep_.positions)) + (first_deep_tap * deep_.dilation);
     std::int64_t column = (first_line * line_columns) - first_column;
-    for (std::int64_t down_tap = first_down_tap; column < columns; ++down_tap) {
-      if (down_tap == down_.taps) {
-        down_tap = 0;
-        z += deep_.dilation;
-      }
+    for (std::int64_t down_tap = first_line; column < columns; ++down_tap) {
       const std::int64_t y = top + (down_tap * down_.dilation);
-      const bool is_line_inside = deep_.contains(z) && down_.contains(y);
-      const std::int64_t line_start =
-          ((((item * deep_.dimension) + z) * down_.dimension) + y) * across_.dimension;
+      const bool is_line_inside = down_.contains(y);
+      const std::int64_t line_start = ((item * down_.dimension) + y) * across_.dimension;
       for (std::int64_t tap = 0; tap < across_.taps; tap += taps_at_once) {
         const std::int64_t x = left + (tap * across_.dilation);
         const std::int64_t skipped = std::max<std::int64_t>(0, -column);
@@ -65,9 +52,9 @@ void Im2col::gather(const float* images, std::int64_t first_row, std::int64_t ro
         column += taps_at_once * channels_;
         if (std::min(column, columns) <= begin) continue;
         copy_short_rows(is_line_inside && across_.contains(x)
-                            ? images + ((line_start + x) * pixel_floats_) + skipped
+                            ? images + ((line_start + x) * channels_) + skipped
                             : nullptr,
-                        across_.stride * pixel_floats_,
+                        across_.stride * channels_,
                         target + ((row - first_row) * target_stride) + begin, target_stride, count,
                         std::min(column, columns) - begin);
       }

@@ -6,13 +6,12 @@
 
 namespace emmex::backend::cpu {
 
-/// Channels-last images of one to three axes as a matrix: a row for each position of a window, and
+/// Channels-last images of one or two axes as a matrix: a row for each position of a window, and
 /// a column for each channel of each tap (filter position). Padding is zero.
 class Im2col {
  public:
-  /// The shape is (batch, channels, ...). With groups, the columns are those of the group whose
-  /// first channel `gather` is given.
-  Im2col(const ir::Window& window, const Shape& images, std::int64_t groups = 1);
+  /// The shape is (batch, channels, ...).
+  Im2col(const ir::Window& window, const Shape& images);
 
   /// Writes one block of the matrix. Each row of the target needs kMostLanes spare columns.
   void gather(const float* images, std::int64_t first_row, std::int64_t rows,
@@ -32,11 +31,9 @@ class Im2col {
     bool contains(std::int64_t index) const { return index >= 0 && index < dimension; }
   };
 
-  Axis deep_;
   Axis down_;
   Axis across_;
   std::int64_t channels_;
-  std::int64_t pixel_floats_;
 };
 
 }  // namespace emmex::backend::cpu

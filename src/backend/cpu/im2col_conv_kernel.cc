@@ -14,7 +14,7 @@ using Role = ir::Conv::Role;
 
 MatrixLayout im2col_of(const ir::Conv& p) {
   if (is_pointwise(p.window)) return {p.data_shape[1], 1};
-  return {.im2col = Im2col(p.window, p.data_shape, p.groups)};
+  return {.im2col = Im2col(p.window, p.data_shape)};
 }
 
 std::int64_t pixels_of(const Layout& images) { return images.shape().without(1).size(); }
@@ -61,31 +61,22 @@ class ForwardKernel final : public LinewiseKernel {
   Gemm gemm_;
 };
 
-// One GEMM of a batch for each group. Its result has each filter as (taps, channels), so that is
-// transposed to the weights' (channels, taps).
+// The GEMM's result has each filter as (taps, channels), so that is transposed to the weights'
+// (channels, taps).
 class WeightGradientKernel final : public Kernel {
  public:
   WeightGradientKernel(const ir::Conv& p, const KernelRequest& request)
       : filters_(request.inputs[1].shape()[1]),
-        group_filters_(filters_ / p.groups),
-        channels_(p.data_shape[1] / p.groups),
+        channels_(p.data_shape[1]),
         taps_(p.window.size.size()),
-        gemm_({group_filters_,
-               taps_ * channels_,
-               pixels_of(request.inputs[1]),
-               MatrixLayout{1, filters_},
-               im2col_of(p),
-               {},
-               p.groups}) {}
+        gemm_({filters_, taps_ * channels_, pixels_of(request.inputs[1]), MatrixLayout{1, filters_},
+               im2col_of(p)}) {}
 
   void launch(const Launch& launch) const override {
     std::byte* const result = taps_ == 1 ? launch.outputs[0] : launch.scratch;
     const GemmOperands all = operands_of(launch, {});
-    const auto operands_of_group = [&](std::int64_t group) -> GemmOperands {
-      return {all.right + (group * group_filters_), all.left + (group * channels_),
-              reinterpret_cast<float*>(result) + (group * group_filters_ * taps_ * channels_)};
-    };
-    gemm_.run(operands_of_group, launch.scratch + staged_bytes());
+    const GemmOperands operands = {all.right, all.left, reinterpret_cast<float*>(result)};
+    gemm_.run([&](std::int64_t) { return operands; }, launch.scratch + staged_bytes());
     if (taps_ == 1) return;
     const std::int64_t filter_bytes = 4 * taps_ * channels_;
     parallel_ranges(filters_, divided_up(kGrain, filter_bytes), [&](auto begin, auto end) {
@@ -103,23 +94,10 @@ class WeightGradientKernel final : public Kernel {
   }
 
   std::int64_t filters_;
-  std::int64_t group_filters_;
   std::int64_t channels_;
   std::int64_t taps_;
   Gemm gemm_;
 };
-
-// oneDNN's AVX-512 weight gradient steps through the padding before an axis, the data and the
-// padding after it, as if a window could not hang over both ends. Where one does, it takes wrong
-// taps or writes past the weights.
-bool suits_onednn_weight_gradient(const ir::Conv& p) {
-  for (int axis = 0; axis < p.window.rank(); ++axis) {
-    if (p.data_shape[axis + 2] < p.window.span(axis) + p.window.stride[axis] ||
-        2 * std::max(p.window.pad_begin[axis], p.window.pad_end[axis]) > p.window.span(axis))
-      return false;
-  }
-  return true;
-}
 
 }  // namespace
 
@@ -131,12 +109,9 @@ bool is_pointwise(const ir::Window& window) {
 
 KernelPointer im2col_conv_kernel(const ir::Conv& p, const KernelRequest& request) {
   const bool is_plain = is_pointwise(p.window);
-  const bool is_faster = p.groups == 1 && (is_plain || p.window.rank() <= 2);
-  if (p.role == Role::kWeightGradient) {
-    const bool is_needed = p.window.rank() <= 3 && !suits_onednn_weight_gradient(p);
-    return is_faster || is_needed ? std::make_shared<WeightGradientKernel>(p, request) : nullptr;
-  }
-  if (!is_faster || (!is_plain && p.role == Role::kDataGradient)) return nullptr;
+  if (p.groups > 1 || (!is_plain && (p.window.rank() > 2 || p.role == Role::kDataGradient)))
+    return nullptr;
+  if (p.role == Role::kWeightGradient) return std::make_shared<WeightGradientKernel>(p, request);
   return std::make_shared<ForwardKernel>(p, request);
 }
 

@@ -82,8 +82,7 @@ class PlanarForwardKernel final : public PlanarKernel<T> {
                              this->planes_.first_position(band),
                          this->result_size_, std::min(part_filters_, s.filters - skipped),
                          this->planes_.position_count(band), s.depth()}};
-          if (s.is_direct() || !s.is_pointwise)
-            padded.load(band, work.images, this->image_size_, s.channels);
+          if (!s.is_pointwise) padded.load(band, work.images, this->image_size_, s.channels);
           if (s.is_direct()) return convolve(work, padded.data());
           multiply(work, padded.data(), block);
         });
@@ -110,9 +109,17 @@ class PlanarForwardKernel final : public PlanarKernel<T> {
 
   void convolve(const Job& job, const T* padded) const {
     const Patches patches = this->planes_.patches(0, job.result.depth, 0, job.result.columns);
+    const std::optional<Slab> slab = this->planes_.slab(job.band);
     for (std::int64_t row = 0; row < job.result.rows; ++row) {
+      const T* const weights = job.weights().from(row, 0).data;
       T* const results = job.result.data + (row * job.result.row_stride);
-      this->loops_.convolve(patches, padded, job.weights().from(row, 0).data, results);
+      if (!slab) this->loops_.convolve(patches, padded, weights, results);
+      for (std::int64_t first = 0; slab && first < patches.end;
+           first += slab->lines * slab->width) {
+        const Segment& start = this->planes_.patches(0, 0, first, patches.end).segments[0];
+        this->loops_.convolve_slab(*slab, patches.taps, padded + start.offset, weights,
+                                   results + first);
+      }
       this->finish(job.launch, job.first_filter + row, results, job.result.columns);
     }
   }

@@ -22,7 +22,7 @@ struct ConvSizes {
   /// The forward convolution that is the data gradient, once its weights are flipped. For stride 1.
   ConvSizes transposed() const;
   std::int64_t depth() const { return channels * taps; }
-  bool is_direct() const { return filters <= kMostDirectFilters; }
+  bool is_direct() const { return filters <= kMostDirectFilters && !is_pointwise; }
   /// How many threads the work is worth.
   int threads() const;
   /// How many channels to take at a time, so that they make at least that many parts if they can.

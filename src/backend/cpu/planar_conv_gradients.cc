@@ -157,8 +157,7 @@ class PlanarWeightGradientKernel final : public PlanarKernel<T> {
                               (((image * s.channels) + chunk.first_channel) * this->image_size_);
       const T* const gradients =
           this->cells_of(launch.inputs[1]) + (image * s.filters * this->result_size_) + first;
-      if (s.is_direct() || !s.is_pointwise)
-        padded.load(band, images, this->image_size_, chunk.channels);
+      if (!s.is_pointwise) padded.load(band, images, this->image_size_, chunk.channels);
       if (!s.is_direct()) {
         accumulate(s.is_pointwise ? images + first : padded.data(), chunk.rows, gradients,
                    positions, block, sums);

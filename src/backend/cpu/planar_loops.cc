@@ -56,6 +56,7 @@ void add(T* values, std::int64_t count, T number, const T* more) {
 
 template <class T>
 void add_unpadded(std::span<const Rectangle> rectangles, const T* padded, T* image) {
+  const hn::ScalableTag<T> d;
   for (const Rectangle r : rectangles) {
     for (std::int64_t line = 0; line < r.lines; ++line) {
       const T* const source = padded + r.padded_offset + (line * r.padded_line_stride);
@@ -64,7 +65,17 @@ void add_unpadded(std::span<const Rectangle> rectangles, const T* padded, T* ima
         add(target, r.count, T(), source);
         continue;
       }
-      for (std::int64_t i = 0; i < r.count; ++i) target[i * r.image_step] += source[i];
+      std::int64_t i = 0;
+      for (; r.image_step == 2 && i + kLanesOf<T> < r.count; i += kLanesOf<T>) {
+        const auto values = hn::LoadU(d, source + i);
+        T* const lower = target + (2 * i);
+        T* const upper = lower + kLanesOf<T>;
+        hn::StoreU(hn::LoadU(d, lower) + hn::InterleaveWholeLower(d, values, hn::Zero(d)), d,
+                   lower);
+        hn::StoreU(hn::LoadU(d, upper) + hn::InterleaveWholeUpper(d, values, hn::Zero(d)), d,
+                   upper);
+      }
+      for (; i < r.count; ++i) target[i * r.image_step] += source[i];
     }
   }
 }
@@ -82,26 +93,37 @@ void gather_rows(const Patches& patches, const T* padded, T* rows, std::int64_t 
   }
 }
 
+template <std::size_t kCount, class T>
+HWY_INLINE void gather_panel(const Patches& panel, const T* padded, T* target) {
+  const hn::ScalableTag<T> d;
+  std::array<Segment, kCount> segments;
+  std::copy_n(panel.segments.begin(), kCount, segments.begin());
+  const std::int64_t begin = panel.begin;
+  for (const std::int64_t tap : panel.taps) {
+    HWY_UNROLL(3)
+    for (const Segment& segment : segments)
+      hn::StoreU(hn::LoadU(d, padded + segment.offset + tap), d,
+                 target + (segment.position - begin));
+    target += 2 * kLanesOf<T>;
+  }
+}
+
 template <class T>
 void gather_panels(const Patches& patches, const T* padded, T* panels) {
-  const hn::ScalableTag<T> d;
   constexpr std::int64_t kWidth = 2 * kLanesOf<T>;
-  const std::span<const std::int64_t> taps = patches.taps;
   auto next = patches.segments.begin();
   for (std::int64_t first = patches.begin; first < patches.end; first += kWidth) {
     const auto begin = next;
     while (next != patches.segments.end() && next->position < first + kWidth) ++next;
-    if (next - begin == 2 && begin->count == kLanesOf<T>) {
-      const std::array sources = {padded + begin[0].offset, padded + begin[1].offset};
-      for (const std::int64_t tap : taps) {
-        hn::StoreU(hn::LoadU(d, sources[0] + tap), d, panels);
-        hn::StoreU(hn::LoadU(d, sources[1] + tap), d, panels + kLanesOf<T>);
-        panels += kWidth;
-      }
+    const Patches panel = {patches.taps, {begin, next}, first, first + kWidth};
+    if (panel.segments.size() == 2) {
+      gather_panel<2>(panel, padded, panels);
+    } else if (panel.segments.size() == 3) {
+      gather_panel<3>(panel, padded, panels);
     } else {
-      gather_rows({taps, {begin, next}, first, first + kWidth}, padded, panels, kWidth);
-      panels += kWidth * std::ssize(taps);
+      gather_rows(panel, padded, panels, kWidth);
     }
+    panels += kWidth * std::ssize(patches.taps);
   }
 }
 
@@ -123,8 +145,7 @@ void scatter_rows(const Patches& patches, StridedMatrix<T> rows, T* padded) {
   }
 }
 
-// A last group repeats its last segment, or its last tap.
-
+// A last group repeats its last segment.
 template <class T>
 void convolve(const Patches& patches, const T* padded, const T* weights, T* results) {
   const hn::ScalableTag<T> d;
@@ -155,6 +176,56 @@ void convolve(const Patches& patches, const T* padded, const T* weights, T* resu
   }
 }
 
+// Adds the products of `kTaps` taps that lie below each other.
+template <std::size_t kTaps, class T, class Sums>
+HWY_INLINE void add_column(const Slab& slab, const T* source, const T* weights, Sums& sums) {
+  const hn::ScalableTag<T> d;
+  std::array<hn::Vec<decltype(d)>, kTaps> factors;
+  HWY_UNROLL(3)
+  for (std::size_t tap = 0; tap < kTaps; ++tap)
+    factors[tap] = hn::Set(d, weights[tap * slab.window_width]);
+  HWY_UNROLL(9)
+  for (std::size_t line = 0; line < sums.size() + kTaps - 1; ++line) {
+    const auto values = hn::LoadU(d, source + (line * slab.padded_line_stride));
+    HWY_UNROLL(3)
+    for (std::size_t tap = 0; tap < kTaps; ++tap) {
+      if (line - tap < sums.size())
+        sums[line - tap] = hn::MulAdd(factors[tap], values, sums[line - tap]);
+    }
+  }
+}
+
+// The last lines and the last vector of each overlap those before them.
+template <class T>
+void convolve_slab(const Slab& given, std::span<const std::int64_t> taps, const T* padded,
+                   const T* weights, T* results) {
+  const hn::ScalableTag<T> d;
+  const Slab slab = given;
+  for (std::int64_t top = 0; top < slab.lines; top += Slab::kFewestLines) {
+    const std::int64_t y = std::min(top, slab.lines - Slab::kFewestLines);
+    for (std::int64_t left = 0; left < slab.width; left += kLanesOf<T>) {
+      const std::int64_t x = std::min(left, slab.width - kLanesOf<T>);
+      const T* const source = padded + (y * slab.padded_line_stride) + x;
+      std::array<hn::Vec<decltype(d)>, Slab::kFewestLines> sums;
+      HWY_UNROLL(7)
+      for (auto& sum : sums) sum = hn::Zero(d);
+      for (std::int64_t tap = 0; tap < std::ssize(taps);) {
+        std::int64_t lines = slab.window_lines;
+        for (; lines >= 3; lines -= 3, tap += 3 * slab.window_width) {
+          for (std::int64_t i = tap; i < tap + slab.window_width; ++i)
+            add_column<3>(slab, source + taps[i], weights + i, sums);
+        }
+        for (const std::int64_t end = tap + (lines * slab.window_width); tap < end; ++tap)
+          add_column<1>(slab, source + taps[tap], weights + tap, sums);
+      }
+      HWY_UNROLL(7)
+      for (std::size_t i = 0; i < sums.size(); ++i)
+        hn::StoreU(sums[i], d, results + ((y + i) * slab.width) + x);
+    }
+  }
+}
+
+// A last group repeats its last tap.
 template <class T>
 void correlate(const Patches& patches, const T* padded, const T* gradients, T* totals) {
   const hn::ScalableTag<T> d;
@@ -192,8 +263,8 @@ void correlate(const Patches& patches, const T* padded, const T* gradients, T* t
 
 template <class T>
 constexpr PlanarLoops<T> loops_for() {
-  return {pad<T>,          add_unpadded<T>, gather_panels<T>, gather_rows<T>,
-          scatter_rows<T>, convolve<T>,     correlate<T>,     add<T>};
+  return {pad<T>,      add_unpadded<T>,  gather_panels<T>, gather_rows<T>, scatter_rows<T>,
+          convolve<T>, convolve_slab<T>, correlate<T>,     add<T>};
 }
 
 }  // namespace

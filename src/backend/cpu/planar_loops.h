@@ -26,6 +26,20 @@ struct Patches {
   std::int64_t end;
 };
 
+/// The last two axes of a convolution's positions and of its window, where the window moves down by
+/// one line and its lines are neighbours.
+struct Slab {
+  /// The lines that convolve_slab takes at a time. The usual heights are multiples of it.
+  static constexpr std::int64_t kFewestLines = 7;
+
+  std::int64_t lines;
+  /// At least one vector.
+  std::int64_t width;
+  std::int64_t padded_line_stride;
+  std::int64_t window_lines;
+  std::int64_t window_width;
+};
+
 /// Elements of an image, and their place in a padded plane, where they are neighbours.
 struct Rectangle {
   std::int64_t image_offset;
@@ -52,6 +66,9 @@ struct PlanarLoops {
 
   /// One filter's results for the positions, without im2col.
   void (*convolve)(const Patches& patches, const T* padded, const T* weights, T* results);
+  /// The same with about half the loads, since neighbouring lines of results share their inputs.
+  void (*convolve_slab)(const Slab& slab, std::span<const std::int64_t> taps, const T* padded,
+                        const T* weights, T* results);
   /// Adds to each tap's sum its inputs times the gradients of the positions.
   void (*correlate)(const Patches& patches, const T* padded, const T* gradients, T* sums);
 

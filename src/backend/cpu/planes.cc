@@ -24,7 +24,10 @@ std::int64_t band_length(const Planes::Request& request) {
   const std::int64_t wanted =
       std::max(fewest, std::min(fitting, divided_up(length, request.wanted_bands)));
   const std::int64_t even = divided_up(length, divided_up(length, wanted));
-  return request.positions.rank() == 1 ? rounded_up(even, 2 * request.lanes) : even;
+  if (request.positions.rank() == 1) return rounded_up(even, 2 * request.lanes);
+  return request.positions.rank() == 2 && request.panel_width == 0
+             ? rounded_up(even, Slab::kFewestLines)
+             : even;
 }
 
 // Each of the offsets plus each of the steps, in that order.
@@ -150,6 +153,17 @@ Patches Planes::patches(std::int64_t first_row, std::int64_t rows, std::int64_t 
   };
   return {
       std::span(taps_).subspan(first_row, rows), {segment_at(begin), segment_at(end)}, begin, end};
+}
+
+std::optional<Slab> Planes::slab(std::int64_t band) const {
+  const ir::Window& window = request_.window;
+  const int down = band_.rank() - 2;
+  if (down < 0 || window.stride[down] != 1 || window.dilation[down] != 1) return std::nullopt;
+  const Slab slab = {down == 0 ? position_count(band) / band_.back() : band_[down], band_.back(),
+                     axes_[down].padded_stride, window.size[down], window.size.back()};
+  const bool suits =
+      slab.lines >= Slab::kFewestLines && slab.width >= request_.lanes && slab.window_lines >= 3;
+  return suits ? std::optional(slab) : std::nullopt;
 }
 
 std::size_t Planes::own_bytes() const {

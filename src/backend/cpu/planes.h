@@ -4,6 +4,7 @@
 // plane, in which every axis is sorted into the phases of its stride. The window then moves by one
 // element at a time and never leaves the plane, so all loops over it are dense and check nothing.
 
+#include <optional>
 #include <vector>
 
 #include "backend/cpu/planar_loops.h"
@@ -43,6 +44,9 @@ class Planes {
   /// `begin` must start a segment.
   Patches patches(std::int64_t first_row, std::int64_t rows, std::int64_t begin,
                   std::int64_t end) const;
+
+  /// The slabs that make up a band, if convolve_slab can take them.
+  std::optional<Slab> slab(std::int64_t band) const;
 
   std::size_t own_bytes() const;
 
