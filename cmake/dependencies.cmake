@@ -24,13 +24,14 @@ add_library(utf8cpp::headers INTERFACE IMPORTED)
 target_include_directories(utf8cpp::headers INTERFACE "${EMMEX_UTFCPP_HEADERS}")
 
 # A static OpenBLAS is Emmex's own, with its symbols hidden and its thread count apart from that of
-# any other BLAS in the process. src/ops/linalg/lapack.cc has the two wrappers.
+# any other BLAS in the process. src/ops/linalg/lapack.cc has the wrappers.
 find_library(EMMEX_OPENBLAS_ARCHIVE libopenblas.a PATH_SUFFIXES openblas-pthread REQUIRED)
 cmake_path(GET EMMEX_OPENBLAS_ARCHIVE FILENAME openblas_name)
 add_library(OpenBLAS::lapack STATIC IMPORTED)
 set_target_properties(OpenBLAS::lapack PROPERTIES IMPORTED_LOCATION "${EMMEX_OPENBLAS_ARCHIVE}")
 target_link_options(OpenBLAS::lapack INTERFACE "LINKER:--exclude-libs=${openblas_name}"
-  LINKER:--wrap=openblas_num_threads_env,--wrap=_gfortran_concat_string)
+  LINKER:--wrap=openblas_num_threads_env,--wrap=_gfortran_concat_string
+  LINKER:--wrap=blas_memory_alloc,--wrap=blas_memory_free,--wrap=blas_thread_init)
 
 if(NOT DNNL_CPU_THREADING_RUNTIME STREQUAL "THREADPOOL")
   message(FATAL_ERROR "Emmex needs oneDNN built with ONEDNN_CPU_RUNTIME=THREADPOOL, but the one "

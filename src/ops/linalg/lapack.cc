@@ -3,11 +3,29 @@
 
 #include "ops/linalg/lapack.h"
 
+#include <sys/mman.h>
+
 #include <algorithm>
+#include <atomic>
 #include <cstring>
+#include <new>
 #include <type_traits>
 
 namespace emmex::ops::linalg {
+namespace {
+
+std::atomic<int> buffers_in_use = 0;
+std::atomic<int> buffers_mapped = 0;
+
+bool has_room_for_buffer() {
+  // What OpenBLAS asks for on x86-64, and more than on Arm. It touches few of the pages.
+  constexpr std::size_t kBufferBytes = 129 << 20;
+  void* const room =
+      mmap(nullptr, kBufferBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  return room != MAP_FAILED && munmap(room, kBufferBytes) == 0;
+}
+
+}  // namespace
 
 // NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming)
 extern "C" {
@@ -34,10 +52,33 @@ std::remove_pointer_t<decltype(Lapack<double>::geev)> dgeev_;
 std::remove_pointer_t<decltype(Lapack<double>::gesdd)> dgesdd_;
 std::remove_pointer_t<decltype(Lapack<double>::gelsd)> dgelsd_;
 
-// The linker sends OpenBLAS's calls to these two; see cmake/dependencies.cmake.
+// The linker sends OpenBLAS's calls to these; see cmake/dependencies.cmake.
+
+void* __real_blas_memory_alloc(int position);
+void __real_blas_memory_free(void* buffer);
+
+// OpenBLAS ends the process if it can't map one more buffer, so this throws first.
+[[gnu::visibility("hidden")]] void* __wrap_blas_memory_alloc(int position) {
+  if (const int wanted = ++buffers_in_use; wanted > buffers_mapped) {
+    if (!has_room_for_buffer()) {
+      --buffers_in_use;
+      throw std::bad_alloc();
+    }
+    buffers_mapped = wanted;
+  }
+  return __real_blas_memory_alloc(position);
+}
+
+[[gnu::visibility("hidden")]] void __wrap_blas_memory_free(void* buffer) {
+  __real_blas_memory_free(buffer);
+  --buffers_in_use;
+}
 
 // Stands for OPENBLAS_NUM_THREADS, which OpenBLAS reads while the library loads.
 [[gnu::visibility("hidden")]] int __wrap_openblas_num_threads_env() { return 1; }
+
+// With no threads to start, this would only map a buffer while the library loads.
+[[gnu::visibility("hidden")]] int __wrap_blas_thread_init() { return 0; }
 
 // Fortran's operator //, which is all that these routines need of its 11 MB run-time library.
 [[gnu::visibility("hidden")]] void __wrap__gfortran_concat_string(std::size_t length, char* target,

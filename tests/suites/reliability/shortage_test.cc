@@ -78,6 +78,19 @@ TEST(Shortage, OfMemoryIsAnErrorBeforeTheSystemKills) {
   }));
 }
 
+TEST(Shortage, OfRoomForLapacksBufferIsAnError) {
+  EXPECT_TRUE(passes_in_child([] {
+    const NDArray identity = invoke("_linalg_makediag", {NDArray::ones({100})})[0];
+    identity.wait();
+    const auto determinant = [&] { return invoke("_linalg_det", {identity})[0].item(); };
+    {
+      const Limit limit(RLIMIT_AS, mapped_bytes() + 100'000'000);
+      EXPECT_TRUE(fails_with("out of memory", determinant));
+    }
+    EXPECT_EQ(determinant(), 1);
+  }));
+}
+
 TEST(Shortage, OfRoomForAThreadIsAnError) {
   EXPECT_TRUE(passes_in_child([] {
     EXPECT_EQ(sum_of_ones(10), 10);
