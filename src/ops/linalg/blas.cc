@@ -1,5 +1,6 @@
 // MXNet's own linear algebra, named after BLAS and LAPACK.
 
+#include <algorithm>
 #include <cmath>
 
 #include "base/numpy_mode.h"
@@ -66,10 +67,27 @@ Value lower_gemm(const Gemm& p, Inputs& in) {
   return product + widened(in[2]) * p.beta;
 }
 
+// A large triangle goes in a few bands, each of which skips the zeros beside it.
 Value lower_trmm(const Triangular& p, Inputs& in) {
   const Value a = flipped_if(p.transpose, triangle(in[0], p.lower));
   const Value b = flipped_if(false, in[1]);
-  return (p.rightside ? matmul(b, a) : matmul(a, b)) * p.alpha;
+  const auto product = [&](Value x, Value y) { return p.rightside ? matmul(y, x) : matmul(x, y); };
+  const std::int64_t side = side_of(a);
+  const int band_axis = a.rank() - (p.rightside ? 1 : 2);
+  const int depth_axis = a.rank() - (p.rightside ? 2 : 1);
+  const bool fits = b.rank() == a.rank() && b.dim(band_axis) == side && batch_of(a) == batch_of(b);
+  const std::int64_t count = fits ? std::min<std::int64_t>(side / 96, 8) : 1;
+  if (count < 2) return product(a, b) * p.alpha;
+  const bool ends_at_diagonal = (p.lower != p.transpose) != p.rightside;
+  Values bands;
+  for (std::int64_t i = 0; i < count; ++i) {
+    const auto [begin, end] = std::pair(side * i / count, side * (i + 1) / count);
+    const auto [first, last] = ends_at_diagonal ? std::pair(0L, end) : std::pair(begin, side);
+    bands.push_back(
+        product(slice_axis(slice_axis(a, band_axis, begin, end), depth_axis, first, last),
+                slice_axis(b, band_axis, first, last)));
+  }
+  return concatenate(bands, band_axis) * p.alpha;
 }
 
 Value lower_trsm(const Triangular& p, Inputs& in) {
@@ -96,12 +114,14 @@ Value lower_sumlogdiag(Inputs& in) {
 Value triangle_places(const Triangle& p, ir::Graph& graph, std::int64_t side) {
   const bool is_lower = p.offset < 0 || (p.offset == 0 && p.lower);
   if (std::abs(p.offset) >= side) fail("a matrix of side {} has no diagonal {}", side, p.offset);
-  const Value is_outside =
-      flat(diagonal_offsets(graph, side, side)) > static_cast<double>(-std::abs(p.offset));
   const std::int64_t rows = side - std::abs(p.offset);
-  const Value places = ir::apply(ir::Sort{0, false, rows * (rows + 1) / 2}, {is_outside});
+  // Row r starts at element r (r + 1) / 2.
+  const Value element = iota(graph, rows * (rows + 1) / 2, DType::kFloat64);
+  const Value row = floor((sqrt(element * 8 + 1) - 1) / 2);
+  const Value column = element - row * (row + 1) / 2;
+  const Value line = row + static_cast<double>(std::abs(p.offset));
   const auto width = static_cast<double>(side);
-  return is_lower ? places : modulo(places, width) * width + places / width;
+  return cast(is_lower ? line * width + column : column * width + line, DType::kInt64);
 }
 
 Value lower_extracttrian(const Triangle& p, Inputs& in) {

@@ -14,6 +14,13 @@ Value flipped(Value a) { return swap_last_axes(a); }
 Value as_column(Value vectors) { return with_axis(vectors, vectors.rank()); }
 Value as_row(Value vectors) { return with_axis(vectors, vectors.rank() - 1); }
 
+// The column minus the row of each element. float32 holds it for any matrix that fits in memory,
+// and has the fastest kernels.
+Value offsets_in(Value square) {
+  const Value index = iota(square.graph(), side_of(square), DType::kFloat32);
+  return as_row(index) - as_column(index);
+}
+
 void share_out(ir::HostArrays in, ir::HostArrays out,
                const std::function<void(const Items&)>& kernel) {
   // About the multiply-adds that are worth waking another thread for.
@@ -154,19 +161,15 @@ std::int64_t side_of(Value matrices) {
 }
 
 Value identity_like(Value a) {
-  return broadcast_to(
-      cast(ir::equal(diagonal_offsets(a.graph(), side_of(a), side_of(a)), 0), a.dtype()),
-      a.shape());
+  return broadcast_to(cast(ir::equal(offsets_in(a), 0), a.dtype()), a.shape());
 }
 
 Value triangle(Value a, bool is_lower) {
-  const Value offsets = diagonal_offsets(a.graph(), side_of(a), side_of(a));
+  const Value offsets = offsets_in(a);
   return where(is_lower ? offsets <= 0 : offsets >= 0, a, 0);
 }
 
-Value mirrored(Value a) {
-  return where(diagonal_offsets(a.graph(), side_of(a), side_of(a)) <= 0, a, flipped(a));
-}
+Value mirrored(Value a) { return where(offsets_in(a) <= 0, a, flipped(a)); }
 
 Value solve(Value a, Value b) {
   return provided(not_equal(eliminated(a, b)[1], 0), solve_or_zeros(a, b), "a matrix is singular");

@@ -140,7 +140,7 @@ TEST_P(Factorizations, GiveEigenvaluesAloneTheSameGradient) {
 
 INSTANTIATE_TEST_SUITE_P(Sizes, Factorizations,
                          ::testing::Combine(::testing::Values(Size{2, 1}, Size{500, 3}, Size{2, 8},
-                                                              Size{200, 9}, Size{1, 131}),
+                                                              Size{200, 9}, Size{1, 197}),
                                             ::testing::Values(DType::kFloat32, DType::kFloat64)));
 
 }  // namespace
