@@ -8,8 +8,9 @@
 #include <algorithm>
 #include <atomic>
 #include <cstring>
-#include <new>
 #include <type_traits>
+
+#include "base/error.h"
 
 namespace emmex::ops::linalg {
 namespace {
@@ -62,7 +63,7 @@ void __real_blas_memory_free(void* buffer);
   if (const int wanted = ++buffers_in_use; wanted > buffers_mapped) {
     if (!has_room_for_buffer()) {
       --buffers_in_use;
-      throw std::bad_alloc();
+      fail("out of memory: LAPACK needs 128 MiB of address space");
     }
     buffers_mapped = wanted;
   }
