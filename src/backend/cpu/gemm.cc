@@ -145,7 +145,7 @@ void Gemm::divide_work() {
   if (batch == 1 && depth >= 8 * std::max(rows, columns) &&
       (!uses_dots_ || columns <= form_.loops->panel_width)) {
     depth_parts_ = std::min<std::int64_t>(threads_, depth / form_.chunk_depth());
-    if (uses_dots_) chunk_depth_ = divided_up(depth, depth_parts_);
+    if (uses_dots_) chunk_depth_ = depth / depth_parts_;
   }
   const std::int64_t strips = divided_up(rows, kStripRows);
   const std::int64_t panels = divided_up(columns, form_.loops->panel_width);

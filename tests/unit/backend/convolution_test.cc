@@ -26,7 +26,9 @@ void expect_right_convolution(Sample& s, const ir::Window& window, std::int64_t 
   s.graph.outputs = {y, ir::apply(conv(kDataGradient), {grad, w}),
                      ir::apply(conv(kWeightGradient), {x, grad})};
   const std::vector<Data> wanted = s.expected();
-  const double floor = std::max(10.0, std::sqrt(static_cast<double>(y.shape().size() / filters)));
+  // A weight's gradient has a term of either sign for each position.
+  const std::int64_t positions = y.shape().size() / filters;
+  const double floor = std::max(10.0, std::sqrt(static_cast<double>(positions)));
   const int threads = thread_count();
   set_thread_count(s.draws.one_of({1, 2, 5}));
   const std::vector<Data> got = s.run(plan::Plan(s.graph, backend::cpu_backend()));
