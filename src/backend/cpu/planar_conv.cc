@@ -155,12 +155,14 @@ class PlanarForwardKernel final : public PlanarKernel<T> {
   std::int64_t part_filters_;
 };
 
-// As a forward convolution, the data gradient needs no col2im. But it takes every tap at every
-// pixel of the data, which may have far more of them than the result.
+// As a forward convolution, the data gradient needs no col2im, whose cost only many filters repay.
+// But it takes every tap at every pixel of the data, which may have far more of them than the
+// result.
 bool is_gradient_a_convolution(const ConvSizes& sizes) {
+  const bool has_few_filters =
+      sizes.filters < (sizes.channels <= kMostDirectFilters ? 16 : sizes.channels);
   return sizes.window.stride.size() == 1 && sizes.image.size() <= 2 * sizes.positions.size() &&
-         (sizes.is_pointwise || sizes.channels <= kMostDirectFilters ||
-          sizes.filters < sizes.channels);
+         (sizes.is_pointwise || has_few_filters);
 }
 
 }  // namespace
