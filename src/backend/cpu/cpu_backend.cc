@@ -50,19 +50,15 @@ KernelPointer tuned_kernel(const KernelRequest& request) {
   if (const auto* p = std::get_if<ir::Scan>(&primitive)) return scan_kernel(*p, request);
   if (const auto* p = std::get_if<ir::Pool>(&primitive)) return pool_kernel(p->window, request);
   if (const auto* p = std::get_if<ir::Unpool>(&primitive)) return pool_kernel(p->window, request);
-  if (operand == DType::kFloat32) {
-    if (const auto* p = std::get_if<ir::MatMul>(&primitive)) return matmul_kernel(*p, request);
-    if (const auto* p = std::get_if<ir::Conv>(&primitive)) return conv_kernel(*p, request);
-  }
-  if (is_one_of<ir::MatMul>(primitive)) return matmul_64bit_kernel(request);
-  const auto* conv = std::get_if<ir::Conv>(&primitive);
-  return conv != nullptr && operand == DType::kFloat64 ? conv_64bit_kernel(*conv, request)
-                                                       : nullptr;
+  if (const auto* p = std::get_if<ir::MatMul>(&primitive)) return matmul_kernel(*p, request);
+  if (const auto* p = std::get_if<ir::Conv>(&primitive)) return conv_kernel(*p, request);
+  return nullptr;
 }
 
 // For a primitive that has a decomposition.
 bool has_whole_kernel(const ir::Node& node) {
   if (node.as<ir::LowPrecisionConv>()) return has_low_precision_kernel(node);
+  if (node.as<ir::Fft>()) return !has_empty_input(node);
   if (node.as<ir::Recurrent>()) return has_recurrent_kernel(node);
   if (node.as<ir::Attention>())
     return node.types[0].dtype == DType::kFloat32 && !has_empty_input(node);
@@ -72,6 +68,9 @@ bool has_whole_kernel(const ir::Node& node) {
 class CpuBackend final : public Backend {
  public:
   Support support(const ir::Node& node) const override {
+    if (is_one_of<ir::MatMul, ir::Conv, ir::Fft>(node.primitive) &&
+        size_of(node.output().dtype()) < 4)
+      return Support::kWiden;
     if (ir::has_decomposition(node.primitive))
       return has_whole_kernel(node) ? Support::kKernel : Support::kDecompose;
     const DType dtype = node.output().dtype();
@@ -95,7 +94,8 @@ class CpuBackend final : public Backend {
 
   LayoutChoice choose_layouts(const ir::Node& node, std::span<const Layout> inputs) const override {
     const int rank = node.output().rank();
-    if (node.as<ir::MatMul>() != nullptr) return matmul_layouts(node, inputs);
+    if (node.as<ir::MatMul>() != nullptr) return matmul_layouts(inputs);
+    if (node.as<ir::Conv>() != nullptr) return conv_layouts(node, inputs);
     if (node.as<ir::LowPrecisionConv>() != nullptr) return low_precision_layouts(node);
     if (node.as<ir::Attention>() != nullptr) return attention_layouts(node, inputs);
     if (ir::has_decomposition(node.primitive) || is_one_of<ir::Host, ir::Scan>(node.primitive))
@@ -109,16 +109,7 @@ class CpuBackend final : public Backend {
               node.primitive);
       return {.output = follows_inputs ? common_order(inputs, rank) : ir::all_axes(rank)};
     }
-    LayoutChoice choice = {{inputs.size(), channels_last(rank)}, channels_last(rank)};
-    if (const auto* conv = node.as<ir::Conv>()) {
-      if (conv->role == ir::Conv::Role::kWeightGradient) {
-        choice.output = ir::all_axes(rank);
-      } else {
-        choice.inputs[1] = ir::all_axes(rank);
-      }
-      if (conv->epilogue.bias) choice.inputs[2] = ir::all_axes(1);
-    }
-    return choice;
+    return {{inputs.size(), channels_last(rank)}, channels_last(rank)};
   }
 
   KernelPointer compile(const KernelRequest& request) const override {
@@ -137,6 +128,7 @@ class CpuBackend final : public Backend {
       return attention_kernel(*p, request);
     if (const auto* p = std::get_if<ir::Recurrent>(&primitive))
       return recurrent_kernel(*p, request);
+    if (const auto* p = std::get_if<ir::Fft>(&primitive)) return fft_kernel(*p, request);
     if (ir::has_decomposition(primitive)) return softmax_norm_kernel(request);
     if (is_one_of<ir::Iota>(primitive)) return iota_kernel(request);
     const auto is_empty = [](const Layout& input) { return input.shape().size() == 0; };
