@@ -33,7 +33,8 @@ class HostKernel final : public Kernel {
       arrays.push_back({&inputs_[i], launch.inputs[i]});
     for (std::size_t i = 0; i < host_.results.size(); ++i) {
       arrays.push_back({&host_.results[i], launch.outputs[i]});
-      std::fill_n(launch.outputs[i], host_.results[i].size_bytes(), std::byte{0});
+      if (!host_.decomposition)
+        std::fill_n(launch.outputs[i], host_.results[i].size_bytes(), std::byte{0});
     }
     const ir::HostArrays all = arrays;
     host_.function(all.first(inputs_.size()), all.last(host_.results.size()));

@@ -5,6 +5,7 @@
 
 #include "ir/attention.h"
 #include "ir/build.h"
+#include "ir/gradient.h"
 #include "ir/low_precision.h"
 #include "ir/math.h"
 #include "ir/numerics.h"
@@ -90,6 +91,13 @@ Value expand(const LowPrecisionConv& p, const Values& in) {
                               : saturated(y, p.dtype, p.low, p.high);
 }
 
+// The transpose of a linear map is its gradient at any point.
+Value expand(const Resample& p, Value x) {
+  if (!p.is_transposed) return p.decomposition(x, p.shape);
+  const auto forward = [&](const Values& in) { return Values{p.decomposition(in[0], x.shape())}; };
+  return gradients_through(forward, {constant(x.graph(), {x.dtype(), p.shape}, 0)}, {x})[0];
+}
+
 // The DFT as a dense matrix, which takes O(n^2) time.
 Value expand(const Fft& p, Value x) {
   const Dim length = x.dim(1);
@@ -106,7 +114,9 @@ Value expand(const Fft& p, Value x) {
 
 bool has_decomposition(const Primitive& primitive) {
   if (const auto* fft = std::get_if<Fft>(&primitive)) return fft->is_real;
+  if (const auto* host = std::get_if<Host>(&primitive)) return host->decomposition != nullptr;
   return std::holds_alternative<Softmax>(primitive) ||
+         std::holds_alternative<Resample>(primitive) ||
          std::holds_alternative<Normalize>(primitive) ||
          std::holds_alternative<LowPrecisionConv>(primitive) ||
          std::holds_alternative<Recurrent>(primitive) ||
@@ -118,6 +128,8 @@ Values decomposition(const Primitive& primitive, const Values& inputs, Form form
   if (const auto* conv = std::get_if<LowPrecisionConv>(&primitive)) return {expand(*conv, inputs)};
   if (const auto* p = std::get_if<Recurrent>(&primitive)) return recurrent_as_loops(*p, inputs);
   if (const auto* p = std::get_if<Attention>(&primitive)) return {attention_as_matmuls(*p, inputs)};
+  if (const auto* p = std::get_if<Resample>(&primitive)) return {expand(*p, inputs[0])};
+  if (const auto* p = std::get_if<Host>(&primitive)) return p->decomposition(inputs);
   if (const auto* p = std::get_if<Fft>(&primitive)) return {expand(*p, inputs[0])};
   return expand(std::get<Normalize>(primitive), inputs, form);
 }

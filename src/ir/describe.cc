@@ -113,6 +113,10 @@ std::string words(const LowPrecisionConv& p) {
               p.dtype, p.low, p.high);
 }
 
+std::string words(const Resample& p) {
+  return text("resample{} {} to {}", p.is_transposed ? " transposed" : "", p.name, words(p.shape));
+}
+
 std::string words(const Unpool& p) {
   return text("unpool {} {} to {}", name(p.op), words(p.window), words(p.data_shape));
 }

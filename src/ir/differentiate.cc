@@ -133,4 +133,17 @@ Values differentiate(const Values& heads, const Values& head_gradients, const Va
   return results;
 }
 
+Values gradients_through(FunctionRef<Values(const Values&)> function, const Values& inputs,
+                         const Values& result_gradients) {
+  Graph own;
+  Values operands;
+  for (const Value x : inputs) operands.push_back(own.add_input(x.type()));
+  Values given = inputs;
+  Values arriving;
+  for (const Value grad : result_gradients)
+    arriving.push_back(grad ? own.add_input(given.emplace_back(grad).type()) : grad);
+  own.outputs = differentiate(function(operands), arriving, operands);
+  return inlined(own, inputs[0].graph(), given);
+}
+
 }  // namespace emmex::ir

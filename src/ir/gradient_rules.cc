@@ -227,8 +227,11 @@ Values gradient(const Scan& p, Inputs /*in*/, Value /*out*/, Value grad) {
   return {flip(ir::apply(p, {flip(grad, p.axis)}), p.axis)};
 }
 
-Values gradient(const Host& p, Inputs /*in*/, Value /*out*/, Value /*grad*/) {
-  fail("{} has no gradient of this order", p.name.substr(0, p.name.find(' ')));
+Values gradient(const Resample& p, Inputs in, Value /*out*/, Value grad) {
+  Resample transposed = p;
+  transposed.shape = in[0].shape();
+  transposed.is_transposed = !p.is_transposed;
+  return {ir::apply(std::move(transposed), {grad})};
 }
 
 // The product of all elements but each one. Dividing by a zero would not give it, so zeros are set
@@ -334,17 +337,9 @@ Values gradient(const Fft& p, Inputs /*in*/, Value /*out*/, Value grad) {
   return {ir::apply(Fft{!p.is_inverse, p.is_real}, {grad})};
 }
 
-// In a graph of its own, where no operand is computed from another.
 Values decomposed_gradient(const Primitive& primitive, Inputs in, Inputs grads) {
-  Graph own;
-  Values operands;
-  for (const Value x : in) operands.push_back(own.add_input(x.type()));
-  Values given = in;
-  Values arriving;
-  for (const Value grad : grads)
-    arriving.push_back(grad ? own.add_input(given.emplace_back(grad).type()) : grad);
-  own.outputs = differentiate(decomposition(primitive, operands), arriving, operands);
-  return inlined(own, in[0].graph(), given);
+  return gradients_through([&](Inputs operands) { return decomposition(primitive, operands); }, in,
+                           grads);
 }
 
 Values gradient(const Recurrent& p, Inputs in, Inputs out, Inputs grads) {
@@ -360,6 +355,12 @@ Values gradient(const Attention& p, Inputs in, Inputs out, Inputs grads) {
   return all;
 }
 
+Values gradient(const Host& p, Inputs in, Inputs /*out*/, Inputs grads) {
+  if (!p.decomposition)
+    fail("{} has no gradient of this order", p.name.substr(0, p.name.find(' ')));
+  return decomposed_gradient(p, in, grads);
+}
+
 Values gradient(const Loop& p, Inputs in, Inputs out, Inputs grads) {
   return loop_gradients(p, in, out, grads);
 }
@@ -369,7 +370,7 @@ Values gradient(const Loop& p, Inputs in, Inputs out, Inputs grads) {
 Values input_gradients(const Node& node, const Values& output_gradients) {
   return std::visit(
       [&]<class P>(const P& p) {
-        if constexpr (OneOf<P, Normalize, Recurrent, Attention, Loop>) {
+        if constexpr (OneOf<P, Normalize, Recurrent, Attention, Host, Loop>) {
           return gradient(p, node.inputs, node.outputs(), output_gradients);
         } else {
           return gradient(p, node.inputs, node.output(), output_gradients[0]);

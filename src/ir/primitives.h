@@ -297,6 +297,36 @@ struct Unpool {
   Shape data_shape;
 };
 
+/// A sparse matrix. Output i sums weights[j] times the input at positions[j], for j from starts[i]
+/// up to starts[i + 1].
+struct Taps {
+  std::vector<std::int64_t> starts = {0};
+  std::vector<std::int64_t> positions{};
+  std::vector<double> weights{};
+};
+
+/// Resizes one axis, or two neighbouring ones, each by a sparse matrix that its two sizes decide.
+/// An integer result is rounded and saturated. Has a decomposition.
+struct Resample {
+  struct Axis {
+    int axis = 0;
+    std::function<Taps(std::int64_t from, std::int64_t to)> taps;
+  };
+
+  /// With its parameters: equal only for the same taps.
+  std::string name;
+  /// They ascend.
+  std::vector<Axis> axes;
+  /// The result's.
+  Shape shape;
+  /// Resizes to a shape with simpler primitives. It captures no Value, and no symbolic Dim.
+  std::function<Value(Value x, const Shape& shape)> decomposition;
+  /// Whether each output has one tap of weight 1, so that elements are only copied.
+  bool copies = false;
+  /// Then it applies the transposes of the matrices that resize the result's shape to the input's.
+  bool is_transposed = false;
+};
+
 /// Has a decomposition.
 struct Softmax {
   int axis = 0;
@@ -436,13 +466,17 @@ using HostArrays = std::span<const HostArray>;
 using HostFunction = std::function<void(HostArrays in, HostArrays out)>;
 
 /// An irregular algorithm as a plain function, whose results start as zeros; it may throw.
-/// It has no gradient, so wrap it in a CustomGradient or stop the gradients of its inputs.
-/// It learns sizes from its arrays: a Shape that it captures may be symbolic, and then throws.
+/// Without a decomposition it has no gradient, so wrap it in a CustomGradient or stop the gradients
+/// of its inputs. It learns sizes from its arrays: a Shape that it captures may be symbolic, and
+/// then throws.
 struct Host {
   /// With its parameters: equal only for functions that compute the same.
   std::string name;
   std::vector<Type> results;
   HostFunction function;
+  /// If set, the same results from other primitives, for GPUs, exports and gradients. The function
+  /// is then only the CPU's faster way, and must write every element: they don't start as zeros.
+  std::function<Values(const Values& inputs)> decomposition{};
 };
 
 /// Runs a body `count` times. The inputs are the states, the sequences, and what else the body
@@ -485,11 +519,11 @@ struct Fused {
   Axes axes;
 };
 
-using Primitive =
-    std::variant<Input, Constant, Size, Iota, RandomBits, Map, Cast, StopGradient, CustomGradient,
-                 Broadcast, Reshape, Transpose, Slice, SliceUpdate, Concat, Gather, ScatterAdd,
-                 ScatterSet, Reduce, ArgReduce, Scan, Sort, MatMul, Conv, LowPrecisionConv, Pool,
-                 Unpool, Softmax, Normalize, Recurrent, Attention, Fft, Host, Loop, Fused>;
+using Primitive = std::variant<Input, Constant, Size, Iota, RandomBits, Map, Cast, StopGradient,
+                               CustomGradient, Broadcast, Reshape, Transpose, Slice, SliceUpdate,
+                               Concat, Gather, ScatterAdd, ScatterSet, Reduce, ArgReduce, Scan,
+                               Sort, MatMul, Conv, LowPrecisionConv, Pool, Unpool, Resample,
+                               Softmax, Normalize, Recurrent, Attention, Fft, Host, Loop, Fused>;
 
 /// The types of a primitive's results; throws if the inputs don't suit it.
 std::vector<Type> result_types(const Primitive& primitive, const Values& inputs);

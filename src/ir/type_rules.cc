@@ -172,6 +172,14 @@ Types rule(const Loop& p, const Values& in) { return loop_types(p, in); }
 
 Types rule(const Host& p, const Values& /*in*/) { return p.results; }
 
+Types rule(const Resample& p, const Values& in) {
+  expect(p.axes.size() == 1 || (p.axes.size() == 2 && p.axes[1].axis == p.axes[0].axis + 1),
+         "a resize has one axis, or two neighbouring ones");
+  expect(in[0].rank() == p.shape.rank() && p.axes.back().axis < p.shape.rank(),
+         "a resize keeps the rank");
+  return {{in[0].dtype(), p.shape}};
+}
+
 Types rule(const Scan& p, const Values& in) {
   check_axis(p.axis, in[0].shape());
   return {in[0].type()};

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "base/element.h"
 #include "base/error.h"
 #include "base/shape_env.h"
 #include "ir/build.h"
@@ -14,12 +15,6 @@ namespace {
 
 using ir::Value;
 using Mode = Resize::Mode;
-
-// The consecutive input positions that one output reads.
-struct Taps {
-  double first;
-  std::vector<double> weights;
-};
 
 template <class Real>
 Real coordinate_in(const Resize& p, const Resize::Axis& axis, Real from, Real position) {
@@ -58,43 +53,87 @@ double support_of(const Resize& p) {
   return p.mode == Mode::kLinear ? 1 : (p.mode == Mode::kCubic ? 2 : 4);
 }
 
-Taps filter_taps(const Resize& p, const Resize::Axis& axis, double from, double position) {
+// How far the filter reaches to each side, and by what it scales distances.
+std::pair<double, double> reach_of(const Resize& p, const Resize::Axis& axis, double from) {
   const auto to = static_cast<double>(axis.size.pinned());
   const double scale = axis.scale.value_or(to / from);
   const double shrink = p.antialias ? std::min(scale, 1.0) : 1;
   const double radius = std::ceil(support_of(p) / shrink);
   if (p.antialias && 2 * radius * to > kMaxResizeTaps)
     fail(ErrorKind::kNotImplemented, "antialiasing at a scale of {} is not supported", scale);
-  const double center = coordinate_of(p, axis, from, position);
-  Taps taps = {std::floor(center) - radius + 1, std::vector<double>(2 * std::lround(radius))};
+  return {radius, shrink};
+}
+
+// These append the weights of consecutive inputs for one output, and return the first position.
+
+double add_filter_weights(const Resize& p, const Resize::Axis& axis, double from, double center,
+                          std::vector<double>& all) {
+  const auto [radius, shrink] = reach_of(p, axis, from);
+  const double first = std::floor(center) - radius + 1;
+  const std::size_t count = 2 * static_cast<std::size_t>(radius);
+  all.resize(all.size() + count);
+  const std::span weights = std::span(all).last(count);
   double total = 0;
-  for (double place = taps.first; double& weight : taps.weights) {
+  for (double place = first; double& weight : weights) {
     if (!p.excludes_outside || (place >= 0 && place < from))
       total += weight = filter_weight(p, std::abs(place - center) * shrink);
     ++place;
   }
-  for (double& weight : taps.weights) weight = total == 0 ? 0 : weight / total;
-  return taps;
+  for (double& weight : weights) weight = total == 0 ? 0 : weight / total;
+  return first;
 }
 
-Taps taps_of(const Resize& p, const Resize::Axis& axis, double from, double position) {
-  if (p.mode < Mode::kArea) return filter_taps(p, axis, from, position);
-  const auto to = static_cast<double>(axis.size.pinned());
-  if (p.mode == Mode::kAreaWhenGrowing) {
+double add_area_weights(Mode mode, double from, double to, double position,
+                        std::vector<double>& all) {
+  if (mode == Mode::kAreaWhenGrowing) {
     const double first = std::floor(position * (1 / (to / from)));
     const auto rest = static_cast<float>(position + 1 - ((first + 1) * (to / from)));
     const double weight = rest <= 0 ? 0 : rest - std::floor(rest);
-    return {first, {1 - weight, weight}};
+    all.insert(all.end(), {1 - weight, weight});
+    return first;
   }
   double begin = position * from / to;
   double end = (position + 1) * from / to;
-  if (p.mode == Mode::kAdaptiveAverage)
+  if (mode == Mode::kAdaptiveAverage)
     std::tie(begin, end) = std::pair(std::floor(begin), std::ceil(end));
-  Taps taps = {std::floor(begin), {}};
-  for (int i = 0; taps.first + i < end; ++i)
-    taps.weights.push_back((std::min(taps.first + i + 1, end) - std::max(taps.first + i, begin)) /
-                           (end - begin));
-  return taps;
+  const double first = std::floor(begin);
+  for (int i = 0; first + i < end; ++i)
+    all.push_back((std::min(first + i + 1, end) - std::max(first + i, begin)) / (end - begin));
+  return first;
+}
+
+int most_taps(const ir::Taps& taps) {
+  std::int64_t most = 1;
+  for (std::size_t i = 1; i < taps.starts.size(); ++i)
+    most = std::max(most, taps.starts[i] - taps.starts[i - 1]);
+  return static_cast<int>(most);
+}
+
+// All positions and then all weights, each tap by tap. A spare tap reads the last one again, so
+// that no NaN comes in from elsewhere.
+std::vector<double> tap_by_tap(const ir::Taps& taps, int count) {
+  const std::int64_t outputs = std::ssize(taps.starts) - 1;
+  std::vector<double> numbers(2 * count * outputs);
+  for (std::int64_t i = 0; i < count * outputs; ++i) {
+    const std::int64_t tap = taps.starts[i % outputs] + (i / outputs);
+    const std::int64_t last = taps.starts[(i % outputs) + 1] - 1;
+    numbers[i] = static_cast<double>(taps.positions[std::min(tap, last)]);
+    numbers[i + (count * outputs)] = tap <= last ? taps.weights[tap] : 0;
+  }
+  return numbers;
+}
+
+// All that decides an axis's taps, but its two sizes.
+std::string name_of(const Resize& p, const Resize::Axis& to) {
+  return text("{} {} {} {} {} {} {} {} {} {}", static_cast<int>(p.mode),
+              static_cast<int>(p.coordinates), static_cast<int>(p.arithmetic), p.cubic_a,
+              p.antialias, p.excludes_outside, to.scale.value_or(0), static_cast<int>(to.rounding),
+              to.start, to.end);
+}
+
+Resize::Axis with_size(Resize::Axis axis, const Dim& size) {
+  axis.size = size;
+  return axis;
 }
 
 // A table of `count` numbers for each output of the axis. `name` tells the function from others.
@@ -103,17 +142,10 @@ Value axis_table(Value x, const Resize& p, const Resize::Axis& to, std::string_v
                  DType dtype, Function function) {
   Resize options = p;
   options.axes.clear();
-  Resize::Axis plain = to;
-  plain.size = 0;
-  const std::string key = text(
-      "resize {} {} {} {} {} {} {} {} {} {}", name, static_cast<int>(p.mode),
-      static_cast<int>(p.coordinates), static_cast<int>(p.arithmetic), p.cubic_a,
-      p.excludes_outside, to.scale.value_or(0), static_cast<int>(to.rounding), to.start, to.end);
-  return table(x.graph(), key, {x.dim(to.axis), to.size}, to.size * count, dtype,
-               [=](std::span<const std::int64_t> sizes) {
-                 Resize::Axis own = plain;
-                 own.size = sizes[1];
-                 return function(options, own, sizes[0]);
+  return table(x.graph(), text("resize {} {}", name, name_of(p, to)), {x.dim(to.axis), to.size},
+               to.size * count, dtype,
+               [=, plain = with_size(to, 0)](std::span<const std::int64_t> sizes) {
+                 return function(options, with_size(plain, sizes[1]), sizes[0]);
                });
 }
 
@@ -123,22 +155,13 @@ Value interpolated(Value x, const Resize& p, const Resize::Axis& to) {
   // Where the sizes decide how many taps there are, they are pinned.
   const bool has_fixed_count = p.mode < Mode::kArea && !p.antialias;
   const int count = has_fixed_count ? static_cast<int>(2 * support_of(p))
-                                    : resize_taps(p, to, x.shape()[to.axis]).count;
+                                    : most_taps(resize_taps(p, to, x.shape()[to.axis]));
   const int together = count <= kMostSeparateTaps ? 1 : count;
   const Shape shape = x.shape().with(to.axis, to.size);
-  // All positions and then all weights, each tap by tap.
   const Value all =
       axis_table(x, p, to, "taps", 2 * count, DType::kFloat64,
                  [count](const Resize& layer, const Resize::Axis& axis, std::int64_t from) {
-                   const ResizeTaps taps = resize_taps(layer, axis, from);
-                   std::vector<double> numbers(2 * taps.weights.size());
-                   const std::size_t outputs = taps.weights.size() / count;
-                   for (std::size_t i = 0; i < taps.weights.size(); ++i) {
-                     const std::size_t place = (i % count * outputs) + (i / count);
-                     numbers[place] = static_cast<double>(taps.positions[i]);
-                     numbers[place + taps.weights.size()] = taps.weights[i];
-                   }
-                   return numbers;
+                   return tap_by_tap(resize_taps(layer, axis, from), count);
                  });
   const auto part = [&](int first, DType dtype) {
     return cast(slice_axis(all, 0, first * to.size, (first + together) * to.size), dtype);
@@ -165,28 +188,91 @@ Value window_means(Value x, int axis, std::int64_t count) {
 }
 
 Value resized_axis(Value x, const Resize& p, const Resize::Axis& to) {
-  const Dim from = x.dim(to.axis);
-  if (to.size == from && (to.scale.value_or(1) == 1 || from == 0) && to.start == 0 && to.end == 1)
-    return x;
-  if (const CheckingShapes checking; from < 1 || to.size < 0 || to.size > kMaxResizeTaps ||
-                                     !(to.scale.value_or(1) > 0) ||
-                                     (p.mode >= Mode::kArea && from > kMaxResizeTaps))
-    fail("an axis of {} can't be resized to {}", from, to.size);
   constexpr std::int64_t kMostWindows = 32;
-  if (p.mode == Mode::kAdaptiveAverage && to.size <= kMostWindows && to.size <= from / 4)
+  if (p.mode == Mode::kAdaptiveAverage && to.size <= kMostWindows && to.size <= x.dim(to.axis) / 4)
     return window_means(x, to.axis, to.size.pinned());
-  const Value y =
-      p.mode == Mode::kNearest
-          ? take(x, axis_table(x, p, to, "positions", 1, DType::kInt64, source_positions), to.axis)
-          : interpolated(x, p, to);
-  if (p.coordinates != Resize::Coordinates::kCrop) return y;
+  return p.mode == Mode::kNearest
+             ? take(x, axis_table(x, p, to, "positions", 1, DType::kInt64, source_positions),
+                    to.axis)
+             : interpolated(x, p, to);
+}
+
+Value rounded_pixels(Value y, DType dtype) {
+  return y.dtype() == dtype ? y
+                            : cast(clamp(ir::round(y), lowest_of(dtype), highest_of(dtype)), dtype);
+}
+
+// The decomposition of ir::Resample.
+Value axis_by_axis(Value x, Resize p, const Shape& shape) {
+  const DType dtype = x.dtype();
+  if (dtype == DType::kUint8 && p.mode != Mode::kNearest) x = cast(x, DType::kFloat32);
+  // Only a gather along the last axis moves single elements, so it gets the fewer rows. Either
+  // order is right.
+  if (const CheckingShapes checking;
+      p.axes.size() > 1 && shape.dim(p.axes[0].axis) >= x.dim(p.axes[0].axis))
+    std::swap(p.axes[0], p.axes[1]);
+  for (const Resize::Axis& to : p.axes) x = resized_axis(x, p, with_size(to, shape.dim(to.axis)));
+  return rounded_pixels(x, dtype);
+}
+
+// For one axis, or two neighbouring ones in ascending order.
+ir::Resample resample_for(Resize p, std::span<const Resize::Axis> axes, const Shape& data) {
+  ir::Resample resample = {.shape = data, .copies = p.mode == Mode::kNearest};
+  p.axes.clear();
+  for (const Resize::Axis& axis : axes) {
+    resample.name += text("axis {} {};", axis.axis, name_of(p, axis));
+    resample.shape.set(axis.axis, axis.size);
+    p.axes.push_back(with_size(axis, 0));
+    resample.axes.push_back({axis.axis, [p](std::int64_t from, std::int64_t to) {
+                               return resize_taps(p, with_size(p.axes.back(), to), from);
+                             }});
+  }
+  resample.decomposition = [p](Value x, const Shape& shape) { return axis_by_axis(x, p, shape); };
+  return resample;
+}
+
+// In ascending order.
+std::vector<Resize::Axis> changing_axes(Value x, const Resize& p) {
+  std::vector<Resize::Axis> axes;
+  for (const Resize::Axis& to : p.axes) {
+    const Dim from = x.dim(to.axis);
+    if (to.size == from && (to.scale.value_or(1) == 1 || from == 0) && to.start == 0 && to.end == 1)
+      continue;
+    if (const CheckingShapes checking; from < 1 || to.size < 0 || to.size > kMaxResizeTaps ||
+                                       !(to.scale.value_or(1) > 0) ||
+                                       (p.mode >= Mode::kArea && from > kMaxResizeTaps))
+      fail("an axis of {} can't be resized to {}", from, to.size);
+    if (p.antialias && p.mode > Mode::kNearest && p.mode < Mode::kArea && to.size > 0)
+      reach_of(p, to, static_cast<double>(from.pinned()));
+    axes.push_back(to);
+  }
+  std::ranges::stable_sort(axes, {}, &Resize::Axis::axis);
+  return axes;
+}
+
+Value with_outside_value(Value y, const Resize& p, const Resize::Axis& to, std::int64_t from) {
   std::vector<double> is_outside(to.size.pinned());
   for (double position = 0; double& flag : is_outside) {
-    const double place = coordinate_of(p, to, static_cast<double>(from.pinned()), position++);
-    flag = place < 0 || place > static_cast<double>(from.pinned() - 1) ? 1 : 0;
+    const double place = coordinate_of(p, to, static_cast<double>(from), position++);
+    flag = place < 0 || place > static_cast<double>(from - 1) ? 1 : 0;
   }
-  return where(along_axis(table(x.graph(), is_outside, DType::kBool), to.axis, x.rank()),
+  return where(along_axis(table(y.graph(), is_outside, DType::kBool), to.axis, y.rank()),
                p.outside_value, y);
+}
+
+// Keeps the dtype.
+Value resampled(Value x, const Resize& p) {
+  const std::vector<Resize::Axis> axes = changing_axes(x, p);
+  Value y = x;
+  for (std::span rest = axes; !rest.empty();) {
+    const std::size_t count =
+        rest.size() > 1 && rest.back().axis == rest.end()[-2].axis + 1 ? 2 : 1;
+    y = ir::apply(resample_for(p, rest.last(count), y.shape()), {y});
+    rest = rest.first(rest.size() - count);
+  }
+  if (p.coordinates != Resize::Coordinates::kCrop) return y;
+  for (const Resize::Axis& to : axes) y = with_outside_value(y, p, to, x.shape()[to.axis]);
+  return y;
 }
 
 }  // namespace
@@ -218,36 +304,55 @@ std::vector<double> source_positions(const Resize& p, const Resize::Axis& to, st
   return places;
 }
 
-ResizeTaps resize_taps(const Resize& p, const Resize::Axis& to, std::int64_t from) {
-  std::vector<Taps> outputs;
-  ResizeTaps all;
-  for (double position = 0; const double place : source_positions(p, to, from)) {
-    outputs.push_back(p.mode == Mode::kNearest
-                          ? Taps{place, {1}}
-                          : taps_of(p, to, static_cast<double>(from), position++));
-    all.count = std::max(all.count, static_cast<int>(outputs.back().weights.size()));
-  }
-  for (const auto& [first, weights] : outputs) {
-    for (std::size_t tap = 0; std::cmp_less(tap, all.count); ++tap) {
-      // A spare tap reads the last one again, so that no NaN comes in from elsewhere.
-      const double place = first + static_cast<double>(std::min(tap, weights.size() - 1));
-      all.positions.push_back(std::llround(std::clamp(place, 0.0, static_cast<double>(from - 1))));
-      all.weights.push_back(tap < weights.size() ? weights[tap] : 0);
+ir::Taps resize_taps(const Resize& p, const Resize::Axis& to, std::int64_t from) {
+  const auto length = static_cast<double>(from);
+  const auto size = static_cast<double>(to.size.pinned());
+  ir::Taps taps;
+  for (double position = 0; double place : source_positions(p, to, from)) {
+    if (p.mode == Mode::kNearest) {
+      taps.weights.push_back(1);
+    } else {
+      place = p.mode < Mode::kArea
+                  ? add_filter_weights(p, to, length, place, taps.weights)
+                  : add_area_weights(p.mode, length, size, position++, taps.weights);
     }
+    // A NaN reads the first input.
+    for (; taps.positions.size() < taps.weights.size(); ++place)
+      taps.positions.push_back(place > 0 ? static_cast<std::int64_t>(std::min(place, length - 1))
+                                         : 0);
+    taps.starts.push_back(std::ssize(taps.weights));
   }
-  return all;
+  return taps;
 }
 
 Value resize(Value x, const Resize& p) {
-  if (p.mode != Mode::kNearest) x = as_real(x);
-  std::vector<Resize::Axis> axes = p.axes;
-  // Only a gather along the last axis moves single elements, so it gets the fewer rows. Either
-  // order is right.
-  if (const CheckingShapes checking;
-      axes.size() > 1 && axes[0].axis == x.rank() - 1 && axes[1].size < x.dim(axes[1].axis))
-    std::swap(axes[0], axes[1]);
-  for (const Resize::Axis& axis : axes) x = resized_axis(x, p, axis);
-  return x;
+  return resampled(p.mode == Mode::kNearest ? x : as_real(x), p);
+}
+
+Value resize_pixels(Value x, const Resize& p) {
+  if (x.dtype() == DType::kUint8) return resampled(x, p);
+  if (is_floating(x.dtype())) return resize(x, p);
+  const bool fits_float32 = size_of(x.dtype()) == 1 && p.mode != Mode::kNearest;
+  return rounded_pixels(resize(fits_float32 ? cast(x, DType::kFloat32) : x, p), x.dtype());
+}
+
+Value repeat_pixels(Value x, int axis, const Shape& shape) {
+  const auto taps = [](std::int64_t from, std::int64_t to) {
+    ir::Taps all = {.weights = std::vector<double>(to, 1)};
+    for (std::int64_t i = 0; i < to; ++i) {
+      all.positions.push_back(i / (to / from));
+      all.starts.push_back(i + 1);
+    }
+    return all;
+  };
+  const auto repeats = [axis](Value y, const Shape& result) {
+    for (const int own : {axis, axis + 1}) y = repeat(y, own, result.dim(own) / y.dim(own));
+    return y;
+  };
+  return ir::apply(
+      ir::Resample{
+          text("repeats {}", axis), {{axis, taps}, {axis + 1, taps}}, shape, repeats, true},
+      {x});
 }
 
 }  // namespace emmex::nn

@@ -4,7 +4,7 @@
 
 #include <optional>
 
-#include "ir/value.h"
+#include "ir/primitives.h"
 
 namespace emmex::nn {
 
@@ -71,18 +71,18 @@ struct Resize {
 /// kNearest keeps the dtype; the other modes return that of ir::as_real.
 ir::Value resize(ir::Value x, const Resize& p);
 
+/// Like resize(), but integers keep their dtype: they are rounded and saturated.
+ir::Value resize_pixels(ir::Value x, const Resize& p);
+/// Repeats each element a whole number of times along `axis` and the next, to fill the shape.
+ir::Value repeat_pixels(ir::Value x, int axis, const Shape& shape);
+
 // For an axis that had the size `from`.
 
 /// Where in the input each output lies; for kNearest, the position that it reads.
 std::vector<double> source_positions(const Resize& p, const Resize::Axis& to, std::int64_t from);
 
-/// What each output reads: `count` positions within the axis, and their weights.
-struct ResizeTaps {
-  int count = 1;
-  std::vector<std::int64_t> positions;
-  std::vector<double> weights;
-};
-ResizeTaps resize_taps(const Resize& p, const Resize::Axis& to, std::int64_t from);
+/// What each output reads.
+ir::Taps resize_taps(const Resize& p, const Resize::Axis& to, std::int64_t from);
 
 /// The filter of kLinear, kCubic or kLanczos at a distance from its center.
 double filter_weight(const Resize& p, double distance);

@@ -7,7 +7,6 @@
 #include <bit>
 #include <cmath>
 
-#include "base/element.h"
 #include "base/shape_env.h"
 #include "ops/layer_calls.h"
 #include "ops/registry.h"
@@ -25,13 +24,13 @@ using Coordinates = nn::Resize::Coordinates;
 
 constexpr std::int64_t kMaxSide = nn::kMaxResizeTaps;
 
-Value resized(Value x, int height_axis, const Shape& size, Mode mode, bool aligns_corners = false) {
+nn::Resize layer_for(int height_axis, const Shape& size, Mode mode, bool aligns_corners = false) {
   if (const CheckingShapes checking; size.dim(0) < 1 || size.dim(1) < 1)
     fail("an image can't be resized to {}", size);
   const Coordinates smooth = aligns_corners ? Coordinates::kAlignCorners : Coordinates::kHalfPixel;
-  return nn::resize(x, {{{height_axis + 1, size.dim(1)}, {height_axis, size.dim(0)}},
-                        mode,
-                        mode == Mode::kNearest ? Coordinates::kAsymmetric : smooth});
+  return {{{height_axis, size.dim(0)}, {height_axis + 1, size.dim(1)}},
+          mode,
+          mode == Mode::kNearest ? Coordinates::kAsymmetric : smooth};
 }
 
 // MXNet scales in float32 and truncates.
@@ -88,7 +87,8 @@ void infer_bilinear(const BilinearResize& p, Shapes& s) {
 }
 
 Value lower_bilinear(const BilinearResize& p, Inputs& in) {
-  return resized(in[0], 2, in.output_shape().axes(2, 4), Mode::kLinear, p.align_corners);
+  return nn::resize(in[0],
+                    layer_for(2, in.output_shape().axes(2, 4), Mode::kLinear, p.align_corners));
 }
 
 void infer_adaptive(const op::AdaptivePooling& p, Shapes& s) {
@@ -100,7 +100,8 @@ void infer_adaptive(const op::AdaptivePooling& p, Shapes& s) {
 
 Value lower_adaptive(Inputs& in) {
   const Shape size = in.output_shape().axes(2, 4);
-  return size.size() == 1 ? mean(in[0], {2, 3}) : resized(in[0], 2, size, Mode::kAdaptiveAverage);
+  return size.size() == 1 ? mean(in[0], {2, 3})
+                          : nn::resize(in[0], layer_for(2, size, Mode::kAdaptiveAverage));
 }
 
 int height_axis(Value images) {
@@ -114,12 +115,7 @@ Value resized_images(Value images, std::int64_t height, std::int64_t width, std:
   const bool grows = method == 3 && (height > images.dim(axis) || width > images.dim(axis + 1));
   const std::array modes = {Mode::kNearest, Mode::kLinear, Mode::kCubic,
                             grows ? Mode::kAreaWhenGrowing : Mode::kArea, Mode::kLanczos};
-  const DType dtype = images.dtype();
-  const Value y = resized(size_of(dtype) == 1 ? cast(images, DType::kFloat32) : images, axis,
-                          {height, width}, modes[method]);
-  return is_floating(dtype) || y.dtype() == dtype
-             ? y
-             : clamp(ir::round(y), lowest_of(dtype), highest_of(dtype));
+  return nn::resize_pixels(images, layer_for(axis, {height, width}, modes[method]));
 }
 
 Value lower_image_resize(const ImageResize& p, Inputs& in) {
@@ -168,13 +164,12 @@ Value lower_up_sampling(const UpSampling& p, Inputs& in) {
                      in.values());
   }
   Values parts;
-  for (Value x : in.values()) {
+  for (const Value x : in.values()) {
     for (const int axis : {2, 3}) {
       if (x.dim(axis) == 0 || result.dim(axis) % x.dim(axis) != 0)
         fail("no whole factor takes {} to {}", x.shape(), result);
-      x = repeat(x, axis, result.dim(axis) / x.dim(axis));
     }
-    parts.push_back(x);
+    parts.push_back(nn::repeat_pixels(x, 2, x.shape().axes(0, 2).followed_by(result.axes(2, 4))));
   }
   if (p.multi_input_mode == op::MultiInputMode::kConcat) return concatenate(parts, 1);
   return reshape(sum(stack(parts, 0), {0}), result);

@@ -77,6 +77,8 @@ KernelPointer tuned_kernel(const KernelRequest& request) {
 // For a primitive that has a decomposition.
 bool has_whole_kernel(const ir::Node& node) {
   if (node.as<ir::LowPrecisionConv>()) return has_low_precision_kernel(node);
+  if (node.as<ir::Host>()) return true;
+  if (node.as<ir::Resample>()) return has_resample_kernel(node);
   if (node.as<ir::Recurrent>()) return has_recurrent_kernel(node);
   if (node.as<ir::Attention>())
     return node.types[0].dtype == DType::kFloat32 && !has_empty_input(node);
@@ -113,6 +115,7 @@ class CpuBackend final : public Backend {
     if (node.as<ir::MatMul>() != nullptr) return matmul_layouts(node, inputs);
     if (node.as<ir::LowPrecisionConv>() != nullptr) return low_precision_layouts(node);
     if (node.as<ir::Attention>() != nullptr) return attention_layouts(node, inputs);
+    if (const auto* p = node.as<ir::Resample>()) return resample_layouts(*p, inputs[0]);
     if (ir::has_decomposition(node.primitive) || node.as<ir::Host>() != nullptr)
       return host_layouts(node);
     // Slices are gathered fastest in the data's own order.
@@ -154,6 +157,7 @@ class CpuBackend final : public Backend {
       return attention_kernel(*p, request);
     if (const auto* p = std::get_if<ir::Recurrent>(&primitive))
       return recurrent_kernel(*p, request);
+    if (const auto* p = std::get_if<ir::Resample>(&primitive)) return resample_kernel(*p, request);
     if (ir::has_decomposition(primitive)) return softmax_norm_kernel(request);
     if (is_one_of<ir::Iota>(primitive)) return iota_kernel(request);
     const auto is_empty = [](const Layout& input) { return input.shape().size() == 0; };

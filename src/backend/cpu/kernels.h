@@ -65,6 +65,10 @@ KernelPointer recurrent_kernel(const ir::Recurrent& p, const KernelRequest& requ
 KernelPointer recurrent_gradient_kernel(const ir::Recurrent& p, const KernelRequest& request);
 bool has_recurrent_kernel(const ir::Node& node);
 
+KernelPointer resample_kernel(const ir::Resample& p, const KernelRequest& request);
+LayoutChoice resample_layouts(const ir::Resample& p, const Layout& input);
+bool has_resample_kernel(const ir::Node& node);
+
 /// For Softmax and Normalize along the last axis of row-major float32.
 KernelPointer softmax_norm_kernel(const KernelRequest& request);
 bool has_softmax_norm_kernel(const ir::Node& node);

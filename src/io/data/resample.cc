@@ -3,17 +3,15 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <cstring>
 
+#include "backend/cpu/resampler.h"
 #include "io/data/image.h"
 #include "nn/resize.h"
 
 namespace emmex::data {
 namespace {
 
-// The channels of one pixel, side by side in a register.
-using Lanes = float __attribute__((vector_size(16)));
-constexpr int kLaneCount = 4;
+constexpr int kMostChannels = 4;
 constexpr int kMostKernelTaps = 8;
 
 int tap_count_of(Filter filter) {
@@ -47,44 +45,6 @@ std::int64_t weigh(Filter filter, double position, float* weights) {
   return static_cast<std::int64_t>(first);
 }
 
-// For each target pixel of one axis, `count` source pixels and their weights.
-struct Taps {
-  int count;
-  std::vector<std::int32_t> sources;
-  std::vector<float> weights;
-};
-
-Taps taps_for(std::int64_t from, std::int64_t to, const nn::Resize& layer) {
-  const auto [count, sources, weights] = nn::resize_taps(layer, {0, to}, from);
-  return {count, {sources.begin(), sources.end()}, {weights.begin(), weights.end()}};
-}
-
-void add_row(const std::uint8_t* __restrict pixels, float weight, bool is_first, std::int64_t count,
-             float* __restrict sums) {
-  if (is_first) {
-    for (std::int64_t i = 0; i < count; ++i) sums[i] = weight * static_cast<float>(pixels[i]);
-  } else {
-    for (std::int64_t i = 0; i < count; ++i) sums[i] += weight * static_cast<float>(pixels[i]);
-  }
-}
-
-// Both rows are padded for a whole register at their last pixel. kCount is 0 for any count.
-template <int kCount>
-void resample_row(const float* in, const Taps& taps, std::int64_t channels, float* out) {
-  const int count = kCount > 0 ? kCount : taps.count;
-  const std::int32_t* const sources = taps.sources.data();
-  const float* const weights = taps.weights.data();
-  for (std::size_t i = 0, end = taps.sources.size(); i < end; i += count, out += channels) {
-    Lanes sum = {0.5F, 0.5F, 0.5F, 0.5F};  // So that truncation rounds.
-    for (int k = 0; k < count; ++k) {
-      Lanes pixel;
-      std::memcpy(&pixel, in + sources[i + k] * channels, sizeof(pixel));
-      sum += pixel * weights[i + k];
-    }
-    std::memcpy(out, &sum, sizeof(sum));
-  }
-}
-
 void truncate_to_bytes(const float* __restrict values, std::int64_t count,
                        std::uint8_t* __restrict pixels) {
   for (std::int64_t i = 0; i < count; ++i) {
@@ -99,21 +59,12 @@ Image resized(const Image& image, std::int64_t height, std::int64_t width, Filte
   if (height == image.height && width == image.width) return image;
   Image result = blank_image(height, width, image.channels);
   const nn::Resize layer = layer_for(filter, height <= image.height && width <= image.width);
-  const Taps rows = taps_for(image.height, height, layer);
-  const Taps columns = taps_for(image.width, width, layer);
-  const auto along_row = columns.count == 2 ? resample_row<2> : resample_row<0>;
-  std::vector<float> blended(image.width * image.channels + kLaneCount);
-  std::vector<float> finished(width * image.channels + kLaneCount);
-  for (std::int64_t y = 0; y < height; ++y) {
-    for (int k = 0; k < rows.count; ++k) {
-      const std::int64_t tap = y * rows.count + k;
-      add_row(&image.pixels[image.offset_of(rows.sources[tap], 0)], rows.weights[tap], k == 0,
-              image.width * image.channels, blended.data());
-    }
-    along_row(blended.data(), columns, image.channels, finished.data());
-    truncate_to_bytes(finished.data(), width * image.channels,
-                      &result.pixels[result.offset_of(y, 0)]);
-  }
+  backend::cpu::make_resampler({DType::kUint8, 1, image.height, image.width, image.channels},
+                               nn::resize_taps(layer, {0, height}, image.height),
+                               nn::resize_taps(layer, {0, width}, image.width),
+                               filter == Filter::kNearest)
+      ->run(std::as_bytes(std::span(image.pixels)).data(),
+            std::as_writable_bytes(std::span(result.pixels)).data());
   return result;
 }
 
@@ -142,7 +93,7 @@ Image warped(const Image& image, const Affine& map, std::int64_t height, std::in
       const std::int64_t step_y = down & (kSteps - 1);
       const std::int64_t left = (across - step_x) / kSteps + reach[step_x];
       const std::int64_t top = (down - step_y) / kSteps + reach[step_y];
-      std::array<float, kLaneCount> sums{};
+      std::array<float, kMostChannels> sums{};
       sums.fill(static_cast<float>(fill) + 0.5F);
       for (std::int64_t v = std::max<std::int64_t>(top, 0); v < std::min(top + count, image.height);
            ++v) {
@@ -150,11 +101,11 @@ Image warped(const Image& image, const Affine& map, std::int64_t height, std::in
              u < std::min(left + count, image.width); ++u) {
           const float weight = weights[step_y][v - top] * weights[step_x][u - left];
           const std::uint8_t* const pixel = &image.pixels[image.offset_of(v, u)];
-          for (int c = 0; c < std::min<int>(image.channels, kLaneCount); ++c)
+          for (int c = 0; c < std::min<int>(image.channels, kMostChannels); ++c)
             sums[c] += weight * static_cast<float>(pixel[c] - fill);
         }
       }
-      truncate_to_bytes(sums.data(), std::min<int>(image.channels, kLaneCount),
+      truncate_to_bytes(sums.data(), std::min<int>(image.channels, kMostChannels),
                         &result.pixels[result.offset_of(y, x)]);
     }
   }

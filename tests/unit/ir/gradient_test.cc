@@ -8,6 +8,7 @@
 #include "ir/loop.h"
 #include "ir/math.h"
 #include "nn/recurrent.h"
+#include "nn/resize.h"
 #include "support/sample.h"
 
 namespace emmex::testing {
@@ -184,6 +185,11 @@ Values transforms(Sample& s) {
           ir::apply(ir::Fft{.is_inverse = true}, {real(s, {1, 3, 2})})};
 }
 
+Values resamples(Sample& s) {
+  return {nn::resize(real(s, {2, 3, 2}), {{{0, 3}, {1, 2}}, nn::Resize::Mode::kCubic}),
+          nn::repeat_pixels(real(s, {1, 2}), 0, {2, 4})};
+}
+
 struct Case {
   const char* name;
   Values (*build)(Sample&);
@@ -200,6 +206,7 @@ constexpr Case kCases[] = {
     {"MatMul", matmuls},
     {"Conv", convs},
     {"Pool", pools},
+    {"Resample", resamples},
     {"Softmax", softmaxes},
     {"BatchStatistics", batch_statistics},
     {"RowStatistics", row_statistics},

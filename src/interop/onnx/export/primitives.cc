@@ -220,7 +220,8 @@ void write(Builder& out, const ir::Softmax& p, const ir::Node& node) {
            out.add(p.log ? "LogSoftmax" : "Softmax", out.full(node.inputs), {{"axis", p.axis}}));
 }
 
-void write(Builder& out, const ir::Host& /*p*/, const ir::Node& node) {
+void write(Builder& out, const ir::Host& p, const ir::Node& node) {
+  if (p.decomposition) return write<ir::Host>(out, p, node);
   if (const std::optional<NDArray> table = tracer::table_of(node.output()))
     return out.bind(node.output(), out.constant(*table));
   if (graph::is_check(node)) return out.bind(node.output(), out.compact(node.inputs[1]));
