@@ -11,17 +11,21 @@ namespace emmex::backend {
 
 using PhiloxBlock = std::array<std::uint32_t, 4>;
 
+inline constexpr int kPhiloxRounds = 10;
+inline constexpr std::array<std::uint32_t, 2> kPhiloxFactors = {0xD2511F53, 0xCD9E8D57};
+inline constexpr std::array<std::uint32_t, 2> kPhiloxKeySteps = {0x9E3779B9, 0xBB67AE85};
+
 constexpr PhiloxBlock philox(PhiloxBlock counter, std::uint64_t key) {
   auto low_key = static_cast<std::uint32_t>(key);
   auto high_key = static_cast<std::uint32_t>(key >> 32);
-  for (int round = 0; round < 10; ++round) {
-    const std::uint64_t a = std::uint64_t{0xD2511F53} * counter[0];
-    const std::uint64_t b = std::uint64_t{0xCD9E8D57} * counter[2];
+  for (int round = 0; round < kPhiloxRounds; ++round) {
+    const std::uint64_t a = std::uint64_t{kPhiloxFactors[0]} * counter[0];
+    const std::uint64_t b = std::uint64_t{kPhiloxFactors[1]} * counter[2];
     counter = {
         static_cast<std::uint32_t>(b >> 32) ^ counter[1] ^ low_key, static_cast<std::uint32_t>(b),
         static_cast<std::uint32_t>(a >> 32) ^ counter[3] ^ high_key, static_cast<std::uint32_t>(a)};
-    low_key += 0x9E3779B9;
-    high_key += 0xBB67AE85;
+    low_key += kPhiloxKeySteps[0];
+    high_key += kPhiloxKeySteps[1];
   }
   return counter;
 }
@@ -39,6 +43,9 @@ class RandomStream {
     key_ = std::uint64_t{mixed[1]} << 32 | mixed[0];
     high_counter_ = std::uint64_t{mixed[3]} << 32 | mixed[2];
   }
+
+  constexpr std::uint64_t key() const { return key_; }
+  constexpr std::uint64_t high_counter() const { return high_counter_; }
 
   constexpr PhiloxBlock block(std::uint64_t index) const {
     return philox(counter_of(index, high_counter_), key_);

@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "base/element.h"
+#include "base/thread_pool.h"
 #include "emmex/ops/sampling.h"
 #include "nn/precision.h"
 #include "ops/draws.h"
@@ -24,6 +25,17 @@ void randint_type(const RandomInteger& p, Types& t) {
   }
 }
 
+template <class T>
+void draw_integers(const RandomInteger& p, std::uint64_t seed, const ir::HostArray& out) {
+  const auto low = static_cast<std::uint64_t>(p.low);
+  const std::uint64_t span = p.high - low;
+  parallel_ranges(out.shape().size(), 1 << 14,
+                  [=, results = out.elements<T>()](std::int64_t begin, std::int64_t end) {
+                    for (std::int64_t i = begin; i < end; ++i)
+                      results[i] = static_cast<T>(low + Generator(seed, i).below(span));
+                  });
+}
+
 Value lower_randint(const RandomInteger& p, Inputs& in) {
   const DType dtype = in.output_dtype();
   const auto kernel = [=](ir::HostArrays seeds, ir::HostArrays out) {
@@ -32,14 +44,12 @@ Value lower_randint(const RandomInteger& p, Inputs& in) {
         static_cast<double>(p.high - 1) > highest_of(dtype)) {
       fail("the range from {} to {} doesn't fit {}", p.low, p.high, dtype);
     }
-    const auto low = static_cast<std::uint64_t>(p.low);
-    auto result = out[0].elements<std::uint64_t>().begin();
-    for (const std::uint64_t seed : seeds[0].elements<std::uint64_t>())
-      *result++ = low + Generator(seed).below(p.high - low);
+    (dtype == DType::kInt32
+         ? draw_integers<std::int32_t>
+         : draw_integers<std::int64_t>)(p, seeds[0].elements<std::uint64_t>()[0], out[0]);
   };
-  const Shape shape = source_shape(p.shape, in);
-  return ir::host(text("randint {} {} {}", p.low, p.high, dtype), {in.seeds(shape)},
-                  {{DType::kInt64, shape}}, kernel)[0];
+  return ir::host(text("randint {} {}", p.low, p.high), {in.seeds({})},
+                  {{dtype, source_shape(p.shape, in)}}, kernel)[0];
 }
 
 void infer_multinomial(const Multinomial& p, Shapes& s) {
@@ -87,20 +97,9 @@ Values lower_zipfian(const UniqueZipfian& p, Inputs& in) {
                   {{DType::kInt64, p.shape}, {DType::kInt64, {p.shape[0]}}}, kernel);
 }
 
-// The inside-out Fisher-Yates shuffle.
-void draw_permutation(ir::HostArrays in, ir::HostArrays out) {
-  Generator generator(in[0].elements<std::uint64_t>()[0]);
-  const auto order = out[0].elements<std::int64_t>();
-  for (std::int64_t i = 0; i < std::ssize(order); ++i) {
-    order[i] = i;
-    std::swap(order[i], order[generator.below(i + 1)]);
-  }
-}
-
 Value lower_shuffle(Inputs& in) {
-  const Shape rows = {in[0].shape()[checked_axis(0, in[0].shape())]};
-  return take(in[0],
-              host("permutation", {in.seeds({})}, {{DType::kInt64, rows}}, draw_permutation)[0], 0);
+  const std::int64_t rows = in[0].shape()[checked_axis(0, in[0].shape())];
+  return take(in[0], draw_distinct(in, rows, rows), 0);
 }
 
 }  // namespace

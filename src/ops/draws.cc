@@ -1,9 +1,12 @@
 #include "ops/draws.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
-#include <numbers>
+#include <numeric>
+#include <unordered_set>
 
+#include "base/rounding.h"
 #include "base/thread_pool.h"
 
 namespace emmex::ops {
@@ -11,19 +14,29 @@ namespace {
 
 constexpr std::int64_t kGrain = 1024;
 
+template <class Sampler>
+void sample_each(ir::HostArrays in, ir::HostArrays out) {
+  const auto results = out[0].elements<double>();
+  const std::uint64_t seed = in[0].elements<std::uint64_t>()[0];
+  const auto parameters = in[1].elements<double>();
+  const std::int64_t step = parameters.size() > 1 ? 1 : 0;
+  parallel_ranges(std::ssize(results), kGrain, [&](std::int64_t begin, std::int64_t end) {
+    Sampler sampler(parameters[begin * step]);
+    for (std::int64_t i = begin; i < end; ++i) {
+      if (i > begin && step > 0 && parameters[i] != parameters[i - 1])
+        sampler = Sampler(parameters[i]);
+      Generator generator(seed, i);
+      results[i] = sampler(generator);
+    }
+  });
+}
+
 Value draw_each(Inputs& in, const Shape& shape, Value parameter, const char* name,
-                double (Generator::*draw)(double)) {
-  const auto kernel = [=](ir::HostArrays given, ir::HostArrays out) {
-    const auto results = out[0].elements<double>();
-    const auto seeds = given[0].elements<std::uint64_t>();
-    const auto parameters = given[1].elements<double>();
-    parallel_ranges(std::ssize(results), kGrain, [&](std::int64_t begin, std::int64_t end) {
-      for (std::int64_t i = begin; i < end; ++i)
-        results[i] = (Generator(seeds[i]).*draw)(parameters[i]);
-    });
-  };
-  const Values inputs = {in.seeds(shape), broadcast_to(cast(parameter, DType::kFloat64), shape)};
-  return stop_gradient(host(name, inputs, {{DType::kFloat64, shape}}, kernel)[0]);
+                ir::HostFunction kernel) {
+  parameter = cast(parameter, DType::kFloat64);
+  if (parameter.rank() > 0) parameter = broadcast_to(parameter, shape);
+  return stop_gradient(
+      host(name, {in.seeds({}), parameter}, {{DType::kFloat64, shape}}, std::move(kernel))[0]);
 }
 
 // How a gamma draw moves with alpha while its quantile stays: the series of the distribution
@@ -54,132 +67,133 @@ Value gamma_slopes(Value alpha, Value x) {
   return host("gamma slopes", inputs, {{DType::kFloat64, x.shape()}}, kernel)[0];
 }
 
-void find_categories(ir::HostArrays in, ir::HostArrays out) {
+// In lanes of a fixed number, which compilers vectorize at -O2.
+template <class T>
+double total_of(std::span<const T> weights) {
+  std::array<double, 8> lanes{};
+  for (; weights.size() >= lanes.size(); weights = weights.subspan(lanes.size())) {
+#pragma GCC unroll 8
+    for (std::size_t i = 0; i < lanes.size(); ++i) lanes[i] += weights[i];
+  }
+  return std::accumulate(weights.begin(), weights.end(),
+                         std::accumulate(lanes.begin(), lanes.end(), 0.0));
+}
+
+// Like upper_bound, but it never returns the end, and has no branch to mispredict.
+std::int64_t first_above(std::span<const double> bounds, double point) {
+  std::int64_t first = 0;
+  for (std::int64_t left = std::ssize(bounds); left > 1; left -= left / 2)
+    first += static_cast<std::int64_t>(!(point < bounds[first + (left / 2) - 1])) * (left / 2);
+  return first;
+}
+
+// Few draws don't pay for a running sum of all weights, so they search sums of blocks first.
+template <class T>
+void find_categories(std::span<const T> weights, std::span<const double> points,
+                     std::vector<double>& bounds, std::int64_t* found) {
+  const std::size_t block = points.size() * 64 < weights.size() ? 128 : 1;
+  const auto block_at = [&](std::size_t i) {
+    return weights.subspan(i * block, std::min(block, weights.size() - (i * block)));
+  };
+  bounds.resize(block == 1 ? weights.size() : divided_up(weights.size(), block));
+  double total = 0;
+  for (std::size_t i = 0; i < bounds.size(); ++i)
+    bounds[i] = total += block == 1 ? weights[i] : total_of(block_at(i));
+  for (const double share : points) {
+    const std::int64_t number = first_above(bounds, share * total);
+    if (block == 1) {
+      *found++ = number;
+      continue;
+    }
+    double rest = (share * total) - (number > 0 ? bounds[number - 1] : 0);
+    const std::span<const T> own = block_at(number);
+    // If rounding leaves a rest, it goes to the last weight that isn't zero.
+    std::size_t chosen = own.size() - 1;
+    for (std::size_t i = 0; i < own.size() && rest >= 0; rest -= own[i++]) {
+      if (own[i] > 0) chosen = i;
+    }
+    *found++ = static_cast<std::int64_t>((number * block) + chosen);
+  }
+}
+
+template <class T>
+void find_all_categories(ir::HostArrays in, ir::HostArrays out) {
   const std::int64_t classes = in[0].shape()[1];
   const std::int64_t count = in[1].shape()[1];
-  const auto points = in[1].elements<double>();
-  for (std::int64_t i = 0; i < std::ssize(points); ++i) {
-    const auto bounds = in[0].elements<double>().subspan(i / count * classes, classes);
-    const auto found = std::ranges::upper_bound(bounds, points[i] * bounds.back());
-    out[0].elements<std::int64_t>()[i] =
-        std::min<std::int64_t>(found - bounds.begin(), classes - 1);
+  parallel_ranges(in[0].shape()[0], (16 * kGrain / (classes + count)) + 1,
+                  [&](std::int64_t begin, std::int64_t end) {
+                    std::vector<double> bounds;
+                    for (std::int64_t row = begin; row < end; ++row)
+                      find_categories<T>(in[0].elements<T>().subspan(row * classes, classes),
+                                         in[1].elements<double>().subspan(row * count, count),
+                                         bounds, &out[0].elements<std::int64_t>()[row * count]);
+                  });
+}
+
+// A few of many seldom repeat, and are drawn again if they do. Others start a Fisher-Yates shuffle.
+void find_distinct(std::int64_t limit, Generator generator, std::span<std::int64_t> results) {
+  if (std::ssize(results) < limit / 64) {
+    std::unordered_set<std::int64_t> seen(results.size());
+    for (auto next = results.begin(); next != results.end();) {
+      *next = static_cast<std::int64_t>(generator.below(limit));
+      if (seen.insert(*next).second) ++next;
+    }
+    return;
+  }
+  std::vector<std::int64_t> more(std::ssize(results) < limit ? limit : 0);
+  const std::span all = more.empty() ? results : std::span(more);
+  std::iota(all.begin(), all.end(), 0);
+  for (std::int64_t i = 0; i < std::ssize(results); ++i) {
+    std::swap(all[i], all[i + generator.below(limit - i)]);
+    results[i] = all[i];
   }
 }
 
 }  // namespace
 
-std::uint64_t Generator::bits() {
-  std::uint64_t z = state_ += 0x9E3779B97F4A7C15;
-  z = (z ^ (z >> 30)) * 0xBF58476D1CE4E5B9;
-  z = (z ^ (z >> 27)) * 0x94D049BB133111EB;
-  return z ^ (z >> 31);
-}
-
-// Rejects the numbers below 2^64 mod bound, which would bias the result.
-std::uint64_t Generator::below(std::uint64_t bound) {
-  std::uint64_t drawn = bits();
-  while (drawn < -bound % bound) drawn = bits();
-  return drawn % bound;
-}
-
-double Generator::uniform() { return (static_cast<double>(bits() >> 12) + 0.5) * 0x1p-52; }
-
-double Generator::normal() {
-  const double radius = std::sqrt(-2 * std::log(uniform()));
-  return radius * std::cos(2 * std::numbers::pi * uniform());
-}
-
-// Marsaglia and Tsang, 2000.
-double Generator::gamma(double shape) {
-  if (!(shape > 0) || std::isinf(shape)) return shape >= 0 ? shape : NAN;
-  const double boost = shape < 1 ? std::pow(uniform(), 1 / shape) : 1;
-  const double d = (shape < 1 ? shape + 1 : shape) - 1.0 / 3;
-  while (true) {
-    const double x = normal();
-    const double v = std::pow(1 + x / std::sqrt(9 * d), 3);
-    if (v > 0 && std::log(uniform()) < x * x / 2 + d * (1 - v + std::log(v))) return d * v * boost;
-  }
-}
-
-// Small means multiply uniform numbers; the others use Hörmann's transformed rejection, 1993.
-double Generator::poisson(double mean) {
-  if (!(mean >= 0) || std::isinf(mean)) return mean >= 0 ? mean : NAN;
-  if (mean < 10) {
-    int count = 0;
-    const double limit = std::exp(-mean);
-    double product = uniform();
-    for (; product > limit; ++count) product *= uniform();
-    return count;
-  }
-  const double b = 0.931 + 2.53 * std::sqrt(mean);
-  const double a = 0.02483 * b - 0.059;
-  while (true) {
-    const double u = uniform() - 0.5;
-    const double v = uniform();
-    const double edge = 0.5 - std::abs(u);
-    const double k = std::floor((2 * a / edge + b) * u + mean + 0.43);
-    if (edge >= 0.07 && v <= 0.9277 - 3.6224 / (b - 2)) return k;
-    if (k < 0 || (edge < 0.013 && v > edge)) continue;
-    int sign = 0;
-    const double height = v * (1.1239 + 1.1328 / (b - 3.4)) / (a / (edge * edge) + b);
-    if (std::log(height) <= k * std::log(mean) - mean - lgamma_r(k + 1, &sign)) return k;
-  }
-}
-
-// The median of that many uniform numbers has a beta distribution, and settles half of the trials.
-double Generator::binomial(double trials, double chance) {
-  constexpr double kFew = 16;
-  if (!(trials >= 0 && trials < 0x1p53 && chance >= 0 && chance <= 1)) return NAN;
-  double left = std::floor(trials);
-  double count = 0;
-  while (left > kFew) {
-    const double below = std::floor(left / 2) + 1;
-    const double first = gamma(below);
-    const double median = first / (first + gamma(left + 1 - below));
-    if (median >= chance) {
-      left = below - 1;
-      chance /= median;
-    } else {
-      count += below;
-      left -= below;
-      chance = (chance - median) / (1 - median);
-    }
-  }
-  for (int trial = 0; trial < static_cast<int>(left); ++trial) count += uniform() < chance ? 1 : 0;
-  return count;
-}
-
 Value draw_binomial(Inputs& in, const Shape& shape, Value trials, Value chance) {
   const auto spread = [&](Value x) { return broadcast_to(cast(x, DType::kFloat64), shape); };
   const auto kernel = [](ir::HostArrays given, ir::HostArrays out) {
-    for (std::size_t i = 0; double& result : out[0].elements<double>()) {
-      result = Generator(given[0].elements<std::uint64_t>()[i])
-                   .binomial(given[1].elements<double>()[i], given[2].elements<double>()[i]);
-      ++i;
-    }
+    const std::uint64_t seed = given[0].elements<std::uint64_t>()[0];
+    const auto counts = given[1].elements<double>();
+    const auto chances = given[2].elements<double>();
+    const auto results = out[0].elements<double>();
+    parallel_ranges(std::ssize(results), kGrain, [&](std::int64_t begin, std::int64_t end) {
+      for (std::int64_t i = begin; i < end; ++i)
+        results[i] = Generator(seed, i).binomial(counts[i], chances[i]);
+    });
   };
-  return stop_gradient(host("binomial", {in.seeds(shape), spread(trials), spread(chance)},
+  return stop_gradient(host("binomial", {in.seeds({}), spread(trials), spread(chance)},
                             {{DType::kFloat64, shape}}, kernel)[0]);
 }
 
 Value draw_gamma(Inputs& in, const Shape& shape, Value alpha) {
   const Value each = broadcast_to(cast(alpha, DType::kFloat64), shape);
-  return with_gradient(draw_each(in, shape, each, "gamma", &Generator::gamma), {each},
+  return with_gradient(draw_each(in, shape, alpha, "gamma", sample_each<GammaSampler>), {each},
                        [](const Values& operands, Value x, Value grad) {
                          return Values{grad * gamma_slopes(operands[0], x)};
                        });
 }
 
 Value draw_poisson(Inputs& in, const Shape& shape, Value mean) {
-  return draw_each(in, shape, mean, "poisson", &Generator::poisson);
+  return draw_each(in, shape, mean, "poisson", sample_each<PoissonSampler>);
 }
 
 Value draw_categories(Inputs& in, Value weights, std::int64_t count) {
   if (weights.shape()[1] == 0) fail("there are no categories to draw from");
   const Shape shape = {weights.shape()[0], count};
-  const Value bounds = running_sum(cast(stop_gradient(weights), DType::kFloat64), 1);
-  return host("categories", {bounds, in.uniform(shape, DType::kFloat64)}, {{DType::kInt64, shape}},
-              find_categories)[0];
+  weights = as_real(stop_gradient(weights));
+  return host("categories", {weights, in.uniform(shape, DType::kFloat64)}, {{DType::kInt64, shape}},
+              weights.dtype() == DType::kFloat64 ? find_all_categories<double>
+                                                 : find_all_categories<float>)[0];
+}
+
+Value draw_distinct(Inputs& in, std::int64_t limit, std::int64_t count) {
+  return host(text("distinct {}", limit), {in.seeds({})}, {{DType::kInt64, {count}}},
+              [limit](ir::HostArrays seed, ir::HostArrays out) {
+                find_distinct(limit, Generator(seed[0].elements<std::uint64_t>()[0]),
+                              out[0].elements<std::int64_t>());
+              })[0];
 }
 
 // In 16 bits so many draws round to the open end that they get a second try.

@@ -1,10 +1,9 @@
 // ir::RandomBits, from Philox.
 
-#include <algorithm>
 #include <cstring>
 
 #include "backend/cpu/kernels.h"
-#include "backend/philox.h"
+#include "backend/cpu/random_loops.h"
 #include "base/thread_pool.h"
 
 namespace emmex::backend::cpu {
@@ -19,19 +18,19 @@ class RandomKernel final : public Kernel {
     engine::RandomKey key;
     std::memcpy(static_cast<void*>(&key), launch.inputs[0], sizeof(key));
     const RandomStream stream(key, stream_);
-    if (is_64bit_) {
-      auto* const bits = reinterpret_cast<std::uint64_t*>(launch.outputs[0]);
-      return parallel_ranges(size_, kGrain / 16, [&](std::int64_t begin, std::int64_t end) {
-        for (std::int64_t i = begin; i < end; ++i) bits[i] = stream.bits53(i);
-      });
-    }
-    auto* const out = reinterpret_cast<std::uint32_t*>(launch.outputs[0]);
-    parallel_ranges(size_ / 4, kGrain / 16, [&](std::int64_t begin, std::int64_t end) {
-      for (std::int64_t block = begin; block < end; ++block) {
-        std::ranges::transform(stream.block(block), out + 4 * block, [](auto x) { return x >> 8; });
+    std::byte* const out = launch.outputs[0];
+    const std::int64_t group_size = kBlocksPerGroup * (is_64bit_ ? 2 : 4);
+    parallel_ranges(size_ / group_size, kGrain / group_size,
+                    [&](std::int64_t begin, std::int64_t end) {
+                      write_random_groups(stream, is_64bit_, begin, end, out);
+                    });
+    for (std::int64_t i = size_ / group_size * group_size; i < size_; ++i) {
+      if (is_64bit_) {
+        reinterpret_cast<std::uint64_t*>(out)[i] = stream.bits53(i);
+      } else {
+        reinterpret_cast<std::uint32_t*>(out)[i] = stream.bits24(i);
       }
-    });
-    for (std::int64_t i = size_ / 4 * 4; i < size_; ++i) out[i] = stream.bits24(i);
+    }
   }
 
  private:

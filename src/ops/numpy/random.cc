@@ -160,7 +160,7 @@ Params location_and_scale() {
   return {required(&P::loc, "loc", "The centre."), required(&P::scale, "scale", "The spread.")};
 }
 
-// Without replacement it is an exponential race whose rates are the weights.
+// With weights and without replacement, it is an exponential race whose rates are the weights.
 Value lower_choice(const Choice& p, Inputs& in) {
   if (!p.a) check_rank(in[0], 1, "a");
   const std::int64_t count = p.a ? *p.a : in[0].shape()[0];
@@ -168,12 +168,15 @@ Value lower_choice(const Choice& p, Inputs& in) {
   if (p.weighted && in.values().back().shape() != Shape{count})
     fail("the weights are {}, but there are {} items", in.values().back().shape(), count);
   if (count == 0 && shape.size() > 0) fail("there is nothing to choose from");
-  if (p.replace && !p.weighted)
-    return floor(in.uniform(shape, DType::kFloat64) * static_cast<double>(count));
-  const Value weights = p.weighted ? cast(in.values().back(), DType::kFloat64)
-                                   : constant(in.graph(), {DType::kFloat64, {count}}, 1);
-  if (p.replace) return reshape(draw_categories(in, with_axis(weights, 0), shape.size()), shape);
-  if (shape.size() > count) fail("{} items can't give {} without replacement", count, shape.size());
+  if (!p.replace && shape.size() > count)
+    fail("{} items can't give {} without replacement", count, shape.size());
+  if (!p.weighted) {
+    return p.replace ? floor(in.uniform(shape, DType::kFloat64) * static_cast<double>(count))
+                     : reshape(draw_distinct(in, count, shape.size()), shape);
+  }
+  if (p.replace)
+    return reshape(draw_categories(in, with_axis(in.values().back(), 0), shape.size()), shape);
+  const Value weights = cast(in.values().back(), DType::kFloat64);
   return reshape(
       ir::apply(ir::Sort{0, false, shape.size()}, {waiting_time(in, {count}, {weights}) / weights}),
       shape);

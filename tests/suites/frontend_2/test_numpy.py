@@ -1,5 +1,7 @@
 """The packed functions of 2.0's frontend, eager and hybridized, against stock's results."""
 
+import math
+
 import mxnet as mx
 import numpy as onp
 import pytest
@@ -225,6 +227,16 @@ def test_the_functions_are_stocks(same, called):
     names = same(lambda: sorted(list_global_func_names()))
     operators = {name.partition(".")[2] for name in names if name.startswith("_np")}
     assert not called or sorted(operators - called) == []
+
+
+def test_binomial_draws_of_many_trials_follow_the_formula(emmex):
+    def counts():
+        mx.random.seed(0)
+        return mx.nd.random.binomial(300, 0.3, 100_000).asnumpy().astype("int64")
+
+    chances = [math.comb(300, k) * 0.3**k * 0.7 ** (300 - k) for k in range(301)]
+    shares = onp.bincount(emmex(counts), minlength=301) / 100_000
+    onp.testing.assert_allclose(shares.cumsum(), onp.cumsum(chances), atol=0.007)
 
 
 def test_a_gamma_draw_moves_with_its_shape_as_the_mean_does(emmex):
