@@ -5,10 +5,12 @@
 #include <map>
 #include <unordered_map>
 
+#include "array/invoke.h"
 #include "array/sparse/entries.h"
 #include "array/tape.h"
 #include "base/collections.h"
 #include "base/error.h"
+#include "base/profiler.h"
 #include "emmex/ops/elementwise.h"
 
 namespace emmex::autograd {
@@ -173,6 +175,9 @@ class BackwardPass {
            "a result whose shape depends on the data");
     }
     std::vector<NDArray> all(is_tracked.size());
+    std::optional<profiler::CompositeOperator> profiled;
+    if (const ops::Call& call = node.opaque->call; is_composite(call, node.opaque->takes_sparse))
+      profiled.emplace(profiler::kImperative, "_backward_", call.op->name);
     if (backward) node.saved.while_restored([&] { all = backward(arriving, is_training()); });
     std::vector<NDArray> leaving;
     for (std::size_t i = 0; i < is_tracked.size(); ++i) {

@@ -2,12 +2,13 @@
 // decides it, and leaves the rest to ordinary operators.
 
 #include <algorithm>
-#include <cmath>
 #include <numeric>
 
+#include "array/distinct.h"
+#include "array/elements.h"
 #include "array/families.h"
-#include "array/sparse/parts.h"
-#include "array/state.h"
+#include "array/nonzero.h"
+#include "array/sparse/rows.h"
 #include "base/system.h"
 #include "emmex/ops/elementwise.h"
 #include "emmex/ops/layout.h"
@@ -25,31 +26,38 @@ using sparse::Positions;
 
 NDArray flat_view(const NDArray& x) { return x.view({x.size()}); }
 
-Positions nonzero_positions(const NDArray& x) {
-  Positions positions;
-  for (std::int64_t i = 0; const bool flag : x.to_vector<bool>()) {
-    if (flag) positions.push_back(i);
-    ++i;
+// Rows on the host need no Plan, which each new number of them would compile.
+NDArray slices_at(const NDArray& x, int axis, const sparse::SharedPositions& positions) {
+  if (axis == 0 && x.context().type != DeviceType::kGpu) return sparse::gather_rows(x, positions);
+  return op::take(x, array_of(*positions, x.context()), {.axis = axis});
+}
+
+// The transpose of slices_at, for distinct positions.
+NDArray spread_slices(const NDArray& slices, int axis, const Positions& positions,
+                      const Shape& shape) {
+  if (axis == 0 && slices.context().type != DeviceType::kGpu) {
+    Positions places(shape[0], sparse::kAbsent);
+    for (std::int64_t place = 0; const std::int64_t row : positions) places[row] = place++;
+    return sparse::gather_rows(slices, std::move(places));
   }
-  return positions;
+  const NDArray indices = array_of(positions, slices.context()).view({1, std::ssize(positions)});
+  const NDArray rows = op::scatter_nd(np::moveaxis(slices, {{axis}, {0}}), indices,
+                                      {shape.without(axis).with_inserted(0, shape[axis])});
+  return np::moveaxis(rows, {{0}, {axis}});
 }
 
 // The slices at distinct positions, with the gradient of the first input.
 OpaqueResult selection(const OpaqueInputs& in, const NDArray& x, int axis,
-                       const Positions& positions) {
-  const NDArray indices = array_of(positions, in.context);
+                       const sparse::SharedPositions& positions) {
   const auto backward = [=, shape = x.shape(), whole = in.arrays[0].shape(),
                          count = in.arrays.size()](const std::vector<NDArray>& arriving,
                                                    bool /*training*/) {
     std::vector<NDArray> leaving(count);
-    if (indices.size() == 0 || arriving[0].is_none()) return leaving;
-    const Shape moved = shape.without(axis).with_inserted(0, shape[axis]);
-    const NDArray rows = op::scatter_nd(np::moveaxis(arriving[0], {{axis}, {0}}),
-                                        indices.view({1, indices.size()}), {moved});
-    leaving[0] = np::moveaxis(rows, {{0}, {axis}}).view(whole);
+    if (!positions->empty() && !arriving[0].is_none())
+      leaving[0] = spread_slices(arriving[0], axis, *positions, shape).view(whole);
     return leaving;
   };
-  return {{op::take(x, indices, {.axis = axis})}, backward};
+  return {{slices_at(x.to(in.context), axis, positions)}, backward};
 }
 
 void infer_boolean_mask(const op::BooleanMask& p, Shapes& s) {
@@ -67,44 +75,25 @@ OpaqueResult run_boolean_mask(const op::BooleanMask& p, OpaqueInputs& in) {
 OpaqueResult run_nonzero(OpaqueInputs& in) {
   const Shape shape = at_least_vector(in.arrays[0].shape());
   const Positions found = nonzero_positions(in.arrays[0]);
-  Positions indices(found.size() * shape.rank());
-  auto index = indices.rbegin();
-  for (std::int64_t position : std::views::reverse(found)) {
-    for (int axis = shape.rank() - 1; axis >= 0; position /= shape[axis--])
-      *index++ = position % shape[axis];
-  }
-  return {{NDArray::from({std::ssize(found), shape.rank()}, indices, in.context)}};
-}
-
-struct Groups {
-  Positions first;
-  Positions of_row;
-  Positions sizes;
-};
-
-// Groups equal rows, in ascending order; NaN comes last and equals nothing.
-template <class T>
-Groups group_rows(const NDArray& matrix) {
-  const std::vector<T> cells = matrix.to_vector<T>();
-  const std::int64_t width = matrix.shape().without(0).size();
-  const auto row = [&](std::int64_t i) { return std::span(cells).subspan(i * width, width); };
-  const auto less = [](T x, T y) { return x < y || (std::isnan(y) && !std::isnan(x)); };
-  check_allocatable(matrix.shape()[0], sizeof(std::int64_t));
-  Positions order(matrix.shape()[0]);
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, [&](std::int64_t i, std::int64_t j) {
-    return std::ranges::lexicographical_compare(row(i), row(j), less);
-  });
-  Groups groups = {.of_row = order};
-  for (const std::int64_t i : order) {
-    if (groups.first.empty() || !std::ranges::equal(row(i), row(groups.first.back()))) {
-      groups.first.push_back(i);
-      groups.sizes.push_back(0);
+  const Positions sizes(shape.begin(), shape.end());
+  // Only a step out of a line of the last axis takes divisions.
+  const auto unravel = [&](std::span<std::int64_t> indices) {
+    const std::size_t last = sizes.size() - 1;
+    Positions line(last);
+    std::int64_t line_start = 0;
+    std::int64_t* next = indices.data();
+    for (const std::int64_t position : found) {
+      if (position - line_start >= sizes[last]) {
+        std::int64_t rest = position / sizes[last];
+        line_start = rest * sizes[last];
+        for (std::size_t axis = last; axis-- > 0; rest /= sizes[axis])
+          line[axis] = rest % sizes[axis];
+      }
+      for (const std::int64_t index : line) *next++ = index;
+      *next++ = position - line_start;
     }
-    groups.of_row[i] = std::ssize(groups.first) - 1;
-    ++groups.sizes.back();
-  }
-  return groups;
+  };
+  return {{written_array<std::int64_t>({std::ssize(found), shape.rank()}, in.context, unravel)}};
 }
 
 Outputs unique_outputs(const np::Unique& p) {
@@ -121,13 +110,11 @@ void unique_types(Types& t) {
 OpaqueResult run_unique(const np::Unique& p, OpaqueInputs& in) {
   const NDArray x = p.axis ? in.arrays[0] : flat_view(in.arrays[0]);
   const int axis = checked_axis(p.axis.value_or(0), x.shape());
-  const NDArray rows = np::moveaxis(x, {{axis}, {0}});
-  const Groups groups =
-      is_floating(x.dtype()) ? group_rows<double>(rows) : group_rows<std::int64_t>(rows);
-  const NDArray first = array_of(groups.first, in.context);
-  OpaqueResult result = {{op::take(x, first, {.axis = axis})}};
-  if (p.return_index) result.outputs.push_back(first);
-  if (p.return_inverse) result.outputs.push_back(array_of(groups.of_row, in.context));
+  const DistinctRows groups =
+      distinct_rows(axis == 0 ? x : np::moveaxis(x, {{axis}, {0}}), p.return_inverse);
+  OpaqueResult result = {{slices_at(x.to(in.context), axis, groups.first)}};
+  if (p.return_index) result.outputs.push_back(array_of(groups.first, in.context));
+  if (p.return_inverse) result.outputs.push_back(array_of(groups.group_of_row, in.context));
   if (p.return_counts) result.outputs.push_back(array_of(groups.sizes, in.context));
   return result;
 }
@@ -142,21 +129,37 @@ void bincount_types(const np::Bincount& p, Types& t) {
   t.unify(t.output(), p.has_weights ? t[1] : DType::kInt64);
 }
 
-OpaqueResult run_bincount(const np::Bincount& p, OpaqueInputs& in) {
-  const Positions bins = in.arrays[0].to_vector<std::int64_t>();
+// Sum is an integer without weights.
+template <class Bin, class Sum>
+NDArray sums_in_bins(const np::Bincount& p, const OpaqueInputs& in) {
   constexpr std::int64_t kMaxBins = std::int64_t{1} << 32;
-  std::int64_t length = p.minlength;
-  for (const std::int64_t bin : bins) {
+  const std::vector<Sum> weights =
+      p.has_weights ? in.arrays[1].to_vector<Sum>() : std::vector<Sum>();
+  std::vector<Sum> sums;
+  const auto grow_to_hold = [&](std::int64_t bin) {
     if (bin < 0) fail(ErrorKind::kValue, "data holds {}, but must not be negative", bin);
-    length = std::max(length, std::min(bin, kMaxBins) + 1);
-  }
-  if (length > kMaxBins) fail("there would be more than {} bins", kMaxBins);
-  const std::vector<double> weights =
-      p.has_weights ? in.arrays[1].to_vector<double>() : std::vector<double>(bins.size(), 1);
-  check_allocatable(length, sizeof(double));
-  std::vector<double> sums(length);
-  for (std::size_t i = 0; i < bins.size(); ++i) sums[bins[i]] += weights[i];
-  return {{NDArray::from({length}, sums, in.context).as_type(in.output_types[0].dtype)}};
+    if (bin >= kMaxBins) fail("there would be more than {} bins", kMaxBins);
+    check_allocatable(bin + 1, sizeof(Sum));
+    sums.resize(bin + 1);
+    return std::span(sums);
+  };
+  if (p.minlength > 0) grow_to_hold(p.minlength - 1);
+  read_elements<Bin>(in.arrays[0], [&](std::span<const Bin> bins) {
+    std::span<Sum> held = sums;
+    for (std::size_t i = 0; i < bins.size(); ++i) {
+      if (static_cast<std::size_t>(bins[i]) >= held.size()) held = grow_to_hold(bins[i]);
+      held[bins[i]] += std::is_integral_v<Sum> ? 1 : weights[i];
+    }
+  });
+  return NDArray::from({std::ssize(sums)}, sums, in.context);
+}
+
+OpaqueResult run_bincount(const np::Bincount& p, OpaqueInputs& in) {
+  const auto count = in.arrays[0].dtype() == DType::kInt32
+                         ? sums_in_bins<std::int32_t, std::int64_t>
+                         : sums_in_bins<std::int64_t, std::int64_t>;
+  const NDArray sums = p.has_weights ? sums_in_bins<std::int64_t, double>(p, in) : count(p, in);
+  return {{sums.as_type(in.output_types[0].dtype)}};
 }
 
 bool takes_positions(const np::Delete& p) { return !p.step && !p.int_ind; }
@@ -191,7 +194,7 @@ OpaqueResult run_delete(const np::Delete& p, OpaqueInputs& in) {
     if (position >= 0 && position < std::ssize(kept)) kept[position] = -1;
   }
   std::erase(kept, -1);
-  return selection(in, x, axis, kept);
+  return selection(in, x, axis, std::move(kept));
 }
 
 // Without a tensor of positions, the shape does not depend on any data.

@@ -2,11 +2,13 @@
 
 #include <algorithm>
 
+#include "array/custom.h"
 #include "array/run_observer.h"
 #include "array/sparse/dispatch.h"
 #include "array/sparse/parts.h"
 #include "array/tape.h"
 #include "base/error.h"
+#include "base/profiler.h"
 #include "base/system.h"
 #include "emmex/autograd.h"
 #include "emmex/function.h"
@@ -165,6 +167,11 @@ std::vector<NDArray> run_dense(const ops::Call& call, const std::string& place,
       options);
 }
 
+bool is_composite(const ops::Call& call, bool is_sparse) {
+  return call.op != nullptr && (is_sparse || call.op->is_opaque()) && call.subgraphs.empty() &&
+         !custom::is_custom(call);
+}
+
 std::vector<NDArray> run_operator(const ops::Call& call, const std::string& place,
                                   const std::vector<NDArray>& inputs,
                                   const std::vector<NDArray>& outputs, RunOptions options,
@@ -174,6 +181,10 @@ std::vector<NDArray> run_operator(const ops::Call& call, const std::string& plac
                          std::ranges::any_of(outputs, sparse::is_sparse) ||
                          sparse::makes_sparse(call);
   if (is_sparse) check_allocatable_inputs(inputs);
+  std::optional<profiler::CompositeOperator> profiled;
+  if (is_composite(call, is_sparse))
+    profiled.emplace(place == call.op->name ? profiler::kImperative : profiler::kSymbolic, "",
+                     call.op->name);
   return (is_sparse ? sparse::run_call : run_dense)(call, place, inputs, outputs, options, state);
 }
 

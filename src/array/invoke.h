@@ -31,6 +31,9 @@ std::vector<NDArray> run_dense(const ops::Call& call, const std::string& place,
                                const std::vector<NDArray>& inputs,
                                const std::vector<NDArray>& outputs, const RunOptions& options,
                                std::shared_ptr<void>& state);
+/// Whether the profiler sees the call as a profiler::CompositeOperator. Custom operators and the
+/// bodies of loops show the operators inside them instead.
+bool is_composite(const ops::Call& call, bool is_sparse);
 /// Runs one operator on dense or sparse arrays.
 std::vector<NDArray> run_operator(const ops::Call& call, const std::string& place,
                                   const std::vector<NDArray>& inputs,

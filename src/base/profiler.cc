@@ -29,6 +29,8 @@ int thread_number() {
   return number;
 }
 
+thread_local const std::shared_ptr<CompositeOperator::Tally>* current_tally = nullptr;
+
 // For destructors. Losing an event is better than ending the process.
 void try_record(Event event) noexcept {
   try {
@@ -87,6 +89,43 @@ Span::Span(std::string domain, std::string name, std::string detail, std::string
 Span::~Span() {
   event_.amount = now_ns() - event_.time_ns;
   try_record(std::move(event_));
+}
+
+struct CompositeOperator::Tally {
+  explicit Tally(Event first) : event(std::move(first)) {}
+  Tally(const Tally&) = delete;
+  Tally& operator=(const Tally&) = delete;
+  ~Tally() {
+    event.amount = total_ns;
+    try_record(std::move(event));
+  }
+
+  Event event;
+  std::atomic<std::int64_t> total_ns = 0;
+};
+
+CompositeOperator::CompositeOperator(Category category, std::string_view prefix,
+                                     std::string_view name) {
+  if (!is_on(category) || current_tally != nullptr) return;
+  const std::string& outer = custom_operator();
+  tally_ = std::make_shared<Tally>(
+      Event{.domain = outer.empty() ? "operator" : "Custom Operator",
+            .name = (outer.empty() ? "" : outer + "::").append(prefix).append(name)});
+  current_tally = &tally_;
+}
+
+CompositeOperator::~CompositeOperator() {
+  if (tally_ == nullptr) return;
+  current_tally = nullptr;
+  add_time(*tally_, now_ns() - tally_->event.time_ns);
+}
+
+const std::shared_ptr<CompositeOperator::Tally>* CompositeOperator::current() {
+  return current_tally;
+}
+
+void CompositeOperator::add_time(Tally& tally, std::int64_t change_ns) {
+  tally.total_ns += change_ns;
 }
 
 std::string& custom_operator() {

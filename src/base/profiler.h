@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -59,6 +60,27 @@ class Span {
 
  private:
   Event event_;
+};
+
+/// Records an operator that is no single Plan, such as a sparse one, as one event: the time on its
+/// caller's thread, without waits, and that of the engine work which it submits. Operators that it
+/// calls get no event. It does nothing inside another, or while the profiler is off.
+class CompositeOperator {
+ public:
+  /// Records the event when the operator and all its work have let go of it.
+  struct Tally;
+
+  CompositeOperator(Category category, std::string_view prefix, std::string_view name);
+  CompositeOperator(const CompositeOperator&) = delete;
+  CompositeOperator& operator=(const CompositeOperator&) = delete;
+  ~CompositeOperator();
+
+  /// Of the operator that this thread is inside of, or null.
+  static const std::shared_ptr<Tally>* current();
+  static void add_time(Tally& tally, std::int64_t change_ns);
+
+ private:
+  std::shared_ptr<Tally> tally_;
 };
 
 /// The Custom operator that this thread is inside of, or empty. Work that it submits counts as its.

@@ -215,7 +215,7 @@ class Server {
       const Message& request = part.waiting[worker].front();
       if (request.header.type == MessageType::kPull) {
         const NDArray values = request.header.form == Form::kRows
-                                   ? sparse::read_at(part.stored, Storage::kRowSparse, request.rows)
+                                   ? sparse::read_rows(part.stored, request.rows)
                                    : sparse::converted(part.stored, Storage::kDense).copy();
         queues_->replies[worker].put(
             {{.header = {.request_id = request.header.request_id}, .values = region_of(values)}});

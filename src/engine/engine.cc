@@ -16,6 +16,7 @@
 
 #include "base/error.h"
 #include "base/fork.h"
+#include "base/profiler.h"
 #include "base/system.h"
 #include "emmex/runtime.h"
 #include "engine/driver.h"
@@ -536,6 +537,22 @@ void Engine::start_starter() {
   had_async_tasks = true;
 }
 
+// Inside a composite operator, counts the time of the work in place of that of handing it over,
+// which may include waits for other work.
+template <class Start>
+void hand_over(Work work, Start start) {
+  using Composite = profiler::CompositeOperator;
+  const auto* const current = Composite::current();
+  if (current == nullptr) return start(std::move(work));
+  const std::int64_t begin_ns = profiler::now_ns();
+  start([tally = *current, work = std::move(work)](const Access& access) {
+    const std::int64_t work_begin_ns = profiler::now_ns();
+    work(access);
+    Composite::add_time(*tally, profiler::now_ns() - work_begin_ns);
+  });
+  Composite::add_time(**current, begin_ns - profiler::now_ns());
+}
+
 }  // namespace
 
 AsyncTask::~AsyncTask() { engine()->finish_async(task_); }
@@ -560,12 +577,14 @@ void finish_write(std::size_t index) {
 
 void submit(Access access, Work work, Cost cost) {
   copy_for_snapshots(access.writes);
-  engine()->submit(std::move(access), std::move(work), cost);
+  hand_over(std::move(work),
+            [&](Work own) { engine()->submit(std::move(access), std::move(own), cost); });
 }
 
 void run_now(Access access, Work work) {
   copy_for_snapshots(access.writes);
-  engine()->run_now(std::move(access), std::move(work));
+  hand_over(std::move(work),
+            [&](Work own) { engine()->run_now(std::move(access), std::move(own)); });
 }
 
 void wait_then(Access access, Work work) {

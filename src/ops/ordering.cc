@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "base/rounding.h"
+#include "base/thread_pool.h"
 #include "nn/precision.h"
 #include "ops/sources.h"
 
@@ -91,15 +93,33 @@ Values lower_topk(const TopK& p, Inputs& in) {
   return {reshape(scatter_set(zeros_like(x), order, ones, axis), in[0].shape())};
 }
 
-// The last bin holds its upper edge too.
+// The last bin holds its upper edge too. Most bins are even, so that guess comes before a search.
+template <class T>
 void count_in_bins(ir::HostArrays in, ir::HostArrays out) {
+  const auto data = in[0].elements<T>();
   const auto edges = in[1].elements<double>();
   if (!std::ranges::is_sorted(edges)) fail("the bins' edges must ascend");
-  for (const double x : in[0].elements<double>()) {
-    if (!(x >= edges.front() && x <= edges.back())) continue;
-    ++out[0].elements<std::int64_t>()[std::upper_bound(edges.begin() + 1, edges.end() - 1, x) -
-                                      edges.begin() - 1];
-  }
+  const std::int64_t bins = std::ssize(edges) - 1;
+  const std::int64_t part_size = std::max<std::int64_t>(1 << 16, 16 * bins);
+  std::vector<std::vector<std::int64_t>> parts(divided_up(std::ssize(data), part_size));
+  parallel_ranges(std::ssize(parts), 1, [&](std::int64_t begin, std::int64_t end) {
+    const double low = edges.front();
+    const double high = edges.back();
+    const auto last = static_cast<double>(bins - 1);
+    const double scale = (last + 1) / (high - low);
+    parts[begin].resize(bins);
+    std::int64_t* const counts = parts[begin].data();
+    for (const double x :
+         data.first(std::min(end * part_size, std::ssize(data))).subspan(begin * part_size)) {
+      if (!(x >= low && x <= high)) continue;
+      auto bin = static_cast<std::int64_t>(std::min(last, (x - low) * scale));  // NaN loses.
+      if (!(x >= edges[bin] && x < edges[bin + 1]))
+        bin = std::upper_bound(edges.begin() + 1, edges.end() - 1, x) - edges.begin() - 1;
+      ++counts[bin];
+    }
+  });
+  const auto totals = out[0].elements<std::int64_t>();
+  for (const auto& part : parts) std::ranges::transform(part, totals, totals.begin(), std::plus());
 }
 
 Value bin_edges(const Histogram& p, const Inputs& in) {
@@ -117,8 +137,9 @@ Value bin_edges(const Histogram& p, const Inputs& in) {
 
 Values lower_histogram(const Histogram& p, Inputs& in) {
   const Value edges = stop_gradient(bin_edges(p, in));
-  return {host("histogram", {cast(in[0], DType::kFloat64), edges},
-               {{DType::kInt64, {edges.dim(0) - 1}}}, count_in_bins)[0],
+  const Value data = as_real(in[0]);
+  return {host("histogram", {data, edges}, {{DType::kInt64, {edges.dim(0) - 1}}},
+               data.dtype() == DType::kFloat64 ? count_in_bins<double> : count_in_bins<float>)[0],
           edges};
 }
 
@@ -131,7 +152,8 @@ Value lower_percentile(const Percentile& p, Inputs& in) {
   const std::int64_t count = ir::permuted(shape, axes).size();
   const Value x =
       reshape(transpose(as_real(in[0]), order), {count, ir::permuted(shape, kept).size()});
-  const Value sorted = gather(x, sort_order(x, 0), 0);
+  const Value ascending = sort_order(x, 0);
+  const auto ranked = [&](Value place) { return gather(x, gather(ascending, place, 0), 0); };
   const Value q = p.q_scalar ? in.scalars(DType::kFloat64)[0] : cast(in[1], DType::kFloat64);
   Value place = with_axis(flat(provided((q >= 0) & (q <= 100), q,
                                         "percentages must be from 0 to 100", ErrorKind::kValue)),
@@ -141,11 +163,11 @@ Value lower_percentile(const Percentile& p, Inputs& in) {
   if (p.interpolation == Interpolation::kHigher) place = ceil(place);
   if (p.interpolation == Interpolation::kMidpoint) place = (floor(place) + ceil(place)) / 2;
   if (p.interpolation == Interpolation::kNearest) place = round_half_even(place);
-  const Value low = gather(sorted, floor(place), 0);
+  const Value low = ranked(floor(place));
   const Value share = cast(place - floor(place), x.dtype());
-  const Value between = where(share > 0, low + (gather(sorted, ceil(place), 0) - low) * share, low);
+  const Value between = where(share > 0, low + (ranked(ceil(place)) - low) * share, low);
   // NaN sorts last.
-  const Value last = gather(sorted, full_like(place, static_cast<double>(count - 1)), 0);
+  const Value last = ranked(full_like(place, static_cast<double>(count - 1)));
   const Value y = where(is_nan(last), last, between);
   return reshape(
       y, q.shape().followed_by(p.keepdims ? ir::reduced(shape, axes) : ir::permuted(shape, kept)));

@@ -236,7 +236,8 @@ void Plan::submit(std::shared_ptr<const Plan> plan, engine::Access access) {
                            return region.buffer->is_plain();
                          });
   const engine::Cost cost = downloads ? engine::Cost::kLarge : plan->cost_;
-  if (profiler::is_on(plan->role_.is_operator ? profiler::kImperative : profiler::kSymbolic)) {
+  if (profiler::is_on(plan->role_.is_operator ? profiler::kImperative : profiler::kSymbolic) &&
+      profiler::CompositeOperator::current() == nullptr) {
     engine::submit(
         std::move(access),
         [plan, inside = profiler::custom_operator()](const auto& given) {

@@ -20,7 +20,7 @@ const Kernel* kernel_of(const ops::Call& call) {
   static const Kernels* const kernels = [] {
     auto* const all = new Kernels;
     for (const auto add : {add_elementwise_kernels, add_matmul_kernels, add_reduction_kernels,
-                           add_selection_kernels, add_update_kernels})
+                           add_selection_kernels, add_sum_kernels, add_update_kernels})
       add(*all);
     return all;
   }();
@@ -138,8 +138,9 @@ NDArray run_kernel(const ops::Call& call, Storage storage, const Arrays& inputs,
   const auto backward = [&kernel, job](const Arrays& arriving, bool /*training*/) {
     return gradients_of(kernel, job, arriving[0]);
   };
-  autograd::record(autograd::OpaqueRecording{backward, call, true, false, job.inputs}, inputs,
-                   {result});
+  autograd::record(
+      autograd::OpaqueRecording{backward, call, true, kernel.is_differentiable, job.inputs}, inputs,
+      {result});
   return result;
 }
 

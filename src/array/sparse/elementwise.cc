@@ -74,42 +74,45 @@ NDArray map_values(const Job& job) {
   return with_parts(job.result_storage, job.inputs[0].shape(), {job.on({values}), pattern});
 }
 
-Arrays operands_at(const Job& job, Storage kind, const Positions& keys) {
-  return map_to_vector(job.inputs, [&](const NDArray& x) { return read_at(x, kind, keys); });
+Arrays operands_at(const Job& job, const std::shared_ptr<const Pattern>& pattern) {
+  return map_to_vector(job.inputs, [&](const NDArray& x) { return read_at(x, pattern); });
 }
 
-NDArray result_at(const Job& job, const Positions& keys) {
-  return from_entries(job.result_storage, job.inputs[0].shape(), keys,
-                      job.on(operands_at(job, job.result_storage, keys)));
+NDArray result_at(const Job& job, const std::shared_ptr<const Pattern>& pattern) {
+  return with_parts(job.result_storage, job.inputs[0].shape(),
+                    {job.on(operands_at(job, pattern)), pattern});
 }
 
-NDArray where_any_stores(const Job& job) {
-  Positions keys;
-  for (const NDArray& input : job.inputs) keys = union_of(keys, *entries_of(input).keys);
-  return result_at(job, keys);
+// For two arrays of one storage.
+NDArray on_merged(const Job& job, Keep keep) {
+  const Parts a = sorted_parts(job.inputs[0]);
+  const Parts b = sorted_parts(job.inputs[1]);
+  if (have_same_entries(*a.pattern, *b.pattern)) return result_at(job, a.pattern);
+  Merged both = merged(*a.pattern, *b.pattern, keep);
+  const NDArray first = gather_rows(a.values, std::move(both.first));
+  return with_parts(job.result_storage, job.inputs[0].shape(),
+                    {job.on({first, gather_rows(b.values, std::move(both.second))}, {first}),
+                     std::make_shared<const Pattern>(std::move(both.pattern))});
 }
 
 NDArray where_first_stores(const Job& job) {
-  return result_at(job, *entries_of(job.inputs[0]).keys);
+  return result_at(job, sorted_parts(job.inputs[0]).pattern);
 }
 
 NDArray where_both_store(const Job& job) {
-  const auto keys_of = [&](int input) {
-    return entries_of(job.inputs[is_sparse(job.inputs[input]) ? input : 1 - input]).keys;
-  };
-  Positions keys;
-  std::ranges::set_intersection(*keys_of(0), *keys_of(1), std::back_inserter(keys));
-  return result_at(job, keys);
+  if (std::ranges::all_of(job.inputs, is_sparse)) return on_merged(job, Keep::kBoth);
+  return result_at(job, sorted_parts(*std::ranges::find_if(job.inputs, is_sparse)).pattern);
 }
 
 // For finite derivatives: where no gradient arrives, none leaves.
 Arrays where_gradient_arrives(const Job& job, const NDArray& arriving) {
   if (!is_sparse(arriving)) return {};
   const Storage kind = storage_of(arriving);
-  const auto [keys, values] = entries_of(arriving);
-  Arrays leaving = job.gradients_on(operands_at(job, kind, *keys), values);
+  const Parts parts = sorted_parts(arriving);
+  Arrays leaving = job.gradients_on(operands_at(job, parts.pattern), parts.values);
   for (NDArray& gradient : leaving) {
-    if (!gradient.is_none()) gradient = from_entries(kind, arriving.shape(), *keys, gradient);
+    if (!gradient.is_none())
+      gradient = with_parts(kind, arriving.shape(), {gradient, parts.pattern});
   }
   return leaving;
 }
@@ -124,16 +127,33 @@ NDArray scale_csr(const Job& job) {
     return shape.rank() == 2 ? converted(dense, Storage::kCsr) : dense;
   }
   const Shape dimensions = Shape::filled(2 - factor.shape().rank(), 1).followed_by(factor.shape());
-  const auto [keys, values] = entries_of(matrix);
-  Positions places = *keys;
-  for (std::int64_t& key : places)
-    key = (key / shape[1] % dimensions[0] * dimensions[1]) + (key % shape[1] % dimensions[1]);
-  return from_entries(
-      Storage::kCsr, shape, *keys,
-      job.on({values, gather_rows(factor.view({factor.size()}), std::move(places))}));
+  const auto [values, pattern] = sorted_parts(matrix);
+  const std::int64_t row_step = dimensions[0] > 1 ? dimensions[1] : 0;
+  const std::int64_t column_step = dimensions[1] > 1 ? 1 : 0;
+  Positions places = rows_of(*pattern);
+  for (std::size_t i = 0; i < places.size(); ++i)
+    places[i] = (places[i] * row_step) + (pattern->indices[i] * column_step);
+  return with_parts(
+      Storage::kCsr, shape,
+      {job.on({values, gather_rows(factor.view({factor.size()}), std::move(places))}), pattern});
 }
 
 }  // namespace
+
+std::shared_ptr<const Pattern> union_pattern(const Arrays& arrays) {
+  std::shared_ptr<const Pattern> all = sorted_parts(arrays[0]).pattern;
+  for (const NDArray& array : std::span(arrays).subspan(1)) {
+    const std::shared_ptr<const Pattern> own = sorted_parts(array).pattern;
+    if (!have_same_entries(*all, *own))
+      all = std::make_shared<const Pattern>(merged(*all, *own, Keep::kEither).pattern);
+  }
+  return all;
+}
+
+NDArray where_any_stores(const Job& job) {
+  return job.inputs.size() == 2 ? on_merged(job, Keep::kEither)
+                                : result_at(job, union_pattern(job.inputs));
+}
 
 void add_elementwise_kernels(Kernels& kernels) {
   const auto add = [&](std::initializer_list<std::string_view> names, Kernel kernel) {
@@ -178,8 +198,7 @@ void add_elementwise_kernels(Kernels& kernels) {
        "_greater_equal_scalar", "_lesser_scalar", "_lesser_equal_scalar", "clip",
        "_contrib_quadratic"},
       {if_zero_stays, map_values, where_gradient_arrives});
-  add({"elemwise_add", "elemwise_sub", "_grad_add", "_maximum", "_minimum", "add_n"},
-      {if_all_alike, where_any_stores, where_gradient_arrives});
+  add({"_maximum", "_minimum"}, {if_all_alike, where_any_stores, where_gradient_arrives});
   add({"_hypot"}, {if_all_alike, where_any_stores});
   add({"elemwise_mul"}, {of_either_factor, where_both_store, where_gradient_arrives});
   add({"_scatter_elemwise_div"}, {if_first_is<Storage::kRowSparse>, where_first_stores});

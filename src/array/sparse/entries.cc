@@ -1,18 +1,13 @@
 #include "array/sparse/entries.h"
 
 #include <algorithm>
-#include <numeric>
 
-#include "base/collections.h"
+#include "array/nonzero.h"
 #include "base/error.h"
 #include "base/system.h"
 
 namespace emmex::sparse {
 namespace {
-
-NDArray keyed_view(const NDArray& dense, Storage kind) {
-  return kind == Storage::kCsr ? dense.detach().view({dense.size()}) : dense.detach();
-}
 
 Positions flat_positions(const Pattern& pattern, std::int64_t columns) {
   Positions keys = pattern.indices;
@@ -28,12 +23,12 @@ std::shared_ptr<const Pattern> pattern_of(Storage storage, const Shape& shape, P
   if (storage == Storage::kCsr) {
     check_allocatable(shape[0], sizeof(std::int64_t));
     pattern.row_starts.resize(shape[0] + 1);
-    for (std::int64_t& index : pattern.indices) {
-      ++pattern.row_starts[(index / shape[1]) + 1];
-      index %= shape[1];
+    for (std::int64_t row = 0, i = 0; row < shape[0]; ++row) {
+      const std::int64_t first = row * shape[1];
+      for (; i < std::ssize(pattern.indices) && pattern.indices[i] - first < shape[1]; ++i)
+        pattern.indices[i] -= first;
+      pattern.row_starts[row + 1] = i;
     }
-    std::partial_sum(pattern.row_starts.begin(), pattern.row_starts.end(),
-                     pattern.row_starts.begin());
   }
   return std::make_shared<const Pattern>(std::move(pattern));
 }
@@ -41,27 +36,30 @@ std::shared_ptr<const Pattern> pattern_of(Storage storage, const Shape& shape, P
 NDArray expanded(const NDArray& array) {
   const Entries entries = entries_of(array);
   NDArray dense = NDArray::zeros(array.shape(), array.dtype(), array.context());
-  scatter_rows(keyed_view(dense, storage_of(array)), *entries.keys, entries.values);
+  scatter_rows(keyed_view(dense, storage_of(array)), entries.keys, entries.values);
   return dense;
 }
 
 NDArray compressed(const NDArray& dense, Storage storage) {
   check_rank(storage, dense.shape());
   const NDArray rows = keyed_view(dense, storage);
-  check_allocatable(dense.size(), 1);
-  std::vector<std::uint8_t> is_nonzero(dense.size());
-  rows.as_type(DType::kBool).read_bytes(std::as_writable_bytes(std::span(is_nonzero)));
-  const std::int64_t width = rows.shape().without(0).size();
-  Positions keys;
-  for (std::int64_t key = 0; width > 0 && key < rows.shape()[0]; ++key) {
-    const auto first = is_nonzero.begin() + (key * width);
-    if (std::any_of(first, first + width, std::identity())) keys.push_back(key);
-  }
-  NDArray values = gather_rows(rows, keys);
-  return from_entries(storage, dense.shape(), std::move(keys), std::move(values));
+  const auto keys =
+      std::make_shared<Positions>(nonzero_positions(rows, rows.shape().without(0).size()));
+  NDArray values = gather_rows(rows, SharedPositions(keys));
+  values.wait();  // So that the keys can become the indices without a copy.
+  return from_entries(storage, dense.shape(), std::move(*keys), std::move(values));
 }
 
 }  // namespace
+
+NDArray keyed_view(const NDArray& dense, Storage kind) {
+  return kind == Storage::kCsr ? dense.detach().view({dense.size()}) : dense.detach();
+}
+
+SharedPositions keys_of(const std::shared_ptr<const Pattern>& pattern, const Shape& shape) {
+  if (pattern->row_starts.empty()) return {pattern, &pattern->indices};
+  return flat_positions(*pattern, shape[1]);
+}
 
 Parts sorted_parts(const NDArray& array) {
   const Storage storage = storage_of(array);
@@ -78,8 +76,7 @@ Parts sorted_parts(const NDArray& array) {
 
 Entries entries_of(const NDArray& array) {
   const auto [values, pattern] = sorted_parts(array);
-  if (storage_of(array) == Storage::kRowSparse) return {{pattern, &pattern->indices}, values};
-  return {std::make_shared<const Positions>(flat_positions(*pattern, array.shape()[1])), values};
+  return {keys_of(pattern, array.shape()), values};
 }
 
 NDArray from_entries(Storage storage, const Shape& shape, Positions keys, NDArray values) {
@@ -87,36 +84,33 @@ NDArray from_entries(Storage storage, const Shape& shape, Positions keys, NDArra
                     {std::move(values), pattern_of(storage, shape, std::move(keys))});
 }
 
-Positions places_of(const Positions& wanted, const Positions& keys) {
-  return map_to_vector(wanted, [&](std::int64_t key) -> std::int64_t {
-    if (key < std::ssize(keys) && keys[key] == key) return key;  // As in a weight with all rows.
-    const auto found = std::ranges::lower_bound(keys, key);
-    return found != keys.end() && *found == key ? found - keys.begin() : kAbsent;
-  });
+NDArray read_rows(const NDArray& array, const SharedPositions& rows) {
+  if (storage_of(array) != Storage::kRowSparse)
+    return gather_rows(converted(array, Storage::kDense), rows);
+  const auto [values, pattern] = sorted_parts(array);
+  return gather_rows(values, places_of(*rows, pattern->indices));
 }
 
-Positions union_of(const Positions& a, const Positions& b) {
-  Positions keys;
-  std::ranges::set_union(a, b, std::back_inserter(keys));
-  return keys;
-}
-
-NDArray read_at(const NDArray& array, Storage kind, const Positions& keys) {
+NDArray read_at(const NDArray& array, const std::shared_ptr<const Pattern>& wanted) {
+  const Storage kind = wanted->row_starts.empty() ? Storage::kRowSparse : Storage::kCsr;
   if (storage_of(array) != kind)
-    return gather_rows(keyed_view(converted(array, Storage::kDense), kind), keys);
-  const Entries entries = entries_of(array);
-  return gather_rows(entries.values, places_of(keys, *entries.keys));
+    return gather_rows(keyed_view(converted(array, Storage::kDense), kind),
+                       keys_of(wanted, array.shape()));
+  const auto [values, pattern] = sorted_parts(array);
+  if (have_same_entries(*wanted, *pattern)) return values;
+  return gather_rows(values, kind == Storage::kCsr ? merged(*wanted, *pattern, Keep::kFirst).second
+                                                   : places_of(wanted->indices, pattern->indices));
 }
 
-void write_rows(const NDArray& array, const Positions& keys, const NDArray& rows) {
+void write_rows(const NDArray& array, const SharedPositions& keys, const NDArray& rows) {
   if (!is_sparse(array)) return scatter_rows(array, keys, rows);
   Parts parts = sorted_parts(array);
-  Positions places = places_of(keys, parts.pattern->indices);
+  Positions places = places_of(*keys, parts.pattern->indices);
   if (std::ranges::count(places, kAbsent) > 0) {
-    const Positions all = union_of(parts.pattern->indices, keys);
-    parts = {read_at(array, Storage::kRowSparse, all),
-             pattern_of(Storage::kRowSparse, array.shape(), all)};
-    places = places_of(keys, all);
+    Merged all = merged(*parts.pattern, {*keys}, Keep::kEither);
+    parts = {gather_rows(parts.values, std::move(all.first)),
+             std::make_shared<const Pattern>(std::move(all.pattern))};
+    places = places_of(*keys, parts.pattern->indices);
   }
   scatter_rows(parts.values, std::move(places), rows);
   set_parts(array, std::move(parts));

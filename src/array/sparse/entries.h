@@ -9,7 +9,7 @@
 namespace emmex::sparse {
 
 struct Entries {
-  std::shared_ptr<const Positions> keys;
+  SharedPositions keys;
   NDArray values;
 };
 
@@ -20,14 +20,16 @@ NDArray from_entries(Storage storage, const Shape& shape, Positions keys, NDArra
 /// The array's parts, checked and in order.
 Parts sorted_parts(const NDArray& array);
 
-/// The place of each wanted key among `keys`, or kAbsent.
-Positions places_of(const Positions& wanted, const Positions& keys);
-Positions union_of(const Positions& a, const Positions& b);
+SharedPositions keys_of(const std::shared_ptr<const Pattern>& pattern, const Shape& shape);
+/// A dense array with a slice for each key of that kind.
+NDArray keyed_view(const NDArray& dense, Storage kind);
 
-/// A copy of what any array has at keys of that kind, which may come in any order.
-NDArray read_at(const NDArray& array, Storage kind, const Positions& keys);
+/// A copy of rows of any array, which may come in any order.
+NDArray read_rows(const NDArray& array, const SharedPositions& rows);
+/// What any array has at the entries of a well-formed pattern. It may be the array's own values.
+NDArray read_at(const NDArray& array, const std::shared_ptr<const Pattern>& wanted);
 /// Overwrites ascending rows of a dense or row_sparse array.
-void write_rows(const NDArray& array, const Positions& keys, const NDArray& rows);
+void write_rows(const NDArray& array, const SharedPositions& keys, const NDArray& rows);
 
 /// Without history; the same storage if the array has that kind already.
 NDArray converted(const NDArray& array, Storage storage);

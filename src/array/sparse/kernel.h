@@ -41,6 +41,8 @@ struct Kernel {
   /// The gradient that arrives may have any storage. If it is null, or returns an empty list, the
   /// gradients come from the dense form.
   Arrays (*backward)(const Job& job, const NDArray& arriving) = nullptr;
+  /// Whether `backward` is made of operators that the tape can record in turn.
+  bool is_differentiable = false;
 };
 
 using Kernels = std::unordered_map<std::string_view, Kernel>;
@@ -49,8 +51,13 @@ void add_elementwise_kernels(Kernels& kernels);
 void add_matmul_kernels(Kernels& kernels);
 void add_reduction_kernels(Kernels& kernels);
 void add_selection_kernels(Kernels& kernels);
+void add_sum_kernels(Kernels& kernels);
 void add_update_kernels(Kernels& kernels);
 
+/// The entries that any of the arrays has. They are of one sparse storage.
+std::shared_ptr<const Pattern> union_pattern(const Arrays& arrays);
+/// The dense operator on those entries of its inputs.
+NDArray where_any_stores(const Job& job);
 /// The dense result of any reduction of a sparse array.
 NDArray reduction(const Job& job);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "array/sparse/kernel.h"
+#include "base/collections.h"
 #include "base/error.h"
 #include "base/parse.h"
 #include "emmex/function.h"
@@ -22,23 +23,21 @@ NDArray dot(const NDArray& a, const NDArray& b, bool transpose_a, bool transpose
 }
 
 // Rows of a dense or row_sparse array, as sum_rows takes them.
-NDArray sum_of(const NDArray& rows, Positions starts, Positions sources, const NDArray& weights) {
+NDArray sum_of(const NDArray& rows, SharedPositions starts, SharedPositions sources,
+               const NDArray& weights) {
   if (!is_sparse(rows)) return sum_rows(rows, std::move(starts), std::move(sources), weights);
   const auto [keys, values] = entries_of(rows);
-  return sum_rows(values, std::move(starts), places_of(sources, *keys), weights);
+  return sum_rows(values, std::move(starts), places_of(*sources, *keys), weights);
 }
 
 // Dense; or row_sparse for the transposed matrix.
 NDArray csr_times(const NDArray& matrix, bool transpose, const NDArray& rows) {
   const auto [values, pattern] = sorted_parts(matrix);
-  if (!transpose) return sum_of(rows, pattern->row_starts, pattern->indices, values);
-  Positions row_of(pattern->indices.size());
-  for (std::int64_t row = 0; row < matrix.shape()[0]; ++row)
-    std::fill(row_of.begin() + pattern->row_starts[row],
-              row_of.begin() + pattern->row_starts[row + 1], row);
+  if (!transpose)
+    return sum_of(rows, {pattern, &pattern->row_starts}, {pattern, &pattern->indices}, values);
   Groups columns = grouped(pattern->indices);
-  Positions sources = columns.members;
-  for (std::int64_t& source : sources) source = row_of[source];
+  const Positions row_of = rows_of(*pattern);
+  Positions sources = map_to_vector(columns.members, [&](std::int64_t i) { return row_of[i]; });
   NDArray sums = sum_of(rows, std::move(columns.starts), std::move(sources),
                         gather_rows(values, std::move(columns.members)));
   return from_entries(Storage::kRowSparse, rows.shape().with(0, matrix.shape()[1]),
@@ -105,8 +104,7 @@ Positions rows_looked_up(const Job& job) {
 }
 
 NDArray look_up(const Job& job) {
-  return read_at(job.inputs[1], Storage::kRowSparse, rows_looked_up(job))
-      .view(job.result_type.shape);
+  return read_rows(job.inputs[1], rows_looked_up(job)).view(job.result_type.shape);
 }
 
 Arrays lookup_gradient(const Job& job, const NDArray& arriving) {
@@ -153,8 +151,8 @@ NDArray square_sum(const Job& job) {
 Arrays square_sum_gradient(const Job& job, const NDArray& arriving) {
   if (!sums_stored_rows(job.call, storage_of(job.inputs[0]))) return {};
   const auto [keys, values] = entries_of(job.inputs[0]);
-  const NDArray stored = keeps_rows(job.call) ? read_at(arriving, Storage::kRowSparse, *keys)
-                                              : converted(arriving, Storage::kDense);
+  const NDArray stored =
+      keeps_rows(job.call) ? read_rows(arriving, keys) : converted(arriving, Storage::kDense);
   return {from_entries(Storage::kRowSparse, job.inputs[0].shape(), *keys,
                        job.gradients_on({values}, stored)[0])};
 }

@@ -1,6 +1,7 @@
 #include "array/sparse/parts.h"
 
 #include <algorithm>
+#include <atomic>
 
 #include "base/error.h"
 #include "base/fork.h"
@@ -42,7 +43,9 @@ Positions positions_in(const NDArray& vector, const char* name) {
 
 void change_pattern(const NDArray& array, Positions Pattern::* part, Positions positions) {
   Parts parts = parts_of(array);
-  Pattern pattern = {parts.pattern->indices, parts.pattern->row_starts};
+  const auto other = part == &Pattern::indices ? &Pattern::row_starts : &Pattern::indices;
+  Pattern pattern;
+  pattern.*other = (*parts.pattern).*other;
   pattern.*part = std::move(positions);
   set_parts(array, {parts.values, std::make_shared<const Pattern>(std::move(pattern))});
 }
@@ -89,7 +92,9 @@ void set_row_starts(const NDArray& array, const NDArray& row_starts) {
 }
 
 bool check_bounds(Storage storage, const Shape& shape, const Parts& parts) {
-  const auto& [indices, row_starts, is_checked] = *parts.pattern;
+  const Positions& indices = parts.pattern->indices;
+  const Positions& row_starts = parts.pattern->row_starts;
+  const std::atomic_ref is_checked(parts.pattern->is_checked);
   const std::int64_t count = std::ssize(indices);
   const std::string_view kind = name_of(storage);
   if (parts.values.shape() != values_shape(storage, shape, count))
@@ -116,6 +121,7 @@ bool check_bounds(Storage storage, const Shape& shape, const Parts& parts) {
     if (std::adjacent_find(indices.begin() + starts[run - 1], end, std::greater_equal()) != end)
       return false;
   }
+  is_checked = true;
   return true;
 }
 

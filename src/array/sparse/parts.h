@@ -18,8 +18,8 @@ struct Pattern {
   Positions indices{};
   /// Empty for row_sparse.
   Positions row_starts{};
-  /// Whether it is known to be well formed.
-  bool is_checked = false;
+  /// Whether it is known to be well formed. check_bounds() sets it, atomically.
+  mutable bool is_checked = false;
 };
 
 struct Parts {

@@ -10,6 +10,7 @@
 #include "base/parse.h"
 #include "emmex/tensor.h"
 #include "ir/build.h"
+#include "ir/numerics.h"
 #include "nn/precision.h"
 #include "ops/inference.h"
 
@@ -171,8 +172,8 @@ NDArray along_csr_axis(const Reducer& reduce, const NDArray& matrix, int axis, D
   } else {
     columns = grouped(pattern->indices);
     keys = columns.keys;
-    for (const std::int64_t entry : columns.members)
-      row_numbers.push_back(std::ranges::upper_bound(starts, entry) - starts.begin() - 1);
+    const Positions row_of = rows_of(*pattern);
+    for (const std::int64_t entry : columns.members) row_numbers.push_back(row_of[entry]);
     for (std::size_t i = 0; i < keys.size(); ++i) {
       const std::int64_t count = columns.starts[i + 1] - columns.starts[i];
       lines.push_back({std::span(row_numbers).subspan(columns.starts[i], count),
@@ -182,6 +183,23 @@ NDArray along_csr_axis(const Reducer& reduce, const NDArray& matrix, int axis, D
   lines.emplace_back();
   return spread(along_lines(reduce, values, lines, matrix.shape()[axis], dtype), keys,
                 matrix.shape()[1 - axis]);
+}
+
+// Zeros add nothing, so the lines need no padding.
+NDArray sums_along_csr_axis(const NDArray& matrix, int axis, bool averages) {
+  const auto [stored, pattern] = sorted_parts(matrix);
+  const NDArray values =
+      ir::is_16_bit_float(stored.dtype()) ? stored.as_type(DType::kFloat32) : stored;
+  NDArray sums;
+  if (axis == 1) {
+    sums = sum_rows(values, {pattern, &pattern->row_starts}, {});
+  } else {
+    Groups columns = grouped(pattern->indices);
+    sums = NDArray::zeros({matrix.shape()[1]}, values.dtype(), values.context());
+    scatter_rows(sums, std::move(columns.keys),
+                 sum_rows(values, std::move(columns.starts), std::move(columns.members)));
+  }
+  return averages ? sums / static_cast<double>(matrix.shape()[axis]) : sums;
 }
 
 NDArray reduced(const Job& job, const Reducer& reduce, const ir::Axes& axes, DType dtype) {
@@ -198,6 +216,9 @@ NDArray reduced(const Job& job, const Reducer& reduce, const ir::Axes& axes, DTy
     return axes[0] == 0 ? across_entries(reduce, entries_of(array), array.shape()[0], axes)
                         : within_rows(reduce, array, axes);
   }
+  const std::string& name = job.call.op->name;
+  if (axes.size() == 1 && (name == "sum" || (name == "mean" && is_floating(array.dtype()))))
+    return sums_along_csr_axis(array, axes[0], name == "mean");
   return axes.size() == 2 ? across_entries(reduce, entries_of(array), array.size(), {0})
                           : along_csr_axis(reduce, array, axes[0], dtype);
 }

@@ -23,7 +23,7 @@ NDArray retained(const NDArray& array, const NDArray& indices) {
     if (key < 0 || key >= array.shape()[0])
       fail("row {} is out of range for shape {}", key, array.shape());
   }
-  NDArray rows = read_at(array, Storage::kRowSparse, keys);
+  NDArray rows = read_rows(array, keys);
   return from_entries(Storage::kRowSparse, array.shape(), std::move(keys), std::move(rows));
 }
 
@@ -36,20 +36,27 @@ Arrays retain_gradient(const Job& job, const NDArray& arriving) {
 NDArray submatrix(const NDArray& matrix, const Positions& rows, std::int64_t first,
                   std::int64_t width) {
   const auto [values, pattern] = sorted_parts(matrix);
-  Pattern chosen = {.row_starts = {0}, .is_checked = true};
-  Positions places;
+  const auto chosen = std::make_shared<Pattern>(Pattern{.row_starts = {0}, .is_checked = true});
+  const Positions& columns = pattern->indices;
+  Positions sources;
   for (const std::int64_t row : rows) {
-    for (std::int64_t i = pattern->row_starts[row]; i < pattern->row_starts[row + 1]; ++i) {
-      const std::int64_t column = pattern->indices[i] - first;
-      if (column < 0 || column >= width) continue;
-      chosen.indices.push_back(column);
-      places.push_back(i);
-    }
-    chosen.row_starts.push_back(std::ssize(places));
+    auto begin = columns.begin() + pattern->row_starts[row];
+    auto end = columns.begin() + pattern->row_starts[row + 1];
+    if (first > 0) begin = std::lower_bound(begin, end, first);
+    if (first + width < matrix.shape()[1]) end = std::lower_bound(begin, end, first + width);
+    sources.push_back(begin - columns.begin());
+    chosen->row_starts.push_back(chosen->row_starts.back() + (end - begin));
+  }
+  chosen->indices.resize(chosen->row_starts.back());
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const auto begin = columns.begin() + sources[i];
+    std::transform(begin, begin + (chosen->row_starts[i + 1] - chosen->row_starts[i]),
+                   chosen->indices.begin() + chosen->row_starts[i],
+                   [&](std::int64_t column) { return column - first; });
   }
   return with_parts(
       Storage::kCsr, {std::ssize(rows), width},
-      {gather_rows(values, std::move(places)), std::make_shared<const Pattern>(std::move(chosen))});
+      {gather_runs(values, {chosen, &chosen->row_starts}, std::move(sources)), chosen});
 }
 
 const op::Slice& slice_options(const Call& call) {
@@ -101,15 +108,16 @@ Result concat_storage(const Call& call, const Storages& inputs) {
 }
 
 NDArray concat(const Job& job) {
-  Positions keys;
-  Arrays values;
-  for (std::int64_t first = 0; const NDArray& input : job.inputs) {
-    const Entries entries = entries_of(input);
-    for (const std::int64_t key : *entries.keys) keys.push_back(first + key);
-    values.push_back(entries.values);
-    first += input.size();
+  const auto joined = std::make_shared<Pattern>(Pattern{.row_starts = {0}, .is_checked = true});
+  Arrays all_values;
+  for (const NDArray& input : job.inputs) {
+    const auto [values, pattern] = sorted_parts(input);
+    for (const std::int64_t end : std::span(pattern->row_starts).subspan(1))
+      joined->row_starts.push_back(std::ssize(joined->indices) + end);
+    joined->indices.insert(joined->indices.end(), pattern->indices.begin(), pattern->indices.end());
+    all_values.push_back(values);
   }
-  return from_entries(Storage::kCsr, job.result_type.shape, std::move(keys), job.on(values));
+  return with_parts(Storage::kCsr, job.result_type.shape, {job.on(all_values), joined});
 }
 
 Arrays no_gradients(const Job& job, const NDArray& /*arriving*/) {
@@ -121,12 +129,17 @@ NDArray count_stored(const Job& job) {
   const std::optional<std::int64_t> axis =
       static_cast<const op::GetNnz*>(job.call.options.get())->axis;
   const bool by_row = axis && ops::checked_axis(*axis, matrix.shape()) == 1;
-  const std::int64_t columns = matrix.shape()[1];
-  const Entries entries = entries_of(matrix);
+  const std::shared_ptr<const Pattern> pattern = sorted_parts(matrix).pattern;
   check_allocatable(job.result_type.shape[0], sizeof(std::int64_t));
   Positions counts(job.result_type.shape[0]);
-  for (const std::int64_t key : *entries.keys)
-    ++counts[by_row ? key / columns : (axis ? key % columns : 0)];
+  if (!axis) {
+    counts[0] = std::ssize(pattern->indices);
+  } else if (by_row) {
+    for (std::size_t row = 0; row < counts.size(); ++row)
+      counts[row] = pattern->row_starts[row + 1] - pattern->row_starts[row];
+  } else {
+    for (const std::int64_t column : pattern->indices) ++counts[column];
+  }
   return array_of(counts, matrix.context());
 }
 

@@ -24,11 +24,11 @@ NDArray update_rows(const Job& job) {
   const bool is_in_place = !job.target.is_none() && is_same_memory(job.target, job.inputs[0]);
   NDArray weight = is_in_place ? job.target : job.inputs[0].copy();
   if (keys->empty()) return weight;
-  Arrays rows = {read_at(weight, Storage::kRowSparse, *keys), gradient};
+  Arrays rows = {read_rows(weight, keys), gradient};
   for (std::size_t i = 2; i < job.inputs.size(); ++i)
-    rows.push_back(read_at(job.inputs[i], Storage::kRowSparse, *keys));
-  write_rows(weight, *keys, job.on(rows, {rows[0]}));
-  for (std::size_t i = 2; i < rows.size(); ++i) write_rows(job.inputs[i], *keys, rows[i]);
+    rows.push_back(read_rows(job.inputs[i], keys));
+  write_rows(weight, keys, job.on(rows, {rows[0]}));
+  for (std::size_t i = 2; i < rows.size(); ++i) write_rows(job.inputs[i], keys, rows[i]);
   return weight;
 }
 

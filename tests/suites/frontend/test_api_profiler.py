@@ -33,6 +33,28 @@ def test_operators_count_while_it_runs(same):
     assert same(count)[0] == [4, 2]
 
 
+def test_sparse_and_data_dependent_operators_count_once(emmex):
+    def count():
+        matrix, x = mx.nd.ones((4, 6)).tostype("csr"), mx.nd.ones((6, 2))
+        flags = mx.nd.ones(6)
+        x.attach_grad()
+        profiler.set_config(aggregate_stats=True)
+        mx.nd.waitall()
+        profiler.set_state("run")
+        mx.nd.elemwise_add(matrix, matrix)
+        mx.nd.contrib.boolean_mask(x, flags)
+        forward = {name: row["Count"] for name, row in totals()["Time"]["operator"].items()}
+        with mx.autograd.record():
+            y = mx.nd.dot(matrix, x)
+        y.backward()
+        rows = totals()["Time"]["operator"]
+        return forward, [(rows[name]["Count"], rows[name]["Total"] > 0) for name in ("dot", "_backward_dot")]
+
+    forward, products = emmex(count)
+    assert forward == {"elemwise_add": 1, "_contrib_boolean_mask": 1}
+    assert products == [(1, True)] * 2
+
+
 def test_a_fused_step_names_its_nodes(emmex):
     def run():
         x = mx.sym.Convolution(mx.sym.var("x"), kernel=(1, 1), num_filter=2, name='"conv"')
