@@ -45,7 +45,10 @@ int MXNDArraySave(const char* fname, uint32_t num_args, NDArrayHandle* args, con
 int MXNDArrayLoad(const char* fname, uint32_t* out_size, NDArrayHandle** out_arr,
                   uint32_t* out_name_size, const char*** out_names) {
   return guard([&] {
-    return_list(parse_file(path_of(fname), arrays_in), out_size, out_arr, out_name_size, out_names);
+    const Path path = path_of(fname);
+    const bool is_zip = formats::is_zip(read_file(path, 16));
+    return_list(is_zip ? parse_file(path, arrays_in) : load_arrays(path), out_size, out_arr,
+                out_name_size, out_names);
   });
 }
 

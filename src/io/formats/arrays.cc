@@ -17,6 +17,17 @@ ArrayList without_made_up_names(ArrayList list) {
   return {std::move(list.arrays)};
 }
 
+void check_list(const ArrayList& list) {
+  if (!list.names.empty() && list.names.size() != list.arrays.size()) {
+    fail("there are {} names for {} arrays", list.names.size(), list.arrays.size());
+  }
+  for (const NDArray& array : list.arrays) {
+    if (!array.is_none() && array.shape().rank() > formats::kMaxRank)
+      fail("an array in a file has at most {} axes, not {}", formats::kMaxRank,
+           array.shape().rank());
+  }
+}
+
 }  // namespace
 
 ArrayList arrays_from_bytes(std::span<const std::byte> bytes) {
@@ -26,21 +37,30 @@ ArrayList arrays_from_bytes(std::span<const std::byte> bytes) {
   if (chars_of(bytes).starts_with("version https://git-lfs")) {
     fail("this is a Git LFS pointer, not the arrays; `git lfs pull` fetches them");
   }
-  return formats::read_params(bytes);
+  return formats::read_params(formats::ByteReader(bytes));
 }
 
-ArrayList load_arrays(const Path& path) { return parse_file(path, arrays_from_bytes); }
+// The arrays of a .params file go straight between it and their own memory.
+ArrayList load_arrays(const Path& path) {
+  const Bytes start = read_file(path, 16);
+  if (!formats::is_params(start) || formats::is_safetensors(start))
+    return parse_file(path, arrays_from_bytes);
+  const InputFile file(path);
+  try {
+    return formats::read_params(formats::ByteReader(file));
+  } catch (const Error& error) {
+    rethrow_at(path.string(), error);
+  }
+}
 
 std::vector<std::byte> to_bytes(const ArrayList& list, ArrayFormat format) {
-  if (!list.names.empty() && list.names.size() != list.arrays.size()) {
-    fail("there are {} names for {} arrays", list.names.size(), list.arrays.size());
+  check_list(list);
+  if (format == ArrayFormat::kParams) {
+    Bytes all;
+    formats::write_params([&](ByteView more) { all.insert(all.end(), more.begin(), more.end()); },
+                          list);
+    return all;
   }
-  for (const NDArray& array : list.arrays) {
-    if (!array.is_none() && array.shape().rank() > formats::kMaxRank)
-      fail("an array in a file has at most {} axes, not {}", formats::kMaxRank,
-           array.shape().rank());
-  }
-  if (format == ArrayFormat::kParams) return formats::write_params(list);
   if (format == ArrayFormat::kNpz) return formats::write_npz(list, formats::SparseMembers::kDense);
   if (format == ArrayFormat::kSafetensors) return formats::write_safetensors(list);
   if (list.arrays.size() != 1 || !list.names.empty()) {
@@ -50,7 +70,11 @@ std::vector<std::byte> to_bytes(const ArrayList& list, ArrayFormat format) {
 }
 
 void save_arrays(const Path& path, const ArrayList& list, ArrayFormat format) {
-  write_file(path, to_bytes(list, format));
+  if (format != ArrayFormat::kParams) return write_file(path, to_bytes(list, format));
+  check_list(list);
+  OutputFile file(path, Visibility::kAtClose);
+  formats::write_params([&](ByteView more) { file.append(chars_of(more)); }, list);
+  file.close();
 }
 
 void save_arrays(const Path& path, const ArrayList& list) {

@@ -4,15 +4,16 @@
 
 #include "base/file.h"
 #include "emmex/io.h"
+#include "io/formats/binary.h"
 
 namespace emmex::formats {
 
 // MXNet's `.params` files hold a list of arrays.
 
 bool is_params(ByteView bytes);
-ArrayList read_params(ByteView bytes);
+ArrayList read_params(ByteReader in);
 /// In NumPy's shape mode it writes the header that MXNet reads in that mode.
-Bytes write_params(const ArrayList& list);
+void write_params(ByteSink sink, const ArrayList& list);
 
 // One array of such a list.
 NDArray read_params_record(ByteView bytes);

@@ -7,6 +7,8 @@
 #include <string_view>
 
 #include "base/file.h"
+#include "base/function_ref.h"
+#include "base/stream.h"
 #include "emmex/ndarray.h"
 
 namespace emmex::formats {
@@ -17,13 +19,17 @@ inline constexpr int kMaxRank = 64;
 /// Reads a file's bytes in order. Each error names the offset and `what` was being read.
 class ByteReader {
  public:
-  explicit ByteReader(ByteView bytes) : bytes_(bytes) {}
+  explicit ByteReader(ByteView bytes) : bytes_(bytes), size_(bytes.size()) {}
+  /// Holds only a part of the file at a time, so what it returns lasts until its next call.
+  explicit ByteReader(const InputFile& file) : size_(file.size_bytes()), file_(&file) {}
 
-  std::size_t remaining() const { return bytes_.size() - offset_; }
+  std::size_t remaining() const { return size_ - offset_; }
 
   ByteView take(std::uint64_t count, std::string_view what);
   /// The bytes of a dense array.
   ByteView take_elements(const Shape& shape, DType dtype);
+  /// The same as a new array.
+  NDArray take_array(const Shape& shape, DType dtype);
   /// A little-endian number.
   template <class T>
   T read(std::string_view what) {
@@ -38,7 +44,18 @@ class ByteReader {
   void finish();
 
  private:
+  void skip(std::uint64_t count, std::string_view what);
+  void skip_elements(const Shape& shape, DType dtype);
+  /// The bytes that were skipped last.
+  ByteView field();
+  void read_field(std::span<std::byte> target) const;
+
+  // Those from first_offset_ on.
   ByteView bytes_;
+  std::size_t first_offset_ = 0;
+  std::size_t size_;
+  const InputFile* file_ = nullptr;
+  Bytes buffer_;
   std::size_t offset_ = 0;
   std::size_t field_offset_ = 0;
 };
@@ -53,6 +70,10 @@ void append_number(Bytes& bytes, T value) {
   std::memcpy(bytes.data() + bytes.size() - sizeof(T), &value, sizeof(T));
 }
 void append_text(Bytes& bytes, std::string_view text);
+/// Takes the bytes of a file, piece by piece.
+using ByteSink = FunctionRef<void(ByteView)>;
+/// Waits for an array's elements and passes them on, for the sink to copy.
+void write_elements(ByteSink sink, const NDArray& array);
 /// Waits for an array's elements and appends them.
 void append_elements(Bytes& bytes, const NDArray& array);
 

@@ -61,15 +61,16 @@ std::vector<std::string> missing_parameters(const Checkpoint& checkpoint) {
 
 Checkpoint load_checkpoint(const Path& symbol_path, const Path& params_path) {
   Checkpoint checkpoint{.symbol = load_symbol(symbol_path)};
-  checkpoint.arrays = parse_file(params_path, [&](ByteView bytes) {
-    const ArrayList list = arrays_from_bytes(bytes);
-    ByName<NDArray> arrays = formats::arrays_for(checkpoint.symbol, list);
-    if (arrays.empty() && !list.arrays.empty()) {
+  const ArrayList list = load_arrays(params_path);
+  try {
+    checkpoint.arrays = formats::arrays_for(checkpoint.symbol, list);
+    if (checkpoint.arrays.empty() && !list.arrays.empty()) {
       fail("none of its arrays, such as '{}', is a variable of {}", list.names[0],
            symbol_path.string());
     }
-    return arrays;
-  });
+  } catch (const Error& error) {
+    rethrow_at(params_path.string(), error);
+  }
   return checkpoint;
 }
 

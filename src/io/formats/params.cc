@@ -68,7 +68,7 @@ DType read_dtype(ByteReader& in) {
 }
 
 NDArray read_elements(ByteReader& in, const ir::Type& type) {
-  return array_of(type.shape, type.dtype, in.take_elements(type.shape, type.dtype));
+  return in.take_array(type.shape, type.dtype);
 }
 
 // The types of the index arrays come first, then the values, then the index arrays.
@@ -114,7 +114,9 @@ void append_shape(Bytes& out, const Shape& shape) {
   for (const std::int64_t dimension : shape) append_number(out, dimension);
 }
 
-void append_array(Bytes& out, const NDArray& array, std::uint32_t magic) {
+// Small pieces gather in `out`, which goes to the sink before a large one.
+void append_array(Bytes& out, ByteSink sink, const NDArray& array, std::uint32_t magic) {
+  constexpr std::size_t kLargeBytes = 64 << 10;
   const Storage storage = array.is_none() ? Storage::kDense : storage_of(array);
   append_number(out, magic);
   append_number(out, static_cast<std::int32_t>(storage));
@@ -141,8 +143,16 @@ void append_array(Bytes& out, const NDArray& array, std::uint32_t magic) {
     append_number(out, static_cast<std::int32_t>(indices.dtype()));
     append_shape(out, indices.shape());
   }
-  append_elements(out, values);
-  for (const NDArray& indices : index_arrays) append_elements(out, indices);
+  index_arrays.insert(index_arrays.begin(), values);
+  for (const NDArray& part : index_arrays) {
+    if (out.size() + part.size_bytes() < kLargeBytes) {
+      append_elements(out, part);
+      continue;
+    }
+    sink(out);
+    out.clear();
+    write_elements(sink, part);
+  }
 }
 
 // MXNet reads V3 only in NumPy's shape mode and V2 only outside it, so a file doesn't mix them.
@@ -159,8 +169,7 @@ bool is_params(ByteView bytes) {
          ByteReader(bytes).read<std::uint64_t>("the magic number") == kListMagic;
 }
 
-ArrayList read_params(ByteView bytes) {
-  ByteReader in(bytes);
+ArrayList read_params(ByteReader in) {
   if (in.read<std::uint64_t>("the magic number") != kListMagic) {
     in.reject("this is no .params, .npy or .npz file");
   }
@@ -180,19 +189,19 @@ ArrayList read_params(ByteView bytes) {
   return list;
 }
 
-Bytes write_params(const ArrayList& list) {
+void write_params(ByteSink sink, const ArrayList& list) {
   const std::uint32_t magic = magic_for(list.arrays);
   Bytes out;
   append_number(out, kListMagic);
   append_number<std::uint64_t>(out, 0);
   append_number<std::uint64_t>(out, list.arrays.size());
-  for (const NDArray& array : list.arrays) append_array(out, array, magic);
+  for (const NDArray& array : list.arrays) append_array(out, sink, array, magic);
   append_number<std::uint64_t>(out, list.names.size());
   for (const std::string& name : list.names) {
     append_number<std::uint64_t>(out, name.size());
     append_text(out, name);
   }
-  return out;
+  sink(out);
 }
 
 NDArray read_params_record(ByteView bytes) {
@@ -203,9 +212,12 @@ NDArray read_params_record(ByteView bytes) {
 }
 
 Bytes write_params_record(const NDArray& array) {
-  Bytes out;
-  append_array(out, array, magic_for({array}));
-  return out;
+  Bytes all;
+  Bytes rest;
+  const auto append = [&](ByteView more) { all.insert(all.end(), more.begin(), more.end()); };
+  append_array(rest, append, array, magic_for({array}));
+  append(rest);
+  return all;
 }
 
 }  // namespace emmex::formats

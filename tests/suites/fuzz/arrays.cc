@@ -96,7 +96,7 @@ bool run_params(std::string_view input) {
   if (!formats::is_params(bytes))
     return accepts([&] { use({{formats::read_params_record(bytes)}}); });
   return accepts([&] {
-    ArrayList list = formats::read_params(bytes);
+    ArrayList list = formats::read_params(formats::ByteReader(bytes));
     use(list);
     if (parts.size() < 3) return;
     for (int part = 1; const char* name : {"emmex:graph", "emmex:run"}) {

@@ -1,6 +1,7 @@
 #include <random>
 
 #include "emmex/io.h"
+#include "emmex/random.h"
 #include "io/formats/archive.h"
 #include "unit/io/formats/scratch.h"
 
@@ -134,6 +135,26 @@ TEST(Arrays, EveryDTypeAndShapeComesBack) {
       }
     }
   }
+}
+
+// A .params file is read and written through a buffer, which large arrays bypass.
+TEST(Params, FilesOfSmallAndLargeArraysHoldTheSameBytes) {
+  ArrayList list;
+  for (const std::int64_t size : {3, 20'000, 16'000, 900, 0, 16'383, 70'001, 5}) {
+    list.arrays.push_back(random::uniform({size}));
+    list.names.emplace_back(size, 'x');
+  }
+  const scratch::Folder folder;
+  save_arrays(folder / "a.params", list);
+  const std::string content = folder.read("a.params");
+  const ArrayList loaded = load_arrays(folder / "a.params");
+  EXPECT_EQ(loaded.names, list.names);
+  for (std::size_t i = 0; i < list.arrays.size(); ++i)
+    EXPECT_EQ(loaded.arrays.at(i).to_vector(), list.arrays[i].to_vector());
+  EXPECT_TRUE(content == file_of(list, ArrayFormat::kParams));
+  const Path cut = folder.write("cut.params", content.substr(0, 50'000));
+  EXPECT_THAT(error_of([&] { load_arrays(cut); }),
+              AllOf(HasSubstr("cut.params"), HasSubstr("array 2 of 8"), HasSubstr("cut short")));
 }
 
 TEST(Arrays, NamesAndEmptyListsComeBack) {
