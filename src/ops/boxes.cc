@@ -1,6 +1,9 @@
 #include "ops/boxes.h"
 
 #include <algorithm>
+#include <array>
+#include <cmath>
+#include <unordered_map>
 
 #include "base/thread_pool.h"
 #include "nn/precision.h"
@@ -13,13 +16,22 @@ using op::BoxDecode;
 using op::BoxFormat;
 using op::BoxNms;
 
-// The first or the second pair of each box's numbers.
-Value pair_of(Value boxes, std::int64_t which) {
-  return slice_axis(boxes, boxes.rank() - 1, 2 * which, 2 * which + 2);
+// Each number of the boxes stands alone, so that loops run over the boxes and not over four
+// numbers.
+using Coordinates = std::array<Value, 4>;
+
+Coordinates coordinates_of(Value boxes) {
+  const auto at = [&](int i) { return index_axis(boxes, boxes.rank() - 1, i); };
+  return {at(0), at(1), at(2), at(3)};
 }
-Value joined(Value first, Value second) { return concatenate({first, second}, first.rank() - 1); }
-Value area_of(Value sides) {
-  return index_axis(sides, sides.rank() - 1, 0) * index_axis(sides, sides.rank() - 1, 1);
+
+Value boxes_of(const Coordinates& all) { return stack({all.begin(), all.end()}, all[0].rank()); }
+
+Coordinates converted(const Coordinates& box, BoxFormat from, BoxFormat to) {
+  const auto [a, b, c, d] = box;
+  if (from == to) return box;
+  if (to == BoxFormat::kCorner) return {a - c / 2, b - d / 2, a + c / 2, b + d / 2};
+  return {(a + c) / 2, (b + d) / 2, c - a, d - b};
 }
 
 Value checked_boxes(Value boxes, std::string_view name) {
@@ -34,25 +46,30 @@ Value lower_iou(const op::BoxIou& p, Inputs& in) {
   };
   const Value a = corners(0, "lhs");
   const Value b = corners(1, "rhs");
-  const Value y = overlaps(reshape(a, a.shape()
-                                          .without(a.rank() - 1)
-                                          .followed_by(Shape::filled(b.rank() - 1, 1))
-                                          .followed_by({4})),
-                           b);
-  return reshape(y, at_least_vector(y.shape()));
+  const Shape rows = a.shape().without(a.rank() - 1);
+  const Shape columns = b.shape().without(b.rank() - 1);
+  const auto table_of = [](Value down, Value across) {
+    return overlaps(reshape(down, {down.shape().count() / 4, 1, 4}),
+                    reshape(across, {across.shape().count() / 4, 4}));
+  };
+  // Loops over a few columns would be short. Either way is right, so it needs no guard.
+  const bool is_narrow = columns.count().hint() < std::min<std::int64_t>(rows.count().hint(), 16);
+  return reshape(is_narrow ? swap_last_axes(table_of(b, a)) : table_of(a, b),
+                 at_least_vector(rows.followed_by(columns)));
 }
 
-// Takes each row's corners, its class, whether it is valid, and the rows by descending score.
+// Takes each row's corners, its class, whether it is valid, and the best rows by descending score.
 void find_kept_rows(const BoxNms& p, ir::HostArrays in, ir::HostArrays out) {
-  const std::int64_t count = in[3].shape()[1];
+  const std::int64_t count = in[2].shape()[1];
+  const std::int64_t ranked = in[3].shape()[1];
   std::ranges::fill(out[0].elements<std::int64_t>(), -1);
   parallel_ranges(in[3].shape()[0], 1, [&](std::int64_t begin, std::int64_t end) {
     for (std::int64_t first = begin * count; first < end * count; first += count) {
       std::vector<std::int64_t> rows;
       std::vector<Candidate> candidates;
-      for (const std::int64_t row : in[3].elements<std::int64_t>().subspan(first, count)) {
-        if (!in[2].elements<bool>()[first + row] || (p.topk > 0 && std::ssize(rows) == p.topk))
-          continue;
+      for (const std::int64_t row :
+           in[3].elements<std::int64_t>().subspan(first / count * ranked, ranked)) {
+        if (!in[2].elements<bool>()[first + row]) continue;
         const double* const box = &in[0].elements<double>()[4 * (first + row)];
         rows.push_back(row);
         candidates.push_back(
@@ -79,10 +96,12 @@ Value lower_nms(const BoxNms& p, Inputs& in) {
   Value is_valid = scores > p.valid_thresh;
   if (p.id_index >= 0)
     is_valid = is_valid & not_equal(classes, static_cast<double>(p.background_id));
+  // A valid score is above -inf.
+  const Value best = ir::apply(ir::Sort{1, true, p.topk > 0 ? min(x.dim(1), p.topk) : x.dim(1)},
+                               {where(is_valid, scores, -INFINITY)});
   const Values inputs = {
       cast(converted_boxes(boxes, p.in_format, BoxFormat::kCorner), DType::kFloat64),
-      cast(p.force_suppress ? zeros_like(classes) : classes, DType::kFloat64), is_valid,
-      sort_order(scores, 1, true)};
+      cast(p.force_suppress ? zeros_like(classes) : classes, DType::kFloat64), is_valid, best};
   const Value rows = with_axis(
       host(text("nms {} {}", p.overlap_thresh, p.topk), inputs, {{DType::kInt64, scores.shape()}},
            [p](ir::HostArrays given, ir::HostArrays out) { find_kept_rows(p, given, out); })[0],
@@ -90,6 +109,20 @@ Value lower_nms(const BoxNms& p, Inputs& in) {
   const Value formatted = ir::apply(ir::SliceUpdate{{0, 0, p.coord_start}, {1, 1, 1}},
                                     {x, converted_boxes(boxes, p.in_format, p.out_format)});
   return reshape(where(rows >= 0, gather(formatted, rows, 1), -1), shape);
+}
+
+// Pairs rows with columns, in the order of the cells given, and returns each row's column or -1.
+std::vector<std::int64_t> matched_greedily(std::span<const std::int64_t> cells, std::int64_t rows,
+                                           std::int64_t columns, std::int64_t limit) {
+  std::vector<std::int64_t> matches(rows, -1);
+  std::vector<bool> is_taken(columns);
+  for (const std::int64_t cell : cells) {
+    if (limit == 0 || matches[cell / columns] >= 0 || is_taken[cell % columns]) continue;
+    matches[cell / columns] = cell % columns;
+    is_taken[cell % columns] = true;
+    --limit;
+  }
+  return matches;
 }
 
 Values lower_matching(const BipartiteMatching& p, Inputs& in) {
@@ -143,11 +176,7 @@ Values lower_encode(Inputs& in) {
 Value lower_decode(const BoxDecode& p, Inputs& in) {
   if (ir::broadcast_shapes(in[0].shape(), in[1].shape()) != in[0].shape())
     fail("anchors {} don't broadcast to data {}", in[1].shape(), in[0].shape());
-  Value offsets = checked_boxes(in[0], "data");
-  offsets = offsets * table(in.graph(), {p.std0, p.std1, p.std2, p.std3}, offsets.dtype());
-  if (p.clip > 0) offsets = joined(pair_of(offsets, 0), minimum(pair_of(offsets, 1), p.clip));
-  return decoded_boxes(
-      offsets, converted_boxes(checked_boxes(in[1], "anchors"), p.format, BoxFormat::kCenter));
+  return decoded_boxes(checked_boxes(in[0], "data"), checked_boxes(in[1], "anchors"), p);
 }
 
 Param format_param(Param declared) { return std::move(declared).one_of({"center", "corner"}); }
@@ -156,33 +185,38 @@ Param format_param(Param declared) { return std::move(declared).one_of({"center"
 
 Value converted_boxes(Value boxes, op::BoxFormat from, op::BoxFormat to) {
   if (from == to) return boxes;
-  const Value first = pair_of(boxes, 0);
-  const Value second = pair_of(boxes, 1);
-  return to == BoxFormat::kCorner ? joined(first - second / 2, first + second / 2)
-                                  : joined((first + second) / 2, second - first);
+  return boxes_of(converted(coordinates_of(boxes), from, to));
 }
 
 Value encoded_boxes(Value boxes, Value anchors) {
-  const Value box = converted_boxes(boxes, BoxFormat::kCorner, BoxFormat::kCenter);
-  const Value anchor = converted_boxes(anchors, BoxFormat::kCorner, BoxFormat::kCenter);
-  return joined((pair_of(box, 0) - pair_of(anchor, 0)) / pair_of(anchor, 1),
-                log(pair_of(box, 1) / pair_of(anchor, 1)));
+  const Coordinates box = converted(coordinates_of(boxes), BoxFormat::kCorner, BoxFormat::kCenter);
+  const Coordinates anchor =
+      converted(coordinates_of(anchors), BoxFormat::kCorner, BoxFormat::kCenter);
+  return boxes_of({(box[0] - anchor[0]) / anchor[2], (box[1] - anchor[1]) / anchor[3],
+                   log(box[2] / anchor[2]), log(box[3] / anchor[3])});
 }
 
-Value decoded_boxes(Value offsets, Value anchors) {
-  const Value sides = pair_of(anchors, 1);
-  return converted_boxes(
-      joined(pair_of(offsets, 0) * sides + pair_of(anchors, 0), exp(pair_of(offsets, 1)) * sides),
-      BoxFormat::kCenter, BoxFormat::kCorner);
+Value decoded_boxes(Value offsets, Value anchors, const op::BoxDecode& p) {
+  const Coordinates anchor = converted(coordinates_of(anchors), p.format, BoxFormat::kCenter);
+  const auto [x, y, width, height] = coordinates_of(offsets);
+  const auto growth = [&](Value logarithm) {
+    return exp(p.clip > 0 ? minimum(logarithm, p.clip) : logarithm);
+  };
+  return boxes_of(
+      converted({x * p.std0 * anchor[2] + anchor[0], y * p.std1 * anchor[3] + anchor[1],
+                 growth(width * p.std2) * anchor[2], growth(height * p.std3) * anchor[3]},
+                BoxFormat::kCenter, BoxFormat::kCorner));
 }
 
-Value overlaps(Value a, Value b) {
-  const Value common =
-      area_of(relu(minimum(pair_of(a, 1), pair_of(b, 1)) - maximum(pair_of(a, 0), pair_of(b, 0))));
-  return where(common > 0,
-               common / (area_of(pair_of(a, 1) - pair_of(a, 0)) +
-                         area_of(pair_of(b, 1) - pair_of(b, 0)) - common),
-               0);
+Value overlaps(Value first, Value second) {
+  const Coordinates a = coordinates_of(first);
+  const Coordinates b = coordinates_of(second);
+  const auto area = [](const Coordinates& box) { return (box[2] - box[0]) * (box[3] - box[1]); };
+  const auto shared = [&](int i) {
+    return relu(minimum(a[i + 2], b[i + 2]) - maximum(a[i], b[i]));
+  };
+  const Value common = shared(0) * shared(1);
+  return where(common > 0, common / (area(a) + area(b) - common), 0);
 }
 
 double overlap(const Box& a, const Box& b) {
@@ -197,27 +231,20 @@ double overlap(const Box& a, const Box& b) {
 std::vector<std::int64_t> survivors(const std::vector<Candidate>& candidates, double threshold,
                                     std::int64_t limit) {
   std::vector<std::int64_t> kept;
+  std::unordered_map<double, std::vector<Box>> kept_by_category;
   for (std::int64_t i = 0; i < std::ssize(candidates) && std::ssize(kept) < limit; ++i) {
-    const auto suppresses = [&](std::int64_t other) {
-      return candidates[other].category == candidates[i].category &&
-             overlap(candidates[other].box, candidates[i].box) > threshold;
-    };
-    if (std::ranges::none_of(kept, suppresses)) kept.push_back(i);
+    const Box& box = candidates[i].box;
+    // NaN equals no category, and would only fill one bucket of the map.
+    if (!std::isnan(candidates[i].category)) {
+      std::vector<Box>& rivals = kept_by_category[candidates[i].category];
+      if (std::ranges::any_of(rivals,
+                              [&](const Box& other) { return overlap(other, box) > threshold; }))
+        continue;
+      rivals.push_back(box);
+    }
+    kept.push_back(i);
   }
   return kept;
-}
-
-std::vector<std::int64_t> matched_greedily(std::span<const std::int64_t> cells, std::int64_t rows,
-                                           std::int64_t columns, std::int64_t limit) {
-  std::vector<std::int64_t> matches(rows, -1);
-  std::vector<bool> is_taken(columns);
-  for (const std::int64_t cell : cells) {
-    if (limit == 0 || matches[cell / columns] >= 0 || is_taken[cell % columns]) continue;
-    matches[cell / columns] = cell % columns;
-    is_taken[cell % columns] = true;
-    --limit;
-  }
-  return matches;
 }
 
 void add_boxes_ops(Registry& ops) {

@@ -2,8 +2,6 @@
 
 // What the detection operators share. A box lies along the last axis.
 
-#include <span>
-
 #include "emmex/ops/detection.h"
 #include "ops/registry.h"
 
@@ -12,10 +10,10 @@ namespace emmex::ops {
 Value converted_boxes(Value boxes, op::BoxFormat from, op::BoxFormat to);
 /// Encodes boxes as offsets from anchors; both are given by their corners.
 Value encoded_boxes(Value boxes, Value anchors);
-/// Decodes offsets from anchors, which are given by their centres, into the boxes' corners.
-Value decoded_boxes(Value offsets, Value anchors);
+/// Decodes offsets from anchors into the boxes' corners.
+Value decoded_boxes(Value offsets, Value anchors, const op::BoxDecode& p);
 /// The intersection over the union of boxes that are given by their corners, and broadcast.
-Value overlaps(Value a, Value b);
+Value overlaps(Value first, Value second);
 
 /// For host kernels.
 struct Box {
@@ -38,9 +36,5 @@ struct Candidate {
 /// more than the threshold.
 std::vector<std::int64_t> survivors(const std::vector<Candidate>& candidates, double threshold,
                                     std::int64_t limit);
-
-/// Pairs rows with columns, in the order of the cells given, and returns each row's column or -1.
-std::vector<std::int64_t> matched_greedily(std::span<const std::int64_t> cells, std::int64_t rows,
-                                           std::int64_t columns, std::int64_t limit);
 
 }  // namespace emmex::ops

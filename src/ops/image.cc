@@ -2,9 +2,14 @@
 
 #include "emmex/ops/image.h"
 
+#include <algorithm>
 #include <array>
+#include <numeric>
 
+#include "backend/cpu/resampler.h"
+#include "base/collections.h"
 #include "base/element.h"
+#include "base/thread_pool.h"
 #include "ops/registry.h"
 
 namespace emmex::ops {
@@ -13,7 +18,11 @@ namespace {
 using op::ColorJitter;
 using op::ImageCrop;
 using op::RandomFactor;
+// Each channel is a value of its own, so that loops run over the pixels and not over three colours.
+using Channels = Values;
 using Adjustment = Value (*)(Value pixels, Value amount);
+
+constexpr std::array kGrayShares = {0.299, 0.587, 0.114};
 
 int first_image_axis(Value images) {
   if (images.rank() != 3 && images.rank() != 4)
@@ -50,14 +59,44 @@ Value lower_image_crop(const ImageCrop& p, Inputs& in) {
   return slice_axis(slice_axis(in[0], first, p.y, p.y + p.height), first + 1, p.x, p.x + p.width);
 }
 
+// A flip is a resize whose taps run backwards, and that kernel moves whole pixels.
+void flip_images(int axis, ir::HostArrays in, ir::HostArrays out) {
+  const Shape& shape = in[0].shape();
+  if (in.size() > 1 && !in[1].elements<bool>()[0]) {
+    std::copy_n(in[0].data, in[0].type->size_bytes(), out[0].data);
+    return;
+  }
+  const std::int64_t pixel = shape.axes(axis + 1, shape.rank()).size();
+  ir::Taps backwards = {.positions = std::vector<std::int64_t>(shape[axis])};
+  std::iota(backwards.positions.rbegin(), backwards.positions.rend(), 0);
+  backend::cpu::make_resampler(
+      {in[0].type->dtype, shape.axes(0, axis).size(), 1, shape[axis], pixel}, {.positions = {0}},
+      std::move(backwards), true)
+      ->run(in[0].data, out[0].data);
+}
+
+// Takes the images, and perhaps whether to flip them.
+Value flipped(const Values& inputs, int image_axis) {
+  const int axis = first_image_axis(inputs[0]) + image_axis;
+  return ir::apply(
+      ir::Host{text("flip {}", axis),
+               {inputs[0].type()},
+               [axis](ir::HostArrays in, ir::HostArrays out) { flip_images(axis, in, out); },
+               [axis](const Values& in) {
+                 const Value y = flip(in[0], axis);
+                 return Values{in.size() > 1 ? where(in[1], y, in[0]) : y};
+               }},
+      inputs);
+}
+
 template <int kAxis>
 Value lower_flip(Inputs& in) {
-  return flip(in[0], first_image_axis(in[0]) + kAxis);
+  return flipped({in[0]}, kAxis);
 }
 
 template <int kAxis>
 Value lower_random_flip(const op::RandomFlip& p, Inputs& in) {
-  return where(in.uniform({}, DType::kFloat32) < p.p, lower_flip<kAxis>(in), in[0]);
+  return flipped({in[0], in.uniform({}, DType::kFloat32) < p.p}, kAxis);
 }
 
 Value pixels_of(Value images) {
@@ -71,41 +110,112 @@ Value saturated(Value pixels, DType dtype) {
   return is_floating(dtype) ? pixels : clamp(pixels, lowest_of(dtype), highest_of(dtype));
 }
 
-Value gray(Value pixels) {
-  if (pixels.shape().back() == 1) return pixels;
-  return sum(pixels * table(pixels.graph(), {0.299, 0.587, 0.114}, pixels.dtype()),
-             {pixels.rank() - 1});
+Channels channels_of(Value pixels) {
+  Channels all;
+  for (std::int64_t i = 0; i < pixels.shape().back(); ++i)
+    all.push_back(index_axis(pixels, pixels.rank() - 1, i));
+  return all;
+}
+
+Value image_of(const Channels& colours, DType dtype) {
+  return stack(map_to_vector(colours, [&](Value x) { return cast(saturated(x, dtype), dtype); }),
+               colours[0].rank());
+}
+
+Value gray(const Channels& colours) {
+  return colours.size() == 1 ? colours[0]
+                             : colours[0] * kGrayShares[0] + colours[1] * kGrayShares[1] +
+                                   colours[2] * kGrayShares[2];
+}
+
+Channels blended(const Channels& colours, Value factor, Value other) {
+  return map_to_vector(colours,
+                       [&, rest = other * (1 - factor)](Value x) { return x * factor + rest; });
+}
+
+Value black(const Channels& colours) {
+  return constant(colours[0].graph(), {colours[0].dtype(), {}}, 0);
+}
+Value mean_gray(const Channels& colours) {
+  return mean(gray(colours), {colours[0].rank() - 2, colours[0].rank() - 1});
+}
+
+// The pixels with each row as one axis, and a number for each channel repeated along such a row.
+std::pair<Value, Value> rows_with(Value pixels, Value numbers) {
+  const Shape rows = pixels.shape()
+                         .without(pixels.rank() - 1)
+                         .with(pixels.rank() - 2, pixels.dim(-2) * pixels.dim(-1));
+  return {reshape(pixels, rows), tile(flat(numbers), 0, pixels.dim(-2))};
 }
 
 Value brightness(Value pixels, Value factor) { return pixels * factor; }
-Value saturation(Value pixels, Value factor) {
-  return pixels.shape().back() == 1 ? pixels : pixels * factor + gray(pixels) * (1 - factor);
-}
+
 Value contrast(Value pixels, Value factor) {
-  return pixels * factor +
-         mean(gray(pixels), {pixels.rank() - 3, pixels.rank() - 2}) * (1 - factor);
+  const bool is_gray = pixels.shape().back() == 1;
+  const auto [rows, shares] = rows_with(
+      pixels, table(pixels.graph(), is_gray ? std::vector{1.0} : map_to_vector(kGrayShares),
+                    pixels.dtype()));
+  const Value level = mean(rows * shares, {rows.rank() - 2, rows.rank() - 1}) * (is_gray ? 1 : 3);
+  return reshape(rows * factor + level * (1 - factor), pixels.shape());
+}
+
+template <class T>
+void saturate(ir::HostArrays in, ir::HostArrays out) {
+  parallel_ranges(in[0].shape().size() / 3, 1 << 14, [&](std::int64_t begin, std::int64_t end) {
+    const T factor = in[1].elements<T>()[0];
+    const T* pixel = in[0].elements<T>().data() + (3 * begin);
+    T* result = out[0].elements<T>().data() + (3 * begin);
+    for (; begin < end; ++begin, pixel += 3) {
+      const std::array colours = {pixel[0], pixel[1], pixel[2]};
+      const T rest = ((colours[0] * T{kGrayShares[0]}) + (colours[1] * T{kGrayShares[1]}) +
+                      (colours[2] * T{kGrayShares[2]})) *
+                     (1 - factor);
+#pragma GCC unroll 3
+      for (const T x : colours) *result++ = (x * factor) + rest;
+    }
+  });
+}
+
+// So little arithmetic doesn't pay for taking the channels apart.
+Value saturation(Value pixels, Value factor) {
+  if (pixels.shape().back() == 1) return pixels;
+  const auto by_channel = [](const Values& in) {
+    const Channels colours = channels_of(in[0]);
+    return Values{stack(blended(colours, in[1], gray(colours)), in[0].rank() - 1)};
+  };
+  return ir::apply(ir::Host{"saturation",
+                            {pixels.type()},
+                            pixels.dtype() == DType::kFloat64 ? saturate<double> : saturate<float>,
+                            by_channel},
+                   {pixels, factor});
 }
 
 // Turning the hue keeps each pixel's largest and smallest channel. It is counted in sixths here.
-Value hue(Value pixels, Value turns) {
-  if (pixels.shape().back() == 1) return pixels;
-  const int last = pixels.rank() - 1;
-  const Value red = slice_axis(pixels, last, 0, 1);
-  const Value green = slice_axis(pixels, last, 1, 2);
-  const Value blue = slice_axis(pixels, last, 2, 3);
+Channels turned(const Channels& colours, Value turns) {
+  if (colours.size() == 1) return colours;
+  const Value red = colours[0];
+  const Value green = colours[1];
+  const Value blue = colours[2];
   const Value top = maximum(red, maximum(green, blue));
   const Value range = top - minimum(red, minimum(green, blue));
-  const Value divisor = where(range > 0, range, 1);
-  const Value angle =
-      where(ir::equal(top, red), (green - blue) / divisor,
-            where(ir::equal(top, green), (blue - red) / divisor + 2, (red - green) / divisor + 4));
-  const Value turned = angle + turns * 6 + table(pixels.graph(), {5, 3, 1}, pixels.dtype());
-  const Value phase = turned - floor(turned / 6) * 6;
-  return top - range * clamp(minimum(phase, 4 - phase), 0, 1);
+  const Value is_red = ir::equal(top, red);
+  const Value is_green = ir::equal(top, green);
+  const Value angle = where(is_red, green - blue,
+                            where(is_green, blue - red + 2 * range, red - green + 4 * range)) /
+                          where(range > 0, range, 1) +
+                      turns * 6;
+  return map_to_vector(std::array{5.0, 3.0, 1.0}, [&](double offset) {
+    const Value phase = angle + offset - floor((angle + offset) * (1.0 / 6)) * 6;
+    return top - range * clamp(minimum(phase, 4 - phase), 0, 1);
+  });
 }
 
 Value drawn(Inputs& in, Value like, double low, double high) {
   return low + in.uniform({}, like.dtype()) * (high - low);
+}
+
+Value hue(Value pixels, Value turns) {
+  return stack(turned(channels_of(pixels), turns), pixels.rank() - 1);
 }
 
 template <Adjustment kAdjust>
@@ -114,26 +224,53 @@ Value lower_random(const RandomFactor& p, Inputs& in) {
   return saturated(kAdjust(pixels, drawn(in, pixels, p.min_factor, p.max_factor)), in[0].dtype());
 }
 
-// The order is drawn at run time, so each turn computes every adjustment and keeps one.
+// Brightness, contrast and saturation each blend the colours with something.
+struct Blend {
+  Value (*other)(const Channels& colours);
+  Value factor;
+};
+
+// The blend of that number, or none unless it `applies`.
+Channels chosen_blend(const Channels& colours, const std::vector<Blend>& blends, Value number,
+                      Value applies) {
+  Value factor = full_like(blends[0].factor, 1);
+  Value other = blends[0].other(colours);
+  for (int i = 0; i < std::ssize(blends); ++i) {
+    factor = where(ir::equal(number, i) & applies, blends[i].factor, factor);
+    if (i > 0) other = where(ir::equal(number, i), blends[i].other(colours), other);
+  }
+  return blended(colours, factor, other);
+}
+
+// The order is drawn at run time. The hue is the costly step, so it is computed once, and each
+// blend has a turn both before and after it.
 Value lower_jitter(const ColorJitter& p, Inputs& in) {
-  std::vector<std::pair<Adjustment, Value>> steps;
-  Value pixels = pixels_of(in[0]);
-  for (const auto& [adjust, amount] :
-       std::array<std::pair<Adjustment, double>, 4>{{{brightness, p.brightness},
-                                                     {contrast, p.contrast},
-                                                     {saturation, p.saturation},
-                                                     {hue, p.hue}}}) {
-    if (amount > 0)
-      steps.emplace_back(adjust, drawn(in, pixels, -amount, amount) + (adjust == hue ? 0 : 1));
+  const Value pixels = pixels_of(in[0]);
+  Channels colours = channels_of(pixels);
+  std::vector<Blend> blends;
+  const auto add = [&](auto other, double amount) {
+    if (amount > 0) blends.push_back({other, drawn(in, pixels, -amount, amount) + 1});
+  };
+  add(black, p.brightness);
+  add(mean_gray, p.contrast);
+  if (colours.size() > 1) add(gray, p.saturation);
+  const Value times = in.uniform({std::ssize(blends)}, DType::kFloat32);
+  const Value order = sort_order(times, 0);
+  const auto take_turns = [&](Value applies) {
+    for (std::int64_t turn = 0; turn < std::ssize(blends); ++turn) {
+      const Value number = index_axis(order, 0, turn);
+      colours = chosen_blend(colours, blends, number, take(applies, number, 0));
+      for (Value& x : colours) x = saturated(x, in[0].dtype());
+    }
+  };
+  const bool turns_hue = p.hue > 0 && colours.size() > 1;
+  const Value is_later = times >= (turns_hue ? in.uniform({}, DType::kFloat32) : zeros_like(times));
+  if (turns_hue) {
+    take_turns(ir::equal(is_later, 0));
+    colours = turned(colours, drawn(in, pixels, -p.hue, p.hue));
   }
-  const Value order = sort_order(in.seeds({std::ssize(steps)}), 0);
-  for (std::int64_t turn = 0; turn < std::ssize(steps); ++turn) {
-    const Value before = pixels;
-    for (int i = 0; const auto& [adjust, amount] : steps)
-      pixels = where(ir::equal(index_axis(order, 0, turn), i++), adjust(before, amount), pixels);
-    pixels = saturated(pixels, in[0].dtype());
-  }
-  return pixels;
+  take_turns(is_later);
+  return image_of(colours, in[0].dtype());
 }
 
 // Along the principal components of ImageNet's colours (Krizhevsky and others, 2012).
@@ -149,7 +286,8 @@ Value lit(Value images, Value amounts) {
       {3, 3});
   const Value shift =
       sum(directions * numbers({55.46, 4.794, 1.148}) * cast(amounts, pixels.dtype()), {1});
-  return saturated(pixels + flat(shift), images.dtype());
+  const auto [rows, shifts] = rows_with(pixels, shift);
+  return reshape(cast(saturated(rows + shifts, images.dtype()), images.dtype()), images.shape());
 }
 
 template <class P>

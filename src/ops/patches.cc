@@ -34,13 +34,38 @@ Value flat_planes(Value x) {
   return reshape(x, {x.shape()[0], x.shape()[1], x.shape().axes(2, x.rank()).size()});
 }
 
+// Turns an axis into the window's positions along it, and puts its taps first among the window's.
+// A few taps are strided copies, and many a gather.
+Value unfolded(Value x, const ir::Window& window, int axis, const Dim& count) {
+  constexpr std::int64_t kMostCopies = 8;
+  const int own = x.rank() - window.rank() + axis;
+  if (window.size[axis] > kMostCopies) {
+    const Shape shape = {window.size[axis], count};
+    const auto along = [&](int at, std::int64_t step) {
+      return positions(x.graph(), shape, at, DType::kInt64) * static_cast<double>(step);
+    };
+    return move_axis(take(x, along(0, window.dilation[axis]) + along(1, window.stride[axis]), own),
+                     own, 2);
+  }
+  ir::Slice slice = {Shape::filled(x.rank(), 0),
+                     Shape::filled(x.rank(), 1).with(own, window.stride[axis]),
+                     x.shape().with(own, count)};
+  Values taps;
+  for (std::int64_t tap = 0; tap < window.size[axis]; ++tap) {
+    slice.begin.set(own, tap * window.dilation[axis]);
+    taps.push_back(ir::apply(slice, {x}));
+  }
+  return stack(taps, 2);
+}
+
 Value lower_im2col(const op::Im2Col& p, Inputs& in) {
   const ir::Window window = window_of(p.kernel, p.stride, p.dilate, p.pad);
   check_rank(in[0], window.rank() + 2, "data");
-  const Value patches = take(flat_planes(padded_planes(in[0], window)),
-                             tap_places(in.graph(), window, in[0].shape()), 2);
-  const Shape& s = patches.shape();
-  return reshape(patches, {s[0], s.axes(1, 3).size(), s[3]});
+  const Shape counts = positions_over(window, in[0].shape());
+  Value x = padded_planes(in[0], window);
+  for (int axis = window.rank() - 1; axis >= 0; --axis)
+    x = unfolded(x, window, axis, counts.dim(axis));
+  return reshape(x, {x.dim(0), x.shape().axes(1, window.rank() + 2).count(), counts.count()});
 }
 
 Value lower_col2im(const Col2Im& p, Inputs& in) {

@@ -7,7 +7,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "base/thread_pool.h"
+#include "ops/region_bins.h"
 #include "ops/registry.h"
 
 namespace emmex::ops {
@@ -17,99 +17,6 @@ using op::PSROIPooling;
 using op::ROIAlign;
 using op::ROIPooling;
 using op::RROIAlign;
-
-struct Tap {
-  std::int64_t pixel;
-  double weight;
-};
-using Taps = std::vector<Tap>;
-
-struct Bin {
-  const double* region;
-  double row;
-  double column;
-  const Shape& grid;
-  std::int64_t height;
-  std::int64_t width;
-};
-
-struct Pooler {
-  /// With the parameters that `taps` reads.
-  std::string name;
-  Shape grid;
-  std::int64_t channels;
-  /// Each channel of the result has a grid of this shape of the data's channels, which its bins
-  /// share out.
-  Shape groups;
-  std::function<void(const Bin&, Taps&)> taps;
-};
-
-using Visitor = FunctionRef<void(std::int64_t result, std::int64_t plane, const Taps& taps)>;
-
-// Threads take different channels, so that they never write to one place.
-void for_each_bin(const Pooler& pooler, const Shape& data, const ir::HostArray& regions,
-                  Visitor visit) {
-  const std::int64_t bins = pooler.grid.size();
-  parallel_ranges(pooler.channels, 8, [&](std::int64_t begin, std::int64_t end) {
-    Taps taps;
-    for (std::int64_t i = 0; i < regions.shape()[0] * bins; ++i) {
-      const double* const region = &regions.elements<double>()[i / bins * regions.shape()[1]];
-      if (!std::all_of(region, region + regions.shape()[1],
-                       [](double x) { return std::abs(x) < 1e9; }) ||
-          region[0] < 0 || region[0] >= static_cast<double>(data[0]) || data.size() == 0)
-        continue;
-      const std::int64_t row = i % bins / pooler.grid[1];
-      const std::int64_t column = i % pooler.grid[1];
-      taps.clear();
-      pooler.taps({region + 1, static_cast<double>(row), static_cast<double>(column), pooler.grid,
-                   data[2], data[3]},
-                  taps);
-      const std::int64_t group = row * pooler.groups[0] / pooler.grid[0] * pooler.groups[1] +
-                                 column * pooler.groups[1] / pooler.grid[1];
-      for (std::int64_t channel = begin; channel < end; ++channel) {
-        const std::int64_t plane = static_cast<std::int64_t>(region[0]) * data[1] +
-                                   channel * pooler.groups[0] * pooler.groups[1] + group;
-        visit((i / bins * pooler.channels + channel) * bins + i % bins, plane * data[2] * data[3],
-              taps);
-      }
-    }
-  });
-}
-
-template <class T>
-void move_taps(const Pooler& pooler, bool is_transposed, ir::HostArrays in, ir::HostArrays out) {
-  const Shape& data = (is_transposed ? out : in)[0].shape();
-  const T* const source = in[0].elements<T>().data();
-  T* const target = out[0].elements<T>().data();
-  for_each_bin(pooler, data, in[1], [&](std::int64_t result, std::int64_t plane, const Taps& taps) {
-    if (is_transposed) {
-      for (const Tap& tap : taps)
-        target[plane + tap.pixel] += static_cast<T>(tap.weight) * source[result];
-      return;
-    }
-    double total = 0;
-    for (const Tap& tap : taps) total += tap.weight * source[plane + tap.pixel];
-    target[result] = static_cast<T>(total);
-  });
-}
-
-Shape pooled_shape(const Pooler& pooler, Value regions) {
-  return Shape{regions.dim(0), pooler.channels}.followed_by(pooler.grid);
-}
-
-// The map is linear, so it and its transpose are each other's gradient.
-Value weighted_sums(const Pooler& pooler, const Shape& data, Value x, Value regions,
-                    bool is_transposed) {
-  const auto kernel =
-      [=, move = x.dtype() == DType::kFloat64 ? move_taps<double> : move_taps<float>](
-          ir::HostArrays in, ir::HostArrays out) { move(pooler, is_transposed, in, out); };
-  const Value y =
-      host(text("{} {}", pooler.name, is_transposed), {x, regions},
-           {{x.dtype(), is_transposed ? data : pooled_shape(pooler, regions)}}, kernel)[0];
-  return with_gradient(y, {x, regions}, [=](const Values& in, Value, Value grad) {
-    return Values{weighted_sums(pooler, data, grad, in[1], !is_transposed)};
-  });
-}
 
 Value checked_regions(const Inputs& in, const Shape& grid, std::int64_t columns = 5) {
   check_rank(in[0], 4, "data");
@@ -123,12 +30,12 @@ Value pooled(const Inputs& in, Value regions, const Pooler& pooler) {
   if (pooler.groups.followed_by({pooler.channels}).size() != in[0].shape()[1])
     fail("the channels of data {} don't fill {} grids of {}", in[0].shape(), pooler.channels,
          pooler.groups);
-  return weighted_sums(pooler, in[0].shape(), widened(in[0]), regions, false);
+  return weighted_bin_sums(pooler, widened(in[0]), regions);
 }
 
 // The pixels that a bin touches, all with one weight. MXNet finds them in float32.
 void add_rectangle(const Bin& bin, const std::array<float, 2>& start,
-                   const std::array<float, 2>& size, bool moves_after_rounding, Taps& taps) {
+                   const std::array<float, 2>& size, bool moves_after_rounding, BinTaps& taps) {
   const auto bound = [&](int axis, bool is_end) {
     const float offset = static_cast<float>((axis == 0 ? bin.row : bin.column) + (is_end ? 1 : 0)) *
                          (size[axis] / static_cast<float>(bin.grid[axis]));
@@ -138,27 +45,22 @@ void add_rectangle(const Bin& bin, const std::array<float, 2>& start,
     const std::int64_t dimension = axis == 0 ? bin.height : bin.width;
     return whole > 0 ? std::min(static_cast<std::int64_t>(std::min(whole, 1e12F)), dimension) : 0;
   };
-  for (std::int64_t y = bound(0, false), bottom = bound(0, true); y < bottom; ++y) {
-    for (std::int64_t x = bound(1, false), right = bound(1, true); x < right; ++x)
-      taps.push_back({y * bin.width + x, 1});
+  const std::int64_t top = bound(0, false);
+  const std::int64_t left = bound(1, false);
+  const std::int64_t rows = std::max<std::int64_t>(bound(0, true) - top, 0);
+  const std::int64_t columns = std::max<std::int64_t>(bound(1, true) - left, 0);
+  if (rows == 0 || columns == 0) return;
+  taps.assign(rows * columns, {0, 1 / static_cast<double>(rows * columns)});
+  auto tap = taps.begin();
+  for (std::int64_t y = top; y < top + rows; ++y) {
+    for (std::int64_t pixel = (y * bin.width) + left, end = pixel + columns; pixel < end; ++pixel)
+      tap++->pixel = pixel;
   }
-  for (Tap& tap : taps) tap.weight /= static_cast<double>(taps.size());
-}
-
-template <class T>
-void find_maxima(const Pooler& pooler, ir::HostArrays in, ir::HostArrays out) {
-  std::ranges::fill(out[0].elements<std::int64_t>(), -1);
-  for_each_bin(
-      pooler, in[0].shape(), in[1], [&](std::int64_t result, std::int64_t plane, const Taps& taps) {
-        const auto best = std::ranges::max_element(
-            taps, {}, [&](const Tap& tap) { return in[0].elements<T>()[plane + tap.pixel]; });
-        if (best != taps.end()) out[0].elements<std::int64_t>()[result] = plane + best->pixel;
-      });
 }
 
 Value lower_roi_pooling(const ROIPooling& p, Inputs& in) {
   const Value regions = checked_regions(in, p.pooled_size);
-  const auto taps = [scale = static_cast<float>(p.spatial_scale)](const Bin& bin, Taps& found) {
+  const auto taps = [scale = static_cast<float>(p.spatial_scale)](const Bin& bin, BinTaps& found) {
     const auto at = [&](int i) { return std::round(static_cast<float>(bin.region[i]) * scale); };
     add_rectangle(bin, {at(1), at(0)},
                   {std::max(at(3) - at(1) + 1, 1.0F), std::max(at(2) - at(0) + 1, 1.0F)}, true,
@@ -166,18 +68,12 @@ Value lower_roi_pooling(const ROIPooling& p, Inputs& in) {
   };
   const Pooler pooler = {
       text("roi_pooling {}", p.spatial_scale), p.pooled_size, in[0].shape()[1], {1, 1}, taps};
-  const Value x = widened(in[0]);
-  const auto kernel = [=, find = x.dtype() == DType::kFloat64 ? find_maxima<double>
-                                                              : find_maxima<float>](
-                          ir::HostArrays given, ir::HostArrays out) { find(pooler, given, out); };
-  const Value places =
-      host(pooler.name, {x, regions}, {{DType::kInt64, pooled_shape(pooler, regions)}}, kernel)[0];
-  return where(places >= 0, take(flat(x), places, 0), 0);
+  return bin_maxima(pooler, widened(in[0]), regions);
 }
 
 Value lower_psroi_pooling(const PSROIPooling& p, Inputs& in) {
   const Shape grid = {p.pooled_size, p.pooled_size};
-  const auto taps = [scale = static_cast<float>(p.spatial_scale)](const Bin& bin, Taps& found) {
+  const auto taps = [scale = static_cast<float>(p.spatial_scale)](const Bin& bin, BinTaps& found) {
     const auto at = [&](int i) {
       return (std::round(static_cast<float>(bin.region[i])) + (i < 2 ? 0.0F : 1.0F)) * scale;
     };
@@ -189,18 +85,28 @@ Value lower_psroi_pooling(const PSROIPooling& p, Inputs& in) {
                  p.group_size > 0 ? Shape::filled(2, p.group_size) : grid, taps});
 }
 
+// Neighbouring samples read many of the same pixels.
+void add_tap(const BinTap& tap, BinTaps& taps) {
+  const auto recent = std::span(taps).last(std::min<std::size_t>(taps.size(), 12));
+  const auto same = std::ranges::find(recent, tap.pixel, &BinTap::pixel);
+  if (same == recent.end()) return taps.push_back(tap);
+  same->weight += tap.weight;
+}
+
 // Within a pixel of the image, a point reads the edge.
-void add_point(const Bin& bin, double y, double x, double weight, Taps& taps) {
+void add_point(const Bin& bin, double y, double x, double weight, BinTaps& taps) {
   const auto height = static_cast<double>(bin.height);
   const auto width = static_cast<double>(bin.width);
   if (!(y >= -1 && y <= height && x >= -1 && x <= width)) return;
   y = std::clamp(y, 0.0, height - 1);
   x = std::clamp(x, 0.0, width - 1);
-  for (const double row : {std::floor(y), std::floor(y) + 1}) {
-    for (const double column : {std::floor(x), std::floor(x) + 1}) {
-      const double share = (1 - std::abs(y - row)) * (1 - std::abs(x - column));
-      if (row < height && column < width)
-        taps.push_back({static_cast<std::int64_t>(row * width + column), share * weight});
+  const auto top = static_cast<std::int64_t>(y);
+  const auto left = static_cast<std::int64_t>(x);
+  for (std::int64_t row = top; row < std::min(top + 2, bin.height); ++row) {
+    for (std::int64_t column = left; column < std::min(left + 2, bin.width); ++column) {
+      const double share = (1 - std::abs(y - static_cast<double>(row))) *
+                           (1 - std::abs(x - static_cast<double>(column)));
+      add_tap({(row * bin.width) + column, share * weight}, taps);
     }
   }
 }
@@ -214,7 +120,7 @@ struct Rectangle {
 };
 
 // Without a number of samples along each side, there is about one for each pixel.
-void add_samples(const Bin& bin, const Rectangle& box, std::int64_t samples, Taps& taps) {
+void add_samples(const Bin& bin, const Rectangle& box, std::int64_t samples, BinTaps& taps) {
   constexpr double kMaxSamples = 1 << 22;
   const double bin_height = box.height / static_cast<double>(bin.grid[0]);
   const double bin_width = box.width / static_cast<double>(bin.grid[1]);
@@ -240,7 +146,7 @@ void add_samples(const Bin& bin, const Rectangle& box, std::int64_t samples, Tap
 
 Value lower_roi_align(const ROIAlign& p, Inputs& in) {
   const Value regions = checked_regions(in, p.pooled_size);
-  const auto taps = [p](const Bin& bin, Taps& found) {
+  const auto taps = [p](const Bin& bin, BinTaps& found) {
     const auto at = [&](int i) { return bin.region[i] * p.spatial_scale - (p.aligned ? 0.5 : 0); };
     const auto side = [&](int i) {
       return p.aligned ? at(i + 2) - at(i) : std::max(at(i + 2) - at(i), 1.0);
@@ -257,7 +163,7 @@ Value lower_roi_align(const ROIAlign& p, Inputs& in) {
 
 Value lower_rroi_align(const RROIAlign& p, Inputs& in) {
   const Value regions = checked_regions(in, p.pooled_size, 6);
-  const auto taps = [p](const Bin& bin, Taps& found) {
+  const auto taps = [p](const Bin& bin, BinTaps& found) {
     const auto at = [&](int i) { return bin.region[i] * p.spatial_scale; };
     add_samples(bin,
                 {at(1), at(0), std::max(at(3), 1.0), std::max(at(2), 1.0),

@@ -2,6 +2,7 @@
 
 #include "emmex/ops/warping.h"
 
+#include "ops/bilinear.h"
 #include "ops/sources.h"
 #include "ops/window.h"
 
@@ -12,42 +13,6 @@ using op::GridGenerator;
 using op::SpatialTransformer;
 using Modulated = op::ModulatedDeformableConvolution;
 using Regions = op::DeformablePSROIPooling;
-
-struct Planes {
-  /// Each plane's rows lie end to end in the last axis.
-  Value pixels;
-  double height;
-  double width;
-};
-
-Planes planes_of(Value images, const Shape& leading) {
-  const Shape& shape = images.shape();
-  return {reshape(widened(images),
-                  leading.followed_by({leading.rank() == 0 ? shape.count() : shape[2] * shape[3]})),
-          static_cast<double>(shape[2]), static_cast<double>(shape[3])};
-}
-
-// Pixels outside count as zeros. `first` is where each place's plane starts, if not at 0.
-Value interpolated(const Planes& planes, Value y, Value x, Value first = {}) {
-  Value result;
-  for (const int corner : {0, 1, 2, 3}) {
-    const bool is_lower = corner >= 2;
-    const bool is_right = corner % 2 == 1;
-    const Value row = floor(y) + (is_lower ? 1 : 0);
-    const Value column = floor(x) + (is_right ? 1 : 0);
-    const Value is_inside =
-        (row >= 0) & (row < planes.height) & (column >= 0) & (column < planes.width);
-    const Value share = (is_lower ? y - floor(y) : 1 - (y - floor(y))) *
-                        (is_right ? x - floor(x) : 1 - (x - floor(x)));
-    const Value place = cast(where(is_inside, row, 0), DType::kInt64) * planes.width +
-                        cast(where(is_inside, column, 0), DType::kInt64);
-    const Value term =
-        gather(planes.pixels, first ? first + place : place, planes.pixels.rank() - 1) *
-        where(is_inside, share, 0);
-    result = result ? result + term : term;
-  }
-  return result;
-}
 
 Value affine_grid(Value numbers, const Shape& size) {
   if (size.rank() != 2 || size.size() == 0)
@@ -123,6 +88,7 @@ void infer_deformable(const P& p, Shapes& s) {
 // Deformable convolution v1 cuts off at the top and left edges, and extends the others by a pixel.
 template <class P>
 Value lower_deformable(const P& p, Inputs& in) {
+  constexpr double kOutside = -2;
   constexpr bool kIsModulated = std::is_same_v<P, Modulated>;
   const Shape& data = in[0].shape();
   const Shape& result = in.output_shape();
@@ -146,9 +112,10 @@ Value lower_deformable(const P& p, Inputs& in) {
   const Value columns =
       kIsModulated
           ? interpolated(planes, y, x) * reshape(widened(in[2]), places)
-          : where((y >= 0) & (x >= 0) & (y < planes.height) & (x < planes.width),
-                  interpolated(planes, minimum(y, planes.height - 1), minimum(x, planes.width - 1)),
-                  0);
+          : interpolated(planes,
+                         where((y >= 0) & (x >= 0) & (y < planes.height) & (x < planes.width),
+                               minimum(y, planes.height - 1), kOutside),
+                         minimum(x, planes.width - 1));
   const Value filters = widened(in[kIsModulated ? 3 : 2]);
   const Shape shape = {data[0], filters.shape().without(0).size() * p.num_group, result[2],
                        result[3]};
@@ -233,8 +200,8 @@ Value lower_deformable_regions(const Regions& p, Inputs& in) {
   const Value first = (cast(column(0), DType::kInt64) * static_cast<double>(data[1]) + channel) *
                       (planes.height * planes.width);
   const Value values =
-      interpolated(planes, flat(clamp(y, 0, planes.height - 1)),
-                   flat(clamp(x, 0, planes.width - 1)), flat(broadcast_to(first, shape)));
+      interpolated_from(planes, flat(clamp(y, 0, planes.height - 1)),
+                        flat(clamp(x, 0, planes.width - 1)), flat(broadcast_to(first, shape)));
   const Value counts = cast(
       (x >= -0.5) & (x <= planes.width - 0.5) & (y >= -0.5) & (y <= planes.height - 0.5), dtype);
   return reshape(sum(reshape(values, shape) * counts, {4, 5}) / maximum(sum(counts, {4, 5}), 1),

@@ -9,9 +9,12 @@
 #include "backend/cpu/vector_kernels.h"
 #include "emmex/runtime.h"
 #include "ir/build.h"
+#include "ir/gradient.h"
 #include "ir/loop.h"
 #include "ir/low_precision.h"
 #include "ir/math.h"
+#include "nn/resize.h"
+#include "ops/bilinear.h"
 #include "support/effort.h"
 #include "support/sample.h"
 
@@ -389,6 +392,37 @@ Values transforms(Sample& s) {
                     {s.strided({DType::kFloat32, rows.followed_by({2})})})};
 }
 
+// Each kind of taps and its transpose, along one axis or two, at any place among the others.
+Values resample(Sample& s) {
+  using Mode = nn::Resize::Mode;
+  const Shape shape = s.draws.one_of(
+      {Shape{3, 9, 11, 3}, Shape{5, 1, 17, 40}, Shape{2, 37, 5, 1}, Shape{1, 6, 2, 70}});
+  const int axis = s.draws.integer(0, 3);
+  nn::Resize p = {{{axis, s.draws.integer(1, 35)}},
+                  s.draws.one_of({Mode::kNearest, Mode::kLinear, Mode::kCubic, Mode::kLanczos,
+                                  Mode::kArea, Mode::kAdaptiveAverage})};
+  if (s.draws.chance(0.7)) p.axes.push_back({(axis + 1) % 4, s.draws.integer(1, 35)});
+  p.antialias = s.draws.chance(0.2);
+  const Value x = s.strided({s.draws.one_of({DType::kFloat32, DType::kFloat64}), shape}, kSmall);
+  const Value y = nn::resize(x, p);
+  const Value gradient = ir::differentiate({y}, {s.strided(y.type(), kSmall)}, {x})[0];
+  p.mode = Mode::kNearest;
+  return {y, gradient, nn::resize(s.strided({s.draws.any_dtype(), shape}, kAnyValue), p)};
+}
+
+// Host kernels that have a decomposition. Some points lie outside.
+Values bilinear(Sample& s) {
+  const DType dtype = s.draws.one_of({DType::kFloat32, DType::kFloat64});
+  const Shape images = {2, s.draws.integer(1, 5), s.draws.integer(1, 7), s.draws.integer(1, 7)};
+  const ir::Type points = {dtype, {2, 1, s.draws.integer(0, 300)}};
+  const Values in = {s.strided({dtype, images}, kSmall), s.strided(points, {-2, 8}),
+                     s.strided(points, {-2, 8})};
+  const Value y = ops::interpolated(ops::planes_of(in[0], images.axes(0, 2)), in[1], in[2]);
+  Values all = ir::differentiate({y}, {s.strided(y.type(), kSmall)}, in);
+  all.push_back(y);
+  return all;
+}
+
 struct Case {
   const char* name;
   Values (*build)(Sample&);
@@ -423,6 +457,8 @@ constexpr Case kCases[] = {
     {"LowPrecisionMaximum", low_precision_maximum, 20, 0},
     {"RectifiedNaN", rectified_nan, 2, 30},
     {"Pool", pool, 60, 10},
+    {"Resample", resample, 40, 100},
+    {"Bilinear", bilinear, 12, 10},
     {"Softmax", softmax, 40, 1},
     {"Normalize", normalize, 40, 10},
     {"Rows", rows, 30, 10},

@@ -20,7 +20,7 @@ struct Candidates {
   Value corners;
   Value classes;
   Value is_valid;
-  /// The rows by descending score.
+  /// The rows by descending score, or only the best.
   Value order;
 };
 
@@ -95,7 +95,7 @@ Value kept_rows(Builder& out, const op::BoxNms& p, const ir::Values& in) {
       ranked(out, {uncast(in[0]), uncast(in[1]), in[2], in[3]}, p.overlap_thresh, p.topk);
   const Value order = best_columns(best.kept_keys, best.rows.shape().dim(1));
   return filled_up(where(gather(best.kept_keys, order, 1) > 0, gather(best.rows, order, 1), -1),
-                   in[3].shape().dim(1));
+                   in[2].shape().dim(1));
 }
 
 // A row has a class, a score and four corners. One that is suppressed stays, with the class -1.
@@ -123,7 +123,8 @@ bool write_suppression(Builder& out, const ir::Node& node) {
   if (out.call->op->name == op::box_nms.op())
     result = kept_rows(out, options_of<op::BoxNms>(out), node.inputs);
   if (out.call->op->name == op::multibox_detection.op())
-    result = detections(out, options_of<op::MultiBoxDetection>(out), uncast(node.inputs[0]));
+    result =
+        detections(out, options_of<op::MultiBoxDetection>(out), ir::concatenate(node.inputs, 2));
   if (result) out.bind(node.output(), out.full(cast(result, node.output().dtype())));
   return static_cast<bool>(result);
 }
