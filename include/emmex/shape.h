@@ -2,9 +2,12 @@
 
 // The shapes of arrays.
 
+#include <algorithm>
+#include <array>
 #include <cstdint>
 #include <initializer_list>
 #include <memory>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -24,7 +27,7 @@ class Shape {
  public:
   Shape() = default;
   Shape(std::initializer_list<std::int64_t> dimensions) : dimensions_(dimensions) {}
-  explicit Shape(std::vector<std::int64_t> dimensions) : dimensions_(std::move(dimensions)) {}
+  explicit Shape(const std::vector<std::int64_t>& dimensions) : dimensions_(dimensions) {}
 
   /// A shape of which not even the rank is known.
   static Shape unknown();
@@ -47,8 +50,8 @@ class Shape {
     return dimensions_[axis];
   }
   std::int64_t back() const { return (*this)[rank() - 1]; }
-  auto begin() const { return pinned().begin(); }
-  auto end() const { return pinned().end(); }
+  const std::int64_t* begin() const { return pinned().begin(); }
+  const std::int64_t* end() const { return pinned().end(); }
   void push_back(std::int64_t dimension);
 
   /// The axes from `first` up to `last`, exclusive.
@@ -87,16 +90,49 @@ class Shape {
   friend class Sizes;
   friend Shape shape_of(const std::vector<Dim>& dims);
 
+  // Like a vector, but the usual ranks allocate nothing: every call copies dozens of shapes.
+  class Numbers {
+   public:
+    Numbers() = default;
+    explicit Numbers(std::span<const std::int64_t> numbers) { append(numbers); }
+    Numbers(const Numbers& other) : few_(other.few_), size_(other.size_) {
+      if (other.many_ != nullptr) many_ = std::make_unique<std::vector<std::int64_t>>(*other.many_);
+    }
+    Numbers(Numbers&& other) noexcept
+        : few_(other.few_), size_(std::exchange(other.size_, 0)), many_(std::move(other.many_)) {}
+    Numbers& operator=(Numbers other) noexcept {
+      few_ = other.few_;
+      size_ = other.size_;
+      many_ = std::move(other.many_);
+      return *this;
+    }
+    ~Numbers() = default;
+
+    std::size_t size() const { return size_; }
+    const std::int64_t* begin() const { return many_ != nullptr ? many_->data() : few_.data(); }
+    const std::int64_t* end() const { return begin() + size_; }
+    std::int64_t operator[](std::size_t i) const { return begin()[i]; }
+    std::int64_t& operator[](std::size_t i) { return many_ != nullptr ? (*many_)[i] : few_[i]; }
+    void append(std::span<const std::int64_t> numbers);
+    bool operator==(const Numbers& other) const { return std::ranges::equal(*this, other); }
+
+   private:
+    std::array<std::int64_t, 5> few_{};
+    std::size_t size_ = 0;
+    // Has all of them, if it is there.
+    std::unique_ptr<std::vector<std::int64_t>> many_;
+  };
+
   void pin(int axis) const;
   void make_plain(int axis);
-  const std::vector<std::int64_t>& pinned() const {
+  const Numbers& pinned() const {
     pin();
     return dimensions_;
   }
   bool has_open_dim() const;
   bool decide_equal(const Shape& other) const;
 
-  std::vector<std::int64_t> dimensions_;
+  Numbers dimensions_;
   // Null, or one for each axis; those that are plain numbers don't count.
   std::shared_ptr<const std::vector<Dim>> symbols_;
   bool has_rank_ = true;

@@ -47,6 +47,9 @@ class Kernel {
   /// Whether the output may start at the input's address.
   virtual bool may_overwrite(int /*output*/, int /*input*/) const { return false; }
   virtual std::optional<Packing> packing(int /*input*/) const { return std::nullopt; }
+  /// For a kernel that touches only parts of its operands: about how many bytes, if its output is
+  /// its first input, or if it isn't.
+  virtual std::optional<double> touched_bytes(bool /*is_in_place*/) const { return std::nullopt; }
   /// An estimate of the host memory that the kernel holds, for cache budgets.
   virtual std::size_t own_bytes() const { return 4096; }
   /// Whether a launch on a device's stream needs the host's help, and so can't be captured.
@@ -123,8 +126,6 @@ class Accelerator : public engine::Device {
   virtual const Backend& backend() const = 0;
 };
 
-/// The obvious loops, in double precision and exact integers: the oracle of the tests.
-const Backend& reference_backend();
 const Backend& cpu_backend();
 const Backend& backend_for(Context context);
 

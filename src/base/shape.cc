@@ -17,6 +17,17 @@ constexpr std::int64_t kMaxSize = std::int64_t{1} << 56;
 
 }  // namespace
 
+void Shape::Numbers::append(std::span<const std::int64_t> numbers) {
+  if (many_ == nullptr && size_ + numbers.size() > few_.size())
+    many_ = std::make_unique<std::vector<std::int64_t>>(begin(), end());
+  if (many_ != nullptr) {
+    many_->insert(many_->end(), numbers.begin(), numbers.end());
+  } else {
+    std::ranges::copy(numbers, few_.begin() + size_);
+  }
+  size_ += numbers.size();
+}
+
 Shape Shape::unknown() {
   Shape shape;
   shape.has_rank_ = false;
@@ -24,7 +35,9 @@ Shape Shape::unknown() {
 }
 
 Shape Shape::filled(int rank, std::int64_t dimension) {
-  return Shape(std::vector<std::int64_t>(rank, dimension));
+  Shape result;
+  for (int axis = 0; axis < rank; ++axis) result.dimensions_.append({&dimension, 1});
+  return result;
 }
 
 bool Shape::is_known() const {
@@ -54,7 +67,8 @@ std::int64_t Shape::size() const {
 Dim Shape::count() const {
   if (symbols_ == nullptr) return size();
   if (!is_known()) return kUnknownDimension;
-  Shape(dimensions_).size();  // Throws if it overflows. For other sizes, the product is a guard.
+  Shape(std::vector(dimensions_.begin(), dimensions_.end()))
+      .size();  // Throws if it overflows. For other sizes, the product is a guard.
   Dim product = 1;
   bool has_zero = false;
   for (const Dim& dim : dims_of(*this)) {
@@ -117,10 +131,13 @@ void Shape::set(int axis, const Dim& dim) {
   *this = shape_of(dims);
 }
 
-void Shape::push_back(std::int64_t dimension) { push_back(Dim(dimension)); }
+void Shape::push_back(std::int64_t dimension) {
+  if (symbols_ == nullptr) return dimensions_.append({&dimension, 1});
+  *this = followed_by({dimension});
+}
 
 void Shape::push_back(const Dim& dim) {
-  if (symbols_ == nullptr && dim.env() == nullptr) return dimensions_.push_back(dim.hint());
+  if (dim.env() == nullptr) return push_back(dim.hint());
   *this = followed_by({dim});
 }
 
@@ -129,7 +146,9 @@ Shape Shape::axes(int first, int last) const {
     const Dims dims = dims_of(*this);
     return shape_of({dims.begin() + first, dims.begin() + last});
   }
-  return Shape(std::vector<std::int64_t>(begin() + first, begin() + last));
+  Shape result;
+  result.dimensions_.append({begin() + first, begin() + last});
+  return result;
 }
 
 Shape Shape::with(int axis, std::int64_t dimension) const { return with(axis, Dim(dimension)); }
@@ -145,19 +164,12 @@ Shape Shape::with_inserted(int axis, std::int64_t dimension) const {
 }
 
 Shape Shape::with_inserted(int axis, const Dim& dim) const {
-  if (symbols_ != nullptr || dim.env() != nullptr)
-    return axes(0, axis).followed_by({dim}).followed_by(axes(axis, rank()));
-  Shape result = *this;
-  result.dimensions_.insert(result.dimensions_.begin() + axis, dim.hint());
-  return result;
+  Shape result = axes(0, axis);
+  result.push_back(dim);
+  return result.followed_by(axes(axis, rank()));
 }
 
-Shape Shape::without(int axis) const {
-  if (symbols_ != nullptr) return axes(0, axis).followed_by(axes(axis + 1, rank()));
-  Shape result = *this;
-  result.dimensions_.erase(result.dimensions_.begin() + axis);
-  return result;
-}
+Shape Shape::without(int axis) const { return axes(0, axis).followed_by(axes(axis + 1, rank())); }
 
 Shape Shape::followed_by(const Shape& tail) const {
   if (symbols_ != nullptr || tail.symbols_ != nullptr) {
@@ -166,7 +178,7 @@ Shape Shape::followed_by(const Shape& tail) const {
     return shape_of(dims);
   }
   Shape result = *this;
-  result.dimensions_.insert(result.dimensions_.end(), tail.begin(), tail.end());
+  result.dimensions_.append({tail.begin(), tail.end()});
   return result;
 }
 

@@ -60,12 +60,13 @@ std::int64_t Sizes::operator()(const Dim& dim) const {
 
 Shape Sizes::operator()(const Shape& shape) const {
   if (shape.symbols_ == nullptr) return shape;
-  std::vector<std::int64_t> dimensions = shape.dimensions_;
-  for (std::size_t axis = 0; const Dim& dim : *shape.symbols_) {
-    if (dim.env() != nullptr) dimensions[axis] = (*this)(dim);
+  Shape result;
+  result.dimensions_ = shape.dimensions_;
+  for (int axis = 0; const Dim& dim : *shape.symbols_) {
+    if (dim.env() != nullptr) result[axis] = (*this)(dim);
     ++axis;
   }
-  return Shape(std::move(dimensions));
+  return result;
 }
 
 Dim ShapeEnv::symbol(int position, std::int64_t hint) {

@@ -215,6 +215,14 @@ Value diagonal_matrix(Value x, std::int64_t offset) {
                  batch.followed_by(matrix));
 }
 
+Value eye(Graph& graph, const Type& type, std::int64_t offset) {
+  const Slice place = diagonal_slice({}, type.shape, offset);
+  const Value zeros = constant(graph, {type.dtype, {type.shape.count()}}, 0);
+  return reshape(ir::apply(SliceUpdate{place.begin, place.step},
+                           {zeros, constant(graph, {type.dtype, place.shape}, 1)}),
+                 type.shape);
+}
+
 Value diagonal_offsets(Graph& graph, const Dim& rows, const Dim& columns) {
   return iota(graph, columns) - with_axis(iota(graph, rows), 1);
 }

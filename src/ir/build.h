@@ -71,6 +71,8 @@ Value tile(Value x, int axis, const Dim& count);
 Value diagonal(Value x, std::int64_t offset = 0);
 /// Square matrices of zeros that have the last axis as such a diagonal.
 Value diagonal_matrix(Value x, std::int64_t offset = 0);
+/// A matrix of zeros with ones on such a diagonal.
+Value eye(Graph& graph, const Type& type, std::int64_t offset = 0);
 /// The column minus the row of each element of a matrix, as int64.
 Value diagonal_offsets(Graph& graph, const Dim& rows, const Dim& columns);
 /// With that many copies of a number before and after each axis.

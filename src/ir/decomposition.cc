@@ -14,6 +14,13 @@
 namespace emmex::ir {
 namespace {
 
+Value expand(const WindowNorm& p, Value x) {
+  const auto window_sums = [&](Value terms) {
+    return ir::apply(Pool{Reduction::kSum, p.window}, {terms});
+  };
+  return cast(root_of_squares(widened(x), window_sums, p.divisor, p.epsilon), x.dtype());
+}
+
 Values expand(const Softmax& p, const Values& in) {
   if (in[0].shape().is_empty()) return in;
   const Value x = widened(in[0]);
@@ -102,8 +109,9 @@ Value expand(const Resample& p, Value x) {
 Value expand(const Fft& p, Value x) {
   const Dim length = x.dim(1);
   const Value index = iota(x.graph(), length, DType::kFloat64);
-  const Value angle = with_axis(index, 1) * index *
-                      (-2 * std::numbers::pi / size_value(x.graph(), length, DType::kFloat64));
+  const Value period = size_value(x.graph(), length, DType::kFloat64);
+  const Value angle =
+      modulo(with_axis(index, 1) * index, period) * (-2 * std::numbers::pi / period);
   const Value matrix =
       cast(reshape(stack({cos(angle), sin(angle)}, 2), {length, 2 * length}), x.dtype());
   if (p.is_inverse) return matmul(reshape(x, {x.dim(0), 2 * length}), swap_last_axes(matrix));
@@ -116,6 +124,7 @@ bool has_decomposition(const Primitive& primitive) {
   if (const auto* fft = std::get_if<Fft>(&primitive)) return fft->is_real;
   if (const auto* host = std::get_if<Host>(&primitive)) return host->decomposition != nullptr;
   return std::holds_alternative<Softmax>(primitive) ||
+         std::holds_alternative<WindowNorm>(primitive) ||
          std::holds_alternative<Resample>(primitive) ||
          std::holds_alternative<Normalize>(primitive) ||
          std::holds_alternative<LowPrecisionConv>(primitive) ||
@@ -124,6 +133,7 @@ bool has_decomposition(const Primitive& primitive) {
 }
 
 Values decomposition(const Primitive& primitive, const Values& inputs, Form form) {
+  if (const auto* p = std::get_if<WindowNorm>(&primitive)) return {expand(*p, inputs[0])};
   if (const auto* softmax = std::get_if<Softmax>(&primitive)) return expand(*softmax, inputs);
   if (const auto* conv = std::get_if<LowPrecisionConv>(&primitive)) return {expand(*conv, inputs)};
   if (const auto* p = std::get_if<Recurrent>(&primitive)) return recurrent_as_loops(*p, inputs);

@@ -88,6 +88,9 @@ std::string words(const MatMul& p) {
   return "matmul" + words(p.epilogue) + (p.allows_tf32 ? " (TF32 allowed)" : "");
 }
 std::string words(const Pool& p) { return text("pool {} {}", name(p.op), words(p.window)); }
+std::string words(const WindowNorm& p) {
+  return text("window_norm {} {} {}", words(p.window), p.divisor, p.epsilon);
+}
 std::string words(const Softmax& p) { return text("{}softmax {}", p.log ? "log_" : "", p.axis); }
 std::string words(const Normalize& p) {
   return text("normalize {} {}{}", tuple(p.axes), p.epsilon, p.rescales ? "" : " unscaled");

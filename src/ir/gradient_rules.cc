@@ -300,6 +300,11 @@ Values gradient(const Unpool& p, Inputs in, Value /*out*/, Value grad) {
   return {ir::apply(Pool{p.op, p.window}, operands)};
 }
 
+Values gradient(const WindowNorm& p, Inputs in, Value out, Value grad) {
+  const Unpool spread = {Reduction::kSum, p.window, in[0].shape()};
+  return {in[0] * ir::apply(spread, {divided_by_norm(grad / p.divisor, out)})};
+}
+
 Values gradient(const Softmax& p, Inputs /*in*/, Value out, Value grad) {
   const Value y = widened(out);
   const Value g = widened(grad);

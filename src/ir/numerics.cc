@@ -17,4 +17,10 @@ ScaledSquares scaled_squares(Value x, FunctionRef<Value(Value)> sum_of, double f
           where(is_small, small.scale, scale)};
 }
 
+Value root_of_squares(Value x, FunctionRef<Value(Value)> sum_of, double divisor, double epsilon) {
+  auto [total, scale] = scaled_squares(x, sum_of, epsilon * divisor);
+  if (divisor != 1) total = total / divisor;
+  return sqrt(epsilon == 0 ? total : total + epsilon * scale * scale) / scale;
+}
+
 }  // namespace emmex::ir

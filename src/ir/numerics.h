@@ -48,5 +48,7 @@ struct ScaledSquares {
 /// Sums squares in one pass, at a scale that keeps them in range. `floor` is what will be added to
 /// the sum: squares that are lost beside it need no care.
 ScaledSquares scaled_squares(Value x, FunctionRef<Value(Value)> sum_of, double floor);
+/// The root of such a sum over the divisor, plus epsilon.
+Value root_of_squares(Value x, FunctionRef<Value(Value)> sum_of, double divisor, double epsilon);
 
 }  // namespace emmex::ir

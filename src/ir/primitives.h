@@ -336,6 +336,14 @@ struct Resample {
   bool is_transposed = false;
 };
 
+/// For each window, the root of its sum of squares over the divisor, plus epsilon. No square
+/// overflows or underflows. Has a decomposition.
+struct WindowNorm {
+  Window window;
+  double divisor = 1;
+  double epsilon = 0;
+};
+
 /// Has a decomposition.
 struct Softmax {
   int axis = 0;
@@ -528,11 +536,12 @@ struct Fused {
   Axes axes;
 };
 
-using Primitive = std::variant<Input, Constant, Size, Iota, RandomBits, Map, Cast, StopGradient,
-                               CustomGradient, Broadcast, Reshape, Transpose, Slice, SliceUpdate,
-                               Concat, Gather, ScatterAdd, ScatterSet, Reduce, ArgReduce, Scan,
-                               Sort, MatMul, Conv, LowPrecisionConv, Pool, Unpool, Resample,
-                               Softmax, Normalize, Recurrent, Attention, Fft, Host, Loop, Fused>;
+using Primitive =
+    std::variant<Input, Constant, Size, Iota, RandomBits, Map, Cast, StopGradient, CustomGradient,
+                 Broadcast, Reshape, Transpose, Slice, SliceUpdate, Concat, Gather, ScatterAdd,
+                 ScatterSet, Reduce, ArgReduce, Scan, Sort, MatMul, Conv, LowPrecisionConv, Pool,
+                 Unpool, WindowNorm, Resample, Softmax, Normalize, Recurrent, Attention, Fft, Host,
+                 Loop, Fused>;
 
 /// The types of a primitive's results; throws if the inputs don't suit it.
 std::vector<Type> result_types(const Primitive& primitive, const Values& inputs);

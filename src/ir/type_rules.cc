@@ -271,6 +271,11 @@ Types rule(const Unpool& p, const Values& in) {
   return {data};
 }
 
+Types rule(const WindowNorm& p, const Values& in) {
+  check_floating(in[0]);
+  return rule(Pool{Reduction::kSum, p.window}, in);
+}
+
 Types rule(const Softmax& p, const Values& in) {
   check_floating(in[0]);
   check_axis(p.axis, in[0].shape());

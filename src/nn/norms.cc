@@ -2,7 +2,6 @@
 
 #include <cmath>
 
-#include "base/function_ref.h"
 #include "ir/build.h"
 #include "ir/numerics.h"
 #include "nn/pooling.h"
@@ -15,12 +14,6 @@ using ir::Reduction;
 using ir::Value;
 using ir::Values;
 
-Value rescaled_root(Value x, FunctionRef<Value(Value)> sum_of, L2Options options) {
-  auto [total, scale] = scaled_squares(x, sum_of, options.epsilon * options.divisor);
-  if (options.divisor != 1) total = total / options.divisor;
-  return sqrt(options.epsilon == 0 ? total : total + options.epsilon * scale * scale) / scale;
-}
-
 // Relative to the element with the largest power, no power overflows and not all underflow.
 Value relative_root(Value x, const Axes& axes, LpOptions options) {
   const Value unit = unit_of(x, axes, options.p > 0 ? Reduction::kMax : Reduction::kMin);
@@ -30,25 +23,15 @@ Value relative_root(Value x, const Axes& axes, LpOptions options) {
   return sign(total) * ir::pow(abs(total), 1 / options.p) * unit;
 }
 
-Value l2_pool(Value x, const ir::Window& window, L2Options options = {}) {
-  const auto window_sums = [&](Value terms) {
-    return ir::apply(ir::Pool{Reduction::kSum, window}, {terms});
-  };
-  const auto rule = [window, options](const Values& in, Value norms, Value grad) {
-    const ir::Unpool spread = {Reduction::kSum, window, in[0].shape()};
-    return Values{in[0] * ir::apply(spread, {divided_by_norm(grad / options.divisor, norms)})};
-  };
-  return with_gradient(rescaled_root(x, window_sums, options), {x}, rule);
-}
-
 }  // namespace
 
 Value l2_norm(Value x, const Axes& axes, L2Options options) {
   const Value real = as_real(x);
   const bool squares_fit = !is_floating(x.dtype()) || x.dtype() == DType::kFloat16;
-  const Value norm =
-      squares_fit ? sqrt(sum(square(real), axes) / options.divisor + options.epsilon)
-                  : rescaled_root(real, [&](Value terms) { return sum(terms, axes); }, options);
+  const Value norm = squares_fit ? sqrt(sum(square(real), axes) / options.divisor + options.epsilon)
+                                 : ir::root_of_squares(
+                                       real, [&](Value terms) { return sum(terms, axes); },
+                                       options.divisor, options.epsilon);
   return with_gradient(norm, {real}, [options](const Values& in, Value result, Value grad) {
     return Values{divided_by_norm(in[0], result) * (grad / options.divisor)};
   });
@@ -78,7 +61,7 @@ Value lp_norm(Value x, const Axes& axes, LpOptions options) {
 }
 
 Value lp_pool(Value x, const ir::Window& window, LpOptions options) {
-  if (options.p == 2 && !options.is_signed) return l2_pool(as_real(x), window);
+  if (options.p == 2 && !options.is_signed) return ir::apply(ir::WindowNorm{window}, {as_real(x)});
   // Each window needs a scale of its own, so its taps are gathered into axes of their own.
   window.check();
   Shape result = x.shape();
@@ -103,10 +86,12 @@ Value local_response_norm(Value x, LocalResponseOptions options) {
   const Value lines = swap_last_axes(
       reshape(as_real(x), {shape.dim(0), shape.dim(1), shape.axes(2, x.rank()).count()}));
   const ir::Window window = {{size}, {1}, {1}, {(size - 1) / 2}, {size / 2}};
-  const Value norm = l2_pool(lines, window, {static_cast<double>(size) / alpha, bias});
+  const Value norm =
+      ir::apply(ir::WindowNorm{window, static_cast<double>(size) / alpha, bias}, {lines});
   // The usual exponent needs only a root, which is much faster than a power.
-  const Value rest = beta == 0.75 ? 1 / sqrt(norm) : ir::pow(norm, 1 - (2 * beta));
-  return reshape(swap_last_axes(lines / norm * rest), shape);
+  const Value y =
+      beta == 0.75 ? lines / norm / sqrt(norm) : lines / norm * ir::pow(norm, 1 - (2 * beta));
+  return reshape(swap_last_axes(y), shape);
 }
 
 }  // namespace emmex::nn

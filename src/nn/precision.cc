@@ -19,8 +19,8 @@ bool is_arithmetic(const ir::Node& node) {
   if (const auto* reduce = node.as<ir::Reduce>()) return reduce->op < ir::Reduction::kMax;
   if (const auto* pool = node.as<ir::Pool>()) return pool->op == ir::Reduction::kSum;
   if (const auto* unpool = node.as<ir::Unpool>()) return unpool->op == ir::Reduction::kSum;
-  return node.as<ir::Scan>() || node.as<ir::ScatterAdd>() || node.as<ir::Softmax>() ||
-         node.as<ir::Normalize>();
+  return node.as<ir::WindowNorm>() || node.as<ir::Scan>() || node.as<ir::ScatterAdd>() ||
+         node.as<ir::Softmax>() || node.as<ir::Normalize>();
 }
 
 bool rounds(const ir::Node& node) {

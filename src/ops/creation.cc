@@ -86,8 +86,7 @@ Value lower_arange_like(const ArangeLike& p, Inputs& in) {
 }
 
 Value lower_eye(const Eye& p, Inputs& in) {
-  return ir::equal(diagonal_offsets(in.graph(), p.N, p.M > 0 ? p.M : p.N),
-                   static_cast<double>(p.k));
+  return eye(in.graph(), {in.output_dtype(), {p.N, p.M > 0 ? p.M : p.N}}, p.k);
 }
 
 Value lower_shape_array(Inputs& in) { return size_vector(in.graph(), in[0].shape()); }

@@ -49,6 +49,8 @@ Plan::Plan(const PlanTemplate& from, Hoisted steps, const Sizes& sizes)
                         [&](const backend::Layout& output) { return output.with_sizes(sizes); })),
       last_reader_(from.input_count, -1) {
   note_readers_and_writers();
+  cost_ = cost_on_host(false);
+  in_place_cost_ = cost_on_host(true);
   if (backend_.device() != nullptr) prepare_for_device();
 }
 
@@ -63,7 +65,7 @@ void Plan::prepare_for_device() {
   constexpr std::size_t kFewestCapturedSteps = 4;
   const bool needs_host = std::ranges::any_of(
       schedule_.steps, [](const KernelStep& step) { return step.kernel->needs_host(); });
-  cost_ = needs_host ? engine::Cost::kLarge : engine::Cost::kSmall;
+  in_place_cost_ = cost_ = needs_host ? engine::Cost::kLarge : engine::Cost::kSmall;
   if (!needs_host && schedule_.steps.size() >= kFewestCapturedSteps)
     schedule_.captures = std::make_shared<CaptureCache>();
 }
@@ -74,25 +76,41 @@ void Plan::note_readers_and_writers() {
     for (const int source : derivation.sources) last_reader_[source] = 0;
   }
   std::vector<int> last_step(writer_.size(), -1);
-  double touched_bytes = 0;
+
   for (int number = 0; number < std::ssize(schedule_.steps); ++number) {
     for (const Operand& input : schedule_.steps[number].inputs()) {
       const Slot& slot = schedule_.slots[input.slot];
       if (slot.kind == Slot::Kind::kInput) last_reader_[slot.place] = number;
       if (slot.kind == Slot::Kind::kOutput) last_step[slot.place] = number;
-      touched_bytes += static_cast<double>(slot.size_bytes);
     }
     for (const int output : schedule_.steps[number].outputs()) {
       const Slot& slot = schedule_.slots[output];
       if (slot.kind == Slot::Kind::kOutput) last_step[slot.place] = writer_[slot.place] = number;
-      touched_bytes += static_cast<double>(slot.size_bytes);
     }
   }
   for (std::size_t output = 0; output < last_step.size(); ++output) {
     if (last_step[output] >= 0) outputs_by_last_step_.emplace_back(last_step[output], output);
   }
   std::ranges::sort(outputs_by_last_step_);
-  if (touched_bytes <= kSmallRunBytes) cost_ = engine::Cost::kSmall;
+}
+
+// `is_in_place` says whether the first output is the first input.
+engine::Cost Plan::cost_on_host(bool is_in_place) const {
+  double total = 0;
+  for (const KernelStep& step : schedule_.steps) {
+    const bool starts_with_input = !step.inputs().empty() && step.inputs()[0].slot == 0;
+    if (const auto bytes = step.kernel->touched_bytes(
+            is_in_place && starts_with_input && writer_[0] == &step - schedule_.steps.data())) {
+      total += *bytes;
+    } else {
+      for (const Operand& input : step.inputs())
+        total += static_cast<double>(schedule_.slots[input.slot].size_bytes);
+      for (const int output : step.outputs())
+        total += static_cast<double>(schedule_.slots[output].size_bytes);
+    }
+    if (total > kSmallRunBytes) return engine::Cost::kLarge;
+  }
+  return engine::Cost::kSmall;
 }
 
 bool Plan::may_share(std::size_t output, std::size_t input, const engine::Access& access) const {
@@ -244,7 +262,11 @@ void Plan::submit(std::shared_ptr<const Plan> plan, engine::Access access) {
                          std::ranges::any_of(access.writes, [](const engine::Region& region) {
                            return region.buffer->is_plain();
                          });
-  const engine::Cost cost = downloads ? engine::Cost::kLarge : plan->cost_;
+  const bool is_in_place =
+      !access.reads.empty() && !access.writes.empty() && access.reads[0].overlaps(access.writes[0]);
+  const engine::Cost cost = downloads     ? engine::Cost::kLarge
+                            : is_in_place ? plan->in_place_cost_
+                                          : plan->cost_;
   if (profiler::is_on(plan->role_.is_operator ? profiler::kImperative : profiler::kSymbolic) &&
       profiler::CompositeOperator::current() == nullptr) {
     engine::submit(

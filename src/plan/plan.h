@@ -45,6 +45,7 @@ class Plan {
   void run_releasing_early(const engine::Access& access) const;
   bool run_lazily(const engine::Access& access) const;
   void note_readers_and_writers();
+  engine::Cost cost_on_host(bool is_in_place) const;
   bool may_share(std::size_t output, std::size_t input, const engine::Access& access) const;
   std::vector<std::size_t> regions_to_stage(const engine::Access& access) const;
 
@@ -56,6 +57,7 @@ class Plan {
   std::shared_ptr<const std::vector<Derivation>> derivations_;
   std::vector<backend::Layout> output_layouts_;
   engine::Cost cost_ = engine::Cost::kLarge;
+  engine::Cost in_place_cost_ = engine::Cost::kLarge;
   // Step numbers, or -1: the last to read each input, and the one that writes each output.
   std::vector<int> last_reader_;
   std::vector<int> writer_;

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <cstring>
 
+#include "backend/reference/reference_backend.h"
 #include "base/element.h"
 #include "ir/build.h"
 

@@ -72,6 +72,10 @@ class StridedCopy {
     std::swap(row_loop_, column_loop_);
   }
 
+  double touched_bytes() const {
+    return 2.0 * element_bytes_ * iteration_count(loops_) * block_rows_ * block_columns_;
+  }
+
   void run(std::byte* source, std::byte* target) const {
     const auto copy_blocks = [&](std::int64_t begin, std::int64_t end) {
       for (Cursor at(loops_, begin); begin < end; ++begin, at.advance()) {
@@ -131,6 +135,13 @@ class CopyKernel final : public Kernel {
       if (!parts_[i].copy || is_in_place) continue;
       parts_[i].copy->run(launch.inputs[i], launch.outputs[0] + parts_[i].offset_bytes);
     }
+  }
+
+  std::optional<double> touched_bytes(bool is_in_place) const override {
+    double total = 0;
+    for (const Part& part : std::span(parts_).subspan(is_in_place && keeps_first_input_ ? 1 : 0))
+      total += part.copy ? part.copy->touched_bytes() : 0;
+    return total;
   }
 
   bool may_overwrite(int /*output*/, int input) const override {

@@ -1,4 +1,4 @@
-// Decides which kernel serves a primitive. What has none here goes to the reference back end.
+// Decides which kernel serves a primitive.
 
 #include <algorithm>
 
@@ -8,6 +8,7 @@
 #include "base/element.h"
 #include "ir/build.h"
 #include "ir/decomposition.h"
+#include "ir/numerics.h"
 
 namespace emmex::backend {
 namespace cpu {
@@ -15,10 +16,6 @@ namespace {
 
 bool is_fusible(const ir::Primitive& primitive) {
   return is_one_of<ir::Map, ir::Cast, ir::Reduce>(primitive);
-}
-
-bool is_matmul_or_windowed(const ir::Primitive& primitive) {
-  return is_one_of<ir::MatMul, ir::Conv, ir::Pool, ir::Unpool>(primitive);
 }
 
 bool has_empty_input(const ir::Node& node) {
@@ -39,10 +36,10 @@ KernelPointer empty_input_kernel(const KernelRequest& request) {
   return copy_kernel({ir::Constant{output.type, value}, {}, {output}});
 }
 
-// The optimized kernel for non-empty inputs, or null if there is none.
-KernelPointer tuned_kernel(const KernelRequest& request) {
+// For inputs that are not empty.
+KernelPointer arithmetic_kernel(const KernelRequest& request) {
   const ir::Primitive& primitive = request.primitive;
-  const DType operand = request.inputs.back().dtype();
+
   if (is_fusible(primitive)) return fused_kernel(lone_program(request), request);
   if (is_one_of<ir::Gather, ir::ScatterAdd, ir::ScatterSet>(primitive))
     return index_kernel(request);
@@ -51,8 +48,8 @@ KernelPointer tuned_kernel(const KernelRequest& request) {
   if (const auto* p = std::get_if<ir::Pool>(&primitive)) return pool_kernel(p->window, request);
   if (const auto* p = std::get_if<ir::Unpool>(&primitive)) return pool_kernel(p->window, request);
   if (const auto* p = std::get_if<ir::MatMul>(&primitive)) return matmul_kernel(*p, request);
-  if (const auto* p = std::get_if<ir::Conv>(&primitive)) return conv_kernel(*p, request);
-  return nullptr;
+  if (const auto* p = std::get_if<ir::Fft>(&primitive)) return fft_kernel(*p, request);
+  return conv_kernel(std::get<ir::Conv>(primitive), request);
 }
 
 // For a primitive that has a decomposition.
@@ -62,7 +59,7 @@ bool has_whole_kernel(const ir::Node& node) {
   if (node.as<ir::Host>()) return true;
   if (node.as<ir::Resample>()) return has_resample_kernel(node);
   if (node.as<ir::Recurrent>()) return has_recurrent_kernel(node);
-  if (node.as<ir::Attention>())
+  if (is_one_of<ir::Attention, ir::WindowNorm>(node.primitive))
     return node.types[0].dtype == DType::kFloat32 && !has_empty_input(node);
   return has_softmax_norm_kernel(node);
 }
@@ -70,20 +67,13 @@ bool has_whole_kernel(const ir::Node& node) {
 class CpuBackend final : public Backend {
  public:
   Support support(const ir::Node& node) const override {
-    if (is_one_of<ir::MatMul, ir::Conv, ir::Fft>(node.primitive) &&
-        size_of(node.output().dtype()) < 4)
+    const DType dtype = node.output().dtype();
+    if (is_one_of<ir::MatMul, ir::Conv, ir::Fft>(node.primitive) && size_of(dtype) < 4)
       return Support::kWiden;
     if (ir::has_decomposition(node.primitive))
       return has_whole_kernel(node) ? Support::kKernel : Support::kDecompose;
-    const DType dtype = node.output().dtype();
-    const bool is_short_float = is_floating(dtype) && size_of(dtype) == 2;
-    // Max pooling of an empty window returns the dtype's lowest number, which widening would
-    // change.
-    const auto* pool = node.as<ir::Pool>();
-    const bool is_maximum = pool != nullptr && pool->op == ir::Reduction::kMax;
-    const bool sums =
-        (is_matmul_or_windowed(node.primitive) && !is_maximum) || node.as<ir::ScatterAdd>();
-    return sums && is_short_float ? Support::kWiden : Support::kKernel;
+    return node.as<ir::ScatterAdd>() && ir::is_16_bit_float(dtype) ? Support::kWiden
+                                                                   : Support::kKernel;
   }
 
   bool can_fuse(const ir::Node& node) const override {
@@ -101,18 +91,16 @@ class CpuBackend final : public Backend {
     if (node.as<ir::LowPrecisionConv>() != nullptr) return low_precision_layouts(node);
     if (node.as<ir::Attention>() != nullptr) return attention_layouts(node, inputs);
     if (const auto* p = node.as<ir::Resample>()) return resample_layouts(*p, inputs[0]);
+    if (is_one_of<ir::Pool, ir::Unpool, ir::WindowNorm>(node.primitive))
+      return {{inputs.size(), channels_last(rank)}, channels_last(rank)};
     if (ir::has_decomposition(node.primitive) || is_one_of<ir::Host, ir::Scan>(node.primitive))
       return host_layouts(node);
     // Slices are gathered fastest in the data's own order.
     if (node.as<ir::Gather>() != nullptr) return {.output = common_order(inputs.first(1), rank)};
     if (is_one_of<ir::ArgReduce, ir::Sort>(node.primitive)) return order_layouts(node);
-    if (!is_matmul_or_windowed(node.primitive)) {
-      const bool follows_inputs =
-          is_one_of<ir::Map, ir::Cast, ir::Reduce, ir::Fused, ir::Concat, ir::SliceUpdate>(
-              node.primitive);
-      return {.output = follows_inputs ? common_order(inputs, rank) : ir::all_axes(rank)};
-    }
-    return {{inputs.size(), channels_last(rank)}, channels_last(rank)};
+    const bool follows_inputs = is_fusible(node.primitive) ||
+                                is_one_of<ir::Fused, ir::Concat, ir::SliceUpdate>(node.primitive);
+    return {.output = follows_inputs ? common_order(inputs, rank) : ir::all_axes(rank)};
   }
 
   KernelPointer compile(const KernelRequest& request) const override {
@@ -131,14 +119,14 @@ class CpuBackend final : public Backend {
       return attention_kernel(*p, request);
     if (const auto* p = std::get_if<ir::Recurrent>(&primitive))
       return recurrent_kernel(*p, request);
-    if (const auto* p = std::get_if<ir::Fft>(&primitive)) return fft_kernel(*p, request);
+    if (const auto* p = std::get_if<ir::WindowNorm>(&primitive))
+      return pool_kernel(p->window, request);
     if (const auto* p = std::get_if<ir::Resample>(&primitive)) return resample_kernel(*p, request);
-    if (ir::has_decomposition(primitive)) return softmax_norm_kernel(request);
+    if (is_one_of<ir::Softmax, ir::Normalize>(primitive)) return softmax_norm_kernel(request);
     if (is_one_of<ir::Iota>(primitive)) return iota_kernel(request);
     const auto is_empty = [](const Layout& input) { return input.shape().size() == 0; };
-    if (std::ranges::any_of(request.inputs, is_empty)) return empty_input_kernel(request);
-    if (KernelPointer kernel = tuned_kernel(request)) return kernel;
-    return reference_backend().compile(request);
+    return std::ranges::any_of(request.inputs, is_empty) ? empty_input_kernel(request)
+                                                         : arithmetic_kernel(request);
   }
 
   KernelPointer chained(const KernelPointer& first, const KernelPointer& second) const override {

@@ -138,6 +138,13 @@ class IndexKernel final : public Kernel {
     walk(0, iteration_count(loops_));
   }
 
+  std::optional<double> touched_bytes(bool is_in_place) const override {
+    const double items =
+        static_cast<double>(iteration_count(loops_)) * block_rows_ * block_columns_;
+    return items * (2 * element_bytes_ + (moves_rows_ ? 0 : 8)) +
+           (copy_base_ ? copy_base_->touched_bytes(is_in_place).value_or(0) : 0);
+  }
+
   bool may_overwrite(int output, int input) const override {
     return copy_base_ && copy_base_->may_overwrite(output, input);
   }

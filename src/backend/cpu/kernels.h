@@ -25,7 +25,7 @@ KernelPointer scan_kernel(const ir::Scan& p, const KernelRequest& request);
 /// For ArgReduce and Sort.
 KernelPointer order_kernel(const KernelRequest& request);
 LayoutChoice order_layouts(const ir::Node& node);
-/// For Pool and Unpool, with channels last.
+/// For Pool, Unpool and a WindowNorm of float32, with channels last.
 KernelPointer pool_kernel(const ir::Window& window, const KernelRequest& request);
 
 // For dtypes of 32 and 64 bits.

@@ -21,7 +21,6 @@ class WindowRows {
       : window_(std::move(window)),
         data_(Layout::dense(data.type, channels_last(data.rank()))),
         pooled_shape_(pooled.shape()),
-        lowest_(lowest_of(data.dtype())),
         rows_per_image_(pooled_shape_.axes(2, pooled_shape_.rank() - 1).size()) {}
 
   std::int64_t images() const { return pooled_shape_[0]; }
@@ -48,9 +47,8 @@ class WindowRows {
         count = std::max<std::int64_t>(whole_windows_from(last, column), 1);
         // With a stride of 1, the windows of a run are as good as more channels.
         const std::int64_t stride = window_.stride[last];
-        const WindowRun run = stride == 1
-                                  ? WindowRun{taps, 1, 0, count * channels, lowest_}
-                                  : WindowRun{taps, count, stride * channels, channels, lowest_};
+        const WindowRun run = stride == 1 ? WindowRun{taps, 1, 0, count * channels}
+                                          : WindowRun{taps, count, stride * channels, channels};
         visit(run, row / rows_per_image_ * image_size(), row * row_size() + column * channels);
       }
     }
@@ -87,13 +85,14 @@ class WindowRows {
   ir::Window window_;
   Layout data_;
   Shape pooled_shape_;
-  double lowest_;
+
   std::int64_t rows_per_image_;
 };
 
 PoolLoop PoolLoops::* loop_for(const KernelRequest& request) {
   if (const auto* unpool = std::get_if<ir::Unpool>(&request.primitive))
     return unpool->op == ir::Reduction::kSum ? &PoolLoops::unpool_sum : &PoolLoops::unpool_max;
+  if (is_one_of<ir::WindowNorm>(request.primitive)) return &PoolLoops::norm;
   if (request.inputs.size() == 2) return &PoolLoops::pick_at_max;
   return std::get<ir::Pool>(request.primitive).op == ir::Reduction::kSum ? &PoolLoops::sum
                                                                          : &PoolLoops::max;
@@ -109,6 +108,10 @@ class PoolKernel final : public Kernel {
         rows_(window, unpools_ ? request.outputs[0] : request.inputs[0],
               unpools_ ? request.inputs[0] : request.outputs[0]),
         grain_(kGrain / rows_.row_size() / window.size.size()) {
+    if (const auto* norm = std::get_if<ir::WindowNorm>(&request.primitive)) {
+      divisor_ = static_cast<float>(norm->divisor);
+      epsilon_ = static_cast<float>(norm->epsilon);
+    }
     const auto loop = loop_for(request);
     if (vector_kernels().pool_loops(dtype_).*loop == nullptr)
       working_ = is_floating(dtype_) ? DType::kFloat32 : DType::kInt64;
@@ -145,7 +148,10 @@ class PoolKernel final : public Kernel {
 
   void run(const std::byte* first, const std::byte* second, std::byte* target) const {
     const std::size_t bytes = size_of(working_);
-    const auto visit = [&](const WindowRun& run, std::int64_t image, std::int64_t pooled) {
+    const auto visit = [&](WindowRun run, std::int64_t image, std::int64_t pooled) {
+      run.lowest = lowest_;
+      run.divisor = divisor_;
+      run.epsilon = epsilon_;
       loop_(run, first + (unpools_ ? pooled : image) * bytes,
             second == nullptr ? nullptr : second + image * bytes,
             target + (unpools_ ? image : pooled) * bytes);
@@ -169,6 +175,9 @@ class PoolKernel final : public Kernel {
   DType working_;
   WindowRows rows_;
   std::int64_t grain_;
+  double lowest_ = lowest_of(dtype_);
+  float divisor_ = 1;
+  float epsilon_ = 0;
   PoolLoop loop_ = nullptr;
   // The inputs', and then the result's.
   std::vector<std::int64_t> converted_sizes_;

@@ -26,6 +26,9 @@ struct WindowRun {
   std::int64_t channels;
   /// The maximum of no taps.
   double lowest;
+  /// For an ir::WindowNorm.
+  float divisor;
+  float epsilon;
 };
 
 /// Each takes what its primitive does: a maximum's loops get a second input.
@@ -38,6 +41,8 @@ struct PoolLoops {
   PoolLoop pick_at_max;
   PoolLoop unpool_sum;
   PoolLoop unpool_max;
+  /// Only for float32.
+  PoolLoop norm;
 };
 
 struct VectorKernels {

@@ -10,6 +10,7 @@
 
 #include "backend/cpu/vector_kernels.h"
 #include "backend/cpu/vector_lanes-inl.h"
+#include "ir/numerics.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace emmex::backend::cpu::HWY_NAMESPACE {
@@ -120,13 +121,46 @@ struct Pooling {
     });
   }
 
-  static constexpr PoolLoops all() { return {sum, max, pick_at_max, unpool_sum, unpool_max}; }
+  static constexpr PoolLoops all(PoolLoop norm = nullptr) {
+    return {sum, max, pick_at_max, unpool_sum, unpool_max, norm};
+  }
 };
+
+// As ir::root_of_squares, but only a vector that has a sum out of range is summed again.
+inline void window_norm(const WindowRun& run, const void* data, const void* /*second*/,
+                        void* pooled) {
+  constexpr ir::SquareRange kRange = ir::square_range(DType::kFloat32);
+  const Vector least =
+      splat(run.epsilon * run.divisor >= kRange.small.limit ? 0 : kRange.small.limit);
+  const Vector factor = splat(1 / run.divisor);
+  for_each_window<float>(run, [=](auto at, std::int64_t from, std::int64_t to) HWY_ATTR {
+    const auto squares = [&](Vector scale) HWY_ATTR {
+      Vector total = splat(0);
+      for (const std::int64_t tap : run.taps) {
+        const Vector x = at.load(static_cast<const float*>(data) + from + tap) * scale;
+        total = hn::MulAdd(x, x, total);
+      }
+      return total;
+    };
+    const Vector plain = squares(splat(1));
+    const auto is_small = hn::Lt(plain, least);
+    const auto is_large = hn::Gt(plain, splat(kRange.large.limit));
+    if (hn::AllFalse(kFloats, hn::Or(is_small, is_large)))
+      return at.store(hn::Sqrt(hn::MulAdd(plain, factor, splat(run.epsilon))),
+                      static_cast<float*>(pooled) + to);
+    const Vector scale =
+        hn::IfThenElse(is_small, splat(kRange.small.scale),
+                       hn::IfThenElse(is_large, splat(kRange.large.scale), splat(1)));
+    at.store(
+        hn::Sqrt(hn::MulAdd(squares(scale), factor, splat(run.epsilon) * scale * scale)) / scale,
+        static_cast<float*>(pooled) + to);
+  });
+}
 
 inline PoolLoops pool_loops(DType dtype) {
   switch (dtype) {
     case DType::kFloat32:
-      return Pooling<float>::all();
+      return Pooling<float>::all(window_norm);
     case DType::kFloat64:
       return Pooling<double>::all();
     case DType::kInt64:

@@ -1,8 +1,7 @@
-// The reference back end: the obvious loop for each primitive, as the oracle of the tests.
+#include "backend/reference/reference_backend.h"
 
 #include <algorithm>
 
-#include "backend/backend.h"
 #include "backend/philox.h"
 #include "backend/reference/table.h"
 #include "base/error.h"
@@ -126,7 +125,8 @@ void evaluate(const ir::Reduce& p, Tables in, Table& out) {
   const DType dtype = out.type.dtype;
   std::ranges::fill(out.cells, number_of(dtype, p.op == ir::Reduction::kProduct ? 1 : 0));
   // In float64, a long sum would be less exact than the kernels'.
-  std::vector<long double> sums(p.op == ir::Reduction::kSum && is_floating(dtype) ? out.cells.size() : 0, -0.0L);
+  std::vector<long double> sums(
+      p.op == ir::Reduction::kSum && is_floating(dtype) ? out.cells.size() : 0, -0.0L);
   Shape target;
   for_each_position(in[0].shape(), [&](const Shape& at) {
     target = at;
@@ -160,7 +160,14 @@ void evaluate(const ir::MatMul& /*p*/, Tables in, Table& out) {
   for (std::int64_t i = 0; i < std::ssize(out.cells); ++i) {
     const std::int64_t row = i / columns;
     const std::int64_t first_right = row / rows * depth * columns + i % columns;
+    long double sum = 0;
     for (std::int64_t k = 0; k < depth; ++k) {
+      if (is_floating(dtype)) {
+        sum += static_cast<long double>(in[0].cells[row * depth + k].real) *
+               in[1].cells[first_right + k * columns].real;
+        out.cells[i].real = static_cast<double>(sum);
+        continue;
+      }
       const Number product = compute(Opcode::kMultiply, dtype, in[0].cells[row * depth + k],
                                      in[1].cells[first_right + k * columns]);
       out.cells[i] = compute(Opcode::kAdd, dtype, out.cells[i], product);

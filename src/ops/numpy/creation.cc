@@ -22,7 +22,7 @@ Value lower_identity(const Filled& p, Inputs& in) {
 }
 
 Value lower_eye(const np::Eye& p, Inputs& in) {
-  return ir::equal(diagonal_offsets(in.graph(), p.N, p.M.value_or(p.N)), static_cast<double>(p.k));
+  return eye(in.graph(), {in.output_dtype(), {p.N, p.M.value_or(p.N)}}, p.k);
 }
 
 Value lower_full_like(Inputs& in) {

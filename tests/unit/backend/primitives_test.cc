@@ -357,6 +357,16 @@ Values pool(Sample& s) {
           ir::apply(ir::Pool{op, window}, {x, s.strided(x.type())})};
 }
 
+Values window_norm(Sample& s) {
+  const ir::Window window = s.draws.window(s.draws.integer(1, 3));
+  const double size = s.draws.one_of({1.0, 1e30, 1e-30});
+  const Value x =
+      s.strided({DType::kFloat32, image_shape(s, window.rank(), s.draws.one_of({1, 21}))},
+                {-size, size, s.draws.chance(0.3)});
+  return {ir::apply(
+      ir::WindowNorm{window, s.draws.one_of({1, 50}) * 1.0, s.draws.one_of({0, 2}) * 1.0}, {x})};
+}
+
 Values softmax(Sample& s) {
   const Value x = s.strided({s.draws.floating_dtype(), s.draws.any_shape()});
   const int axis = any_axis(s, x.shape());
@@ -545,6 +555,7 @@ constexpr Case kCases[] = {
     {"Pool", pool, 60, 10},
     {"Resample", resample, 40, 100},
     {"Bilinear", bilinear, 12, 10},
+    {"WindowNorm", window_norm, 30, 0},
     {"Softmax", softmax, 40, 1},
     {"Normalize", normalize, 40, 10},
     {"Rows", rows, 30, 10},
@@ -573,13 +584,6 @@ double error_of_sums(const ir::Graph& graph) {
       terms = std::max(terms, node.inputs[0].shape().size());
   }
   return static_cast<double>(terms) * 0x1p-53;
-}
-
-// No back end adds a matmul's terms in the reference's order. The reference's Fourier transform is
-// a matmul, with rounded angles of up to 2 pi times the length.
-double error_of_reference_matmul(const ir::Node& node) {
-  if (node.as<ir::Fft>()) return 7 * static_cast<double>(node.inputs[0].shape()[1]) * 0x1p-53;
-  return node.as<ir::MatMul>() ? static_cast<double>(node.inputs[0].shape().back()) * 0x1p-53 : 0;
 }
 
 TEST_P(Primitive, AgreesWithTheReference) {

@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "backend/reference/reference_backend.h"
 #include "ir/build.h"
 #include "ir/loop.h"
 #include "ir/math.h"
@@ -118,7 +119,9 @@ Values pools(Sample& s) {
   const Value x = real(s, {1, 2, 4, 4});
   const Value maxima = ir::apply(ir::Pool{Reduction::kMax, window}, {x});
   const Value grad = real(s, maxima.shape());
-  return {maxima, ir::apply(ir::Pool{Reduction::kSum, window}, {x}),
+  return {maxima,
+          ir::apply(ir::Pool{Reduction::kSum, window}, {x}),
+          ir::apply(ir::WindowNorm{window, 3, 0.5}, {x}),
           ir::apply(ir::Pool{Reduction::kMax, window}, {x, real(s, x.shape())}),
           ir::apply(ir::Unpool{Reduction::kSum, window, x.shape()}, {grad}),
           ir::apply(ir::Unpool{Reduction::kMax, window, x.shape()}, {grad, x})};

@@ -130,4 +130,5 @@ def measure(timings: Iterator[Timing]) -> Timing:
         return Timing(error=f"stopped after {LIMIT_SECONDS} s")
     if os.WIFSIGNALED(status):
         return Timing(error=f"ended by {signal.Signals(os.WTERMSIG(status)).name}")
-    return Timing(**json.loads(text.splitlines()[-1]))
+    timing = Timing(**json.loads(text.splitlines()[-1]))
+    return timing if timing.steady or timing.error else Timing(error="the process exited")
