@@ -18,16 +18,16 @@ using op::BoxNms;
 
 // Each number of the boxes stands alone, so that loops run over the boxes and not over four
 // numbers.
-using Coordinates = std::array<Value, 4>;
+using BoxNumbers = std::array<Value, 4>;
 
-Coordinates coordinates_of(Value boxes) {
+BoxNumbers numbers_of_boxes(Value boxes) {
   const auto at = [&](int i) { return index_axis(boxes, boxes.rank() - 1, i); };
   return {at(0), at(1), at(2), at(3)};
 }
 
-Value boxes_of(const Coordinates& all) { return stack({all.begin(), all.end()}, all[0].rank()); }
+Value boxes_of(const BoxNumbers& all) { return stack({all.begin(), all.end()}, all[0].rank()); }
 
-Coordinates converted(const Coordinates& box, BoxFormat from, BoxFormat to) {
+BoxNumbers converted(const BoxNumbers& box, BoxFormat from, BoxFormat to) {
   const auto [a, b, c, d] = box;
   if (from == to) return box;
   if (to == BoxFormat::kCorner) return {a - c / 2, b - d / 2, a + c / 2, b + d / 2};
@@ -185,20 +185,20 @@ Param format_param(Param declared) { return std::move(declared).one_of({"center"
 
 Value converted_boxes(Value boxes, op::BoxFormat from, op::BoxFormat to) {
   if (from == to) return boxes;
-  return boxes_of(converted(coordinates_of(boxes), from, to));
+  return boxes_of(converted(numbers_of_boxes(boxes), from, to));
 }
 
 Value encoded_boxes(Value boxes, Value anchors) {
-  const Coordinates box = converted(coordinates_of(boxes), BoxFormat::kCorner, BoxFormat::kCenter);
-  const Coordinates anchor =
-      converted(coordinates_of(anchors), BoxFormat::kCorner, BoxFormat::kCenter);
+  const BoxNumbers box = converted(numbers_of_boxes(boxes), BoxFormat::kCorner, BoxFormat::kCenter);
+  const BoxNumbers anchor =
+      converted(numbers_of_boxes(anchors), BoxFormat::kCorner, BoxFormat::kCenter);
   return boxes_of({(box[0] - anchor[0]) / anchor[2], (box[1] - anchor[1]) / anchor[3],
                    log(box[2] / anchor[2]), log(box[3] / anchor[3])});
 }
 
 Value decoded_boxes(Value offsets, Value anchors, const op::BoxDecode& p) {
-  const Coordinates anchor = converted(coordinates_of(anchors), p.format, BoxFormat::kCenter);
-  const auto [x, y, width, height] = coordinates_of(offsets);
+  const BoxNumbers anchor = converted(numbers_of_boxes(anchors), p.format, BoxFormat::kCenter);
+  const auto [x, y, width, height] = numbers_of_boxes(offsets);
   const auto growth = [&](Value logarithm) {
     return exp(p.clip > 0 ? minimum(logarithm, p.clip) : logarithm);
   };
@@ -209,9 +209,9 @@ Value decoded_boxes(Value offsets, Value anchors, const op::BoxDecode& p) {
 }
 
 Value overlaps(Value first, Value second) {
-  const Coordinates a = coordinates_of(first);
-  const Coordinates b = coordinates_of(second);
-  const auto area = [](const Coordinates& box) { return (box[2] - box[0]) * (box[3] - box[1]); };
+  const BoxNumbers a = numbers_of_boxes(first);
+  const BoxNumbers b = numbers_of_boxes(second);
+  const auto area = [](const BoxNumbers& box) { return (box[2] - box[0]) * (box[3] - box[1]); };
   const auto shared = [&](int i) {
     return relu(minimum(a[i + 2], b[i + 2]) - maximum(a[i], b[i]));
   };

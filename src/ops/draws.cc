@@ -109,8 +109,9 @@ void find_categories(std::span<const T> weights, std::span<const double> points,
     const std::span<const T> own = block_at(number);
     // If rounding leaves a rest, it goes to the last weight that isn't zero.
     std::size_t chosen = own.size() - 1;
-    for (std::size_t i = 0; i < own.size() && rest >= 0; rest -= own[i++]) {
+    for (std::size_t i = 0; i < own.size() && rest >= 0; ++i) {
       if (own[i] > 0) chosen = i;
+      rest -= own[i];
     }
     *found++ = static_cast<std::int64_t>((number * block) + chosen);
   }

@@ -56,7 +56,7 @@ Value lower_prior(const MultiBoxPrior& p, Inputs& in) {
   return reshape(corners, {1, corners.shape().size() / 4, 4});
 }
 
-const std::vector<double>& checked_variances(const std::vector<double>& variances) {
+std::vector<double> checked_variances(const std::vector<double>& variances) {
   if (variances.size() != 4) fail("variances needs 4 items");
   return variances;
 }
@@ -235,7 +235,7 @@ Value lower_detection(const MultiBoxDetection& p, Inputs& in) {
   const Value scores = swap_last_axes(reduce(ir::Reduction::kMax, objects, {1}));
   const Value classes =
       where(scores >= p.threshold, cast(swap_last_axes(argmax(objects, 1)), all.dtype()), -1);
-  const std::vector<double>& units = checked_variances(p.variances);
+  const std::vector<double> units = checked_variances(p.variances);
   const Value boxes =
       decoded_boxes(reshape(widened(in[1]), {shape.dim(0), shape.dim(2), 4}), widened(in[2]),
                     {.std0 = units[0],

@@ -48,7 +48,8 @@ def test_sparse_and_data_dependent_operators_count_once(emmex):
             y = mx.nd.dot(matrix, x)
         y.backward()
         rows = totals()["Time"]["operator"]
-        return forward, [(rows[name]["Count"], rows[name]["Total"] > 0) for name in ("dot", "_backward_dot")]
+        products = [rows[name] for name in ("dot", "_backward_dot")]
+        return forward, [(row["Count"], row["Total"] > 0) for row in products]
 
     forward, products = emmex(count)
     assert forward == {"elemwise_add": 1, "_contrib_boolean_mask": 1}

@@ -1,4 +1,4 @@
-"""Operators whose work depends on the data, against NumPy, on sizes that take each of their paths."""
+"""Operators whose work depends on the data, against NumPy, on sizes that take each path."""
 
 import mxnet as mx
 import numpy as np

@@ -1,4 +1,4 @@
-"""Resized images against OpenCV's, which Apache MXNet calls, jittered colours and pooled regions."""
+"""Resizing against OpenCV, which Apache MXNet calls; colour jitter; and pooled regions."""
 
 import mxnet as mx
 import numpy as np

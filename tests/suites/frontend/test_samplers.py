@@ -1,4 +1,4 @@
-"""The samplers that are no formula of uniform numbers follow their distributions, tails included."""
+"""The samplers that run on the host follow their distributions, tails included."""
 
 import mxnet as mx
 import numpy as np
