@@ -32,9 +32,14 @@ enum class EntryTypes {
 };
 ir::Type classic_type(const ir::Type& type);
 
+/// If the value is a table of numbers, stores it and returns its variable.
+using TableWriter = std::function<std::optional<Symbol>(ir::Value value)>;
+
 /// A copy with MXNet's operators in the place of each formula; throws if one has no such form.
-/// Open dimensions are read from the `inputs`, which have those shapes.
+/// Open dimensions are read from the `inputs`, which have those shapes. A formula's own tables are
+/// its inputs, but a decomposition may make more.
 Symbol without_formulas(const Symbol& symbol, EntryTypes types = EntryTypes::kExact,
-                        const std::vector<std::pair<Symbol, Shape>>& inputs = {});
+                        const std::vector<std::pair<Symbol, Shape>>& inputs = {},
+                        const TableWriter& write_table = nullptr);
 
 }  // namespace emmex::graph

@@ -125,7 +125,8 @@ std::optional<std::int64_t> slice_bound(const Dim& position, const Dim& dimensio
 
 class FormulaWriter {
  public:
-  FormulaWriter(EntryTypes types, SizeCarriers& sizes) : types_(types), sizes_(sizes) {}
+  FormulaWriter(EntryTypes types, SizeCarriers& sizes, const TableWriter& write_table)
+      : types_(types), sizes_(sizes), write_table_(write_table) {}
 
   std::vector<Entry> write(const Formula& formula, const std::vector<Entry>& inputs) {
     const auto without_checks = [](ir::Graph& target, const ir::Node& node, const ir::Values& in) {
@@ -175,6 +176,8 @@ class FormulaWriter {
     if (const auto found = written_.find(y.id()); found != written_.end()) return found->second;
     if (y.shape().is_empty())
       fail(ErrorKind::kNotImplemented, "MXNet's graphs have no empty arrays");
+    if (const std::optional<Symbol> table = write_table_ ? write_table_(y) : std::nullopt)
+      return written_[y.id()] = {*table, y.shape()};
     Compact result =
         std::visit([&](const auto& p) { return this->form(p, y); }, y.node().primitive);
     return written_[y.id()] = std::move(result);
@@ -441,6 +444,7 @@ class FormulaWriter {
 
   EntryTypes types_;
   SizeCarriers& sizes_;
+  const TableWriter& write_table_;
   // By the id of a value.
   std::unordered_map<int, Compact> written_;
 };
@@ -453,7 +457,8 @@ ir::Type classic_type(const ir::Type& type) {
 }
 
 Symbol without_formulas(const Symbol& symbol, EntryTypes types,
-                        const std::vector<std::pair<Symbol, Shape>>& inputs) {
+                        const std::vector<std::pair<Symbol, Shape>>& inputs,
+                        const TableWriter& write_table) {
   SizeCarriers sizes;
   for (const auto& [variable, shape] : inputs) sizes.add(variable, shape);
   const NodeOrder order(symbol);
@@ -465,8 +470,8 @@ Symbol without_formulas(const Symbol& symbol, EntryTypes types,
   for (const auto& node : order.nodes()) {
     const auto first = copies.begin() + order.entry_id(*node, 0);
     if (const Formula* const formula = formula_of(node->call)) {
-      std::ranges::copy(FormulaWriter(types, sizes).write(*formula, copies_of(node->inputs)),
-                        first);
+      std::ranges::copy(
+          FormulaWriter(types, sizes, write_table).write(*formula, copies_of(node->inputs)), first);
       continue;
     }
     const auto copy = node->is_variable() ? node : with_inputs(*node, copies_of(node->inputs));

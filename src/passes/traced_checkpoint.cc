@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "array/tracer/layer_scope.h"
 #include "base/collections.h"
 #include "base/error.h"
 #include "emmex/autograd.h"
@@ -41,13 +42,20 @@ class Exporter {
     const Proxies outputs = function_.trace(inputs);
     const tracer::Work work(outputs);
     const Symbol recorded = work.symbol();
-    const Symbol graph = without_formulas(recorded, function_.types, open_inputs);
+    Checkpoint result;
+    std::unordered_map<const graph::Node*, graph::Entry> replacements;
+    const auto write_table = [&](ir::Value value) -> std::optional<Symbol> {
+      const std::optional<NDArray> table = tracer::table_of(value);
+      if (!table) return std::nullopt;
+      Symbol variable = stored(Proxy::of(*table, true), result);
+      replacements[variable.heads()[0].node.get()] = variable.heads()[0];
+      return variable;
+    };
+    const Symbol graph = without_formulas(recorded, function_.types, open_inputs, write_table);
     const graph::NodeOrder before(recorded);
     const graph::NodeOrder after(graph);
     // What only a check reads is gone.
     const std::set<const graph::Node*> used(after.variables().begin(), after.variables().end());
-    Checkpoint result;
-    std::unordered_map<const graph::Node*, graph::Entry> replacements;
     // These are read for their open dimensions.
     for (const Symbol& input : variables_)
       replacements[input.heads()[0].node.get()] = input.heads()[0];
