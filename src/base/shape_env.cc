@@ -254,33 +254,49 @@ int ShapeEnv::polynomial(Terms terms) {
   return intern({.terms = std::move(terms)});
 }
 
-int ShapeEnv::sum(int a, int b, std::int64_t factor_of_b) {
-  Terms terms = terms_of(a);
-  for (const auto& [atoms, coefficient] : terms_of(b)) {
-    const __int128 total = terms[atoms] + (static_cast<__int128>(coefficient) * factor_of_b);
-    if (total != saturated(total)) throw std::overflow_error("a dimension is too large");
-    terms[atoms] = static_cast<std::int64_t>(total);
-  }
-  return polynomial(std::move(terms));
+template <class Compute>
+int ShapeEnv::remembered(const Step& step, Compute compute) {
+  if (const auto found = steps_.find(step); found != steps_.end()) return found->second;
+  const int id = compute();
+  if (!is_frozen_) steps_.emplace(step, id);
+  return id;
 }
 
-int ShapeEnv::product(int a, int b) {
-  // Multiplying out is exponential in the number of sums.
-  constexpr std::size_t kMostTerms = 1024;
-  const Terms left = terms_of(a);
-  const Terms right = terms_of(b);
-  if (left.size() * right.size() > kMostTerms) throw std::overflow_error("too many terms");
-  Terms terms;
-  for (const auto& [first, factor] : left) {
-    for (const auto& [second, coefficient] : right) {
-      std::vector<int> atoms;
-      std::ranges::merge(first, second, std::back_inserter(atoms));
-      const __int128 total = terms[atoms] + (static_cast<__int128>(coefficient) * factor);
+int ShapeEnv::constant(std::int64_t number) {
+  return remembered({'=', number}, [&] { return polynomial({{{}, number}}); });
+}
+
+int ShapeEnv::sum(int a, int b, std::int64_t factor_of_b) {
+  return remembered({'+', a, b, factor_of_b}, [&] {
+    Terms terms = terms_of(a);
+    for (const auto& [atoms, coefficient] : terms_of(b)) {
+      const __int128 total = terms[atoms] + (static_cast<__int128>(coefficient) * factor_of_b);
       if (total != saturated(total)) throw std::overflow_error("a dimension is too large");
       terms[atoms] = static_cast<std::int64_t>(total);
     }
-  }
-  return polynomial(std::move(terms));
+    return polynomial(std::move(terms));
+  });
+}
+
+int ShapeEnv::product(int a, int b) {
+  return remembered({'*', a, b}, [&] {
+    // Multiplying out is exponential in the number of sums.
+    constexpr std::size_t kMostTerms = 1024;
+    const Terms left = terms_of(a);
+    const Terms right = terms_of(b);
+    if (left.size() * right.size() > kMostTerms) throw std::overflow_error("too many terms");
+    Terms terms;
+    for (const auto& [first, factor] : left) {
+      for (const auto& [second, coefficient] : right) {
+        std::vector<int> atoms;
+        std::ranges::merge(first, second, std::back_inserter(atoms));
+        const __int128 total = terms[atoms] + (static_cast<__int128>(coefficient) * factor);
+        if (total != saturated(total)) throw std::overflow_error("a dimension is too large");
+        terms[atoms] = static_cast<std::int64_t>(total);
+      }
+    }
+    return polynomial(std::move(terms));
+  });
 }
 
 // Long division by the leading term finds an exact quotient, such as a reshape's open dimension.
@@ -383,6 +399,7 @@ void ShapeEnv::solve(int zero) {
       continue;
     solved_[atoms[0]] = solution;
     std::ranges::fill(resolved_, kUnresolved);
+    steps_.clear();
     return;
   }
 }

@@ -91,6 +91,8 @@ class ShapeEnv : public std::enable_shared_from_this<ShapeEnv> {
 
   using Terms = Expression::Terms;
   using Kind = Expression::Kind;
+  /// An operator, such as '+', and its operands.
+  using Step = std::array<std::int64_t, 4>;
 
   static int raw_id(const Dim& dim) { return dim.expression_; }
   std::optional<std::int64_t> value_of(const Expression& expression,
@@ -103,7 +105,9 @@ class ShapeEnv : public std::enable_shared_from_this<ShapeEnv> {
   bool is_constant(int id) const { return at(id).low == at(id).high; }
 
   Terms terms_of(int id) const;
-  int constant(std::int64_t number) { return polynomial({{{}, number}}); }
+  template <class Compute>
+  int remembered(const Step& step, Compute compute);
+  int constant(std::int64_t number);
   int polynomial(Terms terms);
   int sum(int a, int b, std::int64_t factor_of_b);
   int product(int a, int b);
@@ -121,6 +125,8 @@ class ShapeEnv : public std::enable_shared_from_this<ShapeEnv> {
   std::vector<Expression> expressions_;
   std::vector<std::int64_t> hints_;
   std::map<std::vector<std::int64_t>, int> interned_;
+  // Passes repeat the same few sums and products for every node.
+  std::map<Step, int> steps_;
   std::vector<std::pair<std::string, DimFunction>> functions_;
   std::vector<Guard> guards_;
   std::set<std::pair<int, Guard::Relation>> assumed_;

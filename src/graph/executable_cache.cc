@@ -6,6 +6,8 @@
 #include <malloc.h>
 
 #include <algorithm>
+#include <array>
+#include <atomic>
 #include <map>
 
 #include "base/generation.h"
@@ -158,6 +160,16 @@ std::shared_ptr<const Executable> compile_into(Family& family, const Numbers& ea
   return executable;
 }
 
+// Most sizes of an operator never recur, and keeping a few kernels costs more than making them.
+bool is_worth_keeping(const std::string& key, const Executable& executable) {
+  constexpr std::size_t kLargestRemadeBytes = 16 << 10;
+  static std::array<std::atomic<std::uint16_t>, kSharedEntries> seen;
+  const std::size_t hash = std::hash<std::string>()(key);
+  const auto mark = static_cast<std::uint16_t>(hash / seen.size());
+  return executable.own_bytes() > kLargestRemadeBytes ||
+         seen[hash % seen.size()].exchange(mark) == mark;
+}
+
 std::shared_ptr<const Executable> made_in_family(const Program& program, std::string key,
                                                  OwnKeys* own_keys, const Signature& signature) {
   const ForkDelay delay;  // oneDNN has locks of its own.
@@ -225,7 +237,10 @@ std::shared_ptr<const Executable> cached_executable(const Program& program, std:
   });
   const bool is_shared = own_keys == nullptr;
   if (auto found = cache_of<Executable>(is_shared).find(key)) return found;
+  const std::int64_t earlier_stages = first_stages;
   auto executable = made_in_family(program, key.substr(0, family_key_size), own_keys, signature);
+  if (is_shared && first_stages == earlier_stages && !is_worth_keeping(key, *executable))
+    return executable;
   if (!is_shared) own_keys->add_executable(key);
   insert(is_shared, std::move(key), executable, executable->own_bytes());
   return executable;

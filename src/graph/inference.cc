@@ -1,7 +1,10 @@
 #include "graph/inference.h"
 
 #include <algorithm>
+#include <queue>
 #include <set>
+#include <span>
+#include <utility>
 
 #include "base/error.h"
 #include "base/numpy_mode.h"
@@ -11,70 +14,109 @@
 namespace emmex::graph {
 namespace {
 
+bool is_known(const Shape& shape) { return shape.is_known(); }
+bool is_known(DType dtype) { return dtype != DType::kUnknown; }
+
 // Applies each node's rule up to a fixed point. A node is visited again only when one of its
 // entries changes, earliest node first, so that most conflicts show where the data meets them.
 template <class Ports, class T>
 class Solver {
  public:
   Solver(const NodeOrder& order, std::vector<T> values, void (*rule)(Ports&))
-      : order_(order), rule_(rule), values_(std::move(values)), neighbours_(values_.size()) {
-    for (const auto& node : order.nodes()) {
-      if (node->is_variable()) continue;
-      for (const int entry : entries_of(*node)) neighbours_[entry].push_back(order.index_of(*node));
-      waiting_.insert(order.index_of(*node));
+      : order_(order),
+        rule_(rule),
+        values_(std::move(values)),
+        first_port_(values_.size(), kNone),
+        is_waiting_(order.nodes().size()) {
+    for (int index = 0; const auto& node : order.nodes()) {
+      node_starts_.push_back(static_cast<int>(ports_.size()));
+      if (!node->is_variable()) {
+        for (const Entry& input : node->inputs) add_port(index, order.entry_id(input));
+        for (int i = 0, first = order.entry_id(*node, 0), count = node->output_count(); i < count;
+             ++i)
+          add_port(index, first + i);
+        wake(index);
+      }
+      ++index;
     }
+    node_starts_.push_back(static_cast<int>(ports_.size()));
   }
 
   const std::vector<T>& values() const { return values_; }
+  std::vector<T> take_values() { return std::move(values_); }
 
-  void set(int entry, const T& value) {
+  void set(int entry, const T& value, int settled_node = kNone) {
     if (values_[entry] == value) return;
     values_[entry] = value;
-    waiting_.insert(neighbours_[entry].begin(), neighbours_[entry].end());
+    for (int port = first_port_[entry]; port != kNone; port = ports_[port].next) {
+      if (ports_[port].node != settled_node) wake(ports_[port].node);
+    }
   }
 
   void solve() {
     while (!waiting_.empty()) {
-      const Node& node = *order_.nodes()[waiting_.extract(waiting_.begin()).value()];
+      const int index = waiting_.top();
+      waiting_.pop();
+      is_waiting_[index] = false;
       try {
-        apply_rule(node);
+        apply_rule(index);
       } catch (const Error& error) {
-        rethrow_at(place_of(node), error);
+        rethrow_at(place_of(*order_.nodes()[index]), error);
       }
     }
   }
 
  private:
-  std::vector<int> entries_of(const Node& node) const {
-    std::vector<int> entries;
-    entries.reserve(node.inputs.size());
-    for (const Entry& input : node.inputs) entries.push_back(order_.entry_id(input));
-    for (int i = 0, count = node.output_count(); i < count; ++i)
-      entries.push_back(order_.entry_id(node, i));
-    return entries;
+  static constexpr int kNone = -1;
+
+  struct Port {
+    int node;
+    int entry;
+    /// Another port of that entry.
+    int next;
+  };
+
+  void add_port(int node, int entry) {
+    ports_.push_back(
+        {node, entry, std::exchange(first_port_[entry], static_cast<int>(ports_.size()))});
   }
 
-  void apply_rule(const Node& node) {
-    const std::vector<int> entries = entries_of(node);
+  void wake(int node) {
+    if (!is_waiting_[node]) waiting_.push(node);
+    is_waiting_[node] = true;
+  }
+
+  void apply_rule(int index) {
+    const Node& node = *order_.nodes()[index];
+    const std::span own(ports_.data() + node_starts_[index],
+                        ports_.data() + node_starts_[index + 1]);
     std::vector<T> inputs;
     std::vector<T> outputs;
-    for (const int entry : entries) {
-      (inputs.size() < node.inputs.size() ? inputs : outputs).push_back(values_[entry]);
-    }
+    inputs.reserve(own.size());
+    for (const Port& port : own)
+      (inputs.size() < node.inputs.size() ? inputs : outputs).push_back(values_[port.entry]);
+    // A rule that has found all from its data has nothing to add.
+    bool is_settled = !inputs.empty() && is_known(inputs[0]);
     Ports ports(node.call, std::move(inputs), std::move(outputs));
     rule_(ports);
+    for (int port = 0; port < ports.port_count(); ++port)
+      is_settled = is_settled && is_known(ports[port]);
     for (int port = 0; port < ports.port_count(); ++port) {
       // One entry may be two of the node's inputs, and must keep what was inferred for the first.
-      ports.unify(port, values_[entries[port]]);
-      set(entries[port], ports[port]);
+      ports.unify(port, values_[own[port].entry]);
+      set(own[port].entry, ports[port], is_settled ? index : kNone);
     }
   }
 
   const NodeOrder& order_;
   void (*rule_)(Ports&);
   std::vector<T> values_;
-  std::vector<std::vector<int>> neighbours_;
-  std::set<int> waiting_;
+  std::vector<Port> ports_;
+  // For each node its first port, and for each entry one of its ports.
+  std::vector<int> node_starts_;
+  std::vector<int> first_port_;
+  std::vector<bool> is_waiting_;
+  std::priority_queue<int, std::vector<int>, std::greater<>> waiting_;
 };
 
 template <class T>
@@ -146,7 +188,7 @@ std::vector<Shape> infer_entry_shapes(const Symbol& symbol, const NodeOrder& ord
   }
   Solver solver(order, std::move(shapes), ops::infer);
   solver.solve();
-  return solver.values();
+  return solver.take_values();
 }
 
 std::vector<Shape> infer_entry_shapes(const NodeOrder& order, const ByName<Shape>& known) {
@@ -165,7 +207,7 @@ std::vector<DType> infer_entry_types(const NodeOrder& order, const std::vector<D
     solver.set(entry, fallback);
     solver.solve();
   }
-  return solver.values();
+  return solver.take_values();
 }
 
 std::vector<DType> infer_entry_types(const NodeOrder& order, const ByName<DType>& known,

@@ -87,6 +87,7 @@ std::optional<Shape> merged(const Shape& a, const Shape& b) {
   const CheckingShapes checking;
   if (!a.has_rank() || !b.has_rank()) return a.has_rank() ? a : b;
   if (a.rank() != b.rank()) return std::nullopt;
+
   Shape result = a;
   for (int axis = 0; axis < a.rank(); ++axis) {
     if (b.dim(axis) < 0) continue;
@@ -97,6 +98,7 @@ std::optional<Shape> merged(const Shape& a, const Shape& b) {
 }
 
 void Shapes::unify(int port, const Shape& shape) {
+  if (!shape.has_rank() || surely_equal(values_[port], shape)) return;
   const std::optional<Shape> both = merged(values_[port], shape);
   if (!both) {
     const std::string reason = grounds(*this, port);

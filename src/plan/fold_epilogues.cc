@@ -52,9 +52,12 @@ std::optional<Gemm> gemm_of(Value x) {
               conv != nullptr ? 0 : x.rank() - 1};
 }
 
+// A weight stays fixed where it is repeated to a size that changes.
+Value unrepeated(Value x) { return x.node().as<ir::Broadcast>() ? x.node().inputs[0] : x; }
+
 // The vector that x repeats along all its other axes, if it is one.
 Value vector_along(Value x, int axis) {
-  const Value source = x.node().as<ir::Broadcast>() ? x.node().inputs[0] : x;
+  const Value source = unrepeated(x);
   const Dim channels = x.dim(axis);
   const bool is_vector =
       surely_equal(source.dim(axis), channels) && surely_equal(source.shape().count(), channels);
@@ -163,7 +166,7 @@ class Folder {
     for (int i = 0; i < 2 && inputs.size() == 2; ++i) {
       if (uses_[node.inputs[i]] > 1) continue;
       const auto absorb_step = [&](Gemm& gemm, Found& found) {
-        const bool may_scale = found.may_scale_weight && is_fixed_[node.inputs[1 - i]];
+        const bool may_scale = found.may_scale_weight && is_fixed_[unrepeated(node.inputs[1 - i])];
         if (is_negated(inputs[1 - i]) && must_center_first(gemm)) found.may_scale_weight = false;
         return absorb(gemm, node.as<ir::Map>()->op, inputs[1 - i], found.gemm.shape(), may_scale);
       };
