@@ -217,7 +217,8 @@ void add_comparisons(Registry& ops) {
               {kNumpyScalar, np::less_equal_scalar}});
   add_binary(ops,
              {"Whether neither operand is zero.",
-              [](Value x, Value y) { return not_equal(x, 0) & not_equal(y, 0); }, kFlags},
+              [](Value x, Value y) { return cast(x, DType::kBool) & cast(y, DType::kBool); },
+              Domain::kLogical},
              {{kSameShape, op::elemwise_logical_and, {"_Logical_And"}},
               {kBroadcast, op::broadcast_logical_and},
               {kScalar, op::logical_and_scalar, {"_LogicalAndScalar"}},
@@ -225,20 +226,23 @@ void add_comparisons(Registry& ops) {
               {kNumpyScalar, np::logical_and_scalar}});
   add_binary(ops,
              {"Whether either operand is not zero.",
-              [](Value x, Value y) { return not_equal(x, 0) | not_equal(y, 0); }, kFlags},
+              [](Value x, Value y) { return cast(x, DType::kBool) | cast(y, DType::kBool); },
+              Domain::kLogical},
              {{kSameShape, op::elemwise_logical_or, {"_Logical_Or"}},
               {kBroadcast, op::broadcast_logical_or},
               {kScalar, op::logical_or_scalar, {"_LogicalOrScalar"}},
               {kNumpy, np::logical_or},
               {kNumpyScalar, np::logical_or_scalar}});
-  add_binary(ops,
-             {"Whether just one operand is zero.",
-              [](Value x, Value y) { return not_equal(ir::equal(x, 0), ir::equal(y, 0)); }, kFlags},
-             {{kSameShape, op::elemwise_logical_xor, {"_Logical_Xor"}},
-              {kBroadcast, op::broadcast_logical_xor},
-              {kScalar, op::logical_xor_scalar, {"_LogicalXorScalar"}},
-              {kNumpy, np::logical_xor},
-              {kNumpyScalar, np::logical_xor_scalar}});
+  add_binary(
+      ops,
+      {"Whether just one operand is zero.",
+       [](Value x, Value y) { return not_equal(cast(x, DType::kBool), cast(y, DType::kBool)); },
+       Domain::kLogical},
+      {{kSameShape, op::elemwise_logical_xor, {"_Logical_Xor"}},
+       {kBroadcast, op::broadcast_logical_xor},
+       {kScalar, op::logical_xor_scalar, {"_LogicalXorScalar"}},
+       {kNumpy, np::logical_xor},
+       {kNumpyScalar, np::logical_xor_scalar}});
 }
 
 }  // namespace

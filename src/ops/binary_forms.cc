@@ -11,10 +11,12 @@ namespace {
 using op::NoOptions;
 using op::Scalar;
 
+bool returns_flags(Domain domain) { return domain >= Domain::kComparison; }
+
 DType result_dtype(Domain domain, DType operands) {
   if (domain == Domain::kInteger && is_floating(operands))
     fail(ErrorKind::kType, "the operands must hold integers, not {}", operands);
-  if (domain == Domain::kComparison) return DType::kBool;
+  if (returns_flags(domain)) return DType::kBool;
   return domain == Domain::kReal ? as_floating(operands) : operands;
 }
 
@@ -28,9 +30,8 @@ void numpy_types(Domain domain, Types& t) {
 
 // A comparison of unlike dtypes must not round either operand.
 Value numpy_result(Binary function, Domain domain, const Inputs& in) {
-  DType dtype =
-      domain == Domain::kComparison ? promoted(in[0].dtype(), in[1].dtype()) : in.output_dtype();
-  if (domain == Domain::kComparison && is_floating(in[0].dtype()) != is_floating(in[1].dtype()))
+  DType dtype = returns_flags(domain) ? promoted(in[0].dtype(), in[1].dtype()) : in.output_dtype();
+  if (returns_flags(domain) && is_floating(in[0].dtype()) != is_floating(in[1].dtype()))
     dtype = DType::kFloat64;
   if (is_floating(dtype) && size_of(dtype) == 2) dtype = DType::kFloat32;
   return function(cast(in[0], dtype), cast(in[1], dtype));
@@ -73,9 +74,11 @@ Value with_scalar(Binary function, bool is_first, Inputs& in, DType dtype) {
 }
 
 // Compares in float64, so that no integer equals 0.5. Ties of 64-bit integers are compared exactly.
-Value compared_with_scalar(Binary function, bool is_first, Inputs& in) {
+Value compared_with_scalar(Binary function, bool is_first, double scalar, Inputs& in) {
   const DType dtype = in[0].dtype();
-  if (is_floating(dtype)) return with_scalar(function, is_first, in, dtype);
+  if (is_floating(dtype) ||
+      (dtype == DType::kInt64 && !is_fraction(scalar) && std::abs(scalar) < 0x1p63))
+    return with_scalar(function, is_first, in, dtype);
   const Value result = with_scalar(function, is_first, in, DType::kFloat64);
   if (size_of(dtype) < 8) return result;
   const Binary are_equal = [](Value x, Value y) { return ir::equal(x, y); };
@@ -94,10 +97,14 @@ void add_scalar_form(Registry& ops, const Formula& formula, const BinaryName& sp
   const auto types = [=](const Scalar& p, Types& t) {
     scalar_types(p, domain, is_numpy || (has_numpy_alias && has_numpy_shapes()), t);
   };
-  const auto lower = [=, function = formula.function,
-                      compares = formula.domain == Domain::kComparison](const Scalar&, Inputs& in) {
-    return compares ? compared_with_scalar(function, is_first, in)
-                    : with_scalar(function, is_first, in, in.output_dtype());
+  const auto lower = [=, function = formula.function, own_domain = formula.domain](const Scalar& p,
+                                                                                   Inputs& in) {
+    if (own_domain == Domain::kLogical && !is_floating(in[0].dtype())) {
+      const Value number = in.scalar(&Scalar::scalar, DType::kFloat64);
+      return function(cast(in[0], DType::kBool), cast(number, DType::kBool));
+    }
+    return returns_flags(own_domain) ? compared_with_scalar(function, is_first, p.scalar, in)
+                                     : with_scalar(function, is_first, in, in.output_dtype());
   };
   ops.add(op::Function<Scalar>(spelling.name),
           {.aliases = spelling.aliases,

@@ -17,6 +17,8 @@ enum class Domain {
   kInteger,
   // Returns bool in NumPy's forms, and ones and zeros of the operands' dtype in the others.
   kComparison,
+  /// The same, where all that counts of an operand is whether it is zero.
+  kLogical,
 };
 
 struct Formula {

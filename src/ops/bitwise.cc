@@ -1,7 +1,11 @@
 // Functions of two integers.
 
-#include <utility>
+#include <algorithm>
+#include <array>
+#include <functional>
 
+#include "backend/cpu/element_loops.h"
+#include "base/thread_pool.h"
 #include "ops/binary_forms.h"
 
 namespace emmex::ops {
@@ -10,33 +14,54 @@ namespace {
 namespace np = op::np;
 using enum Form;
 
-Value of_integers(const char* name, Value x, Value y,
-                  std::int64_t (*function)(std::int64_t, std::int64_t)) {
+constexpr std::int64_t kBlock = 256;
+using Numbers = std::array<std::uint64_t, kBlock>;
+
+// Euclid's steps on a whole block at once, since one number's would stall at each branch. The
+// magnitudes are unsigned, and wrap.
+void find_divisors(bool as_multiples, const std::int64_t* x, const std::int64_t* y,
+                   std::int64_t* target, std::int64_t count) {
+  const auto apply = [count](ir::Opcode op, void* result, const void* first, const void* second,
+                             const void* third = nullptr) {
+    const DType dtype = op == ir::Opcode::kAbs ? DType::kInt64 : DType::kUint64;
+    backend::cpu::map_loop(op, dtype)(first, second, third, result, count);
+  };
+  Numbers left{};
+  Numbers right{};
+  apply(ir::Opcode::kAbs, left.data(), x, nullptr);
+  apply(ir::Opcode::kAbs, right.data(), y, nullptr);
+  Numbers divisors = left;
+  Numbers rests = right;
+  Numbers next{};
+  while (std::ranges::any_of(std::span(rests).first(count), std::identity())) {
+    apply(ir::Opcode::kModulo, next.data(), divisors.data(), rests.data());
+    apply(ir::Opcode::kSelect, divisors.data(), rests.data(), rests.data(), divisors.data());
+    rests = next;
+  }
+  if (!as_multiples) return apply(ir::Opcode::kCopy, target, divisors.data(), nullptr);
+  apply(ir::Opcode::kDivide, left.data(), left.data(), divisors.data());
+  apply(ir::Opcode::kMultiply, target, left.data(), right.data());
+}
+
+template <bool kAsMultiples>
+Value common_divisor_or_multiple(Value x, Value y) {
+  if (x.dtype() == DType::kBool) return kAsMultiples ? x & y : x | y;
   const ir::Type type = {DType::kInt64, ir::broadcast_shapes(x.shape(), y.shape())};
   const auto spread = [&](Value operand) {
     return broadcast_to(cast(stop_gradient(operand), type.dtype), type.shape);
   };
-  return host(name, {spread(x), spread(y)}, {type}, [=](ir::HostArrays in, ir::HostArrays out) {
-    for (std::int64_t i = 0; std::int64_t& result : out[0].elements<std::int64_t>()) {
-      result = function(in[0].elements<std::int64_t>()[i], in[1].elements<std::int64_t>()[i]);
-      ++i;
-    }
-  })[0];
-}
-
-// In unsigned numbers, which wrap.
-std::uint64_t magnitude(std::int64_t n) { return n < 0 ? -static_cast<std::uint64_t>(n) : n; }
-
-// Euclid's way takes half as long as that of std::gcd on small numbers.
-std::int64_t greatest_common_divisor(std::int64_t x, std::int64_t y) {
-  std::uint64_t divisor = magnitude(x);
-  for (std::uint64_t rest = magnitude(y); rest != 0;) divisor = std::exchange(rest, divisor % rest);
-  return divisor;
-}
-
-std::int64_t least_common_multiple(std::int64_t x, std::int64_t y) {
-  const std::uint64_t divisor = greatest_common_divisor(x, y);
-  return divisor == 0 ? 0 : magnitude(x) / divisor * magnitude(y);
+  const auto kernel = [](ir::HostArrays in, ir::HostArrays out) {
+    parallel_ranges(out[0].shape().size(), 8 * kBlock, [&](std::int64_t begin, std::int64_t end) {
+      for (; begin < end; begin += kBlock) {
+        const auto at = [&](const ir::HostArray& array) {
+          return &array.elements<std::int64_t>()[begin];
+        };
+        find_divisors(kAsMultiples, at(in[0]), at(in[1]), at(out[0]),
+                      std::min(kBlock, end - begin));
+      }
+    });
+  };
+  return host(kAsMultiples ? "lcm" : "gcd", {spread(x), spread(y)}, {type}, kernel)[0];
 }
 
 template <ir::Opcode kOp>
@@ -48,12 +73,7 @@ Value on_bits(Value x, Value y) {
 
 void add_bitwise_ops(Registry& ops) {
   add_binary(ops,
-             {"The least common multiple.",
-              [](Value x, Value y) {
-                return x.dtype() == DType::kBool ? x & y
-                                                 : of_integers("lcm", x, y, least_common_multiple);
-              },
-              Domain::kInteger},
+             {"The least common multiple.", common_divisor_or_multiple<true>, Domain::kInteger},
              {{kNumpy, np::lcm}, {kNumpyScalar, np::lcm_scalar}});
   add_binary(ops,
              {"The bits that both operands have.", on_bits<ir::Opcode::kAnd>, Domain::kInteger},
@@ -64,13 +84,7 @@ void add_bitwise_ops(Registry& ops) {
              {"The bits that just one operand has.", on_bits<ir::Opcode::kXor>, Domain::kInteger},
              {{kNumpy, np::bitwise_xor}, {kNumpyScalar, np::bitwise_xor_scalar}});
   add_binary(ops,
-             {"The greatest common divisor.",
-              [](Value x, Value y) {
-                return x.dtype() == DType::kBool
-                           ? x | y
-                           : of_integers("gcd", x, y, greatest_common_divisor);
-              },
-              Domain::kInteger},
+             {"The greatest common divisor.", common_divisor_or_multiple<false>, Domain::kInteger},
              {{kNumpy, np::gcd}, {kNumpyScalar, np::gcd_scalar}});
   add_binary(
       ops,

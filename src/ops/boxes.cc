@@ -34,6 +34,13 @@ BoxNumbers converted(const BoxNumbers& box, BoxFormat from, BoxFormat to) {
   return {(a + c) / 2, (b + d) / 2, c - a, d - b};
 }
 
+BoxNumbers encoded(const BoxNumbers& corners, const BoxNumbers& anchor_corners) {
+  const BoxNumbers box = converted(corners, BoxFormat::kCorner, BoxFormat::kCenter);
+  const BoxNumbers anchor = converted(anchor_corners, BoxFormat::kCorner, BoxFormat::kCenter);
+  return {(box[0] - anchor[0]) / anchor[2], (box[1] - anchor[1]) / anchor[3],
+          log(box[2] / anchor[2]), log(box[3] / anchor[3])};
+}
+
 Value checked_boxes(Value boxes, std::string_view name) {
   if (boxes.rank() == 0 || boxes.shape().back() != 4)
     fail("{} is {}, but its last axis must have size 4", name, boxes.shape());
@@ -165,12 +172,16 @@ Values lower_encode(Inputs& in) {
     fail("samples {} and matches {} need an item for each of anchors {}", in[0].shape(),
          in[1].shape(), anchors.shape());
   }
-  const Value offsets =
-      encoded_boxes(gather(checked_boxes(in[3], "refs"), with_axis(in[1], 2), 1), anchors);
-  const Value is_positive = broadcast_to(with_axis(in[0], 2) > 0.5, anchors.shape());
-  return {where(is_positive,
-                (offsets - checked_boxes(in[4], "means")) / checked_boxes(in[5], "stds"), 0),
-          is_positive};
+  BoxNumbers matched = numbers_of_boxes(checked_boxes(in[3], "refs"));
+  for (Value& number : matched) number = gather(number, in[1], 1);
+  BoxNumbers offsets = encoded(matched, numbers_of_boxes(anchors));
+  const BoxNumbers means = numbers_of_boxes(checked_boxes(in[4], "means"));
+  const BoxNumbers deviations = numbers_of_boxes(checked_boxes(in[5], "stds"));
+  const Value is_positive = in[0] > 0.5;
+  for (int i = 0; i < 4; ++i)
+    offsets[i] = where(is_positive, (offsets[i] - means[i]) / deviations[i], 0);
+  return {boxes_of(offsets),
+          broadcast_to(with_axis(cast(is_positive, anchors.dtype()), 2), anchors.shape())};
 }
 
 Value lower_decode(const BoxDecode& p, Inputs& in) {
@@ -189,11 +200,7 @@ Value converted_boxes(Value boxes, op::BoxFormat from, op::BoxFormat to) {
 }
 
 Value encoded_boxes(Value boxes, Value anchors) {
-  const BoxNumbers box = converted(numbers_of_boxes(boxes), BoxFormat::kCorner, BoxFormat::kCenter);
-  const BoxNumbers anchor =
-      converted(numbers_of_boxes(anchors), BoxFormat::kCorner, BoxFormat::kCenter);
-  return boxes_of({(box[0] - anchor[0]) / anchor[2], (box[1] - anchor[1]) / anchor[3],
-                   log(box[2] / anchor[2]), log(box[3] / anchor[3])});
+  return boxes_of(encoded(numbers_of_boxes(boxes), numbers_of_boxes(anchors)));
 }
 
 Value decoded_boxes(Value offsets, Value anchors, const op::BoxDecode& p) {

@@ -60,11 +60,11 @@ double Generator::normal() {
 
 // The median of that many uniform numbers has a beta distribution, and settles half of the trials.
 double Generator::binomial(double trials, double chance) {
-  constexpr double kFew = 16;
+  constexpr double kFew = 24;
   if (!(trials >= 0 && trials < 0x1p53 && chance >= 0 && chance <= 1)) return NAN;
   double left = std::floor(trials);
   double count = 0;
-  while (left > kFew) {
+  while (left * std::min(chance, 1 - chance) > kFew) {
     const double below = std::floor(left / 2) + 1;
     const double first = GammaSampler(below)(*this);
     const double median = first / (first + GammaSampler(left + 1 - below)(*this));
@@ -77,8 +77,18 @@ double Generator::binomial(double trials, double chance) {
       chance = (chance - median) / (1 - median);
     }
   }
-  for (int trial = 0; trial < static_cast<int>(left); ++trial) count += uniform() < chance ? 1 : 0;
-  return count;
+  // The rarer outcome is now expected only a few times, so its distribution is walked up from 0.
+  const double rare = std::min(chance, 1 - chance);
+  const double odds = rare / (1 - rare);
+  double times = 0;
+  if (rare > 0) {
+    double share = std::exp(left * std::log1p(-rare));
+    for (double rest = uniform() - share; rest > 0 && times < left && share > 0; rest -= share) {
+      share *= odds * (left - times) / (times + 1);
+      ++times;
+    }
+  }
+  return count + (chance <= 0.5 ? times : left - times);
 }
 
 GammaSampler::GammaSampler(double shape)

@@ -1,5 +1,6 @@
 // Operators whose indices name positions along several axes at once.
 
+#include "base/element.h"
 #include "emmex/ops/numpy_selection.h"
 #include "emmex/ops/selection.h"
 #include "nn/indexing.h"
@@ -101,7 +102,9 @@ Value lower_ravel(const Ravel& p, Inputs& in) {
 
 Value lower_unravel(const Ravel& p, Inputs& in) {
   check_ravel_shape(p.shape);
-  Values indices(p.shape.rank(), cast(in[0], DType::kInt64));
+  const bool fits_int32 = !is_floating(in[0].dtype()) && highest_of(in[0].dtype()) <= INT32_MAX &&
+                          p.shape.without(0).size() <= INT32_MAX;
+  Values indices(p.shape.rank(), cast(in[0], fits_int32 ? DType::kInt32 : DType::kInt64));
   for (int axis = p.shape.rank() - 1; axis > 0; --axis) {
     const auto size = static_cast<double>(p.shape[axis]);
     const Value quotient = indices[0] / size;
@@ -109,6 +112,7 @@ Value lower_unravel(const Ravel& p, Inputs& in) {
     indices[axis] = where(rest < 0, rest + size, rest);
     indices[0] = quotient;
   }
+  for (Value& index : indices) index = cast(index, in.output_dtype());
   return stack(indices, 0);
 }
 

@@ -31,7 +31,7 @@ Value padded_planes(Value x, const ir::Window& window) {
 }
 
 Value flat_planes(Value x) {
-  return reshape(x, {x.shape()[0], x.shape()[1], x.shape().axes(2, x.rank()).size()});
+  return reshape(x, {x.dim(0), x.dim(1), x.shape().axes(2, x.rank()).count()});
 }
 
 // Turns an axis into the window's positions along it, and puts its taps first among the window's.
@@ -63,6 +63,11 @@ Value lower_im2col(const op::Im2Col& p, Inputs& in) {
   check_rank(in[0], window.rank() + 2, "data");
   const Shape counts = positions_over(window, in[0].shape());
   Value x = padded_planes(in[0], window);
+  // Strided copies of such short lines would take longer than one gather.
+  if (!counts.is_symbolic() && counts.back() < 12) {
+    return reshape(take(flat_planes(x), tap_places(in.graph(), window, in[0].shape()), 2),
+                   {x.dim(0), x.dim(1) * window.size.count(), counts.count()});
+  }
   for (int axis = window.rank() - 1; axis >= 0; --axis)
     x = unfolded(x, window, axis, counts.dim(axis));
   return reshape(x, {x.dim(0), x.shape().axes(1, window.rank() + 2).count(), counts.count()});

@@ -32,7 +32,8 @@ PlanTemplate::Shortcut shortcut_of(const ir::Graph& graph, const PlanOptions& op
   const ir::Value output = graph.outputs[0];
   const auto* constant = output.node().as<ir::Constant>();
   if (constant != nullptr && constant->value == 0 && !std::signbit(constant->value)) return kZeros;
-  const bool is_first = output.node().as<ir::Input>() && output == graph.inputs()[0];
+  const ir::Value source = output.node().as<ir::Reshape>() ? output.node().inputs[0] : output;
+  const bool is_first = source.node().as<ir::Input>() && source == graph.inputs()[0];
   return is_first && options.input_layouts[0].is_row_major() ? kFirstInput : kNone;
 }
 

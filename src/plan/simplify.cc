@@ -9,6 +9,7 @@
 #include "base/key.h"
 #include "ir/build.h"
 #include "ir/loop.h"
+#include "ir/numerics.h"
 #include "plan/passes.h"
 
 namespace emmex::plan {
@@ -98,6 +99,9 @@ class Simplifier {
       if (is_view(node)) return shared(ir::Constant{type, constant->value}, {})[0];
       if (std::abs(value) < 0x1p53) return shared(ir::Constant{type, value}, {})[0];
     }
+    if (node.as<ir::Cast>() && source.as<ir::Cast>() && in[0].dtype() == DType::kFloat32 &&
+        ir::is_16_bit_float(type.dtype) && source.inputs[0].dtype() == type.dtype)
+      return source.inputs[0];
     if (node.as<ir::Reshape>() && source.as<ir::Reshape>()) {
       const Value first = source.inputs[0];
       return surely_equal(first.shape(), type.shape) ? first : shared(node.primitive, {first})[0];

@@ -80,7 +80,7 @@ class AttentionGradientKernel final : public Kernel {
   }
 
   void store(const std::vector<HeadMatrix>& in, const float* sums) const {
-    for (const auto [operand, width] :
+    for (const auto& [operand, width] :
          {std::pair(kByKey, tiles_.width), {kByValue, tiles_.value_width}}) {
       for (std::int64_t i = 0; i < tiles_.keys; ++i, sums += width)
         std::copy_n(sums, width, in.end()[operand].row(i));

@@ -61,6 +61,10 @@ HWY_INLINE void apply(Kind kind, const CheapOp& step, void* const* registers, st
     case Kind::kAccumulate:
       each([=](Vector a, auto at) HWY_ATTR { return at.store(at.load(x) + a, x), a; });
       break;
+    case Kind::kAccumulateSquare:
+      each([=](Vector a, auto at)
+               HWY_ATTR { return at.store(hn::MulAdd(a, a, at.load(x)), x), a; });
+      break;
     case Kind::kPrefetch:
       HWY_UNROLL(8)
       for (std::size_t i = 0; i < kVectors * kLanes; i += kLineBytes / 4)

@@ -35,6 +35,8 @@ struct CheapOp {
     kLessEqual,
     /// x += a.
     kAccumulate,
+    /// x += a * a.
+    kAccumulateSquare,
     // a = x op a.
     kSubtractFrom,
     kGreater,

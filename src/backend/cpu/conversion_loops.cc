@@ -92,6 +92,30 @@ struct RoundToOdd {
   }
 };
 
+// Every comparison of float32 ends with this. Four vectors pack into one for as little as one does.
+void floats_to_bools(const void* x, const void* /*y*/, const void* /*z*/, void* target,
+                     std::int64_t count) {
+  const hn::RebindToSigned<Floats> words;
+  const hn::Repartition<std::int16_t, Floats> halves;
+  const hn::Repartition<std::int8_t, Floats> bytes;
+  const auto* const source = static_cast<const float*>(x);
+  auto* const flags = static_cast<std::int8_t*>(target);
+  const auto zeros_from = [&](std::int64_t i) HWY_ATTR {
+    const auto at = [&](std::int64_t k) HWY_ATTR {
+      return hn::BitCast(
+          words, hn::VecFromMask(kFloats, hn::Eq(hn::LoadU(kFloats, source + k), splat(0))));
+    };
+    return hn::OrderedDemote2To(halves, at(i), at(i + kLanes));
+  };
+  std::int64_t i = 0;
+  for (; i + (4 * kLanes) <= count; i += 4 * kLanes) {
+    const auto is_zero = hn::OrderedDemote2To(bytes, zeros_from(i), zeros_from(i + (2 * kLanes)));
+    hn::StoreU(hn::AndNot(is_zero, hn::Set(bytes, 1)), bytes, flags + i);
+  }
+  elementwise<IsNotZero, 1, float, std::uint8_t>(source + i, nullptr, nullptr, flags + i,
+                                                 count - i);
+}
+
 template <class From, class To>
 constexpr MapLoop kConvert = elementwise<Convert, 1, From, To>;
 
@@ -122,8 +146,7 @@ MapLoop direct_loop(DType from, DType to) {
   if (from == kFloat32 || from == kFloat64) {
     const bool is_single = from == kFloat32;
     if (to == kBool)
-      return is_single ? elementwise<IsNotZero, 1, float, std::uint8_t>
-                       : elementwise<IsNotZero, 1, double, std::uint8_t>;
+      return is_single ? floats_to_bools : elementwise<IsNotZero, 1, double, std::uint8_t>;
     if (!is_floating(to)) return nullptr;
     return is_single ? kConvert<float, double> : kConvert<double, float>;
   }

@@ -67,6 +67,20 @@ struct Divide {
   }
 };
 
+template <ir::Opcode kOp>
+struct Shift {
+  template <class D, class V>
+  static HWY_INLINE V of(D d, V x, V y) {
+    const hn::RebindToUnsigned<D> plain;
+    const auto last = hn::Set(plain, (8 * sizeof(hn::TFromD<D>)) - 1);
+    const V distance = hn::BitCast(d, hn::Min(hn::BitCast(plain, y), last));
+    const V moved = kOp == kShiftLeft ? hn::Shl(x, distance) : hn::Shr(x, distance);
+    // The sign's bit fills a signed number by the last step already.
+    if constexpr (hwy::IsSigned<hn::TFromD<D>>()) return moved;
+    return hn::IfThenElseZero(hn::Eq(distance, y), moved);
+  }
+};
+
 template <class T, T (*kFunction)(T, T)>
 void one_by_one(const void* x, const void* y, const void* /*z*/, void* target, std::int64_t count) {
   for (std::int64_t i = 0; i < count; ++i)
@@ -87,7 +101,10 @@ template <ir::Opcode kOp, class T>
 constexpr MapLoop loop_of() {
   if constexpr (hwy::IsInteger<T>() && (kOp == kDivide || kOp == kModulo)) {
     return elementwise<Divide<kOp>, 2, T>;
-  } else if constexpr (hwy::IsInteger<T>() && (kOp == kPower || kOp >= kShiftLeft)) {
+  } else if constexpr (hwy::IsInteger<T>() && kOp >= kShiftLeft) {
+    return elementwise<Shift<kOp>, 2,
+                       std::conditional_t<kOp == kShiftLeft, hwy::MakeUnsigned<T>, T>>;
+  } else if constexpr (hwy::IsInteger<T>() && kOp == kPower) {
     return one_by_one<T, integer_function<kOp, T>>;
   } else if constexpr (hwy::IsInteger<T>() && kOp >= kFloor && kOp <= kTrunc) {
     return loop_of<kCopy, T>();

@@ -71,7 +71,9 @@ Tiling::Tiling(const ir::Fused& program, const TileCode& code, const KernelReque
   const std::int64_t pieces = divided_up(columns.count, widest);
   tile_columns = std::min(columns.count,
                           rounded_up(divided_up(columns.count, pieces), 64 / code.element_bytes));
-  tile_rows = std::clamp<std::int64_t>(tile / tile_columns, 1, rows.count);
+  // Many short rows then make whole vectors.
+  const std::int64_t fitting = tile / tile_columns;
+  tile_rows = std::clamp<std::int64_t>(fitting < 64 ? fitting : fitting / 32 * 32, 1, rows.count);
   nest[last - 1] = in_blocks(rows, tile_rows);
   nest[last] = in_blocks(columns, tile_columns);
 

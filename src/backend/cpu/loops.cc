@@ -108,6 +108,12 @@ void copy_block(const Block& source, const Block& target, std::int64_t rows, std
     return kElementCopies[size](source, target, rows, columns);
   const VectorKernels& kernels = vector_kernels();
   const std::int64_t step = source.column_stride_bytes;
+  if (step == bytes && columns * bytes >= 4096) {
+    for (std::int64_t row = 0; row < rows; ++row)
+      std::memcpy(target.data + row * target.row_stride_bytes,
+                  source.data + row * source.row_stride_bytes, columns * bytes);
+    return;
+  }
   if (columns * bytes >= kernels.vector_bytes) {
     if (step == 0) return kernels.fill_rows[size](source, target, rows, columns);
     if (step == bytes) return kernels.copy_rows(source, target, rows, columns * bytes);

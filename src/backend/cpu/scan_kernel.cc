@@ -40,6 +40,11 @@ class ScanKernel final : public Kernel {
 
  private:
   void sum_strip(const std::byte* source, std::byte* target, std::int64_t width) const {
+    if (size_of(dtype_) == sizeof(T) && inner_ == 1) {
+      const auto* const first = reinterpret_cast<const T*>(source);
+      std::partial_sum(first, first + length_, reinterpret_cast<T*>(target));
+      return;
+    }
     // The sums so far, and then a piece of rows. -0.0 adds nothing, even to itself.
     std::array<T, 2 * kPiece> sums;
     std::fill_n(sums.data(), width, static_cast<T>(-0.0));

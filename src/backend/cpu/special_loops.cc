@@ -70,6 +70,21 @@ HWY_INLINE Vector error_function(Vector x) {
   return hn::IfThenElse(hn::Lt(square, splat(0.5F)), near, hn::CopySign(far, x));
 }
 
+// For a normal, positive x. Highway's takes three times as long, for its division and its
+// denormals.
+HWY_INLINE Vector logarithm(Vector x) {
+  // The Chebyshev fit of (log(1 + f) - f + f^2 / 2) / f^3, for 1 + f from sqrt(1/2) to sqrt(2).
+  constexpr std::array<float, 8> kFit = {-0.0790274377F, 0.126223198F, -0.129981838F, 0.142144959F,
+                                         -0.166412815F,  0.200010451F, -0.250003064F, 0.333333307F};
+  const hn::RebindToSigned<Floats> words;
+  const auto bits = hn::BitCast(words, x);
+  const auto power =
+      hn::ShiftRight<23>(bits - hn::BitCast(words, splat(std::numbers::sqrt2_v<float> / 2)));
+  const Vector f = hn::BitCast(kFloats, bits - hn::ShiftLeft<23>(power)) - splat(1);
+  const Vector near = hn::MulAdd(f * f, hn::MulAdd(f, polynomial(f, kFit), splat(-0.5F)), f);
+  return hn::MulAdd(hn::ConvertTo(kFloats, power), splat(std::numbers::ln2_v<float>), near);
+}
+
 template <ir::Opcode kOp>
 HWY_INLINE Attempt<Vector> attempt(Vector x, Vector /*y*/) {
   using Limits = std::numeric_limits<float>;
@@ -81,9 +96,12 @@ HWY_INLINE Attempt<Vector> attempt(Vector x, Vector /*y*/) {
     case kExpm1:
       return {hn::Expm1(kFloats, x), within(x, -100, 88)};
     case kLog:
-      return {hn::Log(kFloats, x), within(x, Limits::min(), Limits::max())};
-    case kLog1p:
-      return {hn::Log1p(kFloats, x), within(x, -0.999, 1e30)};
+      return {logarithm(x), within(x, Limits::min(), Limits::max())};
+    case kLog1p: {
+      const Vector sum = splat(1) + x;  // The second term makes up for its rounding.
+      return {hn::CopySign(logarithm(sum) + ((x - (sum - splat(1))) / sum), x),
+              within(x, -0.999, 1e30)};
+    }
     case kSin:
       return {hn::Sin(kFloats, x), within(x, -1000, 1000)};
     case kCos:
@@ -122,7 +140,10 @@ HWY_INLINE Attempt<Wide> inverse_error_function(Wide x) {
       -1.3882523394405316e-05, 0.00018673420802464837, -0.000740702534154477,
       -0.00603367087142785,    0.2401581824255883,     1.6536545626831027};
   const Wide w = hn::Neg(logarithm((wide(1) - x) * (wide(1) + x)));
-  return {x * wide_polynomial(w - wide(3.125), kFit), within(x, -0.999, 0.999)};
+  const auto is_inside = within(x, -0.999, 0.999);
+  const Wide beyond = hn::IfThenElse(hn::Eq(hn::Abs(x), wide(1)), wide(INFINITY), wide(NAN));
+  return {x * hn::IfThenElse(is_inside, wide_polynomial(w - wide(3.125), kFit), beyond),
+          hn::Or(is_inside, hn::Ge(hn::Abs(x), wide(1)))};
 }
 
 // Stirling's series at x + 8, for a positive x.
@@ -139,6 +160,35 @@ HWY_INLINE Wide log_gamma(Wide x) {
   return hn::IfThenZeroElse(hn::Or(hn::Eq(x, wide(1)), hn::Eq(x, wide(2))), total);
 }
 
+// The first two derivatives of that, by the same means. The terms of the recurrence share a
+// denominator.
+HWY_INLINE Attempt<Wide> polygamma(Wide x, Wide order) {
+  constexpr int kSteps = 14;
+  constexpr std::array kFirst = {691.0 / 32760, -1.0 / 132, 1.0 / 240,
+                                 -1.0 / 252,    1.0 / 120,  -1.0 / 12};
+  constexpr std::array kSecond = {-691.0 / 2730, 5.0 / 66, -1.0 / 30, 1.0 / 42,
+                                  -1.0 / 30,     1.0 / 6,  1.0};
+  const auto is_first = hn::Eq(order, wide(0));
+  Wide numerator = wide(0);
+  Wide denominator = wide(1);
+  for (int i = kSteps - 1; i >= 0; --i) {
+    const Wide at = x + wide(i);
+    const Wide term = hn::IfThenElse(is_first, at, at * at);
+    numerator = hn::MulAdd(numerator, term, denominator);
+    denominator *= term;
+  }
+  const Wide steps = numerator / denominator;
+  const Wide inverse = wide(1) / (x + wide(kSteps));
+  const Wide square = inverse * inverse;
+  const Wide first = logarithm(x + wide(kSteps)) - (wide(0.5) * inverse) +
+                     (square * wide_polynomial(square, kFirst)) - steps;
+  const Wide second = (inverse * wide_polynomial(square, kSecond)) + (wide(0.5) * square) + steps;
+  const auto is_pole = hn::Eq(x, wide(0));
+  return {
+      hn::IfThenElse(is_pole, wide(INFINITY), hn::IfThenElse(is_first, first, second)),
+      hn::And(hn::Or(is_pole, within(x, 1e-100, 1e9)), hn::Or(is_first, hn::Eq(order, wide(1))))};
+}
+
 HWY_INLINE Attempt<Wide> power(Wide x, Wide y) {
   const Wide exponent = y * logarithm(hn::Abs(x));
   const auto is_whole = hn::Eq(hn::Trunc(y), y);
@@ -150,12 +200,16 @@ HWY_INLINE Attempt<Wide> power(Wide x, Wide y) {
           hn::Or(is_zero, hn::And(has_base, within(exponent, -700, 700)))};
 }
 
-// With operands of 24 bits and a quotient of 27, every step is exact.
+// The remainder is exact with a fused multiply-add, or else for operands of 24 bits and a quotient
+// of 27. It has the wrong sign where the quotient was rounded up to a whole number.
 HWY_INLINE Attempt<Wide> modulo(Wide x, Wide y) {
-  const Wide quotient = hn::Trunc(x / y);
-  const Wide rest = hn::CopySign(x - (quotient * y), x);
-  return {hn::IfThenElse(hn::Lt(rest * y, wide(0)), rest + y, rest),
-          hn::And(within(quotient, -0x1p27, 0x1p27), is_positive(hn::Abs(y)))};
+  const Wide size = hn::Abs(y);
+  const Wide quotient = hn::Trunc(hn::Abs(x) / size);
+  const Wide near = hn::NegMulAdd(quotient, size, hn::Abs(x));
+  const Wide rest = hn::CopySign(hn::IfThenElse(hn::Lt(near, wide(0)), near + size, near), x);
+  const auto has_other_sign = hn::Lt(rest * hn::CopySign(wide(1), y), wide(0));
+  return {hn::IfThenElse(has_other_sign, rest + y, rest),
+          hn::And(within(quotient, 0, HWY_NATIVE_FMA ? 0x1p50 : 0x1p27), is_positive(size))};
 }
 
 template <ir::Opcode kOp>
@@ -206,6 +260,8 @@ HWY_INLINE Attempt<Wide> attempt(Wide x, Wide y) {
       return {log_gamma(x), within(x, 1e-30, 1e30)};
     case kModulo:
       return modulo(x, y);
+    case kPolygamma:
+      return polygamma(x, y);
     case kAtan2:
       return {hn::Atan2(kDoubles, x, y), hn::And(is_positive(size), is_positive(hn::Abs(y)))};
     default:
@@ -259,10 +315,11 @@ constexpr MapLoop loop_of() {
   constexpr int kArity = ir::arity_of(kOp);
   // The other formulas lose more than a few of float64's bits.
   constexpr bool kSuitsFloat64 = kOp == kExp || kOp == kLog || kOp == kTanh || kOp == kSigmoid ||
-                                 kOp == kErfinv || kOp == kHypot;
+                                 kOp == kErfinv || kOp == kHypot ||
+                                 (kOp == kModulo && HWY_NATIVE_FMA);
   if constexpr (!ir::is_transcendental(kOp) || kOp == kSqrt) {
     return nullptr;
-  } else if constexpr (kOp == kPolygamma || (sizeof(T) == 8 && !kSuitsFloat64)) {
+  } else if constexpr (sizeof(T) == 8 && !kSuitsFloat64) {
     return one_by_one<kOp, T>;
   } else if constexpr (sizeof(T) == 8 || kOp < kAdd) {
     return elementwise<Formula<kOp>, kArity, T>;

@@ -236,6 +236,17 @@ void drop_unread_stores(std::vector<CheapOp>& steps, std::vector<bool>& is_read)
   }
 }
 
+// Where nothing else reads the square.
+void join_sums_of_squares(std::vector<CheapOp>& steps) {
+  for (std::size_t i = 0; i + 1 < steps.size(); ++i) {
+    if (steps[i].kind != OpKind::kSquare || steps[i + 1].kind != OpKind::kAccumulate ||
+        (i + 2 < steps.size() && steps[i + 2].kind != OpKind::kLoad))
+      continue;
+    steps[i + 1].kind = OpKind::kAccumulateSquare;
+    steps.erase(steps.begin() + i);
+  }
+}
+
 }  // namespace
 
 TileCode tile_code(const ir::Fused& program, int input_count) {
@@ -261,6 +272,7 @@ std::vector<TileStep> with_cheap_ops_grouped(const std::vector<TileStep>& steps,
   for (TileStep& step : std::views::reverse(result)) {
     if (step.kind == TileStep::Kind::kCheapOps) {
       drop_unread_stores(step.cheap_ops, is_read);
+      join_sums_of_squares(step.cheap_ops);
       continue;
     }
     is_read[step.target] = false;

@@ -17,9 +17,15 @@ using np::Norm;
 bool is_tall(Value a) { return a.shape()[batch_of(a).rank()] > a.shape().back(); }
 
 // With one axis fewer than a, b holds vectors.
+void solution_type(Types& t) {
+  if (t[0] == DType::kUnknown || is_floating(t[0])) return same_types(t);
+  t.equate({0, 1});
+  t.unify(t.output(), DType::kFloat64);
+}
+
 Value lower_solve(Inputs& in) {
-  const Value b = widened(in[1]);
-  return reshape(solve(widened(in[0]), b.rank() == in[0].rank() - 1 ? with_axis(b, b.rank()) : b),
+  const Value b = as_real(in[1]);
+  return reshape(solve(as_real(in[0]), b.rank() == in[0].rank() - 1 ? with_axis(b, b.rank()) : b),
                  b.shape());
 }
 
@@ -72,8 +78,8 @@ Value lower_tensorsolve(const np::TensorSolve& p, Inputs& in) {
   const int excess = a.rank() - in[1].rank();
   const int first = excess > 0 ? in[1].rank() : std::min(-excess, a.rank());
   const Shape shape = a.shape().axes(first, a.rank());
-  return reshape(solve(reshape(widened(a), {shape.size(), shape.size()}),
-                       reshape(widened(in[1]), {shape.size(), 1})),
+  return reshape(solve(reshape(as_real(a), {shape.size(), shape.size()}),
+                       reshape(as_real(in[1]), {shape.size(), 1})),
                  shape);
 }
 
@@ -194,10 +200,9 @@ void add_numpy_linalg_ops(Registry& ops) {
                       factors[0] = swap_last_axes(factors[0]);
                       return factors;
                     }});
-  ops.add(np::solve, {.doc = "x in A x = B.",
-                      .inputs = {"A", "B"},
-                      .types = floating_types,
-                      .lower = lower_solve});
+  ops.add(
+      np::solve,
+      {.doc = "x in A x = B.", .inputs = {"A", "B"}, .types = solution_type, .lower = lower_solve});
   ops.add(np::eig,
           {.doc = "The eigenvalues, which must be real, and the eigenvectors as columns.",
            .inputs = {"A"},
@@ -247,7 +252,7 @@ void add_numpy_linalg_ops(Registry& ops) {
       {.doc = "x in tensordot(a, x) = b.",
        .inputs = {"a", "b"},
        .params = {param(&np::TensorSolve::a_axes, "a_axes", "Axes of a to move to the end first.")},
-       .types = floating_types,
+       .types = solution_type,
        .lower = lower_tensorsolve});
   ops.add(
       np::norm,

@@ -46,10 +46,12 @@ void infer_reduction(const P& p, Shapes& s) {
 
 template <bool kAll>
 Value lower_logical(const Logical& p, Inputs& in) {
-  const Value deciding = kAll ? ir::equal(in[0], 0) : cast(in[0], DType::kBool);
-  const Value count = reshape(sum(cast(deciding, DType::kFloat32), axes_of(p.axis, in[0].shape())),
-                              in.output_shape());
-  return kAll ? ir::equal(count, 0) : count > 0;
+  const ir::Axes axes = axes_of(p.axis, in[0].shape());
+  if (in[0].shape().is_empty())
+    return constant(in.graph(), {DType::kBool, in.output_shape()}, kAll);
+  const Value flags = cast(cast(in[0], DType::kBool), DType::kUint8);
+  return reshape(reduce(kAll ? ir::Reduction::kMin : ir::Reduction::kMax, flags, axes),
+                 in.output_shape()) > 0;
 }
 
 template <ir::Reduction kOp>

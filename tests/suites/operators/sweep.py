@@ -87,7 +87,9 @@ def cases():
             continue
         has_dtype = any(array.dtype is None for array in row.inputs)
         for dtype in DTYPES if has_dtype else row.dtypes[:1]:
-            is_compared = dtype in row.dtypes and not ("random" in name or row.is_random or row.oracle or row.summary)
+            is_compared = dtype in row.dtypes and not (
+                "random" in name or row.is_random or row.oracle or row.summary
+            )
             make = partial(build, run, row, dtype)
             yield Case(
                 f"{dtype}/{name}", partial(make, False), tolerance=0.02 if is_compared else None

@@ -74,6 +74,7 @@ CASES = [
     *rows("_linalg_extracttrian", "a b b", offset=OFFSET, lower=FLAG),
     *rows("_linalg_maketrian", "a 6", offset=OFFSET, lower=FLAG),
     *rows("_npi_solve", REGULAR, "a b c"),
+    *forward("_npi_solve", REGULAR, "a b c", _dtypes=("int32", "int64")),
     *rows("_npi_tensorinv", TENSOR, ind=2),
     *rows("_npi_tensorsolve", TENSOR, "2 3"),
     *forward("_npi_eig _npi_eigvals", DEFINITE, _summary=in_order),

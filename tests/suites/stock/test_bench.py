@@ -160,6 +160,8 @@ def test_a_named_peer_is_never_left_out_silently(peers):
 )
 def test_a_case_of_the_wide_suites_agrees_with_stock_and_gives_a_ratio(suite, case):
     command = [sys.executable, "-m", "tools.bench.main", suite, "--case", case]
-    name, ours, stocks, ratio, *_ = subprocess.check_output(command, text=True).splitlines()[1].split()
+    name, ours, stocks, ratio, *_ = (
+        subprocess.check_output(command, text=True).splitlines()[1].split()
+    )
     assert name == case
     assert float(ratio) == pytest.approx(float(ours) / float(stocks), rel=0.2)

@@ -61,13 +61,16 @@ TEST_P(ElementLoops, RoundTheRarerFunctionsOfFloat32AlmostExactly) {
   for (int code = static_cast<int>(Opcode::kLog2); code <= static_cast<int>(Opcode::kHypot); ++code)
     expect_close_to_the_c_library<float>(static_cast<Opcode>(code), 1);
   expect_close_to_the_c_library<float>(Opcode::kPower, 1);
-  expect_close_to_the_c_library<float>(Opcode::kExp, 1.5);
+  for (const Opcode op : {Opcode::kExp, Opcode::kLog, Opcode::kLog1p})
+    expect_close_to_the_c_library<float>(op, 1.5);
 }
 
 TEST_P(ElementLoops, KeepThePrecisionOfFloat64) {
   for (const Opcode op : {Opcode::kExp, Opcode::kLog, Opcode::kTanh, Opcode::kSigmoid,
                           Opcode::kErfinv, Opcode::kHypot})
     expect_close_to_the_c_library<double>(op, 4);
+  expect_close_to_the_c_library<double>(Opcode::kModulo, 0);
+  EXPECT_EQ(mapped<double>(Opcode::kModulo, {1}, {0.1})[0], std::fmod(1, 0.1));
 }
 
 TEST_P(ElementLoops, GiveWholeResultsExactly) {
@@ -91,7 +94,7 @@ TEST_P(ElementLoops, GiveWholeResultsExactly) {
 }
 
 template <class T>
-void expect_exact_division() {
+void expect_exact_quotients_and_shifts() {
   using Limits = std::numeric_limits<T>;
   const std::vector<T> numbers = {0,
                                   1,
@@ -112,13 +115,17 @@ void expect_exact_division() {
                 backend::integer_function<Opcode::kDivide>(dividend, divisor));
       EXPECT_EQ(mapped(Opcode::kModulo, x, y)[0],
                 backend::integer_function<Opcode::kModulo>(dividend, divisor));
+      EXPECT_EQ(mapped(Opcode::kShiftLeft, x, y)[0],
+                backend::integer_function<Opcode::kShiftLeft>(dividend, divisor));
+      EXPECT_EQ(mapped(Opcode::kShiftRight, x, y)[0],
+                backend::integer_function<Opcode::kShiftRight>(dividend, divisor));
     }
   }
 }
 
-TEST_P(ElementLoops, DivideIntegersAtTheEndsOfTheirRanges) {
+TEST_P(ElementLoops, DivideAndShiftIntegersAtTheEndsOfTheirRanges) {
   []<class... T>(T...) {
-    (expect_exact_division<T>(), ...);
+    (expect_exact_quotients_and_shifts<T>(), ...);
   }(std::int8_t{}, std::uint8_t{}, std::int16_t{}, std::uint16_t{}, std::int32_t{}, std::uint32_t{},
     std::int64_t{}, std::uint64_t{});
 }

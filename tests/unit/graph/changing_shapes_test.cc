@@ -208,6 +208,24 @@ TEST(ChangingShapes, RandomGraphsGiveWhatAFreshCompilationDoes) {
   EXPECT_GT(reuses, calls / 5);
 }
 
+TEST(ChangingShapes, AScaleIsStillFoldedIntoItsConvolution) {
+  const graph::Program program(
+      [](ops::Environment&, const Values& in) {
+        const ir::Conv conv = {
+            ir::Conv::Role::kForward, {{3, 3}, {1, 1}, {1, 1}, {1, 1}, {1, 1}}, 1, in[0].shape()};
+        return ops::Lowered{{relu(ir::apply(conv, {in[0], in[1]}) * in[2])}};
+      },
+      {false, true, true});
+  const auto steps_for = [&](std::int64_t width) {
+    const auto type = [](const Shape& shape) { return ir::Type{DType::kFloat32, shape}; };
+    const auto executable =
+        program.compile({cpu(), {type({1, 8, 9, width}), type({8, 8, 3, 3}), type({8, 1, 1})}});
+    return std::ranges::count(executable->describe(), '\n');
+  };
+  const auto fixed = steps_for(9);
+  EXPECT_EQ(steps_for(10), fixed);
+}
+
 TEST(ChangingShapes, ASizeThatBreaksAGuardCompilesOnceMore) {
   const graph::Program program(
       [](ops::Environment&, const Values& in) {

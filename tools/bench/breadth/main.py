@@ -57,8 +57,17 @@ def results_of(suite: str, frontend: str, patterns: Sequence[str]) -> Iterator[R
             # The sweep tries every dtype, to find those that an operator takes.
             if theirs.error and suite == "sweep":
                 continue
-            timings = emmex.time(name), theirs, peer.time(name) if peer else Timing()
-            yield Result(name, *stock.cases[name], *timings)
+            ours = emmex.time(name)
+            tolerance, cold = stock.cases[name]
+            # Stock checks few of its inputs, and a row's numbers may be no valid integers.
+            if (
+                suite == "sweep"
+                and ours.error.startswith("MXNetError")
+                and "int" in name.partition("/")[0]
+            ):
+                say(f"{name} is refused: {ours.error}")
+                continue
+            yield Result(name, tolerance, cold, ours, theirs, peer.time(name) if peer else Timing())
 
 
 def run(suite: str, patterns: Sequence[str]) -> None:

@@ -19,7 +19,7 @@ import numpy as np
 
 from tools.bench.breadth.cases import Builder
 
-BUDGET_SECONDS = 0.3
+MOST_SAMPLES = 11
 SAMPLE_SECONDS = 0.001
 # Of CPU time, for the set-up, the first call and the other calls each.
 LIMIT_SECONDS = 6
@@ -63,7 +63,9 @@ def digests(outputs: Any) -> list[tuple[list[int], list[float]]]:
     return [(list(array.shape), [float(x) for x in (sizes.max(), sizes.mean(), *flat[places])])]
 
 
-def phases(build: Builder, wait: Callable[[], None] | None, most_samples: int) -> Iterator[Timing]:
+def phases(
+    build: Builder, wait: Callable[[], None] | None, budget_seconds: float
+) -> Iterator[Timing]:
     """What is known after each phase. A library with nothing to wait for is not MXNet."""
     step = build()
 
@@ -83,7 +85,7 @@ def phases(build: Builder, wait: Callable[[], None] | None, most_samples: int) -
     del outputs
     samples = [timed(step)[0]]
     count = math.ceil(SAMPLE_SECONDS / max(samples[0], 1e-6))
-    while len(samples) < most_samples and (sum(samples) + samples[-1]) * count < BUDGET_SECONDS:
+    while len(samples) < MOST_SAMPLES and (sum(samples) + samples[-1]) * count < budget_seconds:
         samples.append(timed(step, count)[0])
     yield dataclasses.replace(timing, steady=statistics.median_low(samples))
 

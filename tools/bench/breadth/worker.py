@@ -60,7 +60,7 @@ def main() -> None:
     for line in sys.stdin:
         build = builders[line.strip()]
         assert build is not None
-        timing = measure(phases(build, wait, most_samples=3 if suite == "sweep" else 11))
+        timing = measure(phases(build, wait, budget_seconds=0.03 if suite == "sweep" else 0.3))
         print(json.dumps(dataclasses.asdict(timing)), file=replies)
 
 
