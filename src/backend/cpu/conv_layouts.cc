@@ -45,8 +45,8 @@ bool prefers_channels_first(const ir::Node& node, std::span<const Layout> inputs
   if (is_depthwise && is_strided_gradient && p.window.rank() <= 2) return false;
   if (suits_winograd(p, std::min(channels, filters))) return false;
   // With this many channels and taps, oneDNN saves more by needing no im2col than transposes cost.
-  if (p.role == Role::kForward && p.window.rank() == 3 && p.window.size.size() >= 27 &&
-      channels % 16 == 0 && filters % 16 == 0)
+  if (p.role != Role::kWeightGradient && !is_strided_gradient && p.window.rank() == 3 &&
+      p.window.size.size() >= 27 && channels % 16 == 0 && filters % 16 == 0)
     return false;
   // Otherwise it pays only by sparing the transposes before and after, as in eager mode.
   const auto is_first = [](const Layout& x) { return x.is_row_major() || x.is_broadcast(); };

@@ -136,10 +136,14 @@ void scatter_rows(const Patches& patches, StridedMatrix<T> rows, T* padded) {
   const hn::ScalableTag<T> d;
   const Patches p = patches;
   for (const std::int64_t tap : p.taps) {
-    for (const Segment& segment : p.segments) {
-      const T* const source = rows.data + (segment.position - p.begin);
-      T* const target = padded + tap + segment.offset;
-      hn::StoreU(hn::LoadU(d, target) + hn::LoadN(d, source, count_in(p, segment)), d, target);
+    // Neighbours' vectors overlap, and a load of what was partly just stored would wait for it.
+    for (std::size_t first = 0; first < 2; ++first) {
+      for (std::size_t i = first; i < p.segments.size(); i += 2) {
+        const Segment& segment = p.segments[i];
+        const T* const source = rows.data + (segment.position - p.begin);
+        T* const target = padded + tap + segment.offset;
+        hn::StoreU(hn::LoadU(d, target) + hn::LoadN(d, source, count_in(p, segment)), d, target);
+      }
     }
     rows.data += rows.row_stride;
   }

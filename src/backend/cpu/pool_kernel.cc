@@ -10,6 +10,7 @@
 #include "backend/cpu/vector_kernels.h"
 #include "base/element.h"
 #include "base/thread_pool.h"
+#include "ir/numerics.h"
 
 namespace emmex::backend::cpu {
 namespace {
@@ -183,9 +184,99 @@ class PoolKernel final : public Kernel {
   std::vector<std::int64_t> converted_sizes_;
 };
 
+// A maximum along one axis, and then one along those before it. That finds the same element.
+class SeparatedMaxKernel final : public Kernel {
+ public:
+  /// Null unless that halves the work, as it does for large windows that overlap.
+  static KernelPointer of(const ir::Window& window, const KernelRequest& request) {
+    const bool unpools = loop_for(request) == &PoolLoops::unpool_max;
+    if (!unpools && loop_for(request) != &PoolLoops::max) return nullptr;
+    const Layout& data = request.inputs.back();
+    const Layout& pooled = unpools ? request.inputs[0] : request.outputs[0];
+    int axis = window.rank() - 1;
+    while (axis > 0 && window.size[axis] == 1) --axis;
+    Shape shape = data.shape();
+    shape[axis + 2] = pooled.shape()[axis + 2];
+    const double direct = 1.0 * pooled.shape().size() * window.size.size();
+    if (direct < 2 * ((1.0 * shape.size() * window.size[axis]) + (direct / window.size[axis])) ||
+        ir::is_16_bit_float(data.dtype()))
+      return nullptr;
+    const Layout lines = Layout::dense({data.dtype(), shape}, channels_last(shape.rank()));
+    return std::make_shared<SeparatedMaxKernel>(along(window, [=](int i) { return i == axis; }),
+                                                along(window, [=](int i) { return i != axis; }),
+                                                data, lines, pooled, unpools);
+  }
+
+  SeparatedMaxKernel(const ir::Window& first, const ir::Window& rest, const Layout& data,
+                     const Layout& lines, const Layout& pooled, bool unpools)
+      : lines_bytes_((lines.type.size_bytes() + 63) / 64 * 64) {
+    constexpr auto kMax = ir::Reduction::kMax;
+    const auto add = [&](const auto& p, std::vector<Layout> inputs, const Layout& output) {
+      steps_.push_back(pool_kernel(p.window, {p, std::move(inputs), {output}}));
+    };
+    add(ir::Pool{kMax, first}, {data}, lines);
+    if (unpools) {
+      add(ir::Unpool{kMax, rest, lines.shape()}, {pooled, lines}, lines);
+      add(ir::Unpool{kMax, first, data.shape()}, {lines, data}, data);
+    } else {
+      add(ir::Pool{kMax, rest}, {lines}, pooled);
+    }
+  }
+
+  void launch(const Launch& launch) const override {
+    const auto run = [&](int step, std::initializer_list<std::byte*> inputs, std::byte* output) {
+      steps_[step]->launch({launch.stream, inputs, {&output, 1}, launch.scratch + held_bytes()});
+    };
+    std::byte* const lines = launch.scratch;
+    run(0, {launch.inputs.back()}, lines);
+    if (steps_.size() == 2) return run(1, {lines}, launch.outputs[0]);
+    run(1, {launch.inputs[0], lines}, lines + lines_bytes_);
+    run(2, {lines + lines_bytes_, launch.inputs[1]}, launch.outputs[0]);
+  }
+
+  std::size_t scratch_bytes() const override {
+    std::size_t most = 0;
+    for (const KernelPointer& step : steps_) most = std::max(most, step->scratch_bytes());
+    return held_bytes() + most;
+  }
+
+ private:
+  static ir::Window along(ir::Window window, FunctionRef<bool(int)> is_kept) {
+    for (int axis = 0; axis < window.rank(); ++axis) {
+      if (is_kept(axis)) continue;
+      window.size[axis] = window.stride[axis] = window.dilation[axis] = 1;
+      window.pad_begin[axis] = window.pad_end[axis] = 0;
+    }
+    return window;
+  }
+
+  // The first step's result, and its gradient.
+  std::size_t held_bytes() const { return (steps_.size() - 1) * lines_bytes_; }
+
+  std::size_t lines_bytes_;
+  std::vector<KernelPointer> steps_;
+};
+
+// Without strides, each element can sum what would be spread to it, and is then written once.
+std::optional<ir::Window> turned_around(ir::Window window) {
+  for (int axis = 0; axis < window.rank(); ++axis) {
+    for (Shape* const pad : {&window.pad_begin, &window.pad_end}) {
+      (*pad)[axis] = window.span(axis) - 1 - (*pad)[axis];
+      if ((*pad)[axis] < 0 || window.stride[axis] > 1) return std::nullopt;
+    }
+  }
+  return window;
+}
+
 }  // namespace
 
 KernelPointer pool_kernel(const ir::Window& window, const KernelRequest& request) {
+  if (loop_for(request) == &PoolLoops::unpool_sum) {
+    if (const auto turned = turned_around(window))
+      return pool_kernel(*turned,
+                         {ir::Pool{ir::Reduction::kSum, *turned}, request.inputs, request.outputs});
+  }
+  if (KernelPointer separated = SeparatedMaxKernel::of(window, request)) return separated;
   return std::make_shared<PoolKernel>(window, request);
 }
 

@@ -64,37 +64,77 @@ void reverse_rows(Block source, Block target, std::int64_t rows, std::int64_t co
   });
 }
 
-// The source's columns are dense.
+template <class D, class V = hn::Vec<D>>
+HWY_INLINE void transpose_within_blocks(D d, V& a, V& b, V& c, V& e) {
+  const V ac_low = hn::InterleaveLower(d, a, c);
+  const V ac_high = hn::InterleaveUpper(d, a, c);
+  const V be_low = hn::InterleaveLower(d, b, e);
+  const V be_high = hn::InterleaveUpper(d, b, e);
+  a = hn::InterleaveLower(d, ac_low, be_low);
+  b = hn::InterleaveUpper(d, ac_low, be_low);
+  c = hn::InterleaveLower(d, ac_high, be_high);
+  e = hn::InterleaveUpper(d, ac_high, be_high);
+}
+
+template <std::size_t kSide>
+HWY_INLINE void transpose_square(const std::byte* source, std::int64_t source_stride_bytes,
+                                 std::byte* target, std::int64_t target_stride_bytes) {
+  const hn::FixedTag<float, kSide> d;
+  std::array<hn::Vec<decltype(d)>, kSide> v;
+  HWY_UNROLL(16)
+  for (auto& line : v) {
+    line = hn::LoadU(d, reinterpret_cast<const float*>(source));
+    source += source_stride_bytes;
+  }
+  HWY_UNROLL(4)
+  for (std::size_t i = 0; i < kSide; i += 4)
+    transpose_within_blocks(d, v[i], v[i + 1], v[i + 2], v[i + 3]);
+  if constexpr (kSide == 16) {
+    HWY_UNROLL(8)
+    for (std::size_t pair = 0; pair < 8; ++pair) {
+      const std::size_t i = pair + (pair & 4);
+      const auto even = hn::InterleaveEvenBlocks(d, v[i], v[i + 4]);
+      v[i + 4] = hn::InterleaveOddBlocks(d, v[i], v[i + 4]);
+      v[i] = even;
+    }
+  }
+  if constexpr (kSide > 4) {
+    HWY_UNROLL(8)
+    for (std::size_t i = 0; i < kSide / 2; ++i) {
+      const auto lower = hn::ConcatLowerLower(d, v[i + (kSide / 2)], v[i]);
+      v[i + (kSide / 2)] = hn::ConcatUpperUpper(d, v[i + (kSide / 2)], v[i]);
+      v[i] = lower;
+    }
+  }
+  HWY_UNROLL(16)
+  for (const auto& line : v) {
+    hn::StoreU(line, d, reinterpret_cast<float*>(target));
+    target += target_stride_bytes;
+  }
+}
+
+// The last squares overlap those before them.
+template <std::int64_t kSide>
+void transpose_in_squares(Block source, Block target, std::int64_t rows, std::int64_t columns) {
+  if constexpr (kSide > 4) {
+    if (std::min(rows, columns) < kSide)
+      return transpose_in_squares<kSide / 2>(source, target, rows, columns);
+  }
+  for (std::int64_t next_row = 0; next_row < rows; next_row += kSide) {
+    const std::int64_t row = std::min(next_row, rows - kSide);
+    for (std::int64_t next_column = 0; next_column < columns; next_column += kSide) {
+      const std::int64_t column = std::min(next_column, columns - kSide);
+      transpose_square<kSide>(source.data + (column * source.column_stride_bytes) + (4 * row),
+                              source.column_stride_bytes,
+                              target.data + (row * target.row_stride_bytes) + (4 * column),
+                              target.row_stride_bytes);
+    }
+  }
+}
+
+// The source's columns are dense, and there are at least four of them and four rows.
 inline void transpose(Block source, Block target, std::int64_t rows, std::int64_t columns) {
-  const auto column_of = [&](std::int64_t column) {
-    return reinterpret_cast<const float*>(source.data + column * source.column_stride_bytes);
-  };
-  const hn::Full128<float> four;
-  const std::int64_t whole_rows = rows / 4 * 4;
-  const std::int64_t whole_columns = columns / 4 * 4;
-  for (std::int64_t row = 0; row < whole_rows; row += 4) {
-    for (std::int64_t column = 0; column < whole_columns; column += 4) {
-      const auto a = hn::LoadU(four, column_of(column) + row);
-      const auto b = hn::LoadU(four, column_of(column + 1) + row);
-      const auto c = hn::LoadU(four, column_of(column + 2) + row);
-      const auto d = hn::LoadU(four, column_of(column + 3) + row);
-      const auto ac_low = hn::InterleaveLower(four, a, c);
-      const auto ac_high = hn::InterleaveUpper(four, a, c);
-      const auto bd_low = hn::InterleaveLower(four, b, d);
-      const auto bd_high = hn::InterleaveUpper(four, b, d);
-      hn::StoreU(hn::InterleaveLower(four, ac_low, bd_low), four, row_of(target, row) + column);
-      hn::StoreU(hn::InterleaveUpper(four, ac_low, bd_low), four, row_of(target, row + 1) + column);
-      hn::StoreU(hn::InterleaveLower(four, ac_high, bd_high), four,
-                 row_of(target, row + 2) + column);
-      hn::StoreU(hn::InterleaveUpper(four, ac_high, bd_high), four,
-                 row_of(target, row + 3) + column);
-    }
-  }
-  for (std::int64_t row = 0; row < rows; ++row) {
-    for (std::int64_t column = row < whole_rows ? whole_columns : 0; column < columns; ++column) {
-      std::memcpy(row_of(target, row) + column, column_of(column) + row, sizeof(float));
-    }
-  }
+  transpose_in_squares<std::min<std::int64_t>(kLanes, 16)>(source, target, rows, columns);
 }
 
 }  // namespace emmex::backend::cpu::HWY_NAMESPACE

@@ -43,11 +43,20 @@ struct Pooling {
       }
     };
     V best = tap(0);
+    V total = best;
+    on_better(hn::FirstN(kTag, kLanesOf<Lane>), 0);
     for (std::size_t i = 1; i < taps.size(); ++i) {
       const V x = tap(i);
-      const auto is_better = hn::AndNot(hn::Le(x, best), hn::Eq(best, best));
-      best = sizeof(T) == 1 ? hn::Max(x, best) : hn::IfThenElse(is_better, x, best);
-      on_better(is_better, i);
+      on_better(hn::Gt(x, best), i);
+      best = hn::Max(x, best);
+      if constexpr (hwy::IsFloat<Lane>()) total += x;
+    }
+    if (hn::AllTrue(kTag, hn::Eq(total, total))) return best;
+    // The first NaN wins.
+    for (std::size_t i = taps.size(); i-- > 0;) {
+      const V x = tap(i);
+      on_better(hn::Not(hn::Eq(x, x)), i);
+      best = hn::IfThenElse(hn::Not(hn::Eq(x, x)), x, best);
     }
     return best;
   }
@@ -81,7 +90,6 @@ struct Pooling {
       const T* const choices = static_cast<const T*>(values) + from;
       V picked = hn::Zero(kTag);
       if (!run.taps.empty()) {
-        picked = at.load(choices + run.taps[0]);
         find_maximum(run.taps, at, static_cast<const T*>(data) + from,
                      [&](auto is_better, std::size_t i) HWY_ATTR {
                        picked = hn::IfThenElse(is_better, at.load(choices + run.taps[i]), picked);

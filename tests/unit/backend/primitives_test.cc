@@ -345,7 +345,13 @@ Values rectified_nan(Sample& s) {
 }
 
 Values pool(Sample& s) {
-  const ir::Window window = s.draws.window(s.draws.integer(1, 3));
+  ir::Window window = s.draws.window(s.draws.integer(1, 3));
+  // Large windows that overlap are taken an axis at a time.
+  for (int axis = s.draws.chance(0.3) ? 0 : window.rank(); axis < window.rank(); ++axis) {
+    window.size[axis] = s.draws.integer(5, 7);
+    window.stride[axis] = window.dilation[axis] = 1;
+    window.pad_begin[axis] = window.pad_end[axis] = s.draws.integer(3, 4);
+  }
   const Reduction op = s.draws.one_of({Reduction::kSum, Reduction::kMax});
   const Value x = s.strided({s.draws.chance(0.7) ? s.draws.floating_dtype() : s.draws.any_dtype(),
                              image_shape(s, window.rank(), s.draws.one_of({1, 3, 16, 21}))},
