@@ -34,6 +34,11 @@ double polygamma(double x, double order) {
   if (!(order >= 0 && order <= 100) || order != std::floor(order) || std::isnan(x)) return NAN;
   if (x <= 0 && x == std::floor(x)) return INFINITY;
   if (x < 0 && order == 0) return polygamma(1 - x, 0) - pi / std::tan(pi * x);
+  if (order == 0 && x < 14 && x == std::floor(x)) {
+    double harmonic = 0;
+    for (int k = static_cast<int>(x) - 1; k > 0; --k) harmonic += 1.0 / k;
+    return harmonic - std::numbers::egamma;
+  }
   // So far out, only the poles nearby matter, and those repeat.
   if (x < kFarNegative) x = kFarNegative + std::fmod(x, 1);
   double total = 0;

@@ -21,6 +21,19 @@ Value softrelu(Value x) {
   });
 }
 
+// With e = exp(x) and n = e (e + 2), tanh(softrelu(x)) is n / (n + 2). From 20 on, it rounds to 1.
+Value mish(Value x) {
+  const auto gradient = [](const Values& in, Value, Value grad) {
+    const Value capped = minimum(in[0], 20);
+    const Value e = exp(capped);
+    const Value n = e * (e + 2);
+    return Values{grad * ((n + 4 * capped * e * (e + 1) / (n + 2)) / (n + 2))};
+  };
+  const Value e = exp(minimum(x, 20));
+  const Value n = e * (e + 2);
+  return with_gradient(x * (n / (n + 2)), {x}, gradient);
+}
+
 Value activated(op::ActType type, Value x) {
   switch (type) {
     case op::ActType::kRelu:
@@ -34,7 +47,7 @@ Value activated(op::ActType type, Value x) {
     case op::ActType::kLogSigmoid:
       return -softrelu(-x);
     case op::ActType::kMish:
-      return x * tanh(softrelu(x));
+      return mish(x);
     default:
       return tanh(x);
   }

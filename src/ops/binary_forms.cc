@@ -100,8 +100,9 @@ void add_scalar_form(Registry& ops, const Formula& formula, const BinaryName& sp
   const auto lower = [=, function = formula.function, own_domain = formula.domain](const Scalar& p,
                                                                                    Inputs& in) {
     if (own_domain == Domain::kLogical && !is_floating(in[0].dtype())) {
-      const Value number = in.scalar(&Scalar::scalar, DType::kFloat64);
-      return function(cast(in[0], DType::kBool), cast(number, DType::kBool));
+      // The functions are symmetric, and a constant first operand folds away.
+      const Value flag = constant(in.graph(), {DType::kBool, in[0].shape()}, p.scalar != 0);
+      return function(flag, in[0]);
     }
     return returns_flags(own_domain) ? compared_with_scalar(function, is_first, p.scalar, in)
                                      : with_scalar(function, is_first, in, in.output_dtype());

@@ -215,10 +215,12 @@ void Param::append_key(const void* options, std::string& key) const {
   if (value != nullptr && kind == Kind::kReals) append_to_key(key, as<Reals>(value).size());
   if (value == nullptr) return;
   if (is_fed_at_launch) {
-    // These decide whether the number promotes an array of integers, and how it compares with one.
+    // These decide whether the number promotes an array of integers, how it compares with one, and
+    // whether it is true.
     if (kind != Kind::kReal) return;
     append_to_key(key, std::trunc(as<double>(value)) == as<double>(value));
     append_to_key(key, std::abs(as<double>(value)) < 0x1p63);
+    append_to_key(key, as<double>(value) == 0);
     return append_to_key(key, std::isinf(as<double>(value)));
   }
   switch (kind) {

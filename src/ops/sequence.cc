@@ -136,9 +136,9 @@ Values lower_hawkes(Inputs& in) {
   };
   for (std::int64_t step = 0; step < events[1]; ++step) {
     const Value now = slice_axis(times, 1, step, step + 1);
-    const Value fires = ir::equal(cast(slice_axis(in[5], 1, step, step + 1), DType::kInt64),
-                                  iota(in.graph(), shape[1])) &
-                        (with_axis(in[6], 1) > static_cast<double>(step));
+    const Value mark = where(with_axis(in[6], 1) > static_cast<double>(step),
+                             cast(slice_axis(in[5], 1, step, step + 1), DType::kInt32), -1);
+    const Value fires = ir::equal(mark, iota(in.graph(), shape[1], DType::kInt32));
     const Value gap = where(fires, now - last, 0);
     const Value left = state * exp(-beta * gap);
     likelihood = likelihood + log(where(fires, rate + alpha * beta * left, 1)) - expected(gap);

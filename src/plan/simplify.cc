@@ -28,6 +28,8 @@ bool is_constant(Value x, double number) {
 Value unchanged_operand(Opcode op, const Values& in) {
   const bool is_sum = op == Opcode::kAdd || op == Opcode::kSubtract;
   const bool is_product = op == Opcode::kMultiply || op == Opcode::kDivide;
+  if (op == Opcode::kSelect && (is_constant(in[0], 0) || is_constant(in[0], 1)))
+    return in[is_constant(in[0], 0) ? 2 : 1];
   if (!is_sum && !is_product) return op == Opcode::kCopy ? in[0] : Value();
   const double neutral = is_sum ? 0 : 1;
   if (is_constant(in[1], neutral)) return in[0];

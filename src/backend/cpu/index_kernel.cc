@@ -34,8 +34,9 @@ struct IndexBlock {
   std::byte* place(std::int64_t row, std::int64_t column) const {
     std::int64_t index = 0;
     std::memcpy(&index, at(indices, row, column), sizeof(index));
-    return at(table, row, column) +
-           std::clamp<std::int64_t>(index, 0, last_index) * index_stride_bytes;
+    if (static_cast<std::uint64_t>(index) > static_cast<std::uint64_t>(last_index)) [[unlikely]]
+      index = index < 0 ? 0 : last_index;
+    return at(table, row, column) + index * index_stride_bytes;
   }
 };
 
@@ -44,6 +45,7 @@ enum class Move { kGather, kSet, kAdd, kOr };
 template <Move kMove, class T>
 void move_elements(const IndexBlock block) {
   for (std::int64_t row = 0; row < block.rows; ++row) {
+#pragma GCC unroll 4
     for (std::int64_t column = 0; column < block.columns; ++column) {
       T& place = *reinterpret_cast<T*>(block.place(row, column));
       T& item = *reinterpret_cast<T*>(IndexBlock::at(block.items, row, column));

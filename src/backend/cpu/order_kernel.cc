@@ -144,13 +144,19 @@ class Sorter {
     keys_.clear();
     candidates_.clear();
     std::array<std::uint64_t, kLongestBlock> keys;
+    // Of those that tie with the last, only the first few can be needed.
+    std::int64_t ties_left = count_;
+    const auto is_out = [&](std::uint64_t key) {
+      return key > last || (key == last && ties_left == 0);
+    };
     for (std::int64_t i = 0; i < extremes.length; ++i) {
       // A NaN hides its block's minimum.
-      if (block_keys_[i] > last && ~block_keys_[i] != 0) continue;
+      if (is_out(block_keys_[i]) && ~block_keys_[i] != 0) continue;
       const Line part = line.part(i * block, block);
       find_keys(part, descending_, keys.data());
       for (std::int64_t k = 0; k < part.length; ++k) {
-        if (keys[k] > last) continue;
+        if (is_out(keys[k])) continue;
+        ties_left -= keys[k] == last ? 1 : 0;
         keys_.push_back(keys[k]);
         candidates_.push_back(i * block + k);
       }

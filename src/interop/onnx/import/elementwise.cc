@@ -173,7 +173,9 @@ void add_activations(Lowerings& table) {
       {"LeakyRelu", activation([](NodeCall& s, Value x) {
          return s.apply(op::leaky_relu, {x}, {op::LeakyType::kLeaky, s.real("alpha", 0.01)});
        })},
-      {"Mish", activation([](NodeCall& s, Value x) { return x * tanh(softplus(s, x)); })},
+      {"Mish", activation([](NodeCall& s, Value x) {
+         return s.apply(op::activation, {x}, {op::ActType::kMish});
+       })},
       {"PRelu", [](NodeCall& s) { return where(s[0] < 0, s[0] * s[1], s[0]); }},
       {"Selu", activation([](NodeCall& s, Value x) {
          return s.real("gamma", 1.05070102214813232421875) *

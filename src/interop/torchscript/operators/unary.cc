@@ -142,8 +142,9 @@ void add_activations(Table& table) {
             [](In in) { return in[0] * hard_sigmoid(floating_input(in)); });
   table.add("silu(Tensor self)",
             [](In in) { return in[0] * apply(op::sigmoid, {floating_input(in)}); });
-  table.add("mish(Tensor self)",
-            [](In in) { return in[0] * apply(op::tanh, {soft_relu(floating_input(in))}); });
+  table.add("mish(Tensor self)", [](In in) {
+    return apply(op::activation, {floating_input(in)}, {op::ActType::kMish});
+  });
   table.add("log_sigmoid(Tensor self)",
             [](In in) { return soft_relu(floating_input(in) * -1) * -1; });
   table.add("leaky_relu(Tensor self, float negative_slope=0.01)", [](In in) {
