@@ -15,7 +15,7 @@ double special_function(ir::Opcode op, double x, double y);
 template <ir::Opcode kOp, std::integral T>
 T integer_function(T x, T y) {
   using enum ir::Opcode;
-  const auto bits = static_cast<std::uint64_t>(x);
+  const auto bits = static_cast<std::uint64_t>(+x);
   const bool is_minus_one = std::is_signed_v<T> && y == T(-1);
   const bool shifts_all = static_cast<std::uint64_t>(y) > 63;
   if constexpr (kOp == kDivide) {

@@ -83,8 +83,10 @@ double Generator::binomial(double trials, double chance) {
   double times = 0;
   if (rare > 0) {
     double share = std::exp(left * std::log1p(-rare));
-    for (double rest = uniform() - share; rest > 0 && times < left && share > 0; rest -= share) {
+    double rest = uniform() - share;
+    while (rest > 0 && times < left && share > 0) {
       share *= odds * (left - times) / (times + 1);
+      rest -= share;
       ++times;
     }
   }

@@ -168,7 +168,9 @@ bool Plan::run_lazily(const engine::Access& access) const {
 }
 
 bool Plan::only_transfers(const engine::Access& access) const {
+  // The region of a number that is fed at launch is larger than its type.
   return shortcut_ == Shortcut::kFirstInput &&
+         access.reads[0].size_bytes == access.writes[0].size_bytes &&
          access.reads[0].buffer->device() != access.writes[0].buffer->device();
 }
 

@@ -138,11 +138,11 @@ struct Pooling {
 inline void window_norm(const WindowRun& run, const void* data, const void* /*second*/,
                         void* pooled) {
   constexpr ir::SquareRange kRange = ir::square_range(DType::kFloat32);
-  const Vector least =
-      splat(run.epsilon * run.divisor >= kRange.small.limit ? 0 : kRange.small.limit);
-  const Vector factor = splat(1 / run.divisor);
+  const float least = run.epsilon * run.divisor >= kRange.small.limit ? 0 : kRange.small.limit;
+  const float inverse = 1 / run.divisor;
   for_each_window<float>(run, [=](auto at, std::int64_t from, std::int64_t to) HWY_ATTR {
-    const auto squares = [&](Vector scale) HWY_ATTR {
+    // Under AddressSanitizer, Clang misaligns a vector that is passed by value.
+    const auto squares = [&](const Vector& scale) HWY_ATTR {
       Vector total = splat(0);
       for (const std::int64_t tap : run.taps) {
         const Vector x = at.load(static_cast<const float*>(data) + from + tap) * scale;
@@ -150,8 +150,9 @@ inline void window_norm(const WindowRun& run, const void* data, const void* /*se
       }
       return total;
     };
+    const Vector factor = splat(inverse);
     const Vector plain = squares(splat(1));
-    const auto is_small = hn::Lt(plain, least);
+    const auto is_small = hn::Lt(plain, splat(least));
     const auto is_large = hn::Gt(plain, splat(kRange.large.limit));
     if (hn::AllFalse(kFloats, hn::Or(is_small, is_large)))
       return at.store(hn::Sqrt(hn::MulAdd(plain, factor, splat(run.epsilon))),

@@ -178,7 +178,7 @@ class Reader {
     }
     try {
       const DType dtype = dtype_of_code(code);
-      const Shape shape(std::move(dimensions));
+      const Shape shape(dimensions);
       if (shape.rank() > formats::kMaxRank || !shape.is_known()) fail("its shape is out of range");
       append_low_bytes(listed, integers, dtype);
       if (!outside.empty()) raw = stored_apart(outside);

@@ -74,7 +74,7 @@ def initialized(net: Any, hybrid: bool = False) -> Any:
     """With weights from NumPy, which are the same on every library."""
     generator = np.random.default_rng(3)
 
-    class Seeded(mx.init.Initializer):  # type: ignore[name-defined]
+    class Seeded(mx.init.Initializer):  # type: ignore[name-defined,misc]
         def _init_weight(self, _name: str, array: Any) -> None:
             array[:] = weight(*array.shape).values(generator)
 

@@ -15,13 +15,13 @@ from tools.bench.breadth.libraries import mx, nd, transforms
 
 def picture(height: int = 375, width: int = 500) -> NDArray[Any]:
     y, x, channel = np.ogrid[:height, :width, :3]
-    return (127 + 60 * np.sin(x / (9 + channel)) + 60 * np.cos(y / 13 + x / 31)).astype("uint8")
+    return np.array(127 + 60 * np.sin(x / (9 + channel)) + 60 * np.cos(y / 13 + x / 31), "uint8")
 
 
 def encoded_picture(suffix: str) -> bytes:
     header = mx.recordio.IRHeader(0, 0, 0, 0)
     quality = 90 if suffix == ".jpg" else 3
-    return mx.recordio.unpack(mx.recordio.pack_img(header, picture(), quality, suffix))[1]
+    return bytes(mx.recordio.unpack(mx.recordio.pack_img(header, picture(), quality, suffix))[1])
 
 
 def loader(*steps: Any, size: tuple[int, int], count: int) -> Step:

@@ -38,7 +38,8 @@ def torch_updates(optimizer: str, shapes: Sequence[Spec], **settings: Any) -> St
     weights = tensors(*shapes)
     for parameter, gradient in zip(weights, tensors(*shapes)):
         parameter.grad = gradient
-    return getattr(torch.optim, optimizer)(weights, lr=0.01, **settings).step
+    step: Step = getattr(torch.optim, optimizer)(weights, lr=0.01, **settings).step
+    return step
 
 
 def cases() -> Iterator[Case]:

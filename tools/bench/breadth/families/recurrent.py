@@ -11,7 +11,7 @@ from tools.bench.breadth.libraries import mx, nn, rnn, torch
 
 
 def unrolled(cell: Any, length: int) -> Any:
-    class Unrolled(mx.gluon.HybridBlock):  # type: ignore[name-defined]
+    class Unrolled(mx.gluon.HybridBlock):  # type: ignore[name-defined,misc]
         def __init__(self) -> None:
             super().__init__()
             self.cell = cell
@@ -25,7 +25,7 @@ def unrolled(cell: Any, length: int) -> Any:
 def looped(kind: str, length: int, width: int) -> Any:
     """A plain recurrent layer, as one of the control-flow operators."""
 
-    class Looped(mx.gluon.HybridBlock):  # type: ignore[name-defined]
+    class Looped(mx.gluon.HybridBlock):  # type: ignore[name-defined,misc]
         def __init__(self) -> None:
             super().__init__()
             self.layer = nn.Dense(width, "tanh", in_units=width)
