@@ -21,6 +21,7 @@ from tools.bench.breadth.cases import Builder
 
 MOST_SAMPLES = 11
 SAMPLE_SECONDS = 0.001
+LONG_CALL_SECONDS = 0.15
 # Of CPU time, for the set-up, the first call and the other calls each.
 LIMIT_SECONDS = 6
 HANG_SECONDS = 120
@@ -85,7 +86,11 @@ def phases(
     del outputs
     samples = [timed(step)[0]]
     count = math.ceil(SAMPLE_SECONDS / max(samples[0], 1e-6))
-    while len(samples) < MOST_SAMPLES and (sum(samples) + samples[-1]) * count < budget_seconds:
+    # The second call may still touch new pages, so only a long one stands alone.
+    least = 3 if samples[0] < LONG_CALL_SECONDS else 1
+    while len(samples) < least or (
+        len(samples) < MOST_SAMPLES and (sum(samples) + samples[-1]) * count < budget_seconds
+    ):
         samples.append(timed(step, count)[0])
     yield dataclasses.replace(timing, steady=statistics.median_low(samples))
 
