@@ -10,9 +10,11 @@ using enum Form;
 
 // Unlike floor(x / y), it is exact where the quotient rounds up to a whole number.
 Value floor_quotient(Value x, Value y) {
-  if (is_floating(x.dtype()))
-    return stop_gradient(
-        where(is_finite(x / y) & is_finite(y), ir::round((x - modulo(x, y)) / y), floor(x / y)));
+  if (is_floating(x.dtype())) {
+    const Value whole = floor(x / y);
+    const Value is_rounded_up = ir::equal(x / y, whole) & (abs(modulo(x, y)) > abs(y) / 2);
+    return stop_gradient(where(is_rounded_up, whole - 1, whole));
+  }
   const Value quotient = x / y;
   const Value is_rounded_up =
       not_equal(quotient * y, x) & not_equal(x < 0, y < 0) & not_equal(y, 0);

@@ -99,7 +99,8 @@ void add_scalar_form(Registry& ops, const Formula& formula, const BinaryName& sp
   };
   const auto lower = [=, function = formula.function, own_domain = formula.domain](const Scalar& p,
                                                                                    Inputs& in) {
-    if (own_domain == Domain::kLogical && !is_floating(in[0].dtype())) {
+    if (own_domain == Domain::kLogical &&
+        !(is_floating(in[0].dtype()) && may_round_to_zero(p.scalar))) {
       // The functions are symmetric, and a constant first operand folds away.
       const Value flag = constant(in.graph(), {DType::kBool, in[0].shape()}, p.scalar != 0);
       return function(flag, in[0]);

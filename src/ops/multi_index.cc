@@ -104,10 +104,13 @@ Value lower_unravel(const Ravel& p, Inputs& in) {
   check_ravel_shape(p.shape);
   const bool fits_int32 = !is_floating(in[0].dtype()) && highest_of(in[0].dtype()) <= INT32_MAX &&
                           p.shape.without(0).size() <= INT32_MAX;
-  Values indices(p.shape.rank(), cast(in[0], fits_int32 ? DType::kInt32 : DType::kInt64));
+  // float64 divides whole numbers below 2^53 exactly, and several times faster than int64.
+  const auto whole = [](Value x) { return is_floating(x.dtype()) ? ir::trunc(x) : x; };
+  const DType wide = is_floating(in[0].dtype()) ? DType::kFloat64 : DType::kInt64;
+  Values indices(p.shape.rank(), whole(cast(in[0], fits_int32 ? DType::kInt32 : wide)));
   for (int axis = p.shape.rank() - 1; axis > 0; --axis) {
     const auto size = static_cast<double>(p.shape[axis]);
-    const Value quotient = indices[0] / size;
+    const Value quotient = whole(indices[0] / size);
     const Value rest = indices[0] - quotient * size;
     indices[axis] = where(rest < 0, rest + size, rest);
     indices[0] = quotient;

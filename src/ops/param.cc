@@ -221,6 +221,7 @@ void Param::append_key(const void* options, std::string& key) const {
     append_to_key(key, std::trunc(as<double>(value)) == as<double>(value));
     append_to_key(key, std::abs(as<double>(value)) < 0x1p63);
     append_to_key(key, as<double>(value) == 0);
+    append_to_key(key, may_round_to_zero(as<double>(value)));
     return append_to_key(key, std::isinf(as<double>(value)));
   }
   switch (kind) {

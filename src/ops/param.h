@@ -2,6 +2,7 @@
 
 // Operator parameters: how the members of an options struct are declared, parsed and printed.
 
+#include <cmath>
 #include <cstdint>
 #include <functional>
 #include <optional>
@@ -19,6 +20,9 @@ namespace emmex::ops {
 using OptionalTuple = std::vector<std::optional<std::int64_t>>;
 
 using Reals = std::vector<double>;
+
+/// Whether a number that isn't 0 is so in some floating dtype.
+inline bool may_round_to_zero(double number) { return number != 0 && std::abs(number) < 0x1p-24; }
 
 /// One member of an options struct, with its type erased.
 struct Param {

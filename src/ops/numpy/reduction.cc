@@ -132,7 +132,10 @@ void infer_cumsum(const np::Cumsum& p, Shapes& s) {
 }
 
 Value lower_cumsum(const np::Cumsum& p, Inputs& in) {
-  const Value data = is_floating(in.output_dtype()) ? accumulating(in) : cast(in[0], DType::kInt64);
+  // A sum of integers wraps around alike in any width that holds its result.
+  const bool fits_int32 = !is_floating(in[0].dtype()) && in.output_dtype() == DType::kInt32;
+  const DType whole = fits_int32 ? DType::kInt32 : DType::kInt64;
+  const Value data = is_floating(in.output_dtype()) ? accumulating(in) : cast(in[0], whole);
   const Value x = p.axis && data.rank() > 0 ? data : flat(data);
   return running_sum(x, checked_axis(p.axis.value_or(0), x.shape()));
 }

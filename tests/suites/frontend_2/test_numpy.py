@@ -1,6 +1,7 @@
 """The packed functions of 2.0's frontend, eager and hybridized, against stock's results."""
 
 import math
+from fractions import Fraction
 
 import mxnet as mx
 import numpy as onp
@@ -268,3 +269,21 @@ def test_an_integer_scalar_keeps_all_its_digits(emmex, hybridizes):
 
     wanted = eval(formula, {"np": onp, "x": onp.array([0, 1]), "n": 2**53 + 1})
     assert [x.tolist() for x in emmex(run)] == [x.tolist() for x in wanted]
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_floor_divide_is_exact_where_the_quotient_rounds_up(emmex, dtype):
+    info = onp.finfo(dtype)
+    x = onp.array([1, -1, 6, -6, 0.7, -info.tiny, -info.max], dtype)
+    y = onp.array([0.1, -0.1, 0.1, 3, 0.1, info.max, info.max / 1.5], dtype)
+    pairs = zip(x.tolist(), y.tolist(), strict=True)
+    wanted = [math.floor(Fraction(a) / Fraction(b)) for a, b in pairs]
+    assert emmex(lambda: np.floor_divide(np.array(x, dtype), np.array(y, dtype))).tolist() == wanted
+
+
+def test_a_number_is_false_in_a_dtype_that_rounds_it_to_zero(same):
+    def flags():
+        zeros = np.zeros(1, "float32")
+        return [bool(np.logical_or(zeros, number)) for number in (0.5, 1e-60, 1e-20, 0)]
+
+    assert same(flags) == [True, False, True, False]
