@@ -10,12 +10,12 @@ using enum Form;
 
 // Unlike floor(x / y), it is exact where the quotient rounds up to a whole number.
 Value floor_quotient(Value x, Value y) {
+  const Value quotient = x / y;
   if (is_floating(x.dtype())) {
-    const Value whole = floor(x / y);
-    const Value is_rounded_up = ir::equal(x / y, whole) & (abs(modulo(x, y)) > abs(y) / 2);
+    const Value whole = floor(quotient);
+    const Value is_rounded_up = ir::equal(quotient, whole) & (abs(modulo(x, y)) > abs(y) / 2);
     return stop_gradient(where(is_rounded_up, whole - 1, whole));
   }
-  const Value quotient = x / y;
   const Value is_rounded_up =
       not_equal(quotient * y, x) & not_equal(x < 0, y < 0) & not_equal(y, 0);
   return quotient - cast(is_rounded_up, quotient.dtype());
