@@ -105,8 +105,10 @@ Value lower_unravel(const Ravel& p, Inputs& in) {
   const bool fits_int32 = !is_floating(in[0].dtype()) && highest_of(in[0].dtype()) <= INT32_MAX &&
                           p.shape.without(0).size() <= INT32_MAX;
   // float64 divides whole numbers below 2^53 exactly, and several times faster than int64.
-  const auto whole = [](Value x) { return is_floating(x.dtype()) ? ir::trunc(x) : x; };
-  const DType wide = is_floating(in[0].dtype()) ? DType::kFloat64 : DType::kInt64;
+  const bool fits_float64 = is_floating(in[0].dtype()) && p.shape.is_known() &&
+                            p.shape[0] <= (std::int64_t{1} << 53) / p.shape.without(0).size();
+  const DType wide = fits_float64 ? DType::kFloat64 : DType::kInt64;
+  const auto whole = [=](Value x) { return fits_float64 ? ir::trunc(x) : x; };
   Values indices(p.shape.rank(), whole(cast(in[0], fits_int32 ? DType::kInt32 : wide)));
   for (int axis = p.shape.rank() - 1; axis > 0; --axis) {
     const auto size = static_cast<double>(p.shape[axis]);

@@ -287,3 +287,13 @@ def test_a_number_is_false_in_a_dtype_that_rounds_it_to_zero(same):
         return [bool(np.logical_or(zeros, number)) for number in (0.5, 1e-60, 1e-20, 0)]
 
     assert same(flags) == [True, False, True, False]
+
+
+@pytest.mark.parametrize("first", [2**30, -1])
+def test_unravel_index_is_exact_for_a_float_above_2_to_the_53(emmex, first):
+    position, rest = 2**60 + 256, (2**30 - 1, 7)
+
+    def unravel():
+        return mx.nd.unravel_index(mx.nd.array([position], dtype="float64"), shape=(first, *rest))
+
+    assert emmex(unravel).ravel().tolist() == list(onp.unravel_index(position, (2**30, *rest)))
